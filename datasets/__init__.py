@@ -1,0 +1,1 @@
+"""Readers, writers and the small data sets of the papers."""

@@ -1,0 +1,1 @@
+"""Structured prediction with learned label vectors and compiled inference."""

@@ -1,0 +1,23 @@
+import numpy as np
+import pytest
+from numba import njit
+
+from distrolearn.inference.lanes import LANES, load, splat, store, total
+
+
+@njit
+def scale_and_sum(source, target, factor, width):
+    result = 0.0
+    for start in range(0, width, LANES):
+        vector = load(source, start, width - start, 0)
+        store(target, start, width - start, vector * splat(factor) + vector - vector)
+        result += total(vector)
+    return result
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("width", [1, 15, 16, 17, 40])
+def test_vectors_touch_only_the_lanes_asked_for(dtype, width):
+    source, target = np.arange(1, 50, dtype=dtype), np.full(49, -1, dtype)
+    assert scale_and_sum(source, target, dtype(2), width) == source[:width].sum()
+    assert target.tolist() == [*(2 * source[:width]), *[-1] * (49 - width)]
