@@ -1,0 +1,1 @@
+"""The tagger and what only it needs: word features, spans and scores."""
