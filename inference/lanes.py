@@ -8,17 +8,29 @@ Kernels that use this file keep their cached machine code when it changes: delet
 `__pycache__` folders after editing it.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
+from numpy.typing import DTypeLike, NDArray
 
 LANES = 16
+ALL_LANES = (1 << LANES) - 1
 _INT32 = ir.IntType(32)
+
+
+def padded_rows(rows: int, columns: int, dtype: DTypeLike) -> NDArray[Any]:
+    """An uninitialised array whose rows hold whole vectors, none straddling a cache line."""
+    width = -(-columns // LANES) * LANES
+    memory = np.empty(rows * width + LANES, dtype)
+    skip = -memory.ctypes.data % 64 // memory.itemsize
+    return memory[skip : skip + rows * width].reshape(rows, width)
 
 
 class _Vector(types.Type):  # type: ignore[misc]
@@ -43,6 +55,10 @@ def _splat(builder: Any, value: Any) -> Any:
     empty = ir.Constant(ir.VectorType(value.type, LANES), ir.Undefined)
     first = builder.insert_element(empty, value, _INT32(0))
     return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(_INT32, LANES), None))
+
+
+def _maximum(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", left, right), left, right)
 
 
 def _call(builder: Any, name: str, result: Any, arguments: list[Any]) -> Any:
@@ -129,6 +145,91 @@ def total(_: Any, vector: Any) -> Any:
     return vector.dtype(vector), generate
 
 
+@_operation
+def maximum(_: Any, left: Any, right: Any) -> Any:
+    """The greater of each pair of lanes; `right` where either is NaN."""
+    return left(left, left), lambda _, builder, __, arguments: _maximum(builder, *arguments)
+
+
+@_operation
+def largest(_: Any, vector: Any) -> Any:
+    """The greatest lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        result, width = arguments[0], LANES
+        while width := width // 2:
+            order = ir.Constant(ir.VectorType(_INT32, LANES), [n ^ width for n in range(LANES)])
+            result = _maximum(builder, result, builder.shuffle_vector(result, result, order))
+        return builder.extract_element(result, _INT32(0))
+
+    return vector.dtype(vector), generate
+
+
+@_operation
+def above(_: Any, left: Any, right: Any) -> Any:
+    """An integer whose bit n says that `left > right` in lane n. NaN compares false."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered(">", *arguments), ir.IntType(LANES))
+        return builder.zext(bits, ir.IntType(64))
+
+    return types.int64(left, left), generate
+
+
+@_operation
+def where_above(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+    """`then` in the lanes where `left > right`, and `otherwise` in the rest."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *arguments[:2]), *arguments[2:])
+
+    return left(left, left, left, left), generate
+
+
+@_operation
+def first_lane(_: Any, bits: Any) -> Any:
+    """The lowest set bit of a result of `above`, which must have one."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.true_bit)
+
+    return types.int64(types.int64), generate
+
+
+@_operation
+def exp(_: Any, vector: Any) -> Any:
+    """e to the power of lanes that are at most 0, within a few ulps; 0 where that is subnormal."""
+    size = vector.dtype.bitwidth
+    mantissa, bias, degree = (23, 127, 7) if size == 32 else (52, 1023, 12)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        (power,) = arguments
+        integers = ir.VectorType(ir.IntType(size), LANES)
+
+        def constant(value: float) -> Any:
+            return ir.Constant(power.type, [value] * LANES)
+
+        def fused(left: Any, right: Any, addend: Any) -> Any:
+            product = builder.fmul(left, right, flags=("contract",))
+            return builder.fadd(product, addend, flags=("contract",))
+
+        # power = n ln 2 + rest. Adding `rounder` leaves n + bias in the lowest bits.
+        rounder = constant(1.5 * 2**mantissa + bias)
+        biased = fused(power, constant(1 / math.log(2)), rounder)
+        whole = builder.fsub(biased, rounder, flags=("contract",))
+        rest = fused(whole, constant(-355 / 512), power)  # ln 2 in two pieces, the first exact.
+        rest = fused(whole, constant(2.1219444005469058e-4), rest)
+        series = constant(1 / math.factorial(degree))
+        for term in reversed(range(degree)):
+            series = fused(series, rest, constant(1 / math.factorial(term)))
+        bits = builder.shl(builder.bitcast(biased, integers), integers([mantissa] * LANES))
+        result = builder.fmul(series, builder.bitcast(bits, power.type), flags=("contract",))
+        vanishes = builder.fcmp_ordered("<", power, constant((2 - bias) * math.log(2)))
+        return builder.select(vanishes, constant(0.0), result)
+
+    return vector(vector), generate
+
+
 def _define(function: Callable[..., Any], instruction: str) -> None:
     @_operation
     def apply(_: Any, left: Any, right: Any) -> Any:
@@ -148,3 +249,4 @@ def _define(function: Callable[..., Any], instruction: str) -> None:
 _define(operator.add, "fadd")
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
