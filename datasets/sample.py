@@ -1,0 +1,8 @@
+"""The English sentences that the demo trains on: model-written and model-labelled with UPOS."""
+
+from pathlib import Path
+
+
+def sample_path() -> Path:
+    """The bundled CoNLL-U file. Its sentences are grouped by genre, so shuffle before a split."""
+    return Path(__file__).with_name("sample.conllu")
