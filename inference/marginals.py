@@ -1,16 +1,8 @@
 """Forward-backward on first-order chains. Shapes are not checked here.
 
-The forward pass multiplies probabilities and rescales them at each token. The backward pass
-hands each token's marginals to its predecessors, in proportion to what they sent forward:
-
-    p(y[t-1] = i, y[t] = j) = p(y[t] = j) * forward[t-1, i] * exp(T[i, j]) / arriving[t, j]
-
-A forward probability too small for the precision is raised to a floor, so it is overestimated
-and never lost. If such a state still ends up with no mass, underflow did not matter. Otherwise
-the sentence is done again in log space.
+The method is that of `windows`, tuned for one shared table of transitions: both passes skip the
+states whose mass would vanish in rounding.
 """
-
-import math
 
 import numpy as np
 
@@ -29,6 +21,7 @@ from distrolearn.inference.lanes import (
     total,
     where_above,
 )
+from distrolearn.inference.windows import redo_in_log_space, window_marginals
 
 
 def chain_marginals(
@@ -43,32 +36,11 @@ def chain_marginals(
     """
     transitions = np.ascontiguousarray(transitions, emissions.dtype)
     weights = np.ascontiguousarray(weights, np.float64)
-    log_partition, unary = np.empty(len(lengths)), np.empty_like(emissions)
     if transitions.ndim == 3:
-        pairwise = np.zeros_like(transitions)
-        log_partition[:] = np.nan
-    else:
-        pairwise = _shared(emissions, transitions, lengths, weights, log_partition, unary)
-    if np.isnan(log_partition).any():
-        shape = (-1, *transitions.shape[-2:])
-        tables, sums = transitions.reshape(shape), pairwise.reshape(shape)
-        _in_log_space(emissions, tables, lengths, weights, log_partition, unary, sums)
-    return log_partition, unary, pairwise
-
-
-def _shared(
-    emissions: Array,
-    transitions: Array,
-    lengths: Array,
-    weights: Array,
-    log_partition: Array,
-    unary: Array,
-) -> Array:
-    """Fill `log_partition`, with NaN where log space is needed, and `unary`; return pairwise."""
+        return window_marginals(emissions, transitions, lengths, weights, order=1)
+    log_partition, unary = np.empty(len(lengths)), np.empty_like(emissions)
     size, shift = len(transitions), transitions.max()
-    if not np.isfinite(shift):
-        log_partition[:] = np.nan
-        return np.zeros_like(transitions)
+    shift = shift if np.isfinite(shift) else 0
     tables = padded_rows(3 * size, size, emissions.dtype).reshape(3, size, -1)
     outgoing, incoming, flows = tables
     tables[:] = 0
@@ -82,7 +54,11 @@ def _shared(
     if (failed := np.isnan(log_partition)).any():  # Their flows are mixed in with the rest.
         flows[:] = 0
         _scaled(emissions, lengths, np.where(failed, 0, weights), *arguments)
-    return np.ascontiguousarray(flows[:, :size].T)
+    pairwise = np.ascontiguousarray(flows[:, :size].T)
+    if failed.any():
+        results = log_partition, unary, pairwise[None]
+        redo_in_log_space(emissions, transitions[None], lengths, weights, 1, *results)
+    return log_partition, unary, pairwise
 
 
 @kernel
@@ -175,75 +151,3 @@ def _scaled(
         sure = largest(doubts) <= negligible
         log_partition[sentence] = logarithm + np.log(product) if sure else np.nan
         first += length
-
-
-@kernel
-def _in_log_space(
-    emissions: Array,
-    transitions: Array,
-    lengths: Array,
-    weights: Array,
-    log_partition: Array,
-    unary: Array,
-    pairwise: Array,
-) -> None:
-    """Redo in float64 each sentence whose `log_partition` is NaN, on (tokens or 1, L, L)."""
-    size, varying = emissions.shape[1], int(len(transitions) > 1)
-    marginal, earlier, terms = np.empty(size), np.empty(size), np.empty(size)
-    end = 0
-    for sentence, length in enumerate(lengths):
-        first, end = end, end + length
-        if not np.isnan(log_partition[sentence]):
-            continue
-        forward, logarithm = np.empty((length, size)), 0.0
-        for position in range(length):
-            token = first + position
-            for label in range(size):
-                terms[label] = emissions[token, label]
-                if position:
-                    for state in range(size):
-                        step = transitions[token * varying, state, label]
-                        earlier[state] = forward[position - 1, state] + step
-                    terms[label] += _normalise(earlier)
-                forward[position, label] = terms[label]
-                unary[token, label] = 0
-            mass = _normalise(terms)
-            logarithm += mass
-            for label in range(size):
-                forward[position, label] -= mass if mass > -np.inf else 0.0
-                marginal[label] = terms[label]
-        log_partition[sentence] = logarithm
-        for position in range(length - 1 if np.isfinite(logarithm) else -1, -1, -1):
-            token = first + position
-            for label in range(size):
-                unary[token, label] = weights[sentence] * marginal[label]
-                earlier[label] = 0
-            for label in range(size):
-                if position and marginal[label] > 0:
-                    for state in range(size):
-                        step = transitions[token * varying, state, label]
-                        terms[state] = forward[position - 1, state] + step
-                    _normalise(terms)
-                    for state in range(size):
-                        flow = terms[state] * marginal[label]
-                        earlier[state] += flow
-                        pairwise[token * varying, state, label] += weights[sentence] * flow
-            marginal, earlier = earlier, marginal
-
-
-@kernel
-def _normalise(scores: Array) -> float:
-    """Turn `scores` into probabilities in place, and return their log-sum-exp."""
-    peak, mass = -np.inf, 0.0
-    for score in scores:
-        if not score < np.inf:
-            return np.nan
-        peak = max(peak, score)
-    if peak == -np.inf:
-        return peak
-    for n in range(len(scores)):
-        scores[n] = np.exp(scores[n] - peak)
-        mass += scores[n]
-    for n in range(len(scores)):
-        scores[n] /= mass
-    return peak + math.log(mass)
