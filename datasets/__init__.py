@@ -4,13 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from distrolearn.datasets.dependencies import read_parsed as read_parsed
+    from distrolearn.datasets.documents import read_documents as read_documents
     from distrolearn.datasets.tagged import read_tagged as read_tagged
     from distrolearn.datasets.text import DataError as DataError
+    from distrolearn.datasets.trees import read_trees as read_trees
+    from distrolearn.datasets.triplets import read_triplets as read_triplets
 
 # Each name's module is imported on first use, because some of them load numba.
 _MODULES = {
     "DataError": "text",
+    "read_documents": "documents",
+    "read_parsed": "dependencies",
     "read_tagged": "tagged",
+    "read_trees": "trees",
+    "read_triplets": "triplets",
 }
 __all__ = list(_MODULES)
 

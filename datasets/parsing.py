@@ -157,9 +157,8 @@ class _Grid:
     def _document_marks(self, starts: Array, ends: Array) -> Array:
         mark = np.frombuffer(DOCUMENT_MARK.encode(), np.uint8)
         fitting = np.flatnonzero(ends - starts == len(mark))
-        return fitting[
-            (self.text[starts[fitting, None] + np.arange(len(mark))] == mark).all(axis=1)
-        ]
+        cells = self.text[starts[fitting, None] + np.arange(len(mark))]
+        return np.extract((cells == mark).all(axis=1), fitting)
 
     def _comments(self, candidates: Array, breaks: Array) -> list[int]:
         if self.layout.separator == "\t" and self.layout.width > 1:
@@ -197,7 +196,8 @@ class _Grid:
         if layout.is_conll:
             cause = f"expected {layout.width} tab-separated columns, found {found}"
             return f"{cause}; if the file is not CoNLL, pass --format numbered or --format columns"
-        cause = f"found {found} column{'s' * int(found != 1)} where line {layout.line} has {layout.width}"
+        columns = "1 column" if found == 1 else f"{found} columns"
+        cause = f"found {columns} where line {layout.line} has {layout.width}"
         if layout.separator == "\t":
             return f"{cause}; every word needs all its columns, with _ for no value"
         return f"{cause}; if each line is a sentence, pass --format sentences or --format word/tag"

@@ -43,20 +43,20 @@ def split_cells(data: Array, begin: int, by_spaces: bool, marks: Array, rows: Ar
 
     lines = first = kept = 0
     for mark in range(one, count + one):
-        at = np.uint64(marks[mark])
-        byte = data[at] if at < size else LF
+        stop = np.int64(marks[mark])
+        byte = data[np.uint64(stop)] if stop < len(data) else LF
         if not _is_space(byte):  # A form feed or the like is part of its cell.
             continue
         kept += 1
-        marks[np.uint64(kept)] = at
+        marks[np.uint64(kept)] = stop
         if byte == CR:  # Before LF or CR LF, it is only a trailing space.
-            after = np.int64(at) + 1
+            after = stop + 1
             after += after < len(data) and data[after] == CR
             if after < len(data) and data[after] == LF:
                 continue
         elif byte != LF:
             continue
-        end, last = np.int64(at), kept
+        end, last = stop, kept
         while end > marks[first] + 1 and _is_space(data[end - 1]):
             end -= 1
         while last > first and marks[last - 1] + 1 >= end:
@@ -98,7 +98,7 @@ def read_numbers(data: Array, starts: Array, ends: Array, numbers: Array) -> Non
 
 @kernel
 def narrow_to_key(data: Array, starts: Array, ends: Array, prefix: Array) -> None:
-    """Shrink each span `a=1|b=2` to its item that begins with `prefix`, or to nothing at its end."""
+    """Shrink each span `a=1|b=2` to the item that `prefix` begins, or to nothing at its end."""
     for span in range(len(starts)):
         start, end = starts[span] + 0, ends[span]
         while start < end:

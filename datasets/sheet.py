@@ -53,6 +53,13 @@ class Sheet:
         packed = np.empty((ends - starts).sum() + 2 * len(starts), np.uint8)
         return packed[: scanning.gather(self._words.text, starts, ends, closers, packed)].tobytes()
 
+    def numbers(self, spec: Spec) -> Array:
+        """The values of a column as integers, (words,); negative where a value is not one."""
+        numbers = np.empty(len(self.lines), np.int64)
+        spans = self._words.spans(self.layout.locate(spec)[0][0])
+        scanning.read_numbers(self._words.text, *spans, numbers)
+        return numbers
+
     def write(self, predictions: Mapping[str, tuple[Sequence[str], Array]]) -> bytes:
         """These sentences as they stood in the file, with predictions put in.
 

@@ -4,6 +4,7 @@ import codecs
 import re
 from collections import Counter
 from dataclasses import replace
+from itertools import pairwise
 
 from distrolearn.datasets.layout import CONLLU_NAMES, CONLLX_NAMES, FORMATS, Layout
 from distrolearn.datasets.tables import find_table
@@ -189,7 +190,7 @@ def _counts_words(cells: list[list[str]], opens: list[bool]) -> bool:
     if not all(_WORD_ID.fullmatch(row[0]) for row in cells) or cells[0][0] != "1" or all(opens):
         return False
     ids = [int(row[0]) for row in cells if row[0].isdecimal() and len(row[0]) < 10]
-    steps = sum(later in (1, earlier + 1) for earlier, later in zip(ids, ids[1:], strict=False))
+    steps = sum(later in (1, earlier + 1) for earlier, later in pairwise(ids))
     tags_follow = all(len(row) > 1 and _TAG.fullmatch(row[1]) for row in cells)
     return 10 * steps >= 9 * (len(ids) - 1) and not tags_follow
 
