@@ -11,7 +11,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from distrolearn.datasets.tables import SEPARATORS, TITLE_ROWS, bare, split_row, without_empty_tail
-from distrolearn.datasets.text import MAX_LINE_BYTES, DataError, PathLike, quote, read_lines
+from distrolearn.datasets.text import (
+    MAX_LINE_BYTES,
+    DataError,
+    PathLike,
+    columns,
+    quote,
+    read_lines,
+)
 
 Line = tuple[int, str]
 
@@ -77,10 +84,12 @@ def iter_documents(
         if labelled and (not document.label or re.search(r"[\r\n\0]", document.label)):
             cause = f"found the label {quote(document.label)}; expected a name on one line"
             raise DataError(document.path, document.line, cause)
-        empty = False
+        empty = empty and not document.text
         yield document
     if empty:
-        raise DataError(path, None if os.path.isdir(path) else 1, "it is empty; expected documents")
+        raise DataError(
+            path, None if os.path.isdir(path) else 1, "found no text; expected documents"
+        )
 
 
 def _from_folder(folder: Path, encoding: str, labelled: bool) -> Iterator[Document]:
@@ -145,6 +154,9 @@ def _from_json(path: PathLike, lines: Iterable[Line], labelled: bool) -> Iterato
     for number, line in lines:
         if not line.strip(" \t"):
             continue
+        if line.lstrip().startswith("["):
+            cause = 'found a JSON array; expected JSON Lines, with one {"text": ...} on each line'
+            raise DataError(path, number, f"{cause} (`jq -c '.[]'` converts it)")
         try:
             record = json.loads(line, strict=False)
         except (ValueError, RecursionError) as error:
@@ -156,7 +168,7 @@ def _from_json(path: PathLike, lines: Iterable[Line], labelled: bool) -> Iterato
                 path, number, f"{cause} (for plain text, pass --format lines)"
             ) from None
         if not isinstance(record, dict):
-            cause = 'found a JSON list or value; expected one {"text": ...} object on each line'
+            cause = 'found a bare JSON value; expected one {"text": ...} object on each line'
             raise DataError(path, number, cause)
         text = _field(path, number, record, _TEXT, (str,))
         label = _field(path, number, record, _LABEL, (str, int, float)) if labelled else ""
@@ -208,16 +220,20 @@ def _headless_table(path: PathLike, lines: list[Line], separator: str) -> _Table
     """Two columns without a known header. The label is the one whose values repeat."""
     rows = [without_empty_tail(split_row(line, separator, 2)) for _, line in lines]
     pairs = [row for row in rows if len(row) == 2]
-    if len(rows[0]) != 2 or 2 * len(pairs) <= len(rows):
+    if (
+        len(rows[0]) != 2
+        or _column(("id", "index"), rows[0]) is not None
+        or 2 * len(pairs) <= len(rows)
+    ):
         return None
-    columns = list(zip(*pairs, strict=True))
-    sizes = [(len(set(column)), sum(map(len, column))) for column in columns]
+    values = list(zip(*pairs, strict=True))
+    sizes = [(len(set(column)), sum(map(len, column))) for column in values]
     label = sizes.index(min(sizes))
-    first, count = columns[label][0], sizes[label][0]
+    first, count = values[label][0], sizes[label][0]
     if len(pairs) >= 20 and 2 * count > len(pairs):
         return None
     named = _column(_LABEL, rows[0])
-    if named is None and len(pairs) > 4 * count and columns[label].count(first) == 1:
+    if named is None and len(pairs) > 4 * count and values[label].count(first) == 1:
         cause = f"the label {quote(first)} is on no row nearby, so this may be a header"
         raise DataError(path, lines[0][0], f"{cause}; begin with one that names text and label")
     label = label if named is None else named
@@ -235,7 +251,7 @@ def _from_table(
         elif any(cells):
             if len(cells) < table.width or any(cells[table.width :]):
                 found = len(without_empty_tail(cells))
-                cause = f"found {found} columns where line {table.line} has {table.width}"
+                cause = f"found {columns(found)} where line {table.line} has {table.width}"
                 raise DataError(
                     path, number, f"{cause}; a text that holds the separator needs quotes"
                 )

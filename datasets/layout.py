@@ -32,6 +32,7 @@ class Layout:
     names: tuple[str, ...] = ()  # In lower case.
     word: int = 0
     counter: int | None = None  # The column of word ids, or in a table of sentence ids.
+    first_id: int = 1
     tags: frozenset[str] = frozenset()  # A sample of the last column, to tell comments by.
     encoding: str = "utf-8"
 
@@ -47,16 +48,17 @@ class Layout:
             return "upos"
         others = [column for column in range(self.width) if column not in (self.word, self.counter)]
         named = [column for column, name in enumerate(self.names) if name in ("label", "tag")]
-        return self.name((named or others or [self.width])[-1] + 1)
+        return str((named or others or [self.width])[-1] + 1)
 
     def name(self, spec: Spec | None) -> str:
         """The spec that a model should remember: "5" becomes "xpos" in CoNLL-U and CoNLL-X.
 
-        After this, a number always refers to a file whose columns have no fixed meaning.
+        None is the default label. A column keeps its number only if it has no name of its own.
         """
         text = self.default_label if spec is None else str(spec).strip()
         column = self._find(text)
-        return self.names[column] if self.is_conll and column is not None else text
+        name = self.names[column] if self.names and column is not None else ""
+        return name if self._find(name) == column is not None and "," not in name else text
 
     def adapt(
         self,
@@ -71,6 +73,10 @@ class Layout:
         `label` is what `name` gave in training, `inputs` are the model's input columns and
         `labels` its label set. With `scoring`, the column must hold gold labels.
         """
+        for spec in inputs:
+            if self.locate(spec)[0] in ([self.word], [self.counter]):
+                cause = f"the model reads column {quote(str(spec))}, which here holds words or ids"
+                raise self._error(f"{cause}; name its column with --inputs: {self._choices()}")
         if not self.is_conll:
             column = self._find(label)
             taken = {self.word, self.counter, *(self._find(str(each)) for each in inputs)}
@@ -104,6 +110,9 @@ class Layout:
         if len(parts) == 2 and None not in parts and parts[0] != parts[1]:
             return [part for part in parts if part is not None], None
         cause = f"there is no column {quote(text)} for --label or --inputs"
+        if not self.is_conll and text in CONLLU_NAMES:
+            cause = f"there is no column {quote(text)}, which needs CoNLL-U or a header"
+            cause += " (--label and --inputs take numbers too)"
         raise self._error(f"{cause}: {self._choices()}")
 
     def check_label(self, label: Spec | None, inputs: Sequence[Spec] = ()) -> None:

@@ -11,7 +11,7 @@ from distrolearn.datasets import scanning
 from distrolearn.datasets.layout import Layout
 from distrolearn.datasets.sniffing import DOCUMENT_MARK, is_comment
 from distrolearn.datasets.tables import word_rows
-from distrolearn.datasets.text import MAX_LINE_BYTES, DataError, count_lines, decode, quote
+from distrolearn.datasets.text import MAX_LINE_BYTES, DataError, columns, decode, quote
 
 Array = NDArray[Any]
 Spans = tuple[Array, Array]
@@ -78,10 +78,6 @@ def _check_utf8(layout: Layout, data: bytes, first_line: int) -> None:
         decode(data, layout.path, first_line)
 
 
-def _lengths(opens: Array) -> Array:
-    return np.diff(np.flatnonzero(opens), append=len(opens)).astype(np.int64, copy=False)
-
-
 def _table(layout: Layout, data: bytes, first_line: int) -> Words:
     found = list(word_rows(layout, data, first_line))
     rows = [row for row in found if row[2]]
@@ -90,7 +86,8 @@ def _table(layout: Layout, data: bytes, first_line: int) -> Words:
     marks = np.append(-1, np.flatnonzero(text == 0)).astype(np.int32)
     headings = np.array([row[3] for row in found if not row[2]], np.int64)
     cells = np.arange(len(rows), dtype=np.int64) * layout.width
-    return Words(text, marks, cells, lines, _lengths(opens), ends, headings)
+    lengths = np.diff(np.flatnonzero(opens), append=len(opens))
+    return Words(text, marks, cells, lines, lengths, ends, headings)
 
 
 class _Grid:
@@ -100,12 +97,16 @@ class _Grid:
         self.layout, self.data, self.first_line = layout, data, first_line
         self.text = np.frombuffer(data, np.uint8)
         begin = 3 if first_line == 1 and data.startswith(codecs.BOM_UTF8) else 0
-        self.marks = np.empty(len(data) + 3, np.int32)
-        rows = np.empty((2, count_lines(data) + 1), np.int64)
-        size = scanning.split_cells(self.text, begin, layout.separator == " ", self.marks, rows)
-        self.firsts, self.counts = rows[:, :size]
+        body = self.text[begin:]
+        bits, count = scanning.flag_marks(body, layout.separator == " ")
+        self.marks, rows = np.empty(count + 1, np.int32), np.empty((2, count), np.int64)
+        self.firsts, self.counts = rows[:, : scanning.find_rows(body, bits, self.marks, *rows)]
+        if begin:
+            self.marks += begin
 
     def sentence_a_line(self) -> Words:
+        if self.counts.max() > MAX_SENTENCE_WORDS:  # Before arrays of that size are made.
+            raise too_long(self.layout, self.first_line + int(self.counts.argmax()))
         rows = np.flatnonzero(self.counts)
         lengths = self.counts[rows]
         positions = np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)
@@ -125,66 +126,54 @@ class _Grid:
 
     def word_a_line(self) -> Words:
         layout = self.layout
-        rows = np.flatnonzero(self.counts)
+        headings = _NOTHING if layout.counter == 0 else self._skip_other_lines()
+        counter = -1 if layout.counter is None else layout.counter
+        found = np.empty((3, len(self.counts)), np.int64)
+        shape = (layout.width, counter, layout.first_id)
+        words, sentences, broken = scanning.collect_words(
+            self.text, self.marks, self.firsts, self.counts, shape, found
+        )
+        if broken >= 0:
+            ragged = self.counts[broken] != layout.width
+            expected = found[2, sentences] + layout.first_id
+            cause = self._ragged(broken) if ragged else self._wrong_id(broken, counter, expected)
+            raise DataError(layout.path, self.first_line + broken, cause)
+        lines, lengths = found[0, :words] + self.first_line, found[2, :sentences].copy()
+        return Words(self.text, self.marks, found[1, :words], lines, lengths, headings=headings)
+
+    def _skip_other_lines(self) -> Array:
+        """Take out a column file's comments, document marks and header. Return `Words.headings`."""
+        layout, counts = self.layout, self.counts
+        rows = np.flatnonzero(counts)
         starts, ends = _trim(self.text, self.marks, self.firsts[rows])
-        initials = self.text[np.minimum(starts, len(self.text) - 1)]
-        breaks = self.counts == 0
-        headings = _NOTHING
-        if layout.counter == 0:
-            rows = rows[initials != ord("#")]
-        else:
-            marks = rows[self._document_marks(starts, ends)]
-            breaks[marks] = True
-            full = marks[self.counts[marks] == layout.width]
-            headings = _trim(self.text, self.marks, self.firsts[full] + layout.width - 1)[1]
-            comments = self._comments(rows[initials == ord("#")], breaks)
-            rows = np.setdiff1d(rows, [*marks, *comments], assume_unique=True)
-        for row in rows[self.counts[rows] != layout.width][:1]:
-            raise self._error(row, self._ragged(row))
-
-        if layout.counter is not None:
-            ids = np.empty(len(rows), np.int64)
-            spans = _trim(self.text, self.marks, self.firsts[rows] + layout.counter)
-            scanning.read_numbers(self.text, *spans, ids)
-            is_word = ids != scanning.NOT_A_WORD
-            rows, ids = rows[is_word], ids[is_word]
-        opens = np.diff(breaks.cumsum()[rows], prepend=-1) != 0
-        if layout.counter is not None:
-            self._check_ids(rows, ids, opens, layout.counter)
-        lines, cells = rows + self.first_line, self.firsts[rows]
-        return Words(self.text, self.marks, cells, lines, _lengths(opens), headings=headings)
-
-    def _document_marks(self, starts: Array, ends: Array) -> Array:
         mark = np.frombuffer(DOCUMENT_MARK.encode(), np.uint8)
-        fitting = np.flatnonzero(ends - starts == len(mark))
-        cells = self.text[starts[fitting, None] + np.arange(len(mark))]
-        return np.extract((cells == mark).all(axis=1), fitting)
+        heading = ends - starts == len(mark)
+        heading[heading] = (self.text[starts[heading, None] + np.arange(len(mark))] == mark).all(1)
+        if layout.format == "columns" and layout.names:
+            heading |= rows + self.first_line == layout.line
+        full = rows[heading & (counts[rows] == layout.width)]
+        counts[rows[heading]] = 0
 
-    def _comments(self, candidates: Array, breaks: Array) -> list[int]:
-        if self.layout.separator == "\t" and self.layout.width > 1:
-            candidates = candidates[self.counts[candidates] != self.layout.width]
-        comments: list[int] = []
-        heading = -1  # The last comment that came before a sentence's first word.
-        for row in candidates.tolist():
-            inside = row - 1 != heading and not breaks[row - 1]
-            if is_comment(self._line(row), self.layout, inside=inside):
-                comments.append(row)
-                heading = heading if inside else row
-        return comments
+        doubtful = self.text[np.minimum(starts, len(self.text) - 1)] == ord("#")
+        if layout.separator == "\t" and layout.width > 1:
+            doubtful &= counts[rows] != layout.width
+        opening = -1  # The last comment that came before a sentence's first word.
+        for row in rows[doubtful].tolist():
+            inside = row - 1 != opening and counts[row - 1] != 0
+            if is_comment(self._line(row), layout, inside=inside):
+                counts[row] = -1
+                opening = opening if inside else row
+        return _trim(self.text, self.marks, self.firsts[full] + layout.width - 1)[1]
 
-    def _check_ids(self, rows: Array, ids: Array, opens: Array, column: int) -> None:
-        expected = np.where(opens, 1, np.roll(ids, 1) + 1)
-        for word in np.flatnonzero(ids != expected)[:1]:
-            cell = self.firsts[rows[word]] + column
-            found = quote(self.data[self.marks[cell] + 1 : self.marks[cell + 1]])
-            advice = "if the first column holds the words, pass --format columns"
-            if ids[word] == 1:
-                advice = "the ids restart, so a blank line is missing above"
-            elif ids[word] > 1:
-                advice = "is a line missing above, or a blank line out of place?"
-            raise self._error(
-                rows[word], f"found word id {found}, expected {expected[word]}; {advice}"
-            )
+    def _wrong_id(self, row: int, counter: int, expected: int) -> str:
+        cell = self.firsts[row] + counter
+        found = self.data[self.marks[cell] + 1 : self.marks[cell + 1]].strip()
+        advice = "if the first column holds the words, pass --format columns"
+        if found == b"%d" % self.layout.first_id:
+            advice = "the ids restart, so a blank line is missing above"
+        elif found.isdigit():
+            advice = "is a line missing above, or a blank line out of place?"
+        return f"found word id {quote(found)}, expected {expected}; {advice}"
 
     def _ragged(self, row: int) -> str:
         layout, found, line = self.layout, self.counts[row], self._line(row)
@@ -196,8 +185,7 @@ class _Grid:
         if layout.is_conll:
             cause = f"expected {layout.width} tab-separated columns, found {found}"
             return f"{cause}; if the file is not CoNLL, pass --format numbered or --format columns"
-        columns = "1 column" if found == 1 else f"{found} columns"
-        cause = f"found {columns} where line {layout.line} has {layout.width}"
+        cause = f"found {columns(found)} where line {layout.line} has {layout.width}"
         if layout.separator == "\t":
             return f"{cause}; every word needs all its columns, with _ for no value"
         return f"{cause}; if each line is a sentence, pass --format sentences or --format word/tag"
@@ -205,6 +193,3 @@ class _Grid:
     def _line(self, row: int) -> str:
         first = self.firsts[row]
         return self.data[self.marks[first] + 1 : self.marks[first + self.counts[row]]].decode()
-
-    def _error(self, row: int, cause: str) -> DataError:
-        return DataError(self.layout.path, self.first_line + row, cause)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distrolearn.datasets import scanning
-from distrolearn.datasets.layout import Layout, Spec
+from distrolearn.datasets.layout import CONLLU_NAMES, Layout, Spec
 from distrolearn.datasets.parsing import Array, Spans, find_words
 from distrolearn.datasets.text import DataError, count_lines, quote
 
@@ -81,6 +81,19 @@ class Sheet:
                 edits.extend(self._append(spec, names, ids, first=not edits))
         return self._encode(self._apply(edits) if edits else self._data)
 
+    def as_conllu(self) -> "Sheet":
+        """These words in a sheet that has columns for a tree: itself, or new CoNLL-U in UTF-8."""
+        if self.layout.is_conll:
+            return self
+        words, blanks = iter(self.column("word").replace(b"\t", b" ").split(b"\0")), b"\t_" * 8
+        data = b"".join(
+            b"".join(b"%d\t%b%b\n" % (at + 1, next(words), blanks) for at in range(length)) + b"\n"
+            for length in self.lengths.tolist()
+        )
+        sheet = Sheet(Layout(self.layout.path, "conllu", 10, 1, "\t", CONLLU_NAMES, 1, 0), data, 1)
+        sheet.lines = self.lines
+        return sheet
+
     def _filled_spans(self, column: int) -> Spans:
         starts, ends = self._words.spans(column)
         for word in np.flatnonzero(starts == ends)[:1]:
@@ -145,10 +158,12 @@ class Sheet:
         self, spec: str, names: Sequence[str], ids: Array, *, first: bool
     ) -> Iterator[_Edits]:
         layout, words = self.layout, self._words
-        separator, heading = layout.separator, "O"  # conlleval wants every row equally wide.
+        separator = layout.separator
+        # Without a header, the headings are document marks: conlleval wants all rows equally wide.
+        heading = "O" if not layout.names else "predicted" if first else f"predicted_{spec}"
         starts, ends = words.spans(layout.width - 1)
         if words.row_ends is not None:
-            ends, heading = words.row_ends, "predicted" if first else f"predicted {spec}"
+            ends = words.row_ends
             quoted = re.compile(f'["{separator}]')
             names = [
                 '"' + name.replace('"', '""') + '"' if quoted.search(name) else name

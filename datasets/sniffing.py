@@ -7,17 +7,14 @@ from dataclasses import replace
 from itertools import pairwise
 
 from distrolearn.datasets.layout import CONLLU_NAMES, CONLLX_NAMES, FORMATS, Layout
-from distrolearn.datasets.tables import find_table
+from distrolearn.datasets.tables import Lines, find_table, is_header, looks_like_tags
 from distrolearn.datasets.text import DataError, decode, quote, split_lines
 
 SAMPLE_BYTES = 1 << 16
 _SAMPLE_LINES = 1000
 DOCUMENT_MARK = "-DOCSTART-"
 
-Lines = list[tuple[int, str]]  # Non-blank lines with their numbers.
-
 _WORD_ID = re.compile(r"\d+([-.]\d+)?")
-_TAG = re.compile(r"[BIESLU]-.+|[A-Z][A-Z\d$_+:-]*([|=].+)?|[\W_]+|-[A-Z]+-")
 _METADATA = re.compile(r"# *[\w.:-]+( \w+)? = |# (newdoc|newpar)\b")
 
 
@@ -42,36 +39,36 @@ def is_comment(line: str, layout: Layout, *, inside: bool) -> bool:
 
     `inside` says that a word of the same sentence comes before it.
     """
-    cells = _cells(line, layout.separator)
-    if layout.separator == "\t" and len(cells) == layout.width > 1:
+    cells, words = _cells(line, layout.separator), _cells(line, " ")
+    if layout.separator == "\t" and len(cells) > 1:
         return False
-    if _METADATA.match(line) or (re.fullmatch(r"#[#=*-]{3,} *", line) and layout.width > 1):
+    if _METADATA.match(line) or (re.fullmatch(r"#[#=*-]{3,}\s*", line) and layout.width > 1):
         return True
-    if layout.separator == "\t":
-        return len(cells) == 1 and line.startswith("#") and _reads_as_prose(line, layout, inside)
-    if len(cells) == layout.width:
-        tagged = cells[-1] in layout.tags or any(_TAG.fullmatch(cell) for cell in cells[1:])
-        return cells[0] == "#" and not inside and not tagged
-    return len(cells) > layout.width or (cells[0] == "#" and not inside and len(cells) > 1)
-
-
-def _reads_as_prose(line: str, layout: Layout, inside: bool) -> bool:
-    """Whether a line with no tab is more than a row whose tabs were typed as spaces."""
-    words = _cells(line, " ")
-    row = len(words) == layout.width and (inside or words[-1] in layout.tags)
-    return len(words) > 1 and not row
+    if layout.width == 1:
+        return words[0] == "#" and len(words) > 1 and not inside
+    # What might be a row, even a broken one, is not dropped.
+    if len(words) == 1 or words[-1] in layout.tags or words[1:] == ["#"]:
+        return False
+    if len(words) > layout.width:
+        return True
+    if inside or any(looks_like_tags([word]) for word in words[1:]):
+        return False
+    return layout.separator == "\t" or (words[0] == "#" and not all(map(str.islower, layout.tags)))
 
 
 def _sample(path: str, head: bytes) -> Lines:
     """The first lines. They do not depend on how much more than SAMPLE_BYTES was read."""
-    lines: Lines = []
-    size = 0
-    blank = len(head) - len(head.lstrip())
-    for number, line in enumerate(split_lines(head.removeprefix(codecs.BOM_UTF8)), 1):
+    lines = []
+    size = rows = 0
+    limit = SAMPLE_BYTES + 3 * (len(head) - len(head.lstrip()))
+    end = head.find(b"\n", limit)
+    start = head[:end] if end >= 0 else head
+    for number, line in enumerate(split_lines(start.removeprefix(codecs.BOM_UTF8)), 1):
         if line.strip(b" \t"):
-            lines.append((number, decode(line, path, number).rstrip(" \t")))
+            lines.append((number, decode(line, path, number).rstrip(" \t")[:SAMPLE_BYTES]))
+            rows += not line.startswith(b"#")
         size += len(line) + 3
-        if size >= SAMPLE_BYTES + 3 * blank or len(lines) == _SAMPLE_LINES:
+        if size >= limit or rows == _SAMPLE_LINES:
             break
     return lines
 
@@ -83,11 +80,11 @@ def _choose(path: str, lines: Lines, format: str | None, labelled: bool) -> Layo
     if format is None and re.match(r'\s*(\[\s*)?\{\s*"[^"]*"\s*:', opening):
         cause = "found JSON, which holds documents for a classifier; expected tagged text"
         raise DataError(path, first, f"{cause} (if it is, pass --format)")
-    rows = [each for each in lines if not each[1].startswith(("#", DOCUMENT_MARK))] or lines
+    rows = _without(lines, "#", DOCUMENT_MARK)
     if format in ("conllu", "conllx") or (format is None and _looks_like_conll(rows)):
         return _conll(path, lines, rows, format)
     if format in (None, "csv"):
-        if table := find_table(path, lines, forced=format == "csv"):
+        if table := find_table(path, _without(lines, "# "), forced=format == "csv"):
             return table
         if format:
             raise DataError(path, first, "found no commas, semicolons or tabs; expected a table")
@@ -97,16 +94,32 @@ def _choose(path: str, lines: Lines, format: str | None, labelled: bool) -> Layo
     line = next(number for (number, _), row in zip(rows, cells, strict=True) if len(row) == width)
     tags = frozenset(row[-1] for row in cells if len(row) == width)
     columns = Layout(path, "columns", width, line, separator, tags=tags)
-    format = format or _guess(rows, cells, columns, labelled)
+    names = tuple(cell.lower() for cell in cells[0])
+    if (
+        format is None
+        and len(names) == width
+        and names[0] in ("word", "token")
+        and is_header(names)
+    ):
+        return replace(columns, names=names)
+    if width == 1:  # A line that begins with a hashtag may show that these are sentences.
+        rows = _without(lines, "# ", DOCUMENT_MARK)
+    format = format or _guess(rows, columns, labelled)
     if format == "numbered" and width == 1:
         raise DataError(path, line, "found 1 column; expected a word id and a word")
+    first_id = int(cells[0][0] != "0")
     return {
         "columns": columns if width > 1 else Layout(path, "words", 1, line),
-        "numbered": replace(columns, format="numbered", word=1, counter=0),
+        "numbered": replace(columns, format="numbered", word=1, counter=0, first_id=first_id),
         "words": Layout(path, "words", 1, line),
         "word/tag": Layout(path, "word/tag", 2, first, " "),
         "sentences": Layout(path, "sentences", 1, first, " "),
     }[format]
+
+
+def _without(lines: Lines, *prefixes: str) -> Lines:
+    """The lines that begin otherwise, or all if there are none."""
+    return [line for line in lines if not line[1].startswith(prefixes)] or lines
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -147,55 +160,59 @@ def _conll(path: str, lines: Lines, rows: Lines, format: str | None) -> Layout:
     return Layout(path, format, width, rows[0][0], "\t", names, 1, 0)
 
 
-def _guess(rows: Lines, cells: list[list[str]], columns: Layout, labelled: bool) -> str:
+def _guess(rows: Lines, columns: Layout, labelled: bool) -> str:
     """Choose among the formats that have no header and no fixed width."""
-    tokens = [_cells(row, " ") for _, row in rows]
-    slashed = [["/" in token[1:-1] for token in row] for row in tokens]
-    most_first = 2 * sum(row[0] for row in slashed) >= len(rows)
-    if most_first and 2 * sum(map(sum, slashed)) > sum(map(len, tokens)):
+    if _has_slashed_tags([_cells(row, " ") for _, row in rows], labelled):
         return "word/tag"
+    cells = [_cells(row, columns.separator) for _, row in rows]
     # The first row of each sentence, if blank lines part them.
     opens = [at == 0 or rows[at - 1][0] + 1 < number for at, (number, _) in enumerate(rows)]
-    if columns.width > 1 + labelled and _counts_words(cells, opens):
-        regular = all(len(row) == columns.width for row in cells)
-        if columns.separator == "\t" or regular:
-            return "numbered"
-    if columns.separator == "\t":
-        return "columns"
     full = [row for row in cells if len(row) == columns.width]
-    if columns.width == 1:
-        mostly = 2 * len(full) > len(rows)
-        if labelled and any(len(row) > 1 and _TAG.fullmatch(row[-1]) for row in cells):
-            return "columns" if len(full) == len(rows) else "words"
-        return "words" if mostly else "sentences"
-    tagged = any(_looks_like_tags(column) for column in list(zip(*full, strict=True))[1:])
+    tabbed = columns.separator == "\t"
+    if columns.width > 1 + labelled and (tabbed or full == cells) and _counts_words(cells, opens):
+        return "numbered"
+    if tabbed:
+        return "columns"
+
     regular = 4 * len(full) >= 3 * len(rows)
+    tagged = any(map(looks_like_tags, list(zip(*full, strict=True))[1:]))
     if labelled:
-        return (
-            "columns" if tagged or columns.width < 4 or (regular and len(rows) > 1) else "sentences"
-        )
-    blocks = len(full) == len(rows) and 1 < sum(opens) < len(rows)
+        narrow = columns.width < 4
+        return "columns" if tagged or narrow or (regular and len(rows) > 1) else "sentences"
+    blocks = full == cells and 1 < sum(opens) < len(rows)
     repeats = len(rows) >= 20 and 2 * len(columns.tags) <= len(rows)
-    lettered = any(character.isalnum() for tag in columns.tags for character in tag)
-    single = len(rows) == 1 and columns.width > 2
-    return (
-        "columns"
-        if regular and not single and (tagged or (lettered and (blocks or repeats)))
-        else "sentences"
-    )
+    lettered = any(map(str.isalnum, "".join(columns.tags)))
+    alone = len(rows) == 1 and columns.width > 2
+    if (
+        columns.width > 1
+        and regular
+        and not alone
+        and (tagged or (lettered and (blocks or repeats)))
+    ):
+        return "columns"
+    # In some languages a word holds spaces, but it is short and no full stop ends it.
+    sentences = sum(len(row) > 5 or (len(row) > 1 and row[-1] in (".", "?", "!")) for row in cells)
+    single = [row[0] for row in cells if len(row) == 1]
+    listed = 2 * len(single) > len(rows) or any(word in (".", ",", "?", "!") for word in single)
+    return "words" if listed and 50 * sentences < len(rows) else "sentences"
+
+
+def _has_slashed_tags(rows: list[list[str]], labelled: bool) -> bool:
+    """Whether most tokens read word/TAG, and most first tokens, unlike a column of NP/N tags."""
+    tags = [[token.rpartition("/")[2] for token in row if "/" in token[1:-1]] for row in rows]
+    found = [tag for row in tags for tag in row]
+    first = sum("/" in row[0][1:-1] for row in rows)
+    if 2 * first < len(rows) or 2 * len(found) <= sum(map(len, rows)):
+        return False
+    return labelled or max(map(len, tags)) > 2 or looks_like_tags(found)  # Not a list of URLs.
 
 
 def _counts_words(cells: list[list[str]], opens: list[bool]) -> bool:
     """Whether the first column mostly counts 1, 2, 3... through each sentence."""
-    if not all(_WORD_ID.fullmatch(row[0]) for row in cells) or cells[0][0] != "1" or all(opens):
-        return False
     ids = [int(row[0]) for row in cells if row[0].isdecimal() and len(row[0]) < 10]
-    steps = sum(later in (1, earlier + 1) for earlier, later in pairwise(ids))
-    tags_follow = all(len(row) > 1 and _TAG.fullmatch(row[1]) for row in cells)
+    numeric = sum(bool(_WORD_ID.fullmatch(row[0])) for row in cells)
+    if 10 * numeric < 9 * len(cells) or cells[0][0] not in ("0", "1") or all(opens):
+        return False
+    steps = sum(later in (ids[0], earlier + 1) for earlier, later in pairwise(ids))
+    tags_follow = looks_like_tags([row[1] for row in cells if len(row) > 1])
     return 10 * steps >= 9 * (len(ids) - 1) and not tags_follow
-
-
-def _looks_like_tags(values: tuple[str, ...]) -> bool:
-    tags = [value for value in values if _TAG.fullmatch(value)]
-    lettered = sum(any(map(str.isupper, tag)) for tag in tags)
-    return 10 * len(tags) >= 9 * len(values) and 2 * lettered >= len(values)

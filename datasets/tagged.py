@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from distrolearn.datasets.layout import Layout, Spec
-from distrolearn.datasets.parsing import Array, too_long
+from distrolearn.datasets.parsing import MAX_SENTENCE_WORDS, Array, too_long
 from distrolearn.datasets.sheet import Sheet
 from distrolearn.datasets.sniffing import SAMPLE_BYTES, sniff
 from distrolearn.datasets.tables import last_sentence_start
@@ -26,7 +26,7 @@ from distrolearn.datasets.text import (
 
 Item = TypeVar("Item")
 
-_BLANK_LINE = re.compile(rb"(?:\n|\r(?!\r?\n))[ \t]*(?:\r{0,2}\n|\r)")
+_BLANK_LINE = re.compile(rb"(?:^|\n|\r(?!\r?\n))[ \t]*(?:\r{0,2}\n|\r)")
 
 
 @dataclass(frozen=True)
@@ -56,32 +56,32 @@ def read_chunks(
     """
     text = Text(path, encoding)
     blocks = text.blocks(size)
-    head: list[tuple[int, bytes]] = []
-    sampled = 0
-    while sampled < SAMPLE_BYTES and (numbered := next(blocks, None)):
-        head.append(numbered)
-        sampled += len(numbered[1].lstrip() if not sampled else numbered[1])
-        if len(head) * size > MAX_LINE_BYTES:
-            break
+    head = list(_head(blocks))
     start = b"".join(block for _, block in head)
     layout = sniff(display_name(path), start, format=format, labelled=labelled)
     layout = replace(layout, encoding=text.encoding)
 
-    pending: list[bytes | memoryview] = []
+    pending: list[bytes] = []
     first_line, held = 1, 0
-    for _, block in chain(head, blocks):
-        if cut := _sentence_boundary(layout, block):
-            rest = block[cut:]
-            data = b"".join([*pending, memoryview(block)[:cut]])
-            yield Chunk(layout, data, first_line)
-            pending, first_line, held = [rest], first_line + count_lines(data), len(rest)
-        else:
-            pending.append(block)
-            held += len(block)
-            if held > 4 * MAX_LINE_BYTES:
-                raise too_long(layout, first_line)
-    if held:
-        yield Chunk(layout, b"".join(pending), first_line)
+    for line, block in chain(head, blocks):
+        if held > size // 2 and (cut := _sentence_boundary(layout, last := pending[-1])):
+            yield Chunk(layout, b"".join([*pending[:-1], memoryview(last)[:cut]]), first_line)
+            pending, held = [last[cut:]], len(last) - cut
+            first_line = line - count_lines(pending[0])
+        if held > 4 * MAX_LINE_BYTES or line - first_line > 2 * MAX_SENTENCE_WORDS:
+            raise too_long(layout, first_line)
+        pending.append(block)
+        held += len(block)
+    yield Chunk(layout, b"".join(pending), first_line)
+
+
+def _head(blocks: Iterator[tuple[int, bytes]]) -> Iterator[tuple[int, bytes]]:
+    """Enough blocks to tell the layout by, not counting blank ones before the first word."""
+    sampled = total = 0
+    while sampled < SAMPLE_BYTES and total < MAX_LINE_BYTES and (numbered := next(blocks, None)):
+        yield numbered
+        sampled += len(numbered[1] if sampled else numbered[1].lstrip())
+        total += len(numbered[1])
 
 
 def _sentence_boundary(layout: Layout, block: bytes) -> int:

@@ -68,17 +68,28 @@ def quote(text: str | bytes) -> str:
     return f'"{shown}{"..." if len(text) > 40 else ""}"'
 
 
+def columns(count: int) -> str:
+    """A number of columns, for a message."""
+    return "1 column" if count == 1 else f"{count} columns"
+
+
 def count_lines(data: bytes) -> int:
     """The number of line ends in `data`."""
-    count = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+    codes = np.frombuffer(data, np.uint8)
+    feeds = codes == ord("\n")
+    count = np.count_nonzero(feeds)
     if b"\r" in data:
-        count += data.count(b"\r") - data.count(b"\r\n") - data.count(b"\r\r\n")
-    return count
+        alone = codes == ord("\r")
+        paired = alone[:-1] & feeds[1:]
+        alone[:-1] &= ~paired
+        alone[:-2] &= ~paired[1:]
+        count += np.count_nonzero(alone)
+    return int(count)
 
 
 def split_lines(data: bytes) -> list[bytes]:
     """Lines without their ends. Unlike `str.splitlines`, no form feed or U+2028 ends a line."""
-    return data.replace(b"\r\r\n", b"\n").splitlines()
+    return data.replace(b"\r\r\n", b"\r\n").splitlines()
 
 
 def decode(data: bytes, path: PathLike, first_line: int) -> str:
@@ -115,25 +126,26 @@ class Text:
 
     def blocks(self, size: int = BLOCK_BYTES) -> Iterator[tuple[int, bytes]]:
         """Blocks of about `size` bytes, which together are the whole file."""
-        rest = b""
+        rest = bytearray()
         for piece in self._transcoded(size):
             # The last two bytes may be the start of a longer line end.
             cut = max(piece.rfind(b"\n"), piece.rfind(b"\r", 0, -2)) + 1
-            if len(rest) + (cut and _first_line_length(piece)) > MAX_LINE_BYTES:
+            over = len(rest) + len(piece) - MAX_LINE_BYTES
+            if over > 0 and not LINE_END.search(piece, 0, len(piece) - over + 1):
                 cause = f"the line is longer than the limit of {MAX_LINE_BYTES >> 20} MB"
                 raise DataError(self.path, self._line, f"{cause}; split it into several")
             if b"\0" in piece:
-                line = self._line + count_lines(rest + piece[: piece.index(b"\0")])
+                line = self._line + count_lines(bytes(rest) + piece[: piece.index(b"\0")])
                 cause = "found a NUL byte, expected text; if this is UTF-16 without a byte order"
                 raise DataError(self.path, line, f"{cause} mark, pass --encoding utf-16-le")
             if cut:
-                block, rest = rest + memoryview(piece)[:cut], piece[cut:]
+                block, rest = b"".join([rest, memoryview(piece)[:cut]]), bytearray(piece[cut:])
                 yield self._line, block
                 self._line += count_lines(block)
             else:
                 rest += piece
         if rest:
-            yield self._line, rest
+            yield self._line, bytes(rest)
 
     def _transcoded(self, size: int) -> Iterator[bytes]:
         with ExitStack() as stack:
@@ -178,10 +190,6 @@ class Text:
         except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
             cause = f"the file is damaged or cut short, here or further on ({error})"
             raise DataError(self.path, self._line, cause) from None
-
-
-def _first_line_length(piece: bytes) -> int:
-    return min(end for end in (piece.find(b"\n"), piece.find(b"\r")) if end >= 0)
 
 
 class _Rewound(io.RawIOBase):

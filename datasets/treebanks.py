@@ -6,7 +6,7 @@ import shutil
 import tarfile
 import zlib
 from gzip import BadGzipFile
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from distrolearn.datasets.output import atomic_output
 from distrolearn.datasets.text import DataError, PathLike, quote
@@ -15,7 +15,8 @@ RELEASE = "r2.15"
 SPLITS = ("train", "dev", "test")
 _BASE_URL = "https://github.com/UniversalDependencies"
 _NAME = re.compile(r"ud:(?:UD_)?([A-Za-z_]+-[A-Za-z0-9_]+)(?::(train|dev|test))?")
-_MEMBER = re.compile(r".+-ud-(train|dev|test)(-\w+)?\.conllu")
+# Deeper folders hold data that is not part of the release.
+_MEMBER = re.compile(r"(?:[^/]+/)?[^/]+-ud-(train|dev|test)(-\w+)?\.conllu")
 
 
 def is_treebank(path: PathLike) -> bool:
@@ -47,9 +48,16 @@ def splits(name: str) -> dict[str, Path]:
     folder, archive = cache / stem, cache / f"{stem}.tar.gz"
     listing = folder / "splits.txt"  # Written last, so that half an unpacking is done again.
     if not listing.exists():
-        if not archive.exists():
+        if fetched := not archive.exists():
             _download(name, treebank, archive)
-        found = _unpack(name, archive, folder)
+        try:
+            found = _unpack(archive, folder)
+        except (tarfile.TarError, EOFError, zlib.error, BadGzipFile) as error:
+            if fetched:  # A file that the user put there is theirs to delete.
+                archive.unlink(missing_ok=True)
+            source = "the download" if fetched else archive
+            cause = f"{source} is not a treebank's archive ({quote(str(error))})"
+            raise DataError(name, None, f"{cause}; fetch it again") from None
         with atomic_output(listing) as file:
             file.write(" ".join(found).encode())
     return {split: folder / f"{split}.conllu" for split in listing.read_text().split()}
@@ -80,30 +88,20 @@ def _download(name: str, treebank: str, archive: Path) -> None:
         raise DataError(name, None, f"{cause}; to work offline, {advice}") from None
 
 
-def _unpack(name: str, archive: Path, folder: Path) -> list[str]:
+def _unpack(archive: Path, folder: Path) -> list[str]:
     """Write one file a split, joining train-a, train-b... No name from the archive is a path."""
-    try:
-        with tarfile.open(archive) as tar:
-            parts: dict[str, list[tarfile.TarInfo]] = {}
-            for member in sorted(tar.getmembers(), key=lambda member: member.name):
-                inside = PurePosixPath(member.name).parts  # Deeper folders hold unreleased data.
-                if (
-                    member.isfile()
-                    and 0 < len(inside) <= 2
-                    and (match := _MEMBER.fullmatch(inside[-1]))
-                ):
-                    parts.setdefault(match[1], []).append(member)
-            while tar.fileobj.read(1 << 20):  # gzip checks its checksum only at the end.
-                pass
-            if not parts:
-                raise tarfile.ReadError("it holds no CoNLL-U files")
-            folder.mkdir(exist_ok=True)
-            for split, members in parts.items():
-                with atomic_output(folder / f"{split}.conllu") as file:
-                    for source in filter(None, map(tar.extractfile, members)):
-                        shutil.copyfileobj(source, file)
-    except (tarfile.TarError, EOFError, zlib.error, BadGzipFile) as error:
-        reason = str(error).splitlines()[0].rstrip(":")
-        cause = f"{archive} is not a treebank's archive ({reason}); delete it and try again"
-        raise DataError(name, None, cause) from None
+    with tarfile.open(archive) as tar:
+        parts: dict[str, list[tarfile.TarInfo]] = {}
+        for member in sorted(tar.getmembers(), key=lambda member: member.name):
+            if member.isfile() and (match := _MEMBER.fullmatch(member.name.removeprefix("./"))):
+                parts.setdefault(match[1], []).append(member)
+        while tar.fileobj.read(1 << 20):  # gzip checks its checksum only at the end.
+            pass
+        if not parts:
+            raise tarfile.ReadError("no CoNLL-U files")
+        folder.mkdir(exist_ok=True)
+        for split, members in parts.items():
+            with atomic_output(folder / f"{split}.conllu") as file:
+                for source in filter(None, map(tar.extractfile, members)):
+                    shutil.copyfileobj(source, file)
     return [split for split in SPLITS if split in parts]

@@ -69,8 +69,7 @@ def numbered_triplets(
 def _cells(line: str, separator: str) -> list[str]:
     if separator == " ":
         return re.split(r"[ \t]+", line.strip(" \t"))
-    cells = split_row(line, separator, 3)
-    return cells if cells[-1] else without_empty_tail(cells)
+    return without_empty_tail(split_row(line, separator, 3))
 
 
 def _separator(sample: list[str], choices: str) -> str:

@@ -1,0 +1,53 @@
+import pickle
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from distrolearn.datasets import read_trees
+from distrolearn.datasets.trees import MAX_TREE_DEPTH, format_tree, iter_trees
+
+
+def nodes(children):
+    return st.lists(children, min_size=1, max_size=3).map(tuple)
+
+
+words = st.text("ab#[]é\xa0\\", min_size=1, max_size=3) | st.sampled_from([",", "1,000"])
+
+
+@given(st.lists(nodes(st.recursive(words, nodes, max_leaves=8)), min_size=1, max_size=3))
+def test_round_trip(save, trees):
+    assert read_trees(save("\n".join(map(format_tree, trees)))) == trees
+
+
+def test_spacing_comments_and_square_brackets(save):
+    path = save("# trees\n ( (a b)c )\n\n[[a b] c]\n")
+    assert list(iter_trees(path)) == [(2, (("a", "b"), "c")), (4, (("a", "b"), "c"))]
+
+
+@pytest.mark.parametrize(
+    ("line", "phrase"),
+    [
+        ("((a b) c", 'ends 1 ")" short'),
+        ("(a b))", "at character 6, after the tree"),
+        ("(a b) (c d)", "one a line"),
+        ("a b", "expected a tree"),
+        ("(a ())", "empty brackets"),
+        ("[a (b c)]", "square brackets throughout"),
+        ("((a, b), c)", "commas"),
+    ],
+)
+def test_refusals(refuses, line, phrase):
+    refuses(read_trees, f"(a b)\n{line}\n", 2, phrase)
+
+
+def test_depth_limit(save, refuses):
+    deepest = "(a " * MAX_TREE_DEPTH + "b" + ")" * MAX_TREE_DEPTH
+    (tree,) = read_trees(save(deepest))
+    assert format_tree(pickle.loads(pickle.dumps(tree))) == deepest
+    refuses(read_trees, f"({deepest})", 1, f"limit of {MAX_TREE_DEPTH}")
+
+
+def test_a_word_that_would_not_read_back():
+    with pytest.raises(ValueError, match="two words"):
+        format_tree(("a", "two words"))
