@@ -2,7 +2,7 @@
 
 Step s adds up the tables that mention its variable into a clique table (labels, rest), and reduces
 that over the labels to a message over the rest. The message is one more table, number
-`factors + s`, for a later step. Going back through the steps gives the best labels or the marginals.
+`factors + s`, for a later step. Going back over the steps gives the labels or the marginals.
 """
 
 import heapq

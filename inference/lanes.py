@@ -230,6 +230,31 @@ def exp(_: Any, vector: Any) -> Any:
     return vector(vector), generate
 
 
+@_operation
+def transpose(_: Any, array: Any, index: Any) -> Any:
+    """Transpose in place the 16 x 16 tile of a C-contiguous array that begins at flat `index`."""
+    if array.layout != "C":
+        return None
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        tile, start = arguments
+        places = [
+            _locate(context, builder, signature, [tile, builder.add(start, at), at.type(LANES)])[0]
+            for at in map(start.type, range(0, LANES * LANES, LANES))
+        ]
+        rows, half = [builder.load(place, align=4) for place in places], LANES // 2
+        weave = [lane // 2 + lane % 2 * LANES for lane in range(LANES)]
+        orders = [ir.VectorType(_INT32, LANES)([n + at for n in weave]) for at in (0, half)]
+        for _ in range(4):  # Each round turns the 8 bits of an element's position by one.
+            pairs = zip(rows[:half], rows[half:], strict=True)
+            rows = [builder.shuffle_vector(*pair, order) for pair in pairs for order in orders]
+        for row, place in zip(rows, places, strict=True):
+            builder.store(row, place, align=4)
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp), generate
+
+
 def _define(function: Callable[..., Any], instruction: str) -> None:
     @_operation
     def apply(_: Any, left: Any, right: Any) -> Any:

@@ -1,12 +1,14 @@
 """Forward-backward on first-order chains. Shapes are not checked here.
 
-The method is that of `windows`, tuned for one shared table of transitions: both passes skip the
-states whose mass would vanish in rounding.
+The method is that of `windows`, tuned for one shared table of transitions. Four sentences advance
+together, so each transition read serves four products; both passes skip the states whose mass
+would vanish in rounding; and the pairwise marginals of all tokens come from one matrix product.
 """
 
 import numpy as np
 
-from distrolearn.inference.compiling import Array, kernel
+from distrolearn.inference.chain import longest_first
+from distrolearn.inference.compiling import Array, inlined, kernel
 from distrolearn.inference.lanes import (
     LANES,
     above,
@@ -23,131 +25,182 @@ from distrolearn.inference.lanes import (
 )
 from distrolearn.inference.windows import redo_in_log_space, window_marginals
 
+_ROWS, _PANEL = 4, 2 * LANES
+
 
 def chain_marginals(
-    emissions: Array, transitions: Array, lengths: Array, weights: Array
+    emissions: Array, transitions: Array, lengths: Array, weights: Array, *, pairs: bool = True
 ) -> tuple[Array, Array, Array]:
     """Log-partition (sentences,), and unary (tokens, L) and pairwise marginals.
 
     `emissions` is C-contiguous (tokens, L) and sets the precision. The pairwise marginals have
-    the shape of `transitions`: (L, L), summed over tokens, or (tokens, L, L). `weights`
-    (sentences,) multiply the marginals. A sentence with no possible path has log-partition -inf,
-    one that holds NaN or +inf has NaN, and the marginals of either are 0.
+    the shape of `transitions`: (L, L), summed over tokens, or (tokens, L, L). A caller that will
+    not read them can save a third of the work with `pairs=False`. `weights` (sentences,) multiply
+    the marginals. A sentence with no possible path has log-partition -inf, one that holds NaN or
+    +inf has NaN, and the marginals of either are 0.
     """
-    transitions = np.ascontiguousarray(transitions, emissions.dtype)
+    (tokens, size), dtype = emissions.shape, emissions.dtype
+    transitions = np.ascontiguousarray(transitions, dtype)
     weights = np.ascontiguousarray(weights, np.float64)
     if transitions.ndim == 3:
         return window_marginals(emissions, transitions, lengths, weights, order=1)
-    log_partition, unary = np.empty(len(lengths)), np.empty_like(emissions)
-    size, shift = len(transitions), transitions.max()
-    shift = shift if np.isfinite(shift) else 0
-    tables = padded_rows(3 * size, size, emissions.dtype).reshape(3, size, -1)
-    outgoing, incoming, flows = tables
-    tables[:] = 0
-    np.exp(transitions - shift, out=outgoing[:, :size])
-    incoming[:, :size] = outgoing[:, :size].T
-    extremes = np.zeros((2, tables.shape[2]), emissions.dtype)
-    extremes[:, :size] = outgoing[:, :size].min(axis=1), outgoing.max(axis=1)
-    scratch = padded_rows(2 * int(lengths.max(initial=0)) + 1, size, emissions.dtype)
-    arguments = outgoing, incoming, extremes, float(shift), scratch, log_partition, unary, flows
-    _scaled(emissions, lengths, weights, *arguments)
-    if (failed := np.isnan(log_partition)).any():  # Their flows are mixed in with the rest.
-        flows[:] = 0
-        _scaled(emissions, lengths, np.where(failed, 0, weights), *arguments)
-    pairwise = np.ascontiguousarray(flows[:, :size].T)
-    if failed.any():
+    log_partition, unary = np.zeros(len(lengths)), np.empty(emissions.shape, dtype)
+    pairwise, shift = np.zeros((size, size), dtype), float(transitions.max())
+    if np.isfinite(shift):
+        factors = np.exp(transitions - shift)
+        forward, shares = padded_rows(tokens, size, dtype), padded_rows(tokens, size, dtype)
+        tables = _panels(factors), _panels(factors.T), factors.min()
+        order, work = longest_first(lengths), (forward, shares, padded_rows(2 * _ROWS, size, dtype))
+        _scaled(emissions, lengths, order, weights, *tables, shift, *work, log_partition, unary)
+        if pairs:
+            pairwise = factors * (forward[:-1, :size].T @ shares[1:, :size])
+    else:
+        log_partition[lengths > 0] = np.nan
+    if np.isnan(log_partition).any():
         results = log_partition, unary, pairwise[None]
         redo_in_log_space(emissions, transitions[None], lengths, weights, 1, *results)
     return log_partition, unary, pairwise
+
+
+def _panels(matrix: Array) -> Array:
+    """`matrix` (L, L) cut into strips (panels, L, 32), so that a product reads it in order."""
+    size, (whole, rest) = len(matrix), divmod(len(matrix), _PANEL)
+    panels = padded_rows(-(-size // _PANEL) * size, _PANEL, matrix.dtype).reshape(-1, size, _PANEL)
+    panels[:whole] = matrix[:, : size - rest].reshape(size, whole, _PANEL).swapaxes(0, 1)
+    panels[whole:, :, :rest], panels[whole:, :, rest:] = matrix[:, size - rest :], 0
+    return panels
+
+
+@inlined
+def _multiply(rows: Array, panels: Array, masks: Array, states: Array) -> None:
+    """`rows[4:] = rows[:4] @ matrix`, over the states set in `masks`, which are cleared."""
+    size, width, nothing, count = panels.shape[1], rows.shape[1], rows.dtype.type(0), 0
+    for block in range(len(masks)):
+        bits, masks[block] = masks[block], 0
+        while bits:
+            states[count] = block * LANES + first_lane(bits)
+            bits, count = bits & (bits - 1), count + 1
+    for panel in range(len(panels)):
+        a0 = a1 = b0 = b1 = c0 = c1 = d0 = d1 = splat(nothing)
+        for n in range(count):
+            state = states[n]
+            at = (panel * size + state) * _PANEL
+            left, right = load(panels, at, LANES, nothing), load(panels, at + LANES, LANES, nothing)
+            a, b = splat(rows[0, state]), splat(rows[1, state])
+            c, d = splat(rows[2, state]), splat(rows[3, state])
+            a0, a1, b0, b1 = a0 + a * left, a1 + a * right, b0 + b * left, b1 + b * right
+            c0, c1, d0, d1 = c0 + c * left, c1 + c * right, d0 + d * left, d1 + d * right
+        at = _ROWS * width + panel * _PANEL
+        for left, right in ((a0, a1), (b0, b1), (c0, c1), (d0, d1)):
+            store(rows, at, LANES, left)
+            if panel * _PANEL + LANES < width:
+                store(rows, at + LANES, LANES, right)
+            at += width
 
 
 @kernel
 def _scaled(
     emissions: Array,
     lengths: Array,
+    order: Array,
     weights: Array,
     outgoing: Array,
     incoming: Array,
-    extremes: Array,
+    least_factor: float,
     shift: float,
-    scratch: Array,
+    forward: Array,
+    shares: Array,
+    rows: Array,
     log_partition: Array,
     unary: Array,
-    flows: Array,
 ) -> None:
-    real, size, width = emissions.dtype.type, emissions.shape[1], outgoing.shape[1]
-    never, nothing, zero = real(-np.inf), real(0), splat(real(0))
-    negligible, floor = real(np.finfo(real).eps / 4), real(np.finfo(real).tiny ** 0.75)
-    states, shares = np.empty(size, np.int64), np.empty(size, real)
-    first = 0
-    for sentence, length in enumerate(lengths):
-        # Rows 2t and 2t + 1 of the scratch hold token t's forward and arriving probabilities.
-        logarithm, product, scale, count = shift * max(length - 1, 0), 1.0, real(1), 0
-        for position in range(length):
-            at, here = (first + position) * size, 2 * position * width
-            top = splat(never)
-            for block in range(0, size, LANES):
-                top = maximum(load(emissions, at + block, size - block, never), top)
-            peak, sums, assured = largest(top), zero, zero
-            for block in range(0, size, LANES):
-                arriving = zero if position else splat(real(1))
-                for n in range(count):
-                    step = load(outgoing, states[n] * width + block, LANES, nothing)
-                    arriving = arriving + step * splat(shares[n])
-                arriving = arriving * splat(scale)
-                values = load(emissions, at + block, size - block, never)
-                forward = maximum(splat(floor), arriving * exp(values - splat(peak)))
-                store(scratch, here + block, LANES, forward)
-                store(scratch, here + width + block, LANES, arriving / splat(scale))
-                sums = sums + forward
-                assured = maximum(forward * load(extremes, block, LANES, nothing), assured)
-            mass = total(sums)
-            scale = real(1) / mass
-            logarithm += peak
-            product *= mass
-            if not 1e-50 < product < 1e50:
-                logarithm, product = logarithm + np.log(product), 1.0
-            # Skip a state whose every term would vanish in rounding beside another state's.
-            count, least = 0, splat(largest(assured) * negligible)
-            for block in range(0, size, LANES):
-                forward = load(scratch, here + block, LANES, nothing)
-                bits = above(forward * load(extremes, width + block, LANES, nothing), least)
-                while bits:
-                    state = block + first_lane(bits)
-                    bits &= bits - 1
-                    states[count], shares[count] = state, scratch[2 * position, state]
-                    count += 1
+    """Fill `unary` and `log_partition`, which is NaN where log space is needed.
 
-        weight, doubts = splat(real(weights[sentence])), zero
-        for position in range(length - 1, -1, -1):
-            at, here, last = (first + position) * size, 2 * position * width, position == length - 1
-            sums = zero
-            for block in range(0, size, LANES):
-                forward = load(scratch, here + block, LANES, nothing)
-                marginal, weighted = forward if last else zero, forward * weight
-                for n in range(0 if last else count):
-                    cell = states[n] * width + block
-                    step = load(incoming, cell, LANES, nothing) * splat(shares[n])
-                    marginal = marginal + step * forward
-                    store(flows, cell, LANES, load(flows, cell, LANES, nothing) + step * weighted)
-                sums = sums + marginal
-                kept = where_above(forward, splat(floor), marginal, zero)
-                doubts = maximum((marginal - kept) * splat(scale if last else real(1)), doubts)
-                store(scratch, here + block, LANES, kept)
-            count, inverse = 0, splat(real(1) / total(sums))
-            for block in range(0, size, LANES):
-                marginal = load(scratch, here + block, LANES, nothing) * inverse
-                store(unary, at + block, size - block, marginal * weight)
-                share = marginal / load(scratch, here + width + block, LANES, nothing)
-                store(scratch, here + block, LANES, share)
-                bits = above(marginal, splat(negligible))
-                while bits:
-                    state = block + first_lane(bits)
-                    bits &= bits - 1
-                    states[count], shares[count] = state, scratch[2 * position, state]
-                    count += 1
-            if not logarithm + product < np.inf:
-                break
-        sure = largest(doubts) <= negligible
-        log_partition[sentence] = logarithm + np.log(product) if sure else np.nan
-        first += length
+    Leaves in `forward` the forward probabilities, and in `shares` the weighted marginals divided
+    by what arrived, which are 0 at a first token. Both are (tokens, width).
+    """
+    real, size, width = emissions.dtype.type, emissions.shape[1], rows.shape[1]
+    never, nothing, zero, one = real(-np.inf), real(0), splat(real(0)), splat(real(1))
+    negligible, floor = real(np.finfo(real).eps / 4), splat(real(np.finfo(real).tiny ** 0.75))
+    faint = splat(negligible * real(least_factor))  # Every state receives at least `least_factor`.
+    states, masks = np.empty(size, np.uint32), np.empty(width // LANES, np.int64)
+    firsts, masses, first = np.empty(len(lengths), np.int64), np.empty(_ROWS), 0
+    for sentence in range(len(lengths)):
+        firsts[sentence], first = first, first + lengths[sentence]
+    for block in range(0, rows.size, LANES):
+        store(rows, block, LANES, zero)
+    masks[:] = 0
+    for group in range(0, len(order), _ROWS):
+        members, longest = min(_ROWS, len(order) - group), lengths[order[group]]
+        masses[:] = 1
+        for position in range(longest):
+            _multiply(rows, outgoing, masks, states)
+            for row in range(members):
+                sentence = order[group + row]
+                if position >= lengths[sentence]:
+                    break
+                token, top, sums = firsts[sentence] + position, splat(never), zero
+                for block in range(0, size, LANES):
+                    top = maximum(load(emissions, token * size + block, size - block, never), top)
+                peak = largest(top)
+                for block in range(0, size, LANES):
+                    arriving = load(rows, (_ROWS + row) * width + block, LANES, nothing)
+                    arriving = arriving if position else one
+                    values = load(emissions, token * size + block, size - block, never)
+                    values = maximum(floor, arriving * exp(values - splat(peak)))
+                    arriving = where_above(values, floor, arriving, zero)  # 0 marks a raised one.
+                    store(shares, token * width + block, LANES, arriving)
+                    store(rows, row * width + block, LANES, values)
+                    sums = sums + values
+                mass = total(sums)
+                inverse = splat(real(1) / mass)
+                for block in range(0, size, LANES):
+                    values = load(rows, row * width + block, LANES, nothing) * inverse
+                    store(rows, row * width + block, LANES, values)
+                    store(forward, token * width + block, LANES, values)
+                    if position < lengths[sentence] - 1:
+                        labels = (1 << min(size - block, LANES)) - 1
+                        masks[block // LANES] |= above(values, faint) & labels
+                log_partition[sentence] += peak + (shift if position else 0.0)
+                masses[row] *= mass
+                if not 1e-50 < masses[row] < 1e50 or position == lengths[sentence] - 1:
+                    log_partition[sentence] += np.log(masses[row])
+                    masses[row] = 1
+
+        for position in range(longest - 1, -1, -1):
+            _multiply(rows, incoming, masks, states)
+            for row in range(members):
+                sentence = order[group + row]
+                if position >= lengths[sentence]:
+                    break
+                at, sums = (firsts[sentence] + position) * width, zero
+                for block in range(0, size, LANES):
+                    values = load(forward, at + block, LANES, nothing)
+                    if position < lengths[sentence] - 1:
+                        values = values * load(rows, (_ROWS + row) * width + block, LANES, nothing)
+                    store(rows, row * width + block, LANES, values)
+                    sums = sums + values
+                inverse = splat(real(1) / total(sums))  # Near 1; keeps rounding from building up.
+                weight, doubts = splat(real(weights[sentence])), 0
+                for block in range(0, size, LANES):
+                    values = load(rows, row * width + block, LANES, nothing) * inverse
+                    arriving = load(shares, at + block, LANES, nothing)
+                    sure = where_above(arriving, zero, values, zero)
+                    doubts |= above(values - sure, splat(negligible))
+                    cell = (firsts[sentence] + position) * size + block
+                    store(unary, cell, size - block, sure * weight)
+                    sure = sure if position else zero
+                    share = where_above(sure, splat(negligible), sure / arriving, zero)
+                    masks[block // LANES] |= above(sure, splat(negligible))
+                    store(rows, row * width + block, LANES, share)
+                    store(shares, at + block, LANES, share * weight)
+                if doubts:
+                    log_partition[sentence] = np.nan
+
+    for sentence in order:
+        if not np.isfinite(log_partition[sentence]):
+            log_partition[sentence] = np.nan
+            first = firsts[sentence] * width
+            for block in range(first, first + lengths[sentence] * width, LANES):
+                store(forward, block, LANES, zero)
+                store(shares, block, LANES, zero)

@@ -54,9 +54,9 @@ def next_best_paths(prefixes: Array, transitions: Array, k: int) -> tuple[Array,
     (length, size), varying = prefixes.shape, int(len(transitions) > 1)
     paths, lags = [np.empty(length, np.int32)], [0.0]
     detours = [(0.0, 0, 0, 0)]  # Lag, the path that it leaves, token, label.
-    detours.pop()
+    detours.pop()  # It was there to tell numba the type.
     values = np.empty(size)
-    parent, turn = 0, length
+    turn = length
     while True:
         path = paths[-1]
         for token in range(min(turn, length - 1), -1, -1):

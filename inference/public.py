@@ -102,9 +102,8 @@ def forward_backward(
     emissions, transitions, lengths, start, end = _check(
         emissions, transitions, lengths, start, end
     )
-    log_partition, marginals, _ = chain_marginals(
-        _fold(emissions, lengths, start, end), transitions, lengths, np.ones(len(lengths))
-    )
+    folded, ones = _fold(emissions, lengths, start, end), np.ones(len(lengths))
+    log_partition, marginals, _ = chain_marginals(folded, transitions, lengths, ones, pairs=False)
     check_scores(log_partition, emissions, transitions, lengths)
     return marginals, log_partition
 

@@ -19,6 +19,7 @@ import numpy as np
 from distrolearn.inference.compiling import Array, kernel
 from distrolearn.inference.lanes import (
     LANES,
+    above,
     exp,
     largest,
     load,
@@ -94,12 +95,12 @@ def _scaled(
             token, here, stepping = first + position, position * count, position >= order
             for shared in range(kept):
                 for block in range(0, size, LANES):
-                    sums = zero if position else one
+                    a, b, c = zero if position else one, zero, zero  # In turn, to hide latency.
                     for state in range(shared, count if position else 0, kept):
                         cell = (token * varying * count + state) * size + block
                         step = load(factors, cell, size - block, nothing) if stepping else one
-                        sums = sums + step * splat(forward[position - 1, state])
-                    store(arriving, here + shared * size + block, size - block, sums)
+                        a, b, c = b, c, a + step * splat(forward[position - 1, state])
+                    store(arriving, here + shared * size + block, size - block, a + b + c)
             top, sums = splat(never), zero
             for block in range(0, count, LANES):
                 top = maximum(load(local, token * count + block, count - block, never), top)
@@ -134,18 +135,20 @@ def _scaled(
                 store(shares, block, count - block, share)
                 store(marginal, block, count - block, zero)
             for shared in range(kept if position else 0):
+                bits = 0
                 for block in range(0, size, LANES):
-                    share = load(shares, shared * size + block, size - block, nothing)
-                    if not largest(share) > 0:
-                        continue
-                    for state in range(shared, count, kept):
-                        flow = share * splat(forward[position - 1, state])
+                    bits |= above(load(shares, shared * size + block, size - block, nothing), zero)
+                for state in range(shared, count if bits else 0, kept):
+                    sums, sent = zero, splat(forward[position - 1, state])
+                    for block in range(0, size, LANES):
+                        flow = load(shares, shared * size + block, size - block, nothing) * sent
                         if stepping:
                             cell = (token * varying * count + state) * size + block
                             flow = flow * load(factors, cell, size - block, nothing)
-                            sums = load(flows, cell, size - block, nothing) + flow * weight
-                            store(flows, cell, size - block, sums)
-                        marginal[state] += total(flow)
+                            values = load(flows, cell, size - block, nothing) + flow * weight
+                            store(flows, cell, size - block, values)
+                        sums = sums + flow
+                    marginal[state] = total(sums)
         reliable = np.isfinite(logarithm) and largest(doubts) <= negligible
         log_partition[sentence] = logarithm if reliable else np.nan
 
