@@ -1,0 +1,3 @@
+"""One label for each document or row."""
+
+STORED: dict[str, str] = {}

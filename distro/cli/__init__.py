@@ -1,0 +1,28 @@
+"""The command line. It parses flags and prints; all logic lies below it.
+
+Commands import what they need when they run, so that `--help` loads no numba.
+"""
+
+import os
+import sys
+
+from distrolearn.errors import is_interrupt
+
+
+def main() -> None:
+    """Run a command. Bad input ends in one line on standard error, never a traceback."""
+    from distrolearn.cli.app import app
+    from distrolearn.cli.printing import plain
+
+    try:
+        app(prog_name="distrolearn")
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or exit flushes again.
+        sys.exit(141)
+    except (ValueError, OSError, ImportError, MemoryError, SystemError) as error:
+        if is_interrupt(error):
+            sys.exit(130)
+        message = str(error) or "out of memory"
+        if isinstance(error, OSError) and error.filename:
+            message = f"{error.filename}: {error.strerror}"
+        sys.exit(f"error: {plain(message)}")

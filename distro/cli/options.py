@@ -1,0 +1,32 @@
+"""The flags that several commands share."""
+
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+ModelFile = Annotated[str, Argument(metavar="MODEL", help="A saved model.")]
+TrainFiles = Annotated[list[str], Argument(metavar="TRAIN...", help="Files to learn from.")]
+Output = Annotated[str, Option("--output", "-o", metavar="MODEL", help="Where to save the model.")]
+Dev = Annotated[str | None, Option(metavar="FILE", help="Held-out data that picks the best epoch.")]
+Seed = Annotated[int, Option(min=0, help="The same seed gives the same model.")]
+Dim = Annotated[str, Option(metavar="auto|N|one-hot", help="The length of the label vectors.")]
+Learner = Annotated[str, Option(metavar="svm|perceptron|crf", help="The loss to train with.")]
+Epochs = Annotated[str, Option(metavar="auto|N", help="Passes over the data.")]
+Encoding = Annotated[str, Option(help="The encoding of the input, such as latin-1.")]
+Format = Annotated[str | None, Option(help="The format of the input, if its content misleads.")]
+Checkpoint = Annotated[str | None, Option(metavar="FILE", help="Save progress after each epoch.")]
+Resume = Annotated[bool, Option("--resume", help="Carry on from the checkpoint, if it exists.")]
+Jobs = Annotated[int, Option("--jobs", "-j", help="Threads to use; -1 for all cores.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Plot = Annotated[str | None, Option(metavar="FILE", help="Draw a picture, such as out.png.")]
+Data = Annotated[str | None, Option(metavar="DIR", help="A folder of corpora.")]
+Label = Annotated[
+    str | None,
+    Option(metavar="COLUMN", help="The tags: upos, xpos, feats, upos+feats, misc:KEY or a number."),
+]
+Inputs = Annotated[str | None, Option(metavar="N[,N...]", help="Columns to read besides the word.")]
+
+
+def number_or_word(text: str) -> Any:
+    """The value of a flag such as --dim, which the model checks."""
+    return int(text) if text.isdecimal() else text

@@ -1,0 +1,49 @@
+"""A progress bar and a line for each epoch, on standard error."""
+
+import time
+from typing import Any, Self
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
+
+from distrolearn.learning.training import Monitor, Record
+
+
+class ProgressMonitor(Monitor):
+    """Shows training while it is entered as a context."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        columns = "Training", BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
+        console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+        self._bar = Progress(*columns, console=console, redirect_stdout=False)
+        self._task = self._bar.add_task("", total=1.0)
+        self._start, self._best = time.perf_counter(), (float("-inf"), 0)
+        self.epochs = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._bar.live.is_started:
+            self._bar.stop()
+
+    def advance(self, done: float) -> None:
+        if not self._bar.live.is_started:  # Not before, so that an error in a file stands alone.
+            self._bar.start()
+        self._bar.update(self._task, completed=done)
+
+    def report(self, record: Record) -> None:
+        self.epochs += 1
+        line = f"epoch {record['epoch']:>3.0f}   loss {record['loss']:9.4f}"
+        if "score" in record:
+            line += f"   dev {record['score']:.4f}"
+            self._best = max(self._best, (record["score"], int(record["epoch"])))
+        self._bar.console.print(line)
+
+    @property
+    def summary(self) -> str:
+        """The time taken and the epoch kept, to follow the model's name."""
+        score, epoch = self._best
+        kept = f" (epoch {epoch}, dev {score:.4f})" if epoch and not self.resume else ""
+        return f"{kept} after {time.perf_counter() - self._start:.1f} s"

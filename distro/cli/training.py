@@ -1,0 +1,44 @@
+"""What every `train` command does around the model's own `fit`."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import typer
+
+from distrolearn.cli.printing import announce_compiling, note
+from distrolearn.datasets.output import check_output
+from distrolearn.errors import Interrupted
+
+
+def train_and_save(
+    model: Any,
+    fit: Callable[[Any], object],
+    output: str,
+    inputs: Sequence[str | None],
+    *,
+    checkpoint: str | None = None,
+    resume: bool = False,
+) -> None:
+    """Check the output path, call `fit(monitor)` under a progress bar, and save, also on Ctrl-C."""
+    from distrolearn.cli.progress import ProgressMonitor
+
+    sources = [path for path in inputs if path]
+    check_output(output, inputs=sources)
+    if checkpoint:
+        check_output(checkpoint, inputs=sources)
+        if os.path.realpath(checkpoint) == os.path.realpath(output):
+            raise ValueError(f"{output}: the checkpoint and the model need a file each")
+    announce_compiling()
+    try:
+        with ProgressMonitor(checkpoint=checkpoint, resume=resume) as monitor:
+            fit(monitor)
+    except Interrupted:
+        if not monitor.epochs and os.path.exists(output):
+            note(f"Stopped before the first epoch ended, so {output} is left as it was.")
+        else:
+            model.save(output)
+            note(f"Stopped. Saved the best model so far to {output}.")
+        raise typer.Exit(130) from None
+    model.save(output)
+    note(f"Saved {output}{monitor.summary}.")

@@ -1,0 +1,1 @@
+"""What a model is made of: data in batches, label vectors, parts and their tables."""

@@ -1,0 +1,77 @@
+"""Threads: ours over whole batches, and those of the matrix library under them."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class _Limit:
+    """The library's setting is global, so the first caller sets it and the last restores it."""
+
+    lock = threading.Lock()
+    holders = 0
+    undo = ExitStack()
+
+
+@cache
+def _libraries() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+@contextmanager
+def blas_threads(count: int | None) -> Iterator[None]:
+    """Limit the threads of numpy's matrix products. None leaves them as they are."""
+    if count is None:
+        yield
+        return
+    with _Limit.lock:
+        if not _Limit.holders:
+            _Limit.undo.enter_context(_libraries().limit(limits=count, user_api="blas"))
+        _Limit.holders += 1
+    try:
+        yield
+    finally:
+        with _Limit.lock:
+            _Limit.holders -= 1
+            if not _Limit.holders:
+                _Limit.undo.close()
+
+
+if hasattr(os, "register_at_fork"):  # The child lacks the thread that may hold the lock.
+    os.register_at_fork(after_in_child=lambda: setattr(_Limit, "lock", threading.Lock()))
+
+
+def count_jobs(jobs: int | None) -> int:
+    """The number of threads that `n_jobs` asks for: None is one, and -1 all cores."""
+    if jobs is None or jobs == -1:
+        return 1 if jobs is None else os.cpu_count() or 1
+    if not isinstance(jobs, int) or jobs < 1:
+        raise ValueError(f"the number of jobs must be at least 1, or -1 for all cores, not {jobs}")
+    return jobs
+
+
+def in_order(work: Callable[[Item], Result], items: Iterable[Item], jobs: int) -> Iterator[Result]:
+    """`map` on several threads, reading only a few items ahead so that memory stays flat."""
+    with blas_threads(1):
+        if jobs == 1:
+            yield from map(work, items)
+            return
+        from concurrent.futures import Future, ThreadPoolExecutor
+
+        with ThreadPoolExecutor(jobs) as pool:
+            pending: deque[Future[Result]] = deque()
+            for item in items:
+                pending.append(pool.submit(work, item))
+                if len(pending) > 2 * jobs:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()

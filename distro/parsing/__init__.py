@@ -1,0 +1,3 @@
+"""Labelled dependency trees."""
+
+STORED: dict[str, str] = {}

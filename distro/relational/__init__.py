@@ -1,0 +1,3 @@
+"""Linear Relational Embedding, of facts (LRE) and of trees (HLRE)."""
+
+STORED: dict[str, str] = {}

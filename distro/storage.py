@@ -1,0 +1,211 @@
+"""The model file: safetensors, with one JSON document as its metadata.
+
+An object is kept as its class's name, its constructor's arguments (read from the attributes of
+the same names) and its fitted attributes (those that end in an underscore). Opening a file calls
+the constructors, then each object's `_restored` method, so all checks run before any kernel
+does. A name picks among the classes below and those that the caller hands over: a file never
+names code to import.
+"""
+
+import hashlib
+import importlib
+import inspect
+import json
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from distrolearn.core.arrays import aligned_zeros
+from distrolearn.errors import ModelFileError
+from distrolearn.inference.compiling import Array
+
+FORMAT_VERSION = 1
+
+_KEY = "distrolearn"
+_MODULES = {
+    "core.constraints": "Boundary Constraint",
+    "core.labels": "LabelSet",
+    "core.products": "Emission TensorProduct Transition",
+    "learning.full_batch": "ConjugateGradient LBFGS",
+    "learning.losses": "CRF Perceptron StructuredSVM",
+    "learning.adagrad": "AdaGrad",
+    "learning.optimisers": "Adam",
+    "learning.proximal": "ProximalSGD",
+    "learning.schedule": "Stage",
+    "model": "Model",
+    "structures.chain": "Chain",
+    "structures.factor_graph": "FactorGraph",
+    "structures.multiclass": "Multiclass",
+    "tagging.tagger": "Tagger",
+    "tagging.tagset": "Tagset",
+    "text.encoder": "TokenEncoder",
+    "text.hashing": "KeyTable",
+    "text.lexicon": "Lexicon",
+    "text.vectors": "Standardiser WordVectors",
+    "text.words": "WordFeatures",
+}
+for _package in ("classifying", "parsing", "relational"):
+    _MODULES |= importlib.import_module(f"distrolearn.{_package}").STORED
+_BUILT_IN = {
+    name: f"distrolearn.{module}" for module, names in _MODULES.items() for name in names.split()
+}
+
+Path = str | os.PathLike[str]
+
+
+def write(path: Path, value: Any) -> None:
+    """Replace the file in one step, so that a failure leaves the old one whole."""
+    from distrolearn.datasets.output import atomic_output
+
+    tensors: dict[str, Array] = {}
+    content = json.dumps(_flatten(value, tensors))
+    header = {"version": FORMAT_VERSION, "sha256": _checksum(content, tensors), "content": content}
+    data = save(tensors, {_KEY: json.dumps(header)})
+    with atomic_output(path) as file:
+        file.write(data)
+
+
+def digest(value: Any) -> str:
+    """A checksum of anything that `write` takes."""
+    tensors: dict[str, Array] = {}
+    return _checksum(json.dumps(_flatten(value, tensors)), tensors)
+
+
+def read(path: Path, classes: Iterable[type] = ()) -> Any:
+    """What `write` saved. `classes` are the user's own that the file may name."""
+    with open(path, "rb") as raw:
+        start = raw.read(9)
+    if start[8:] != b"{":
+        cause = "the file is empty" if not start else "it does not start as a safetensors file"
+        raise ModelFileError(f"{path}: not a distrolearn model: {cause}")
+    try:
+        with safe_open(os.fspath(path), "numpy") as file:
+            if _KEY not in (metadata := file.metadata() or {}):
+                raise ModelFileError("not a distrolearn model, but another safetensors file")
+            header = json.loads(metadata[_KEY])
+            if header["version"] > FORMAT_VERSION:
+                raise ModelFileError(
+                    f"the model has format {header['version']}, and this release reads up to "
+                    f"{FORMAT_VERSION}: upgrade distrolearn"
+                )
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        if header["version"] < 1 or header["sha256"] != _checksum(header["content"], tensors):
+            raise ModelFileError("the model is damaged or altered: its checksum does not match")
+        own = {kind.__name__: kind for kind in classes}
+        return _rebuild(json.loads(header["content"]), tensors, own)
+    except ModelFileError as error:
+        raise ModelFileError(f"{path}: {error}") from None
+    except SafetensorError as error:
+        raise ModelFileError(f"{path}: the model is truncated or damaged ({error})") from None
+    except Exception as error:  # Whatever a constructor makes of arguments that are not its own.
+        raise ModelFileError(f"{path}: the model is not valid: {error}") from error
+
+
+def arguments_of(value: object) -> dict[str, Any]:
+    """The constructor's arguments, read from the attributes of the same names."""
+    arguments = {}
+    for name, parameter in inspect.signature(type(value)).parameters.items():
+        if parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL):
+            if not hasattr(value, name):
+                raise ValueError(
+                    f"cannot save {type(value).__name__}: keep its argument {name} as self.{name}"
+                )
+            arguments[name] = getattr(value, name)
+    return arguments
+
+
+def _checksum(content: str, tensors: Mapping[str, Array]) -> str:
+    checksum = hashlib.sha256(content.encode())
+    for name, array in sorted(tensors.items()):
+        checksum.update(f"{name} {array.dtype} {array.shape}".encode())
+        checksum.update(array.reshape(-1).data)
+    return checksum.hexdigest()
+
+
+def _flatten(value: Any, tensors: dict[str, Array]) -> Any:
+    """The value as JSON, in which every object is a tag. Its arrays go into `tensors`."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, bytes):
+        return {"bytes": _flatten(np.frombuffer(value, np.uint8), tensors)}
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+        name = str(len(tensors))
+        tensors[name] = np.require(_narrowed(value), requirements="C")
+        return {"array": name, "dtype": value.dtype.name}
+    if isinstance(value, list | np.ndarray):
+        return [_flatten(item, tensors) for item in value]
+    for kind in (tuple, frozenset, set):
+        if isinstance(value, kind):
+            items = value if kind is tuple else sorted(value, key=repr)
+            return {kind.__name__: [_flatten(item, tensors) for item in items]}
+    if isinstance(value, Mapping):
+        return {"dict": [_flatten(list(pair), tensors) for pair in value.items()]}
+    kind = type(value)
+    if kind.__module__ in ("builtins", "functools"):
+        raise ValueError(f"cannot save {value!r}: a model file holds data and never code")
+    attributes = getattr(value, "__dict__", {})
+    fitted = {k: v for k, v in attributes.items() if k.endswith("_") and not k.startswith("_")}
+    return {
+        "class" if _BUILT_IN.get(kind.__name__) == kind.__module__ else "user": kind.__name__,
+        "arguments": {k: _flatten(v, tensors) for k, v in arguments_of(value).items()},
+        "fitted": {k: _flatten(v, tensors) for k, v in sorted(fitted.items())},
+    }
+
+
+def _narrowed(array: Array) -> Array:
+    """Floats in half the space, if that loses nothing."""
+    if array.dtype == np.float32:
+        with np.errstate(over="ignore"):
+            narrow = array.astype(np.float16)
+        if np.array_equal(narrow, array):
+            return narrow
+    return array
+
+
+def _rebuild(node: Any, tensors: Mapping[str, Array], own: Mapping[str, type]) -> Any:
+    def rebuild(item: Any) -> Any:
+        return _rebuild(item, tensors, own) if isinstance(item, list | dict) else item
+
+    match node:
+        case [*items]:
+            return list(map(rebuild, items))
+        case {"bytes": array}:
+            return rebuild(array).tobytes()
+        case {"array": name, "dtype": dtype} if np.dtype(dtype).kind in "biuf":
+            array = aligned_zeros(tensors[name].shape, dtype)
+            array[...] = tensors[name]
+            return array
+        case {"tuple": items}:
+            return tuple(map(rebuild, items))
+        case {"set": items}:
+            return set(map(rebuild, items))
+        case {"frozenset": items}:
+            return frozenset(map(rebuild, items))
+        case {"dict": pairs}:
+            return dict(map(rebuild, pairs))
+        case {"class": name} if name in _BUILT_IN:
+            kind = getattr(importlib.import_module(_BUILT_IN[name]), name)
+        case {"user": name} if name in own:
+            kind = own[name]
+        case {"user": name}:
+            raise ModelFileError(
+                f"the model uses your own class {name}: open it with load(path, parts=[{name}])"
+            )
+        case _:
+            raise ValueError(f"it holds the unknown item {str(node)[:60]}")
+    value = kind(**{name: rebuild(item) for name, item in node["arguments"].items()})
+    for name, item in node["fitted"].items():
+        if name.startswith("_") or not name.endswith("_"):
+            raise ValueError(f"{kind.__name__} has no fitted attribute {name}")
+        vars(value)[name] = rebuild(item)
+    if hasattr(value, "_restored"):
+        value._restored()
+    return value

@@ -1,0 +1,1 @@
+"""Structures search the score tables that parts make."""

@@ -1,0 +1,97 @@
+"""How a tagger's settings become a `Model`, with the defaults that follow the data's size."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from distrolearn.core.batch import Batch
+from distrolearn.core.encoder import Encoder
+from distrolearn.core.labels import LabelSet
+from distrolearn.core.part import Part
+from distrolearn.core.products import Emission, Transition
+from distrolearn.inference.compiling import Array
+from distrolearn.learning.adagrad import AdaGrad
+from distrolearn.learning.alternation import alternating
+from distrolearn.learning.losses import make_learner
+from distrolearn.learning.schedule import Stage
+from distrolearn.model import Model
+from distrolearn.structures.chain import Chain
+from distrolearn.tagging.tagset import Tagset
+
+if TYPE_CHECKING:
+    from distrolearn.tagging.tagger import Tagger
+
+TUNE = {"rate": 0.5, "damping": 0.1, "batch": 32, "trate": 1.0, "vrate": 0.07, "prune": 0.05}
+
+_HELD_OUT_TOKENS = 3000
+_MOST_LABELS_FOR_EXACT_ORDER_2 = 64
+
+
+def assemble(
+    tagger: "Tagger",
+    tagset: Tagset,
+    encoder: Encoder,
+    data: Batch,
+    held_out: Array,
+    earlier: Model | None,
+) -> Model:
+    """The untrained model. Its schedule leaves out `held_out` until the last stage."""
+    if tagger.order not in (1, 2):
+        raise ValueError(f"order must be 1 or 2, not {tagger.order!r}")
+    parts: list[Part] = [Emission(features=name) for name in encoder.widths]
+    parts += [Transition(order=order, rate=TUNE["trate"]) for order in range(1, tagger.order + 1)]
+    many = tagger.order == 2 and len(tagset.labels) > _MOST_LABELS_FOR_EXACT_ORDER_2
+
+    compose = tagger.compose
+    if compose == "auto":
+        free = tagger.dim == "one-hot" or tagger.alternate
+        compose = not free and any("|" in str(name) for name in tagset.labels)
+    labels = LabelSet(dim=tagger.dim, compose=bool(compose), rate=TUNE["vrate"])
+    if earlier is not None:
+        labels = earlier.labels_["label"]
+
+    learner = make_learner(tagger.learner, margin=tagger.margin, l2=tagger.l2)
+    if tagger.label_costs and not learner.margin:
+        raise ValueError('label_costs need a margin: use the learner "svm", or set margin')
+    return Model(
+        parts + tagset.constraints(),
+        Chain(order=tagger.order, candidates=8 if many else None),
+        labels={"label": labels.including(tagset.labels)},
+        learner=learner,
+        encoder=encoder,
+        stages=_stages(tagger, data, held_out, earlier is not None),
+        dropout=tagger.dropout,
+        seed=tagger.seed,
+    )
+
+
+def hold_out(data: Batch, seed: int) -> Array:
+    """Some sentences on which to fit the temperature when there is no dev set."""
+    order = np.random.default_rng(abs(seed)).permutation(len(data.lengths))
+    return np.sort(order[data.lengths[order].cumsum() <= min(_HELD_OUT_TOKENS, data.size / 20)])
+
+
+def _stages(tagger: "Tagger", data: Batch, held_out: Array, continuing: bool) -> list[Stage]:
+    epochs = tagger.epochs
+    if epochs == "auto":
+        epochs = int(np.clip(round(3500 / np.sqrt(data.size)), 4, 30))
+    if not isinstance(epochs, int | np.integer) or epochs < 1:
+        raise ValueError(f'epochs must be "auto" or at least 1, not {epochs!r}')
+    # Small data needs small batches to get enough steps.
+    batch_size = int(np.clip(len(data.lengths) // 25, 1, TUNE["batch"]))
+    # A fresh accumulator takes full steps, which would wipe out what is already learned.
+    optimiser = AdaGrad(
+        rate=TUNE["rate"], batch_size=batch_size, damping=3.0 if continuing else TUNE["damping"]
+    )
+    stages = [Stage(optimiser=optimiser, epochs=epochs)]
+    if tagger.alternate:
+        stages = alternating(epochs=epochs, nuclear=tagger.nuclear, optimiser=optimiser)
+    if not len(held_out):
+        return stages
+    *first, last = stages
+    rest = last.epochs // 3
+    skipping = [
+        replace(s, skip=held_out) for s in [*first, replace(last, epochs=last.epochs - rest)]
+    ]
+    return skipping + ([replace(last, epochs=rest)] if rest else [])

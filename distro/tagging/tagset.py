@@ -1,0 +1,158 @@
+"""The user's tags, and the labels that the model learns in their place."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from distrolearn.core import targets
+from distrolearn.core.batch import UNKNOWN
+from distrolearn.core.constraints import Boundary, Constraint
+from distrolearn.core.part import Part
+from distrolearn.inference.compiling import Array
+from distrolearn.tagging import spans
+from distrolearn.text.hashing import KeyTable, intern
+
+
+class Tags(NamedTuple):
+    """Tags end to end: `ids` (tokens,) into `names`, or -1 where there is none or a choice.
+
+    `choices` (tokens, names + 1), if there are any, says what each token may be. Its last column
+    stands for any tag at all.
+    """
+
+    names: list[Any]
+    ids: Array
+    choices: Array | None = None
+
+    @classmethod
+    def from_lists(cls, y: Any, lengths: Array, unlabelled: str | None, name: str = "y") -> "Tags":
+        """From a list for each sentence, in which None is no tag and a set is a choice."""
+        if isinstance(y, Tags):
+            return y
+        labels = targets.flatten(y, lengths, name)
+        names = [name for name in targets.names_in(labels) if name != unlabelled]
+        ids, choices = targets.number(labels, {n: i for i, n in enumerate([*names, None])})
+        return cls(names, np.where(ids == len(names), np.int32(-1), np.maximum(ids, -1)), choices)
+
+    @classmethod
+    def from_column(cls, column: bytes, unlabelled: str | None) -> "Tags":
+        """From values that each end in a NUL byte."""
+        types, spans = intern(column, column.count(b"\0"), KeyTable().slots, 0)
+        found = [column[start:stop].decode() for start, stop, _ in spans.tolist()]
+        names = sorted(set(found) - {unlabelled})
+        return cls(names, _positions(found, names)[types])
+
+
+@dataclass(frozen=True, eq=False)
+class Tagset:
+    """Spans are learned in BIOES, which marks both ends, and answered in the user's scheme.
+
+    Attributes:
+        seen: The user's tags that training saw.
+        scheme: Their span scheme, or None.
+        labels: What the model learns, in the order of its vectors.
+    """
+
+    seen: tuple[Any, ...] = ()
+    scheme: str | None = None
+    labels: tuple[Any, ...] = ()
+
+    def including(self, tags: Tags, lengths: Array) -> "Tagset":
+        """This tag set with more tags. Labels keep their order."""
+        seen = tuple(dict.fromkeys([*self.seen, *tags.names]))
+        scheme = self.scheme
+        if not self.seen and all(isinstance(name, str) for name in seen):
+            scheme = spans.detect_scheme(tags.names, tags.ids, lengths)
+        elif scheme and (odd := [n for n in tags.names if n != "O" and not spans.span_types([n])]):
+            raise ValueError(f"the model tags {scheme} spans, and {odd[0]!r} is no such tag")
+        labels = spans.scheme_labels(seen, "BIOES") if scheme else seen
+        return Tagset(seen, scheme, tuple(dict.fromkeys([*self.labels, *labels])))
+
+    @cached_property
+    def names(self) -> list[Any]:
+        """The tags that the model answers with."""
+        return self._translation.external if self.scheme else list(self.labels)
+
+    @cached_property
+    def stands_for(self) -> Array:
+        """(labels, names) booleans: the tags that each label may be answered as."""
+        if not self.scheme:
+            return np.eye(len(self.labels), dtype=np.bool_)
+        table: Array = self._translation.stands_for[self._standard]
+        return table
+
+    def answer(self, labels: Array, lengths: Array) -> Array:
+        """Ids (tokens,) into `names` for well-formed labels."""
+        return self._translation(self._standard[labels], lengths) if self.scheme else labels
+
+    def spell(self, ids: Array) -> list[Any]:
+        """The names of some ids."""
+        names: list[Any] = self._objects.take(ids).tolist()
+        return names
+
+    def gold(self, tags: Tags, lengths: Array) -> tuple[Array, Array | None]:
+        """Gold labels (tokens,), and candidates (tokens, labels) if some are open to choice."""
+        names, ids, possible = tags.names, tags.ids, None
+        if self.scheme:
+            names = spans.scheme_labels(tags.names, "BIOES")
+            ids = spans.convert(tags.names, tags.ids, lengths, "BIOES")
+        own = _positions(names, self.labels)[ids]
+        if self.scheme and (gaps := tags.ids < 0).any():
+            # Beside a gap, B-PER may be the start of a span or all of it.
+            mended = spans.convert(tags.names, tags.ids, lengths, self.scheme)
+            possible = self.allowed(Tags(spans.scheme_labels(tags.names, self.scheme), mended))
+            possible[gaps] = self.allowed(tags)[gaps]
+            own[(np.roll(gaps, 1) | np.roll(gaps, -1)) & (possible.sum(1) > 1)] = -1
+        elif tags.choices is not None:
+            possible = self.allowed(tags)
+        return np.where(own < 0, np.int32(UNKNOWN), own), possible
+
+    def allowed(self, tags: Tags) -> Array:
+        """(tokens, labels) booleans: the labels that agree with these tags."""
+        own = _positions(tags.names, self.names)
+        meanings = np.ones((len(own), len(self.labels)), np.bool_)  # The last row serves id -1.
+        meanings[own >= 0] = self.stands_for.T[own[own >= 0]]
+        allowed: Array = meanings[tags.ids]
+        if tags.choices is not None:
+            narrowed = np.flatnonzero(~tags.choices[:, -1])
+            allowed[narrowed] = tags.choices[narrowed, :-1] @ meanings[:-1]
+        return allowed
+
+    def constraints(self) -> list[Part]:
+        """The parts that keep spans well formed."""
+        if not self.scheme:
+            return []
+        names = self.labels
+        start, moves, end = spans.allowed_moves(names, "BIOES")
+        if self.scheme == "IOB1" and not any(name.startswith("B") for name in self.seen):
+            kinds = np.array([name[1:] if name != "O" else "\0" for name in names])
+            moves &= ~(
+                (kinds[:, None] == kinds) & end[:, None] & (kinds != "\0")
+            )  # Cannot be said.
+        return [
+            Constraint([(names[i], names[j]) for i, j in np.argwhere(~moves)]),
+            Boundary([names[i] for i in np.flatnonzero(~start)], at="start"),
+            Boundary([names[i] for i in np.flatnonzero(~end)], at="end"),
+        ]
+
+    @cached_property
+    def _translation(self) -> spans.Translation:
+        assert self.scheme
+        return spans.Translation(self.seen, self.scheme)
+
+    @cached_property
+    def _standard(self) -> Array:
+        return _positions(self.labels, self._translation.internal)[:-1]
+
+    @cached_property
+    def _objects(self) -> Array:
+        return np.array(self.names, object)
+
+
+def _positions(names: Sequence[Any], among: Sequence[Any]) -> Array:
+    """Where each name stands among others, or -1; then a last -1, which id -1 picks."""
+    places = {name: index for index, name in enumerate(among)}
+    return np.array([*(places.get(name, -1) for name in names), -1], np.int32)

@@ -1,0 +1,172 @@
+"""A tagger at work on files, a chunk at a time and with no Python object for a token."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from distrolearn.core.batch import Batch
+from distrolearn.core.threads import count_jobs, in_order
+from distrolearn.datasets.layout import Layout
+from distrolearn.datasets.sheet import Sheet
+from distrolearn.datasets.tagged import (
+    Chunk,
+    blank_column,
+    is_blank,
+    iter_columns,
+    read_chunks,
+    split_specs,
+)
+from distrolearn.datasets.text import DataError
+from distrolearn.inference.compiling import Array
+from distrolearn.tagging.scoring import Tally
+from distrolearn.tagging.tagger import Tagger
+from distrolearn.tagging.tagset import Tags
+from distrolearn.tasks import Reading, Task
+from distrolearn.text.encoder import TokenEncoder
+from distrolearn.text.tokens import Packed
+
+_PROBABILITIES = [f"{step / 1000:.3f}" for step in range(1001)]
+
+
+class TaggerTask(Task):
+    """Tags and scores files of any format that `read_tagged` takes."""
+
+    flags = ("label", "inputs", "confidence", "k_best", "keep")
+    model: Tagger
+
+    def __init__(self, model: Tagger, reading: Reading) -> None:
+        super().__init__(model, reading)
+        encoder = model.model_.encoder
+        if not isinstance(encoder, TokenEncoder) or not encoder.words or encoder.standardiser:
+            raise ValueError("this tagger reads your own features, not words: use it from Python")
+        self._words, self._inputs = encoder.words, split_specs(reading.inputs or model.inputs)
+        if len(self._inputs) != self._words.inputs:
+            raise ValueError(
+                f"the model reads {self._words.inputs} columns besides the word, and --inputs "
+                f"names {len(self._inputs)}"
+            )
+        self._names = list(map(str, model.classes_))
+
+    def chunks(self, path: str) -> Iterator[Chunk]:
+        reading = self.reading
+        return read_chunks(
+            path, encoding=reading.encoding, format=reading.format, labelled=reading.keep
+        )
+
+    def answer(self, chunk: Chunk) -> bytes:
+        sheet = chunk.parse()
+        if not len(sheet.lines):
+            return b"" if self.reading.k_best else sheet.write({})
+        label = self._label(sheet.layout, scoring=self.reading.keep)
+        batch = self.model._encode(self._text(sheet))
+        if self.reading.keep:
+            batch.allowed = self._kept(sheet, label, batch)
+        if self.reading.k_best:
+            found = zip(
+                sheet.lines[batch.offsets[:-1]].tolist(),
+                self.model._paths(batch, self.reading.k_best),
+                strict=True,
+            )
+            rows = ({"line": line, "paths": [p._asdict() for p in paths]} for line, paths in found)
+            return "".join(json.dumps(row) + "\n" for row in rows).encode()
+        ids = self.model._decode(batch)
+        columns = {label: (self._names, ids)}
+        if self.reading.confidence:
+            steps = np.rint(self._confidence(batch, ids) * 1000).astype(np.int32)
+            columns["misc:Confidence"] = _PROBABILITIES, steps
+        return sheet.write(columns)
+
+    def evaluate(self, path: str) -> dict[str, Any]:
+        return self.tally(path).report()
+
+    def tally(self, path: str) -> Tally:
+        """The counts behind `evaluate`."""
+        chunks = read_chunks(path, encoding=self.reading.encoding, format=self.reading.format)
+        total, first, labelled = Tally(), None, False
+        for sheet, tally, blank in in_order(self._count, chunks, count_jobs(self.reading.jobs)):
+            first = first or (sheet if len(sheet.lines) else None)
+            labelled |= not blank
+            total += tally
+        if first is None:
+            raise DataError(path, 1, "the file has no words, only comments or a header")
+        if not labelled:
+            raise blank_column(first, self._label(first.layout, scoring=True))
+        return total
+
+    def _count(self, chunk: Chunk) -> tuple[Sheet, Tally, bool]:
+        sheet, tally = chunk.parse(), Tally()
+        if not len(sheet.lines):
+            return sheet, tally, True
+        column, text = sheet.column(self._label(sheet.layout, scoring=True)), self._text(sheet)
+        gold, batch = Tags.from_column(column, self.model.unlabelled), self.model._encode(text)
+        ids = self.model._decode(batch)
+        extras = {"known": self._words.knows(text), "confidence": self._confidence(batch, ids)}
+        tally.add(gold.names, gold.ids, self._names, ids, sheet.lengths, **extras)
+        return sheet, tally, is_blank(column)
+
+    def _label(self, layout: Layout, *, scoring: bool) -> str:
+        if self.reading.label:
+            return layout.name(self.reading.label)
+        # A model trained from Python may name no column. "0" is none, so its tags decide.
+        label = str(self.model.label or ("0" if layout.is_conll else layout.default_label))
+        if not self.model.label and layout.is_conll and any("=" in name for name in self._names):
+            label = (
+                "feats"
+                if all("=" in n.split("|")[0] or n == "_" for n in self._names)
+                else "upos+feats"
+            )
+        return layout.adapt(label, inputs=self._inputs, labels=self._names, scoring=scoring)
+
+    def _text(self, sheet: Sheet) -> Packed:
+        columns = [sheet.column(spec) for spec in ("word", *self._inputs)]
+        return Packed.from_columns(sheet.lengths, columns)
+
+    def _confidence(self, batch: Batch, ids: Array) -> Array:
+        chosen, start = np.empty(len(ids)), 0
+        for marginals in self.model._marginals(batch):
+            rows = slice(start, start := start + len(marginals))
+            chosen[rows] = marginals[np.arange(len(marginals)), ids[rows]]
+        return chosen.clip(0, 1)
+
+    def _kept(self, sheet: Sheet, label: str, batch: Batch) -> Array:
+        tags, model = Tags.from_column(sheet.column(label), "_"), self.model.model_
+        for name in sorted(set(tags.names) - set(self._names))[:1]:
+            line = sheet.lines[np.argmax(tags.ids == tags.names.index(name))]
+            raise DataError(sheet.layout.path, line, f"the model has no tag {name!r} to keep")
+        batch.allowed = allowed = self.model.tagset_.allowed(tags)
+        scores = np.concatenate([model.structure.argmax(graph)[1] for graph in model.graphs(batch)])
+        for line in sheet.lines[batch.offsets[:-1]][scores == -np.inf][:1]:
+            raise DataError(sheet.layout.path, line, "no well-formed spans agree with these tags")
+        return allowed
+
+
+def read_labelled(
+    tagger: Tagger, paths: Sequence[str], reading: Reading, *, remember: bool = False
+) -> tuple[Packed, Tags]:
+    """Files in the compact form that `Tagger.fit` takes.
+
+    With `remember`, the tagger's `label` and `inputs` become the names that the first file gives
+    those columns, so that they mean the same in any other.
+    """
+    lengths, columns = [], []
+    for path in paths:
+        inputs = split_specs(tagger.inputs)
+        specs = [tagger.label, "word", *inputs]
+        options: dict[str, Any] = {"encoding": reading.encoding, "format": reading.format}
+        for sheet, packed in iter_columns(path, specs, optional=inputs, **options):
+            layout = sheet.layout
+            layout.check_label(tagger.label, inputs)
+            if remember:
+                remember = False
+                tagger.label = layout.name(tagger.label)
+                tagger.inputs = ",".join(map(layout.name, inputs)) or None
+            lengths.append(sheet.lengths)
+            columns.append(packed)
+    if str(tagger.label).lower().partition(":")[0] in ("feats", "misc"):
+        tagger.unlabelled = None  # In these columns "_" is an answer: there is nothing to say.
+    tags, *text = (b"".join(pieces) for pieces in zip(*columns, strict=True))
+    return Packed.from_columns(np.concatenate(lengths), text), Tags.from_column(
+        tags, tagger.unlabelled
+    )

@@ -1,0 +1,170 @@
+"""Sparse features of words in their sentences, computed once for each word type."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from distrolearn.core.arrays import aligned, cuts, offsets_of
+from distrolearn.core.features import NO_BUNDLES, Bundles, SparseFeatures
+from distrolearn.inference.compiling import Array
+from distrolearn.text import templates
+from distrolearn.text.hashing import GrowingTable, KeyTable, hash_strings, intern
+from distrolearn.text.lexicon import Lexicon
+from distrolearn.text.tokens import Packed
+from distrolearn.text.traits import Trait, character_table, describe, join
+
+REACH = 2
+SLOTS = 2 * REACH + 1
+
+_FOLDS = 10
+_COMMON_WORDS = 50_000  # A trained model keeps the summed weights of this many words.
+_MOST_FEATURES = 1 << 21
+_MIN_COUNT = 1
+
+
+@dataclass(frozen=True, eq=False)
+class WordFeatures:
+    """Turns packed sentences into features.
+
+    Attributes:
+        traits: (templates, 3) of (offset, trait, n): features of one word in the window.
+        pairs: (pairs, 3, 3): features that join up to three such; unused ones are all -2.
+        inputs: The number of input columns besides the word.
+        table: Numbers the features' keys.
+    """
+
+    traits: Array
+    pairs: Array
+    inputs: int = 0
+    lexicon: Lexicon = field(default_factory=Lexicon)
+    table: KeyTable = field(default_factory=KeyTable)
+
+    @classmethod
+    def standard(cls, inputs: int) -> "WordFeatures":
+        """Untrained features from the current templates."""
+        joined: list[Any] = [*templates.PAIRS]
+        for column in range(inputs):
+            joined += templates.column_pairs(column)
+        pairs = [pair + [(-2, -2, -2)] * (3 - len(pair)) for pair in joined]
+        return cls(np.array(templates.TRAITS, np.int64), np.array(pairs, np.int64), inputs)
+
+    def __post_init__(self) -> None:
+        members = self.pairs.reshape(-1, 3)
+        offsets, traits, numbers = np.concatenate([self.traits, members[members[:, 1] != -2]]).T
+        if not (
+            self.traits.dtype == self.pairs.dtype == np.int64
+            and self.pairs.shape[1:] == (3, 3)
+            and (np.abs(offsets) <= REACH).all()
+            and (np.diff(self.traits[:, 0]) >= 0).all()
+            and (self.traits[:, 1] >= 0).all()
+            and ((traits >= templates.COLUMN) & (traits < len(Trait)) & (numbers >= 0)).all()
+            and (numbers < np.where(traits == templates.COLUMN, self.inputs, 100)).all()
+            and (numbers[np.isin(traits, [Trait.TAGS, Trait.LOWER_TAGS])] <= 2).all()
+        ):
+            raise ValueError("the feature templates are malformed")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return WordFeatures, (self.traits, self.pairs, self.inputs, self.lexicon, self.table)
+
+    def learn(self, text: Packed, tags: Array) -> tuple["WordFeatures", SparseFeatures]:
+        """These features extended by those of `text`, whose tags are (tokens,), and its own."""
+        lexicon, types = self.lexicon.including(text.columns[0], tags)
+        columns, offsets = self._columns(text), offsets_of(text.lengths)
+        folds = np.array(cuts(text.lengths, min(len(types) // _FOLDS + 1, 1 << 19)))
+        members = np.empty((len(types), SLOTS), np.int32)
+        singles = np.empty((len(types), len(self.pairs)), np.int32)
+        table, sizes, rows, bundles = GrowingTable(self.table), [], [], 0
+        for fold, entries in enumerate(lexicon.entries_without(types, tags, offsets[folds])):
+            sentences = slice(folds[fold], folds[fold + 1])
+            tokens = slice(offsets[sentences.start], offsets[sentences.stop])
+            present = np.zeros(len(lexicon.words), np.bool_)
+            present[:2] = present[types[tokens]] = True
+            own = (present.cumsum(dtype=np.int32) - np.int32(1))[types[tokens]]
+            starts, keys, attributes, _ = self.describe(
+                lexicon.text, lexicon.words[present], entries
+            )
+            sizes.append(np.diff(starts))
+            rows.append(table.add(keys))
+            window, keys = self._join(
+                own, text.lengths[sentences], attributes, attributes, columns[tokens]
+            )
+            members[tokens], bundles = window + bundles, bundles + len(sizes[-1])
+            singles[tokens] = table.add(keys).reshape(len(own), len(self.pairs))
+        bundled = Bundles(offsets_of(np.concatenate(sizes)), np.concatenate(rows))
+        features = SparseFeatures(bundled, members, singles)
+        kept = _keep_commonest(features, len(table), len(self.table))
+        return replace(self, lexicon=lexicon, table=table.table(kept)), features
+
+    def encode(self, text: Packed) -> tuple[SparseFeatures, Array]:
+        """The features of new text, and a number (tokens,) for each distinct word."""
+        words, (common, known) = text.columns[0], self._common
+        types, others = intern(words, text.size, self.lexicon.table.slots, len(known))
+        bundles, fresh = NO_BUNDLES, known
+        if len(others):
+            starts, keys, fresh, _ = self.describe(words, others, self.lexicon.entries)
+            bundles = Bundles(starts, self.table.find(keys))
+        members, keys = self._join(types, text.lengths, known, fresh, self._columns(text))
+        singles = self.table.find(keys).reshape(len(types), len(self.pairs))
+        return SparseFeatures(bundles, members, singles, common), types
+
+    def knows(self, text: Packed) -> Array:
+        """(tokens,) booleans: whether training saw each word."""
+        return self.lexicon.table.find(hash_strings(text.columns[0], text.size)[0]) >= 0
+
+    def describe(
+        self, text: bytes, words: Array, entries: Any, trace: bool = False
+    ) -> tuple[Array, Array, Array, Array]:
+        """`traits.describe` with these templates."""
+        return describe(text, words, self._plan[0], SLOTS, character_table(), entries, trace)
+
+    def _join(
+        self, types: Array, lengths: Array, known: Array, fresh: Array, columns: Array
+    ) -> tuple[Array, Array]:
+        return join(types, lengths, known, fresh, columns, self._plan[1], REACH)
+
+    def _columns(self, text: Packed) -> Array:
+        keys = np.empty((text.size, self.inputs), np.uint64)
+        for index in range(self.inputs):
+            keys[:, index] = hash_strings(text.columns[index + 1], text.size)[0]
+        return keys
+
+    @cached_property
+    def _plan(self) -> tuple[Array, Array]:
+        """The templates as `describe` takes them, and the pairs as `join` does."""
+        members = self.pairs.reshape(-1, 3).tolist()
+        attributes = sorted({(trait, n) for _, trait, n in members if trait >= 0})
+        places = attributes + [(templates.COLUMN, column) for column in range(self.inputs)]
+        pairs = [(places.index((t, n)), at) if t != -2 else (-1, 0) for at, t, n in members]
+        rows = [(at + REACH, trait, n) for at, trait, n in self.traits.tolist()]
+        rows += [(SLOTS, *attribute) for attribute in attributes]
+        return np.array(rows, np.int64).reshape(-1, 3), np.array(pairs, np.int64).reshape(-1, 3, 2)
+
+    @cached_property
+    def _common(self) -> tuple[Bundles, Array]:
+        """The bundles and attributes of the commonest words."""
+        lexicon = self.lexicon
+        words = lexicon.words[:_COMMON_WORDS]
+        starts, keys, attributes, _ = self.describe(lexicon.text, words, lexicon.entries)
+        return Bundles(starts, self.table.find(keys)), aligned(attributes)
+
+
+def _keep_commonest(features: SparseFeatures, count: int, inherited: int) -> Array | None:
+    """Renumber in place so that only the commonest features remain; return which those are."""
+    if count - inherited <= _MOST_FEATURES and _MIN_COUNT == 1:
+        return None
+    bundles = features.bundles
+    uses = np.bincount(features.members.ravel(), minlength=len(bundles.starts) - 1)
+    totals = np.bincount(bundles.rows, uses.repeat(np.diff(bundles.starts)), count)
+    totals *= _MIN_COUNT
+    for column in features.singles.T:
+        totals += np.bincount(column, minlength=count)
+    kept = totals >= _MIN_COUNT
+    if count - inherited > _MOST_FEATURES:
+        kept = totals > np.partition(totals[inherited:], -_MOST_FEATURES)[-_MOST_FEATURES]
+    kept[:inherited] = True
+    numbers = np.where(kept, kept.cumsum() - 1, -1).astype(np.int32)
+    for array in (bundles.rows, *features.singles.T):
+        array[:] = numbers[array]
+    return kept
