@@ -269,10 +269,11 @@ def _records(
     taken: list[Line] = []  # The lines of the current row.
 
     def feed() -> Iterator[str]:
+        quotes = 0
         while line := (again.popleft() if again else next(lines, None)):
             taken.append(line)
-            closed = line[1].rstrip(" ")
-            yield (closed if closed.endswith('"') else line[1]) + "\n"
+            quotes += line[1].count('"')  # Spaces after a closing quote are an error to csv.
+            yield (line[1] if quotes % 2 else line[1].rstrip(" ")) + "\n"
 
     while True:
         taken.clear()

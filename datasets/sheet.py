@@ -67,7 +67,13 @@ class Sheet:
         they replace that column; elsewhere each is added to its word, in order.
         """
         edits: list[_Edits] = []
+        keys = [
+            spec for spec in predictions if self.layout.is_conll and self.layout.locate(spec)[1]
+        ]
+        later = {spec: predictions[spec] for spec in keys[1:]}  # They edit the same cell.
         for spec, (names, given) in predictions.items():
+            if spec in later:
+                continue
             ids = np.asarray(given)
             if ids.shape != self.lines.shape or (ids.size and ids.dtype.kind not in "iu"):
                 raise ValueError(f"expected {len(self.lines)} integer ids, one a word, for {spec}")
@@ -79,7 +85,10 @@ class Sheet:
                 edits.extend(self._fill(spec, names, ids))
             else:
                 edits.extend(self._append(spec, names, ids, first=not edits))
-        return self._encode(self._apply(edits) if edits else self._data)
+        data = self._apply(edits) if edits else self._data
+        return (
+            Sheet(self.layout, data, self._first_line).write(later) if later else self._encode(data)
+        )
 
     def as_conllu(self) -> "Sheet":
         """These words in a sheet that has columns for a tree: itself, or new CoNLL-U in UTF-8."""

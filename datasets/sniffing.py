@@ -88,7 +88,7 @@ def _choose(path: str, lines: Lines, format: str | None, labelled: bool) -> Layo
             return table
         if format:
             raise DataError(path, first, "found no commas, semicolons or tabs; expected a table")
-    separator = "\t" if 2 * sum("\t" in row.lstrip() for _, row in rows) >= len(rows) else " "
+    separator = "\t" if 2 * sum("\t" in row.lstrip(" \t") for _, row in rows) >= len(rows) else " "
     cells = [_cells(row, separator) for _, row in rows]
     width = Counter(map(len, cells)).most_common(1)[0][0]
     line = next(number for (number, _), row in zip(rows, cells, strict=True) if len(row) == width)

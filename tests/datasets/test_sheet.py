@@ -53,6 +53,12 @@ def test_only_one_key_of_misc_changes(parse, before, label, after):
     assert sheet.write({"misc:NE": same(sheet, label)}).decode() == conllu(misc=after)
 
 
+def test_two_keys_of_misc(parse):
+    sheet = parse(conllu())
+    written = sheet.write({spec: same(sheet, "X") for spec in ("misc:A", "misc:B", "upos")})
+    assert written.decode() == conllu("X", misc="A=X|B=X")
+
+
 @pytest.mark.parametrize(
     ("before", "after"),
     [
