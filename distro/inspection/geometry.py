@@ -1,0 +1,68 @@
+"""How label vectors lie: which are near each other, and how many directions they use."""
+
+from typing import Any
+
+import numpy as np
+
+from distrolearn.inference.compiling import Array
+from distrolearn.model import Model
+
+RANK_TOLERANCE = 1e-3
+"""A singular value counts towards the rank if it is above this share of the largest."""
+
+_ROWS_AT_ONCE = 256
+
+
+def nearest_labels(
+    model: Model, count: int = 3, *, name: str | None = None, limit: int | None = None
+) -> dict[Any, list[Any]]:
+    """Each label's `count` nearest others, nearest first. One-hot labels have none.
+
+    Nearness is Euclidean, which for DISTRO's unit vectors is the order of their cosines.
+
+    Args:
+        name: The label set; by default the first.
+        limit: Answer for only this many labels, the set's first.
+    """
+    vectors = model.vectors(name).astype(np.float64)
+    labels = model.labels_[name or next(iter(model.labels_))]
+    asked = labels.names[:limit]
+    if labels.dim == "one-hot" and labels.vectors is None:
+        return {label: [] for label in asked}
+    squares, count = np.vecdot(vectors, vectors), min(count, len(vectors) - 1)
+    nearest = []
+    for start in range(0, len(asked), _ROWS_AT_ONCE):
+        rows = np.arange(start, min(start + _ROWS_AT_ONCE, len(asked)))
+        distances = squares - 2 * vectors[rows] @ vectors.T  # Less a constant for each row.
+        distances[np.arange(len(rows)), rows] = np.inf
+        nearest += distances.argsort(1, kind="stable")[:, :count].tolist()
+    return {
+        label: [labels.names[i] for i in row] for label, row in zip(asked, nearest, strict=True)
+    }
+
+
+def spectrum(vectors: Array) -> Array:
+    """The singular values of `A` (labels, dimension), largest first."""
+    return np.linalg.svd(vectors.astype(np.float64), compute_uv=False)
+
+
+def rank(values: Array) -> int:
+    """The number of singular values above `RANK_TOLERANCE` times the largest."""
+    return int((values > RANK_TOLERANCE * values[0]).sum())
+
+
+def cosines(vectors: Array) -> Array:
+    """(labels, labels): the cosine of each pair of vectors."""
+    unit = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)
+    similarity: Array = np.clip(unit @ unit.T, -1, 1)
+    return similarity
+
+
+def clustered(vectors: Array) -> Array:
+    """An order (labels,) that puts similar vectors side by side, by average-link clustering."""
+    from scipy.cluster.hierarchy import leaves_list, linkage
+
+    if len(vectors) < 3:
+        return np.arange(len(vectors))
+    distances = 1 - cosines(vectors.astype(np.float64))[np.triu_indices(len(vectors), 1)]
+    return leaves_list(linkage(distances, "average", optimal_ordering=True))
