@@ -14,6 +14,7 @@ from distrolearn.inference.lanes import (
     above,
     load,
     maximum,
+    prefetch,
     splat,
     store,
     transpose,
@@ -46,16 +47,20 @@ def decode_abreast(
     for sentence in range(len(lengths)):
         firsts[sentence], first = first, first + lengths[sentence]
     members, sources = np.empty(LANES, np.int64), np.empty(LANES, np.int64)
+    # Sorting scatters the sentences, so each group fetches the next one's emissions ahead.
+    upcoming = np.empty(LANES, np.int64)
     lanes, totals = np.empty(2 * LANES, real), np.empty(LANES)
     for group in range(0, len(order), LANES):
         for lane in range(LANES):  # Spare lanes repeat a sentence, and short ones their last token.
             members[lane], totals[lane] = order[min(group + lane, len(order) - 1)], 0
+            upcoming[lane] = firsts[order[min(group + LANES + lane, len(order) - 1)]] * size
         longest, valid, count = lengths[members[0]], ALL_LANES, 0
         for position in range(longest):
             here, before = position * tile, (position - 1) * tile
             for lane in range(LANES):
                 token = firsts[members[lane]] + min(position, lengths[members[lane]] - 1)
                 sources[lane] = token * size
+                prefetch(emissions, upcoming[lane] + position * size)
             _turn(emissions, sources, size, work, here)
             peak = splat(never)
             for label in range(0, size, 4):  # Four labels at once, to hide latency.
@@ -118,9 +123,20 @@ def decode_abreast(
 
 @inlined
 def _turn(table: Array, sources: Array, size: int, work: Array, at: int) -> None:
-    """Copy 16 rows of `table`, from the flat indices `sources`, to `work[at:]` as (size, 16)."""
+    """Copy 16 rows of `table`, from the flat indices `sources`, to `work[at:]` as (size, 16).
+
+    Rows of -inf follow, at least up to a multiple of four.
+    """
     never = table.dtype.type(-np.inf)
     for block in range(0, size, LANES):
+        if size - block <= 4:  # Too few columns to pay for a whole tile.
+            for column in range(block, block + 4):
+                store(work, at + column * LANES, LANES, splat(never))
+            for column in range(block, size):
+                for lane in range(LANES):
+                    cell = np.uint64(at + column * LANES + lane)
+                    work.flat[cell] = table.flat[np.uint64(sources[lane] + column)]
+            break
         for lane in range(LANES):
             row = load(table, sources[lane] + block, size - block, never)
             store(work, at + (block + lane) * LANES, LANES, row)

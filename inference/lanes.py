@@ -255,6 +255,19 @@ def transpose(_: Any, array: Any, index: Any) -> Any:
     return types.none(array, types.intp), generate
 
 
+@_operation
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Ask for the cache line of flat `index`, which may be out of bounds."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), [address, *map(_INT32, (0, 3, 1))])
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp), generate
+
+
 def _define(function: Callable[..., Any], instruction: str) -> None:
     @_operation
     def apply(_: Any, left: Any, right: Any) -> Any:
