@@ -37,6 +37,10 @@ class Features(ABC):
     def gather(self, weights: Array, dropout: float = 0, seed: int = 0) -> tuple[Array, Scatter]:
         """The product (positions, width) with weights (features, width), and its backward pass."""
 
+    def at(self, positions: Array, anchors: Array) -> "Features":
+        """The rows for a part's sites (sites, scope). By default, those of their anchors."""
+        return self.take(anchors)
+
     def project(self, weights: Array, memo: dict[str, Any]) -> Array:
         """Gather for weights that never change. `memo` lasts as long as they do."""
         return self.gather(weights)[0]
@@ -110,9 +114,13 @@ class SparseFeatures(Features):
         return SparseFeatures(self.bundles, members, singles, self.common)
 
     def gather(self, weights: Array, dropout: float = 0, seed: int = 0) -> tuple[Array, Scatter]:
-        sites = (*self._all_bundles(), self.members, self.singles, float(dropout), seed)
-        core = gathering.gather(sites, weights)
-        return core, lambda gradient: Gradient(*gathering.scatter(sites, gradient))
+        kept = gathering.expand(
+            *self._all_bundles(), self.members, self.singles, float(dropout), seed
+        )
+        scale = 1 / (1 - dropout)
+        core = gathering.sum_bundles(*kept, weights)
+        core *= scale
+        return core, lambda gradient: Gradient(*gathering.scatter(*kept, gradient * scale))
 
     def project(self, weights: Array, memo: dict[str, Any]) -> Array:
         if memo.get("common") is not self.common:

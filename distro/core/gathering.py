@@ -1,130 +1,137 @@
-"""The kernels behind `SparseFeatures`.
+"""The kernels behind `SparseFeatures`. Weights are (features, width), cores (positions, width).
 
-`sites` is the tuple (starts, rows, values, members, singles, dropout, seed). Weights are
-(features, width), and cores (positions, width).
+Their time goes in waiting for memory, so they ask for rows ahead of need, and avoid branches that
+cannot be predicted.
 """
 
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
-from distrolearn.inference.compiling import Array, inlined, kernel
+from distrolearn.inference.compiling import Array, kernel
 from distrolearn.inference.lanes import LANES, load, splat, store
+
+AHEAD = 24  # How many rows ahead to prefetch.
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _MIXER = np.uint64(0xD6E8FEB86659FD93)
 
 
-@inlined
-def _count(sites: Any, site: int) -> int:
-    starts, _, _, members, singles, _, _ = sites
-    count: int = singles.shape[1]
-    for slot in range(members.shape[1]):
-        count += starts[members[site, slot] + 1] - starts[members[site, slot]]
-    return count
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        hints = [cgutils.int32_t(hint) for hint in (0, 3, 1)]  # To read, into every cache, data.
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, *hints])
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp), generate
 
 
-@inlined
-def _collect(sites: Any, site: int, kept: Array, amounts: Array) -> int:
-    """List a site's features that survive dropout, and return their number.
+prefetch = intrinsic(_prefetch)
+"""Start to fetch the element at a flat index, which may lie outside the array."""
 
-    The draw depends on the seed and the site alone, so scatter repeats what gather saw.
+
+@kernel
+def expand(
+    starts: Array,
+    rows: Array,
+    values: Array,
+    members: Array,
+    singles: Array,
+    dropout: float,
+    seed: int,
+) -> tuple[Array, Array, Array]:
+    """List each position's features that survive dropout, as the three arrays of a CSR matrix.
+
+    The values are empty if all are 1.
     """
-    starts, rows, values, members, singles, dropout, seed = sites
-    draw = (np.uint64(seed) + np.uint64(site)) * _GOLDEN
-    draw = (draw ^ (draw >> np.uint64(32))) * _MIXER
-    # Stepping by a random odd number is as good as fresh draws here, and needs no multiplier.
-    stride = ((draw ^ (draw >> np.uint64(29))) * _GOLDEN) | np.uint64(1)
+    room, bundles = singles.size + 1, members.ravel()
+    for bundle in bundles:
+        room += starts[bundle + 1] - starts[bundle]
+    bounds, kept = np.zeros(len(members) + 1, np.int64), np.empty(room, np.int32)
+    amounts = np.ones(room if len(values) else 0, np.float32)
     threshold = np.uint64(dropout * 2.0**32) << np.uint64(32)
-    count = np.uint64(0)
-    for slot in range(members.shape[1]):
-        bundle = np.uint64(members[site, slot])
-        for entry in range(np.uint64(starts[bundle]), np.uint64(starts[bundle + np.uint64(1)])):
-            draw = draw * _MIXER + stride
-            kept[count] = rows[entry]
+    draw, count = np.uint64(seed) * _GOLDEN, np.uint64(0)
+    for site in range(len(members)):
+        for slot in range(site * members.shape[1], (site + 1) * members.shape[1]):
+            later = starts[bundles[min(slot + AHEAD, len(bundles) - 1)]]
+            prefetch(rows, later)
+            prefetch(rows, later + 16)
+            for entry in range(
+                np.uint64(starts[bundles[slot]]), np.uint64(starts[bundles[slot] + 1])
+            ):
+                draw += _GOLDEN
+                kept[count] = row = rows[entry]
+                if len(values):
+                    amounts[count] = values[entry]
+                # An entry that is dropped is overwritten by the next.
+                count += np.uint64(
+                    ((draw ^ draw >> np.uint64(31)) * _MIXER >= threshold) & (row >= 0)
+                )
+        for slot in range(singles.shape[1]):
+            draw += _GOLDEN
+            kept[count] = row = singles[site, slot]
             if len(values):
-                amounts[count] = values[entry]
-            # A random branch costs more than writing an entry that the next one replaces.
-            count += np.uint64((draw >= threshold) & (rows[entry] >= 0))
-    for slot in range(singles.shape[1]):
-        draw = draw * _MIXER + stride
-        kept[count], amounts[count] = singles[site, slot], 1
-        count += np.uint64((draw >= threshold) & (singles[site, slot] >= 0))
-    return np.int64(count)  # type: ignore[return-value]
+                amounts[count] = 1
+            count += np.uint64(((draw ^ draw >> np.uint64(31)) * _MIXER >= threshold) & (row >= 0))
+        bounds[site + 1] = count
+    return bounds, kept[:count], amounts[:count]
 
 
 @kernel
-def gather(sites: Any, weights: Array) -> Array:
-    """Sum the weights of each position's features."""
-    positions, width = len(sites[3]), weights.shape[1]
-    core = np.empty((positions, width), weights.dtype)
-    longest = 0
-    for site in range(positions):
-        longest = max(longest, _count(sites, site))
-    kept, amounts = np.empty(longest, np.int32), np.ones(longest, weights.dtype)
-    real = weights.dtype.type
-    zero, scale = splat(real(0)), splat(real(1 / (1 - sites[5])))
-    for site in range(positions):
-        count = _collect(sites, site, kept, amounts)
-        for lane in range(0, width, LANES):
-            total = zero
-            for entry in range(count):
-                row = load(weights, kept[entry] * width + lane, width - lane, 0)
-                total = total + row * splat(amounts[entry])
-            store(core, site * width + lane, width - lane, total * scale)
-    return core
-
-
-@kernel
-def scatter(sites: Any, gradient: Array) -> tuple[Array, Array]:
+def scatter(starts: Array, rows: Array, values: Array, gradient: Array) -> tuple[Array, Array]:
     """Sum the core's gradient for each feature: values (touched, width) and rows (touched,)."""
     positions, width = gradient.shape
     # A hinge leaves most positions with no gradient at all.
-    active, entries, longest = np.zeros(positions, np.bool_), 0, 0
+    active, entries = np.zeros(positions, np.bool_), 0
     for site in range(positions):
         nonzero = False
         for column in range(width):
             nonzero |= gradient[site, column] != 0
-        if nonzero:
-            count = _count(sites, site)
-            active[site], entries, longest = True, entries + count, max(longest, count)
+        active[site] = nonzero
+        entries += nonzero * (starts[site + 1] - starts[site])
     size = 2
     while size < 2 * entries:
         size *= 2
     places = np.full(size, -1, np.int32)  # A hash table from a row to its place in the result.
-    rows, values = np.empty(entries, np.int32), np.empty((entries, width), gradient.dtype)
-    kept, amounts = np.empty(longest, np.int32), np.ones(longest, gradient.dtype)
-    real, touched = gradient.dtype.type, 0
+    touched, sums = np.empty(entries, np.int32), np.empty((entries, width), gradient.dtype)
+    real, count = gradient.dtype.type, 0
     for site in range(positions):
-        if not active[site]:
-            continue
-        for entry in range(_collect(sites, site, kept, amounts)):
-            slot = np.int64((np.uint64(kept[entry]) * _GOLDEN) >> np.uint64(32)) & (size - 1)
-            while places[slot] >= 0 and rows[places[slot]] != kept[entry]:
+        for entry in range(starts[site], starts[site + 1] if active[site] else 0):
+            slot = np.int64((np.uint64(rows[entry]) * _GOLDEN) >> np.uint64(32)) & (size - 1)
+            while places[slot] >= 0 and touched[places[slot]] != rows[entry]:
                 slot = (slot + 1) & (size - 1)
             new = places[slot] < 0
             if new:
-                places[slot], rows[touched] = touched, kept[entry]
-                touched += 1
-            amount = splat(real(amounts[entry] / (1 - sites[5])))
+                places[slot], touched[count] = count, rows[entry]
+                count += 1
+            amount = splat(real(values[entry] if len(values) else 1))
             for lane in range(0, width, LANES):
                 place = places[slot] * width + lane
                 step = load(gradient, site * width + lane, width - lane, 0) * amount
                 if not new:
-                    step = step + load(values, place, width - lane, 0)
-                store(values, place, width - lane, step)
-    return values[:touched], rows[:touched]
+                    step = step + load(sums, place, width - lane, 0)
+                store(sums, place, width - lane, step)
+    return sums[:count], touched[:count]
 
 
 @kernel
 def sum_bundles(starts: Array, rows: Array, values: Array, weights: Array) -> Array:
-    """Sum the weights of each bundle: (bundles, width)."""
-    width, real = weights.shape[1], weights.dtype.type
+    """Sum the weights of each row of a CSR matrix: (bundles, width)."""
+    width, real, last = weights.shape[1], weights.dtype.type, np.uint64(len(rows) - 1)
     sums = np.zeros((len(starts) - 1, width), weights.dtype)
     for bundle in range(len(sums) if len(weights) else 0):
         for lane in range(0, width, LANES):
             total = splat(real(0))
-            for entry in range(starts[bundle], starts[bundle + 1]):
+            for entry in range(np.uint64(starts[bundle]), np.uint64(starts[bundle + 1])):
+                prefetch(weights, rows[min(entry + np.uint64(AHEAD), last)] * width + lane)
                 amount = real(rows[entry] >= 0) * real(values[entry] if len(values) else 1)
                 row = load(weights, max(rows[entry], 0) * width + lane, width - lane, 0)
                 total = total + row * splat(amount)

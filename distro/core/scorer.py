@@ -188,7 +188,7 @@ class Scorer:
             operands.core = rows = weights[plan.core]
             if part.features is not None:
                 features = batch.features[part.features]
-                features = features if anchors is None else features.take(anchors)
+                features = features if anchors is None else features.at(wiring.positions, anchors)
                 flat = rows if rows.ndim == 2 else rows.reshape(-1, math.prod(rows.shape[1:]))
                 if memo is None:
                     core, scatter = features.gather(flat, dropout, seed)

@@ -6,6 +6,7 @@ import numpy as np
 
 from distrolearn.core.arrays import aligned_zeros
 from distrolearn.core.features import Gradient
+from distrolearn.core.gathering import AHEAD, prefetch
 from distrolearn.core.scorer import Weights
 from distrolearn.inference.compiling import Array, kernel
 from distrolearn.inference.lanes import LANES, load, splat, store, total
@@ -92,8 +93,12 @@ def _adagrad(
     width, real = weights.shape[1], weights.dtype.type
     before = splat(real(step * (step - 1) / 2))
     for entry in range(len(rows)):
+        later = rows[min(entry + AHEAD // 3, len(rows) - 1)]
+        prefetch(history, later * 2)
         row, squares = rows[entry], splat(real(0))
         for lane in range(0, width, LANES):
+            prefetch(weights, later * width + lane)
+            prefetch(lag, later * width + lane)
             values = load(gradient, entry * width + lane, width - lane, 0)
             squares = squares + values * values
         history[row, 0] += total(squares)
