@@ -137,6 +137,8 @@ class _Grid:
             ragged = self.counts[broken] != layout.width
             expected = found[2, sentences] + layout.first_id
             cause = self._ragged(broken) if ragged else self._wrong_id(broken, counter, expected)
+            if self._line(broken).startswith("\ufeff"):
+                cause = "found a byte order mark, as where two files were joined; delete it"
             raise DataError(layout.path, self.first_line + broken, cause)
         lines, lengths = found[0, :words] + self.first_line, found[2, :sentences].copy()
         return Words(self.text, self.marks, found[1, :words], lines, lengths, headings=headings)
@@ -156,7 +158,8 @@ class _Grid:
 
         doubtful = self.text[np.minimum(starts, len(self.text) - 1)] == ord("#")
         if layout.separator == "\t" and layout.width > 1:
-            doubtful &= counts[rows] != layout.width
+            spaced = self.text[np.minimum(starts + 1, len(self.text) - 1)] == ord(" ")
+            doubtful &= spaced | (counts[rows] != layout.width)
         opening = -1  # The last comment that came before a sentence's first word.
         for row in rows[doubtful].tolist():
             inside = row - 1 != opening and counts[row - 1] != 0

@@ -9,6 +9,7 @@ from itertools import pairwise
 from distrolearn.datasets.layout import CONLLU_NAMES, CONLLX_NAMES, FORMATS, Layout
 from distrolearn.datasets.tables import Lines, find_table, is_header, looks_like_tags
 from distrolearn.datasets.text import DataError, decode, quote, split_lines
+from distrolearn.datasets.trees import BRACKETED
 
 SAMPLE_BYTES = 1 << 16
 _SAMPLE_LINES = 1000
@@ -40,10 +41,10 @@ def is_comment(line: str, layout: Layout, *, inside: bool) -> bool:
     `inside` says that a word of the same sentence comes before it.
     """
     cells, words = _cells(line, layout.separator), _cells(line, " ")
-    if layout.separator == "\t" and len(cells) > 1:
-        return False
     if _METADATA.match(line) or (re.fullmatch(r"#[#=*-]{3,}\s*", line) and layout.width > 1):
         return True
+    if layout.separator == "\t" and len(cells) > 1:
+        return False
     if layout.width == 1:
         return words[0] == "#" and len(words) > 1 and not inside
     # What might be a row, even a broken one, is not dropped.
@@ -79,6 +80,9 @@ def _choose(path: str, lines: Lines, format: str | None, labelled: bool) -> Layo
         return _conllu_plus(path, first, plus[1])
     if format is None and re.match(r'\s*(\[\s*)?\{\s*"[^"]*"\s*:', opening):
         cause = "found JSON, which holds documents for a classifier; expected tagged text"
+        raise DataError(path, first, f"{cause} (if it is, pass --format)")
+    if format is None and labelled and all(BRACKETED.fullmatch(line) for _, line in lines):
+        cause = "found bracketed trees, which are for HLRE; expected tagged text"
         raise DataError(path, first, f"{cause} (if it is, pass --format)")
     rows = _without(lines, "#", DOCUMENT_MARK)
     if format in ("conllu", "conllx") or (format is None and _looks_like_conll(rows)):
@@ -144,8 +148,8 @@ def _looks_like_conll(rows: Lines) -> bool:
     wide = sum(len(row) >= 8 and bool(_WORD_ID.fullmatch(row[0])) for row in cells)
     if "\t" not in rows[0][1]:  # Plain sentences can begin with numbers too.
         wide = sum(len(row) >= 8 and row[0].isdecimal() and "_" in row for row in cells)
-    ids = [row[0] for row in cells]
-    return 2 * wide >= len(rows) and 2 * sum(map(str.__eq__, ids, ids[1:])) < len(rows) + 1
+    same = sum(row[0] == above[0] and "_" not in row for above, row in pairwise(cells))
+    return 2 * wide >= len(rows) and 2 * same < len(rows)  # Ids that repeat count sentences.
 
 
 def _conll(path: str, lines: Lines, rows: Lines, format: str | None) -> Layout:

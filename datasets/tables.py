@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 
 from distrolearn.datasets.layout import Layout
-from distrolearn.datasets.text import LINE_END, DataError, columns, split_lines
+from distrolearn.datasets.text import LINE_END, DataError, columns, quote, split_lines
 
 SEPARATORS = "\t,;"
 TITLE_ROWS = 10  # How far down a header is looked for.
@@ -80,7 +80,8 @@ def find_table(path: str, lines: Lines, *, forced: bool) -> Layout | None:
         for at, row in enumerate(rows):
             names = tuple(cell.lower() for cell in row)
             word, counter = word_column(names), _column(_SENTENCE, names)
-            titled = sum(len(above) == len(row) for above in rows[:at]) <= 1  # Or they are data.
+            # Rows above that are as wide as this one are data, unless it is surely a header.
+            titled = sum(len(above) == len(row) for above in rows[:at]) <= (counter is not None)
             if word is not None and titled and (is_header(names) or (forced and len(row) > 1)):
                 if counter is None:
                     below = [split_row(line, separator) for _, line in lines[at + 1 :]]
@@ -102,6 +103,11 @@ def _unnamed_table(path: str, lines: Lines, separator: str, forced: bool) -> Lay
     header = not any(map(str.isdecimal, rows[0][0])) and _are_ids(rows[1:], 0)
     if (header or _are_ids(rows, 0)) and width > 2 - forced:
         names = tuple(cell.lower() for cell in rows[0]) if header else ()
+        if looks_like_tags([row[1] for row in rows[header:] if len(row) > 1]) and not forced:
+            if header and _column(_SENTENCE, names) == 0:
+                cause = f"found the header {quote(opening)}; expected a column named word in it"
+                raise DataError(path, line, cause)
+            return None  # The numbers are words.
         return Layout(path, "csv", width, line, separator, names, 1, 0)
     if separator == "\t":  # Only quotes set this apart from a column file.
         certain = bool(re.fullmatch(r'"[^"\t]+"(\t"[^"\t]+")+', opening))

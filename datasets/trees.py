@@ -11,6 +11,7 @@ Tree: TypeAlias = "str | tuple[Tree, ...]"
 # Python compares, prints and pickles nested tuples by recursion, which stops at 1,000 frames.
 MAX_TREE_DEPTH = 256
 
+BRACKETED = re.compile(r"\s*\((?=.*\w)[^\t,;/]*\)\s*")  # For the other readers to refuse.
 _TOKENS = {"()": re.compile(r"[()]|[^() \t]+"), "[]": re.compile(r"[][()]|[^][() \t]+")}
 _WORD = re.compile(r"[^() \t\r\n\0]+")
 

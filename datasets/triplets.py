@@ -6,10 +6,17 @@ from collections.abc import Callable
 
 from distrolearn.datasets.tables import SEPARATORS, TITLE_ROWS, bare, split_row, without_empty_tail
 from distrolearn.datasets.text import DataError, PathLike, quote, read_lines
+from distrolearn.datasets.trees import BRACKETED
 
 Row = tuple[str, ...]
 
 _FORMATS = {None: SEPARATORS + " ", "tsv": "\t", "csv": ",;", "spaces": " "}
+_OTHER_DATA = {
+    "JSON": re.compile(r'\s*\{\s*".*'),
+    "bracketed trees": BRACKETED,
+    "CoNLL": re.compile(r"[\d.-]+(?=.*\t_)(\t[^\t]+){9}"),
+    "N-Triples": re.compile(r"<[^>]*> <[^>]*> .+ \."),
+}
 _HEAD = re.compile(r"(head|subject|subj|source|from|lhs)(entity|id|name)?|(entity|concept|e)1")
 _RELATION = re.compile(r"(relation|relationship|rel|predicate|pred|property|edge)(type|id|name)?")
 _TAIL = re.compile(
@@ -40,8 +47,10 @@ def numbered_triplets(
         raise DataError(path, None, cause)
     lines = [(number, line) for number, line in read_lines(path, encoding) if line.strip(" \t")]
     sample = [line for _, line in lines[:200] if not line.startswith("# ")]
-    if sample and re.match(r'\s*\{\s*"', sample[0]):
-        raise DataError(path, lines[0][0], "found JSON; expected rows of head, relation and tail")
+    for kind, pattern in _OTHER_DATA.items():
+        if format is None and sample and all(map(pattern.fullmatch, sample)):
+            cause = f"found {kind}; expected rows of head, relation and tail"
+            raise DataError(path, lines[0][0], f"{cause} (if they are, pass --format)")
     separator = _separator(sample, _FORMATS[format])
     rows, numbers = [], []
     names: dict[str, str] = {}  # Each name is stored once, however often it occurs.

@@ -96,6 +96,20 @@ def test_awkward_words_in_columns(save, word, separator):
     assert read_tagged(save(content))[0] == [[word, word, "end"], [word, "end"]]
 
 
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ((row(1, "Hi") + "\n") * 3, [["Hi"]] * 3),
+        ("1999\tCD\tO\n1999\tCD\tO\n", [["1999", "1999"]]),
+        ("the\tDT\ntoken\tPOS\n", [["the", "token"]]),
+        ("# text = a\tb\na\tX\nb\tX\n", [["a", "b"]]),
+        ("( (\n) )\n", [["(", ")"]]),
+    ],
+)
+def test_files_that_resemble_another_layout(save, content, words):
+    assert read_tagged(save(content))[0] == words
+
+
 def test_quotes_in_tables(save):
     content = 'sid,word,tag\n1,",",A\n1,"""",B\n1,",C\n'
     assert read_tagged(save(content))[0] == [[",", '"', '"']]
@@ -161,6 +175,10 @@ def test_format_overrides_the_guess(save):
         ("sid,word,tag\n1,a,X\n1,,,X\n", 3, "found 4 columns where line 1 has 3"),
         ("sid,word,tag\n1,a,X\n1,b,\n", 3, "column 3 is empty"),
         ("sid,word\n1,a\n", 1, "no column"),
+        ("sid,pos,tag\n1,NN,O\n1,VB,O\n", 1, "a column named word"),
+        ("((a b) c)\n", 1, "bracketed trees"),
+        (row(1, "a") * 3, 2, "ids restart"),
+        (row(1, "a") + "\n\ufeff" + row(1, "b"), 3, "byte order mark"),
     ],
 )
 def test_refusals(refuses, content, line, phrase):

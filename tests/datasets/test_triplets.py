@@ -43,6 +43,9 @@ def test_any_arity_with_line_numbers(save):
         ("tail,relation,head\na,r,b\nc,r,d,e\n", 3, "found 4 columns where line 1 has 3"),
         ("head,relation,tail\n", 1, "empty"),
         ('{"text": "a b", "label": "c"}', 1, "JSON"),
+        ("((a b) c)\n", 1, "bracketed trees"),
+        ("1\ta\t_\tX\t_\t_\t0\troot\t_\t_\n", 1, "CoNLL"),
+        ("<a> <r> <b> .\n", 1, "N-Triples"),
     ],
 )
 def test_refusals(refuses, content, line, phrase):
