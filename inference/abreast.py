@@ -1,8 +1,9 @@
 """Viterbi on 16 sentences at once, one in each lane of a vector.
 
-With few labels, a single sentence leaves the processor waiting on each token's maximum and on
-mispredicted branches. Side by side there is neither. The arithmetic is that of `pruning`, step for
-step, so a sentence gets the same path whichever search its batch is given to.
+This is for few labels when pruning leaves many states: flat scores, early training, constraints.
+A single sentence then keeps the processor waiting on each token's maximum and on mispredicted
+branches, and side by side there is neither. The arithmetic is that of `pruning`, step for step, so
+a sentence gets the same path whichever search its batch is given to.
 """
 
 import numpy as np

@@ -24,6 +24,8 @@ from distrolearn.inference.lanes import (
 )
 from distrolearn.inference.pruning import decode_pruned, prepare
 
+_ABREAST_ROW_BYTES = 200  # With more labels, 16 lanes no longer make up for L² steps.
+
 
 class Decoder:
     """Viterbi under one `transitions[previous, next]` table (L, L). Threads may share it.
@@ -53,12 +55,15 @@ class Decoder:
     def _abreast(self, emissions: Array, lengths: Array, labels: Array, scores: Array) -> bool:
         """Search the sentences side by side, unless that would be slower."""
         (tokens, size), dtype = emissions.shape, emissions.dtype
-        if dtype != np.float32 or size > 2 * LANES:
+        transitions, start, end = self._scores
+        if size * dtype.itemsize > _ABREAST_ROW_BYTES:
+            return False
+        spread = float(transitions.max()) - float(transitions.min())
+        if _rivals(emissions, spread / 2) <= max(2, size / 4):  # Pruning will leave little to do.
             return False
         order = longest_first(lengths)
-        if not 0 < lengths[order[::LANES]].sum() * LANES <= 2 * tokens:  # Too many idle lanes.
+        if lengths[order[::LANES]].sum() * LANES > 2 * tokens:  # Too many idle lanes.
             return False
-        transitions, start, end = self._scores
         arriving = padded_rows(size + 2, size, dtype)
         arriving[:size, :size], arriving[size, :size] = transitions.T, start
         arriving[size + 1, :size] = end
@@ -68,6 +73,19 @@ class Decoder:
         work = padded_rows(int(lengths[order[0]]) + 1, arriving.shape[1] * LANES, dtype)
         decode_abreast(emissions, lengths, order, arriving, bounds, work, labels, scores)
         return True
+
+
+@kernel
+def _rivals(emissions: Array, reach: float) -> float:
+    """How many labels come within `reach` of a token's best, on average over a few tokens."""
+    tokens, count = range(0, len(emissions), len(emissions) // 16 + 1), 0
+    for token in tokens:
+        best = -np.inf
+        for score in emissions[token]:
+            best = max(best, score)
+        for score in emissions[token]:
+            count += score >= best - reach
+    return count / max(len(tokens), 1)
 
 
 def longest_first(lengths: Array) -> Array:

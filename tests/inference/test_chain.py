@@ -122,7 +122,7 @@ def test_a_path_does_not_depend_on_its_batch(allowed):
     """Tenths do not add up exactly, so these scores are full of ties that rounding decides."""
     random = np.random.default_rng(0)
     emissions = (random.integers(-9, 9, (3200, 17)) / 10).astype(np.float32)
-    transitions = np.where(allowed, random.integers(-3, 3, (17, 17)) / 10, -np.inf)
+    transitions = np.where(allowed, random.integers(-9, 9, (17, 17)) / 10, -np.inf)
     decoder = Decoder(transitions, *random.integers(-3, 3, (2, 17)) / 10)
     labels, scores = decoder.decode(emissions, np.full(160, 20))
     with ThreadPoolExecutor(2) as pool:
