@@ -1,32 +1,47 @@
 """The commands that put a saved model to work."""
 
-import sys
-from typing import TYPE_CHECKING, Annotated, Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from distrolearn.cli import options
-from distrolearn.cli.printing import announce_compiling, show
+from distrolearn.cli.printing import announce_compiling, note, show
 
-if TYPE_CHECKING:
-    from distrolearn.tasks import Task
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Work on a Dask cluster, such as tcp://host:8786.")
+]
 
 
-def open_task(model: str, **flags: Any) -> "Task":
-    """Load a model, and set it to work on files with these flags."""
-    from distrolearn import load
-    from distrolearn.tasks import Reading, task_for
+@contextmanager
+def client_of(scheduler: str | None) -> Iterator[Any]:
+    """A client of the cluster that --scheduler names, or None."""
+    if scheduler is None:
+        announce_compiling()
+        yield None
+        return
+    import logging
 
-    announce_compiling()
-    return task_for(load(model), Reading(**flags))
+    from distrolearn.scaling.cluster import connect
+
+    logging.disable(logging.CRITICAL)  # Dask logs tracebacks for what `main` says in one line.
+    with connect(scheduler) as client:
+        if not client.nthreads():
+            note(f"Waiting for a worker to join {scheduler}.")
+        yield client
 
 
 def predict(
     model: options.ModelFile,
-    source: Annotated[str, Argument(metavar="[INPUT]", help="Standard input by default.")] = "-",
-    output: Annotated[
-        str | None, Option("--output", "-o", help="Standard output by default.")
+    sources: Annotated[
+        list[str] | None,
+        Argument(metavar="[INPUT]...", help="Files or folders; standard input by default."),
     ] = None,
+    output: Annotated[
+        str,
+        Option("--output", "-o", help='A file, a folder for many, or "-" for standard output.'),
+    ] = "-",
     label: options.Label = None,
     inputs: options.Inputs = None,
     confidence: Annotated[
@@ -40,33 +55,28 @@ def predict(
         Option("--keep", help='Keep the tags in the input, and predict only those that are "_".'),
     ] = False,
     jobs: options.Jobs = 1,
+    scheduler: Scheduler = None,
     encoding: options.Encoding = "utf-8",
     format: options.Format = None,
 ) -> None:
     """Predict labels, and leave all else in the file as it is."""
-    from distrolearn.datasets.output import atomic_output, check_output
-    from distrolearn.tasks import with_split
+    from distrolearn.scaling import predict_files
 
-    source = with_split(source, "test")
-
-    if output:
-        check_output(output, inputs=[model, source])
-    task = open_task(
-        model, encoding=encoding, format=format, jobs=jobs, label=label, inputs=inputs,
-        confidence=confidence, k_best=k_best, keep=keep,
-    )  # fmt: skip
-    if output:
-        with atomic_output(output, compress=True) as file:
-            file.writelines(task.predict(source))
-    else:
-        sys.stdout.buffer.writelines(task.predict(source))
-        sys.stdout.buffer.flush()
+    with client_of(scheduler) as client:
+        predict_files(
+            model, sources or "-", output, client=client, n_jobs=jobs, progress=note,
+            encoding=encoding, format=format, label=label, inputs=inputs, confidence=confidence,
+            k_best=k_best, keep=keep,
+        )  # fmt: skip
 
 
 def evaluate(
     model: options.ModelFile,
     gold: Annotated[str, Argument(metavar="GOLD", help="A file with the right labels.")],
     as_json: options.Json = False,
+    plot: Annotated[
+        str | None, Option(metavar="FILE", help="Draw the confusion matrix, such as out.png.")
+    ] = None,
     known: Annotated[
         list[str] | None, Option(metavar="FILE", help="True triplets, which are not ranked.")
     ] = None,
@@ -77,10 +87,23 @@ def evaluate(
     format: options.Format = None,
 ) -> None:
     """Score a model against gold labels."""
-    from distrolearn.tasks import with_split
+    from distrolearn import load
+    from distrolearn.tasks import Reading, task_for, with_split
 
-    task = open_task(
-        model, encoding=encoding, format=format, jobs=jobs, label=label, inputs=inputs,
+    announce_compiling()
+    reading = Reading(
+        encoding=encoding, format=format, jobs=jobs, label=label, inputs=inputs,
         known=tuple(known or ()),
     )  # fmt: skip
-    show(task.evaluate(with_split(gold, "test")), as_json=as_json)
+    task, gold = task_for(load(model), reading), with_split(gold, "test")
+    if plot is None:
+        show(task.evaluate(gold), as_json=as_json)
+        return
+    if not hasattr(task, "tally"):
+        raise ValueError(f"--plot does not apply to a {type(task.model).__name__} model")
+    from distrolearn.inspection import plots
+
+    with plots.figure_to(plot, inputs=[model, gold]) as figure:
+        tally = task.tally(gold)
+        show(tally.report(), as_json=as_json)
+        plots.confusions(figure.subplots(), *tally.confusion_matrix())

@@ -1,0 +1,60 @@
+"""The files of a search: which belong together, how they are read, and where the models go."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from distrolearn.datasets import treebanks
+from distrolearn.datasets.output import check_output
+from distrolearn.estimator import Estimator
+from distrolearn.scaling.folders import wants_folder
+from distrolearn.scaling.searching import Corpus, with_settings
+from distrolearn.tagging.task import read_labelled
+from distrolearn.tasks import Reading, dev_path
+
+
+def dev_files(files: Sequence[str], given: Sequence[str]) -> list[str]:
+    """The dev file of each training file: those given, in order, or else each treebank's own."""
+    if given and len(given) != len(files):
+        raise ValueError(
+            f"each training file is a corpus and needs its own --dev, in the same order: found "
+            f"{len(files)} and {len(given)}"
+        )
+    found = []
+    for train, dev in zip(files, given or [None] * len(files), strict=True):
+        if (path := dev_path(train, dev)) is None:
+            raise ValueError(f"{train}: a search needs held-out data; name a file with --dev")
+        found.append(path)
+    return found
+
+
+def read_corpus(estimator: Estimator, train: str, dev: str, reading: Reading) -> Corpus:
+    """A corpus in compact form, with a copy of the estimator that remembers its columns."""
+    own = with_settings(estimator, {})
+    data = read_labelled(own, [train], reading, remember=True), read_labelled(own, [dev], reading)
+    return Corpus(train, own, *data)
+
+
+def model_files(files: Sequence[str], output: str, inputs: Sequence[str]) -> list[str]:
+    """Where each training file's best model goes, checked before any work is done."""
+    paths = [output]
+    if wants_folder(files, output):
+        names = _names(files)
+        for name in sorted(name for name in names if names.count(name) > 1)[:1]:
+            raise ValueError(f"two corpora would both be saved as {name}.distro; rename one")
+        os.makedirs(output, exist_ok=True)
+        paths = [os.path.join(output, f"{name}.distro") for name in names]
+    for path in paths:
+        check_output(path, inputs=inputs)
+    return paths
+
+
+def _names(files: Sequence[str]) -> list[str]:
+    """en/train.conllu and fr/train.conllu become en-train and fr-train."""
+    paths = {file: Path(os.path.abspath(file)) for file in files if not treebanks.is_treebank(file)}
+    common = os.path.commonpath([path.parent for path in paths.values()] or ["."])
+    names = {
+        file: "-".join([*path.parent.relative_to(common).parts, path.name.partition(".")[0]])
+        for file, path in paths.items()
+    }
+    return [names.get(file, file.removeprefix("ud:").replace(":", "-")) for file in files]

@@ -1,0 +1,120 @@
+"""Which output belongs to which input, and which outputs are finished."""
+
+import hashlib
+import json
+import os
+import stat
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from distrolearn.datasets import treebanks
+from distrolearn.datasets.text import DataError
+
+LEDGER = ".distrolearn-finished"
+
+
+def wants_folder(sources: Sequence[str], output: str) -> bool:
+    """Whether `output` stands for a folder, and not for one file."""
+    many = len(sources) > 1 or any(map(os.path.isdir, sources))
+    return many or output.endswith(("/", os.sep)) or os.path.isdir(output)
+
+
+def pair_up(sources: Sequence[str], folder: str, protected: Sequence[str] = ()) -> dict[str, str]:
+    """For each output's name within `folder`, its input. Refuses whatever would lose a file."""
+    if folder == "-":
+        raise ValueError("several inputs, or a folder, need an output folder: name one with -o")
+    if not folder or (os.path.exists(folder) and not os.path.isdir(folder)):
+        raise DataError(folder, None, "the output must be a folder, to hold a file for each input")
+    pairs: dict[str, str] = {}
+    for given in sources:
+        for name, source in _files_of(given, folder):
+            if name in pairs or name == LEDGER:
+                _refuse_clash(source, pairs.get(name, "the list of finished outputs"), folder, name)
+            pairs[name] = source
+    inputs = {_identity(path) for path in [*pairs.values(), *protected]} - {None}
+    for name, source in pairs.items():
+        for parent in map(Path.as_posix, Path(name).parents):
+            if parent in pairs:
+                _refuse_clash(source, pairs[parent], folder, parent)
+        if _identity(target := os.path.join(folder, name)) in inputs:
+            raise DataError(target, None, "the output is also an input; choose another folder")
+    return pairs
+
+
+def _refuse_clash(source: str, other: str, folder: str, name: str) -> None:
+    cause = f"this and {other} would both be written to {os.path.join(folder, name)}"
+    raise DataError(source, None, f"{cause}; rename one, or give a folder that holds both")
+
+
+def _files_of(source: str, folder: str) -> list[tuple[str, str]]:
+    if treebanks.is_treebank(source):
+        name = source.removeprefix("ud:").replace(":", "-")
+        return [(f"{name}.conllu", str(treebanks.resolve(source)))]
+    if os.path.isdir(source):
+        paths = _walk(Path(source), {os.path.realpath(folder)})
+        if found := [(path.relative_to(source).as_posix(), str(path)) for path in paths]:
+            return found
+        raise DataError(source, None, "the folder holds no files")
+    if source == "-" or not stat.S_ISREG(os.stat(source).st_mode):
+        raise DataError(source, None, "a stream needs an output file, not a folder")
+    return [(os.path.basename(source), source)]
+
+
+def _walk(folder: Path, barred: set[str]) -> Iterator[Path]:
+    """The files that are not hidden. `barred` keeps out the output folder and loops of links."""
+    barred = barred | {os.path.realpath(folder)}
+    for path in sorted(path for path in folder.iterdir() if not path.name.startswith(".")):
+        mode = path.stat().st_mode
+        if stat.S_ISREG(mode):
+            yield path
+        elif stat.S_ISDIR(mode) and os.path.realpath(path) not in barred:
+            yield from _walk(path, barred)
+
+
+def _identity(path: str) -> tuple[int, int] | None:
+    with suppress(OSError):
+        status = os.stat(path)
+        return status.st_dev, status.st_ino
+    return None
+
+
+class Ledger:
+    """The finished outputs of a folder: a line of JSON each, appended as it is finished.
+
+    A line holds checksums of the input, the output and the `recipe` that led from one to the
+    other. Names and times would pass off a stale output as finished.
+    """
+
+    def __init__(self, folder: str, recipe: str) -> None:
+        self._folder, self._recipe = Path(folder), hashlib.sha256(recipe.encode()).hexdigest()
+        self._entries: dict[str, object] = {}
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with open(self._folder / LEDGER, "a+b") as file:
+            file.seek(0)
+            line = b"\n"
+            for line in file:
+                with suppress(ValueError, KeyError, TypeError):  # A kill may cut a line short.
+                    entry = json.loads(line)
+                    self._entries[entry["name"]] = entry
+            file.write(b"" if line.endswith(b"\n") else b"\n")
+
+    def has(self, name: str, source_checksum: str) -> bool:
+        """Whether this output is what the recipe makes of an input with this checksum."""
+        known = name in self._entries and (self._folder / name).is_file()
+        return known and self._entries[name] == self._entry(name, source_checksum)
+
+    def add(self, name: str, source_checksum: str) -> None:
+        """Note an output that has just been written."""
+        with open(self._folder / LEDGER, "a") as file:
+            file.write(json.dumps(self._entry(name, source_checksum)) + "\n")
+
+    def _entry(self, name: str, source_checksum: str) -> dict[str, str]:
+        output = checksum(self._folder / name)
+        return {"name": name, "recipe": self._recipe, "input": source_checksum, "output": output}
+
+
+def checksum(path: str | Path) -> str:
+    """The SHA-256 of a file."""
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,127 @@
+"""On a real cluster of worker processes, on loopback."""
+
+import os
+import signal
+import socket
+import time
+from pathlib import Path
+
+import pytest
+
+from distrolearn import Tagger, load
+from distrolearn.scaling import predict_files, search
+from distrolearn.storage import digest
+from distrolearn.tagging.task import TaggerTask
+
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture(scope="module")
+def client(model_file):
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    # With no dashboard the scheduler still serves HTTP, and would want port 8787.
+    options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with (
+        distributed.LocalCluster(n_workers=2, processes=True, **options) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def inputs(tmp_path, monkeypatch, text):
+    """A file of several chunks and many small ones, under a path that workers cannot resolve."""
+    monkeypatch.chdir(tmp_path)
+    Path("in").mkdir()
+    Path("in/large.conllu").write_bytes(text * (3_000_000 // len(text)))
+    for at, sentence in enumerate(text.split(b"\n\n")[:12]):
+        Path(f"in/small{at}.conllu").write_bytes(sentence + b"\n\n")
+    return "in"
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+
+def leftovers(client):
+    return [
+        name
+        for names in client.run(lambda dask_worker: list(dask_worker.plugins)).values()
+        for name in names
+        if name.startswith("distrolearn")
+    ]
+
+
+def test_a_killed_worker_changes_no_byte(client, model_file, inputs, tmp_path):
+    log, killed = tmp_path / "log", tmp_path / "killed"
+
+    class Doomed(TaggerTask):
+        """Notes each arrival in a process, and kills the first worker to reach a second chunk."""
+
+        def __setstate__(self, state):
+            vars(self).update(state)
+            with open(log, "a") as file:
+                print(os.getpid(), file=file)
+
+        def answer(self, chunk):
+            if chunk.first_line > 1 and not killed.exists():
+                killed.write_text(str(os.getpid()))
+                os.kill(os.getpid(), signal.SIGKILL)
+            return super().answer(chunk)
+
+    model = load(model_file)
+    predict_files(model, inputs, "local")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("distrolearn.tagging.task.TaggerTask", Doomed)
+        assert len(predict_files(model, inputs, "remote", client=client).written) == 13
+    assert contents("remote") == contents("local")
+    arrivals = log.read_text().split()
+    assert killed.read_text() in arrivals
+    assert 2 <= len(arrivals) == len(set(arrivals))
+    assert len(predict_files(model, inputs, "local", client=client).skipped) == 13
+    client.wait_for_workers(2, timeout=120)
+    assert not leftovers(client)
+
+
+def test_the_command_gives_the_same_bytes_and_errors(client, model_file, inputs, command):
+    arguments, address = ("predict", model_file, "in/large.conllu"), client.scheduler.address
+    local = command(*arguments, "--confidence")
+    assert command(*arguments, "--confidence", "--scheduler", address)[:2] == (0, local[1])
+    with open("in/large.conllu", "ab") as file:
+        file.write(b"1\tOwls\t_\tNOUN\t_\t_\t0\troot\t_\n\n")
+    local = command(*arguments, "-o", "out")
+    assert local[0].startswith("error: in/large.conllu:")
+    assert command(*arguments, "-o", "out", "--scheduler", address)[0] == local[0]
+    assert os.listdir() == ["in"]
+    assert not leftovers(client)
+
+
+def test_only_a_few_items_are_read_ahead(client):
+    from distrolearn.scaling.cluster import on_cluster
+
+    items = iter(range(10**6))
+    results = on_cluster(abs, items, client)
+    assert [next(results) for _ in range(5)] == [0, 1, 2, 3, 4]
+    results.close()
+    assert next(items) < 20
+    deadline = time.monotonic() + 60
+    while client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)):
+        assert time.monotonic() < deadline, "the scheduler still holds tasks"
+        time.sleep(0.05)
+
+
+def test_a_search_ranks_as_it_does_locally(client, corpus):
+    arguments = Tagger(epochs=2), {"dim": [2, 8], "l2": [0.0, 1.0]}, corpus
+    [local], [remote] = search(*arguments), search(*arguments, client=client)
+    assert [trial[:2] for trial in remote.trials] == [trial[:2] for trial in local.trials]
+    assert digest(remote.model) == digest(local.model)
+
+
+def test_an_absent_scheduler_is_one_line(model_file, command, monkeypatch):
+    monkeypatch.setattr("distrolearn.scaling.cluster._SECONDS_TO_CONNECT", 0.2)
+    with socket.socket() as ours:  # Bound and not listening, so it refuses.
+        ours.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"
+        message, _, said = command("predict", model_file, "--scheduler", address)
+    assert message.startswith(f"error: {address}: cannot reach a Dask scheduler")
+    assert not said
