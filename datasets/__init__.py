@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from distrolearn.datasets.dependencies import read_parsed as read_parsed
     from distrolearn.datasets.documents import read_documents as read_documents
+    from distrolearn.datasets.families import family_tree as family_tree
+    from distrolearn.datasets.families import large_family as large_family
+    from distrolearn.datasets.grammar import grammar_sentences as grammar_sentences
     from distrolearn.datasets.tagged import read_tagged as read_tagged
     from distrolearn.datasets.text import DataError as DataError
     from distrolearn.datasets.trees import read_trees as read_trees
@@ -14,6 +17,9 @@ if TYPE_CHECKING:
 # Each name's module is imported on first use, because some of them load numba.
 _MODULES = {
     "DataError": "text",
+    "family_tree": "families",
+    "grammar_sentences": "grammar",
+    "large_family": "families",
     "read_documents": "documents",
     "read_parsed": "dependencies",
     "read_tagged": "tagged",

@@ -39,8 +39,8 @@ class Model:
     models that prepare their own.
 
     Args:
-        labels: Settings for label sets, by the names that the parts use. A set that no part
-            scores is observed: each token is then a dict that holds its label under that name.
+        labels: Settings for label sets, by the names that the parts use. If a part is given a
+            set, each token is a dict that holds its label, or a tuple of them, under that name.
         learner: "svm", "perceptron", "crf", or one of their classes with its settings.
         encoder: Turns inputs into features. By default tokens are words, tuples or dicts.
         stages: The schedule of training. By default, ten epochs of AdaGrad.
@@ -93,10 +93,7 @@ class Model:
         self.stages = list(stages or [Stage()])
         self.dropout, self.seed, self.dtype = dropout, seed, dtype
         self._predicted = predicted_sets(parts, self.labels)
-        if both := {
-            name for p in parts for name in p.given if isinstance(self.encoder, TokenEncoder)
-        } & set(self._predicted):
-            raise ValueError(f"the label set {min(both)!r} cannot be both predicted and observed")
+        self._given = {name for part in parts for name in part.given}
         structure.check(self.parts)
         check_stages(self.stages, self.parts, self.labels, self.learner)
 
@@ -117,11 +114,10 @@ class Model:
         """
         X = self._instances(X)
         columns = self._columns(y, targets.lengths_of(X))
-        observed = {name: self._observed(X, name) for name in self.labels if name not in columns}
-        labels = {
-            name: self.labels[name].including(targets.names_in((columns | observed)[name]))
-            for name in self.labels
-        }
+        seen = {name: list(columns.get(name, ())) for name in self.labels}
+        for name in self._given:
+            seen[name] += chain.from_iterable(map(targets.as_tuple, self._observed(X, name)))
+        labels = {name: self.labels[name].including(targets.names_in(seen[name])) for name in seen}
         numbered = [targets.number(column, labels[name].ids) for name, column in columns.items()]
         self.encoder, data = self.encoder.learn(X, numbered[0][0])
         self._add_columns(data, X, labels)
@@ -334,8 +330,8 @@ class Model:
 
     def _add_columns(self, batch: Batch, X: Any, labels: Mapping[str, LabelSet]) -> Batch:
         batch.columns["token"] = np.fromiter(chain.from_iterable(X), object, batch.size)
-        for name in labels.keys() - set(self._predicted):
-            batch.columns[name] = targets.number(self._observed(X, name), labels[name].ids)[0]
+        for name in self._given:
+            batch.columns[name] = targets.number_given(self._observed(X, name), labels[name].ids)
         return batch
 
     def _accuracy(

@@ -17,10 +17,21 @@ UNKNOWN = -2
 
 
 class Answers(NamedTuple):
-    """Several true labels a position: `counts` (positions,) cuts `labels` into groups."""
+    """Several true labels a position: `counts` (positions,) cuts `labels` into groups.
+
+    `weights` multiplies each answer's loss. By default the k of a group have 1/k each.
+    """
 
     counts: Array
     labels: Array
+    weights: Array | None = None
+
+
+class Shortlist(NamedTuple):
+    """Some distinct `labels`, each of which stands for `counts` labels of the whole set."""
+
+    labels: Array
+    counts: Array
 
 
 @dataclass
@@ -40,6 +51,8 @@ class Batch:
         weights: (instances,) multiplies each instance's loss.
         costs: (positions,) multiplies the cost of a wrong label.
         allowed: (positions, labels) booleans: all that may be predicted from the first set.
+        shortlist: The only labels to score, of a model with one predicted set. Tables and answers
+            then number labels by their place in it.
     """
 
     lengths: Array
@@ -51,9 +64,15 @@ class Batch:
     weights: Array | None = None
     costs: Array | None = None
     allowed: Array | None = None
+    shortlist: Shortlist | None = None
 
     def __getitem__(self, name: str) -> Array:
-        return self.columns[name]
+        try:
+            return self.columns[name]
+        except KeyError:
+            raise KeyError(
+                f"this batch has no column {name!r}, only {list(self.columns)}"
+            ) from None
 
     @cached_property
     def offsets(self) -> Array:
@@ -87,14 +106,18 @@ class Batch:
         lengths = self.lengths[instances]
         positions: Array | slice
         if isinstance(instances, slice):
-            positions = slice(self.offsets[instances.start], self.offsets[instances.stop])
+            start, stop, step = instances.indices(len(self.lengths))
+            if step != 1:
+                return self.take(np.arange(start, stop, step))
+            positions = slice(self.offsets[start], self.offsets[stop])
         else:
             positions = ranges(self.offsets[instances], lengths)
         answers = None
         if self.answers is not None:
             counts = self.answers.counts[positions]
-            starts = self._answer_starts[positions]
-            answers = Answers(counts, self.answers.labels[ranges(starts, counts)])
+            places, shares = ranges(self._answer_starts[positions], counts), self.answers.weights
+            shares = None if shares is None else shares[places]
+            answers = Answers(counts, self.answers.labels[places], shares)
         return Batch(
             lengths,
             {name: features.take(positions) for name, features in self.features.items()},
@@ -105,6 +128,7 @@ class Batch:
             None if self.weights is None else self.weights[instances],
             None if self.costs is None else self.costs[positions],
             None if self.allowed is None else self.allowed[positions],
+            self.shortlist,
         )
 
     @cached_property

@@ -157,7 +157,7 @@ def _orthogonal(generator: np.random.Generator, shape: tuple[int, ...]) -> Array
     rows, columns = shape
     vectors: Array = generator.normal(size=shape)
     for _ in range(1 if rows <= columns else 5):
-        left, _, right = np.linalg.svd(vectors - (rows > columns > 1) * vectors.mean(0), False)
+        left, _, right = np.linalg.svd(vectors - (rows > columns) * vectors.mean(0), False)
         vectors = left @ right
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     return vectors

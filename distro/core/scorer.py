@@ -39,6 +39,7 @@ class _Trace(NamedTuple):
     backward: Backward
     scatter: Callable[[Array], Gradient] | None
     given: Sequence[Array]
+    rows: Array | slice  # The labels that were scored.
 
 
 def predicted_sets(parts: Sequence[Part], labels: Mapping[str, LabelSet]) -> tuple[str, ...]:
@@ -138,7 +139,11 @@ class Scorer:
                     gradients[keys[key]] = Gradient(values)
             return gradients
 
-        return Graph(batch, [table for table, _ in results], self.sizes, self.dtype, {}), backward
+        tables = [table for table, _ in results]
+        return Graph(batch, tables, self._sizes(batch), self.dtype, {}), backward
+
+    def _sizes(self, batch: Batch) -> tuple[int, ...]:
+        return self.sizes if batch.shortlist is None else (len(batch.shortlist.labels),)
 
     def frozen(self, weights: Weights) -> Callable[[Batch], Graph]:
         """The forward pass for weights that will not change, which lets it keep work."""
@@ -152,10 +157,11 @@ class Scorer:
 
         def forward(batch: Batch) -> Graph:
             tables = [
-                constant or self._table(plan, weights, vectors, batch, own)[0]
+                (not batch.shortlist and constant)
+                or self._table(plan, weights, vectors, batch, own)[0]
                 for plan, own, constant in steps
             ]
-            graph = Graph(batch, tables, self.sizes, self.dtype, memo)
+            graph = Graph(batch, tables, self._sizes(batch), self.dtype, memo)
             return graph if batch.allowed is None else graph.plus([graph.masking(batch.allowed)])
 
         return forward
@@ -173,10 +179,15 @@ class Scorer:
         part, positions, anchors, scatter = plan.part, None, None, None
         operands = Operands(None, tuple([vectors[name] for name in part.scored]), names=plan.names)
         given: Sequence[Array] = ()
+        scored: Array | slice = slice(None)
+        if batch.shortlist:
+            scored = batch.shortlist.labels
+            operands.scored = tuple(matrix[scored] for matrix in operands.scored)
+            operands.names = tuple(tuple(map(n.__getitem__, scored.tolist())) for n in plan.names)
         if plan.wired:
             wiring = _checked(part, part.wire(batch), batch)
             anchors, operands.values = wiring.anchors, wiring.values
-            positions = None if is_consecutive(part) else wiring.positions
+            positions = None if _applies_everywhere(part, wiring, batch) else wiring.positions
             given = () if wiring.given is None else list(wiring.given.T)
         if part.given:
             at = slice(None) if anchors is None else anchors
@@ -198,13 +209,13 @@ class Scorer:
         scores, backward = part.score(operands)
         sites = 1 if plan.constant else batch.size if anchors is None else len(anchors)
         # Kernels trust a table's shape, and a user's part made this one.
-        if scores.shape[1:] != tuple(map(len, plan.names)) or len(scores) not in (1, sites):
+        if scores.shape[1:] != tuple(map(len, operands.names)) or len(scores) not in (1, sites):
             raise ValueError(
                 f"{type(part).__name__}.score returned a table of shape {scores.shape}, "
-                f"not {(sites, *map(len, plan.names))}"
+                f"not {(sites, *map(len, operands.names))}"
             )
         table = Table(np.ascontiguousarray(scores, self.dtype), plan.sets, positions)
-        return table, _Trace(backward, scatter, given)
+        return table, _Trace(backward, scatter, given, scored)
 
     def _carry_back(
         self, plan: _Plan, trace: _Trace, residual: Array, gradients: Gradients, totals: Weights
@@ -221,9 +232,16 @@ class Scorer:
             shape = self.parameters[plan.dense[name]].shape
             gradients[plan.dense[name]] = Gradient(np.asarray(values, self.dtype).reshape(shape))
         for name, values in zip(plan.part.scored, result.scored, strict=False):
-            totals[name] += values
+            totals[name][trace.rows] += values
         for name, ids, values in zip(plan.part.given, trace.given, result.given, strict=False):
             np.add.at(totals[name], ids, values)
+
+
+def _applies_everywhere(part: Part, wiring: Wiring, batch: Batch) -> bool:
+    """Whether the table needs no positions, which saves copying it to sum and to spread."""
+    in_order = len(part.scored) == 1 and len(wiring.positions) == batch.size
+    in_order = in_order and bool((wiring.positions[:, 0] == np.arange(batch.size)).all())
+    return in_order or is_consecutive(part)
 
 
 def _look_up(vectors: Array, ids: Array) -> Array:

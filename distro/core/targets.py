@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from distrolearn.core.arrays import offsets_of
-from distrolearn.core.batch import UNKNOWN
+from distrolearn.core.batch import OFF, UNKNOWN
 from distrolearn.inference.compiling import Array
 
 _CHOICES = (set, frozenset, list)
@@ -89,6 +89,22 @@ def number(labels: Sequence[Any], ids: Mapping[Any, int]) -> tuple[Array, Array 
         candidates[position] = False
         candidates[position, [ids[name] for name in label if name in ids]] = True
     return numbers, candidates
+
+
+def as_tuple(label: Any) -> tuple[Any, ...]:
+    """One observed label or several, as a tuple."""
+    return label if isinstance(label, tuple) else (label,)
+
+
+def number_given(labels: Sequence[Any], ids: Mapping[Any, int]) -> Array:
+    """Observed ids (positions,), or (positions, longest) for tuples, which `OFF` pads."""
+    if not any(isinstance(label, tuple) for label in labels):
+        return number(labels, ids)[0]
+    rows = list(map(as_tuple, labels))
+    lengths = lengths_of(rows)
+    table = np.full((len(rows), lengths.max()), OFF, np.int32)
+    table[np.arange(lengths.max()) < lengths[:, None]] = number([*chain(*rows)], ids)[0]
+    return table
 
 
 def instance_weights(weights: Any, count: int) -> Array | None:

@@ -87,11 +87,15 @@ def _stages(tagger: "Tagger", data: Batch, held_out: Array, continuing: bool) ->
     stages = [Stage(optimiser=optimiser, epochs=epochs)]
     if tagger.alternate:
         stages = alternating(epochs=epochs, nuclear=tagger.nuclear, optimiser=optimiser)
+    return holding_out(stages, held_out)
+
+
+def holding_out(stages: list[Stage], held_out: Array) -> list[Stage]:
+    """The schedule, with some instances left out until the last third of its last stage."""
     if not len(held_out):
         return stages
     *first, last = stages
     rest = last.epochs // 3
-    skipping = [
-        replace(s, skip=held_out) for s in [*first, replace(last, epochs=last.epochs - rest)]
-    ]
+    first.append(replace(last, epochs=last.epochs - rest))
+    skipping = [replace(stage, skip=held_out) for stage in first]
     return skipping + ([replace(last, epochs=rest)] if rest else [])
