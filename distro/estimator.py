@@ -80,5 +80,7 @@ def load(path: str | PathLike[str], *, parts: Iterable[type] = ()) -> Any:
     """
     model = storage.read(path, parts)
     if not isinstance(model, Estimator | Model):
-        raise ModelFileError(f"{path}: this is a checkpoint, not a model: use it with --resume")
+        if isinstance(model, dict) and "identity" in model:
+            raise ModelFileError(f"{path}: this is a checkpoint, not a model: use it with --resume")
+        raise ModelFileError(f"{path}: it holds a {type(model).__name__}, not a model")
     return model

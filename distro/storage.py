@@ -77,6 +77,7 @@ def digest(value: Any) -> str:
 
 def read(path: Path, classes: Iterable[type] = ()) -> Any:
     """What `write` saved. `classes` are the user's own that the file may name."""
+    own = _by_name(classes)
     with open(path, "rb") as raw:
         start = raw.read(9)
     if start[8:] != b"{":
@@ -95,7 +96,6 @@ def read(path: Path, classes: Iterable[type] = ()) -> Any:
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         if header["version"] < 1 or header["sha256"] != _checksum(header["content"], tensors):
             raise ModelFileError("the model is damaged or altered: its checksum does not match")
-        own = {kind.__name__: kind for kind in classes}
         return _rebuild(json.loads(header["content"]), tensors, own)
     except ModelFileError as error:
         raise ModelFileError(f"{path}: {error}") from None
@@ -118,6 +118,16 @@ def arguments_of(value: object) -> dict[str, Any]:
     return arguments
 
 
+def _by_name(classes: Iterable[type]) -> dict[str, type]:
+    own: dict[str, type] = {}
+    for kind in classes if isinstance(classes, Iterable) else [classes]:
+        if not isinstance(kind, type):
+            raise ValueError(f"parts must be a list of classes, and {kind!r} is no class")
+        if own.setdefault(kind.__name__, kind) is not kind:
+            raise ValueError(f"parts holds two classes named {kind.__name__}")
+    return own
+
+
 def _checksum(content: str, tensors: Mapping[str, Array]) -> str:
     checksum = hashlib.sha256(content.encode())
     for name, array in sorted(tensors.items()):
@@ -138,9 +148,9 @@ def _flatten(value: Any, tensors: dict[str, Array]) -> Any:
         return {"bytes": _flatten(np.frombuffer(value, np.uint8), tensors)}
     if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
         name = str(len(tensors))
-        tensors[name] = np.require(_narrowed(value), requirements="C")
+        tensors[name] = _narrowed(np.require(value, value.dtype.newbyteorder("="), "C"))
         return {"array": name, "dtype": value.dtype.name}
-    if isinstance(value, list | np.ndarray):
+    if isinstance(value, list | range | np.ndarray):
         return [_flatten(item, tensors) for item in value]
     for kind in (tuple, frozenset, set):
         if isinstance(value, kind):
@@ -149,8 +159,7 @@ def _flatten(value: Any, tensors: dict[str, Array]) -> Any:
     if isinstance(value, Mapping):
         return {"dict": [_flatten(list(pair), tensors) for pair in value.items()]}
     kind = type(value)
-    if kind.__module__ in ("builtins", "functools"):
-        raise ValueError(f"cannot save {value!r}: a model file holds data and never code")
+    _check_storable(kind)
     attributes = getattr(value, "__dict__", {})
     fitted = {k: v for k, v in attributes.items() if k.endswith("_") and not k.startswith("_")}
     return {
@@ -158,6 +167,19 @@ def _flatten(value: Any, tensors: dict[str, Array]) -> Any:
         "arguments": {k: _flatten(v, tensors) for k, v in arguments_of(value).items()},
         "fitted": {k: _flatten(v, tensors) for k, v in sorted(fitted.items())},
     }
+
+
+def _check_storable(kind: type[Any]) -> None:
+    """Refuse what would be saved without a word and could then not be opened as it was."""
+    ours = any(base.__module__.startswith("distrolearn.") for base in kind.__mro__)
+    if not ours and not inspect.isfunction(kind.__init__):
+        raise ValueError(f"cannot save a {kind.__name__}: a model file holds data and never code")
+    for parameter in inspect.signature(kind).parameters.values():
+        if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+            raise ValueError(
+                f"cannot save {kind.__name__}: its constructor must take each argument by name, "
+                f"but takes {parameter}"
+            )
 
 
 def _narrowed(array: Array) -> Array:
@@ -193,6 +215,8 @@ def _rebuild(node: Any, tensors: Mapping[str, Array], own: Mapping[str, type]) -
             return dict(map(rebuild, pairs))
         case {"class": name} if name in _BUILT_IN:
             kind = getattr(importlib.import_module(_BUILT_IN[name]), name)
+        case {"class": name}:
+            raise ModelFileError(f"this release has no class {name!r:.60}: upgrade distrolearn")
         case {"user": name} if name in own:
             kind = own[name]
         case {"user": name}:

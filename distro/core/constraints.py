@@ -8,8 +8,7 @@ from typing import Literal
 import numpy as np
 
 from distrolearn.core.batch import Batch
-from distrolearn.core.part import Backward, Operands, Parameter, Part, Wiring
-from distrolearn.core.products import as_names
+from distrolearn.core.part import Backward, Operands, Parameter, Part, Wiring, as_names, as_offsets
 from distrolearn.inference.compiling import Array
 
 Names = tuple[tuple[str, ...], ...]
@@ -35,6 +34,8 @@ class Constraint(Part):
         weight: float | Literal["learned"] = math.inf,
         offsets: Sequence[int] | None = None,
     ) -> None:
+        if isinstance(forbidden, str):
+            raise ValueError(f"forbidden must be a list, such as [{forbidden!r}]")
         self.forbidden = tuple(as_names(combination) for combination in forbidden)
         self.scored = as_names(scored)
         if isinstance(scored, str) and self.forbidden:
@@ -44,7 +45,7 @@ class Constraint(Part):
         if weight != "learned" and (isinstance(weight, str) or not weight > -math.inf):
             raise ValueError(f'weight must be a number, infinity or "learned", not {weight!r}')
         self.weight = weight
-        self.offsets = None if offsets is None else tuple(offsets)
+        self.offsets = as_offsets(offsets, self.scored)
         self.nonpositive = weight != "learned" and weight >= 0
 
     def parameters(self, dimensions: Mapping[str, int]) -> dict[str, Parameter]:
@@ -59,7 +60,10 @@ class Constraint(Part):
                 pairs = list(zip(combination, ids, strict=True))
                 for name, known in pairs:
                     if name not in known:
-                        raise ValueError(f"a Constraint forbids {name!r}, which is not a label")
+                        raise ValueError(
+                            f"a Constraint forbids {name!r}, which is not a label: if the "
+                            "training data lacks it, add it with LabelSet(names=...)"
+                        )
                 table[0, *(known[name] for name, known in pairs)] = True
             self._tables[operands.names] = table
         return self._tables[operands.names]

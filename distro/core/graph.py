@@ -1,5 +1,6 @@
 """The factor graph of a batch: the score tables that parts make and structures search."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -14,7 +15,8 @@ class Table(NamedTuple):
 
     Attributes:
         scores: (sites, labels₀, …), or (1, labels₀, …) if all sites share them. A table with no
-            axis of labels counts wherever none of its positions is `OFF`.
+            axis of labels counts wherever none of its positions is `OFF` and, if it has two, all
+            those between them are.
         sets: For each axis of labels, the index of its set among the predicted ones.
         positions: (sites, scope), or None for every run of consecutive positions.
     """
@@ -98,7 +100,7 @@ class Graph:
         totals = np.zeros((len(assignments), self.batch.size))
         for table, counts in zip(self.tables, into, strict=False):
             sizes = table.scores.shape[1:]
-            shape = (len(table.scores), int(np.prod(sizes)))
+            shape = (len(table.scores), math.prod(sizes))
             axes = np.array([table.sets, sizes], np.int64)
             sites = (table.scores.reshape(shape), axes, self.positions(table))
             _count(*sites, assignments, signs, weights, counts.reshape(shape), totals)
@@ -140,6 +142,11 @@ def _count(
                 lowest = min(lowest, label)
                 if labelled:
                     cell = cell * axes[1, axis] + label
+            if lowest >= 0 and axes.shape[1] == 0 and positions.shape[1] == 2:
+                first = positions[site, 0]
+                for between in range(min(first, last) + 1, max(first, last)):
+                    if assignments[which, 0, between] >= 0:
+                        lowest = -1
             if lowest >= 0:
                 counts[row, cell] += signs[which] * weights[last]
                 totals[which, last] += scores[row, cell]

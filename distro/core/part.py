@@ -1,7 +1,7 @@
 """The protocol that every part follows, built in or not."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -93,6 +93,12 @@ class Part(ABC):
     offsets: tuple[int, ...] | None = None
     nonpositive: bool = False
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        for name in ("scored", "given"):  # Or "tag" would name the sets "t", "a" and "g".
+            if isinstance(vars(cls).get(name), str | list):
+                setattr(cls, name, as_names(vars(cls)[name]))
+
     def parameters(self, dimensions: Mapping[str, int]) -> dict[str, Parameter]:
         """The arrays to learn, given each label set's dimension.
 
@@ -112,9 +118,28 @@ class Part(ABC):
         """
 
 
+def as_names(names: str | Iterable[str]) -> tuple[str, ...]:
+    """One name or several, as a tuple."""
+    return (names,) if isinstance(names, str | int) else tuple(names)
+
+
+def as_offsets(offsets: Iterable[int] | None, scored: tuple[str, ...]) -> tuple[int, ...] | None:
+    """A part's `offsets`, checked against the labels that it scores."""
+    if offsets is None:
+        return None
+    offsets = tuple(offsets)
+    whole = all(isinstance(offset, int | np.integer) and abs(offset) < 2**31 for offset in offsets)
+    if not whole or (scored and len(offsets) != len(scored)):
+        raise ValueError(f"offsets must be a whole number for each of {scored}, not {offsets}")
+    return offsets
+
+
 def is_consecutive(part: Part) -> bool:
     """Whether the part applies to every run of neighbouring positions, and nowhere else."""
-    return type(part).wire is Part.wire and part.offsets in (None, _run(part))
+    if type(part).wire is not Part.wire:
+        return False
+    offsets = part.offsets
+    return not offsets or tuple(offset - offsets[-1] for offset in offsets) == _run(part)
 
 
 def _run(part: Part) -> tuple[int, ...]:

@@ -4,13 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from distrolearn.core.part import Backward, Operands, Parameter, Part
+from distrolearn.core.part import Backward, Operands, Parameter, Part, as_names, as_offsets
 from distrolearn.inference.compiling import Array
 
-
-def as_names(names: str | Sequence[str]) -> tuple[str, ...]:
-    """One label set's name or several, as a tuple."""
-    return (names,) if isinstance(names, str) else tuple(names)
+_HIGHEST_ORDER = 24  # Past it, even two labels make a table of over 2²⁵ scores.
 
 
 class TensorProduct(Part):
@@ -39,7 +36,11 @@ class TensorProduct(Part):
     ) -> None:
         self.scored, self.given = as_names(scored), as_names(given)
         self.features, self.rate = features, rate
-        self.offsets = None if offsets is None else tuple(offsets)
+        self.offsets = as_offsets(offsets, self.scored)
+        if not isinstance(features, str | None):
+            raise ValueError(f'features must be a name such as "sparse", or None, not {features!r}')
+        if not 0 <= rate < np.inf:
+            raise ValueError(f"rate must be a number from 0 up, not {rate!r}")
 
     def parameters(self, dimensions: Mapping[str, int]) -> dict[str, Parameter]:
         shape = tuple(dimensions[name] for name in self.scored + self.given)
@@ -80,7 +81,7 @@ class Emission(TensorProduct):
     def __init__(
         self, labels: str = "label", *, features: str = "sparse", rate: float = 1.0
     ) -> None:
-        super().__init__(labels, features=features, rate=rate)
+        super().__init__([labels], features=features, rate=rate)
         self.labels = labels
 
     def score(self, operands: Operands) -> tuple[Array, Backward]:
@@ -106,7 +107,7 @@ class Transition(TensorProduct):
         features: str | None = None,
         rate: float = 1.0,
     ) -> None:
-        if order < 1:
-            raise ValueError(f"a Transition's order must be at least 1, not {order}")
+        if not isinstance(order, int | np.integer) or not 1 <= order <= _HIGHEST_ORDER:
+            raise ValueError(f"a Transition's order is from 1 to {_HIGHEST_ORDER}, not {order!r}")
         super().__init__([labels] * (order + 1), features=features, rate=rate)
         self.labels, self.order = labels, order

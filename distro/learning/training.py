@@ -68,8 +68,8 @@ def train(
         identity: A digest of the data and settings, which a checkpoint must match.
     """
     epochs = [index for index, stage in enumerate(stages) for _ in range(stage.epochs)]
-    if monitor.resume and monitor.checkpoint and Path(monitor.checkpoint).exists():
-        _resume(run, monitor.checkpoint, identity)
+    if monitor.checkpoint:
+        identity = _open_checkpoint(run, monitor.checkpoint, monitor.resume, identity)
     optimiser = stages[epochs[max(len(run.history) - 1, 0)]].optimiser
     try:
         for epoch, index in list(enumerate(epochs))[len(run.history) :]:
@@ -103,15 +103,27 @@ def train(
 
 
 def _score(record: Record) -> float:
-    return record.get("score", -math.inf)
+    return max(-math.inf, record.get("score", math.nan))  # A NaN is as bad as no score.
 
 
 def _advance(monitor: Monitor, epoch: int, epochs: int, done: float) -> None:
     monitor.advance((epoch + done) / epochs)
 
 
-def _resume(run: Run, path: str | PathLike[str], identity: str) -> None:
-    saved = storage.read(path)
-    if not isinstance(saved, dict) or saved.pop("identity", None) != identity:
-        raise ValueError(f"{path}: this is no checkpoint of training on this data and settings")
-    vars(run).update(saved)
+def _open_checkpoint(run: Run, path: str | PathLike[str], resume: bool, identity: str) -> str:
+    """Check the path, and load it if `resume` is set. Returns the identity to write in it."""
+    from importlib.metadata import version
+
+    from distrolearn.datasets.output import check_output
+
+    check_output(path)
+    identity = f"{version('distrolearn')} {identity}"  # An optimiser's state is no fixed format.
+    if resume and Path(path).exists():
+        saved = storage.read(path)
+        if not isinstance(saved, dict) or saved.pop("identity", None) != identity:
+            raise ValueError(
+                f"{path}: this is no checkpoint of training on this data, with these settings and "
+                "this release: to start afresh, do not resume"
+            )
+        vars(run).update(saved)
+    return identity

@@ -1,5 +1,6 @@
 """The protocol that every structure follows."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
@@ -9,6 +10,8 @@ from distrolearn.core.batch import UNKNOWN
 from distrolearn.core.graph import Graph, Table
 from distrolearn.core.part import Part
 from distrolearn.inference.compiling import Array
+
+_MOST_OUTPUTS = 1_000_000
 
 
 class Structure(ABC):
@@ -73,6 +76,11 @@ class Structure(ABC):
     def outputs(self, graph: Graph) -> Array:
         """Every output of a graph of one instance, (outputs, sets, positions), for checks."""
         shape = (len(graph.sizes), graph.batch.size)
+        if math.prod(graph.sizes) ** graph.batch.size > _MOST_OUTPUTS:
+            raise ValueError(
+                f"{shape[1]} positions with {math.prod(graph.sizes)} labels have over "
+                f"{_MOST_OUTPUTS:,} outputs, too many to list: use shorter instances"
+            )
         domains = np.repeat(graph.sizes, graph.batch.size)
         outputs = list(np.ndindex(*domains))
         return np.array(outputs, np.int32).reshape(len(outputs), *shape)

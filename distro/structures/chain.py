@@ -32,9 +32,11 @@ class Chain(Structure):
     candidates: int | None = None
 
     def __post_init__(self) -> None:
-        if self.order not in (1, 2):
+        if not isinstance(self.order, int | np.integer) or self.order not in (1, 2):
             raise ValueError(f"a Chain's order is 1 or 2, not {self.order!r}: use FactorGraph")
-        if self.candidates is not None and (self.order == 1 or self.candidates < 1):
+        count = self.candidates
+        whole = isinstance(count, int | np.integer) and not isinstance(count, bool)
+        if count is not None and (self.order == 1 or not whole or count < 1):
             raise ValueError("candidates is a number from 1 up, for a Chain of order 2")
 
     def check(self, parts: Sequence[Part]) -> None:
@@ -99,7 +101,7 @@ class Chain(Structure):
         if self.candidates is None or self.candidates >= graph.sizes[0]:
             return None
         gold = graph.batch.gold
-        if gold is not None:  # A loss is only a loss if gold is among the outputs.
+        if gold is not None:  # In training gold gets a head start, so that it is rarely pruned.
             labelled = np.flatnonzero(gold[0] >= 0)
             emissions = emissions.copy()
             emissions[labelled, gold[0, labelled]] = emissions[labelled].max(1)
@@ -112,7 +114,8 @@ def transitions(graph: Graph, scope: int = 2) -> Array:
     shape = graph.sizes * scope
     if all(len(table.scores) == 1 for table in tables):
         scores = [table.scores[0] for table in tables] or [np.zeros(shape, graph.dtype)]
-        return reduce(np.add, scores)
+        shared: Array = reduce(np.add, scores)
+        return shared
     total = np.zeros((graph.batch.size, *shape), graph.dtype)
     for table in tables:
         total[graph.positions(table)[:, -1]] += table.scores

@@ -27,7 +27,10 @@ def cells_of(graph: Graph, table: Table, outputs: Array) -> Array:
     cells = np.zeros(labels.shape[:2], np.int64) + np.arange(len(positions)) * (shape[0] > 1)
     for axis, size in enumerate(shape[1:]):
         cells = cells * size + labels[..., axis]
-    return np.where((labels >= 0).all(2), cells, -1)
+    counted = (labels >= 0).all(2)
+    if not table.sets and positions.shape[1] == 2:  # Neighbours among the positions that are on.
+        counted &= np.ptp((outputs[:, 0] >= 0).cumsum(1)[:, positions], axis=2) == 1
+    return np.where(counted, cells, -1)
 
 
 def scores_of(graph: Graph, outputs: Array) -> Array:

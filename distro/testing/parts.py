@@ -47,7 +47,8 @@ def joint_features(features: ArrayLike | None, *vectors: ArrayLike) -> Array:
     factors = [np.asarray(f, np.float64) for f in ([1] if features is None else features, *vectors)]
     if any(factor.ndim != 1 for factor in factors):
         raise ValueError(f"joint_features takes flat vectors, not {[f.shape for f in factors]}")
-    return reduce(np.kron, factors)
+    product: Array = reduce(np.multiply.outer, factors)
+    return product.flatten()
 
 
 def check_part(
@@ -73,18 +74,24 @@ def check_part(
     generator = np.random.default_rng(seed)
     with context(type(part).__name__, _HINT):
         require(isinstance(part, Part), "it must be an object of a subclass of Part")
-        storage.digest(part)
+        for names in (part.scored, part.given):
+            require(isinstance(names, tuple), f"scored and given must be tuples, not {names!r}")
         sets = {name: _label_set(part, name, labels or {}) for name in part.scored + part.given}
         batch = _batch(part, examples, sets, generator)
         widths = {} if part.features is None else {part.features: _FEATURES}
         scorer = Scorer([_watched(part)], sets, widths, np.float64)
         weights = {k: generator.normal(0, 0.7, p.shape) for k, p in scorer.parameters.items()}
         graph = scorer.forward(weights, batch)[0]
-        require(
-            len(graph.positions(graph.tables[0])), f"it applies nowhere in the examples. {_HINT}"
-        )
+        sites = graph.positions(graph.tables[0])
+        require(len(sites), f"it applies nowhere in the examples. {_HINT}")
         _check_gradients(scorer, weights, batch, generator)
         _check_instances(scorer, weights, graph, generator)
+        storage.digest(part)
+        loaded = Scorer([type(part)(**storage.arguments_of(part))], sets, widths, np.float64)
+        again = loaded.forward(weights, batch)[0]
+        what = "rebuilt from its attributes, as `load` does, it must have the same"
+        require_close(again.positions(again.tables[0]), sites, f"{what} sites")
+        require_close(again.tables[0].scores, graph.tables[0].scores, f"{what} table")
 
 
 def _label_set(part: Part, name: str, labels: Mapping[str, LabelSet | Sequence[str]]) -> LabelSet:
