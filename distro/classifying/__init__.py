@@ -1,3 +1,7 @@
 """One label for each document or row."""
 
-STORED: dict[str, str] = {}
+STORED = {
+    "classifying.classifier": "Classifier",
+    "classifying.matrices": "MatrixEncoder",
+    "classifying.texts": "TextEncoder",
+}
