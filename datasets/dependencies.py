@@ -1,39 +1,59 @@
 """Read gold dependency trees from CoNLL-U and CoNLL-X."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from distrolearn.datasets.layout import Spec
 from distrolearn.datasets.parsing import Array
 from distrolearn.datasets.sheet import Sheet
-from distrolearn.datasets.tagged import by_sentence, iter_columns, unpack
+from distrolearn.datasets.tagged import by_sentence, is_blank, iter_columns, unpack
 from distrolearn.datasets.text import DataError, PathLike, quote
 
 
 def read_parsed(
-    path: PathLike, *, label: Spec = "upos", encoding: str = "utf-8", format: str | None = None
-) -> tuple[list[list[str]], list[list[str]], list[list[int]], list[list[str]]]:
-    """Read words, tags, heads and relations, a list of each for every sentence.
+    path: PathLike, *, label: Spec | None = None, encoding: str = "utf-8", format: str | None = None
+) -> tuple[list[list[str]], list[list[tuple[str, int, str]]]]:
+    """Read each sentence's words, and its tree: a (tag, head, relation) for each word.
 
-    A head counts words from 1, and 0 is the root. `label` picks the tags as in `read_tagged`.
+    A head counts words from 1, and 0 is the root. `label` picks the tags as in `read_tagged`, but
+    by default they are "upos+feats", which parse best.
 
     Raises:
         DataError: the file is broken, or a sentence is not a tree with one root.
     """
-    words: list[list[str]] = []
-    tags: list[list[str]] = []
-    heads: list[list[int]] = []
-    relations: list[list[str]] = []
-    stream = iter_columns(path, ["word", label, "deprel"], encoding=encoding, format=format)
-    for sheet, columns in stream:
-        heads += by_sentence(gold_heads(sheet).tolist(), sheet.lengths)
-        for sentences, column in zip((words, tags, relations), columns, strict=True):
-            sentences += by_sentence(unpack(column), sheet.lengths)
-    return words, tags, heads, relations
+    sentences: list[list[str]] = []
+    trees: list[list[tuple[str, int, str]]] = []
+    for sheet, words, tags, heads, relations in iter_parsed(path, label, encoding, format):
+        sentences += by_sentence(unpack(words), sheet.lengths)
+        rows = zip(unpack(tags), heads.tolist(), unpack(relations), strict=True)
+        trees += by_sentence(list(rows), sheet.lengths)
+    return sentences, trees
+
+
+def iter_parsed(
+    path: PathLike, label: Spec | None, encoding: str, format: str | None
+) -> Iterator[tuple[Sheet, bytes, bytes, Array, bytes]]:
+    """Stream a treebank: each chunk's sheet, words, tags, heads and relations."""
+    line, labelled = 0, False
+    stream = iter_columns(path, ["word", label], encoding=encoding, format=format)
+    for sheet, (words, tags) in stream:
+        heads, relations = gold_heads(sheet), sheet.column("deprel")
+        line, labelled = line or sheet.lines[0], labelled or not is_blank(relations)
+        if label is None and {"upos", "feats"} <= set(sheet.layout.names):
+            tags = sheet.column("upos+feats")
+        yield sheet, words, tags, heads, relations
+    if not labelled:
+        cause = 'DEPREL is "_" for every word; expected relations, or "dep" where none is known'
+        raise DataError(sheet.layout.path, line, cause)
 
 
 def gold_heads(sheet: Sheet) -> Array:
     """The HEAD column, (words,), after checking that each sentence is a tree with one root."""
     path, lines = sheet.layout.path, sheet.lines
+    if not {"head", "deprel"} <= set(sheet.layout.names):
+        cause = "found no HEAD and DEPREL columns, expected trees in CoNLL-U or CoNLL-X"
+        raise DataError(path, lines[0], cause)
     heads = sheet.numbers("head")
     lengths = np.repeat(sheet.lengths, sheet.lengths)
     for word in np.flatnonzero((heads < 0) | (heads > lengths))[:1]:

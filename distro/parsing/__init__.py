@@ -1,3 +1,9 @@
 """Labelled dependency trees."""
 
-STORED: dict[str, str] = {}
+STORED = {
+    "parsing.encoder": "ArcEncoder",
+    "parsing.features": "Templates",
+    "parsing.parser": "Parser",
+    "parsing.parts": "Arc Siblings",
+    "structures.tree": "Tree",
+}

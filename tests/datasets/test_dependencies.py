@@ -10,11 +10,25 @@ def sentence(*heads):
     return "".join(rows) + "\n"
 
 
+def heads_in(path):
+    return [head for _, head, _ in read_parsed(path)[1][0]]
+
+
 def test_columns(save):
     path = save("1-2\tw\t_\t_\t_\t_\t_\t_\t_\t_\n" + sentence(2, 0) + sentence(0))
-    words, relations = [["w1", "w2"], ["w1"]], [["dep", "dep"], ["dep"]]
-    assert read_parsed(path) == (words, [["U", "U"], ["U"]], [[2, 0], [0]], relations)
-    assert read_parsed(path, label="xpos")[1] == [["X", "X"], ["X"]]
+    trees = [[("U", 2, "dep"), ("U", 0, "dep")], [("U", 0, "dep")]]
+    assert read_parsed(path) == ([["w1", "w2"], ["w1"]], trees)
+    assert read_parsed(path, label="xpos")[1][1] == [("X", 0, "dep")]
+
+
+def test_tags_hold_the_features_by_default(save):
+    path = save(sentence(0).replace("X\t_", "X\tCase=Nom"))
+    assert read_parsed(path)[1] == [[("U|Case=Nom", 0, "dep")]]
+    assert read_parsed(path, label="upos")[1] == [[("U", 0, "dep")]]
+
+
+def test_a_file_without_relations(refuses):
+    refuses(read_parsed, sentence(0, 1).replace("dep", "_"), 1, "DEPREL")
 
 
 @pytest.mark.parametrize(
@@ -35,14 +49,14 @@ def test_exactly_the_trees_are_accepted(save):
     accepted = 0
     for heads in product(range(5), repeat=4):
         try:
-            accepted += read_parsed(save(sentence(*heads)))[2] == [list(heads)]
+            accepted += heads_in(save(sentence(*heads))) == list(heads)
         except DataError:
             continue
     assert accepted == 4**3  # Cayley's count of rooted trees.
 
 
 def test_a_long_chain(save):
-    assert read_parsed(save(sentence(*range(1025))))[2] == [list(range(1025))]
+    assert heads_in(save(sentence(*range(1025)))) == list(range(1025))
 
 
 def test_a_file_without_trees(refuses):

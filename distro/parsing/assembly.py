@@ -1,0 +1,83 @@
+"""How a parser's settings become its two `Model`s, with defaults that follow the data's size."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from distrolearn.core.labels import LabelSet
+from distrolearn.core.part import Part
+from distrolearn.core.products import Emission
+from distrolearn.inference.compiling import Array
+from distrolearn.learning.adagrad import AdaGrad
+from distrolearn.learning.losses import CRF, make_learner
+from distrolearn.learning.schedule import Stage
+from distrolearn.model import Model
+from distrolearn.parsing import templates
+from distrolearn.parsing.encoder import ArcEncoder
+from distrolearn.parsing.features import Templates
+from distrolearn.parsing.parts import Arc, Siblings
+from distrolearn.structures.tree import Tree
+from distrolearn.text.hashing import KeyTable
+
+if TYPE_CHECKING:
+    from distrolearn.parsing.parser import Parser
+
+_LEAST_PROBABILITY = 0.005  # The first pass drops arcs that are less likely.
+_DIMENSION = 32
+
+
+def first_pass(lengths: Array, seed: int, skip: slice = slice(0, 0)) -> Model:
+    """An untrained CRF over bare arcs, which leaves out the sentences `skip`."""
+    stage = Stage(optimiser=_optimiser(lengths), epochs=2, skip=np.arange(skip.start, skip.stop))
+    return Model(
+        [Emission("arc", features="arcs")],
+        Tree(floor=_LEAST_PROBABILITY),
+        labels={"arc": LabelSet(dim="one-hot", names=["arc"])},
+        learner="crf",
+        encoder=ArcEncoder({"arcs": Templates(templates.FIRST_PASS, _rows(lengths, 21))}),
+        stages=[stage],
+        seed=seed,
+    )
+
+
+def second_pass(parser: "Parser", lengths: Array, relations: Sequence[str]) -> Model:
+    """The untrained model of labelled trees. Its encoder has yet to learn its features."""
+    epochs = parser.epochs
+    if epochs == "auto":
+        epochs = 6
+    if not isinstance(epochs, int | np.integer) or epochs < 1:
+        raise ValueError(f'epochs must be "auto" or at least 1, not {epochs!r}')
+    if not isinstance(parser.projective, bool | np.bool_):
+        raise ValueError(f"projective must be True or False, not {parser.projective!r}")
+    learner = make_learner(parser.learner)
+    parts: list[Part] = [Emission("relation", features="relations", rate=2.0), Arc(features="arcs")]
+    features = {
+        "relations": Templates(templates.RELATIONS, KeyTable()),
+        "arcs": Templates(templates.ARCS, _rows(lengths, 22)),
+    }
+    if parser.projective or not isinstance(learner, CRF):  # A CRF needs marginals.
+        parts.append(Siblings(features="siblings"))
+        features["siblings"] = Templates(templates.SIBLINGS, _rows(lengths, 21))
+    dim = _DIMENSION if parser.dim == "auto" else parser.dim
+    labels = LabelSet(dim=dim, names=relations, compose=dim != "one-hot", rate=0.2)
+    return Model(
+        parts,
+        Tree(projective=bool(parser.projective)),
+        labels={"relation": labels},
+        learner=learner,
+        encoder=ArcEncoder(features),
+        stages=[Stage(optimiser=_optimiser(lengths), epochs=epochs)],
+        dropout=parser.dropout,
+        seed=parser.seed,
+    )
+
+
+def _optimiser(lengths: Array) -> AdaGrad:
+    # Small data needs small batches to get enough steps.
+    return AdaGrad(rate=0.1, batch_size=int(np.clip(len(lengths) // 25, 1, 16)))
+
+
+def _rows(lengths: Array, most_bits: int) -> int:
+    """Rows to fold features into: 16 to 32 for each word of the data."""
+    return 1 << min(int(16 * lengths.sum()).bit_length(), most_bits)
