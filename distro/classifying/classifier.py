@@ -23,7 +23,7 @@ from distrolearn.learning.schedule import Stage
 from distrolearn.learning.training import Monitor, Record
 from distrolearn.model import Model
 from distrolearn.structures.multiclass import Multiclass, softmax
-from distrolearn.tagging.assembly import hold_out
+from distrolearn.tagging.assembly import hold_out, holding_out
 from distrolearn.tagging.confidence import calibrate
 
 if TYPE_CHECKING:
@@ -163,8 +163,8 @@ class Classifier(Estimator):
         # Small data needs small batches to get enough steps.
         optimiser = AdaGrad(rate=rate, batch_size=int(np.clip(data.size // 25, 1, 32)))
         stages = [Stage(optimiser=optimiser, epochs=epochs)]
-        if self.alternate:
-            stages = alternating(epochs=epochs, nuclear=self.nuclear, optimiser=optimiser)
+        if self.alternate:  # More rounds overfit, since a few epochs already separate most texts.
+            stages = alternating(rounds=3, epochs=epochs, nuclear=self.nuclear, optimiser=optimiser)
         (features,) = encoder.widths
         return Model(
             [Emission(features=features), TensorProduct(rate=bias_rate)],
@@ -208,14 +208,3 @@ def _labelled(encoder: Encoder, labels: LabelSet, X: Any, y: Any) -> Batch:
 
 def _calibrate(model: Model, unseen: Batch) -> Record:
     return calibrate(model.structure, list(model.graphs(unseen)))
-
-
-def holding_out(stages, held_out):
-    if not len(held_out):
-        return stages
-    *first, last = stages
-    rest = last.epochs // 3
-    skipping = [
-        replace(s, skip=held_out) for s in [*first, replace(last, epochs=last.epochs - rest)]
-    ]
-    return skipping + ([replace(last, epochs=rest)] if rest else [])

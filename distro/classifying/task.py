@@ -23,6 +23,7 @@ class ClassifierTask(Task):
     """Labels and scores files of any format that `read_documents` takes."""
 
     flags = ("confidence",)
+    reads_folders = True
     model: Classifier
 
     def __init__(self, model: Classifier, reading: Reading) -> None:

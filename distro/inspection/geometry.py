@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from distrolearn.core.labels import LabelSet
 from distrolearn.inference.compiling import Array
 from distrolearn.model import Model
 
 RANK_TOLERANCE = 1e-3
-"""A singular value counts towards the rank if it is above this share of the largest."""
 
 _ROWS_AT_ONCE = 256
 
@@ -24,10 +24,12 @@ def nearest_labels(
         name: The label set; by default the first.
         limit: Answer for only this many labels, the set's first.
     """
+    if count < 1:
+        raise ValueError(f"count must be at least 1, not {count}")
     vectors = model.vectors(name).astype(np.float64)
     labels = model.labels_[name or next(iter(model.labels_))]
     asked = labels.names[:limit]
-    if labels.dim == "one-hot" and labels.vectors is None:
+    if is_one_hot(labels):
         return {label: [] for label in asked}
     squares, count = np.vecdot(vectors, vectors), min(count, len(vectors) - 1)
     nearest = []
@@ -41,13 +43,23 @@ def nearest_labels(
     }
 
 
-def spectrum(vectors: Array) -> Array:
-    """The singular values of `A` (labels, dimension), largest first."""
-    return np.linalg.svd(vectors.astype(np.float64), compute_uv=False)
+def is_one_hot(labels: LabelSet) -> bool:
+    """Whether `A` is the identity, about which there is nothing to say."""
+    return labels.dim == "one-hot" and labels.vectors is None
 
 
-def rank(values: Array) -> int:
-    """The number of singular values above `RANK_TOLERANCE` times the largest."""
+def spectrum(model: Model, *, name: str | None = None) -> Array:
+    """The singular values of a label set's `A`, largest first."""
+    return np.linalg.svd(model.vectors(name).astype(np.float64), compute_uv=False)
+
+
+def label_rank(model: Model, *, name: str | None = None) -> int:
+    """The number of singular values of `A` above 0.001 times the largest.
+
+    After alternating minimisation this is the rank that the last threshold left, since scaling
+    the rows back to unit length does not change it.
+    """
+    values = spectrum(model, name=name)
     return int((values > RANK_TOLERANCE * values[0]).sum())
 
 

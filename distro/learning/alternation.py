@@ -8,17 +8,27 @@ from distrolearn.learning.schedule import Stage
 
 def alternating(
     *,
-    rounds: int = 3,
-    epochs: int = 4,
+    rounds: int = 8,
+    epochs: int = 10,
     nuclear: float = 0.01,
-    vector_rate: float = 0.01,
+    vector_rate: float = 1.0,
     optimiser: Optimiser | None = None,
 ) -> list[Stage]:
     """DISTRO's alternating minimisation (Srikumar and Manning).
 
-    Each round runs `epochs` epochs on `w` with `A` fixed, then one on `A` with `w` fixed, under
-    the nuclear norm. A last stage fits `w` to the final `A`.
+    Each round is an epoch on `w` with `A` fixed, then one on `A` with `w` fixed, under the nuclear
+    norm. Short rounds matter: a `w` that already fits the data leaves `A` almost no gradient.
+
+    Args:
+        epochs: Of the last stage, which fits `w` to the final `A`.
+        nuclear: The weight of the nuclear norm. More of it leaves `A` a lower rank.
+        optimiser: For `w`.
     """
-    weights = Stage(optimiser=optimiser or AdaGrad(), epochs=epochs, frozen="vectors")
-    step = ProximalSGD(rate=vector_rate, nuclear=nuclear)
-    return [weights, Stage(optimiser=step, epochs=1, frozen="weights")] * rounds + [weights]
+    if rounds < 1:
+        raise ValueError(f"rounds must be at least 1, not {rounds}")
+    optimiser, step = optimiser or AdaGrad(), ProximalSGD(rate=vector_rate, nuclear=nuclear)
+    one_round = [
+        Stage(optimiser=optimiser, epochs=1, frozen="vectors"),
+        Stage(optimiser=step, epochs=1, frozen="weights"),
+    ]
+    return [*one_round * rounds, Stage(optimiser=optimiser, epochs=epochs, frozen="vectors")]

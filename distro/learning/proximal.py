@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from distrolearn.core.features import Gradient
+from distrolearn.errors import DivergenceError
 from distrolearn.inference.compiling import Array
 from distrolearn.learning.objective import Objective
 from distrolearn.learning.optimisers import Minibatch, State, full_gradient
@@ -12,15 +13,20 @@ from distrolearn.learning.optimisers import Minibatch, State, full_gradient
 
 @dataclass(frozen=True, kw_only=True)
 class ProximalSGD(Minibatch):
-    """DISTRO's step on the label vectors: SGD on the mean loss, then the nuclear norm's.
+    """Plain SGD on the mean loss of a position, then the nuclear norm's step on the label vectors.
 
     Attributes:
         nuclear: The `λ₂` of `λ₂ · ‖A‖*`. Singular values are soft-thresholded by `rate · λ₂`, and
             the rows are brought back to unit length, so this is no exact proximal operator.
     """
 
-    rate: float = 0.01
+    rate: float = 1.0
     nuclear: float = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 0 <= self.nuclear < np.inf:
+            raise ValueError(f"nuclear must be at least 0, not {self.nuclear!r}")
 
     def step(
         self,
@@ -31,12 +37,25 @@ class ProximalSGD(Minibatch):
         state: State,
         share: float,
     ) -> None:
-        values = full_gradient(objective, key, array, gradient, share)
-        moved = array - self.rate / (share * len(objective.instances)) * values
+        # A short batch takes a short step, or each epoch would end on its noisiest one.
+        rate = self.rate * share * max(len(objective.instances) / self.batch_size, 1)
+        positions = share * objective.data.size
+        moved = array - rate / positions * full_gradient(objective, key, array, gradient, share)
+        if not np.isfinite(moved).all():
+            raise DivergenceError
         if key not in objective.scorer.vector_keys:
             array[:] = moved
             return
-        left, spectrum, right = np.linalg.svd(moved, full_matrices=False)
-        moved = left * np.maximum(spectrum - self.rate * self.nuclear, 0) @ right
+        moved = soft_threshold(moved, rate * self.nuclear)
         norms = np.linalg.norm(moved, axis=1, keepdims=True)
-        np.divide(moved, norms, out=array, where=norms > 1e-6)  # A row that vanishes stays.
+        held = np.reshape(objective.frozen.get(key, False), (-1, 1))
+        np.divide(moved, norms, out=array, where=(norms > 1e-6) & ~held)  # A vanished row stays.
+
+
+def soft_threshold(matrix: Array, threshold: float) -> Array:
+    """The nuclear norm's proximal operator: `argmin_X ‖X − matrix‖² / 2 + threshold · ‖X‖*`."""
+    if not threshold:
+        return matrix
+    left, spectrum, right = np.linalg.svd(matrix, full_matrices=False)
+    shrunk: Array = left * np.maximum(spectrum - threshold, 0) @ right
+    return shrunk

@@ -1,0 +1,162 @@
+"""The report and the picture of any trained model.
+
+A ready-made model may add sections with `_describe() -> dict`, and replace the picture with
+`_draw(figure)`.
+"""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from distrolearn import storage
+from distrolearn.core.labels import LabelSet
+from distrolearn.core.products import Emission
+from distrolearn.estimator import Estimator
+from distrolearn.inference.compiling import Array
+from distrolearn.inspection import geometry, plots
+from distrolearn.model import Model
+from distrolearn.text.encoder import TokenEncoder
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_LABELS = 3000  # Each costs a pass over all labels and all features.
+_LABELS_AT_ONCE = 32
+_EPOCHS_SHOWN = 5
+
+
+def describe(model: Estimator | Model, *, count: int = 5) -> dict[str, Any]:
+    """What `inspect --json` prints, with `count` nearest labels and features for each label."""
+    core = _core(model)
+    report: dict[str, Any] = {
+        "model": type(model).__name__,
+        "structure": type(core.structure).__name__,
+        "parts": [type(part).__name__ for part in core.parts],
+        "features": sum(core.encoder.widths.values()),
+        "weights": sum(array.size for array in core.weights_.values()),
+        "settings": _settings(model),
+        "training": _history(core),
+        "label_sets": {name: _label_set(core, name) for name in core.labels_},
+    }
+    spread = [name for name, labels in core.labels_.items() if not geometry.is_one_hot(labels)]
+    report["singular_values"] = {
+        name: geometry.spectrum(core, name=name).round(4).tolist() for name in spread
+    }
+    report["nearest_labels"] = {
+        _key(core, name, label): list(map(str, others))
+        for name in spread
+        for label, others in geometry.nearest_labels(
+            core, count, name=name, limit=_MOST_LABELS
+        ).items()
+    }
+    report["strongest_features"] = _strongest_features(core, count)
+    report |= getattr(model, "_describe", dict)()
+    return {key: value for key, value in report.items() if value not in ({}, [])}
+
+
+def draw(model: Estimator | Model, figure: "Figure") -> None:
+    """Draw what `inspect --plot` draws on a matplotlib figure."""
+    core = _core(model)
+    if hasattr(model, "_draw"):
+        model._draw(figure)
+        return
+    name = min(core.labels_, key=lambda name: geometry.is_one_hot(core.labels_[name]))
+    plots.label_vectors(figure, core.labels_[name].names, core.vectors(name))
+
+
+def _core(model: Estimator | Model) -> Model:
+    core = model._fitted() if isinstance(model, Estimator) else model
+    core._require_weights()
+    return core
+
+
+def _settings(model: Estimator | Model) -> dict[str, Any]:
+    if isinstance(model, Estimator):
+        return {name: _plain(value) for name, value in model.get_params().items()}
+    names = "learner", "stages", "dropout", "seed", "dtype"
+    return {name: _plain(getattr(model, name)) for name in names}
+
+
+def _plain(value: Any) -> Any:
+    """A setting as JSON values."""
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return [_plain(item) for item in value]
+    return {type(value).__name__: _plain(storage.arguments_of(value))}
+
+
+def _history(model: Model) -> list[dict[str, Any]]:
+    """A few epochs from the first to the last, and the one that was best on the dev set."""
+    history = getattr(model, "history_", [])
+    shown = {step * (len(history) - 1) // (_EPOCHS_SHOWN - 1) for step in range(_EPOCHS_SHOWN)}
+    scores = [(record["score"], i) for i, record in enumerate(history) if "score" in record]
+    shown |= {max(scores)[1]} if scores else set()
+    names = {"epoch": "epoch", "loss": "loss", "score": "dev_score"}
+    return [
+        {names[key]: value for key, value in record.items() if key in names}
+        for index, record in enumerate(history)
+        if index in shown
+    ]
+
+
+def _label_set(model: Model, name: str) -> dict[str, Any]:
+    labels = model.labels_[name]
+    one_hot = geometry.is_one_hot(labels)
+    return {
+        "labels": len(labels.names),
+        "vectors": "one-hot" if one_hot else _origin(labels),
+        "dimension": labels.dimension,
+        "rank": labels.dimension if one_hot else geometry.label_rank(model, name=name),
+        "rank_tolerance": geometry.RANK_TOLERANCE,
+    }
+
+
+def _origin(labels: LabelSet) -> str:
+    return "composed" if labels.compose else "learned" if labels.learned else "given"
+
+
+def _key(model: Model, name: str, label: Any) -> str:
+    return str(label) if len(model.labels_) == 1 else f"{name}: {label}"
+
+
+def _strongest_features(model: Model, count: int) -> dict[str, list[str]]:
+    """For each label of an Emission part, the features that most raise it over the average one."""
+    strongest: dict[str, list[str]] = {}
+    first = next(iter(model.encoder.widths), None)  # The one whose features have names.
+    for index, part in enumerate(model.parts):
+        if isinstance(part, Emission) and part.features == first:
+            names, vectors = _feature_names(model), model.vectors(part.labels)
+            known = np.flatnonzero([name is not None for name in names])
+            weights = model.weights_[f"{index}.core"][known]
+            best = _highest(weights, (vectors - vectors.mean(0))[:_MOST_LABELS], count)
+            for label, rows in zip(model.labels_[part.labels].names, best, strict=False):
+                strongest[_key(model, part.labels, label)] = [str(names[i]) for i in known[rows]]
+    return strongest if any(strongest.values()) else {}
+
+
+def _feature_names(model: Model) -> Sequence[str | None]:
+    if isinstance(model.encoder, TokenEncoder):
+        from distrolearn.tagging.explaining import feature_names
+
+        return feature_names(model.encoder)
+    return getattr(model.encoder, "feature_names", list)()
+
+
+def _highest(weights: Array, vectors: Array, count: int) -> list[Array]:
+    """For each of vectors (labels, d), the best rows of weights (features, d) above 0."""
+    best = []
+    for start in range(0, len(vectors) if len(weights) else 0, _LABELS_AT_ONCE):
+        for scores in vectors[start : start + _LABELS_AT_ONCE] @ weights.T:
+            rows = np.argpartition(-scores, min(count, len(scores) - 1))[:count]
+            rows = rows[np.argsort(-scores[rows], kind="stable")]
+            best.append(rows[scores[rows] > 0])
+    return best
