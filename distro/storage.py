@@ -13,6 +13,7 @@ import inspect
 import json
 import os
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -193,9 +194,9 @@ def _narrowed(array: Array) -> Array:
 
 
 def _rebuild(node: Any, tensors: Mapping[str, Array], own: Mapping[str, type]) -> Any:
-    def rebuild(item: Any) -> Any:
-        return _rebuild(item, tensors, own) if isinstance(item, list | dict) else item
-
+    if not isinstance(node, list | dict):
+        return node
+    rebuild = partial(_rebuild, tensors=tensors, own=own)
     match node:
         case [*items]:
             return list(map(rebuild, items))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Literal
 
 import numpy as np
@@ -42,6 +43,9 @@ class Constraint(Part):
             self.scored *= len(self.forbidden[0])
         if any(len(combination) != len(self.scored) for combination in self.forbidden):
             raise ValueError(f"each forbidden combination must name {len(self.scored)} labels")
+        for name in chain.from_iterable(self.forbidden):
+            if not isinstance(name, str | int | np.integer):
+                raise ValueError(f"a forbidden combination holds {name!r}, not a label's name")
         if weight != "learned" and (isinstance(weight, str) or not weight > -math.inf):
             raise ValueError(f'weight must be a number, infinity or "learned", not {weight!r}')
         self.weight = weight

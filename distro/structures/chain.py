@@ -100,11 +100,7 @@ class Chain(Structure):
     def _shortlist(self, graph: Graph, emissions: Array, pairs: Array) -> Array | None:
         if self.candidates is None or self.candidates >= graph.sizes[0]:
             return None
-        gold = graph.batch.gold
-        if gold is not None:  # In training gold gets a head start, so that it is rarely pruned.
-            labelled = np.flatnonzero(gold[0] >= 0)
-            emissions = emissions.copy()
-            emissions[labelled, gold[0, labelled]] = emissions[labelled].max(1)
+        # Gold gets no help. Where it is pruned, the update raises it until it no longer is.
         return second_order.best_candidates(emissions, pairs, graph.batch.lengths, self.candidates)
 
 

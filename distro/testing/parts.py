@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
@@ -112,13 +113,7 @@ def _batch(
 ) -> Batch:
     """The examples with random features. Labels that they observe are added to `sets`."""
     if examples is None:
-        examples = [sentence.split() for sentence in _SENTENCES]
-        if part.given:
-            drawn = {name: np.array(sets[name].names, object) for name in part.given}
-            examples = [
-                [{"word": w} | {k: generator.choice(v) for k, v in drawn.items()} for w in words]
-                for words in examples
-            ]
+        examples = [[_token(part, w, sets, generator) for w in s.split()] for s in _SENTENCES]
     if isinstance(examples, Batch):
         batch = replace(examples, features={}, gold=None)
     else:
@@ -126,13 +121,23 @@ def _batch(
         batch.columns["token"] = np.fromiter(chain.from_iterable(examples), object, batch.size)
         for name in part.given:
             observed = [token[name] for token in batch["token"]]
-            sets[name] = sets[name].including(targets.names_in(observed))
-            batch.columns[name] = targets.number(observed, sets[name].ids)[0]
+            seen = list(chain.from_iterable(map(targets.as_tuple, observed)))
+            sets[name] = sets[name].including(targets.names_in(seen))
+            batch.columns[name] = targets.number_given(observed, sets[name].ids)
     if part.features is not None:
         batch.features[part.features] = DenseFeatures(
             generator.normal(size=(batch.size, _FEATURES))
         )
     return batch
+
+
+def _token(part: Part, word: str, sets: dict[str, LabelSet], generator: np.random.Generator) -> Any:
+    """The word, with a random label of each set given, or a tuple for a set given repeatedly."""
+    token: dict[str, Any] = {"word": word}
+    for name, count in Counter(part.given).items():
+        drawn = generator.choice(np.array(sets[name].names, object), count)
+        token[name] = drawn[0] if count == 1 else tuple(drawn)
+    return token if part.given else word
 
 
 def _watched(part: Part) -> Part:
