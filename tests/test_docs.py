@@ -1,0 +1,36 @@
+"""Every ```python block runs: those of a page in order, in one namespace and an empty folder."""
+
+import re
+import sys
+from pathlib import Path
+from types import ModuleType
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+BLOCK = re.compile(r"^( *)```python\n(.*?)^\1```", re.DOTALL | re.MULTILINE)
+
+
+def blocks_of(page):
+    """Each block's code, padded so that a traceback gives its line in the page."""
+    text = page.read_text(encoding="utf-8")
+    return [
+        "\n" * text.count("\n", 0, block.start(2)) + re.sub(f"(?m)^{block[1]}", "", block[2])
+        for block in BLOCK.finditer(text)
+    ]
+
+
+@pytest.mark.parametrize("page", list(filter(blocks_of, PAGES)), ids=lambda page: page.name)
+def test_the_examples_of_a_page_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    module = ModuleType("example")  # Dataclasses and pickle look a class's module up.
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    for code in blocks_of(page):
+        exec(compile(code, page, "exec"), vars(module))
+
+
+def test_each_example_of_an_extension_is_under_40_lines():
+    lengths = [len(code.strip().splitlines()) for code in blocks_of(ROOT / "docs/extending.md")]
+    assert len(lengths) >= 3
+    assert max(lengths) < 40
