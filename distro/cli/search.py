@@ -15,7 +15,7 @@ Values = Annotated[
 
 
 def search(
-    kind: Annotated[str, Argument(metavar="tagger", help="The kind of model.")],
+    kind: Annotated[str, Argument(metavar="KIND", help="tagger or classifier.")],
     files: Annotated[list[str], Argument(metavar="TRAIN...", help="One file for each corpus.")],
     dev: Annotated[
         list[str] | None, Option(metavar="FILE", help="Held-out data, once for each corpus.")
@@ -39,13 +39,10 @@ def search(
     format: options.Format = None,
 ) -> None:
     """Train with every combination of settings, and rank them on held-out data."""
-    from distrolearn import Tagger
     from distrolearn.scaling import corpora, searching
     from distrolearn.tasks import Reading
 
-    if kind != "tagger":
-        raise ValueError(f"search takes the kind of model first, tagger, not {kind!r}")
-    estimator = Tagger(label=label, inputs=inputs, unlabelled="_")
+    estimator = corpora.untrained(kind, label, inputs)
     grid = _grid(options.number_or_word, dim=dim, learner=learner, epochs=epochs)
     grid |= _grid(float, l2=l2, margin=margin, dropout=dropout) | _grid(int, seed=seed)
     points, held_out = searching.combinations(estimator, grid), corpora.dev_files(files, dev or [])

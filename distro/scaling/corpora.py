@@ -2,15 +2,32 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 
-from distrolearn.datasets import treebanks
+from distrolearn.classifying.classifier import Classifier
+from distrolearn.datasets import read_documents, treebanks
 from distrolearn.datasets.output import check_output
 from distrolearn.estimator import Estimator
 from distrolearn.scaling.folders import wants_folder
 from distrolearn.scaling.searching import Corpus, with_settings
+from distrolearn.tagging.tagger import Tagger
 from distrolearn.tagging.task import read_labelled
 from distrolearn.tasks import Reading, dev_path
+
+
+def untrained(kind: str, label: str | None, inputs: str | None) -> Estimator:
+    """The model that `distrolearn train` starts from."""
+    if kind == "tagger":
+        return Tagger(label=label, inputs=inputs, unlabelled="_")
+    if kind != "classifier":
+        raise ValueError(
+            f"search takes the kind of model first, tagger or classifier: not {kind!r}"
+        )
+    if label or inputs:
+        raise ValueError("--label and --inputs do not apply to a classifier")
+    return Classifier()
 
 
 def dev_files(files: Sequence[str], given: Sequence[str]) -> list[str]:
@@ -21,7 +38,7 @@ def dev_files(files: Sequence[str], given: Sequence[str]) -> list[str]:
             f"{len(files)} and {len(given)}"
         )
     found = []
-    for train, dev in zip(files, given or [None] * len(files), strict=True):
+    for train, dev in zip_longest(files, given):
         if (path := dev_path(train, dev)) is None:
             raise ValueError(f"{train}: a search needs held-out data; name a file with --dev")
         found.append(path)
@@ -29,16 +46,19 @@ def dev_files(files: Sequence[str], given: Sequence[str]) -> list[str]:
 
 
 def read_corpus(estimator: Estimator, train: str, dev: str, reading: Reading) -> Corpus:
-    """A corpus in compact form, with a copy of the estimator that remembers its columns."""
+    """A corpus with its own copy of the estimator, since a tagger remembers its columns."""
     own = with_settings(estimator, {})
-    data = read_labelled(own, [train], reading, remember=True), read_labelled(own, [dev], reading)
-    return Corpus(train, own, *data)
+    if isinstance(own, Tagger):
+        learned = read_labelled(own, [train], reading, remember=True)
+        return Corpus(train, own, learned, read_labelled(own, [dev], reading))
+    read = partial(read_documents, encoding=reading.encoding, format=reading.format)
+    return Corpus(train, own, read(train), read(dev))
 
 
 def model_files(files: Sequence[str], output: str, inputs: Sequence[str]) -> list[str]:
     """Where each training file's best model goes, checked before any work is done."""
     paths = [output]
-    if wants_folder(files, output):
+    if wants_folder(files, output, reads_folders=True):
         names = _names(files)
         for name in sorted(name for name in names if names.count(name) > 1)[:1]:
             raise ValueError(f"two corpora would both be saved as {name}.distro; rename one")
@@ -52,7 +72,7 @@ def model_files(files: Sequence[str], output: str, inputs: Sequence[str]) -> lis
 def _names(files: Sequence[str]) -> list[str]:
     """en/train.conllu and fr/train.conllu become en-train and fr-train."""
     paths = {file: Path(os.path.abspath(file)) for file in files if not treebanks.is_treebank(file)}
-    common = os.path.commonpath([path.parent for path in paths.values()] or ["."])
+    common = os.path.commonpath([path.parent for path in paths.values()] or [Path()])
     names = {
         file: "-".join([*path.parent.relative_to(common).parts, path.name.partition(".")[0]])
         for file, path in paths.items()

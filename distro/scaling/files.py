@@ -57,15 +57,13 @@ def predict_files(
     if not sources:
         raise ValueError("there are no inputs")
     protected = [os.fspath(model)] if isinstance(model, str | os.PathLike) else []
-    pairs = None
-    if folders.wants_folder(sources, output):
-        pairs = folders.pair_up(sources, output, protected)
-    elif output != "-":
-        check_output(output, inputs=[*protected, *sources])
     reading = Reading(jobs=count_jobs(n_jobs), **flags)
     task = task_for(load(protected[0]) if protected else model, reading)
-    if pairs is not None:
+    if folders.wants_folder(sources, output, reads_folders=task.reads_folders):
+        pairs = folders.pair_up(sources, output, protected)
         return _fill_folder(task, pairs, output, client, progress or (lambda line: None))
+    if output != "-":
+        check_output(output, inputs=[*protected, *sources])
     with closing(_answers(task, sources, client)) as answers:
         if output == "-":
             sys.stdout.buffer.writelines(filter(None, answers))
@@ -136,7 +134,7 @@ def _answers(
     else:
         from distrolearn.scaling.cluster import on_cluster
 
-        yield from on_cluster(partial(_answer, task), chunks(), client)
+        yield from on_cluster(partial(_answer, task), chunks(), client, bundle=True)
     if failures:
         raise failures[0]
 

@@ -14,10 +14,16 @@ from distrolearn.datasets.text import DataError
 LEDGER = ".distrolearn-finished"
 
 
-def wants_folder(sources: Sequence[str], output: str) -> bool:
-    """Whether `output` stands for a folder, and not for one file."""
-    many = len(sources) > 1 or any(map(os.path.isdir, sources))
-    return many or output.endswith(("/", os.sep)) or os.path.isdir(output)
+def wants_folder(sources: Sequence[str], output: str, *, reads_folders: bool) -> bool:
+    """Whether `output` stands for a folder, and not for one file.
+
+    To a model that `reads_folders`, a folder that holds only folders is one input.
+    """
+    if len(sources) > 1 or output.endswith(("/", os.sep)) or os.path.isdir(output):
+        return True
+    if not os.path.isdir(sources[0]):
+        return False
+    return not (reads_folders and all(path.is_dir() for path in _visible(Path(sources[0]))))
 
 
 def pair_up(sources: Sequence[str], folder: str, protected: Sequence[str] = ()) -> dict[str, str]:
@@ -64,12 +70,16 @@ def _files_of(source: str, folder: str) -> list[tuple[str, str]]:
 def _walk(folder: Path, barred: set[str]) -> Iterator[Path]:
     """The files that are not hidden. `barred` keeps out the output folder and loops of links."""
     barred = barred | {os.path.realpath(folder)}
-    for path in sorted(path for path in folder.iterdir() if not path.name.startswith(".")):
+    for path in _visible(folder):
         mode = path.stat().st_mode
         if stat.S_ISREG(mode):
             yield path
         elif stat.S_ISDIR(mode) and os.path.realpath(path) not in barred:
             yield from _walk(path, barred)
+
+
+def _visible(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
 
 
 def _identity(path: str) -> tuple[int, int] | None:

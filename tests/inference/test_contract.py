@@ -12,16 +12,6 @@ from distrolearn.inference import InferenceError, forward_backward, viterbi
 FUNCTIONS = pytest.mark.parametrize("function", [viterbi, forward_backward])
 
 
-def on_cpu(function, *arguments, **options):
-    return function(*arguments, **options)
-
-
-@pytest.fixture(params=[on_cpu], scope="module")
-def backend(request):
-    """Calls a public function on numpy arguments, and returns numpy results."""
-    return request.param
-
-
 @st.composite
 def chains(draw):
     """Whole-number scores, so that sums are exact and ties are common."""

@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -110,11 +111,38 @@ def test_only_a_few_items_are_read_ahead(client):
         time.sleep(0.05)
 
 
+def test_a_shared_task_gives_its_results_up_to_the_first_error(client):
+    from distrolearn.scaling.cluster import on_cluster
+
+    results = on_cluster(int, [*map(str, range(100)), "x", "y"], client, bundle=True)
+    assert [next(results) for _ in range(100)] == list(range(100))
+    with pytest.raises(ValueError, match="'x'"):
+        next(results)
+
+
 def test_a_search_ranks_as_it_does_locally(client, corpus):
     arguments = Tagger(epochs=2), {"dim": [2, 8], "l2": [0.0, 1.0]}, corpus
     [local], [remote] = search(*arguments), search(*arguments, client=client)
     assert [trial[:2] for trial in remote.trials] == [trial[:2] for trial in local.trials]
     assert digest(remote.model) == digest(local.model)
+
+
+def test_a_worker_may_die_as_the_work_reaches_it(client, tmp_path):
+    from distrolearn.scaling.cluster import on_cluster
+
+    class Fatal:
+        def __reduce__(self):
+            return arrive, ()
+
+    def arrive():
+        with suppress(FileExistsError):
+            (tmp_path / "killed").touch(exist_ok=False)
+            os.kill(os.getpid(), signal.SIGKILL)
+        return abs
+
+    assert list(on_cluster(Fatal(), [-1, -2], client)) == [1, 2]
+    assert (tmp_path / "killed").exists()
+    client.wait_for_workers(2, timeout=120)
 
 
 def test_an_absent_scheduler_is_one_line(model_file, command, monkeypatch):

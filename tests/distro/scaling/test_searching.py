@@ -80,6 +80,17 @@ def test_the_command_saves_what_train_would(files, command):
         assert digest(load(f"best/{name}-train.distro")) == digest(load("alone"))
 
 
+def test_a_classifier_is_searched_and_then_reads_a_folder_of_classes(files, command):
+    for name, text in [("owl", "hoot hoot at night"), ("cow", "moo in the field")]:
+        Path("texts", name).mkdir(parents=True)
+        for at in range(3):
+            Path("texts", name, f"{at}.txt").write_text(f"{text}\n{at}")
+    flags = "--dev", "texts", "--learner", "svm,crf", "-j", "1", "-o", "best", "--json"
+    code, out, _ = command("search", "classifier", "texts", *flags)
+    assert (code, [row["score"] for row in json.loads(out)["trials"]]) == (0, [1, 1])
+    assert command("predict", "best", "texts")[1] == b"cow\n" * 3 + b"owl\n" * 3
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
