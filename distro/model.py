@@ -14,6 +14,7 @@ from distrolearn.core import targets
 from distrolearn.core.arrays import aligned, cuts
 from distrolearn.core.batch import Batch
 from distrolearn.core.encoder import Encoder
+from distrolearn.core.features import DenseFeatures, SparseFeatures
 from distrolearn.core.graph import Graph
 from distrolearn.core.labels import LabelSet
 from distrolearn.core.part import Part
@@ -238,7 +239,10 @@ class Model:
 
         identity = ""
         if monitor.checkpoint:
-            known = [data.lengths, data.gold, data.weights, data.costs, data.answers]
+            known: list[Any] = [data.lengths, data.gold, data.weights, data.costs, data.answers]
+            known += [data.candidates, [data[n] for n in sorted(self._given & set(data.columns))]]
+            plain = DenseFeatures, SparseFeatures
+            known += [matrix for matrix in data.features.values() if isinstance(matrix, plain)]
             identity = storage.digest([self, known, start, evaluate is None])
         with blas_threads(threads), np.errstate(over="ignore", invalid="ignore"):
             run = training.Run(scorer.initial(np.random.default_rng([self.seed, 0]), start or {}))

@@ -29,6 +29,7 @@ class Task(ABC):
     """A model at work on files. Reports are dicts of plain JSON values."""
 
     flags: tuple[str, ...] = ()
+    reads_folders = False  # Whether a folder is one input, as a classifier's corpus is.
 
     def __init__(self, model: Any, reading: Reading) -> None:
         self.model, self.reading = model, reading

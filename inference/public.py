@@ -141,6 +141,8 @@ def k_best(
 
 
 def _on_device(array: Any) -> bool:
+    if getattr(array, "is_cuda", False):  # PyTorch hides the interface if a tensor requires grad.
+        return True
     # The arrays of numba's CUDA simulator have no interface attribute, only this mark.
     return hasattr(array, "__cuda_array_interface__") or hasattr(array, "__cuda_ndarray__")
 

@@ -42,3 +42,7 @@ def train_and_save(
         raise typer.Exit(130) from None
     model.save(output)
     note(f"Saved {output}{monitor.summary}.")
+    if getattr(model, "alternate", False):
+        from distrolearn.inspection import label_rank
+
+        note(f"The label vectors have rank {label_rank(model.model_)}; inspect shows the spectrum.")

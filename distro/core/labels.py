@@ -54,6 +54,8 @@ class LabelSet:
         if self.vectors is not None and len({np.shape(row) for row in self.vectors.values()}) != 1:
             raise ValueError("the label vectors given must all have the same length")
         object.__setattr__(self, "names", tuple(self.names))
+        if len(set(self.names)) != len(self.names):
+            raise ValueError("the names of a label set must all differ")
 
     def including(self, names: Iterable[str]) -> "LabelSet":
         """This set with any new names added at its end, so that ids stay as they are."""

@@ -234,7 +234,10 @@ class Scorer:
         for name, values in zip(plan.part.scored, result.scored, strict=False):
             totals[name][trace.rows] += values
         for name, ids, values in zip(plan.part.given, trace.given, result.given, strict=False):
-            np.add.at(totals[name], ids, values)
+            known = ids >= 0
+            np.add.at(totals[name], ids[known], values[known])
+            if not known.all():
+                totals[name] += values[~known].sum(0) / len(totals[name])
 
 
 def _applies_everywhere(part: Part, wiring: Wiring, batch: Batch) -> bool:
@@ -245,8 +248,8 @@ def _applies_everywhere(part: Part, wiring: Wiring, batch: Batch) -> bool:
 
 
 def _look_up(vectors: Array, ids: Array) -> Array:
-    """The vectors of observed labels. One unseen in training (-1) gets the mean vector."""
-    found: Array = vectors[ids]
+    """The vectors of observed labels. One unseen in training (below 0) gets the mean vector."""
+    found: Array = vectors.take(ids.clip(0), 0)
     if len(ids) and ids.min() < 0:
         found[ids < 0] = vectors.mean(0)
     return found

@@ -38,7 +38,7 @@ class AdaGrad(Minibatch):
         share: float,
     ) -> None:
         by_row = gradient.rows is not None or key in objective.scorer.sparse
-        width = array.size // max(len(array), 1) if by_row else array.shape[-1]
+        width = array.size // max(len(array), 1) if by_row else (1, *array.shape)[-1]
         if not array.size:
             return
         flat = array.reshape(-1, width)

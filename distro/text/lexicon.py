@@ -66,7 +66,7 @@ class Lexicon:
         types, others = intern(text, len(tags), self.table.slots, known)
         spans = np.concatenate([self.words[:, :2], others[:, :2] + len(self.text)])
         counts = np.concatenate([self.counts, _count(types, tags)])
-        frequency = np.bincount(counts[:, 0], counts[:, 2], len(spans))
+        frequency = np.bincount(counts[:, 0], counts[:, 2], len(spans)).astype(float)
         frequency[:2] = np.inf
         order = np.argsort(-frequency, kind="stable")
         places = np.argsort(order).astype(np.int32)

@@ -34,6 +34,7 @@ class Trait(IntEnum):
     STEM_TAGS = 14  # The last n, and the commonest tag of the word without them.
     TAIL_TAGS = 15  # The commonest tag of the longest known word, of n or more, that ends this one.
     HEAD_TAGS = 16  # The same for one that starts it, and the rest of this one.
+    PIECE_TAGS = 17  # The commonest tag of the first (1) or the last (2) piece.
 
 
 MOST_CHARACTERS = 40  # A longer word is read as its two ends.
@@ -112,7 +113,12 @@ def describe(
     features = np.searchsorted(templates[:, 0], slots)
     several = 0
     for trait in templates[:features, 1]:
-        several += trait == Trait.GRAMS or trait == Trait.PIECES or trait == Trait.KINDS
+        several += trait in (
+            Trait.GRAMS.value,
+            Trait.PIECES.value,
+            Trait.KINDS.value,
+            Trait.PIECE_TAGS.value,
+        )
     room = len(words) * features
     for word in range(len(words)):
         room += several * min(words[word, 1] - words[word, 0], MOST_CHARACTERS)
@@ -146,9 +152,9 @@ def describe(
                 last, found = min(n, length), n <= length or template >= features
                 value = sums[last]
             elif trait == Trait.LOWER:
-                value = sums[length]
+                value, found = sums[length], n == 0 or _entry(lower_entries, lower, 0) != 0
             elif trait == Trait.WORD:
-                value = exact
+                value, found = exact, n == 0 or _entry(entries, words[word, 2], 0) != 0
             elif trait == Trait.STEM:
                 last, found = max(length - n, 0), length - n >= 3
                 value, n = sums[last], 0  # Stems match whatever was cut from them.
@@ -183,7 +189,11 @@ def describe(
                         found, value = 1, mix(value, piece(last, length))
                         break
             elif trait != Trait.BIAS:
-                found = _several(trait, n, length, kinds, sums, powers, values, spans)
+                kind = Trait.PIECES.value if trait == Trait.PIECE_TAGS else trait
+                found = _several(kind, n, length, kinds, sums, powers, values, spans)
+                for index in range(found if trait == Trait.PIECE_TAGS else 0):
+                    row = number_of(lower_slots, mix(1, values[index]))
+                    values[index] = _entry(lower_entries, row, 0)
                 first = -1
             if first >= 0:
                 values[0], spans[0, 0], spans[0, 1] = value, first, last

@@ -55,6 +55,10 @@ class WordFeatures:
         offsets, traits, numbers = np.concatenate([self.traits, members[members[:, 1] != -2]]).T
         if not (
             self.traits.dtype == self.pairs.dtype == np.int64
+            and isinstance(self.lexicon, Lexicon)
+            and isinstance(self.table, KeyTable)
+            and isinstance(self.inputs, int)
+            and 0 <= self.inputs <= 10_000
             and self.pairs.shape[1:] == (3, 3)
             and (np.abs(offsets) <= REACH).all()
             and (np.diff(self.traits[:, 0]) >= 0).all()
