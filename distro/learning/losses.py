@@ -2,10 +2,11 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from distrolearn.core.batch import UNKNOWN, Answers
+from distrolearn.core.batch import UNKNOWN, Batch
 from distrolearn.core.graph import Graph
 from distrolearn.inference.compiling import Array
 from distrolearn.structures.base import Structure, possible_gold
@@ -36,11 +37,11 @@ class Learner(ABC):
     def __call__(self, structure: Structure, graph: Graph, alpha: float = 1.0) -> Loss:
         """The weighted loss of the batch, and its gradient for each table's scores."""
         batch = graph.batch
-        weights = np.ones(len(batch.lengths)) if batch.weights is None else batch.weights
         if batch.answers is not None:
-            loss, residual = self._answers(graph.unary(), batch.answers, weights, alpha)
+            loss, residual = self._answers(graph.unary(), batch, alpha)
             return loss, [graph.spread(table, residual) for table in graph.tables]
         assert batch.gold is not None
+        weights = np.ones(len(batch.lengths)) if batch.weights is None else batch.weights
         costly = graph.plus(structure.costs(graph, self.margin)) if self.margin else graph
         clamped = None
         if batch.size and batch.gold.min() == UNKNOWN:
@@ -61,10 +62,8 @@ class Learner(ABC):
         """`costly` adds the costs; `clamped`, for partial labels, allows only what may be gold."""
 
     @abstractmethod
-    def _answers(
-        self, scores: Array, answers: Answers, weights: Array, alpha: float
-    ) -> tuple[float, Array]:
-        """The mean loss of each query's answers, and its gradient for scores (queries, labels)."""
+    def _answers(self, scores: Array, batch: Batch, alpha: float) -> tuple[float, Array]:
+        """The weighted loss of the answers, and its gradient for scores (queries, labels)."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,18 +89,16 @@ class StructuredSVM(Learner):
         totals = graph.count(np.array([wanted, gold]), _WANTED_MINUS_GOLD, each, residuals)
         return float(weights @ scores - each @ totals[1]), residuals
 
-    def _answers(
-        self, scores: Array, answers: Answers, weights: Array, alpha: float
-    ) -> tuple[float, Array]:
-        queries, shares = _shares(answers, weights)
+    def _answers(self, scores: Array, batch: Batch, alpha: float) -> tuple[float, Array]:
+        queries, labels, shares = answer_cells(batch)
         residual = scores.copy()
-        residual[queries, answers.labels] = -np.inf  # One true answer is no rival of another.
+        residual[queries, labels] = -np.inf  # One true answer is no rival of another.
         rivals = residual.argmax(1)[queries]
-        excess = residual[queries, rivals] + self.margin - scores[queries, answers.labels]
+        excess = residual[queries, rivals] + self.margin - scores[queries, labels]
         shares = shares * (excess >= 0)
         residual[:] = 0
         np.add.at(residual, (queries, rivals), shares)
-        residual[queries, answers.labels] -= shares
+        residual[queries, labels] -= shares
         return float(shares @ np.maximum(excess, 0)), residual
 
 
@@ -143,23 +140,37 @@ class CRF(Learner):
         scores = graph.count(graph.batch.gold[None], _WANTED_MINUS_GOLD[1:], each, residuals)
         return float(alpha * weights @ totals - each @ scores[0]), residuals
 
-    def _answers(
-        self, scores: Array, answers: Answers, weights: Array, alpha: float
-    ) -> tuple[float, Array]:
-        queries, shares = _shares(answers, weights)
-        gold = scores[queries, answers.labels]
+    def _answers(self, scores: Array, batch: Batch, alpha: float) -> tuple[float, Array]:
+        queries, labels, shares = answer_cells(batch)
+        gold = scores[queries, labels]
         if self.margin:
             scores = scores + self.margin
-            scores[queries, answers.labels] = gold
-        totals, residual = softmax(scores, alpha * weights)
-        residual[queries, answers.labels] -= shares
-        return float(alpha * weights @ totals - shares @ gold), residual
+            scores[queries, labels] = gold
+        if batch.shortlist:  # An unbiased estimate of the sum over all labels.
+            scores = scores + np.log(batch.shortlist.counts, dtype=scores.dtype)
+        weights = alpha * np.bincount(queries, shares, len(scores))
+        totals, residual = softmax(scores, weights)
+        residual[queries, labels] -= shares
+        return float(weights @ np.where(weights, totals, 0) - shares @ gold), residual
 
 
-def _shares(answers: Answers, weights: Array) -> tuple[Array, Array]:
-    """Each answer's query, and its share 1/k of the query's weight (LRE, equation 1)."""
-    queries = np.arange(len(answers.counts)).repeat(answers.counts)
-    return queries, weights[queries] / answers.counts[queries]
+class Cells(NamedTuple):
+    """Each true answer's row and column in a table of scores, and its weight."""
+
+    queries: Array
+    labels: Array
+    shares: Array
+
+
+def answer_cells(batch: Batch) -> Cells:
+    """The batch's answers. Unless they have weights, each of k has 1/k (LRE, equation 1)."""
+    assert batch.answers is not None
+    counts, labels, shares = batch.answers
+    queries = np.arange(len(counts)).repeat(counts)
+    shares = 1 / counts[queries] if shares is None else shares
+    if batch.weights is not None:
+        shares = shares * batch.weights[batch.owners[queries]]
+    return Cells(queries, labels, shares)
 
 
 _BY_NAME: dict[str, type[Learner]] = {"svm": StructuredSVM, "perceptron": Perceptron, "crf": CRF}

@@ -7,7 +7,18 @@ import numpy as np
 
 from distrolearn.core.graph import Graph
 from distrolearn.core.part import Part
-from distrolearn.inference.compiling import Array
+from distrolearn.inference.compiling import Array, kernel
+from distrolearn.inference.lanes import (
+    LANES,
+    exp,
+    largest,
+    load,
+    maximum,
+    splat,
+    store,
+    total,
+    where_above,
+)
 from distrolearn.structures.base import Structure
 
 
@@ -34,22 +45,39 @@ class Multiclass(Structure):
         each = weights[graph.batch.owners]
         results = [softmax(graph.unary(index), each) for index in range(len(graph.sizes))]
         marginals = [graph.spread(table, results[table.sets[0]][1]) for table in graph.tables]
-        return _by_instance(graph, [total for total, _ in results]), marginals
+        return _by_instance(graph, [totals for totals, _ in results]), marginals
 
 
 def softmax(scores: Array, weights: Array) -> tuple[Array, Array]:
     """The log-partition (rows,) of scores (rows, labels), and their weighted probabilities."""
-    top = np.maximum(scores.max(1), np.finfo(scores.dtype).min)
-    shares = scores - top[:, None]
+    limits, shares = np.finfo(scores.dtype), np.empty(scores.shape, scores.dtype)
     # Denormal numbers would slow every later product a hundredfold.
-    floor = np.log(np.finfo(scores.dtype).tiny) / 2
-    np.exp(np.maximum(shares, floor, out=shares), out=shares)
-    shares -= np.exp(floor)
-    np.maximum(shares, 0, out=shares)
-    totals = shares.sum(1)
-    shares *= (weights / np.maximum(totals, 1)).astype(scores.dtype)[:, None]
-    with np.errstate(divide="ignore"):
-        return top + np.log(totals, dtype=np.float64), shares
+    floor = np.sqrt(limits.tiny)
+    weights = np.ascontiguousarray(weights, np.float64)
+    return _softmax(np.ascontiguousarray(scores), weights, limits.min, floor, shares), shares
+
+
+@kernel
+def _softmax(scores: Array, weights: Array, lowest: float, floor: float, shares: Array) -> Array:
+    """A row stays in the cache for its three passes, which a large table would not."""
+    real, width, totals = scores.dtype.type, scores.shape[1], np.empty(len(scores))
+    zero = splat(real(0))
+    for row in range(len(scores)):
+        start, end = row * width, (row + 1) * width
+        tops, sums = splat(lowest), zero
+        for at in range(start, end, LANES):
+            tops = maximum(load(scores, at, end - at, lowest), tops)
+        top = largest(tops)
+        for at in range(start, end, LANES):
+            powers = exp(load(scores, at, end - at, -np.inf) - splat(top))
+            powers = where_above(splat(floor), powers, zero, powers)
+            sums = sums + powers
+            store(shares, at, end - at, powers)
+        totals[row] = top + np.log(np.float64(total(sums)))
+        scale = splat(real(weights[row] / max(total(sums), 1)))
+        for at in range(start, end, LANES):
+            store(shares, at, end - at, load(shares, at, end - at, 0) * scale)
+    return totals
 
 
 def _by_instance(graph: Graph, values: list[Array]) -> Array:

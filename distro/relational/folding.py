@@ -1,0 +1,134 @@
+"""How HLRE is assembled from the core, and how one of its restarts is picked."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from typing import NamedTuple
+
+from distrolearn.core.labels import LabelSet
+from distrolearn.datasets.trees import MAX_TREE_DEPTH, Tree
+from distrolearn.learning.full_batch import LBFGS
+from distrolearn.learning.schedule import Stage
+from distrolearn.learning.training import Monitor
+from distrolearn.model import Model
+from distrolearn.relational.codec import Codec
+from distrolearn.relational.forest import Forest, depth_of, leaves
+from distrolearn.relational.outliers import Outliers
+from distrolearn.relational.parts import Compose, Relation
+from distrolearn.relational.recipes import annealed, free_vectors
+from distrolearn.relational.restarts import Restarts
+from distrolearn.structures.multiclass import Multiclass
+
+TOLERANCE = 0.1
+"""The paper's bound on the error of reconstructing a well-formed node's children."""
+
+_DIMENSIONS = (10, 16, 24, 40, 64)
+_MOST_CONCEPTS = 2000
+_FEW_CONCEPTS = 200
+_CLOSEST_WORDS = 0.2
+_EXACT = 1e-6
+_MOST_COUNTED = 5000
+_ANNEALING = 10
+
+
+class Round(NamedTuple):
+    """Some restarts at one dimension."""
+
+    dim: int
+    alpha: float
+    vector_decay: float
+    matrix_decay: float
+    restarts: int
+
+
+def rounds(
+    forest: Forest, dim: int | str, alpha: float | None, decay: float | None, restarts: int | None
+) -> list[Round]:
+    """The dimensions to try in turn. A tight one needs a gentler floor, and more luck."""
+    if forest.size > _MOST_CONCEPTS:
+        raise ValueError(
+            f"these trees have {forest.size:,} distinct words and subtrees, and the limit is "
+            f"{_MOST_CONCEPTS:,}, since each is a rival of every other: train on a sample"
+        )
+    found = []
+    for own in _DIMENSIONS if isinstance(dim, str) else (dim,):
+        usual = Round(own, 0.7, 1, 1, 20) if own < _DIMENSIONS[0] else Round(own, 0.3, 0.3, 1, 5)
+        if forest.size > _FEW_CONCEPTS:
+            usual = usual._replace(restarts=1)
+        given = {"alpha": alpha, "vector_decay": decay, "matrix_decay": decay, "restarts": restarts}
+        found.append(usual._replace(**{k: v for k, v in given.items() if v is not None}))  # type: ignore[arg-type]
+    return found
+
+
+def assemble(forest: Forest, settings: Round, polish: bool, seed: int) -> Model:
+    """The compressor `C` is a Compose part, and the reconstructors `Rᵢ` are one Relation."""
+    valence, decay = forest.children.shape[1], 2 * settings.matrix_decay
+    labels = {
+        "concept": replace(
+            free_vectors(settings.dim, settings.vector_decay), names=range(forest.size)
+        ),  # type: ignore[arg-type]
+        "relation": LabelSet(dim="one-hot", names=range(valence)),  # type: ignore[arg-type]
+    }
+    stages = annealed(LBFGS(), _ANNEALING, settings.alpha)
+    if polish:
+        stages.append(Stage(optimiser=LBFGS(iterations=1000), epochs=1, alpha=0.0, decay=False))
+    return Model(
+        [Compose(arguments=valence, decay=decay), Relation(decay=decay)], Multiclass(),
+        labels=labels, learner="crf", stages=stages, seed=seed, dtype="float64",
+    )  # fmt: skip
+
+
+def search(
+    forest: Forest, dev: Sequence[Tree], rounds: Sequence[Round], polish: bool, restarts: Restarts
+) -> tuple[Model, Outliers]:
+    """The best restart and its stopping rule, from the first round that holds the trees."""
+    data, judged = forest.examples(), []
+
+    def train(model: Model, monitor: Monitor) -> None:
+        model.train(data, monitor=monitor)
+
+    for settings in rounds:
+        make = partial(assemble, forest, settings, polish)
+        for model in restarts.run(settings.restarts, make, train):
+            codec = Codec(forest.words, model)
+            stops = codec.fit_stops(forest)
+            judged.append((_faults(model, codec, stops, forest, dev), model, stops))
+        if any(not faults.lost and not (polish and faults.inexact) for faults, _, _ in judged):
+            break
+    return min(judged, key=lambda entry: entry[0])[1:]
+
+
+class _Faults(NamedTuple):
+    """What counts against a restart, the gravest first."""
+
+    lost: int  # Training trees that do not decode.
+    inexact: bool  # Polishing left an error, or two words have collapsed into one.
+    lost_from_dev: int
+    generated: int  # Of those that hold all the trees, the tightest has learned their grammar.
+    loss: float  # Before polishing.
+
+
+def _faults(
+    model: Model, codec: Codec, stops: Outliers, forest: Forest, dev: Sequence[Tree]
+) -> _Faults:
+    def lost(trees: Sequence[Tree]) -> int:
+        count = len(trees)
+        for tree in trees:
+            with suppress(ValueError):  # A dev tree may hold an unknown word.
+                count -= round_trip(codec, stops, tree) == tree
+        return count
+
+    losses = [record["loss"] * forest.children.size for record in model.history_] or [1.0]
+    inexact = abs(losses[-1]) > _EXACT or codec.closest_words() < _CLOSEST_WORDS
+    generated = 0
+    if not inexact and len(forest.words) ** (codec.valence - 1) <= _MOST_COUNTED:
+        longest = max(len(leaves(tree)) for tree in forest.trees)
+        generated = len(list(islice(codec.generate(longest, TOLERANCE), _MOST_COUNTED)))
+    return _Faults(lost(forest.trees), inexact, lost(dev), generated, losses[:_ANNEALING][-1])
+
+
+def round_trip(codec: Codec, stops: Outliers, tree: Tree) -> Tree:
+    """The tree as decoded from its code. The depth limit is loose, so that it gives no help."""
+    return codec.decode(codec.encode(tree)[0], stops, min(depth_of(tree) + 2, MAX_TREE_DEPTH))
