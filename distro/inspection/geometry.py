@@ -14,7 +14,12 @@ _ROWS_AT_ONCE = 256
 
 
 def nearest_labels(
-    model: Model, count: int = 3, *, name: str | None = None, limit: int | None = None
+    model: Model,
+    count: int = 3,
+    *,
+    name: str | None = None,
+    limit: int | None = None,
+    farthest: bool = False,
 ) -> dict[Any, list[Any]]:
     """Each label's `count` nearest others, nearest first. One-hot labels have none.
 
@@ -23,6 +28,7 @@ def nearest_labels(
     Args:
         name: The label set; by default the first.
         limit: Answer for only this many labels, the set's first.
+        farthest: Give the farthest labels instead, farthest first.
     """
     if count < 1:
         raise ValueError(f"count must be at least 1, not {count}")
@@ -36,6 +42,7 @@ def nearest_labels(
     for start in range(0, len(asked), _ROWS_AT_ONCE):
         rows = np.arange(start, min(start + _ROWS_AT_ONCE, len(asked)))
         distances = squares - 2 * vectors[rows] @ vectors.T  # Less a constant for each row.
+        distances *= -1 if farthest else 1
         distances[np.arange(len(rows)), rows] = np.inf
         nearest += distances.argsort(1, kind="stable")[:, :count].tolist()
     return {

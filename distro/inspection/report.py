@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from distrolearn import storage
+from distrolearn.classifying.texts import TextEncoder
 from distrolearn.core.labels import LabelSet
 from distrolearn.core.products import Emission
 from distrolearn.estimator import Estimator
@@ -137,6 +138,8 @@ def _strongest_features(model: Model, count: int) -> dict[str, list[str]]:
             names, vectors = _feature_names(model), model.vectors(part.labels)
             known = np.flatnonzero([name is not None for name in names])
             weights = model.weights_[f"{index}.core"][known]
+            if isinstance(model.encoder, TextEncoder):  # What one occurrence of a term adds.
+                weights = weights * model.encoder.importance[:, None]
             best = _highest(weights, (vectors - vectors.mean(0))[:_MOST_LABELS], count)
             for label, rows in zip(model.labels_[part.labels].names, best, strict=False):
                 strongest[_key(model, part.labels, label)] = [str(names[i]) for i in known[rows]]

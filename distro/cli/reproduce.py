@@ -1,0 +1,39 @@
+"""`reproduce`."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from distrolearn.cli import options
+from distrolearn.cli.printing import announce_compiling, show
+
+_HELP = "Such as newsgroups, english or basque. By default, all whose data is there."
+
+
+def reproduce(
+    names: Annotated[list[str] | None, Argument(metavar="[EXPERIMENT]...", help=_HELP)] = None,
+    data: options.Data = None,
+    as_json: options.Json = False,
+) -> None:
+    """Run the papers' experiments, and print their figures beside ours.
+
+    Corpora are read from --data, or else from the folder that DISTROLEARN_DATA names.
+    """
+    import logging
+
+    from distrolearn.benchmarks.reproduce import reproduce
+
+    announce_compiling()
+    progress = logging.getLogger("distrolearn.benchmarks")
+    progress.setLevel(logging.INFO)
+    progress.handlers = [logging.StreamHandler()]
+    folder = data or os.environ.get("DISTROLEARN_DATA")
+    reports = reproduce(names or (), Path(folder) if folder else None)
+    if as_json:
+        show(dict(reports), as_json=True)
+        return
+    for name, report in reports:
+        show({"experiment": name, **report})
+        print(flush=True)
