@@ -44,10 +44,17 @@ def nearest_labels(
         distances = squares - 2 * vectors[rows] @ vectors.T  # Less a constant for each row.
         distances *= -1 if farthest else 1
         distances[np.arange(len(rows)), rows] = np.inf
-        nearest += distances.argsort(1, kind="stable")[:, :count].tolist()
+        nearest += lowest(distances, count).tolist()
     return {
         label: [labels.names[i] for i in row] for label, row in zip(asked, nearest, strict=True)
     }
+
+
+def lowest(values: Array, count: int) -> Array:
+    """(rows, count): the columns of each row's lowest values, in order, without a full sort."""
+    columns = values.argpartition(min(count, values.shape[1] - 1), 1)[:, :count]
+    order = np.take_along_axis(values, columns, 1).argsort(1, kind="stable")
+    return np.take_along_axis(columns, order, 1)
 
 
 def is_one_hot(labels: LabelSet) -> bool:

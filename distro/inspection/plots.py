@@ -106,6 +106,8 @@ def label_vectors(figure: "Figure", names: Sequence[Any], vectors: Array) -> Non
 
     The figure is resized so that every label can be read.
     """
+    from matplotlib.colors import CenteredNorm
+
     part = f" (the first {_MOST_VECTORS} of {len(names):,})" * (len(names) > _MOST_VECTORS)
     order = geometry.clustered(vectors[:_MOST_VECTORS])
     vectors, names = vectors[order, :_MOST_VECTORS], [_printable(names[i]) for i in order]
@@ -120,12 +122,12 @@ def label_vectors(figure: "Figure", names: Sequence[Any], vectors: Array) -> Non
     left, right = figure.subplots(1, 2, width_ratios=widths)
 
     similarity = geometry.cosines(vectors)
-    # The diagonal's ones would leave the rest of the map pale.
-    reach = max(np.abs(similarity[~np.eye(count, dtype=bool)]).max(initial=0), 0.01)
+    # White is the typical pair. The diagonal's ones would leave the rest of the map pale.
+    pairs = similarity[~np.eye(count, dtype=bool)] if count > 1 else np.zeros(1)
+    middle = float(np.median(pairs))
+    scale = CenteredNorm(middle, max(float(np.abs(pairs - middle).max()), 0.01))
     np.fill_diagonal(similarity, np.nan)
-    image = right.imshow(
-        similarity, cmap="RdBu_r", vmin=-reach, vmax=reach, aspect="auto", interpolation="nearest"
-    )
+    image = right.imshow(similarity, "RdBu_r", scale, aspect="auto", interpolation="nearest")
     right.set_facecolor("#444444")
     bar = figure.colorbar(image, shrink=min(0.8, 4 / (count * cell)), anchor=(0, 1), aspect=30)
     bar.ax.tick_params(labelsize=8)

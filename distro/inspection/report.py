@@ -1,7 +1,7 @@
 """The report and the picture of any trained model.
 
-A ready-made model may add sections with `_describe() -> dict`, and replace the picture with
-`_draw(figure)`.
+A ready-made model may add or replace sections with `_describe() -> dict`, where an empty section is
+left out, and replace the picture with `_draw(figure)`.
 """
 
 import os
@@ -45,14 +45,15 @@ def describe(model: Estimator | Model, *, count: int = 5) -> dict[str, Any]:
     report["singular_values"] = {
         name: geometry.spectrum(core, name=name).round(4).tolist() for name in spread
     }
-    report["nearest_labels"] = {
-        _key(core, name, label): list(map(str, others))
-        for name in spread
-        for label, others in geometry.nearest_labels(
-            core, count, name=name, limit=_MOST_LABELS
-        ).items()
-    }
-    report["strongest_features"] = _strongest_features(core, count)
+    for name in spread:
+        nearest = geometry.nearest_labels(core, count, name=name, limit=_MOST_LABELS)
+        section = {str(label): list(map(str, others)) for label, others in nearest.items()}
+        report[_title("nearest_labels", core, name)] = section
+    first = next(iter(core.encoder.widths), None)  # The matrix whose features have names.
+    for index, part in enumerate(core.parts):
+        if isinstance(part, Emission) and part.features == first:
+            section = _strongest_features(core, index, part.labels, count)
+            report[_title("strongest_features", core, part.labels)] = section
     report |= getattr(model, "_describe", dict)()
     return {key: value for key, value in report.items() if value not in ({}, [])}
 
@@ -125,25 +126,21 @@ def _origin(labels: LabelSet) -> str:
     return "composed" if labels.compose else "learned" if labels.learned else "given"
 
 
-def _key(model: Model, name: str, label: Any) -> str:
-    return str(label) if len(model.labels_) == 1 else f"{name}: {label}"
+def _title(section: str, model: Model, name: str) -> str:
+    """The first label set's section has the plain title."""
+    return section if name == next(iter(model.labels_)) else f"{section}_of_{name}"
 
 
-def _strongest_features(model: Model, count: int) -> dict[str, list[str]]:
+def _strongest_features(model: Model, part: int, name: str, count: int) -> dict[str, list[str]]:
     """For each label of an Emission part, the features that most raise it over the average one."""
-    strongest: dict[str, list[str]] = {}
-    first = next(iter(model.encoder.widths), None)  # The one whose features have names.
-    for index, part in enumerate(model.parts):
-        if isinstance(part, Emission) and part.features == first:
-            names, vectors = _feature_names(model), model.vectors(part.labels)
-            known = np.flatnonzero([name is not None for name in names])
-            weights = model.weights_[f"{index}.core"][known]
-            if isinstance(model.encoder, TextEncoder):  # What one occurrence of a term adds.
-                weights = weights * model.encoder.importance[:, None]
-            best = _highest(weights, (vectors - vectors.mean(0))[:_MOST_LABELS], count)
-            for label, rows in zip(model.labels_[part.labels].names, best, strict=False):
-                strongest[_key(model, part.labels, label)] = [str(names[i]) for i in known[rows]]
-    return strongest if any(strongest.values()) else {}
+    names, vectors = _feature_names(model), model.vectors(name)
+    known = np.flatnonzero([feature is not None for feature in names])
+    weights = model.weights_[f"{part}.core"][known]
+    if isinstance(model.encoder, TextEncoder):  # What one occurrence of a term adds.
+        weights *= model.encoder.importance[:, None]
+    best = _highest(weights, (vectors - vectors.mean(0))[:_MOST_LABELS], count)
+    found = zip(model.labels_[name].names, best, strict=False)
+    return {str(label): [str(names[i]) for i in known[rows]] for label, rows in found}
 
 
 def _feature_names(model: Model) -> Sequence[str | None]:
@@ -158,8 +155,7 @@ def _highest(weights: Array, vectors: Array, count: int) -> list[Array]:
     """For each of vectors (labels, d), the best rows of weights (features, d) above 0."""
     best = []
     for start in range(0, len(vectors) if len(weights) else 0, _LABELS_AT_ONCE):
-        for scores in vectors[start : start + _LABELS_AT_ONCE] @ weights.T:
-            rows = np.argpartition(-scores, min(count, len(scores) - 1))[:count]
-            rows = rows[np.argsort(-scores[rows], kind="stable")]
-            best.append(rows[scores[rows] > 0])
+        scores = vectors[start : start + _LABELS_AT_ONCE] @ weights.T
+        found = zip(geometry.lowest(-scores, count), scores, strict=True)
+        best += [rows[own[rows] > 0] for rows, own in found]
     return best
