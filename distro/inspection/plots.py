@@ -24,7 +24,7 @@ _FORMATS = ("png", "svg", "pdf", "jpg", "jpeg", "webp")
 _STYLE: Any = {"text.parse_math": False, "text.usetex": False, "svg.fonttype": "none"}
 _NEGATIVE, _POSITIVE = "#2166ac", "#b2182b"
 _SMALLEST_FONT, _LARGEST_FONT = 5.0, 9.0
-_LONGEST_NAME = 90
+_LONGEST_NAME, _LONGEST_COLUMN_NAME = 90, 25
 _MOST_VECTORS = 500
 _MOST_CONFUSED = 30
 
@@ -81,7 +81,10 @@ def hinton(
 
 
 def confusions(axes: "Axes", names: Sequence[Any], matrix: Array) -> None:
-    """The counts [gold, predicted], errors in red. Of many labels, those in most errors."""
+    """The counts [gold, predicted], errors in red. Of many labels, those in most errors.
+
+    Long names widen the figure, and are numbered so that the columns need not repeat them.
+    """
     from matplotlib.colors import LogNorm
 
     errors = np.array(matrix)
@@ -89,9 +92,15 @@ def confusions(axes: "Axes", names: Sequence[Any], matrix: Array) -> None:
     shown = np.sort((-errors.sum(0) - errors.sum(1)).argsort(kind="stable")[:_MOST_CONFUSED])
     counts, errors = np.asarray(matrix)[np.ix_(shown, shown)], errors[np.ix_(shown, shown)]
     scale = LogNorm(0.7, max(errors.max(initial=0), 2))
-    axes.imshow(np.ma.masked_equal(errors, 0), cmap="Reds", norm=scale)
-    labels = [names[index] for index in shown]
-    size = _name_cells(axes, counts.shape, labels, labels)
+    axes.imshow(np.ma.masked_equal(errors, 0), cmap="Reds", norm=scale, aspect="auto")
+    rows = columns = [_printable(names[index]) for index in shown]
+    if (longest := max(map(len, rows), default=0)) > _LONGEST_COLUMN_NAME:
+        columns = [str(number + 1) for number in range(len(rows))]
+        rows = [f"{n:.{_LONGEST_NAME - 4}} {c:>3}" for n, c in zip(rows, columns, strict=True)]
+    size = _name_cells(axes, counts.shape, rows, columns)
+    if rows is not columns:  # Or the names would leave the matrix no room.
+        figure = axes.figure.figure
+        figure.set_figwidth(figure.get_figwidth() + min(longest, _LONGEST_NAME) * size / 150)
     for gold, predicted in zip(*np.nonzero(counts), strict=True):
         count = counts[gold, predicted]
         colour = "grey" if gold == predicted else "white" if scale(count) > 0.6 else "black"

@@ -70,3 +70,11 @@ def test_the_extra_is_named_when_matplotlib_is_missing(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     with pytest.raises(ImportError, match='"plot" extra'), plots.figure_to(tmp_path / "out.png"):
         pass
+
+
+def test_long_names_leave_the_confusions_room():
+    figure = Figure(figsize=(9, 8), layout="constrained")
+    plots.confusions(axes := figure.subplots(), ["Case=Nom|" * 12, "b"], np.ones((2, 2), int))
+    figure.draw_without_rendering()
+    assert tick_names(axes.xaxis) == ["1", "2"]
+    assert axes.get_window_extent().width / figure.dpi > 5
