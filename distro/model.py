@@ -11,12 +11,13 @@ import numpy as np
 
 from distrolearn import storage
 from distrolearn.core import targets
-from distrolearn.core.arrays import aligned, cuts
+from distrolearn.core.arrays import cuts
 from distrolearn.core.batch import Batch
 from distrolearn.core.encoder import Encoder
 from distrolearn.core.features import DenseFeatures, SparseFeatures
 from distrolearn.core.graph import Graph
 from distrolearn.core.labels import LabelSet
+from distrolearn.core.narrowing import narrow, widen
 from distrolearn.core.part import Part
 from distrolearn.core.scorer import Scorer, Weights, predicted_sets
 from distrolearn.core.threads import blas_threads
@@ -254,8 +255,11 @@ class Model:
             raise Interrupted
         return self
 
-    def compact(self, threshold: float = 0.0) -> Self:
-        """Drop features whose weights' norm is at most `threshold`; round the rest to float16."""
+    def compact(self, threshold: float = 0.0, *, most: int | None = None) -> Self:
+        """Drop weak features, and round the others' weights so that a file needs a byte for each.
+
+        A feature stays if its weights' norm is over `threshold` and among the `most` largest.
+        """
         weights, sparse = dict(self.weights_), self._scorer.sparse
         for name, width in self.encoder.widths.items():
             keys = [key for key in sparse if sparse[key] == name]
@@ -264,11 +268,13 @@ class Model:
                 rows = weights[key].reshape(width, math.prod(weights[key].shape[1:]))
                 squares += np.einsum("fd,fd->f", rows, rows)
             kept = squares > threshold**2
+            if most is not None and most < width:
+                kept &= squares > np.partition(squares, width - most - 1)[width - most - 1]
             if encoder := self.encoder.keeping(name, kept):
                 self.encoder = encoder
                 for key in keys:
-                    rows = weights[key][kept].clip(-65504, 65504)
-                    weights[key] = aligned(rows.astype(np.float16).astype(self.dtype))
+                    rows = widen(*narrow(weights[key].compress(kept, 0)))
+                    weights[key] = rows.astype(self.dtype, copy=False)
         return self._set_weights(weights)
 
     def _set_weights(self, weights: Weights | None) -> Self:

@@ -21,6 +21,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from distrolearn.core.arrays import aligned_zeros
+from distrolearn.core.narrowing import narrow, widen
 from distrolearn.errors import ModelFileError
 from distrolearn.inference.compiling import Array
 
@@ -148,9 +149,7 @@ def _flatten(value: Any, tensors: dict[str, Array]) -> Any:
     if isinstance(value, bytes):
         return {"bytes": _flatten(np.frombuffer(value, np.uint8), tensors)}
     if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
-        name = str(len(tensors))
-        tensors[name] = _narrowed(np.require(value, value.dtype.newbyteorder("="), "C"))
-        return {"array": name, "dtype": value.dtype.name}
+        return _flatten_array(np.require(value, value.dtype.newbyteorder("="), "C"), tensors)
     if isinstance(value, list | range | np.ndarray):
         return [_flatten(item, tensors) for item in value]
     for kind in (tuple, frozenset, set):
@@ -183,14 +182,20 @@ def _check_storable(kind: type[Any]) -> None:
             )
 
 
-def _narrowed(array: Array) -> Array:
-    """Floats in half the space, if that loses nothing."""
-    if array.dtype == np.float32:
-        with np.errstate(over="ignore"):
-            narrow = array.astype(np.float16)
-        if np.array_equal(narrow, array):
-            return narrow
-    return array
+def _flatten_array(array: Array, tensors: dict[str, Array]) -> dict[str, str]:
+    """Keep floats in less space, if that loses nothing."""
+    name = str(len(tensors))
+    tensors[name] = array
+    if array.dtype == np.float32 and array.ndim:
+        with np.errstate(over="ignore", invalid="ignore"):
+            if array.ndim > 1 and np.array_equal(widen(*narrow(array[:99])), array[:99]):
+                digits, exponents = narrow(array)
+                if np.array_equal(widen(digits, exponents), array):
+                    tensors[name], tensors[f"{name}e"] = digits, exponents
+                    return {"digits": name, "exponents": f"{name}e"}
+            if np.array_equal(half := array.astype(np.float16), array):
+                tensors[name] = half
+    return {"array": name, "dtype": array.dtype.name}
 
 
 def _rebuild(node: Any, tensors: Mapping[str, Array], own: Mapping[str, type]) -> Any:
@@ -206,6 +211,8 @@ def _rebuild(node: Any, tensors: Mapping[str, Array], own: Mapping[str, type]) -
             array = aligned_zeros(tensors[name].shape, dtype)
             array[...] = tensors[name]
             return array
+        case {"digits": digits, "exponents": exponents}:
+            return widen(tensors[digits], tensors[exponents])
         case {"tuple": items}:
             return tuple(map(rebuild, items))
         case {"set": items}:

@@ -19,7 +19,7 @@ def train(
     label: options.Label = None,
     inputs: options.Inputs = None,
     dim: options.Dim = "auto",
-    learner: options.Learner = "svm",
+    learner: options.Learner = "auto",
     order: Annotated[int, Option(min=1, max=2, help="Earlier tags that a tag depends on.")] = 1,
     epochs: options.Epochs = "auto",
     margin: Annotated[float | None, Option(help="The cost of a wrong tag.")] = None,

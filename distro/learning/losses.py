@@ -116,9 +116,14 @@ class CRF(Learner):
 
     A margin makes it softmax-margin. With α annealed from 1 it is LRE's goodness G, negated
     (Paccanaro and Hinton, equation 2).
+
+    Attributes:
+        tolerance: Skip the gradient of a label whose probabilities are within this distance of
+            gold. Most are, after the first epoch, so that only the others' features are touched.
     """
 
     l2: float = 0.01
+    tolerance: float = 0.0
 
     def _structured(
         self,
@@ -138,6 +143,14 @@ class CRF(Learner):
         assert graph.batch.gold is not None
         residuals, each = [array.copy() for array in wanted], weights.repeat(graph.batch.lengths)
         scores = graph.count(graph.batch.gold[None], _WANTED_MINUS_GOLD[1:], each, residuals)
+        for table, residual in zip(graph.tables, residuals, strict=True):
+            if (
+                self.tolerance
+                and residual.ndim == 2
+                and table.positions is None
+                and len(residual) > 1
+            ):
+                residual[np.vecdot(residual, residual) < (self.tolerance * each) ** 2] = 0
         return float(alpha * weights @ totals - each @ scores[0]), residuals
 
     def _answers(self, scores: Array, batch: Batch, alpha: float) -> tuple[float, Array]:

@@ -13,7 +13,7 @@ from distrolearn.core.products import Emission, Transition
 from distrolearn.inference.compiling import Array
 from distrolearn.learning.adagrad import AdaGrad
 from distrolearn.learning.alternation import alternating
-from distrolearn.learning.losses import make_learner
+from distrolearn.learning.losses import Learner, make_learner
 from distrolearn.learning.schedule import Stage
 from distrolearn.model import Model
 from distrolearn.structures.chain import Chain
@@ -22,8 +22,10 @@ from distrolearn.tagging.tagset import Tagset
 if TYPE_CHECKING:
     from distrolearn.tagging.tagger import Tagger
 
-TUNE = {"rate": 0.5, "damping": 0.1, "batch": 32, "trate": 1.0, "vrate": 0.07, "prune": 0.05}
+TUNE = {"rate": 0.3, "damping": 0.5, "batch": 128, "most": 1, "ep": 3300}
 
+_MOST_LABELS_FOR_A_CRF = 100
+_MARGIN = 5.0
 _HELD_OUT_TOKENS = 3000
 _MOST_LABELS_FOR_EXACT_ORDER_2 = 64
 
@@ -40,18 +42,20 @@ def assemble(
     if tagger.order not in (1, 2):
         raise ValueError(f"order must be 1 or 2, not {tagger.order!r}")
     parts: list[Part] = [Emission(features=name) for name in encoder.widths]
-    parts += [Transition(order=order, rate=TUNE["trate"]) for order in range(1, tagger.order + 1)]
+    parts += [Transition(order=order) for order in range(1, tagger.order + 1)]
     many = tagger.order == 2 and len(tagset.labels) > _MOST_LABELS_FOR_EXACT_ORDER_2
 
     compose = tagger.compose
     if compose == "auto":
         free = tagger.dim == "one-hot" or tagger.alternate
         compose = not free and any("|" in str(name) for name in tagset.labels)
-    labels = LabelSet(dim=tagger.dim, compose=bool(compose), rate=TUNE["vrate"])
+    labels = LabelSet(dim=tagger.dim, compose=bool(compose), names=tagset.labels)
+    # The fewer dimensions there are, the further vectors must move from their random start.
+    labels = replace(labels, rate=max(0.15, 4 / max(labels.dimension, 1)))
     if earlier is not None:
         labels = earlier.labels_["label"]
 
-    learner = make_learner(tagger.learner, margin=tagger.margin, l2=tagger.l2)
+    learner = _learner(tagger, len(tagset.labels))
     if tagger.label_costs and not learner.margin:
         raise ValueError('label_costs need a margin: use the learner "svm", or set margin')
     return Model(
@@ -66,6 +70,16 @@ def assemble(
     )
 
 
+def _learner(tagger: "Tagger", labels: int) -> Learner:
+    name = tagger.learner
+    if name == "auto":  # Marginals cost the square of the labels, and pruned Viterbi does not.
+        name = "crf" if labels**tagger.order <= _MOST_LABELS_FOR_A_CRF else "svm"
+    margin = _MARGIN if tagger.margin is None and name != "perceptron" else tagger.margin
+    return make_learner(
+        name, margin=margin, l2=tagger.l2, tolerance=0.05 if name == "crf" else None
+    )
+
+
 def hold_out(data: Batch, seed: int) -> Array:
     """Some sentences on which to fit the temperature when there is no dev set."""
     order = np.random.default_rng(abs(seed)).permutation(len(data.lengths))
@@ -75,14 +89,14 @@ def hold_out(data: Batch, seed: int) -> Array:
 def _stages(tagger: "Tagger", data: Batch, held_out: Array, continuing: bool) -> list[Stage]:
     epochs = tagger.epochs
     if epochs == "auto":
-        epochs = int(np.clip(round(3500 / np.sqrt(data.size)), 4, 30))
+        epochs = int(np.clip(round(TUNE["ep"] / np.sqrt(data.size)), 4, 20))
     if not isinstance(epochs, int | np.integer) or epochs < 1:
         raise ValueError(f'epochs must be "auto" or at least 1, not {epochs!r}')
     # Small data needs small batches to get enough steps.
     batch_size = int(np.clip(len(data.lengths) // 25, 1, TUNE["batch"]))
     # A fresh accumulator takes full steps, which would wipe out what is already learned.
     optimiser = AdaGrad(
-        rate=TUNE["rate"], batch_size=batch_size, damping=3.0 if continuing else TUNE["damping"]
+        rate=TUNE["rate"], batch_size=batch_size, damping=2.0 if continuing else TUNE["damping"]
     )
     stages = [Stage(optimiser=optimiser, epochs=epochs)]
     if tagger.alternate:

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 _TOKENS_AT_ONCE = 1 << 15
 _CALIBRATION_TOKENS = 10_000
+_FEATURES_ALWAYS_KEPT = 150_000
 
 
 class Tagger(Estimator):
@@ -41,10 +42,10 @@ class Tagger(Estimator):
 
     Args:
         dim: The length of the learned label vectors, "auto", or "one-hot".
-        learner: "svm", "perceptron" or "crf".
+        learner: "svm", "perceptron" or "crf". "auto" is the CRF up to 100 labels, then the SVM.
         order: How many earlier tags a tag depends on: 1 or 2.
         epochs: "auto" takes more for less data.
-        margin: The cost of a wrong tag; None for the learner's own. It makes a CRF softmax-margin.
+        margin: The cost of a wrong tag; by default 5, or 0 for the perceptron. 0 gives a plain CRF.
         l2: The strength of weight decay; None for the learner's own.
         dropout: The share of features left out at each step.
         compose: Build label vectors from attributes. "auto" does so for tags like `NOUN|Case=Ine`.
@@ -71,7 +72,7 @@ class Tagger(Estimator):
         self,
         *,
         dim: Dimension = "auto",
-        learner: str = "svm",
+        learner: str = "auto",
         order: int = 1,
         epochs: int | Literal["auto"] = "auto",
         margin: float | None = None,
@@ -222,7 +223,11 @@ class Tagger(Estimator):
             stopped = error
         figures = _calibrate(model, unseen) if dev is not None and not stopped else {}
         figures = next((r for r in [figures, *model.history_] if "temperature" in r), {})
-        self.model_, self.tagset_ = model.compact(assembly.TUNE["prune"]), tagset
+        # Most features are met once and barely move. One for each token loses no accuracy.
+        most = max(int(data.size * assembly.TUNE["most"]), _FEATURES_ALWAYS_KEPT) + (
+            earlier.encoder.widths["sparse"] if earlier else 0
+        )
+        self.model_, self.tagset_ = model.compact(most=most), tagset
         self.temperature_ = figures.get("temperature", self.temperature_ if earlier else 1.0)
         self.calibration_error_ = figures.get("calibration_error")
         if stopped:

@@ -12,7 +12,9 @@ from distrolearn.core.part import Part, is_consecutive
 from distrolearn.core.products import Emission, TensorProduct, Transition
 from distrolearn.inference.compiling import Array
 from distrolearn.structures.base import Structure
+from distrolearn.structures.tree import Tree
 from distrolearn.testing.enumeration import expected_counts, instance_of, scores_of
+from distrolearn.testing.trees import random_trees
 from distrolearn.testing.verdicts import context, require, require_close
 
 _MARGIN = 0.7
@@ -34,7 +36,8 @@ def check_structure(
     """
     generator, name = np.random.default_rng(seed), type(structure).__name__
     if graphs is None:
-        cases = list(_random_graphs(structure, generator))
+        make = random_trees if isinstance(structure, Tree) else _random_graphs
+        cases = list(make(structure, generator))
     else:
         cases = [(f"graph {index}", graph) for index, graph in enumerate(graphs)]
     require(cases, f"{name} has no graph to be checked on: pass some as `graphs`")

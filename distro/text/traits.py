@@ -152,9 +152,9 @@ def describe(
                 last, found = min(n, length), n <= length or template >= features
                 value = sums[last]
             elif trait == Trait.LOWER:
-                value, found = sums[length], n == 0 or _entry(lower_entries, lower, 0) != 0
+                value = sums[length]
             elif trait == Trait.WORD:
-                value, found = exact, n == 0 or _entry(entries, words[word, 2], 0) != 0
+                value = exact
             elif trait == Trait.STEM:
                 last, found = max(length - n, 0), length - n >= 3
                 value, n = sums[last], 0  # Stems match whatever was cut from them.

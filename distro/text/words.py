@@ -21,7 +21,6 @@ SLOTS = 2 * REACH + 1
 _FOLDS = 10
 _COMMON_WORDS = 50_000  # A trained model keeps the summed weights of this many words.
 _MOST_FEATURES = 1 << 21
-_MIN_COUNT = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,17 +155,14 @@ class WordFeatures:
 
 def _keep_commonest(features: SparseFeatures, count: int, inherited: int) -> Array | None:
     """Renumber in place so that only the commonest features remain; return which those are."""
-    if count - inherited <= _MOST_FEATURES and _MIN_COUNT == 1:
+    if count - inherited <= _MOST_FEATURES:
         return None
     bundles = features.bundles
     uses = np.bincount(features.members.ravel(), minlength=len(bundles.starts) - 1)
     totals = np.bincount(bundles.rows, uses.repeat(np.diff(bundles.starts)), count)
-    totals *= _MIN_COUNT
     for column in features.singles.T:
         totals += np.bincount(column, minlength=count)
-    kept = totals >= _MIN_COUNT
-    if count - inherited > _MOST_FEATURES:
-        kept = totals > np.partition(totals[inherited:], -_MOST_FEATURES)[-_MOST_FEATURES]
+    kept = totals > np.partition(totals[inherited:], -_MOST_FEATURES)[-_MOST_FEATURES]
     kept[:inherited] = True
     numbers = np.where(kept, kept.cumsum() - 1, -1).astype(np.int32)
     for array in (bundles.rows, *features.singles.T):
