@@ -108,13 +108,13 @@ def memory(train: Path, test: Path, folder: Path, scale: float) -> Iterator[Row]
     model, other, text = folder / "model", folder / "other", folder / "text.conllu"
     write_corpus(train, text, 20_000)
     _command("train", "tagger", text, "-o", other)  # The compiler's memory is not the command's.
-    _command("evaluate", other, text)
-    _command("predict", other, text)
     size = sum(map(len, read_tagged(train)[0]))
     for wanted in (size, 3 * size, 10 * size, 10_000_000):
         tokens = write_corpus(train, text, wanted * scale)
         costs = _command("train", "tagger", text, "-o", model if wanted == size else other)
         yield {"job": "train", "tokens": tokens, **costs}
+    for job in ("predict", "evaluate"):
+        _command(job, model, test)
     for wanted in (1_000_000, 50_000_000):
         tokens = write_corpus(test, text, wanted * scale)
         for job in ("predict", "evaluate"):

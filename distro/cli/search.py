@@ -15,7 +15,7 @@ Values = Annotated[
 
 
 def search(
-    kind: Annotated[str, Argument(metavar="KIND", help="tagger or classifier.")],
+    kind: Annotated[str, Argument(metavar="KIND", help="tagger, classifier or parser.")],
     files: Annotated[list[str], Argument(metavar="TRAIN...", help="One file for each corpus.")],
     dev: Annotated[
         list[str] | None, Option(metavar="FILE", help="Held-out data, once for each corpus.")
@@ -42,7 +42,7 @@ def search(
     from distrolearn.scaling import corpora, searching
     from distrolearn.tasks import Reading
 
-    estimator = corpora.untrained(kind, label, inputs)
+    estimator = corpora.untrained(kind, label=label, inputs=inputs)
     grid = _grid(options.number_or_word, dim=dim, learner=learner, epochs=epochs)
     grid |= _grid(float, l2=l2, margin=margin, dropout=dropout) | _grid(int, seed=seed)
     points, held_out = searching.combinations(estimator, grid), corpora.dev_files(files, dev or [])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -104,6 +105,6 @@ def evaluate(
     from distrolearn.inspection import plots
 
     with plots.figure_to(plot, inputs=[model, gold]) as figure:
-        tally = task.tally(gold)
-        show(tally.report(), as_json=as_json)
-        plots.confusions(figure.subplots(), *tally.confusion_matrix())
+        task.tally = cache(task.tally)  # The report is made of it too, and a pipe reads only once.
+        show(task.evaluate(gold), as_json=as_json)
+        plots.confusions(figure.subplots(), *task.tally(gold).confusion_matrix())

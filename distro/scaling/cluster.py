@@ -19,6 +19,7 @@ from distrolearn.errors import missing_extra
 
 try:
     from distributed import Client, Future, KilledWorker, WorkerPlugin, get_worker
+    from distributed.comm.addressing import get_address_host_port
     from distributed.comm.core import CommClosedError
 except ImportError as error:
     raise missing_extra("work on a cluster", "cluster") from error
@@ -38,6 +39,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _DASK_TRIM = -1, -3, 65536
 def connect(address: str) -> Iterator[Client]:
     """A client of the scheduler at an address such as tcp://host:8786."""
     try:
+        get_address_host_port(address)  # A client that fails on this cannot even be closed.
         client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:
         raise ConnectionError(f"{address}: cannot reach a Dask scheduler: {error}") from None

@@ -10,6 +10,8 @@ from distrolearn.classifying.classifier import Classifier
 from distrolearn.datasets import read_documents, treebanks
 from distrolearn.datasets.output import check_output
 from distrolearn.estimator import Estimator
+from distrolearn.parsing.parser import Parser
+from distrolearn.parsing.task import read_treebank
 from distrolearn.scaling.folders import wants_folder
 from distrolearn.scaling.searching import Corpus, with_settings
 from distrolearn.tagging.tagger import Tagger
@@ -17,17 +19,12 @@ from distrolearn.tagging.task import read_labelled
 from distrolearn.tasks import Reading, dev_path
 
 
-def untrained(kind: str, label: str | None, inputs: str | None) -> Estimator:
-    """The model that `distrolearn train` starts from."""
-    if kind == "tagger":
-        return Tagger(label=label, inputs=inputs, unlabelled="_")
-    if kind != "classifier":
-        raise ValueError(
-            f"search takes the kind of model first, tagger or classifier: not {kind!r}"
-        )
-    if label or inputs:
-        raise ValueError("--label and --inputs do not apply to a classifier")
-    return Classifier()
+def untrained(kind: str, **columns: str | None) -> Estimator:
+    """The model that `distrolearn train` starts from, given --label and --inputs."""
+    kinds = {"tagger": Tagger(unlabelled="_"), "classifier": Classifier(), "parser": Parser()}
+    if kind not in kinds:
+        raise ValueError(f"search takes the kind of model first ({', '.join(kinds)}), not {kind!r}")
+    return kinds[kind].set_params(**{name: value for name, value in columns.items() if value})
 
 
 def dev_files(files: Sequence[str], given: Sequence[str]) -> list[str]:
@@ -46,13 +43,13 @@ def dev_files(files: Sequence[str], given: Sequence[str]) -> list[str]:
 
 
 def read_corpus(estimator: Estimator, train: str, dev: str, reading: Reading) -> Corpus:
-    """A corpus with its own copy of the estimator, since a tagger remembers its columns."""
+    """A corpus with its own copy of the estimator, which remembers the names of its columns."""
     own = with_settings(estimator, {})
-    if isinstance(own, Tagger):
-        learned = read_labelled(own, [train], reading, remember=True)
-        return Corpus(train, own, learned, read_labelled(own, [dev], reading))
-    read = partial(read_documents, encoding=reading.encoding, format=reading.format)
-    return Corpus(train, own, read(train), read(dev))
+    if isinstance(own, Classifier):
+        documents = partial(read_documents, encoding=reading.encoding, format=reading.format)
+        return Corpus(train, own, documents(train), documents(dev))
+    read = read_treebank if isinstance(own, Parser) else read_labelled
+    return Corpus(train, own, read(own, [train], reading, remember=True), read(own, [dev], reading))
 
 
 def model_files(files: Sequence[str], output: str, inputs: Sequence[str]) -> list[str]:

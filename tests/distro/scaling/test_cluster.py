@@ -153,3 +153,4 @@ def test_an_absent_scheduler_is_one_line(model_file, command, monkeypatch):
         message, _, said = command("predict", model_file, "--scheduler", address)
     assert message.startswith(f"error: {address}: cannot reach a Dask scheduler")
     assert not said
+    assert "missing port" in command("predict", model_file, "--scheduler", "")[0]

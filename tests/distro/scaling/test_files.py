@@ -18,7 +18,7 @@ def folder(tmp_path, monkeypatch, text):
     """The working folder, with three different inputs under in/."""
     monkeypatch.chdir(tmp_path)
     Path("in/deep").mkdir(parents=True)
-    sentences = [each + b"\n\n" for each in text.split(b"\n\n")]
+    sentences = [each + b"\n\n" for each in text.split(b"\n\n")[200:]]  # Not trained on.
     Path("in/a.conllu").write_bytes(b"".join(sentences[:20]))
     Path("in/b.conllu.gz").write_bytes(gzip.compress(b"".join(sentences[20:40])))
     Path("in/deep/a.conllu").write_bytes(b"".join(sentences[40:60]))

@@ -1,4 +1,5 @@
 import json
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -89,6 +90,9 @@ def test_a_classifier_is_searched_and_then_reads_a_folder_of_classes(files, comm
     code, out, _ = command("search", "classifier", "texts", *flags)
     assert (code, [row["score"] for row in json.loads(out)["trials"]]) == (0, [1, 1])
     assert command("predict", "best", "texts")[1] == b"cow\n" * 3 + b"owl\n" * 3
+    if find_spec("matplotlib"):
+        plain = command("evaluate", "best", "texts", "--json")
+        assert command("evaluate", "best", "texts", "--json", "--plot", "a.svg")[:2] == plain[:2]
 
 
 @pytest.mark.parametrize(
