@@ -1,5 +1,6 @@
 """The experiments of Paccanaro and Hinton's paper, and link prediction on public graphs."""
 
+import logging
 import time
 from collections.abc import Callable
 from itertools import islice
@@ -11,10 +12,13 @@ import numpy as np
 
 from distrolearn import HLRE, LRE
 from distrolearn.benchmarks import lre_families
+from distrolearn.benchmarks.corpora import find_split
 from distrolearn.benchmarks.raam import RAAM
 from distrolearn.datasets import grammar_sentences, read_triplets
 
 Report = dict[str, Any]
+
+_log = logging.getLogger(__name__)
 
 # Test MRR as others report it: ConvE in its README, and RESCAL as tuned in LibKGE.
 _GRAPHS = {
@@ -40,6 +44,7 @@ def hlre_experiment(data: Path | None = None, *, splits: int = 10) -> Report:
         "default": lambda seed: HLRE(seed=seed),
     }
     for method, make in methods.items():
+        _log.info("hlre: %s", method)
         decoded, generated = [], []
         for seed in range(splits):
             model = make(seed).fit(train := grammar_sentences(20, seed=seed))
@@ -61,38 +66,25 @@ def hlre_experiment(data: Path | None = None, *, splits: int = 10) -> Report:
 
 def link_prediction_experiment(data: Path | None = None) -> Report:
     """Filtered test ranks on each graph in the folder, with the epoch picked on dev."""
-    folders = [data / name for name in _GRAPHS if data and (data / name).is_dir()]
-    if not folders:
-        raise ValueError(
-            f"link-prediction needs --data, a folder with some of {', '.join(_GRAPHS)}, each of "
-            "which holds train, dev and test files"
-        )
-    rows = []
-    for folder in folders:
-        train, dev, test = (
-            read_triplets(_split(folder, name)) for name in ("train", "dev", "test")
-        )
+    graphs, rows = [graph for graph in _GRAPHS if data and (data / graph).is_dir()], []
+    for graph in graphs or _GRAPHS:  # With none, the first says what is missing.
+        paths = [find_split(data, graph, split) for split in ("train", "dev", "test")]
+        train, dev, test = map(read_triplets, paths)
         methods = {"default": LRE()}
         if len(train) <= _MOST_FACTS_AS_PUBLISHED:
             plain = {"dim": 16, "basis": 0, "relation_weight": 0, "balance": 1, "inverse": True}
             settings = lre_families.PUBLISHED | plain | {"restarts": 1}
             methods = {"G as published, 16D": LRE(**settings), **methods}
         for method, model in methods.items():
+            _log.info("%s: %s", graph, method)
             start = time.process_time()
             model.fit(train, dev=dev)
             seconds, scores = time.process_time() - start, model.evaluate(test, known=train + dev)
             row = {key: scores[key] for key in ("mrr", "hits_at_1", "hits_at_3", "hits_at_10")}
-            rows.append({"graph": folder.name, "method": method, **row, "cpu_seconds": seconds})
-        peer, mrr = _GRAPHS[folder.name]
-        rows.append({"graph": folder.name, "method": f"{peer}, not run here", "mrr": mrr})
+            rows.append({"graph": graph, "method": method, **row, "cpu_seconds": seconds})
+        peer, mrr = _GRAPHS[graph]
+        rows.append({"graph": graph, "method": f"{peer}, not run here", "mrr": mrr})
     return {"claim": "none: the paper is older than these graphs", "results": rows}
-
-
-def _split(folder: Path, name: str) -> Path:
-    for stem in (name, "valid") if name == "dev" else (name,):
-        for path in sorted(folder.glob(f"{stem}.*")):
-            return path
-    raise ValueError(f"{folder}: there is no {name} file, such as {name}.tsv")
 
 
 def _word_codes() -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The LRE paper's experiments on families: its claim, its method, and our default."""
 
+import logging
 import random
 from collections.abc import Iterable, Sequence
 from itertools import product
@@ -12,6 +13,8 @@ from distrolearn.datasets import family_tree, large_family
 
 Fact = tuple[str, str, str]
 Report = dict[str, Any]
+
+_log = logging.getLogger(__name__)
 
 # The paper has no restarts. It gets some here, so that one unlucky start does not decide.
 PUBLISHED: dict[str, Any] = {
@@ -37,6 +40,7 @@ def family_tree_experiment(data: Path | None = None, *, splits: int = 20) -> Rep
         "default": {},
     }
     for count, (method, settings) in product((28, 40), methods.items()):
+        _log.info("family-tree: %s, %d held out", method, count)
         errors, held_out_errors = [], 0
         for seed in range(splits):
             train = leave_out(facts, count, random.Random(seed))
@@ -90,10 +94,12 @@ def large_family_experiment(data: Path | None = None, *, splits: int = 10) -> Re
 
 def _compare(facts: list[Fact], splits: Sequence[Split], dim: int | str) -> list[Report]:
     """Equation 3 needs the validation set to itself. The default rule can train on it."""
+    _log.info("%d splits of %d triplets: as published", len(splits), len(facts))
     published = [
         LRE(seed=seed, **PUBLISHED | {"dim": dim}).fit(train).calibrate(validation + unanswerable)
         for seed, (train, validation, unanswerable) in enumerate(splits)
     ]
+    _log.info("%d splits of %d triplets: default", len(splits), len(facts))
     default = [LRE(seed=seed).fit(s.train + s.validation) for seed, s in enumerate(splits)]
     rows = []
     for method, models in (("G and F as published", published), ("default", default)):

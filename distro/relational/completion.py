@@ -11,9 +11,11 @@ from distrolearn.relational.facts import ASKED, Row
 from distrolearn.relational.outliers import Outliers, fit_sharpness, maximise_f
 from distrolearn.relational.ranking import Embedding
 
+# With one of two answers unseen, R·a lies near the other, and the first is well beyond the radius.
+_REACH, _LEEWAY = 2.5, 0.04
 _FACTS_FOR_RADII = 20_000
 _CELLS_FOR_SHARPNESS = 1 << 22
-_NEGLIGIBLE = 0.01
+_NEGLIGIBLE = 0.001
 
 
 class Completion(NamedTuple):
@@ -75,7 +77,7 @@ def _relation(embedding: Embedding, outliers: Outliers, row: Array) -> Completio
 
 
 def default_outliers(embedding: Embedding, dev: Array) -> Outliers:
-    """Radii a little beyond each relation's farthest known answer, and one variance for all.
+    """Radii beyond each relation's farthest known answer, and variances to suit them.
 
     Args:
         dev: Held-out rows of ids, if any. They count as known, and alone set the variance.
@@ -92,10 +94,11 @@ def default_outliers(embedding: Embedding, dev: Array) -> Outliers:
         sample = rows[ordinals < max(_FACTS_FOR_RADII // len(radii), 20)]
         misses = np.nan_to_num(embedding.misses(sample), posinf=0)
         np.maximum.at(radii, sample[:, -2], misses)
-    radii = 1.2 * radii + 0.1
+    radii = _REACH * radii + _LEEWAY
     rows = rows[generator.permutation(len(rows))[: 1 + _CELLS_FOR_SHARPNESS // len(facts.concepts)]]
     sharpness = fit_sharpness(embedding.distances(rows[:, :-1]), radii[rows[:, -2]], rows[:, -1])
-    return Outliers(np.full(len(radii), sharpness), radii)
+    # A narrow radius needs a narrow Gaussian, or a perfect answer would barely beat "don't know".
+    return Outliers(np.maximum(sharpness, 5 / radii), radii)
 
 
 def published_outliers(embedding: Embedding, earlier: Outliers, rows: Array) -> Outliers:

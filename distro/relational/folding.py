@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from distrolearn.core.labels import LabelSet
 from distrolearn.datasets.trees import MAX_TREE_DEPTH, Tree
@@ -46,20 +46,29 @@ class Round(NamedTuple):
 def rounds(
     forest: Forest, dim: int | str, alpha: float | None, decay: float | None, restarts: int | None
 ) -> list[Round]:
-    """The dimensions to try in turn. A tight one needs a gentler floor, and more luck."""
+    """The settings to try in turn.
+
+    Strong decay finds the tightest grammar, and in few dimensions it needs more luck. But it merges
+    rare words, so the later rounds all but drop it.
+    """
     if forest.size > _MOST_CONCEPTS:
         raise ValueError(
             f"these trees have {forest.size:,} distinct words and subtrees, and the limit is "
             f"{_MOST_CONCEPTS:,}, since each is a rival of every other: train on a sample"
         )
-    found = []
-    for own in _DIMENSIONS if isinstance(dim, str) else (dim,):
-        usual = Round(own, 0.7, 1, 1, 20) if own < _DIMENSIONS[0] else Round(own, 0.3, 0.3, 1, 5)
-        if forest.size > _FEW_CONCEPTS:
-            usual = usual._replace(restarts=1)
-        given = {"alpha": alpha, "vector_decay": decay, "matrix_decay": decay, "restarts": restarts}
-        found.append(usual._replace(**{k: v for k, v in given.items() if v is not None}))  # type: ignore[arg-type]
-    return found
+    dimensions = _DIMENSIONS if isinstance(dim, str) else (dim,)
+    first, few = dimensions[0], forest.size <= _FEW_CONCEPTS
+    found = [Round(own, 0.9, 0.01, 0.01, 2 if few else 1) for own in dimensions]
+    if few:
+        found.insert(0, Round(first, 0.7, 1, 1, 20) if first < 10 else Round(first, 0.3, 0.3, 1, 5))
+    given: Any = {
+        "alpha": alpha,
+        "vector_decay": decay,
+        "matrix_decay": decay,
+        "restarts": restarts,
+    }
+    given = {name: value for name, value in given.items() if value is not None}
+    return list(dict.fromkeys(own._replace(**given) for own in found))
 
 
 def assemble(forest: Forest, settings: Round, polish: bool, seed: int) -> Model:
@@ -104,7 +113,7 @@ class _Faults(NamedTuple):
     """What counts against a restart, the gravest first."""
 
     lost: int  # Training trees that do not decode.
-    inexact: bool  # Polishing left an error, or two words have collapsed into one.
+    inexact: bool  # A training tree is barely well formed, or two words have all but merged.
     lost_from_dev: int
     generated: int  # Of those that hold all the trees, the tightest has learned their grammar.
     loss: float  # Before polishing.
@@ -121,9 +130,11 @@ def _faults(
         return count
 
     losses = [record["loss"] * forest.children.size for record in model.history_] or [1.0]
-    inexact = abs(losses[-1]) > _EXACT or codec.closest_words() < _CLOSEST_WORDS
-    generated = 0
-    if not inexact and len(forest.words) ** (codec.valence - 1) <= _MOST_COUNTED:
+    error = max(codec.encode(tree)[1] for tree in forest.trees)
+    inexact = error > TOLERANCE / 2 or codec.closest_words() < _CLOSEST_WORDS
+    generated = _MOST_COUNTED  # Where an error is left, few trees are no sign of a tight grammar.
+    countable = len(forest.words) ** (codec.valence - 1) <= _MOST_COUNTED
+    if countable and not inexact and abs(losses[-1]) <= _EXACT:
         longest = max(len(leaves(tree)) for tree in forest.trees)
         generated = len(list(islice(codec.generate(longest, TOLERANCE), _MOST_COUNTED)))
     return _Faults(lost(forest.trees), inexact, lost(dev), generated, losses[:_ANNEALING][-1])

@@ -66,7 +66,7 @@ def fit_sharpness(distances: Array, radii: Array, answers: Array) -> float:
     def loss(power: float) -> float:
         return -float(_normalised(scores * float(2**power))[np.arange(len(scores)), answers].sum())
 
-    return float(2 ** minimize_scalar(loss, bounds=(-3, 4), options={"xatol": 0.05}).x)
+    return float(2 ** minimize_scalar(loss, bounds=(-3, 2), options={"xatol": 0.05}).x)
 
 
 def _normalised(scores: Array) -> Array:

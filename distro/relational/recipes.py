@@ -86,8 +86,11 @@ def choose(facts: Facts, settings: Mapping[str, Any]) -> Recipe:
     check_settings(given)
     del given["seed"], given["no_self"]
     recipe, likelihood = _by_size(facts), given["learner"] == "crf"
-    if not likelihood:  # A hinge has no α, and no gradient worth a line search.
-        recipe = replace(recipe, alpha=1.0, relation_weight=0.0, optimiser="adam")
+    if not likelihood:  # A hinge has no α, and under strong decay it lets all vectors collapse.
+        recipe = replace(
+            recipe, optimiser="adam", dim=max(recipe.dim, 16), alpha=1.0, relation_weight=0.0,
+            vector_decay=0.0, matrix_decay=0.005, mix_decay=0.005,
+        )  # fmt: skip
     if len(set(facts.arities.tolist())) > 1:
         recipe = replace(recipe, relation_weight=0.0)
         likelihood = False
@@ -104,21 +107,25 @@ def _by_size(facts: Facts) -> Recipe:
     whole = Adam(rate=0.02, batch_size=1 << 30)
     if count <= _FEW_FACTS:
         return Recipe(
-            dim=max(3, min(round(1.25 * math.sqrt(concepts)), 16)), optimiser="lbfgs", epochs=200,
+            dim=max(3, min(round(0.85 * math.sqrt(concepts)), 16)), optimiser="lbfgs", epochs=200,
             alpha=0.3, vector_decay=0.01, matrix_decay=0.3, adam=whole, balance=1.0, inverse=False,
             restarts=10, committee=5, mix_decay=0.3,
         )  # fmt: skip
+    density = count / concepts
     if concepts**2 * matrices <= _CELLS_IN_A_DENSE_GRAPH:
+        # Decay that a few facts cannot outweigh would hold everything at zero.
+        dense, strength = min(density / 40, 1), min(density / 40, 1) * min(count / 5000, 1)
         return Recipe(
-            dim=64, optimiser="adam", epochs=200, alpha=0.9, vector_decay=3.0, matrix_decay=10.0,
-            adam=whole, basis=32, relation_weight=0.3, mix_decay=3.0,
+            dim=64, optimiser="adam", epochs=100, alpha=0.9, adam=whole, annealing=0.3, basis=32,
+            vector_decay=5 * dense * math.sqrt(strength), matrix_decay=30 * strength,
+            mix_decay=5 * strength, relation_weight=1.0, restarts=3, committee=3,
         )  # fmt: skip
-    size = min(_QUERIES_IN_A_STEP, count // 32)
+    size, strength = min(_QUERIES_IN_A_STEP, count // 32), min(count / 50_000, 1)
     return Recipe(
-        dim=128, optimiser="adam", epochs=30, alpha=0.9, matrix_decay=10.0,
-        vector_decay=0.07 * math.sqrt(count / concepts),
+        dim=128, optimiser="adam", epochs=20, alpha=0.9, annealing=0.0, threads=None,
         adam=Adam(rate=0.01, batch_size=size, average=2, sample=1024),
-        basis=32 if matrices > 64 else 0, annealing=0.0, threads=None,
+        basis=32 if matrices > 64 else 0, vector_decay=0.07 * math.sqrt(density),
+        matrix_decay=10 * strength, mix_decay=strength,
     )  # fmt: skip
 
 
@@ -145,7 +152,7 @@ def free_vectors(dim: Any, decay: float) -> LabelSet:
 def annealed(optimiser: Optimiser, epochs: int, floor: float, share: float = 1.0) -> list[Stage]:
     """Stages in which α falls evenly from 1 to its floor, over a share of the epochs."""
     steps = max(round(share * (epochs - 1)), min(epochs - 1, 1))
-    alphas = np.linspace(floor, 1, steps + 1)[::-1].tolist()
+    alphas = np.linspace(1, floor, steps + 1).tolist()
     stages = [Stage(optimiser=optimiser, epochs=1, alpha=alpha) for alpha in alphas]
     return [*stages[:-1], replace(stages[-1], epochs=epochs - steps)]
 
