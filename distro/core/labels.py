@@ -126,7 +126,8 @@ class LabelSet:
         if self.vectors is not None:
             return self._fixed
         if self.start is None:
-            return _orthogonal(generator, shape)
+            # A composed label starts as little more than its attributes, so rare ones share most.
+            return _orthogonal(generator, shape) * (0.1 if self.compose else 1)
         return generator.normal(0, self.start, shape)
 
     @cached_property

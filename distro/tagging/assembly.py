@@ -1,5 +1,6 @@
 """How a tagger's settings become a `Model`, with the defaults that follow the data's size."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -17,12 +18,10 @@ from distrolearn.learning.losses import Learner, make_learner
 from distrolearn.learning.schedule import Stage
 from distrolearn.model import Model
 from distrolearn.structures.chain import Chain
-from distrolearn.tagging.tagset import Tagset
+from distrolearn.tagging.tagset import Tags, Tagset
 
 if TYPE_CHECKING:
     from distrolearn.tagging.tagger import Tagger
-
-TUNE = {"rate": 0.3, "damping": 0.5, "batch": 128, "most": 1, "ep": 3300}
 
 _MOST_LABELS_FOR_A_CRF = 100
 _MARGIN = 5.0
@@ -80,6 +79,23 @@ def _learner(tagger: "Tagger", labels: int) -> Learner:
     )
 
 
+def costs(given: Mapping[str, float] | None, tags: Tags, tagset: Tagset) -> Array | None:
+    """(tokens,): what multiplies the cost of getting each one wrong."""
+    if given is None and tagset.scheme and "O" in tags.names:
+        # Where spans are rare, the fewest wrong tokens come of finding none, which F1 punishes.
+        outside = np.count_nonzero(tags.ids == tags.names.index("O"))
+        odds = outside / max(np.count_nonzero(tags.ids >= 0) - outside, 1)
+        given = {name: np.clip(odds**0.4, 1, 5) for name in tags.names if name != "O"}
+    if not given:
+        return None
+    for name, cost in given.items():
+        if name not in tagset.seen or not 0 <= cost < np.inf:
+            raise ValueError(
+                f"label_costs maps tags of the data to numbers from 0, not {name!r} to {cost}"
+            )
+    return np.array([*(given.get(name, 1) for name in tags.names), 1], np.float32)[tags.ids]
+
+
 def hold_out(data: Batch, seed: int) -> Array:
     """Some sentences on which to fit the temperature when there is no dev set."""
     order = np.random.default_rng(abs(seed)).permutation(len(data.lengths))
@@ -89,15 +105,13 @@ def hold_out(data: Batch, seed: int) -> Array:
 def _stages(tagger: "Tagger", data: Batch, held_out: Array, continuing: bool) -> list[Stage]:
     epochs = tagger.epochs
     if epochs == "auto":
-        epochs = int(np.clip(round(TUNE["ep"] / np.sqrt(data.size)), 4, 20))
+        epochs = int(np.clip(round(3100 / np.sqrt(data.size)), 4, 20))
     if not isinstance(epochs, int | np.integer) or epochs < 1:
         raise ValueError(f'epochs must be "auto" or at least 1, not {epochs!r}')
     # Small data needs small batches to get enough steps.
-    batch_size = int(np.clip(len(data.lengths) // 25, 1, TUNE["batch"]))
+    batch_size = int(np.clip(len(data.lengths) // 60, 1, 128))
     # A fresh accumulator takes full steps, which would wipe out what is already learned.
-    optimiser = AdaGrad(
-        rate=TUNE["rate"], batch_size=batch_size, damping=2.0 if continuing else TUNE["damping"]
-    )
+    optimiser = AdaGrad(rate=0.45, batch_size=batch_size, damping=4.0 if continuing else 1.0)
     stages = [Stage(optimiser=optimiser, epochs=epochs)]
     if tagger.alternate:
         stages = alternating(epochs=epochs, nuclear=tagger.nuclear, optimiser=optimiser)

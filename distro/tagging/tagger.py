@@ -51,7 +51,8 @@ class Tagger(Estimator):
         compose: Build label vectors from attributes. "auto" does so for tags like `NOUN|Case=Ine`.
         alternate: Learn by DISTRO's alternating minimisation instead of jointly.
         nuclear: The weight of the nuclear norm when alternating.
-        label_costs: Multiplies the cost of missing each of these tags.
+        label_costs: Multiplies the cost of missing each of these tags. By default, missing a span
+            costs more the rarer spans are.
         word_vectors: A text file of word2vec or GloVe vectors, which the model then holds.
         label: The column that files and TokenLists hold the tags in.
         inputs: The columns that they hold the inputs in.
@@ -77,7 +78,7 @@ class Tagger(Estimator):
         epochs: int | Literal["auto"] = "auto",
         margin: float | None = None,
         l2: float | None = None,
-        dropout: float = 0.3,
+        dropout: float = 0.25,
         compose: bool | Literal["auto"] = "auto",
         alternate: bool = False,
         nuclear: float = 0.01,
@@ -190,7 +191,7 @@ class Tagger(Estimator):
         encoder, data = encoder.learn(text, gold, extend=earlier is not None)
         data.gold, data.candidates = gold[None], {} if candidates is None else {0: candidates}
         data.weights = targets.instance_weights(weights, len(text.lengths))
-        data.costs = _costs(self.label_costs, tags, tagset)
+        data.costs = assembly.costs(self.label_costs, tags, tagset)
 
         held_out = assembly.hold_out(data, self.seed) if dev is None else np.empty(0, np.int64)
         model = assembly.assemble(self, tagset, encoder, data, held_out, earlier)
@@ -224,7 +225,7 @@ class Tagger(Estimator):
         figures = _calibrate(model, unseen) if dev is not None and not stopped else {}
         figures = next((r for r in [figures, *model.history_] if "temperature" in r), {})
         # Most features are met once and barely move. One for each token loses no accuracy.
-        most = max(int(data.size * assembly.TUNE["most"]), _FEATURES_ALWAYS_KEPT) + (
+        most = max(data.size, _FEATURES_ALWAYS_KEPT) + (
             earlier.encoder.widths["sparse"] if earlier else 0
         )
         self.model_, self.tagset_ = model.compact(most=most), tagset
@@ -309,12 +310,3 @@ def _calibrate(model: Model, unseen: Batch) -> Record:
     step = unseen.size // _CALIBRATION_TOKENS + 1
     sample = unseen.take(np.arange(0, len(unseen.lengths), step))
     return confidence.calibrate(model.structure, list(model.graphs(sample)))
-
-
-def _costs(costs: Mapping[str, float] | None, tags: Tags, tagset: Tagset) -> Array | None:
-    for name, cost in (costs or {}).items():
-        if name not in tagset.seen or not 0 <= cost < np.inf:
-            raise ValueError(f"label_costs needs tags of the data and numbers from 0: {name!r}")
-    if not costs:
-        return None
-    return np.array([*(costs.get(name, 1) for name in tags.names), 1], np.float32)[tags.ids]

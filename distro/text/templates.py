@@ -13,14 +13,14 @@ def _at(offset: int, **traits: tuple[int, ...]) -> list[Template]:
 # A word's own tags are left out but for the commonest: with the word itself beside them, they
 # give away the tags of the held-out run from which they were not counted.
 TRAITS: list[Template] = [
-    *_at(-2, lower=(0,), tags=(0,)),
-    *_at(-1, lower=(0,), suffix=(2, 3), shape=(1,), tags=(1,)),
+    *_at(-2, lower=(0,), shape=(1,), tags=(0,)),
+    *_at(-1, word=(0,), lower=(0,), suffix=(1, 2, 3), shape=(1,), tags=(1,), lower_tags=(0,)),
     *_at(0, bias=(0,), word=(0,), lower=(0,), prefix=(1, 2, 3, 4, 5), suffix=(1, 2, 3, 4, 5, 6)),
     *_at(0, stem=(0, 1, 2, 3), grams=(3, 4), pieces=(1, 2), shape=(1, 4), length=(10,), kinds=(0,)),
     *_at(0, cased_suffix=(2,), lower_tags=(0,), stem_tags=(1, 2, 3), piece_tags=(1, 2)),
     *_at(0, tail_tags=(4,), head_tags=(4,)),
-    *_at(1, lower=(0,), suffix=(2, 3), shape=(1,), tags=(1,)),
-    *_at(2, lower=(0,), tags=(0,)),
+    *_at(1, word=(0,), lower=(0,), suffix=(1, 2, 3), shape=(1,), tags=(1,), lower_tags=(0,)),
+    *_at(2, lower=(0,), shape=(1,), tags=(0,)),
 ]
 
 _WORD, _END, _SHAPE = (Trait.LOWER, 0), (Trait.SUFFIX, 2), (Trait.SHAPE, 1)
