@@ -24,7 +24,8 @@ if TYPE_CHECKING:
     from distrolearn.parsing.parser import Parser
 
 _LEAST_PROBABILITY = 0.005  # The first pass drops arcs that are less likely.
-_DIMENSION = 32
+_LEAST_WEIGHT = 0.1
+_DIMENSION = 16  # On Hungarian and French, 32 was no better.
 
 
 def first_pass(lengths: Array, seed: int, skip: slice = slice(0, 0)) -> Model:
@@ -45,7 +46,7 @@ def second_pass(parser: "Parser", lengths: Array, relations: Sequence[str]) -> M
     """The untrained model of labelled trees. Its encoder has yet to learn its features."""
     epochs = parser.epochs
     if epochs == "auto":
-        epochs = 6
+        epochs = int(np.clip(round(1200 / np.sqrt(lengths.sum())), 6, 15))
     if not isinstance(epochs, int | np.integer) or epochs < 1:
         raise ValueError(f'epochs must be "auto" or at least 1, not {epochs!r}')
     if not isinstance(parser.projective, bool | np.bool_):
@@ -73,11 +74,18 @@ def second_pass(parser: "Parser", lengths: Array, relations: Sequence[str]) -> M
     )
 
 
+def compacted(model: Model) -> Model:
+    """The trained model without its weak features, and with weights that take less room."""
+    for weights in model.weights_.values():  # `compact` does not round those of folded features.
+        weights[...] = weights.astype(np.float16)
+    return model.compact(_LEAST_WEIGHT)
+
+
 def _optimiser(lengths: Array) -> AdaGrad:
     # Small data needs small batches to get enough steps.
     return AdaGrad(rate=0.1, batch_size=int(np.clip(len(lengths) // 25, 1, 16)))
 
 
 def _rows(lengths: Array, most_bits: int) -> int:
-    """Rows to fold features into: 16 to 32 for each word of the data."""
-    return 1 << min(int(16 * lengths.sum()).bit_length(), most_bits)
+    """Rows to fold features into: 32 to 64 for each word of the data."""
+    return 1 << min(int(32 * lengths.sum()).bit_length(), most_bits)

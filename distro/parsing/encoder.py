@@ -14,7 +14,7 @@ from distrolearn.parsing.nodes import Nodes
 from distrolearn.text.hashing import GrowingTable, KeyTable
 
 _SITES_AT_ONCE = 1 << 15
-TUNE = {"count": 2}
+_LEAST_COUNT = 2  # Keys seen once are most of all keys, and add nothing to accuracy.
 
 
 class Arcs(NamedTuple):
@@ -73,4 +73,4 @@ def _recurring(templates: Templates, nodes: Nodes, sites: Array) -> KeyTable:
     for start in range(0, len(sites), _SITES_AT_ONCE):
         keys = templates.keys(nodes, sites[start : start + _SITES_AT_ONCE])
         rows.append(table.add(keys[keys != np.iinfo(np.uint64).max]))
-    return table.table(np.bincount(np.concatenate(rows)) >= TUNE["count"])
+    return table.table(np.bincount(np.concatenate(rows)) >= _LEAST_COUNT)

@@ -34,7 +34,6 @@ if TYPE_CHECKING:
 
 MOST_WORDS = 2000  # Search takes memory that grows with the square of a sentence's length.
 _WORDS_AT_ONCE = 1 << 13
-_LEAST_WEIGHT = 0.05
 
 
 class Parser(Estimator):
@@ -114,7 +113,7 @@ class Parser(Estimator):
             model.train(data, evaluate=evaluate, monitor=Phase(monitor, 0.7, 1))
         except Interrupted as error:
             stopped = error
-        new.model_ = model.compact(_LEAST_WEIGHT)
+        new.model_ = assembly.compacted(model)
         vars(self).update({name: v for name, v in vars(new).items() if name.endswith("_")})
         if stopped:
             raise stopped
@@ -157,7 +156,7 @@ class Parser(Estimator):
             nodes, gold.heads, weights, model.seed, Phase(monitor, 0.3, 0.7),
             projective=_is_projective(model),
         )  # fmt: skip
-        self.pruner_ = pruner.compact()
+        self.pruner_ = assembly.compacted(pruner)
         labels, chosen = np.full(len(kept.gold), OFF, np.int32), np.flatnonzero(kept.gold)
         labels[chosen[np.argsort(kept.sites[chosen, 1])]] = gold.relations.ids
         model.encoder, data = model.encoder.learn(kept.arcs(nodes), labels)

@@ -17,7 +17,10 @@ from distrolearn.parsing.nodes import Nodes
 from distrolearn.structures.tree import arcs_of
 
 REACH = 100  # No arc is longer, except the root's.
-TUNE = {"heads": 8, "beliefs": [0.03, 0.1, 0.3, 0.5, 0.7, 0.9, 0.97]}
+_MOST_HEADS = 8
+# The bounds of the measure "belief". Its lowest band is wide, or it would give away the gold arcs
+# that training adds. Saved models depend on them.
+_BELIEFS = (0.03, 0.1, 0.3, 0.5, 0.7, 0.9, 0.97)
 _WORDS_AT_ONCE = 1 << 11
 
 
@@ -91,7 +94,7 @@ def _shortlist(pruner: Model, nodes: Nodes, heads: Array | None, projective: boo
             chosen = eisner(arcs, beliefs_and_gold)[0]
         kept[chosen] = gold[chosen] = True
     sites = candidates.sites[kept]
-    sites[:, 3] = 1 + np.searchsorted(TUNE["beliefs"], beliefs[kept])
+    sites[:, 3] = 1 + np.searchsorted(_BELIEFS, beliefs[kept])
     counts = np.bincount(batch.owners[kept], minlength=len(nodes.lengths))
     return Shortlist(counts, sites, arcs.heads[guess], gold[kept])
 
@@ -102,5 +105,5 @@ def _likeliest(arcs: CandidateArcs, beliefs: Array) -> Array:
     likely = likely[np.lexsort((-beliefs[likely], arcs.words[likely]))]
     words = arcs.words[likely]
     kept = np.zeros(len(arcs), np.bool_)
-    kept[likely] = np.arange(len(words)) - words.searchsorted(words) < TUNE["heads"]
+    kept[likely] = np.arange(len(words)) - words.searchsorted(words) < _MOST_HEADS
     return kept

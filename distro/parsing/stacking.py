@@ -11,6 +11,7 @@ import numpy as np
 
 from distrolearn.core.arrays import offsets_of, ranges
 from distrolearn.core.batch import OFF
+from distrolearn.core.labels import Dimension
 from distrolearn.inference.compiling import Array
 from distrolearn.learning.training import Monitor, Record
 from distrolearn.model import Model
@@ -22,6 +23,7 @@ from distrolearn.tagging.tagset import Tags
 from distrolearn.text.tokens import Packed
 
 FOLDS = 4
+_LONGEST_TAG_VECTOR = 32  # Longer ones take more time and give no better trees.
 
 
 class Phase(Monitor):
@@ -61,9 +63,10 @@ def train_tagger(
     """A tagger trained on all the text, and cross-validated tags for it."""
     folds, owners = _folds(text.lengths), np.arange(len(text.lengths)).repeat(text.lengths)
     phases = phase.split(len(folds) + 1)
+    dim: Dimension = _LONGEST_TAG_VECTOR if len(tags.names) > _LONGEST_TAG_VECTOR else "auto"
 
     def trained(seen: Array) -> Tagger:
-        return Tagger(seed=seed).fit(
+        return Tagger(dim=dim, seed=seed).fit(
             _select(text, seen),
             Tags(tags.names, tags.ids[seen[owners]]),
             sample_weight=None if weights is None else weights[seen],

@@ -75,7 +75,7 @@ def read_treebank(
 
     With `remember`, the parser's `label` becomes the name that the first file gives that column.
     """
-    rows = []
+    rows: list[tuple[Any, ...]] = []
     for path in paths:
         for sheet, *columns in iter_parsed(path, parser.label, reading.encoding, reading.format):
             _check_lengths(sheet)

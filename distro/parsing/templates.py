@@ -46,6 +46,7 @@ ARCS = [
     *_cross("h.tag d.tag", "d.first.word h.first.word, d.first.word h.parent.tag", "way"),
     *_cross("h.tag d.tag", "h.parent.tag, h.parent.word, d.parent.tag guess", "way"),
     *_cross("h.tag d.tag", "d.before.tag d.after.tag, d.before.word, d.after.word", "way"),
+    *_cross("h.tag d.tag d.first.word", "rivals way, span"),
     *_cross("h.kind d.kind", "d.first.word, d.first.tag d.before.tag", "way"),
     *_cross("h.tag d.word", "h.parent.tag, h.parent.stem, h.first.word, h.children", "way"),
 ]

@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+
+from distrolearn import Parser
+
+NOUNS = ["owl", "mouse", "barn", "field", "moon", "farmer"]
+VERBS = ["saw", "heard", "chased"]
+
+
+def toy_sentence(generator):
+    """A clause whose "with" goes with the verb, "of" with the object and "from" with the subject.
+
+    The last of these crosses the arc from the root.
+    """
+    rows = []
+
+    def noun(head, relation, *before):
+        own = len(rows) + len(before) + 2
+        rows.extend((word, "ADP", own, "case") for word in before)
+        if generator.random() < 0.3:
+            rows.append(("her", "PRON|Poss=Yes", own, "nmod:poss"))
+        else:
+            rows.append(("the", "DET", own, "det"))
+        ending, number = ("s", "Plur") if generator.random() < 0.3 else ("", "Sing")
+        rows.append((f"{generator.choice(NOUNS)}{ending}", f"NOUN|Number={number}", head, relation))
+
+    noun(3, "nsubj")
+    rows.append((str(generator.choice(VERBS)), "VERB", 0, "root"))
+    noun(3, "obj")
+    for word, head, relation in [("of", 5, "nmod"), ("with", 3, "obl"), ("from", 2, "nmod")]:
+        if generator.random() < 0.4:
+            noun(head, relation, word)
+    return [row[0] for row in rows], [row[1:] for row in rows]
+
+
+@pytest.fixture(scope="session")
+def treebank():
+    """A function from a count and a seed to sentences and their trees."""
+
+    def make(count, seed=0):
+        generator = np.random.default_rng(seed)
+        words, trees = zip(*(toy_sentence(generator) for _ in range(count)), strict=True)
+        return list(words), list(trees)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def conllu_of():
+    """A function from sentences and trees to CoNLL-U."""
+
+    def write(sentences, trees):
+        lines = []
+        for words, tree in zip(sentences, trees, strict=True):
+            lines.append(f"# text = {' '.join(words)}")
+            for at, (word, (tag, head, relation)) in enumerate(zip(words, tree, strict=True), 1):
+                upos, _, feats = tag.partition("|")
+                cells = [at, word, "lemma", upos, "X", feats or "_", head, relation, "_", "A=b"]
+                lines.append("\t".join(map(str, cells)))
+            lines.append("")
+        return "\n".join(lines) + "\n"
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def parser(treebank):
+    return Parser().fit(*treebank(60))
