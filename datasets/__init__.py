@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from distrolearn.datasets.text import DataError as DataError
     from distrolearn.datasets.trees import read_trees as read_trees
     from distrolearn.datasets.triplets import read_triplets as read_triplets
+    from distrolearn.datasets.vectors import read_vectors as read_vectors
 
 # Each name's module is imported on first use, because some of them load numba.
 _MODULES = {
@@ -25,6 +26,7 @@ _MODULES = {
     "read_tagged": "tagged",
     "read_trees": "trees",
     "read_triplets": "triplets",
+    "read_vectors": "vectors",
 }
 __all__ = list(_MODULES)
 

@@ -95,6 +95,16 @@ class TaggerTask(Task):
             raise blank_column(first, self._label(first.layout, scoring=True))
         return total
 
+    def tokens(self, arguments: Sequence[str]) -> list[tuple[str, ...]]:
+        """A sentence typed as one argument, or as one a token. Inputs follow a word after "/"."""
+        words = arguments[0].split() if len(arguments) == 1 else arguments
+        tokens = [tuple(word.rsplit("/", len(self._inputs))) for word in words]
+        for token in tokens:
+            if len(token) <= len(self._inputs):
+                form = "/".join(["WORD", *["INPUT"] * len(self._inputs)])
+                raise ValueError(f"this model reads each token as {form}, not {'/'.join(token)!r}")
+        return tokens
+
     def _count(self, chunk: Chunk) -> tuple[Sheet, Tally, bool]:
         sheet, tally = chunk.parse(), Tally()
         if not len(sheet.lines):
