@@ -21,6 +21,7 @@ from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import DTypeLike, NDArray
 
 LANES = 16
+AHEAD = 32  # How many look-ups ahead a loop should prefetch.
 ALL_LANES = (1 << LANES) - 1
 _INT32 = ir.IntType(32)
 
@@ -128,6 +129,20 @@ def store(_: Any, array: Any, index: Any, count: Any, vector: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(array, types.intp, types.intp, vector), generate
+
+
+@_operation
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start to fetch the element at a flat index, which may lie outside the array."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        hints = [_INT32(0), _INT32(3), _INT32(1)]  # For reading, into every cache, as data.
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), [address, *hints])
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp), generate
 
 
 @_operation

@@ -93,6 +93,7 @@ class SparseFeatures(Features):
     members: Array
     singles: Array
     common: Bundles = NO_BUNDLES
+    _sums: dict[int, tuple[Array, Array]] | None = None  # Shared by the parts of one batch.
 
     @classmethod
     def from_rows(cls, starts: Array, rows: Array, values: Array | None = None) -> "SparseFeatures":
@@ -111,7 +112,9 @@ class SparseFeatures(Features):
             members, singles = self.members[positions], self.singles[positions]
         else:  # Several times as fast as indexing.
             members, singles = self.members.take(positions, 0), self.singles.take(positions, 0)
-        return SparseFeatures(self.bundles, members, singles, self.common)
+        if self._sums is None:
+            self._sums = {}
+        return SparseFeatures(self.bundles, members, singles, self.common, self._sums)
 
     def gather(self, weights: Array, dropout: float = 0, seed: int = 0) -> tuple[Array, Scatter]:
         kept = gathering.expand(
@@ -123,17 +126,21 @@ class SparseFeatures(Features):
         return core, lambda gradient: Gradient(*gathering.scatter(*kept, gradient * scale))
 
     def project(self, weights: Array, memo: dict[str, Any]) -> Array:
+        if self.common is NO_BUNDLES:
+            return self.gather(weights)[0]
         if memo.get("common") is not self.common:
             memo["sums"] = aligned(gathering.sum_bundles(*self.common, weights))
             memo["common"] = self.common
-        sums = memo["sums"]
-        if self.bundles is NO_BUNDLES:
-            fresh = sums
-        elif self.common is NO_BUNDLES and len(self.bundles.starts) > self.members.size + 1:
-            return self.gather(weights)[0]  # Most of the bundles belong to other batches.
-        else:
-            fresh = gathering.sum_bundles(*self.bundles, weights)
-        return gathering.gather_sums(sums, fresh, self.members, self.singles, weights)
+        sums = fresh = memo["sums"]
+        if self.bundles is not NO_BUNDLES:
+            owner, fresh = (self._sums or {}).get(weights.shape[1], (None, sums))
+            if owner is not sums:
+                fresh = gathering.sum_bundles(*self.bundles, weights)
+                if self._sums is not None:
+                    self._sums[weights.shape[1]] = sums, fresh
+        core = np.empty((len(self.members), weights.shape[1]), weights.dtype)
+        gathering.gather_sums(sums, fresh, self.members, self.singles, weights, core)
+        return core
 
     def _all_bundles(self) -> Bundles:
         if self.common is NO_BUNDLES:

@@ -4,38 +4,13 @@ Their time goes in waiting for memory, so they ask for rows ahead of need, and a
 cannot be predicted.
 """
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
 from distrolearn.inference.compiling import Array, kernel
-from distrolearn.inference.lanes import LANES, load, splat, store
-
-AHEAD = 24  # How many rows ahead to prefetch.
+from distrolearn.inference.lanes import AHEAD, LANES, load, prefetch, splat, store
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _MIXER = np.uint64(0xD6E8FEB86659FD93)
-
-
-def _prefetch(_: Any, array: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
-        hints = [cgutils.int32_t(hint) for hint in (0, 3, 1)]  # To read, into every cache, data.
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, *hints])
-        return context.get_dummy_value()
-
-    return types.none(array, types.intp), generate
-
-
-prefetch = intrinsic(_prefetch)
-"""Start to fetch the element at a flat index, which may lie outside the array."""
 
 
 @kernel
@@ -131,7 +106,7 @@ def sum_bundles(starts: Array, rows: Array, values: Array, weights: Array) -> Ar
         for lane in range(0, width, LANES):
             total = splat(real(0))
             for entry in range(np.uint64(starts[bundle]), np.uint64(starts[bundle + 1])):
-                prefetch(weights, rows[min(entry + np.uint64(AHEAD), last)] * width + lane)
+                prefetch(weights, max(rows[min(entry + np.uint64(AHEAD), last)], 0) * width + lane)
                 amount = real(rows[entry] >= 0) * real(values[entry] if len(values) else 1)
                 row = load(weights, max(rows[entry], 0) * width + lane, width - lane, 0)
                 total = total + row * splat(amount)
@@ -140,15 +115,18 @@ def sum_bundles(starts: Array, rows: Array, values: Array, weights: Array) -> Ar
 
 
 @kernel
-def gather_sums(sums: Array, fresh: Array, members: Array, singles: Array, weights: Array) -> Array:
-    """Gather from the sums of the common bundles and of the batch's own."""
+def gather_sums(
+    sums: Array, fresh: Array, members: Array, singles: Array, weights: Array, core: Array
+) -> None:
+    """Fill `core` from the sums of the common bundles and of the batch's own."""
     width, real = weights.shape[1], weights.dtype.type
-    core = np.empty((len(members), width), weights.dtype)
     for site in range(len(members)):
+        later = min(site + 3, len(members) - 1)
         for lane in range(0, width, LANES):
             total = splat(real(0))
             for slot in range(members.shape[1]):
                 bundle = members[site, slot]
+                prefetch(sums, min(members[later, slot], len(sums)) * width + lane)
                 if bundle < len(sums):
                     total = total + load(sums, bundle * width + lane, width - lane, 0)
                 else:
@@ -156,8 +134,8 @@ def gather_sums(sums: Array, fresh: Array, members: Array, singles: Array, weigh
                         fresh, (bundle - len(sums)) * width + lane, width - lane, 0
                     )
             for slot in range(singles.shape[1] if len(weights) else 0):
+                prefetch(weights, max(singles[later, slot], 0) * width + lane)
                 # Half of all word pairs are unseen, so a branch would be mispredicted.
                 row = load(weights, max(singles[site, slot], 0) * width + lane, width - lane, 0)
                 total = total + row * splat(real(singles[site, slot] >= 0))
             store(core, site * width + lane, width - lane, total)
-    return core

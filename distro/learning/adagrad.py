@@ -6,10 +6,9 @@ import numpy as np
 
 from distrolearn.core.arrays import aligned_zeros
 from distrolearn.core.features import Gradient
-from distrolearn.core.gathering import AHEAD, prefetch
 from distrolearn.core.scorer import Weights
 from distrolearn.inference.compiling import Array, kernel
-from distrolearn.inference.lanes import LANES, load, splat, store, total
+from distrolearn.inference.lanes import AHEAD, LANES, load, prefetch, splat, store, total
 from distrolearn.learning.objective import Objective
 from distrolearn.learning.optimisers import Minibatch, State
 

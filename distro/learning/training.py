@@ -71,6 +71,7 @@ def train(
     if monitor.checkpoint:
         identity = _open_checkpoint(run, monitor.checkpoint, monitor.resume, identity)
     optimiser = stages[epochs[max(len(run.history) - 1, 0)]].optimiser
+    result: Callable[[], Weights] = partial(optimiser.result, run.weights, run.state)
     try:
         for epoch, index in list(enumerate(epochs))[len(run.history) :]:
             stage = stages[index]
@@ -78,11 +79,10 @@ def train(
                 settled = optimiser.result(run.weights, run.state)
                 run.weights, run.state = {key: aligned(w) for key, w in settled.items()}, {}
                 optimiser = stage.optimiser
-            problem = objective(stage, epoch, partial(_advance, monitor, epoch, len(epochs)))
-            loss = optimiser.epoch(problem, run.weights, run.state) / len(problem.instances)
-
             # Averaging copies all weights, so it waits until they are wanted.
             result = cache(partial(optimiser.result, run.weights, run.state))
+            problem = objective(stage, epoch, partial(_advance, monitor, epoch, len(epochs)))
+            loss = optimiser.epoch(problem, run.weights, run.state) / len(problem.instances)
             figures = measure(index, epochs[epoch + 1 : epoch + 2] != [index], result)
             record = {"epoch": epoch + 1, "loss": loss, **figures}
             if record.get("score", math.nan) >= max(map(_score, run.history), default=-math.inf):
@@ -96,7 +96,7 @@ def train(
         if not is_interrupt(error):
             raise
         run.interrupted = True
-    weights = run.best or optimiser.result(run.weights, run.state)
+    weights = run.best or result()
     if not all(np.isfinite(array).all() for array in weights.values()):
         raise DivergenceError
     return weights

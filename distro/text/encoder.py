@@ -73,7 +73,7 @@ class TokenEncoder(Encoder):
             return Batch(text.lengths, dict(nothing))
         self._check(text)
         if self.words:
-            return self._batch(text, self.words.encode(text)[0])
+            return self._batch(text, self.words.encode(text))
         assert text.named
         assert self.table is not None
         starts, names, values = text.named

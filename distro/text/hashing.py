@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from distrolearn.inference.compiling import Array, inlined, kernel
+from distrolearn.inference.lanes import AHEAD, prefetch
 
 _MULTIPLIER = np.uint64(0x9FB21C651E98DF25)
 _HALF = np.uint64(32)
@@ -86,9 +87,8 @@ def intern(text: bytes, count: int, slots: Array, common: int) -> tuple[Array, A
         text, and its number in the table or -1.
     """
     keys, bounds = hash_strings(text, count)
-    types, missing = np.empty(count, np.int32), 0
+    types, missing = find(slots, keys), 0
     for index in range(count):
-        types[index] = number_of(slots, keys[index])
         missing += not 0 <= types[index] < common
     others, seen, found = np.empty((missing, 3), np.int64), _empty_slots(missing), 0
     for index in range(count if missing else 0):
@@ -103,11 +103,12 @@ def intern(text: bytes, count: int, slots: Array, common: int) -> tuple[Array, A
 
 
 @kernel
-def _find(slots: Array, keys: Array) -> Array:
-    # The first pass has no branch, so that its cache misses overlap.
+def find(slots: Array, keys: Array) -> Array:
+    """`number_of` each key. The first pass has no branch, so that its cache misses overlap."""
     numbers, mask = np.empty(len(keys), np.int32), np.uint64(len(slots) - 1)
     collided, count = np.empty(len(keys) + 1, np.int32), 0
     for index in range(len(keys)):
+        prefetch(slots, np.int64(keys[min(index + AHEAD, len(keys) - 1)] & mask))
         slot = slots[keys[index] & mask]
         numbers[index], collided[count] = np.int64(slot & _LOW) - 1, index
         count += (slot != 0) & ((slot ^ keys[index]) >> _HALF != 0)
@@ -120,6 +121,7 @@ def _find(slots: Array, keys: Array) -> Array:
 def _index(keys: Array, capacity: int) -> Array:
     slots = _empty_slots(capacity)
     for number in range(len(keys)):
+        prefetch(slots, np.int64(keys[min(number + AHEAD, len(keys) - 1)]) & (len(slots) - 1))
         _add(slots, keys[number], number)
     return slots
 
@@ -127,6 +129,7 @@ def _index(keys: Array, capacity: int) -> Array:
 @kernel
 def _extend(slots: Array, known: Array, count: int, keys: Array, numbers: Array) -> int:
     for index in range(len(keys)):
+        prefetch(slots, np.int64(keys[min(index + AHEAD, len(keys) - 1)]) & (len(slots) - 1))
         if numbers[index] < 0:
             numbers[index] = _add(slots, keys[index], count)
             known[count] = keys[index]
@@ -155,7 +158,7 @@ class KeyTable:
 
     def find(self, keys: Array) -> Array:
         """Each key's number, or -1: (count,) uint64 to int32."""
-        return _find(self.slots, keys)
+        return find(self.slots, keys)
 
 
 class GrowingTable:
@@ -166,11 +169,11 @@ class GrowingTable:
 
     def add(self, keys: Array) -> Array:
         """Each key's number: (count,) uint64 to int32."""
-        numbers = _find(self._slots, keys)
+        numbers = find(self._slots, keys)
         needed = self._count + int(np.count_nonzero(numbers < 0)) + 1
-        if needed > len(self._keys):
-            self._keys = np.concatenate([self._keys, np.empty(2 * needed - len(self._keys), "u8")])
-            self._slots = _index(self._keys[: self._count], len(self._keys) // 2)
+        if needed > len(self._keys):  # Always so at first, which leaves the start untouched.
+            self._slots = _index(self._keys[: self._count], needed)
+            self._keys = np.resize(self._keys[: self._count], len(self._slots) * 2 // 3)
         self._count = _extend(self._slots, self._keys, self._count, keys, numbers)
         return numbers
 

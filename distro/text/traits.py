@@ -110,9 +110,10 @@ def describe(
         (words, attributes); and (features, 3) of template, first and last character.
     """
     entries, lower_entries, lower_slots = lexicon
-    features = np.searchsorted(templates[:, 0], slots)
-    several = 0
-    for trait in templates[:features, 1]:
+    features, several = 0, 0
+    while features < len(templates) and templates[features, 0] < slots:
+        trait = templates[features, 1]
+        features += 1
         several += trait in (
             Trait.GRAMS.value,
             Trait.PIECES.value,
@@ -125,6 +126,8 @@ def describe(
     starts, keys = np.zeros(len(words) * slots + 1, np.int64), np.empty(room, np.uint64)
     attributes = np.zeros((len(words), len(templates) - features), np.uint64)
     origins = np.empty((room if trace else 0, 3), np.int32)
+    if not len(words):
+        return starts, keys, attributes, origins
     kinds = np.zeros(MOST_CHARACTERS + 1, np.int64)
     sums, powers, values = np.zeros((3, MOST_CHARACTERS + 1), np.uint64)
     spans = np.zeros((MOST_CHARACTERS + 1, 2), np.int64)
@@ -249,61 +252,3 @@ def _several(
                 values[found] = kinds[index]
             found += 1
     return found
-
-
-@kernel
-def join(
-    types: Array,
-    lengths: Array,
-    common: Array,
-    fresh: Array,
-    columns: Array,
-    pairs: Array,
-    reach: int,
-) -> tuple[Array, Array]:
-    """Each token's window of bundles, and the keys of the features that join attributes.
-
-    Args:
-        types: (tokens,), rows of `common` and then of `fresh`, which hold attributes. Types 0 and
-            1 stand for what lies before and after a sentence.
-        columns: (tokens, inputs) keys, which count as further attributes.
-        pairs: (pairs, members, 2) of (attribute, offset); attribute -1 is padding.
-        reach: The window is this many words each way, and no offset is larger.
-
-    Returns:
-        Bundles (tokens, 2 * reach + 1), and keys (tokens * pairs,).
-    """
-    slots, own = 2 * reach + 1, common.shape[1]
-    members = np.empty((len(types), slots), np.int32)
-    keys = np.empty(len(types) * len(pairs), np.uint64)
-    width, longest, start = own + columns.shape[1], 0, 0
-    for length in lengths:
-        longest = max(longest, length)
-    window = np.empty((width, longest + 2 * reach), np.uint64)
-    padded, joined = np.empty(longest + 2 * reach, np.int32), np.empty(longest, np.uint64)
-    for length in lengths:
-        for index in range(length + 2 * reach):
-            inside = reach <= index < length + reach
-            word = padded[index] = types[start + index - reach] if inside else index >= reach
-            for column in range(own):
-                known = word < len(common)
-                value = common[word, column] if known else fresh[word - len(common), column]
-                window[column, index] = value
-            for column in range(columns.shape[1]):
-                value = columns[start + index - reach, column] if inside else np.uint64(word)
-                window[own + column, index] = value
-        for index in range(length):
-            for slot in range(slots):
-                members[start + index, slot] = padded[index + slot] * slots + slot
-        for pair in range(len(pairs)):
-            for index in range(length):
-                joined[index] = pair + 1
-            for member in range(pairs.shape[1]):
-                if pairs[pair, member, 0] >= 0:
-                    values = window[pairs[pair, member, 0], reach + pairs[pair, member, 1] :]
-                    for index in range(length):
-                        joined[index] = mix(joined[index], values[index])
-            for index in range(length):
-                keys[(start + index) * len(pairs) + pair] = joined[index]
-        start += length
-    return members, keys

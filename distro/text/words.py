@@ -6,17 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from distrolearn.core.arrays import aligned, cuts, offsets_of
+from distrolearn.core.arrays import cuts, offsets_of
 from distrolearn.core.features import NO_BUNDLES, Bundles, SparseFeatures
 from distrolearn.inference.compiling import Array
 from distrolearn.text import templates
-from distrolearn.text.hashing import GrowingTable, KeyTable, hash_strings, intern
+from distrolearn.text.hashing import GrowingTable, KeyTable, hash_strings
 from distrolearn.text.lexicon import Lexicon
 from distrolearn.text.tokens import Packed
-from distrolearn.text.traits import Trait, character_table, describe, join
-
-REACH = 2
-SLOTS = 2 * REACH + 1
+from distrolearn.text.traits import Trait, character_table, describe
+from distrolearn.text.windows import REACH, SLOTS, encode, join
 
 _FOLDS = 10
 _COMMON_WORDS = 50_000  # A trained model keeps the summed weights of this many words.
@@ -90,8 +88,8 @@ class WordFeatures:
             )
             sizes.append(np.diff(starts))
             rows.append(table.add(keys))
-            window, keys = self._join(
-                own, text.lengths[sentences], attributes, attributes, columns[tokens]
+            window, keys = join(
+                own, text.lengths[sentences], attributes, attributes, columns[tokens], self._plan[1]
             )
             members[tokens], bundles = window + bundles, bundles + len(sizes[-1])
             singles[tokens] = table.add(keys).reshape(len(own), len(self.pairs))
@@ -100,17 +98,15 @@ class WordFeatures:
         kept = _keep_commonest(features, len(table), len(self.table))
         return replace(self, lexicon=lexicon, table=table.table(kept)), features
 
-    def encode(self, text: Packed) -> tuple[SparseFeatures, Array]:
-        """The features of new text, and a number (tokens,) for each distinct word."""
-        words, (common, known) = text.columns[0], self._common
-        types, others = intern(words, text.size, self.lexicon.table.slots, len(known))
-        bundles, fresh = NO_BUNDLES, known
-        if len(others):
-            starts, keys, fresh, _ = self.describe(words, others, self.lexicon.entries)
-            bundles = Bundles(starts, self.table.find(keys))
-        members, keys = self._join(types, text.lengths, known, fresh, self._columns(text))
-        singles = self.table.find(keys).reshape(len(types), len(self.pairs))
-        return SparseFeatures(bundles, members, singles, common), types
+    def encode(self, text: Packed) -> SparseFeatures:
+        """The features of new text."""
+        common, trained = self._trained
+        members = np.empty((text.size, SLOTS), np.int32)
+        singles = np.empty((text.size, len(self.pairs)), np.int32)
+        columns = self._columns(text)
+        starts, rows = encode(text.columns[0], text.lengths, columns, members, singles, trained)
+        bundles = Bundles(starts, rows) if len(starts) > 1 else NO_BUNDLES
+        return SparseFeatures(bundles, members, singles, common)
 
     def knows(self, text: Packed) -> Array:
         """(tokens,) booleans: whether training saw each word."""
@@ -121,11 +117,6 @@ class WordFeatures:
     ) -> tuple[Array, Array, Array, Array]:
         """`traits.describe` with these templates."""
         return describe(text, words, self._plan[0], SLOTS, character_table(), entries, trace)
-
-    def _join(
-        self, types: Array, lengths: Array, known: Array, fresh: Array, columns: Array
-    ) -> tuple[Array, Array]:
-        return join(types, lengths, known, fresh, columns, self._plan[1], REACH)
 
     def _columns(self, text: Packed) -> Array:
         keys = np.empty((text.size, self.inputs), np.uint64)
@@ -145,12 +136,13 @@ class WordFeatures:
         return np.array(rows, np.int64).reshape(-1, 3), np.array(pairs, np.int64).reshape(-1, 3, 2)
 
     @cached_property
-    def _common(self) -> tuple[Bundles, Array]:
-        """The bundles and attributes of the commonest words."""
-        lexicon = self.lexicon
+    def _trained(self) -> tuple[Bundles, tuple[Array, ...]]:
+        """The bundles of the commonest words, and all else that `windows.encode` needs."""
+        lexicon, (traits, pairs) = self.lexicon, self._plan
         words = lexicon.words[:_COMMON_WORDS]
         starts, keys, attributes, _ = self.describe(lexicon.text, words, lexicon.entries)
-        return Bundles(starts, self.table.find(keys)), aligned(attributes)
+        tables = lexicon.table.slots, attributes, traits, character_table(), *lexicon.entries
+        return Bundles(starts, self.table.find(keys)), (*tables, pairs, self.table.slots)
 
 
 def _keep_commonest(features: SparseFeatures, count: int, inherited: int) -> Array | None:
