@@ -63,8 +63,9 @@ def family_tree_experiment(data: Path | None = None, *, splits: int = 20) -> Rep
 def dont_know_experiment(data: Path | None = None, *, splits: int = 40) -> Report:
     """Answer all 288 queries, 184 of them with "don't know"."""
     facts, drawn = family_tree(), []
+    relations = sorted({fact[1] for fact in facts})
     for generator in map(random.Random, range(splits)):
-        relations, train = sorted({fact[1] for fact in facts}), []
+        train: list[Fact] = []
         while _names(train) != _names(facts):
             pairs = [generator.sample([f for f in facts if f[1] == r], 2) for r in relations]
             train = [fact for fact in facts if not any(fact in pair for pair in pairs)]

@@ -41,7 +41,8 @@ class Codec:
             )
         codes, errors = zip(*map(self.encode, tree), strict=True)
         children = np.concatenate(codes)
-        return self.compressor @ children, max(np.linalg.norm(self._error @ children), *errors)
+        error = float(np.linalg.norm(self._error @ children))
+        return self.compressor @ children, max(error, *errors)
 
     def decode(self, code: Array, stops: Outliers, depth: int) -> Tree:
         """Unfold a code, until a word is more probable than "not a word" or `depth` is used up."""
@@ -81,9 +82,9 @@ class Codec:
         """
         from scipy.spatial import KDTree
 
-        blocks = np.split(self._error, self.valence, 1)
+        leading, final = np.split(self._error, [-self.dimension], 1)
         trees: dict[int, list[Tree]] = {1: list(self.words)}  # By their number of words.
-        codes, searches = {1: self.vectors}, {1: KDTree(self.vectors @ blocks[-1].T)}
+        codes, searches = {1: self.vectors}, {1: KDTree(self.vectors @ final.T)}
         for size in range(2, most_words + 1):
             found, merged = [], []
             for cuts in combinations(range(1, size), self.valence - 1):
@@ -92,17 +93,16 @@ class Codec:
                     continue
                 for firsts in product(*(range(len(trees[own])) for own in sizes[:-1])):
                     chosen = list(zip(sizes, firsts, strict=False))
-                    error = sum(
-                        b @ codes[own][at] for b, (own, at) in zip(blocks, chosen, strict=False)
-                    )
+                    known = np.concatenate([codes[own][at] for own, at in chosen])
+                    error = leading @ known
                     for last in sorted(searches[sizes[-1]].query_ball_point(-error, tolerance)):
+                        merged.append(np.concatenate([known, codes[sizes[-1]][last]]))
                         children = [*chosen, (sizes[-1], last)]
-                        merged.append(np.concatenate([codes[own][at] for own, at in children]))
                         found.append(tuple(trees[own][at] for own, at in children))
                         yield found[-1]
             if found:
                 trees[size], codes[size] = list(found), np.array(merged) @ self.compressor.T
-                searches[size] = KDTree(codes[size] @ blocks[-1].T)
+                searches[size] = KDTree(codes[size] @ final.T)
 
     def closest_words(self) -> float:
         """The least distance between two words."""

@@ -1,7 +1,7 @@
 """Completing facts: the probability of each name that may stand for a `?`."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -50,7 +50,7 @@ def completions(
     facts = embedding.facts
     for run in embedding.runs(len(questions)):
         rows, columns = map(np.array, zip(*questions[run], strict=True))
-        found = {}
+        found: dict[Any, Completion] = {}
         for column in np.unique(columns).tolist():
             places = np.flatnonzero(columns == column)
             if column == rows.shape[1] - 2:
@@ -73,7 +73,7 @@ def _relation(embedding: Embedding, outliers: Outliers, row: Array) -> Completio
     rows[:, -2] = relations * facts.stride
     distances = embedding.misses(rows)
     probabilities = outliers.probabilities(distances[None], rows[distances.argmin(), -2])[0]
-    return Completion([facts.relations[relation] for relation in relations], probabilities)
+    return Completion([facts.relations[relation] for relation in relations.tolist()], probabilities)
 
 
 def default_outliers(embedding: Embedding, dev: Array) -> Outliers:

@@ -83,7 +83,7 @@ class Facts:
     @cached_property
     def irreflexive(self) -> Array:
         """(relations,): whether a query's argument is barred from answering it."""
-        barring = (self.arities == 1) & bool(self.no_self)
+        barring: Array = (self.arities == 1) & bool(self.no_self)
         barring[self.table[self.table[:, 0] == self.table[:, -1], -2]] = False
         return barring
 

@@ -1,6 +1,6 @@
 """How HLRE is assembled from the core, and how one of its restarts is picked."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -43,10 +43,8 @@ class Round(NamedTuple):
     restarts: int
 
 
-def rounds(
-    forest: Forest, dim: int | str, alpha: float | None, decay: float | None, restarts: int | None
-) -> list[Round]:
-    """The settings to try in turn.
+def rounds(forest: Forest, settings: Mapping[str, Any]) -> list[Round]:
+    """The rounds to try in turn, given the settings of `HLRE` that are not left open.
 
     Strong decay finds the tightest grammar, and in few dimensions it needs more luck. But it merges
     rare words, so the later rounds all but drop it.
@@ -56,29 +54,24 @@ def rounds(
             f"these trees have {forest.size:,} distinct words and subtrees, and the limit is "
             f"{_MOST_CONCEPTS:,}, since each is a rival of every other: train on a sample"
         )
-    dimensions = _DIMENSIONS if isinstance(dim, str) else (dim,)
+    dimensions = (settings["dim"],) if "dim" in settings else _DIMENSIONS
     first, few = dimensions[0], forest.size <= _FEW_CONCEPTS
     found = [Round(own, 0.9, 0.01, 0.01, 2 if few else 1) for own in dimensions]
     if few:
         found.insert(0, Round(first, 0.7, 1, 1, 20) if first < 10 else Round(first, 0.3, 0.3, 1, 5))
-    given: Any = {
-        "alpha": alpha,
-        "vector_decay": decay,
-        "matrix_decay": decay,
-        "restarts": restarts,
-    }
-    given = {name: value for name, value in given.items() if value is not None}
+    given = {name: settings[name] for name in ("alpha", "restarts") if name in settings}
+    if "decay" in settings:
+        given |= dict.fromkeys(["vector_decay", "matrix_decay"], settings["decay"])
     return list(dict.fromkeys(own._replace(**given) for own in found))
 
 
 def assemble(forest: Forest, settings: Round, polish: bool, seed: int) -> Model:
     """The compressor `C` is a Compose part, and the reconstructors `Rᵢ` are one Relation."""
     valence, decay = forest.children.shape[1], 2 * settings.matrix_decay
+    concepts = free_vectors(settings.dim, settings.vector_decay)
     labels = {
-        "concept": replace(
-            free_vectors(settings.dim, settings.vector_decay), names=range(forest.size)
-        ),  # type: ignore[arg-type]
-        "relation": LabelSet(dim="one-hot", names=range(valence)),  # type: ignore[arg-type]
+        "concept": replace(concepts, names=forest.names()),
+        "relation": LabelSet(dim="one-hot", names=[f"R{child + 1}" for child in range(valence)]),
     }
     stages = annealed(LBFGS(), _ANNEALING, settings.alpha)
     if polish:

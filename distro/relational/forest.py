@@ -35,6 +35,15 @@ class Forest:
         self.size = len(ids)
         self.children = np.array(list(ids)[len(self.words) :], np.int32)
 
+    def names(self) -> list[str]:
+        """A name for each concept: its tree, or its number if that is long or ambiguous."""
+        names = dict.fromkeys(self.words)
+        for children in self.children.tolist():
+            known = list(names)
+            name = f"({' '.join(known[child] for child in children)})"
+            names[name if len(name) < 80 and name not in names else f"(#{len(names)})"] = None
+        return list(names)
+
     def examples(self) -> Batch:
         """A node `p` over `l` and `r` gives `([l; r], C, p)`, `(p, R₁, l)`, `(p, R₂, r)`."""
         count, valence = self.children.shape

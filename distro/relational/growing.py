@@ -15,17 +15,17 @@ from distrolearn.relational.parts import Relation
 from distrolearn.relational.recipes import named
 from distrolearn.relational.rivalry import RelationRivalry
 
-_OLD_QUERIES = 1000
-
 
 def new_examples(old: Facts, facts: Facts, balance: float) -> Batch:
-    """The queries that involve a new name, and some old ones, which it must not answer."""
+    """The queries that involve a new name.
+
+    The others would push a new concept away from its likes, whose queries it may well answer too.
+    """
     data = facts.examples(balance=balance)
     assert data.answers is not None
     fresh = (data["concept"] >= len(old.concepts)).any(1)
     fresh |= data["relation"] >= old.stride * len(old.relations)
     fresh[data.owners.repeat(data.answers.counts)[data.answers.labels >= len(old.concepts)]] = True
-    fresh[np.random.default_rng(0).permutation(np.flatnonzero(~fresh))[:_OLD_QUERIES]] = True
     return data.take(np.flatnonzero(fresh))
 
 
@@ -46,7 +46,7 @@ def grow(model: Model, facts: Facts, data: Batch) -> Model:
             frozen[key] = np.arange(len(labels["relation"].names)) < len(array)
     stages = model.stages
     if isinstance(adam := stages[-1].optimiser, Adam):  # So few queries make few steps an epoch.
-        adam = Adam(rate=0.05, batch_size=4 * _OLD_QUERIES, sample=adam.sample)
+        adam = Adam(rate=0.05, batch_size=4096, sample=adam.sample)
         stages = [Stage(optimiser=adam, epochs=100, alpha=stages[-1].alpha)]
     grown = Model(
         parts, model.structure, labels=model.labels, seed=model.seed, dtype=model.dtype,

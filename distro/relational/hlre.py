@@ -16,7 +16,7 @@ from distrolearn.relational.codec import Codec
 from distrolearn.relational.folding import TOLERANCE
 from distrolearn.relational.forest import END, Forest, as_tree, from_pairs, nodes, to_pairs
 from distrolearn.relational.outliers import Outliers
-from distrolearn.relational.recipes import check_settings
+from distrolearn.relational.recipes import given_settings
 from distrolearn.relational.restarts import Restarts
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ class HLRE(Estimator):
         """Learn from trees. `dev`, a list of further trees, helps to pick among the restarts."""
         if y is not None or sample_weight is not None:
             raise ValueError("HLRE learns to hold each tree of X exactly: it takes no y or weights")
-        check_settings({k: v for k, v in self.get_params().items() if v not in ("auto", None)})
+        given = given_settings(self.get_params())
         trees = _trees(X)
         valences = {len(n) for tree in trees for n in nodes(tree) if not isinstance(n, str)}
         if not valences:
@@ -83,7 +83,7 @@ class HLRE(Estimator):
         prepare = partial(_prepared, bool(uneven or self.lists))
         forest = Forest(list(map(prepare, trees)))
         held_out = [] if dev is None else list(map(prepare, _trees(dev, "dev")))
-        rounds = folding.rounds(forest, self.dim, self.alpha, self.decay, self.restarts)
+        rounds = folding.rounds(forest, given)
         restarts = Restarts(sum(own.restarts for own in rounds), self.seed, monitor)
         self.model_, self.stops_ = folding.search(forest, held_out, rounds, self.polish, restarts)
         self.words_ = forest.words

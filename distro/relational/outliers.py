@@ -32,7 +32,7 @@ class Outliers:
         """(queries, concepts + 1) from squared distances. The last column is "don't know"."""
         radii = np.broadcast_to(self.radii[relations], len(distances))
         scores = -np.c_[distances, radii] * np.reshape(self.sharpness[relations], (-1, 1))
-        return np.exp(_normalised(scores))  # type: ignore[no-any-return]
+        return np.exp(_normalised(scores))
 
 
 def maximise_f(distances: Array, targets: Array) -> tuple[float, float]:
@@ -48,7 +48,7 @@ def maximise_f(distances: Array, targets: Array) -> tuple[float, float]:
         scores = -np.c_[distances * point[0], np.full(len(distances), point[1])]
         value, residual = _cross_entropy(scores, targets)
         slope = -np.array([np.vdot(residual[:, :-1], finite), residual[:, -1].sum()])
-        return value + _RIDGE / 2 * point @ point, slope + _RIDGE * point
+        return value + _RIDGE / 2 * float(point @ point), slope + _RIDGE * point
 
     finite = np.nan_to_num(distances, posinf=0)
     bounds: Any = [(1e-6, None), (None, None)]

@@ -1,7 +1,7 @@
 """How LRE is assembled from the core, and the settings that follow from the size of the data."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
@@ -82,10 +82,8 @@ class Recipe:
 
 def choose(facts: Facts, settings: Mapping[str, Any]) -> Recipe:
     """The recipe for these facts, with the settings of `LRE` that are neither "auto" nor None."""
-    given = {key: value for key, value in settings.items() if value not in ("auto", None)}
-    check_settings(given)
-    del given["seed"], given["no_self"]
-    recipe, likelihood = _by_size(facts), given["learner"] == "crf"
+    given = {k: v for k, v in given_settings(settings).items() if k not in ("seed", "no_self")}
+    recipe, likelihood = _by_size(facts), given.get("learner", "crf") == "crf"
     if not likelihood:  # A hinge has no α, and under strong decay it lets all vectors collapse.
         recipe = replace(
             recipe, optimiser="adam", dim=max(recipe.dim, 16), alpha=1.0, relation_weight=0.0,
@@ -129,8 +127,9 @@ def _by_size(facts: Facts) -> Recipe:
     )  # fmt: skip
 
 
-def check_settings(settings: Mapping[str, Any]) -> None:
-    """Refuse values that make no sense, before any work is done."""
+def given_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that are not left open, once they are known to make sense."""
+    settings = {k: v for k, v in settings.items() if k == "seed" or v not in ("auto", None)}
     for name, value in settings.items():
         if name in _LOWEST and not (isinstance(value, Integral) and int(value) >= _LOWEST[name]):
             raise ValueError(
@@ -142,6 +141,7 @@ def check_settings(settings: Mapping[str, Any]) -> None:
             raise ValueError(f"{name} must be from 0 to {_HIGHEST[name]:g}, not {value!r}")
     if settings.get("optimiser", "adam") not in ("adam", *FULL_BATCH):
         raise ValueError(f"optimiser must be lbfgs, cg or adam, not {settings['optimiser']!r}")
+    return settings
 
 
 def free_vectors(dim: Any, decay: float) -> LabelSet:
@@ -158,8 +158,8 @@ def annealed(optimiser: Optimiser, epochs: int, floor: float, share: float = 1.0
 
 
 def named(model: Model, facts: Facts) -> dict[str, LabelSet]:
-    """The model's label sets, with a name for each concept and a number for each matrix."""
-    matrices: Sequence[Any] = range(facts.stride * len(facts.relations))
+    """The model's label sets, with a name for each concept and each matrix."""
+    matrices = [name + end for name in facts.relations for end in ("", " ⁻¹")[: facts.stride]]
     return {
         "concept": replace(model.labels["concept"], names=facts.concepts),
         "relation": replace(model.labels["relation"], names=matrices),
@@ -176,5 +176,5 @@ def check_model(model: Model, facts: Facts) -> None:
     ]:
         raise ValueError("its parts are not those of its relations")
     for name, labels in named(model, facts).items():
-        if model.labels_[name].names != labels.names:
+        if len(model.labels_[name].names) != len(labels.names):
             raise ValueError(f"its {name} vectors are not those of its facts")

@@ -8,7 +8,7 @@ from distrolearn.model import Model
 
 
 class _Share(Monitor):
-    """Passes on one run's progress, and of several runs only the last epoch of each."""
+    """Passes on one run's progress, and of several runs only the epoch that each keeps."""
 
     def __init__(self, whole: Monitor, index: int, count: int, epochs: int) -> None:
         # One file holds one run. On resuming, the later ones repeat themselves from their seeds.
@@ -17,13 +17,16 @@ class _Share(Monitor):
             checkpoint=whole.checkpoint if first else None, resume=whole.resume and first
         )
         self.whole, self.index, self.count, self.epochs = whole, index, count, epochs
+        self.best: Record = {}
 
     def advance(self, done: float) -> None:
         self.whole.advance((self.index + done) / self.count)
 
     def report(self, record: Record) -> None:
+        if self.count == 1 or record.get("score", 0) >= self.best.get("score", 0):
+            self.best = record | {"epoch": self.index * self.epochs + record["epoch"]}
         if self.count == 1 or record["epoch"] == self.epochs:
-            self.whole.report(record | {"epoch": self.index * self.epochs + record["epoch"]})
+            self.whole.report(self.best)
 
 
 class Restarts:

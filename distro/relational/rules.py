@@ -73,7 +73,7 @@ def _proposals(matrices: Array, target: int, probes: Array) -> list[tuple[tuple[
     lengths = np.linalg.norm(images, axis=2) + 1e-30
     cosines = images @ images[0, target] / (lengths * lengths[0, target])
     cosines[:, target] = cosines[target + 1] = -np.inf
-    proposals = []
+    proposals: list[tuple[tuple[int, ...], float]] = []
     for cell in np.argsort(-cosines, axis=None)[:_CANDIDATES].tolist():
         second, first = divmod(cell, count)
         if cosines[second, first] > 0:

@@ -38,6 +38,11 @@ def test_ternary_trees():
     assert set(trees) <= set(model.generate(5))
 
 
+def test_rare_words_stay_apart():
+    trees = [(("a", "b"), "c"), (("b", "c"), "a"), ("a", ("b", "c"))]
+    assert HLRE(restarts=1).fit(trees).predict(trees) == trees
+
+
 def test_lists(tmp_path):
     lists = [("a",), ("a", "b"), ("b", "a", "c"), (("a", "b"), "c")]
     HLRE(restarts=1).fit(lists).save(tmp_path / "lists.distro")
