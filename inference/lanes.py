@@ -132,20 +132,6 @@ def store(_: Any, array: Any, index: Any, count: Any, vector: Any) -> Any:
 
 
 @_operation
-def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Start to fetch the element at a flat index, which may lie outside the array."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
-        hints = [_INT32(0), _INT32(3), _INT32(1)]  # For reading, into every cache, as data.
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), [address, *hints])
-        return context.get_dummy_value()
-
-    return types.none(array, types.intp), generate
-
-
-@_operation
 def total(_: Any, vector: Any) -> Any:
     """The sum of the lanes."""
 

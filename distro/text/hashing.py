@@ -173,7 +173,8 @@ class GrowingTable:
         needed = self._count + int(np.count_nonzero(numbers < 0)) + 1
         if needed > len(self._keys):  # Always so at first, which leaves the start untouched.
             self._slots = _index(self._keys[: self._count], needed)
-            self._keys = np.resize(self._keys[: self._count], len(self._slots) * 2 // 3)
+            known, self._keys = self._keys, np.empty(len(self._slots) * 2 // 3, np.uint64)
+            self._keys[: self._count] = known[: self._count]
         self._count = _extend(self._slots, self._keys, self._count, keys, numbers)
         return numbers
 

@@ -85,10 +85,13 @@ def pack(X: Any) -> Packed:
 
 def pack_strings(strings: Sequence[str]) -> bytes:
     """Strings in composed form and UTF-8, each followed by a NUL byte."""
-    text = "\0".join(strings) + "\0" * bool(len(strings))
-    if text.count("\0") != len(strings):
-        text = "".join(string.replace("\0", "\ufffd") + "\0" for string in strings)
-    return _compose(text)
+    text = _compose("\0".join(strings) + "\0" * bool(len(strings)))
+    large = len(text) > 4096  # numpy counts several times as fast, once it has started.
+    if (
+        len(text) - np.count_nonzero(np.frombuffer(text, np.uint8)) if large else text.count(0)
+    ) != len(strings):
+        return pack_strings([string.replace("\0", "\ufffd") for string in strings])
+    return text
 
 
 def feature_items(token: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -201,7 +201,7 @@ def describe(
             if first >= 0:
                 values[0], spans[0, 0], spans[0, 1] = value, first, last
             if template >= features:
-                attributes[word, template - features] = mix(1, values[0]) if found else 0
+                attributes[word, template - features] = mix(1, values[0]) * np.uint64(found > 0)
                 continue
             salt = mix(np.uint64(trait + 1), np.uint64(slot << 16 | n)) if found else np.uint64(0)
             for index in range(found):
