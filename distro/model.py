@@ -178,9 +178,10 @@ class Model:
 
     def decode(self, batch: Batch) -> Array:
         """The best assignment for a batch: (predicted sets, positions) label ids."""
-        found = [self.structure.argmax(graph) for graph in self.graphs(batch)]
-        labels, scores = found[0]
-        if len(found) > 1:
+        if len(batch.lengths) == 1:
+            labels, scores = self.structure.argmax(self._graph(batch))
+        else:
+            found = [self.structure.argmax(graph) for graph in self.graphs(batch)]
             labels, scores = (np.concatenate(arrays, -1) for arrays in zip(*found, strict=True))
         if not math.isfinite(scores[0] if len(scores) == 1 else scores.sum()):
             instance = np.flatnonzero(~np.isfinite(scores))[0]

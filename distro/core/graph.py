@@ -62,10 +62,10 @@ class Graph:
 
     def unary(self, index: int = 0) -> Array:
         """(positions, labels): the sum of the tables over one label of a set. Do not alter it."""
-        total, owned = None, False
+        total, owned, wanted = None, False, (index,)
         shape = (self.batch.size, self.sizes[index])
         for scores, sets, positions in self.tables:
-            if sets != (index,):
+            if sets != wanted:
                 continue
             if total is None and positions is None and scores.shape == shape:
                 total = scores

@@ -90,7 +90,7 @@ class Emission(TensorProduct):
         def backward(residual: Array) -> Operands:
             return Operands(core=residual @ vectors, scored=(residual.T @ core,))
 
-        return core @ vectors.T, backward
+        return core.dot(vectors.T), backward
 
 
 class Transition(TensorProduct):

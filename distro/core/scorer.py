@@ -148,23 +148,39 @@ class Scorer:
     def frozen(self, weights: Weights) -> Callable[[Batch], Graph]:
         """The forward pass for weights that will not change, which lets it keep work."""
         vectors = {name: matrix for name, (matrix, _) in self.vectors(weights).items()}
-        empty = Batch(np.zeros(0, np.int64))
+        steps = [self._frozen_table(plan, weights, vectors) for plan in self._plans]
         memo: dict[str, Any] = {}
-        steps: list[tuple[_Plan, dict[str, Any], Table | None]] = [
-            (p, {}, self._table(p, weights, vectors, empty, {})[0] if p.constant else None)
-            for p in self._plans
-        ]
 
         def forward(batch: Batch) -> Graph:
-            tables = [
-                (not batch.shortlist and constant)
-                or self._table(plan, weights, vectors, batch, own)[0]
-                for plan, own, constant in steps
-            ]
-            graph = Graph(batch, tables, self._sizes(batch), self.dtype, memo)
+            if batch.shortlist:
+                return self.forward(weights, batch)[0]
+            graph = Graph(batch, [step(batch) for step in steps], self.sizes, self.dtype, memo)
             return graph if batch.allowed is None else graph.plus([graph.masking(batch.allowed)])
 
         return forward
+
+    def _frozen_table(
+        self, plan: _Plan, weights: Weights, vectors: Mapping[str, Array]
+    ) -> Callable[[Batch], Table]:
+        """`_table` with all settled that can be, since on one sentence that is most of its time."""
+        part, memo = plan.part, dict[str, Any]()
+        if plan.constant:
+            constant = self._table(plan, weights, vectors, Batch(np.zeros(0, np.int64)), memo)[0]
+            return lambda _: constant
+        rows = weights.get(plan.core or "", np.empty(0))
+        if plan.wired or part.given or plan.dense or part.features is None or rows.ndim != 2:
+            return lambda batch: self._table(plan, weights, vectors, batch, memo)[0]
+        name, scored = part.features, tuple(vectors[name] for name in part.scored)
+        labels = tuple(map(len, plan.names))
+
+        def table(batch: Batch) -> Table:
+            core = batch.features[name].project(rows, memo)
+            scores = part.score(Operands(core, scored, (), {}, plan.names))[0]
+            if scores.shape != (len(core), *labels):
+                return self._table(plan, weights, vectors, batch, memo)[0]
+            return Table(np.ascontiguousarray(scores, self.dtype), plan.sets)
+
+        return table
 
     def _table(
         self,

@@ -134,6 +134,8 @@ class Tagger(Estimator):
 
         `allowed` is shaped like the result, and holds for each token a tag, a set, or None for any.
         """
+        if type(X) is list and len(X) == 1 and type(X[0]) is list:
+            return self._tag(X, allowed)  # One sentence a call, for which every step counts.
         X = targets.as_instances(X)
         tokens = self._tokens(X)
         if allowed is None and len(X) > 64:

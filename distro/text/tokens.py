@@ -42,6 +42,8 @@ class Packed:
     def kind(self) -> str:
         """What each token is, in words."""
         inputs = len(self.columns) - 1
+        if not inputs and self.vectors is None:
+            return "a word"
         kind = "a dict or list of features" if self.named else "a word"
         if inputs > 0:
             kind = f"a tuple of a word and {inputs} input{'s' * (inputs > 1)}"
@@ -54,9 +56,11 @@ def pack(X: Any) -> Packed:
     """Pack a list of sentences. All tokens must be of the kind that the first is."""
     if isinstance(X, Packed):
         return X
-    X = as_instances(X)
-    lengths = lengths_of(X)
-    tokens = X[0] if len(X) == 1 else list(chain.from_iterable(X))
+    if type(X) is list and len(X) == 1 and type(X[0]) is list:
+        tokens, lengths = X[0], np.array([len(X[0])], np.int64)
+    else:
+        X = as_instances(X)
+        tokens, lengths = list(chain.from_iterable(X)), lengths_of(X)
     try:
         return Packed(lengths, len(tokens), [pack_strings(tokens)])
     except TypeError:

@@ -74,17 +74,17 @@ def join(
 @kernel
 def encode(
     text: bytes, lengths: Array, columns: Array, members: Array, singles: Array, trained: Any
-) -> tuple[Array, Array]:
+) -> tuple[Array, Array] | None:
     """All steps for new text in one call, since on one sentence a call costs more than the work.
 
-    Fills `members` and `singles`, and returns the starts and rows of the bundles of the words
-    that are not common.
+    Fills `members` and `singles`. Returns the starts and rows of the bundles of the words that
+    are not common, if there are any.
     """
     words, common, templates, characters, entries, lower, lower_slots, pairs, features = trained
     types, others = intern(text, len(members), words, len(common))
     lexicon = entries, lower, lower_slots
     slots, trace = np.int64(SLOTS), np.bool_(False)  # As literals they would compile anew.
-    starts, keys, fresh, _ = describe(text, others, templates, slots, characters, lexicon, trace)
+    starts, keys, fresh, _ = describe(text, others, templates, slots, characters, lexicon, trace)  # type: ignore[arg-type]
     window, joined = join(types, lengths, common, fresh, columns, pairs)
     rows = find(features, joined)
     for token in range(len(members)):
@@ -92,4 +92,4 @@ def encode(
             members[token, slot] = window[token, slot]
         for pair in range(len(pairs)):
             singles[token, pair] = rows[token * len(pairs) + pair]
-    return starts, find(features, keys)
+    return (starts, find(features, keys)) if len(others) else None

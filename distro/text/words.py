@@ -104,9 +104,8 @@ class WordFeatures:
         members = np.empty((text.size, SLOTS), np.int32)
         singles = np.empty((text.size, len(self.pairs)), np.int32)
         columns = self._columns(text)
-        starts, rows = encode(text.columns[0], text.lengths, columns, members, singles, trained)
-        bundles = Bundles(starts, rows) if len(starts) > 1 else NO_BUNDLES
-        return SparseFeatures(bundles, members, singles, common)
+        fresh = encode(text.columns[0], text.lengths, columns, members, singles, trained)
+        return SparseFeatures(Bundles(*fresh) if fresh else NO_BUNDLES, members, singles, common)
 
     def knows(self, text: Packed) -> Array:
         """(tokens,) booleans: whether training saw each word."""
