@@ -22,6 +22,6 @@ app.command()(using.evaluate)
 for _name in ("classifier", "parser", "lre", "hlre"):
     if find_spec(f"distrolearn.cli.{_name}"):
         train.command(_name)(import_module(f"distrolearn.cli.{_name}").train)
-for _name in ("demo", "inspect", "search", "bench", "reproduce"):
+for _name in ("demo", "explain", "inspect", "search", "bench", "reproduce"):
     if find_spec(f"distrolearn.cli.{_name}"):
         app.command(_name)(getattr(import_module(f"distrolearn.cli.{_name}"), _name))
