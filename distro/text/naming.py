@@ -62,7 +62,7 @@ def features_at(encoder: TokenEncoder, text: Packed, positions: Array) -> Iterat
         return
     before, after = unpack(BOUNDARIES)
     columns = [[before] * REACH + unpack(column) + [after] * REACH for column in text.columns]
-    singles = encoder.words.encode(text)[0].singles
+    singles = encoder.words.encode(text).singles
     for at in positions:
         windows = [column[at : at + SLOTS] for column in columns]
         names = [_pair_name(pair, windows) for pair in encoder.words.pairs.tolist()]
