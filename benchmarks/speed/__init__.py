@@ -1,0 +1,1 @@
+"""What `distrolearn bench` measures. `report` lists the sections."""
