@@ -23,7 +23,6 @@ from distrolearn.text.hashing import KeyTable
 if TYPE_CHECKING:
     from distrolearn.parsing.parser import Parser
 
-_LEAST_PROBABILITY = 0.005  # The first pass drops arcs that are less likely.
 _LEAST_WEIGHT = 0.1
 _DIMENSION = 16  # On Hungarian and French, 32 was no better.
 
@@ -33,9 +32,9 @@ def first_pass(lengths: Array, seed: int, skip: slice = slice(0, 0)) -> Model:
     stage = Stage(optimiser=_optimiser(lengths), epochs=2, skip=np.arange(skip.start, skip.stop))
     return Model(
         [Emission("arc", features="arcs")],
-        Tree(floor=_LEAST_PROBABILITY),
+        Tree(),
         labels={"arc": LabelSet(dim="one-hot", names=["arc"])},
-        learner="crf",
+        learner=CRF(tolerance=0.005),  # Most arcs are hopeless, and not worth a step.
         encoder=ArcEncoder({"arcs": Templates(templates.FIRST_PASS, _rows(lengths, 21))}),
         stages=[stage],
         seed=seed,

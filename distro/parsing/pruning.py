@@ -18,6 +18,7 @@ from distrolearn.structures.tree import arcs_of
 
 REACH = 100  # No arc is longer, except the root's.
 _MOST_HEADS = 8
+_LEAST_PROBABILITY = 0.005
 # The bounds of the measure "belief". Its lowest band is wide, or it would give away the gold arcs
 # that training adds. Saved models depend on them.
 _BELIEFS = (0.03, 0.1, 0.3, 0.5, 0.7, 0.9, 0.97)
@@ -100,8 +101,8 @@ def _shortlist(pruner: Model, nodes: Nodes, heads: Array | None, projective: boo
 
 
 def _likeliest(arcs: CandidateArcs, beliefs: Array) -> Array:
-    """(arcs,) booleans: those above the pruner's floor, up to a number for each word."""
-    likely = np.flatnonzero(beliefs)
+    """(arcs,) booleans: those that are likely enough, up to a number for each word."""
+    likely = np.flatnonzero(beliefs >= _LEAST_PROBABILITY)
     likely = likely[np.lexsort((-beliefs[likely], arcs.words[likely]))]
     words = arcs.words[likely]
     kept = np.zeros(len(arcs), np.bool_)

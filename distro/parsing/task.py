@@ -10,7 +10,7 @@ from distrolearn.core.arrays import offsets_of
 from distrolearn.core.threads import count_jobs, in_order
 from distrolearn.datasets.dependencies import gold_heads, iter_parsed
 from distrolearn.datasets.sheet import Sheet
-from distrolearn.datasets.tagged import Chunk, read_chunks
+from distrolearn.datasets.tagged import Chunk, is_blank, read_chunks
 from distrolearn.datasets.text import DataError
 from distrolearn.parsing.parser import MOST_WORDS, Parser, too_long
 from distrolearn.parsing.trees import Trees, agree, attached
@@ -45,7 +45,8 @@ class ParserTask(Task):
             total.update(counts)
         if not total["words"]:
             raise DataError(path, 1, "the file has no words, only comments or a header")
-        shares = {name: total[name] / total["words"] for name in ("uas", "las", "accuracy")}
+        names = ("uas", "las", "accuracy") if total["tagged"] else ("uas", "las")
+        shares = {name: total[name] / total["words"] for name in names}
         return shares | {"words": total["words"], "sentences": total["sentences"]}
 
     def _count(self, chunk: Chunk) -> dict[str, int]:
@@ -59,6 +60,7 @@ class ParserTask(Task):
             "uas": int((found.heads == heads).sum()),
             "las": int(attached(found.heads, found.relations, heads, relations).sum()),
             "accuracy": int(agree(tags, Tags.from_column(sheet.column(spec), None)).sum()),
+            "tagged": not is_blank(sheet.column(spec)),
             "words": len(heads),
             "sentences": len(sheet.lengths),
         }

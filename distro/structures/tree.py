@@ -29,16 +29,9 @@ class Tree(Structure):
     Attributes:
         projective: Whether arcs may not cross. Search is then exact with siblings too. Otherwise
             siblings are searched by hill-climbing, and have no marginals.
-        floor: An arc's marginal below this counts as 0. Most arcs are hopeless, and a CRF learns
-            several times as fast when its backward pass can skip them.
     """
 
     projective: bool = False
-    floor: float = 0.0
-
-    def __post_init__(self) -> None:
-        if not 0 <= self.floor < 1:
-            raise ValueError(f"floor must be at least 0 and below 1, not {self.floor!r}")
 
     def check(self, parts: Sequence[Part]) -> None:
         for part in parts:
@@ -78,7 +71,7 @@ class Tree(Structure):
             )
         else:
             used, totals = matrix_tree_marginals(arcs, bare + sums)
-        used[used < max(self.floor, np.finfo(graph.dtype).eps)] = 0  # Denormals are slow, too.
+        used[used < np.finfo(graph.dtype).eps] = 0  # Denormals would slow every later product.
         labels *= used[:, None]
         marginals, start = [], 0
         for table in graph.tables:

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from typer.testing import CliRunner
@@ -59,6 +60,10 @@ def test_scores_are_those_of_the_official_scorer(model, gold, tmp_path):
     for ours, theirs in {"uas": "UAS", "las": "LAS", "accuracy": "UPOS"}.items():
         assert report[ours] == pytest.approx(official[theirs].f1)
     assert 0.5 < report["las"] < report["uas"] < 1
+
+    gold.write_text(re.sub(r"lemma\t\w+", "lemma\t_", gold.read_text()))
+    del report["accuracy"]
+    assert json.loads(run("evaluate", model, gold, "--json")) == report
 
 
 def test_predict_reads_only_words_and_changes_only_three_columns(model, gold, tmp_path):

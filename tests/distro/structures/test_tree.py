@@ -49,13 +49,6 @@ def test_residuals_of_siblings_are_the_gradient_of_the_loss(learner, projective)
             assert slope == pytest.approx(residual[cell], abs=1e-4)
 
 
-def test_the_floor_drops_only_unlikely_arcs():
-    graph, ones = graph_of(FULL), np.ones(1)
-    exact, rough = (Tree(floor=f).marginals(graph, ones)[1][0].sum(1) for f in (0, 0.2))
-    assert 0 < np.count_nonzero(rough) < len(FULL)
-    assert np.allclose(rough, exact * (exact >= 0.2))
-
-
 def test_what_cannot_be_searched_is_refused():
     with pytest.raises(ValueError, match="one label at a time"):
         Model([Emission(), Transition()], Tree())
@@ -67,5 +60,3 @@ def test_what_cannot_be_searched_is_refused():
         Tree().argmax(graph_of(FULL[::-1]))
     with pytest.raises(ValueError, match="projective=True"):
         Tree().marginals(graph_of(FULL, siblings=True), np.ones(1))
-    with pytest.raises(ValueError, match="floor"):
-        Tree(floor=1)
