@@ -20,7 +20,8 @@ from distrolearn.datasets import read_documents, read_tagged
 from distrolearn.inspection import label_rank
 
 SEEDS = (0, 1, 2)
-MARGINS = (1.5, 3.0, 6.0)
+MARGINS = (0.5, 1.0, 2.0)
+"""Multiples of the model's default margin."""
 
 _BASQUE_DIMENSIONS = (16, 32, 48)
 _LITTLE = 100  # Sentences.
@@ -39,12 +40,13 @@ class Corpus(NamedTuple):
     trial: Data
     dev: Data
     test: Data
+    margin: float = 5.0
 
 
 def newsgroups(data: Path | None) -> Report:
     """Document classification. The slides name no dimension for their best row, so it gets 19."""
     train, test = (read_documents(find_split(data, "newsgroups", s)) for s in ("train", "test"))
-    corpus = Corpus(Classifier, train, *_split(train, train[1]), test)
+    corpus = Corpus(Classifier, train, *_split(train, train[1]), test, margin=3.0)
     return _table(corpus, 0.814, {(19,): 0.840, (15,): 0.831, (11,): 0.809})
 
 
@@ -150,8 +152,10 @@ def _row(corpus: Corpus, name: str, dimensions: Sequence[Any] = ("auto",), **fix
             tried[dim, margin] = model.fit(*corpus.trial).score(*corpus.dev)
         return tried[dim, margin]
 
-    dim = max(dimensions, key=lambda dim: trial(dim, statistics.median(MARGINS)))
-    margin = max(MARGINS, key=lambda margin: trial(dim, margin))
+    dim = max(dimensions, key=lambda dim: trial(dim, corpus.margin))
+    margin = max(
+        (corpus.margin * times for times in MARGINS), key=lambda margin: trial(dim, margin)
+    )
     runs = [
         _measure(corpus.estimator(learner="svm", dim=dim, margin=margin, seed=s, **fixed), corpus)
         for s in SEEDS

@@ -185,17 +185,6 @@ class Classifier(Estimator):
     def _probabilities(self, scores: Array) -> Array:
         return softmax(scores.astype(np.float64) / self.temperature_, np.ones(len(scores)))[1]
 
-    def _describe(self) -> dict[str, Any]:
-        from distrolearn.inspection import nearest_labels
-
-        if self.dim == "one-hot" or not self.model_.learner.margin:
-            return {}
-        farthest = nearest_labels(self.model_, farthest=True)
-        return {
-            "note": "A margin pushes apart labels that are easy to confuse: see the farthest.",
-            "farthest_labels": {str(key): list(map(str, row)) for key, row in farthest.items()},
-        }
-
     def _task(self, reading: "Reading") -> "Task":
         from distrolearn.classifying.task import ClassifierTask
 

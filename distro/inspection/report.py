@@ -46,9 +46,11 @@ def describe(model: Estimator | Model, *, count: int = 5) -> dict[str, Any]:
         name: geometry.spectrum(core, name=name).round(4).tolist() for name in spread
     }
     for name in spread:
-        nearest = geometry.nearest_labels(core, count, name=name, limit=_MOST_LABELS)
-        section = {str(label): list(map(str, others)) for label, others in nearest.items()}
-        report[_title("nearest_labels", core, name)] = section
+        report[_title("nearest_labels", core, name)] = _neighbours(core, name, count, False)
+        labels = core.labels_[name]
+        if core.learner.margin and labels.unit and _origin(labels) == "learned":
+            report["note"] = "A margin pushes labels that are easy to confuse apart, not together."
+            report[_title("farthest_labels", core, name)] = _neighbours(core, name, count, True)
     first = next(iter(core.encoder.widths), None)  # The matrix whose features have names.
     for index, part in enumerate(core.parts):
         if isinstance(part, Emission) and part.features == first:
@@ -129,6 +131,11 @@ def _origin(labels: LabelSet) -> str:
 def _title(section: str, model: Model, name: str) -> str:
     """The first label set's section has the plain title."""
     return section if name == next(iter(model.labels_)) else f"{section}_of_{name}"
+
+
+def _neighbours(model: Model, name: str, count: int, farthest: bool) -> dict[str, list[str]]:
+    found = geometry.nearest_labels(model, count, name=name, limit=_MOST_LABELS, farthest=farthest)
+    return {str(label): list(map(str, others)) for label, others in found.items()}
 
 
 def _strongest_features(model: Model, part: int, name: str, count: int) -> dict[str, list[str]]:

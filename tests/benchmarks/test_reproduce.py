@@ -18,7 +18,7 @@ SENTENCES = [
 def data(tmp_path, monkeypatch):
     """Tiny corpora in the real ones' layouts. Each test set has one wrong label."""
     monkeypatch.setattr(distro_experiments, "SEEDS", (0, 1))
-    monkeypatch.setattr(distro_experiments, "MARGINS", (3.0,))
+    monkeypatch.setattr(distro_experiments, "MARGINS", (1.0,))
     monkeypatch.setattr(distro_experiments, "_BASQUE_DIMENSIONS", (4,))
     for kind in (Classifier, Tagger):
         monkeypatch.setattr(distro_experiments, kind.__name__, partial(kind, epochs=4))
@@ -73,12 +73,12 @@ def test_settings_are_chosen_on_held_out_data_alone():
     class Rigged(Classifier):
         def score(self, X, y):
             on_dev = X == ["dev"]
-            return -abs(self.dim - (2 if on_dev else 3)) - abs(self.margin - (6 if on_dev else 3))
+            return -abs(self.dim - (2 if on_dev else 3)) - abs(self.margin - (10 if on_dev else 5))
 
     train = ["owl", "car"], ["a", "b"]
     corpus = distro_experiments.Corpus(Rigged, train, train, (["dev"], ["a"]), (["test"], ["a"]))
     row = distro_experiments._row(corpus, "joint", (1, 2, 3), epochs=1)
-    assert (row["dim"], row["margin"], row["accuracy"]) == (2, 6, -4)
+    assert (row["dim"], row["margin"], row["accuracy"]) == (2, 10, -6)
 
 
 def test_a_missing_corpus_is_skipped_unless_it_was_named(tmp_path, monkeypatch):
