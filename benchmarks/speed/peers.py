@@ -5,7 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from distrolearn.benchmarks.speed.workload import Sentences
+from distrolearn.benchmarks.speed.workload import Corpus, Sentences
+from distrolearn.datasets.output import atomic_output
+from distrolearn.datasets.text import read_lines
 
 CRFSUITE = "CRFsuite"
 
@@ -150,3 +152,22 @@ class UDPipe:
         if not self._model.tag(sentence, self._model.DEFAULT):
             raise ValueError("this UDPipe model holds no tagger")
         return sentence
+
+
+def train_udpipe(treebank: Corpus, path: Path) -> None:
+    """Train UDPipe's tagger and parser with its defaults, and save them."""
+    from ufal import udpipe
+
+    reader, error = udpipe.InputFormat.newConlluInputFormat(), udpipe.ProcessingError()
+    lines = read_lines(treebank.train_file, treebank.encoding)
+    reader.setText("".join(line.rstrip("\r\n") + "\n" for _, line in lines))
+    sentences, trainer = udpipe.Sentences(), udpipe.Trainer
+    while reader.nextSentence(sentence := udpipe.Sentence(), error):
+        sentences.append(sentence)
+    with atomic_output(path) as file:
+        if not error.occurred():
+            options = trainer.NONE, trainer.DEFAULT, trainer.DEFAULT  # No tokeniser.
+            model = trainer.train("morphodita_parsito", sentences, [], *options, error)
+        if error.occurred():
+            raise ValueError(f"UDPipe cannot learn from {treebank.train_file}: {error.message}")
+        file.write(model if isinstance(model, bytes) else model.encode("utf-8", "surrogateescape"))

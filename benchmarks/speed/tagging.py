@@ -89,7 +89,7 @@ def _train_all(work: Workload, corpus: Corpus) -> dict[str, Timing]:
         peer.train(corpus.train[0][:1], corpus.train[1][:1], work.folder / "peer")  # Imports it.
         train = partial(peer.train, *corpus.train, work.folder / "peer")
         timings[name] = timing = once(train)
-        while len(timing.samples) < 3 and timing.seconds < _QUICK_TRAINING / 2:
+        while len(timing.samples) < 3 and timing.seconds < first.seconds:
             timing.samples.extend(once(train).samples)
         if len(ours.samples) < (3 if first.seconds < _QUICK_TRAINING else 2):
             ours.samples.extend(once(corpus.fit).samples)

@@ -14,7 +14,6 @@ Call = Callable[[], Any]
 OURS = "distrolearn"
 
 _SHORTEST_SAMPLE = 0.02  # Seconds. Some systems count CPU time in steps of 0.016.
-_PATIENCE = 2.0  # Seconds after which a call that has two samples gets no more.
 
 
 class Timing(NamedTuple):
@@ -51,13 +50,18 @@ def once(call: Call, *, wall: bool = False) -> Timing:
             gc.unfreeze()
 
 
-def race(calls: Mapping[str, Call], *, rounds: int = 7, wall: bool = False) -> dict[str, Timing]:
-    """Run each call once untimed, then time them in turn, round after round."""
+def race(
+    calls: Mapping[str, Call], *, rounds: int = 7, wall: bool = False, patience: float = 2
+) -> dict[str, Timing]:
+    """Run each call once untimed, then time them in turn, round after round.
+
+    A call drops out once it has two samples that add up to `patience` seconds.
+    """
     timings = {name: Timing(once(call).result, []) for name, call in calls.items()}
     for _ in range(rounds):
         for name, call in calls.items():
             samples = timings[name].samples
-            if len(samples) < 2 or sum(samples) < _PATIENCE:
+            if len(samples) < 2 or sum(samples) < patience:
                 samples.append(_sample(call, wall))
     return timings
 

@@ -75,6 +75,7 @@ class Workload:
         corpora: The first serves the sections that need only one.
         treebank: The corpus for the parser, and for the UDPipe model `udpipe`.
         skipped: Why each thing that could not be measured was not.
+        texts: The generated files and their tokens, by the number that was asked for.
     """
 
     folder: Path
@@ -83,6 +84,7 @@ class Workload:
     treebank: Corpus | None = None
     udpipe: Path | None = None
     skipped: dict[str, str] = field(default_factory=dict)
+    texts: dict[int, tuple[Path, int]] = field(default_factory=dict)
 
     @property
     def contested(self) -> list[Corpus]:
