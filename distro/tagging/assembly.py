@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from numbers import Real
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -29,6 +30,16 @@ _HELD_OUT_TOKENS = 3000
 _MOST_LABELS_FOR_EXACT_ORDER_2 = 64
 
 
+def check_settings(tagger: "Tagger") -> None:
+    """Refuse, before any work, the settings that no part of the model checks."""
+    if not isinstance(tagger.order, int | np.integer) or tagger.order not in (1, 2):
+        raise ValueError(f"order must be 1 or 2, not {tagger.order!r}")
+    if not isinstance(tagger.seed, int | np.integer) or tagger.seed < 0:
+        raise ValueError(f"seed must be a whole number from 0 up, not {tagger.seed!r}")
+    if tagger.compose not in (True, False, "auto"):
+        raise ValueError(f'compose must be True, False or "auto", not {tagger.compose!r}')
+
+
 def assemble(
     tagger: "Tagger",
     tagset: Tagset,
@@ -38,8 +49,6 @@ def assemble(
     earlier: Model | None,
 ) -> Model:
     """The untrained model. Its schedule leaves out `held_out` until the last stage."""
-    if tagger.order not in (1, 2):
-        raise ValueError(f"order must be 1 or 2, not {tagger.order!r}")
     parts: list[Part] = [Emission(features=name) for name in encoder.widths]
     parts += [Transition(order=order) for order in range(1, tagger.order + 1)]
     many = tagger.order == 2 and len(tagset.labels) > _MOST_LABELS_FOR_EXACT_ORDER_2
@@ -89,7 +98,7 @@ def costs(given: Mapping[str, float] | None, tags: Tags, tagset: Tagset) -> Arra
     if not given:
         return None
     for name, cost in given.items():
-        if name not in tagset.seen or not 0 <= cost < np.inf:
+        if name not in tagset.seen or not (isinstance(cost, Real) and 0 <= float(cost) < np.inf):
             raise ValueError(
                 f"label_costs maps tags of the data to numbers from 0, not {name!r} to {cost}"
             )

@@ -29,16 +29,17 @@ def tag_marginals(structure: Structure, graph: Graph, tagset: Tagset) -> Array:
     marginals = structure.label_marginals(graph)[1]
     if not tagset.scheme:
         return marginals
-    size, singles = len(tagset.labels), np.ones(len(tagset.labels), np.int64)
     tags = np.eye(len(tagset.names), dtype=graph.dtype)
-    result: Array = marginals @ tags[tagset.answer(np.arange(size), singles)]
-    if tagset.scheme == "IOB1":  # Here a tag depends on the label before it too.
-        seconds = graph.batch.windows((0, 1))[:, 1]
-        probe = Table(np.zeros((len(seconds), size, size), graph.dtype), (0, 0))
-        pairs = structure.marginals(graph.plus([probe]), np.ones(len(graph.batch.lengths)))[1][-1]
-        every = np.indices((size, size)).reshape(2, -1).T.ravel()
-        answers = tagset.answer(every, np.full(size * size, 2))[1::2]
-        result[seconds] = pairs.reshape(len(seconds), size * size) @ tags[answers]
+    if tagset.scheme != "IOB1":
+        summed: Array = marginals @ tags[tagset.stands_for.argmax(1)]
+        return summed
+    # Here a tag depends on the label before it too.
+    (alone, after), seconds = tagset.answers, graph.batch.windows((0, 1))[:, 1]
+    probe = Table(np.zeros((len(seconds), *after.shape), graph.dtype), (0, 0))
+    pairs = structure.marginals(graph.plus([probe]), np.ones(len(graph.batch.lengths)))[1][-1]
+    result: Array = marginals @ tags[alone]
+    if len(seconds):
+        result[seconds] = pairs.reshape(len(seconds), after.size) @ tags[after.ravel()]
     return result
 
 
@@ -67,7 +68,7 @@ def best_paths(
 
 def _over_pairs(emissions: Array, pairs: Array, triples: Array) -> tuple[Array, Array, Array]:
     """A chain of order 2 as one of order 1, whose states are (previous or none, current)."""
-    size = len(pairs)
+    size = len(triples)
     if size > _MOST_LABELS_FOR_ORDER_2_PATHS:
         raise ValueError(
             f"k-best paths at order 2 stop at {_MOST_LABELS_FOR_ORDER_2_PATHS} labels, and this "
@@ -75,10 +76,11 @@ def _over_pairs(emissions: Array, pairs: Array, triples: Array) -> tuple[Array, 
         )
     moves = np.full((size + 1, size, size + 1, size), -np.inf, emissions.dtype)
     for label in range(size):
-        moves[:, label, label] = pairs[label]
-        moves[:size, label, label] += triples[:, label]
+        moves[:size, label, label], moves[size, label, label] = triples[:, label], 0
+    states = emissions[:, None].repeat(size + 1, 1)
+    states[:, :size] += pairs
     start = np.where(np.arange((size + 1) * size) < size * size, -np.inf, 0)
-    return np.tile(emissions, size + 1), moves.reshape(len(start), -1), start
+    return states.reshape(len(states), len(start)), moves.reshape(len(start), -1), start
 
 
 def calibrate(structure: Structure, graphs: list[Graph]) -> dict[str, float]:

@@ -10,7 +10,8 @@ from distrolearn.core.graph import Graph
 from distrolearn.core.products import Emission
 from distrolearn.inference.compiling import Array
 from distrolearn.model import Model
-from distrolearn.tagging.tagset import Tagset
+from distrolearn.tagging.restricting import NoPathError, restrict, search
+from distrolearn.tagging.tagset import Tags, Tagset
 from distrolearn.text.encoder import TokenEncoder
 from distrolearn.text.naming import feature_names as feature_names
 from distrolearn.text.naming import features_at, unpack
@@ -73,15 +74,18 @@ def explain(model: Model, tokens: Any, position: int, tagset: Tagset | None = No
         )
     position = int(position) % text.size
     tagset = tagset or Tagset(labels=tuple(model.labels_["label"].names))
-    (graph,) = model.graphs(model.encoder.encode(text))
+    batch = model.encoder.encode(text)
+    (graph,) = model.graphs(batch)
     best = model.structure.argmax(graph)[0][0]
     tag = tagset.answer(best, text.lengths)[position]
     word = unpack(text.columns[0])[position] if text.columns else None
 
-    allowed = np.ones((text.size, len(tagset.labels)), np.bool_)
-    allowed[position] = ~tagset.stands_for[:, tag]
-    (rival,), (score,) = model.structure.argmax(graph.plus([graph.masking(allowed)]))
-    if score == -np.inf:
+    choices = np.ones((text.size, len(tagset.names) + 1), np.bool_)
+    choices[position, [tag, -1]] = False
+    restrict(batch, tagset, Tags(tagset.names, np.full(text.size, -1), choices))
+    try:
+        ((_, rival),) = search(model, tagset, batch)
+    except NoPathError:
         return Explanation(position, word, tagset.names[tag], None, 0.0, [])
     found = [each for each in _contributions(model, text, graph, best, rival) if each.score]
     found.sort(key=lambda each: -abs(each.score))

@@ -10,15 +10,16 @@ import numpy as np
 from distrolearn.core import targets
 from distrolearn.core.arrays import cuts
 from distrolearn.core.batch import Batch
+from distrolearn.core.encoder import Encoder
 from distrolearn.core.graph import Graph
 from distrolearn.core.labels import Dimension
 from distrolearn.core.threads import count_jobs, in_order
 from distrolearn.errors import Interrupted
-from distrolearn.estimator import Estimator
 from distrolearn.inference.compiling import Array
 from distrolearn.learning.training import Monitor, Record
 from distrolearn.model import Model
-from distrolearn.tagging import assembly, confidence, scoring, token_lists
+from distrolearn.tagging import assembly, confidence, restricting, scoring, token_lists
+from distrolearn.tagging.crfsuite import CRFsuiteNames
 from distrolearn.tagging.tagset import Tags, Tagset
 from distrolearn.text.encoder import TokenEncoder
 from distrolearn.text.tokens import Packed, pack
@@ -30,10 +31,11 @@ if TYPE_CHECKING:
 
 _TOKENS_AT_ONCE = 1 << 15
 _CALIBRATION_TOKENS = 10_000
+_TOKENS_TO_RECALIBRATE = 40_000
 _FEATURES_ALWAYS_KEPT = 150_000
 
 
-class Tagger(Estimator):
+class Tagger(CRFsuiteNames):
     """Emission and Transition parts on a chain.
 
     A sentence is a list of tokens or a `conllu.TokenList`. A token is a word, a tuple of the word
@@ -109,12 +111,19 @@ class Tagger(Estimator):
         dev: Any = None,
         sample_weight: Any = None,
         monitor: Monitor | None = None,
+        X_dev: Any = None,
+        y_dev: Any = None,
     ) -> Self:
         """Learn from sentences and their tags, which TokenLists hold themselves.
 
         A tag may be None if it is not known, or a set of those that it may be. `dev`, a pair
-        `(X, y)` or TokenLists, picks the best epoch and fits the temperature.
+        `(X, y)` or TokenLists, picks the best epoch and fits the temperature. `X_dev` and `y_dev`
+        are sklearn-crfsuite's names for it.
         """
+        if X_dev is not None or y_dev is not None:
+            if dev is not None:
+                raise ValueError("give either dev, or X_dev and y_dev")
+            dev = X_dev, y_dev
         return self._learn(X, y, dev, sample_weight, monitor, None)
 
     def update(
@@ -163,19 +172,12 @@ class Tagger(Estimator):
         """Each sentence's k best paths, with their scores and probabilities, best first."""
         return self._paths(self._encode(self._tokens(targets.as_instances(X)), allowed), k)
 
-    def predict_single(self, sentence: Any) -> Any:
-        """`predict` for one sentence, as sklearn-crfsuite has it."""
-        return self.predict([sentence])[0]
-
-    def predict_marginals_single(self, sentence: Any) -> list[dict[Any, float]]:
-        """`predict_marginals` for one sentence, as sklearn-crfsuite has it."""
-        return self.predict_marginals([sentence])[0]
-
     def explain(self, sentence: Any, position: int) -> "Explanation":
         """What each feature adds to one token's tag against the runner-up."""
         from distrolearn.tagging.explaining import explain
 
-        return explain(self._fitted(), self._tokens(targets.as_instances([sentence]))[0], position)
+        (tokens,) = self._tokens(targets.as_instances([sentence]))
+        return explain(self._fitted(), tokens, position, self.tagset_)
 
     def score(self, X: Any, y: Any = None) -> float:
         """Span F1 by conlleval's rules if the tags mark spans, and otherwise accuracy."""
@@ -185,28 +187,25 @@ class Tagger(Estimator):
     def _learn(
         self, X: Any, y: Any, dev: Any, weights: Any, monitor: Monitor | None, earlier: Model | None
     ) -> Self:
+        assembly.check_settings(self)
         text, tags = self._labelled(X, y)
+        weights = targets.instance_weights(weights, len(text.lengths))
         tagset = (self.tagset_ if earlier else Tagset()).including(tags, text.lengths)
         gold, candidates = tagset.gold(tags, text.lengths)
         vectors = self.word_vectors and not earlier and WordVectors.read(self.word_vectors)
         encoder = earlier.encoder if earlier else TokenEncoder(word_vectors=vectors or None)
-        encoder, data = encoder.learn(text, gold, extend=earlier is not None)
+        counted = gold if weights is None else np.where(weights.repeat(text.lengths), gold, -1)
+        encoder, data = encoder.learn(text, counted, extend=earlier is not None)
         data.gold, data.candidates = gold[None], {} if candidates is None else {0: candidates}
-        data.weights = targets.instance_weights(weights, len(text.lengths))
-        data.costs = assembly.costs(self.label_costs, tags, tagset)
+        data.weights, data.costs = weights, assembly.costs(self.label_costs, tags, tagset)
 
-        held_out = assembly.hold_out(data, self.seed) if dev is None else np.empty(0, np.int64)
+        # A small update keeps the old temperature, which a few sentences would only make worse.
+        calibrating = dev is None and not (earlier and data.size < _TOKENS_TO_RECALIBRATE)
+        held_out = assembly.hold_out(data, self.seed) if calibrating else np.empty(0, np.int64)
         model = assembly.assemble(self, tagset, encoder, data, held_out, earlier)
         unseen, evaluate = data.take(held_out), None
         if dev is not None:
-            if not isinstance(dev, tuple | list) or not (
-                len(dev) == 2 or token_lists.are_token_lists(dev)
-            ):
-                raise ValueError("dev must be a pair (X, y), or a list of TokenLists")
-            dev_text, dev_tags = self._labelled(
-                *((dev, None) if token_lists.are_token_lists(dev) else dev)
-            )
-            unseen = encoder.encode(dev_text)
+            unseen, dev_tags = self._dev(dev, encoder)
             unseen.gold = tagset.gold(dev_tags, unseen.lengths)[0][None]
 
             def evaluate(model: Model) -> float:
@@ -237,6 +236,24 @@ class Tagger(Estimator):
             raise stopped
         return self
 
+    def _dev(self, dev: Any, encoder: Encoder) -> tuple[Batch, Tags]:
+        try:
+            if (
+                isinstance(dev, tuple | list)
+                and len(dev) == 2
+                and not token_lists.are_token_lists(dev)
+            ):
+                text, tags = self._labelled(*dev)
+            elif token_lists.are_token_lists(dev := targets.as_instances(dev, "it")):
+                text, tags = self._labelled(dev, None)
+            else:
+                raise ValueError("it must be a pair (X, y), or a list of TokenLists")
+            if not (tags.ids >= 0).any():
+                raise ValueError("no token has a tag")
+            return encoder.encode(text), tags
+        except ValueError as error:
+            raise ValueError(f"dev: {error}") from None
+
     @property
     def _column(self) -> str:
         return str(self.label or "upos")
@@ -252,7 +269,7 @@ class Tagger(Estimator):
         if not isinstance(X, Packed):
             X = targets.as_instances(X)
             if y is None and token_lists.are_token_lists(X):
-                y = token_lists.values_of(X, self._column)
+                y = token_lists.tags_of(X, self._column)
             X = pack(self._tokens(X))
         return X, Tags.from_lists(y, X.lengths, self.unlabelled)
 
@@ -260,22 +277,23 @@ class Tagger(Estimator):
         batch = self._fitted().encoder.encode(tokens)
         if allowed is not None:
             tags = Tags.from_lists(allowed, batch.lengths, self.unlabelled, "allowed")
-            if unknown := [name for name in tags.names if name not in self.tagset_.names]:
-                raise ValueError(f"allowed names the tag {unknown[0]!r}, which the model lacks")
-            batch.allowed = self.tagset_.allowed(tags)
+            restricting.restrict(batch, self.tagset_, tags)
         return batch
 
     def _decode(self, batch: Batch) -> Array:
-        return self.tagset_.answer(self.model_.decode(batch)[0], batch.lengths)
+        if batch.allowed is None:
+            return self.tagset_.answer(self.model_.decode(batch)[0], batch.lengths)
+        found = [labels for _, labels in restricting.search(self.model_, self.tagset_, batch)]
+        return self.tagset_.answer(np.concatenate(found), batch.lengths)
 
     def _tag(self, tokens: Any, allowed: Any = None) -> list[Any]:
         batch = self._encode(tokens, allowed)
         return targets.split(self.tagset_.spell(self._decode(batch)), batch.lengths)
 
     def _graphs(self, batch: Batch) -> Iterator[Graph]:
-        if batch.allowed is not None:
-            self.model_.decode(batch)  # It names a sentence that has no possible path.
-        return self.model_.graphs(batch)
+        if batch.allowed is None:
+            return self.model_.graphs(batch)
+        return (graph for graph, _ in restricting.search(self.model_, self.tagset_, batch))
 
     def _marginals(self, batch: Batch) -> Iterator[Array]:
         for graph in self._graphs(batch):

@@ -10,10 +10,12 @@ import numpy as np
 from distrolearn.core import targets
 from distrolearn.core.batch import UNKNOWN
 from distrolearn.core.constraints import Boundary, Constraint
-from distrolearn.core.part import Part
+from distrolearn.core.part import Operands, Part
 from distrolearn.inference.compiling import Array
 from distrolearn.tagging import spans
 from distrolearn.text.hashing import KeyTable, intern
+
+MOST_LABELS = 10_000  # The table of transitions then takes 400 MB.
 
 
 class Tags(NamedTuple):
@@ -66,10 +68,17 @@ class Tagset:
         scheme = self.scheme
         if not self.seen and all(isinstance(name, str) for name in seen):
             scheme = spans.detect_scheme(tags.names, tags.ids, lengths)
-        elif scheme and (odd := [n for n in tags.names if n != "O" and not spans.span_types([n])]):
+        elif scheme and (odd := [n for n in tags.names if not _is_span_tag(n)]):
             raise ValueError(f"the model tags {scheme} spans, and {odd[0]!r} is no such tag")
-        labels = spans.scheme_labels(seen, "BIOES") if scheme else seen
-        return Tagset(seen, scheme, tuple(dict.fromkeys([*self.labels, *labels])))
+        added = spans.scheme_labels(seen, "BIOES") if scheme else seen
+        labels = tuple(dict.fromkeys([*self.labels, *added]))
+        if len(labels) > MOST_LABELS:
+            raise ValueError(
+                f"the data needs {len(labels):,} labels, such as {labels[len(labels) // 2]!r:.40}, "
+                f"and a tagger takes at most {MOST_LABELS:,}: does label (--label) name the column "
+                "of tags?"
+            )
+        return Tagset(seen, scheme, labels)
 
     @cached_property
     def names(self) -> list[Any]:
@@ -88,6 +97,14 @@ class Tagset:
         """Ids (tokens,) into `names` for well-formed labels."""
         return self._translation(self._standard[labels], lengths) if self.scheme else labels
 
+    @cached_property
+    def answers(self) -> tuple[Array, Array]:
+        """Each label's tag id at the start (labels,), and after another (labels, labels)."""
+        size = len(self.labels)
+        pairs = np.indices((size, size)).reshape(2, -1).T.ravel()
+        after = self.answer(pairs, np.full(size * size, 2))[1::2].reshape(size, size)
+        return self.answer(np.arange(size), np.ones(size, np.int64)), after
+
     def spell(self, ids: Array) -> list[Any]:
         """The names of some ids."""
         names: list[Any] = self._objects.take(ids).tolist()
@@ -97,6 +114,7 @@ class Tagset:
         """Gold labels (tokens,), and candidates (tokens, labels) if some are open to choice."""
         names, ids, possible = tags.names, tags.ids, None
         if self.scheme:
+            tags = tags._replace(names=list(map(str, tags.names)))  # Dev tags may be anything.
             names = spans.scheme_labels(tags.names, "BIOES")
             ids = spans.convert(tags.names, tags.ids, lengths, "BIOES")
         own = _positions(names, self.labels)[ids]
@@ -150,6 +168,28 @@ class Tagset:
     @cached_property
     def _objects(self) -> Array:
         return np.array(self.names, object)
+
+
+class WellFormed(Constraint):
+    """Forbids the neighbours that BIOES does. Without `touching`, spans of a type cannot meet."""
+
+    def __init__(self, *, touching: bool = True) -> None:
+        super().__init__(scored=("label", "label"))
+        self.touching = touching
+
+    def violations(self, operands: Operands) -> Array:
+        if operands.names not in self._tables:
+            names = operands.names[0]
+            _, moves, ends = spans.allowed_moves(names, "BIOES")
+            if not self.touching:
+                kinds = np.array([name[1:] if name != "O" else "O" for name in names])
+                moves &= ~((kinds[:, None] == kinds) & ends[:, None] & (kinds != "O"))
+            self._tables[operands.names] = ~moves[None]
+        return self._tables[operands.names]
+
+
+def _is_span_tag(name: Any) -> bool:
+    return isinstance(name, str) and (name == "O" or bool(spans.span_types([name])))
 
 
 def _positions(names: Sequence[Any], among: Sequence[Any]) -> Array:

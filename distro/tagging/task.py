@@ -20,9 +20,11 @@ from distrolearn.datasets.tagged import (
 )
 from distrolearn.datasets.text import DataError
 from distrolearn.inference.compiling import Array
+from distrolearn.tagging.restricting import NoPathError, restrict
 from distrolearn.tagging.scoring import Tally
 from distrolearn.tagging.tagger import Tagger
 from distrolearn.tagging.tagset import Tags
+from distrolearn.tagging.token_lists import underscore_is_a_tag
 from distrolearn.tasks import Reading, Task
 from distrolearn.text.encoder import TokenEncoder
 from distrolearn.text.tokens import Packed
@@ -59,10 +61,18 @@ class TaggerTask(Task):
         sheet = chunk.parse()
         if not len(sheet.lines):
             return b"" if self.reading.k_best else sheet.write({})
+        try:
+            return self._answer(sheet)
+        except NoPathError as error:
+            line = sheet.lines[sheet.lengths[: error.args[0]].sum()]
+            cause = "no well-formed spans agree with the tags of this sentence"
+            raise DataError(sheet.layout.path, line, cause) from None
+
+    def _answer(self, sheet: Sheet) -> bytes:
         label = self._label(sheet.layout, scoring=self.reading.keep)
         batch = self.model._encode(self._text(sheet))
         if self.reading.keep:
-            batch.allowed = self._kept(sheet, label, batch)
+            restrict(batch, self.model.tagset_, self._kept(sheet, label))
         if self.reading.k_best:
             found = zip(
                 sheet.lines[batch.offsets[:-1]].tolist(),
@@ -140,16 +150,13 @@ class TaggerTask(Task):
             chosen[rows] = marginals[np.arange(len(marginals)), ids[rows]]
         return chosen.clip(0, 1)
 
-    def _kept(self, sheet: Sheet, label: str, batch: Batch) -> Array:
-        tags, model = Tags.from_column(sheet.column(label), "_"), self.model.model_
-        for name in sorted(set(tags.names) - set(self._names))[:1]:
+    def _kept(self, sheet: Sheet, label: str) -> Tags:
+        tags = Tags.from_column(sheet.column(label), "_")
+        own = dict(zip(self._names, self.model.classes_, strict=True))
+        for name in sorted(set(tags.names) - set(own))[:1]:
             line = sheet.lines[np.argmax(tags.ids == tags.names.index(name))]
             raise DataError(sheet.layout.path, line, f"the model has no tag {name!r} to keep")
-        batch.allowed = allowed = self.model.tagset_.allowed(tags)
-        scores = np.concatenate([model.structure.argmax(graph)[1] for graph in model.graphs(batch)])
-        for line in sheet.lines[batch.offsets[:-1]][scores == -np.inf][:1]:
-            raise DataError(sheet.layout.path, line, "no well-formed spans agree with these tags")
-        return allowed
+        return tags._replace(names=[own[name] for name in tags.names])
 
 
 def read_labelled(
@@ -174,9 +181,8 @@ def read_labelled(
                 tagger.inputs = ",".join(map(layout.name, inputs)) or None
             lengths.append(sheet.lengths)
             columns.append(packed)
-    if str(tagger.label).lower().partition(":")[0] in ("feats", "misc"):
-        tagger.unlabelled = None  # In these columns "_" is an answer: there is nothing to say.
-    tags, *text = (b"".join(pieces) for pieces in zip(*columns, strict=True))
-    return Packed.from_columns(np.concatenate(lengths), text), Tags.from_column(
-        tags, tagger.unlabelled
-    )
+    if tagger.unlabelled == "_" and underscore_is_a_tag(str(tagger.label)):
+        tagger.unlabelled = None
+    tags, *words = (b"".join(pieces) for pieces in zip(*columns, strict=True))
+    text = Packed.from_columns(np.concatenate(lengths), words)
+    return text, Tags.from_column(tags, tagger.unlabelled)

@@ -12,7 +12,21 @@ def are_token_lists(X: Sequence[Any]) -> bool:
     """Whether these are TokenLists. If the package is not loaded, they cannot be."""
     if not X or type(X[0]) is list or "conllu" not in sys.modules:
         return False
-    return isinstance(X[0], sys.modules["conllu"].TokenList)
+    kinds = [isinstance(sentence, sys.modules["conllu"].TokenList) for sentence in X]
+    if kinds[0] and not all(kinds):
+        raise ValueError(f"sentence {kinds.index(False)} is no TokenList, as the first is")
+    return kinds[0]
+
+
+def underscore_is_a_tag(spec: str) -> bool:
+    """Whether "_" in this column says that there is nothing to say, not that nobody has said."""
+    return spec.lower().partition(":")[0] in ("feats", "misc")
+
+
+def tags_of(X: Sequence[Any], spec: str) -> list[list[Any]]:
+    """One column as tags, with None for a word that is not labelled."""
+    gap = None if underscore_is_a_tag("+".join(_locate(spec)[0])) else "_"
+    return [[None if value == gap else value for value in row] for row in values_of(X, spec)]
 
 
 def tokens_of(X: Sequence[Any], inputs: Sequence[str]) -> list[list[Any]]:
@@ -49,7 +63,7 @@ def filled(X: Sequence[Any], spec: str, values: Sequence[Sequence[Any]]) -> list
                 misc = {**(token.get("misc") or {}), key: value}
                 token["misc"] = {k: v for k, v in misc.items() if (k, v) != (key, "_")} or None
                 continue
-            parts = [*value.split("|", 1), "_"] if len(fields) > 1 else [value]
+            parts = [*str(value).split("|", 1), "_"] if len(fields) > 1 else [value]
             for field, part in zip(fields, parts, strict=False):
                 token[field] = parse_dict_value(part) if field == "feats" else part
     return copies

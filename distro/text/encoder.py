@@ -24,6 +24,8 @@ class TokenEncoder(Encoder):
         kind: What a token was in training, in words.
         words: The features of words and tuples.
         table: Numbers the user's own features, whose packed names are `names`.
+        scales: (features,) multiplies their values, if training saw one beyond ±1, so that one
+            learning rate suits all.
     """
 
     word_vectors: WordVectors | None = None
@@ -31,7 +33,13 @@ class TokenEncoder(Encoder):
     words: WordFeatures | None = None
     table: KeyTable | None = None
     names: bytes = b""
+    scales: Array | None = None
     standardiser: Standardiser | None = None
+
+    def __post_init__(self) -> None:
+        count = len(self.table or ())
+        if self.names.count(0) != count or np.shape(self.scales) not in ((), (count,)):
+            raise ValueError("the features do not match their names or scales")
 
     @property
     def widths(self) -> dict[str, int]:
@@ -56,8 +64,12 @@ class TokenEncoder(Encoder):
             known, rows = len(table), table.add(hash_strings(names, len(values))[0])
             highest = np.maximum.accumulate(np.maximum(rows, known - 1))
             firsts = np.flatnonzero(np.diff(highest, prepend=known - 1))
-            new = replace(old, table=table.table(), names=old.names + _select(names, firsts))
-            sparse = SparseFeatures.from_rows(starts, rows, values)
+            names, scales = (
+                old.names + _select(names, firsts),
+                old._scales(rows, values, len(table)),
+            )
+            new = replace(old, table=table.table(), names=names, scales=scales)
+            sparse = SparseFeatures.from_rows(starts, rows, new.scaled(rows, values))
         else:
             words = old.words or WordFeatures.standard(len(text.columns) - 1)
             words, sparse = words.learn(text, gold)
@@ -78,7 +90,11 @@ class TokenEncoder(Encoder):
         assert self.table is not None
         starts, names, values = text.named
         rows = self.table.find(hash_strings(names, len(values))[0])
-        return self._batch(text, SparseFeatures.from_rows(starts, rows, values))
+        return self._batch(text, SparseFeatures.from_rows(starts, rows, self.scaled(rows, values)))
+
+    def scaled(self, rows: Array, values: Array) -> Array:
+        """The values of the user's own features as the weights meet them."""
+        return values if self.scales is None else values * self.scales[rows]
 
     def keeping(self, name: str, kept: Array) -> Self | None:
         if name != "sparse":
@@ -88,7 +104,16 @@ class TokenEncoder(Encoder):
             return replace(self, words=replace(self.words, table=table))
         assert self.table is not None
         names = _select(self.names, np.flatnonzero(kept))
-        return replace(self, table=KeyTable(self.table.keys[kept]), names=names)
+        scales = None if self.scales is None or not kept.any() else self.scales[kept]
+        return replace(self, table=KeyTable(self.table.keys[kept]), names=names, scales=scales)
+
+    def _scales(self, rows: Array, values: Array, count: int) -> Array | None:
+        """Scales for `count` features. Those already trained keep theirs."""
+        largest, large = np.ones(count, np.float32), np.abs(values) > 1
+        np.maximum.at(largest, rows[large], np.abs(values[large]))
+        scales = 1 / largest
+        scales[: len(self.table or ())] = 1 if self.scales is None else self.scales
+        return scales if (scales != 1).any() else None
 
     def _check(self, text: Packed) -> None:
         if text.kind != self.kind:

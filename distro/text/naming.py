@@ -57,6 +57,7 @@ def features_at(encoder: TokenEncoder, text: Packed, positions: Array) -> Iterat
         assert encoder.table is not None
         starts, packed, values = text.named
         rows = encoder.table.find(hash_strings(packed, len(values))[0])
+        values = encoder.scaled(rows, values)
         features = list(zip(unpack(packed), rows.tolist(), values.tolist(), strict=True))
         yield from (features[starts[at] : starts[at + 1]] for at in positions)
         return

@@ -67,12 +67,15 @@ def pack(X: Any) -> Packed:
         pass
     rests, vectors = zip(*map(_without_vector, tokens), strict=True)
     kinds = [(_kind(rest), np.shape(vector)) for rest, vector in zip(rests, vectors, strict=True)]
-    for position, kind in enumerate(kinds):
-        if kind != kinds[0] or kind[0] is None or len(kind[1]) > 1:
+    for position, (kind, vector) in enumerate(zip(kinds, vectors, strict=True)):
+        numeric = vector is None or (
+            vector.ndim == 1 and vector.size and vector.dtype.kind in "biuf"
+        )
+        if kind != kinds[0] or kind[0] is None or not numeric:
             expected = (
                 f"of the same kind and size as the first, {tokens[0]!r:.60}"
                 if position
-                else "a word, a tuple of strings, or a dict or list of features"
+                else "a word, a tuple of strings, a dict or list of features, or a numpy vector"
             )
             raise _fault(lengths, position, f"is {tokens[position]!r:.60}, not {expected}")
     packed = Packed(lengths, len(tokens))
@@ -126,6 +129,8 @@ def _compose(text: str) -> bytes:
 
 def _without_vector(token: Any) -> tuple[Any, Array | None]:
     """Take out the array that a token is, ends with, or holds as values."""
+    if isinstance(token, str):
+        return (token,), None
     if isinstance(token, np.ndarray):
         return [], token
     if isinstance(token, tuple) and token and isinstance(token[-1], np.ndarray):
@@ -141,7 +146,9 @@ def _kind(token: Any) -> int | None:
     """The number of strings in a tuple, 0 for features, and None for anything else."""
     if isinstance(token, tuple):
         return len(token) if token and all(isinstance(item, str) for item in token) else None
-    return 0 if isinstance(token, Mapping | list) else None
+    if isinstance(token, list):  # Floats would each be a name, though a vector was meant.
+        return None if token and isinstance(token[0], float) else 0
+    return 0 if isinstance(token, Mapping) else None
 
 
 def _pack_features(tokens: Sequence[Any], lengths: Array) -> tuple[Array, bytes, Array]:
