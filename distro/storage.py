@@ -43,7 +43,7 @@ _MODULES = {
     "structures.factor_graph": "FactorGraph",
     "structures.multiclass": "Multiclass",
     "tagging.tagger": "Tagger",
-    "tagging.tagset": "Tagset",
+    "tagging.tagset": "Tagset WellFormed",
     "text.encoder": "TokenEncoder",
     "text.hashing": "KeyTable",
     "text.lexicon": "Lexicon",

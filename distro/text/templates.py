@@ -16,7 +16,7 @@ TRAITS: list[Template] = [
     *_at(-2, lower=(0,), shape=(1,), tags=(0,)),
     *_at(-1, word=(0,), lower=(0,), suffix=(1, 2, 3), shape=(1,), tags=(1,), lower_tags=(0,)),
     *_at(0, bias=(0,), word=(0,), lower=(0,), prefix=(1, 2, 3, 4, 5), suffix=(1, 2, 3, 4, 5, 6)),
-    *_at(0, stem=(0, 1, 2, 3), grams=(3, 4), pieces=(1, 2), shape=(1, 4), length=(10,), kinds=(0,)),
+    *_at(0, stem=(0, 1, 2, 3), grams=(4,), pieces=(1, 2), shape=(1, 4), length=(10,), kinds=(0,)),
     *_at(0, cased_suffix=(2,), lower_tags=(0,), stem_tags=(1, 2, 3), piece_tags=(1, 2)),
     *_at(0, tail_tags=(4,), head_tags=(4,)),
     *_at(1, word=(0,), lower=(0,), suffix=(1, 2, 3), shape=(1,), tags=(1,), lower_tags=(0,)),
