@@ -34,5 +34,6 @@ def demo() -> dict[str, Any]:
         "held-out accuracy": f"{tagger.score(test_words, test_tags):.1%} of {tokens} tokens",
         "speed": f"{tokens / sorted(times)[len(times) // 2]:,.0f} tokens/s",
         "tagged": " ".join(f"{word}/{tag}" for word, tag in tagged),
-        "nearest tags": nearest_labels(tagger.model_),
+        # A margin pushes tags that are easy to confuse apart. A plain CRF draws them together.
+        "nearest tags, in a plain CRF": nearest_labels(Tagger(margin=0).fit(words, tags).model_),
     }
