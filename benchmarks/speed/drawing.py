@@ -21,6 +21,8 @@ _LINES = {
 
 def draw(figure: "Figure", report: Mapping[str, Any]) -> None:
     """A panel for each of the tables "tagging" and "by_labels" that the report has."""
+    from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
+
     panels = {"tagging": _taggers, "by_labels": _labels}
     present = [name for name in panels if report.get(name)]
     figure.set_size_inches(5.5 * len(present), 4.2)
@@ -28,6 +30,10 @@ def draw(figure: "Figure", report: Mapping[str, Any]) -> None:
         panels[name](axes, report[name])
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25)
+        for axis in (own for own in (axes.xaxis, axes.yaxis) if own.get_scale() == "log"):
+            axis.set_major_formatter(EngFormatter(sep=""))  # The default needs formulas.
+            axis.set_minor_formatter(NullFormatter())
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
 
 
 def _taggers(axes: "Axes", rows: list[Row]) -> None:
@@ -40,7 +46,7 @@ def _taggers(axes: "Axes", rows: list[Row]) -> None:
         axes.annotate(row["system"], point, color=colour, **place)
     axes.set(title=f"Tagging {corpus}, one thread", xlabel="tokens a second", xscale="log")
     axes.set_ylabel("accuracy, %")
-    axes.margins(0.2, 0.15)
+    axes.margins(0.25, 0.15)
 
 
 def _labels(axes: "Axes", rows: list[Row]) -> None:

@@ -37,13 +37,15 @@ _RATIOS: list[tuple[str, str, str, Row, str, float, float | None]] = [
 
 def goals(tables: Tables) -> Tables:
     """Each target whose figure the run measured: ratios to reach, and limits to stay under."""
-    targets = [
+    targets: list[Row] = [
         {"work": work, "against": against, "ratio": row[column], "target": target, "aim": aim}
         for work, against, table, wanted, column, target, aim in _RATIOS
         for row in _select(tables, table, wanted)
     ]
     targets += _gpu(tables)
-    limits = [dict(zip(("figure", "measured", "limit"), x, strict=True)) for x in _limits(tables)]
+    limits: list[Row] = [
+        dict(zip(("figure", "measured", "limit"), x, strict=True)) for x in _limits(tables)
+    ]
     return {
         "targets": [row | {"met": row["ratio"] >= row["target"]} for row in targets],
         "limits": [row | {"met": row["measured"] <= row["limit"]} for row in limits],

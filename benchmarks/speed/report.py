@@ -70,7 +70,8 @@ def measure(
             raise ValueError(f"there is no section {name!r}; choose {', '.join(SECTIONS)}")
     if label and not data:
         raise ValueError("--label needs --data, with the folder of a corpus")
-    start, tables = time.perf_counter(), {}
+    start = time.perf_counter()
+    tables: Tables = {}
     with tempfile.TemporaryDirectory() as folder:
         work = Workload(Path(folder))
         if data is None:

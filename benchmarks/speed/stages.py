@@ -30,15 +30,15 @@ def stages(work: Workload) -> Tables:
     return {"nanoseconds_a_token": [row for own in work.contested for row in _stages(own)]}
 
 
-def assembly(_: Workload) -> Tables:
+def assembly(work: Workload) -> Tables:
     """The vector arithmetic in the machine code of the kernels that hold the inner loops."""
-    scores, weights = flat_scores(17, 400), np.ones((1, 17), np.float32)
-    viterbi(*scores)
+    work.corpora[0].tagger.predict(work.corpora[0].test[0])
+    viterbi(*(scores := flat_scores(17, 400)))
     viterbi(*peaked_scores(17, 20))
     forward_backward(*scores)
-    gathering.sum_bundles(np.arange(2), np.zeros(1, np.int32), weights[0, :0], weights)
     kernels: dict[str, Any] = {
-        "gather": gathering.sum_bundles,
+        "gather": gathering.gather_sums,
+        "scatter": gathering.scatter,
         "pruned Viterbi": pruning.decode_pruned,
         "Viterbi, sentences abreast": abreast.decode_abreast,
         "forward-backward": marginals._scaled,
@@ -62,13 +62,15 @@ def _stages(corpus: Corpus) -> list[Row]:
     graphs, labels = list(model.graphs(batch)), model.decode(batch)[0]
     features, weights, vectors = batch.features["sparse"], model.weights_["0.core"], model.vectors()
     sums = np.ones((features.members.max() + 1, weights.shape[1]), weights.dtype)
-    cores = [np.ones((graph.batch.size, weights.shape[1]), weights.dtype) for graph in graphs]
-    emissions = [graph.unary() for graph in graphs]
+    emissions, columns = [graph.unary() for graph in graphs], vectors.T.copy()
+    core = np.ones((max(map(len, emissions)), weights.shape[1]), weights.dtype)
+    scores = core @ columns
 
     def read_and_multiply() -> None:
         _touch(sums, features.members)
         _touch(weights, features.singles)
-        deque((core @ vectors.T for core in cores), 0)
+        for rows in map(len, emissions):
+            np.matmul(core[:rows], columns, out=scores[:rows])
 
     # Each stage, then its floor: the least that it must do, and a call that does only that.
     parts: dict[str, tuple[Call, str, Call]] = {
@@ -112,10 +114,9 @@ def _stages(corpus: Corpus) -> list[Row]:
 
 
 @kernel
-def _touch(table: Array, rows: Array) -> float:
-    """Read a number from each cache line of these rows (tokens, n), where -1 is no row."""
-    total = np.float32(0)
+def _touch(table: Array, rows: Array) -> int:
+    """Read the first number of each of these rows (tokens, n), where -1 is no row."""
+    total = 0
     for row in rows.ravel():
-        for column in range(0, table.shape[1], 16):
-            total += table[max(row, 0), column]
-    return float(total)
+        total += table[max(row, 0), 0] > 0
+    return total

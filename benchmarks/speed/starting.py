@@ -9,7 +9,6 @@ from pathlib import Path
 from distrolearn.benchmarks.speed.files import write_text
 from distrolearn.benchmarks.speed.timing import Row, once, race
 from distrolearn.benchmarks.speed.workload import Tables, Workload
-from distrolearn.datasets.sample import sample_path
 
 BARE, CACHED, HELP = "bare numba process", "predict, cached", "--help"
 
@@ -30,10 +29,10 @@ def start(work: Workload) -> Tables:
     bare.write_text(_BARE_SCRIPT)
     run, ours = partial(_python, cache), ("-m", "distrolearn")
     predict = (*ours, "predict", work.model_file, write_text(work, 1)[0], "--label", "upos")
-    cold = [_cold("predict, cold", cache, *predict)]
-    if work.full:
-        train = (*ours, "train", "tagger", sample_path(), "--epochs", 1, "-o", work.folder / "cold")
-        cold.append(_cold("train on the sample, cold", work.folder / "training", *train))
+    first = once(partial(run, *predict), wall=True)
+    cold: Row = {"command": "predict, cold", "seconds": first.seconds}
+    cold["kernels_compiled"] = len(list(cache.rglob("*.nbc")))
+    cold["says_so"] = "Compiling" in first.result
 
     commands = {BARE: (bare,), CACHED: predict, HELP: (*ours, HELP)}
     calls = {name: partial(run, *line) for name, line in commands.items()}
@@ -48,17 +47,7 @@ def start(work: Workload) -> Tables:
         for name, timing in timings.items()
     ]
     rows[-1]["imports_numba"] = " numba\n" in run("-X", "importtime", *commands[HELP])
-    return {"cold_compile": cold, "cached_start": rows}
-
-
-def _cold(name: str, cache: Path, *arguments: object) -> Row:
-    timing = once(partial(_python, cache, *arguments), wall=True)
-    return {
-        "command": name,
-        "seconds": timing.seconds,
-        "kernels_compiled": len(list(cache.rglob("*.nbc"))),
-        "says_so": "Compiling" in timing.result,
-    }
+    return {"cold_compile": [cold], "cached_start": rows}
 
 
 def _python(cache: Path, *arguments: object) -> str:

@@ -10,7 +10,7 @@ from distrolearn.benchmarks.speed.peers import CRFSUITE, PEERS, Tag, UDPipe, crf
 from distrolearn.benchmarks.speed.timing import OURS, Timing, once, race, speeds
 from distrolearn.benchmarks.speed.workload import Corpus, Sentences, Tables, Workload
 
-_QUICK_TRAINING = 4.0  # Seconds. Slower training is timed once.
+_TRAININGS = 3  # A peer that trains more slowly than we do is timed only once.
 
 _log = logging.getLogger(__name__)
 
@@ -71,7 +71,8 @@ def size(work: Workload) -> Tables:
 def extension(work: Workload) -> Tables:
     """Training with an Emission part written by a user, against the built-in one."""
     corpus = work.corpora[0]
-    return {"own_part": [{"corpus": corpus.name, **extension_cost(*corpus.train)}]}
+    words, tags = (column[:3000] for column in corpus.train)
+    return {"own_part": [{"corpus": corpus.name, **extension_cost(words, tags)}]}
 
 
 def _train_all(work: Workload, corpus: Corpus) -> dict[str, Timing]:
@@ -89,10 +90,12 @@ def _train_all(work: Workload, corpus: Corpus) -> dict[str, Timing]:
         peer.train(corpus.train[0][:1], corpus.train[1][:1], work.folder / "peer")  # Imports it.
         train = partial(peer.train, *corpus.train, work.folder / "peer")
         timings[name] = timing = once(train)
-        while len(timing.samples) < 3 and timing.seconds < first.seconds:
+        while len(timing.samples) < _TRAININGS and timing.seconds < first.seconds:
             timing.samples.extend(once(train).samples)
-        if len(ours.samples) < (3 if first.seconds < _QUICK_TRAINING else 2):
+        if len(ours.samples) < _TRAININGS:
             ours.samples.extend(once(corpus.fit).samples)
+    while len(ours.samples) < _TRAININGS:
+        ours.samples.extend(once(corpus.fit).samples)
     return timings
 
 
