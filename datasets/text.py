@@ -27,8 +27,9 @@ _DECOMPRESSORS: dict[bytes, Any] = {
     rb"BZh\d(1AY&SY|\x17rE8P)": bz2.open,
     rb"\xfd7zXZ\0": lzma.open,
 }
+_MODEL_FILE = rb'.{4}\0{4}\{"'
 _NOT_TEXT = {
-    rb'.{4}\0{4}\{"': "this is a model file, where data was expected; are the arguments swapped?",
+    _MODEL_FILE: "this is a model file, where data was expected; are the arguments swapped?",
     rb"PK\x03\x04": "this is a zip archive or a workbook, not text; unpack it, or save it as CSV",
     rb"\xd0\xcf\x11\xe0": "this is an Office document, not text; save it as CSV or plain text",
     rb"\x28\xb5\x2f\xfd": "this is compressed with zstd; unpack it, or use gzip, bzip2 or xz",
@@ -59,6 +60,14 @@ class DataError(ValueError):
 def display_name(path: PathLike) -> str:
     """The name by which messages call a file."""
     return "<stdin>" if path == "-" else os.fspath(path)
+
+
+def is_model_file(path: PathLike) -> bool:
+    """Whether a path names a regular file that starts as a saved model does."""
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return bool(re.match(_MODEL_FILE, file.read(16), re.DOTALL))
 
 
 def quote(text: str | bytes) -> str:

@@ -43,7 +43,7 @@ def read_vectors(path: PathLike, *, encoding: str = "utf-8") -> tuple[list[str],
 
 
 def _split(line: str, dimension: int, path: PathLike, number: int) -> tuple[str, NDArray[Any]]:
-    word, *fields = line.rsplit(None, min(dimension, len(line)))
+    word, *fields = line.rsplit(None, min(dimension, len(line))) or [line]
     if len(fields) == dimension - 1 and line[0].isspace():  # A word such as a no-break space.
         word, fields = line[0], [word, *fields]
     # After a tab, or after a word that is no number itself, one more number is one too many.

@@ -3,6 +3,7 @@
 Commands import what they need when they run, so that `--help` loads no numba.
 """
 
+import io
 import os
 import sys
 
@@ -14,8 +15,13 @@ def main() -> None:
     from distrolearn.cli.app import app
     from distrolearn.cli.printing import plain
 
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal may lack a letter of some label.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="distrolearn")
+        try:
+            app(prog_name="distrolearn")
+        finally:
+            sys.stdout.flush()  # At exit, a closed pipe or a full disk would print a traceback.
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or exit flushes again.
         sys.exit(141)

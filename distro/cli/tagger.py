@@ -67,10 +67,10 @@ def train(
 
     def fit(monitor: Any) -> None:
         reading, held_out = Reading(encoding=encoding, format=format), dev_path(files[0], dev)
-        text, tags = read_labelled(tagger, files, reading, remember=True)
+        text, tags = read_labelled(tagger, files, reading, remember=not start or bool(label))
         unseen = read_labelled(tagger, [held_out], reading) if held_out else None
         if gaps := int((tags.ids < 0).sum()):
-            note(f"{gaps:,} words tagged {unlabelled} are unlabelled; see --unlabelled.")
+            note(f"{gaps:,} words tagged {tagger.unlabelled} are unlabelled; see --unlabelled.")
         (tagger.update if start else tagger.fit)(text, tags, dev=unseen, monitor=monitor)
         if tagger.calibration_error_ is not None:
             note(
@@ -94,6 +94,8 @@ def _continued(saved: Any, flagged: Any, context: Context, path: str) -> Any:
     """The saved tagger, with the settings that flags give outright."""
     if type(saved) is not type(flagged):
         raise ValueError(f"{path}: --from needs a tagger, not a {type(saved).__name__}")
+    if saved.unlabelled is None and "_" not in saved.classes_:  # As a model from Python has it.
+        saved.unlabelled = "_"
     for name, value in flagged.get_params().items():
         source = context.get_parameter_source("cost" if name == "label_costs" else name)
         if source is not None and source.name == "COMMANDLINE":

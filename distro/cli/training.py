@@ -8,7 +8,7 @@ import typer
 
 from distrolearn.cli.printing import announce_compiling, note
 from distrolearn.datasets.output import check_output
-from distrolearn.errors import Interrupted
+from distrolearn.errors import Interrupted, ModelFileError
 
 
 def train_and_save(
@@ -29,6 +29,8 @@ def train_and_save(
         check_output(checkpoint, inputs=sources)
         if os.path.realpath(checkpoint) == os.path.realpath(output):
             raise ValueError(f"{output}: the checkpoint and the model need a file each")
+        if os.path.isfile(checkpoint) and not resume and not _is_checkpoint(checkpoint):
+            raise ValueError(f"{checkpoint}: this is no checkpoint, and would be overwritten")
     announce_compiling()
     try:
         with ProgressMonitor(checkpoint=checkpoint, resume=resume) as monitor:
@@ -46,3 +48,12 @@ def train_and_save(
         from distrolearn.inspection import label_rank
 
         note(f"The label vectors have rank {label_rank(model.model_)}; inspect shows the spectrum.")
+
+
+def _is_checkpoint(path: str) -> bool:
+    from distrolearn import storage
+
+    try:
+        return isinstance(storage.read(path), dict)
+    except ModelFileError:
+        return not os.path.getsize(path)

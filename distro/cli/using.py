@@ -33,6 +33,14 @@ def client_of(scheduler: str | None) -> Iterator[Any]:
         yield client
 
 
+def _check_order(model: str, sources: list[str]) -> None:
+    from distrolearn.datasets.text import DataError, is_model_file
+
+    if not is_model_file(model) and (found := next(filter(is_model_file, sources[:2]), None)):
+        cause = f"this is not a distrolearn model, but {found} is; are the arguments swapped?"
+        raise DataError(model, 1, cause)
+
+
 def predict(
     model: options.ModelFile,
     sources: Annotated[
@@ -63,6 +71,7 @@ def predict(
     """Predict labels, and leave all else in the file as it is."""
     from distrolearn.scaling import predict_files
 
+    _check_order(model, sources or [])
     with client_of(scheduler) as client:
         predict_files(
             model, sources or "-", output, client=client, n_jobs=jobs, progress=note,
@@ -91,6 +100,7 @@ def evaluate(
     from distrolearn import load
     from distrolearn.tasks import Reading, task_for, with_split
 
+    _check_order(model, [gold])
     announce_compiling()
     reading = Reading(
         encoding=encoding, format=format, jobs=jobs, label=label, inputs=inputs,

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 _MOST_LABELS_FOR_A_CRF = 100
 _MARGIN = 5.0
+_L2_FOR_A_CRF = 1.5
+_RATES = {"sparse": 1.0, "dense": 1.0, "word_vectors": 1.0}
 _HELD_OUT_TOKENS = 3000
 _MOST_LABELS_FOR_EXACT_ORDER_2 = 64
 
@@ -49,8 +51,8 @@ def assemble(
     earlier: Model | None,
 ) -> Model:
     """The untrained model. Its schedule leaves out `held_out` until the last stage."""
-    parts: list[Part] = [Emission(features=name) for name in encoder.widths]
-    parts += [Transition(order=order) for order in range(1, tagger.order + 1)]
+    parts: list[Part] = [Emission(features=name, rate=_RATES[name]) for name in encoder.widths]
+    parts += [Transition(), Transition(order=2, rate=0.3)][: tagger.order]
     many = tagger.order == 2 and len(tagset.labels) > _MOST_LABELS_FOR_EXACT_ORDER_2
 
     compose = tagger.compose
@@ -83,9 +85,10 @@ def _learner(tagger: "Tagger", labels: int) -> Learner:
     if name == "auto":  # Marginals cost the square of the labels, and pruned Viterbi does not.
         name = "crf" if labels**tagger.order <= _MOST_LABELS_FOR_A_CRF else "svm"
     margin = _MARGIN if tagger.margin is None and name != "perceptron" else tagger.margin
-    return make_learner(
-        name, margin=margin, l2=tagger.l2, tolerance=0.05 if name == "crf" else None
-    )
+    if name != "crf":
+        return make_learner(name, margin=margin, l2=tagger.l2)
+    l2 = _L2_FOR_A_CRF if tagger.l2 is None else tagger.l2
+    return make_learner(name, margin=margin, l2=l2, tolerance=0.05)
 
 
 def costs(given: Mapping[str, float] | None, tags: Tags, tagset: Tagset) -> Array | None:
@@ -119,8 +122,9 @@ def _stages(tagger: "Tagger", data: Batch, held_out: Array, continuing: bool) ->
         raise ValueError(f'epochs must be "auto" or at least 1, not {epochs!r}')
     # Small data needs small batches to get enough steps.
     batch_size = int(np.clip(len(data.lengths) // 60, 1, 128))
-    # A fresh accumulator takes full steps, which would wipe out what is already learned.
-    optimiser = AdaGrad(rate=0.45, batch_size=batch_size, damping=4.0 if continuing else 1.0)
+    # Fresh accumulators take full steps, which would wipe out what is already learned.
+    rate, damping = (0.15, 4.0) if continuing else (0.45, 1.0)
+    optimiser = AdaGrad(rate=rate, batch_size=batch_size, damping=damping)
     stages = [Stage(optimiser=optimiser, epochs=epochs)]
     if tagger.alternate:
         stages = alternating(epochs=epochs, nuclear=tagger.nuclear, optimiser=optimiser)

@@ -42,7 +42,7 @@ class Tally:
         self._numbers: dict[str, int] = {}  # The labels that have occurred.
         self._pairs = np.zeros(0, np.int64)  # gold << 32 | predicted, for those that have occurred.
         self._pair_counts = np.zeros(0, np.int64)
-        self._sentences = 0
+        self._sentences = self._unlabelled = 0
         self._iob1_lead = 0
         self._span_counts: Counter[tuple[str | None, str, str]] = Counter()  # Mode, type, outcome.
         self._familiarity = np.zeros((2, 2), np.int64)  # [known, correct]
@@ -81,6 +81,7 @@ class Tally:
             self._renumber(predicted_names, predicted),
         )
         self._sentences += len(lengths)
+        self._unlabelled += len(labelled) - len(gold)
         self._add_pairs(*np.unique(gold << 32 | predicted, return_counts=True))
         correct = gold == predicted
         if known is not None:
@@ -102,6 +103,7 @@ class Tally:
         self._add_pairs(numbers[gold] << 32 | numbers[predicted], other._pair_counts)
         self._spans &= other._spans
         self._sentences += other._sentences
+        self._unlabelled += other._unlabelled
         self._iob1_lead += other._iob1_lead
         self._span_counts += other._span_counts
         self._familiarity += other._familiarity
@@ -127,6 +129,8 @@ class Tally:
             "tokens": int(counts.sum()),
             "sentences": self._sentences,
         }
+        if self._unlabelled:
+            result["unlabelled"] = self._unlabelled
         if self._may_be_spans():
             result |= self._span_report(names[label] for label in np.unique(gold))
         if self._familiarity.any():

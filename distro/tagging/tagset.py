@@ -144,14 +144,11 @@ class Tagset:
         if not self.scheme:
             return []
         names = self.labels
-        start, moves, end = spans.allowed_moves(names, "BIOES")
-        if self.scheme == "IOB1" and not any(name.startswith("B") for name in self.seen):
-            kinds = np.array([name[1:] if name != "O" else "\0" for name in names])
-            moves &= ~(
-                (kinds[:, None] == kinds) & end[:, None] & (kinds != "\0")
-            )  # Cannot be said.
+        start, _, end = spans.allowed_moves(names, "BIOES")
+        # With I and O alone, there is no way to say that one span ends where the next begins.
+        touching = self.scheme != "IOB1" or any(name.startswith("B") for name in self.seen)
         return [
-            Constraint([(names[i], names[j]) for i, j in np.argwhere(~moves)]),
+            WellFormed(touching=touching),
             Boundary([names[i] for i in np.flatnonzero(~start)], at="start"),
             Boundary([names[i] for i in np.flatnonzero(~end)], at="end"),
         ]

@@ -1,0 +1,258 @@
+"""The tagger's commands, run in this process."""
+
+import io
+import json
+import sys
+import tarfile
+import threading
+import unicodedata
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from distrolearn import Tagger, load
+from distrolearn.cli import main
+from distrolearn.cli.progress import ProgressMonitor
+from distrolearn.datasets import read_tagged
+from distrolearn.datasets.sample import sample_path
+
+SENTENCES = sample_path().read_text("utf-8").strip().split("\n\n")
+MORPHOLOGY = (
+    "1\tLe\t_\tDET\t_\tNumber=Sing\t2\tdet\t_\t_\n"
+    "2\tcafé\t_\tNOUN\t_\tGender=Masc|Number=Sing\t0\troot\t_\tKind=drink\n"
+    "3\t.\t_\tPUNCT\t_\t_\t2\tpunct\t_\t_\n\n"
+)
+CHUNKS = "The DT B-NP\nowl NN I-NP\nhunts VB B-VP\n. . O\n\nMice NN B-NP\nhide VB B-VP\n\n"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tagger")
+    for name, sentences in {"train": SENTENCES[1::4], "test": SENTENCES[::12]}.items():
+        (folder / name).write_text("\n\n".join(sentences) + "\n\n", "utf-8")
+    Tagger(epochs=3).fit(*read_tagged(folder / "train")).save(folder / "model")
+    Tagger().fit([[{"a": 1}]], [["A"]]).save(folder / "features")
+    (folder / "morphology").write_text(MORPHOLOGY, "utf-8")
+    (folder / "chunks").write_text(CHUNKS)
+    (folder / "empty").write_text("")
+    return folder
+
+
+@pytest.fixture
+def run(folder, tmp_path, monkeypatch, capsys):
+    """Runs a command line among copies of the files."""
+    for path in folder.iterdir():
+        (tmp_path / path.name).write_bytes(path.read_bytes())
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, text="", *, status=0):
+        monkeypatch.setattr(sys, "argv", ["distrolearn", *line.split()])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
+        with pytest.raises(SystemExit) as stop:
+            main()
+        out, err = capsys.readouterr()
+        code = stop.value.code
+        assert (1 if isinstance(code, str) else code) == status, (code, err)
+        return SimpleNamespace(out=out, err=err, error=code)
+
+    return run
+
+
+def test_train_evaluate_predict(run):
+    log = run("train tagger train --dev test --epochs 3 -o new").err
+    assert log.count("   dev 0.") == 3
+    assert "calibration error" in log
+    report = json.loads(run("evaluate new test --json").out)
+    assert f"dev {report['accuracy']:.4f}) after" in log
+    assert report["known"]["accuracy"] > report["unknown"]["accuracy"] > 0.5
+    assert {"labels", "confusions", "calibration_error"} <= report.keys()
+    assert "Confusions" in run("evaluate new test --plot matrix.png").out
+    assert Path("matrix.png").read_bytes().startswith(b"\x89PNG")
+
+    run("predict new test -o tagged")
+    words, tags = read_tagged("tagged")
+    assert tags == load("new").predict(words)
+    assert run("predict new", Path("test").read_text("utf-8")).out == Path("tagged").read_text()
+
+
+def test_the_command_and_the_class_train_the_same_model(run):
+    run("train tagger train --epochs 3 -o new")
+    assert run("predict new test --confidence").out == run("predict model test --confidence").out
+
+
+def test_morphology_fills_both_columns_and_keeps_the_spelling(run):
+    run("train tagger morphology --label upos+feats -o new")
+    gold = unicodedata.normalize("NFD", MORPHOLOGY)
+    rows = [line.split("\t") for line in gold.split("\n")]
+    blank = "\n".join("\t".join([*r[:3], *"___", *r[6:]] if r[0] else r) for r in rows)
+    assert run("predict new", blank).out == gold
+    assert load("new").model_.labels_["label"].compose
+
+
+@pytest.mark.parametrize("label", ["feats", "misc:Kind", "4"])
+def test_any_column_can_be_the_label(run, label):
+    run(f"train tagger morphology --label {label} -o new")
+    assert run("predict new morphology").out == MORPHOLOGY
+    assert json.loads(run("evaluate new morphology --json").out)["tokens"] == 3
+
+
+def test_inputs_are_remembered_and_spans_are_scored(run):
+    run("train tagger chunks --inputs 2 -o new")
+    assert run("predict new", "A DT\nowl NN\n").out == "A DT B-NP\nowl NN I-NP\n"
+    report = json.loads(run("evaluate new chunks --json").out)
+    assert (report["f1"], report["scheme"], report["types"]["NP"]["support"]) == (1, "IOB2", 2)
+    assert "I-NP beats" in run("explain new A/DT owl/NN --position 1").out
+    assert "WORD/INPUT" in run("explain new A vole", status=1).error
+    assert "<stdin>:1" in run("predict new", "A\nvole\n", status=1).error
+
+
+def test_keep_fixes_some_tags(run):
+    run("train tagger chunks -o new")
+    tagged = run("predict new --keep", "The _\nowl B-VP\nhunts _\n").out.split()
+    assert (tagged[2], tagged[5]) == ("B-NP", "B-VP")
+    for text, message in [("a _\n\nb O\nc I-NP\n", ":3: no well"), ("a _\nb X\n", ":2: .*'X'")]:
+        with pytest.raises(ValueError, match=message):
+            raise ValueError(run("predict new --keep", text, status=1).error)
+    blank = MORPHOLOGY.replace("DET", "_").replace("PUNCT", "VERB")
+    assert "3\t.\t_\tVERB" in run("predict model --keep", blank).out
+    unlabelled = run("predict model --keep", "The _\nowl _\n").out
+    assert unlabelled == "The _ DET\nowl _ NOUN\n"
+
+
+def test_a_partly_labelled_file_trains(run):
+    Path("gaps").write_text(CHUNKS + "The DT _\nowl NN _\nhide VB B-VP\n")
+    assert "2 words tagged _ are unlabelled" in run("train tagger gaps -o new").err
+    assert "_" not in load("new").classes_
+    assert json.loads(run("evaluate new gaps --json").out)["unlabelled"] == 2
+
+
+def test_confidence_and_k_best(run):
+    tagger, words = load("model"), ["Le", "café", "."]
+    (found,) = map(json.loads, run("predict model morphology --k-best 3").out.splitlines())
+    paths = [path._asdict() for path in tagger.predict_paths([words], k=3)[0]]
+    assert found == {"line": 1, "paths": paths}
+    lines = run("predict model morphology --confidence").out.splitlines()
+    for line, row in zip(lines, tagger.predict_marginals_single(words), strict=False):
+        assert line.endswith(f"Confidence={row[line.split()[3]]:.3f}")
+
+
+def test_explain(run):
+    expected = load("model").explain(["Owls", "hunt", "."], 1)
+    assert run("explain model Owls hunt . --position 1").out == f"{expected}\n"
+    found = json.loads(run("explain model Owls hunt . --position 1 --json").out)
+    assert sum(row["score"] for row in found["contributions"]) == pytest.approx(found["margin"])
+
+
+def test_a_model_is_trained_further(run):
+    before = json.loads(run("evaluate model test --json").out)["accuracy"]
+    Path("more").write_text("She PRON\nlikes VERB\n#owls TAG\n. _\n")
+    run("train tagger more --from model -o new --epochs 20")
+    assert run("predict new --format sentences", "She likes #owls").out.count("#owls/TAG") == 1
+    assert json.loads(run("evaluate new test --json").out)["accuracy"] > before - 0.02
+    assert "_" not in load("new").classes_
+
+
+def test_word_vectors_and_costs(run):
+    Path("vectors").write_text("2 2\nowl 1 0\nmice 0 1\n")
+    run("train tagger chunks --word-vectors vectors --cost B-VP=2 -o new")
+    Path("vectors").unlink()
+    run("train tagger chunks --from new -o newer")
+    assert json.loads(run("evaluate newer chunks --json").out)["f1"] == 1
+
+
+@pytest.mark.parametrize("dev", ["", "--dev test"])
+@pytest.mark.parametrize("stop", [0.3, 0.9])
+def test_a_stopped_run_is_saved_and_resumes_to_the_same_model(run, monkeypatch, dev, stop):
+    def advance(self, done):
+        if done > stop:
+            raise KeyboardInterrupt
+
+    command = f"train tagger train {dev} --epochs 4"
+    run(f"{command} -o unbroken")
+    with monkeypatch.context() as patch:
+        patch.setattr(ProgressMonitor, "advance", advance)
+        assert "best model so far" in run(f"{command} -o new --checkpoint state", status=130).err
+    assert json.loads(run("evaluate new test --json").out)["accuracy"] > 0.7
+    assert "epoch   1" not in run(f"{command} -o new --checkpoint state --resume").err
+    assert Path("new").read_bytes() == Path("unbroken").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("predict test model", "swapped"),
+        ("evaluate test model", "swapped"),
+        ("evaluate model model", "swapped"),
+        ("train tagger model -o new", "swapped"),
+        ("train tagger missing -o new", "missing: No such file"),
+        ("train tagger . -o new", ".: "),
+        ("train tagger empty -o new", "empty:1"),
+        ("train tagger train --dev empty -o new", "empty:1"),
+        ("train tagger train -o no/new", "does not exist"),
+        ("train tagger train -o train", "also an input"),
+        ("train tagger train --dev test -o test", "also an input"),
+        ("train tagger train -o new --checkpoint new", "a file each"),
+        ("train tagger train -o new --checkpoint model", "would be overwritten"),
+        ("train tagger train -o new --resume", "checkpoint"),
+        ("train tagger train -o new --label xpos", "train:"),
+        ("train tagger train -o new --label 11", "11"),
+        ("train tagger chunks -o new --inputs 3", "3"),
+        ("train tagger train -o new --dim 0", "dim"),
+        ("train tagger train -o new --dim 99999999", "dim"),
+        ("train tagger train -o new --epochs many", "epochs"),
+        ("train tagger train -o new --learner best", "learner"),
+        ("train tagger train -o new --cost NOUN", "TAG=NUMBER"),
+        ("train tagger train -o new --cost NOON=2", "NOON"),
+        ("train tagger train -o new --word-vectors chunks", "chunks:1"),
+        ("train tagger train -o new --from model --dim 3", "cannot change"),
+        ("train tagger train -o new --from features", "features"),
+        ("train tagger chunks -o new --from model --inputs 2", "a word in training"),
+        ("train tagger train -o model --from model", "also an input"),
+        ("train tagger ud:nonsense -o new", "not the name of a treebank"),
+        ("predict model test -o test", "also an input"),
+        ("predict model test -o model", "also an input"),
+        ("predict model test --inputs 3", "--inputs"),
+        ("predict features test", "from Python"),
+        ("predict model empty", "empty:1"),
+        ("evaluate model empty", "empty:1"),
+        ("evaluate model test --known test", "does not apply"),
+        ("explain model one word --position 2", "2 tokens"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_changes_no_file(run, line, message):
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    result = run(line, status=1)
+    assert result.error.startswith("error: ")
+    assert message in result.error
+    assert "\n" not in result.error
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_labels_are_never_markup(run):
+    Path("odd").write_text("a\t[red]\nb\t$\\x$\nc\t\x1b[31m\n[/]\t[/bold]\n")
+    run("train tagger odd -o new")
+    for line in ("evaluate new odd --plot matrix.png", "inspect new"):
+        shown = run(line).out
+        assert all(label in shown for label in ("[red]", "$\\x$", "\\x1b[31m", "[/bold]"))
+        assert "\x1b" not in shown
+    assert "\\x1b[31m beats" in run("explain new a b c --position 2").out
+
+
+def test_a_treebank_by_name_brings_its_splits(run, monkeypatch):
+    (tags := Path("mirror/UD_Owlish-Barn/archive/refs/tags")).mkdir(parents=True)
+    with tarfile.open(tags / "r2.15.tar.gz", "w:gz") as tar:
+        for split, path in {"train": "train", "dev": "morphology", "test": "test"}.items():
+            tar.add(path, f"UD_Owlish-Barn-r2.15/ow-ud-{split}.conllu")
+    handler = partial(SimpleHTTPRequestHandler, directory="mirror")
+    with HTTPServer(("127.0.0.1", 0), handler) as server:
+        monkeypatch.setenv("DISTROLEARN_UD_URL", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("DISTROLEARN_CACHE", "cache")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        assert "dev 0." in run("train tagger ud:Owlish-Barn --epochs 2 -o new").err
+    for command in ("evaluate", "predict"):
+        assert run(f"{command} new ud:Owlish-Barn").out == run(f"{command} new test").out
+    assert run("predict new ud:Owlish-Barn:dev").out == run("predict new morphology").out
