@@ -118,14 +118,27 @@ class ArcFeatures(Features):
         return replace(self, sites=sites)
 
     def gather(self, weights: Array, dropout: float = 0, seed: int = 0) -> tuple[Array, Scatter]:
-        return self._sparse().gather(weights, dropout, seed)
+        rows = self.templates.find(self.nodes, self.sites)
+        members = np.empty((len(rows), 0), np.int32)
+        return SparseFeatures(NO_BUNDLES, members, rows).gather(weights, dropout, seed)
 
     def project(self, weights: Array, memo: dict[str, Any]) -> Array:
-        return self._sparse().project(weights, memo)
+        if weights.shape[1] > 1 or not len(weights):
+            return self.gather(weights)[0]
+        return _sum_singles(self.templates.find(self.nodes, self.sites), weights.ravel())
 
-    def _sparse(self) -> SparseFeatures:
-        members = np.empty((len(self.sites), 0), np.int32)
-        return SparseFeatures(NO_BUNDLES, members, self.templates.find(self.nodes, self.sites))
+
+@kernel
+def _sum_singles(rows: Array, weights: Array) -> Array:
+    """(sites, 1). With one weight a feature, this takes half the time of adding vectors."""
+    core, real = np.empty((len(rows), 1), weights.dtype), weights.dtype.type
+    for site in range(len(rows)):
+        total = real(0)
+        for column in range(rows.shape[1]):
+            row = rows[site, column]
+            total += weights[np.uint32(max(row, 0))] * real(row >= 0)
+        core[site, 0] = total
+    return core
 
 
 @inlined

@@ -32,6 +32,7 @@ AGREEING = ("Number", "Gender", "Person", "Case")
 # outermost on the right, and the nodes just outside the subtree.
 LINKS = ("self", "-2", "-1", "+1", "+2", "parent", "first", "second", "last", "before", "after")
 PARENT, _FIRST, _SECOND, _LAST, _BEFORE, _AFTER = range(LINKS.index("parent"), len(LINKS))
+_PREVIOUS, _NEXT = LINKS.index("-1"), LINKS.index("+1")
 
 CLASSES = 16  # Each of the commonest tags has a class, and all others share the last.
 _NOTHING, _ROOT = 1, 2
@@ -70,6 +71,7 @@ class Nodes:
 
         attributes = np.full((size, len(ATTRIBUTES)), _NOTHING, np.uint32)
         attributes[roots] = _ROOT
+        # One bit is always set, since a template gives no feature where a term is 0.
         attributes[words, :-1] = np.hstack([_read_words(text), keys[ids]]) | np.uint64(1 << 31)
         classes = np.full(size, CLASSES - 1, np.uint8)
         agreeing = np.zeros((size, len(AGREEING)), np.uint8)
@@ -108,10 +110,8 @@ def _read_words(text: Packed) -> Array:
     types, spans = intern(text.columns[0], text.size, nothing, 0)
     templates = np.array([(0, *trait) for trait in _TRAITS.values()], np.int64)
     lexicon = no_entries, no_entries, nothing
-    keys: Array = describe(text.columns[0], spans, templates, 0, character_table(), lexicon, False)[
-        2
-    ][types]
-    return keys
+    keys = describe(text.columns[0], spans, templates, 0, character_table(), lexicon, False)[2]
+    return keys.take(types, 0)
 
 
 def _read_tags(names: Sequence[str], common: Sequence[str]) -> tuple[Array, Array, Array]:
@@ -137,6 +137,7 @@ def _follow(words: Array, classes: Array, links: Array, attributes: Array) -> No
     lefts, rights = np.arange(len(links)), np.arange(len(links))
     for word in words:
         parent = links[word, PARENT]
+        # A bit for each class and side. The two lowest bits stand for nothing and for the root.
         attributes[parent, -1] |= 4 << (min(classes[word], 14) + 15 * (word > parent))
         if word > parent:
             links[parent, _LAST] = word
@@ -148,4 +149,5 @@ def _follow(words: Array, classes: Array, links: Array, attributes: Array) -> No
             lefts[parent], rights[parent] = min(lefts[parent], word), max(rights[parent], word)
             parent = links[parent, PARENT]
     for word in words:
-        links[word, _BEFORE], links[word, _AFTER] = links[lefts[word], 2], links[rights[word], 3]
+        links[word, _BEFORE] = links[lefts[word], _PREVIOUS]
+        links[word, _AFTER] = links[rights[word], _NEXT]

@@ -6,13 +6,14 @@ import numpy as np
 
 from distrolearn.core.batch import Batch
 from distrolearn.core.graph import Graph, Table
+from distrolearn.structures.base import Structure
 from distrolearn.structures.tree import Tree, arcs_of
 
 _LENGTHS = (3, 1, 0, 4, 2)
 _LABELS = 2
 
 
-def random_trees(tree: Tree, generator: np.random.Generator) -> Iterator[tuple[str, Graph]]:
+def random_trees(tree: Structure, generator: np.random.Generator) -> Iterator[tuple[str, Graph]]:
     """Titled graphs of labelled and bare arcs, and of siblings where search is exact."""
     for style in ("random scores", "ties", "-inf", "float32", "pruned arcs"):
         sentences = [
@@ -30,7 +31,11 @@ def random_trees(tree: Tree, generator: np.random.Generator) -> Iterator[tuple[s
         batch.columns = {"head": heads, "dependent": dependents}
         shapes = [((batch.size, _LABELS), None), ((1, _LABELS), None), ((batch.size,), None)]
         pairs = arcs_of(batch).sibling_pairs()
-        siblings = [((len(pairs),), pairs), ((1,), pairs)] if tree.projective else []
+        siblings = (
+            [((len(pairs),), pairs), ((1,), pairs)]
+            if isinstance(tree, Tree) and tree.projective
+            else []
+        )
         dtype, tables = np.dtype(np.float32 if style == "float32" else np.float64), []
         for shape, positions in [*shapes, *siblings]:
             scores = generator.normal(size=shape).astype(dtype)

@@ -4,7 +4,7 @@ import pytest
 from distrolearn.core.batch import Batch
 from distrolearn.parsing import templates
 from distrolearn.parsing.encoder import ArcEncoder
-from distrolearn.parsing.features import Templates
+from distrolearn.parsing.features import ArcFeatures, Templates
 from distrolearn.parsing.nodes import LINKS, Nodes
 from distrolearn.parsing.parts import Arc, Siblings
 from distrolearn.parsing.pruning import all_arcs
@@ -72,6 +72,16 @@ def test_keys_do_not_depend_on_the_block_that_a_site_falls_in(nodes):
     assert np.array_equal(
         own.keys(nodes, np.tile(sites, (3, 1))), np.tile(own.keys(nodes, sites), (3, 1))
     )
+
+
+@pytest.mark.parametrize("width", [1, 3])
+def test_prediction_and_training_sum_the_same_rows(nodes, width):
+    own, sites = Templates(templates.ARCS, 256), all_arcs(nodes).sites
+    weights = np.random.default_rng(0).normal(size=(256, width)).astype(np.float32)
+    features, rows = ArcFeatures(own, nodes, sites), own.find(nodes, sites)
+    expected = (weights[rows] * (rows >= 0)[..., None]).sum(1)
+    assert np.allclose(features.project(weights, {}), expected, atol=1e-4)
+    assert np.allclose(features.gather(weights)[0], expected, atol=1e-4)
 
 
 @pytest.mark.parametrize(
