@@ -85,7 +85,10 @@ def measure(
             tables |= files.own_model(work, *own, encoding)
         for name in dict.fromkeys(sections):
             _log.info("Measuring %s, after %.0f s", name, time.perf_counter() - start)
-            tables |= SECTIONS[name](work)
+            try:
+                tables |= SECTIONS[name](work)
+            except OSError as error:  # A full disk must not cost the minutes already measured.
+                work.skipped[name] = f"it failed: {error}"
     tables |= goals(tables)
     tables["skipped"] = [{"what": what, "why": why} for what, why in work.skipped.items()]
     found = {name: rows for name, rows in tables.items() if rows}

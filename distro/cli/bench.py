@@ -16,7 +16,7 @@ _ONLY = (
 
 
 def bench(
-    more: Annotated[list[str] | None, Argument(metavar="", hidden=True)] = None,
+    more: Annotated[list[str] | None, Argument(metavar="[SECTION]", hidden=True)] = None,
     data: options.Data = None,
     as_json: options.Json = False,
     plot: options.Plot = None,
@@ -38,7 +38,8 @@ def bench(
 ) -> None:
     """Measure speed, accuracy and memory beside the peers that are installed.
 
-    --data names a folder with train.* and test.* files, or a folder of such folders.
+    --data names a folder with train.* and test.* files, or a folder of them.
+
     Without it, the bundled sample and generated tables are used.
     """
     import logging

@@ -106,6 +106,16 @@ def test_missing_peers_and_corpora_are_skipped_with_the_reason(tmp_path, monkeyp
     assert all("found no" in why[corpus] for corpus in ("en_ewt", "hu_szeged", "empty"))
 
 
+def test_a_full_disk_costs_only_its_section(monkeypatch):
+    def fill_disk(_):
+        raise OSError("No space left on device")
+
+    monkeypatch.setitem(report.SECTIONS, "files", fill_disk)
+    found = bench("--only", "files", "parser")
+    assert [row["what"] for row in found["skipped"]] == ["files", "parser"]
+    assert "No space left" in found["skipped"][0]["why"]
+
+
 def test_a_users_model_is_timed_on_their_file(tmp_path):
     folder = write_corpus(tmp_path / "mine")
     Tagger(epochs=1).fit(*read_tagged(folder / "train.conllu")).save(tmp_path / "model")
