@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from distrolearn.classifying.classifier import Classifier as Classifier
     from distrolearn.core.batch import Batch as Batch
     from distrolearn.core.constraints import Boundary as Boundary
     from distrolearn.core.constraints import Constraint as Constraint
@@ -28,10 +29,16 @@ if TYPE_CHECKING:
     from distrolearn.learning.schedule import Stage as Stage
     from distrolearn.learning.training import Monitor as Monitor
     from distrolearn.model import Model as Model
+    from distrolearn.parsing.parser import Parser as Parser
+    from distrolearn.relational.hlre import HLRE as HLRE
+    from distrolearn.relational.lre import LRE as LRE
+    from distrolearn.relational.parts import Compose as Compose
+    from distrolearn.relational.parts import Relation as Relation
     from distrolearn.structures.base import Structure as Structure
     from distrolearn.structures.chain import Chain as Chain
     from distrolearn.structures.factor_graph import FactorGraph as FactorGraph
     from distrolearn.structures.multiclass import Multiclass as Multiclass
+    from distrolearn.structures.tree import Tree as Tree
     from distrolearn.tagging.tagger import Tagger as Tagger
 
 # Each module is imported on first use, so that `--help` loads no numba.
