@@ -8,7 +8,7 @@ import numpy as np
 
 from distrolearn.core.arrays import cuts, offsets_of
 from distrolearn.core.features import NO_BUNDLES, Bundles, SparseFeatures
-from distrolearn.inference.compiling import Array
+from distrolearn.inference.compiling import Array, kernel
 from distrolearn.text import templates
 from distrolearn.text.hashing import GrowingTable, KeyTable, hash_strings
 from distrolearn.text.lexicon import Lexicon
@@ -18,7 +18,8 @@ from distrolearn.text.windows import REACH, SLOTS, encode, join
 
 _FOLDS = 10
 _COMMON_WORDS = 50_000  # A trained model keeps the summed weights of this many words.
-_MOST_FEATURES = 1 << 21
+_MANY_FEATURES = 1 << 19  # With more, pairs seen once cost time and add no accuracy.
+_MOST_FEATURES = 1 << 21  # This bounds the memory of training.
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,16 +147,35 @@ class WordFeatures:
 
 def _keep_commonest(features: SparseFeatures, count: int, inherited: int) -> Array | None:
     """Renumber in place so that only the commonest features remain; return which those are."""
-    if count - inherited <= _MOST_FEATURES:
+    if count - inherited <= _MANY_FEATURES:
         return None
-    bundles = features.bundles
-    uses = np.bincount(features.members.ravel(), minlength=len(bundles.starts) - 1)
-    totals = np.bincount(bundles.rows, uses.repeat(np.diff(bundles.starts)), count)
-    for column in features.singles.T:
-        totals += np.bincount(column, minlength=count)
-    kept = totals > np.partition(totals[inherited:], -_MOST_FEATURES)[-_MOST_FEATURES]
+    starts, rows, _ = features.bundles
+    singles = features.singles.reshape(-1)
+    totals, least = _count_uses(starts, rows, features.members, singles, count), 1
+    if count - inherited > _MOST_FEATURES:
+        least = max(least, np.partition(totals[inherited:], -_MOST_FEATURES)[-_MOST_FEATURES])
+    kept: Array = totals > least
     kept[:inherited] = True
-    numbers = np.where(kept, kept.cumsum() - 1, -1).astype(np.int32)
-    for array in (bundles.rows, *features.singles.T):
-        array[:] = numbers[array]
+    numbers = np.where(kept, kept.cumsum(dtype=np.int32) - 1, np.int32(-1))
+    _renumber(rows, numbers)
+    _renumber(singles, numbers)
     return kept
+
+
+@kernel
+def _count_uses(starts: Array, rows: Array, members: Array, singles: Array, count: int) -> Array:
+    uses, totals = np.zeros(len(starts) - 1, np.int32), np.zeros(count, np.int32)
+    for bundle in members.ravel():
+        uses[bundle] += 1
+    for bundle in range(len(uses)):
+        for entry in range(starts[bundle], starts[bundle + 1]):
+            totals[rows[entry]] += 2 * uses[bundle]  # A name seen once is worth keeping.
+    for row in singles:
+        totals[row] += 1
+    return totals
+
+
+@kernel
+def _renumber(rows: Array, numbers: Array) -> None:
+    for entry in range(len(rows)):
+        rows[entry] = numbers[rows[entry]]
