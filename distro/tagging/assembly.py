@@ -27,7 +27,8 @@ if TYPE_CHECKING:
 _MOST_LABELS_FOR_A_CRF = 100
 _MARGIN = 5.0
 _L2_FOR_A_CRF = 1.5
-_RATES = {"sparse": 1.0, "dense": 1.0, "word_vectors": 1.0}
+# Dense vectors are scaled to unit length, so each of their values is far below a sparse one.
+_RATES = {"sparse": 1.0, "dense": 8.0, "word_vectors": 8.0}
 _HELD_OUT_TOKENS = 3000
 _MOST_LABELS_FOR_EXACT_ORDER_2 = 64
 
@@ -74,7 +75,7 @@ def assemble(
         labels={"label": labels.including(tagset.labels)},
         learner=learner,
         encoder=encoder,
-        stages=_stages(tagger, data, held_out, earlier is not None),
+        stages=_stages(tagger, len(tagset.labels), data, held_out, earlier is not None),
         dropout=tagger.dropout,
         seed=tagger.seed,
     )
@@ -95,8 +96,8 @@ def costs(given: Mapping[str, float] | None, tags: Tags, tagset: Tagset) -> Arra
     """(tokens,): what multiplies the cost of getting each one wrong."""
     if given is None and tagset.scheme and "O" in tags.names:
         # Where spans are rare, the fewest wrong tokens come of finding none, which F1 punishes.
-        outside = np.count_nonzero(tags.ids == tags.names.index("O"))
-        odds = outside / max(np.count_nonzero(tags.ids >= 0) - outside, 1)
+        outside = int(np.count_nonzero(tags.ids == tags.names.index("O")))
+        odds = outside / max(int(np.count_nonzero(tags.ids >= 0)) - outside, 1)
         given = {name: np.clip(odds**0.4, 1, 5) for name in tags.names if name != "O"}
     if not given:
         return None
@@ -114,14 +115,17 @@ def hold_out(data: Batch, seed: int) -> Array:
     return np.sort(order[data.lengths[order].cumsum() <= min(_HELD_OUT_TOKENS, data.size / 20)])
 
 
-def _stages(tagger: "Tagger", data: Batch, held_out: Array, continuing: bool) -> list[Stage]:
+def _stages(
+    tagger: "Tagger", labels: int, data: Batch, held_out: Array, continuing: bool
+) -> list[Stage]:
     epochs = tagger.epochs
     if epochs == "auto":
-        epochs = int(np.clip(round(3100 / np.sqrt(data.size)), 4, 20))
+        epochs = int(np.clip(round(2900 / np.sqrt(data.size)), 4, 20))
     if not isinstance(epochs, int | np.integer) or epochs < 1:
         raise ValueError(f'epochs must be "auto" or at least 1, not {epochs!r}')
-    # Small data needs small batches to get enough steps.
-    batch_size = int(np.clip(len(data.lengths) // 60, 1, 128))
+    # Small data needs small batches to get enough steps, but a step costs the square of the labels.
+    steps = int(np.clip(6e7 / max(labels, 1) ** 2, 10, 60))
+    batch_size = int(np.clip(len(data.lengths) // steps, 1, 256))
     # Fresh accumulators take full steps, which would wipe out what is already learned.
     rate, damping = (0.15, 4.0) if continuing else (0.45, 1.0)
     optimiser = AdaGrad(rate=rate, batch_size=batch_size, damping=damping)

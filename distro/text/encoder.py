@@ -38,7 +38,8 @@ class TokenEncoder(Encoder):
 
     def __post_init__(self) -> None:
         count = len(self.table or ())
-        if self.names.count(0) != count or np.shape(self.scales) not in ((), (count,)):
+        shape = (count,) if self.scales is None else self.scales.shape
+        if self.names.count(0) != count or shape != (count,):
             raise ValueError("the features do not match their names or scales")
 
     @property

@@ -16,7 +16,8 @@ from distrolearn.text.lexicon import BOUNDARIES
 from distrolearn.text.templates import COLUMN
 from distrolearn.text.tokens import Packed
 from distrolearn.text.traits import MOST_CHARACTERS, Trait, character_table
-from distrolearn.text.words import REACH, SLOTS, WordFeatures
+from distrolearn.text.windows import REACH, SLOTS
+from distrolearn.text.words import WordFeatures
 
 Named = tuple[str, int, float]
 """A feature's name, its row of the weights or -1, and its value."""

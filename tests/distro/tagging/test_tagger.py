@@ -210,9 +210,9 @@ def test_a_sentence_of_100000_tokens(sample, tagger):
 @pytest.mark.parametrize("prefix", ["T", "B-"])
 def test_2500_labels(prefix):
     count = 2500 if prefix == "T" else 625  # A span type takes four labels.
-    words = np.array([f"w{chr(0x4E00 + n)}" for n in range(count)]).reshape(-1, 25).tolist()
+    words = np.array([f"w{chr(0x4E00 + n)}" for n in range(count)]).reshape(5, -1).tolist()
     tags = [[prefix + word for word in sentence] for sentence in words]
-    tagger = Tagger(epochs=1).fit(words[:1] * 5 + words[1:], tags[:1] * 5 + tags[1:])
+    tagger = Tagger(epochs=1).fit(words, tags)
     assert len(tagger.tagset_.labels) >= 2500
     assert tagger.score(words[:1], tags[:1]) > 0.5
 
