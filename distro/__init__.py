@@ -43,6 +43,7 @@ if TYPE_CHECKING:
 
 # Each module is imported on first use, so that `--help` loads no numba.
 _EXPORTS = {
+    "classifying.classifier": "Classifier",
     "core.batch": "Batch",
     "core.constraints": "Boundary Constraint",
     "core.labels": "LabelSet",
@@ -50,24 +51,23 @@ _EXPORTS = {
     "core.products": "Emission TensorProduct Transition",
     "errors": "ModelFileError",
     "estimator": "load",
-    "learning.full_batch": "ConjugateGradient LBFGS",
-    "learning.losses": "CRF Perceptron StructuredSVM",
     "learning.adagrad": "AdaGrad",
     "learning.alternation": "alternating",
+    "learning.full_batch": "ConjugateGradient LBFGS",
+    "learning.losses": "CRF Perceptron StructuredSVM",
     "learning.optimisers": "Adam",
     "learning.schedule": "Stage",
     "learning.training": "Monitor",
     "model": "Model",
-    "classifying.classifier": "Classifier",
     "parsing.parser": "Parser",
     "relational.hlre": "HLRE",
     "relational.lre": "LRE",
     "relational.parts": "Compose Relation",
-    "structures.tree": "Tree",
     "structures.base": "Structure",
     "structures.chain": "Chain",
     "structures.factor_graph": "FactorGraph",
     "structures.multiclass": "Multiclass",
+    "structures.tree": "Tree",
     "tagging.tagger": "Tagger",
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names.split()}

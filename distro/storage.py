@@ -29,19 +29,33 @@ FORMAT_VERSION = 1
 
 _KEY = "distrolearn"
 _MODULES = {
+    "classifying.classifier": "Classifier",
+    "classifying.matrices": "MatrixEncoder",
+    "classifying.texts": "TextEncoder",
     "core.constraints": "Boundary Constraint",
     "core.labels": "LabelSet",
     "core.products": "Emission TensorProduct Transition",
+    "learning.adagrad": "AdaGrad",
     "learning.full_batch": "ConjugateGradient LBFGS",
     "learning.losses": "CRF Perceptron StructuredSVM",
-    "learning.adagrad": "AdaGrad",
     "learning.optimisers": "Adam",
     "learning.proximal": "ProximalSGD",
     "learning.schedule": "Stage",
     "model": "Model",
+    "parsing.encoder": "ArcEncoder",
+    "parsing.features": "Templates",
+    "parsing.parser": "Parser",
+    "parsing.parts": "Arc Siblings",
+    "relational.facts": "Facts",
+    "relational.hlre": "HLRE",
+    "relational.lre": "LRE",
+    "relational.outliers": "Outliers",
+    "relational.parts": "Compose Relation",
+    "relational.rivalry": "RelationRivalry",
     "structures.chain": "Chain",
     "structures.factor_graph": "FactorGraph",
     "structures.multiclass": "Multiclass",
+    "structures.tree": "Tree",
     "tagging.tagger": "Tagger",
     "tagging.tagset": "Tagset WellFormed",
     "text.encoder": "TokenEncoder",
@@ -50,8 +64,6 @@ _MODULES = {
     "text.vectors": "Standardiser WordVectors",
     "text.words": "WordFeatures",
 }
-for _package in ("classifying", "parsing", "relational"):
-    _MODULES |= importlib.import_module(f"distrolearn.{_package}").STORED
 _BUILT_IN = {
     name: f"distrolearn.{module}" for module, names in _MODULES.items() for name in names.split()
 }
