@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import chain, pairwise
+from itertools import pairwise
 from os import PathLike
 from typing import Any, Self
 
@@ -17,6 +17,7 @@ from distrolearn.core.encoder import Encoder
 from distrolearn.core.features import DenseFeatures, SparseFeatures
 from distrolearn.core.graph import Graph
 from distrolearn.core.labels import LabelSet
+from distrolearn.core.lists import Labels, Lists
 from distrolearn.core.narrowing import narrow, widen
 from distrolearn.core.part import Part
 from distrolearn.core.scorer import Scorer, Weights, predicted_sets
@@ -29,9 +30,11 @@ from distrolearn.learning.objective import Objective
 from distrolearn.learning.schedule import Stage, check_stages, frozen_keys
 from distrolearn.learning.training import Monitor, Record
 from distrolearn.structures.base import Structure
+from distrolearn.text.encoder import TokenEncoder
 
 # Prediction is fastest when the tables of a batch stay in the processor's cache.
 _CELLS_IN_A_PREDICTION = 1 << 18
+_CACHED = ("_scorer", "_graph", "_positions_at_once")
 
 
 class Model:
@@ -72,8 +75,6 @@ class Model:
         seed: int = 0,
         dtype: str = "float32",
     ) -> None:
-        from distrolearn.text.encoder import TokenEncoder
-
         if not parts or not all(isinstance(part, Part) for part in parts):
             raise ValueError(f"parts must be a list of Part objects, not {parts!r}")
         if not isinstance(structure, Structure):
@@ -94,8 +95,8 @@ class Model:
         self.encoder = encoder or TokenEncoder()
         self.stages = list(stages or [Stage()])
         self.dropout, self.seed, self.dtype = dropout, seed, dtype
-        self._predicted = predicted_sets(parts, self.labels)
-        self._given = {name for part in parts for name in part.given}
+        given = tuple(sorted({name for part in parts for name in part.given}))
+        self._lists = Lists(structure.flat, predicted_sets(parts, self.labels), given)
         structure.check(self.parts)
         check_stages(self.stages, self.parts, self.labels, self.learner)
 
@@ -114,39 +115,31 @@ class Model:
         one label. With several predicted sets, each label is a tuple in the order of `labels`.
         None stands for a label that is not known, and a set for one of several.
         """
-        X = self._instances(X)
-        columns = self._columns(y, targets.lengths_of(X))
-        seen = {name: list(columns.get(name, ())) for name in self.labels}
-        for name in self._given:
-            seen[name] += chain.from_iterable(map(targets.as_tuple, self._observed(X, name)))
-        labels = {name: self.labels[name].including(targets.names_in(seen[name])) for name in seen}
-        numbered = [targets.number(column, labels[name].ids) for name, column in columns.items()]
-        self.encoder, data = self.encoder.learn(X, numbered[0][0])
-        self._add_columns(data, X, labels)
-        data.gold = np.array([ids for ids, _ in numbered])
-        data.candidates = {i: mask for i, (_, mask) in enumerate(numbered) if mask is not None}
-        data.weights = targets.instance_weights(sample_weight, len(X))
+        encoder, labels, data = self._lists.learn(X, y, self.encoder, self.labels)
+        data.weights = targets.instance_weights(sample_weight, len(data.lengths))
+        self.encoder = encoder
+        self._set_weights(None)  # They belong to the old encoder.
         evaluate = None if dev is None else self._accuracy(*dev, labels)
         return self.train(data, labels=labels, evaluate=evaluate, monitor=monitor)
 
     def predict(self, X: Any) -> list[Any]:
         """The best labels for each instance, shaped like the `y` of `fit`."""
         batch = self.encode(X)
-        names = [self.labels_[name].names for name in self._predicted]
+        names = [self.labels_[name].names for name in self._lists.predicted]
         rows = zip(names, self.decode(batch).tolist(), strict=True)
-        return self._shaped([[own[label] for label in row] for own, row in rows], batch)
+        return self._lists.shaped([[own[label] for label in row] for own, row in rows], batch)
 
     def predict_marginals(self, X: Any) -> list[Any]:
         """Like `predict`, with a dict from each label to its probability in place of the best."""
         batch = self.encode(X)
-        columns: list[list[Any]] = [[] for _ in self._predicted]
+        columns: list[list[Any]] = [[] for _ in self._lists.predicted]
         for graph in self.graphs(batch):
-            for index, name in enumerate(self._predicted):
+            for index, name in enumerate(self._lists.predicted):
                 rows = self.structure.label_marginals(graph, index)[1].tolist()
                 columns[index] += [
                     dict(zip(self.labels_[name].names, r, strict=True)) for r in rows
                 ]
-        return self._shaped(columns, batch)
+        return self._lists.shaped(columns, batch)
 
     def score(self, X: Any, y: Any) -> float:
         """The share of labels that `predict` gets right."""
@@ -166,8 +159,7 @@ class Model:
     def encode(self, X: Any) -> Batch:
         """Instances as a batch."""
         self._require_weights()
-        X = self._instances(X)
-        return self._add_columns(self.encoder.encode(X), X, self.labels_)
+        return self._lists.encode(X, self.encoder, self.labels_)
 
     def graphs(self, batch: Batch) -> Iterator[Graph]:
         """The score tables of a batch, a run of whole instances at a time."""
@@ -242,7 +234,7 @@ class Model:
         identity = ""
         if monitor.checkpoint:
             known: list[Any] = [data.lengths, data.gold, data.weights, data.costs, data.answers]
-            known += [data.candidates, [data[n] for n in sorted(self._given & set(data.columns))]]
+            known += [data.candidates, list(map(data.columns.get, self._lists.given))]
             plain = DenseFeatures, SparseFeatures
             known += [matrix for matrix in data.features.values() if isinstance(matrix, plain)]
             identity = storage.digest([self, known, start, evaluate is None])
@@ -279,7 +271,7 @@ class Model:
         return self._set_weights(weights)
 
     def _set_weights(self, weights: Weights | None) -> Self:
-        for name in ("weights_", "history_")[: 1 if weights else 2] + _CACHED:
+        for name in _CACHED if weights is not None else ("weights_", "history_", *_CACHED):
             vars(self).pop(name, None)
         if weights is not None:
             self.weights_ = weights
@@ -316,46 +308,7 @@ class Model:
         if not hasattr(self, "weights_"):
             raise ValueError("this Model is not trained: call fit first")
 
-    def _instances(self, X: Any) -> Sequence[Any]:
-        return [[token] for token in X] if self.structure.flat else targets.as_instances(X)
-
-    def _shaped(self, columns: list[list[Any]], batch: Batch) -> list[Any]:
-        items = columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
-        return items if self.structure.flat else targets.split(items, batch.lengths)
-
-    def _columns(self, y: Any, lengths: Array) -> dict[str, list[Any]]:
-        """Each predicted set's labels, end to end."""
-        labels = targets.flatten([[label] for label in y] if self.structure.flat else y, lengths)
-        if len(self._predicted) == 1:
-            return {self._predicted[0]: labels}
-        for label in labels:
-            if not isinstance(label, tuple) or len(label) != len(self._predicted):
-                raise ValueError(f"each label must be a tuple {self._predicted}, not {label!r}")
-        return {name: [label[i] for label in labels] for i, name in enumerate(self._predicted)}
-
-    def _observed(self, X: Sequence[Any], name: str) -> list[Any]:
-        for index, instance in enumerate(X):
-            if not all(isinstance(token, Mapping) and name in token for token in instance):
-                raise ValueError(f"each token of sentence {index} must be a dict with {name!r}")
-        return [token[name] for instance in X for token in instance]
-
-    def _add_columns(self, batch: Batch, X: Any, labels: Mapping[str, LabelSet]) -> Batch:
-        batch.columns["token"] = np.fromiter(chain.from_iterable(X), object, batch.size)
-        for name in self._given:
-            batch.columns[name] = targets.number_given(self._observed(X, name), labels[name].ids)
-        return batch
-
-    def _accuracy(
-        self, X: Any, y: Any, labels: Mapping[str, LabelSet]
-    ) -> Callable[["Model"], float]:
-        X = self._instances(X)
-        batch = self._add_columns(self.encoder.encode(X), X, labels)
-        columns = self._columns(y, batch.lengths)
-        gold = np.array([targets.number(columns[name], labels[name].ids)[0] for name in columns])
-        labelled = sum(
-            isinstance(label, str | int | np.integer) for c in columns.values() for label in c
-        )
-        return lambda model: float((model.decode(batch) == gold).sum() / max(labelled, 1))
-
-
-_CACHED = ("_scorer", "_graph", "_positions_at_once")
+    def _accuracy(self, X: Any, y: Any, labels: Labels) -> Callable[["Model"], float]:
+        batch = self._lists.encode(X, self.encoder, labels)
+        gold, count = self._lists.gold(y, batch, labels)
+        return lambda model: float((model.decode(batch) == gold).sum() / max(count, 1))

@@ -119,6 +119,8 @@ class WordFeatures:
         return describe(text, words, self._plan[0], SLOTS, character_table(), entries, trace)
 
     def _columns(self, text: Packed) -> Array:
+        if len(text.columns) != self.inputs + 1:
+            raise ValueError(f"each token needs a word and {self.inputs} inputs")
         keys = np.empty((text.size, self.inputs), np.uint64)
         for index in range(self.inputs):
             keys[:, index] = hash_strings(text.columns[index + 1], text.size)[0]

@@ -26,8 +26,9 @@ def test_a_hard_constraint_is_never_broken(structure, learner):
 
 @pytest.mark.parametrize(("weight", "broken"), [(0.01, True), (100, False)])
 def test_a_soft_constraint_yields_to_enough_evidence(weight, broken):
-    model = fitted(Constraint([("A", "B")], weight=weight))
-    assert (model.predict([["a", "b"]]) == [["A", "B"]]) is broken
+    alone = [[[word] for word in words] for words in X]  # No feature of a neighbour has a say.
+    model = fitted(Constraint([("A", "B")], weight=weight), X=alone)
+    assert (model.predict([[["a"], ["b"]]]) == [["A", "B"]]) is broken
     assert model.weights_.keys() == {"label.vectors", "0.core"}
 
 
