@@ -86,7 +86,7 @@ class Layout:
                 return self.default_label
         elif not label.isdecimal() and self._has(label):
             return label
-        elif labels and set(labels) <= UNIVERSAL_TAGS and "upos" in self.names:
+        elif len(UNIVERSAL_TAGS.intersection(labels)) > 0.8 * len(labels) and "upos" in self.names:
             return "upos"
         elif not scoring and "misc" in self.names:
             return "misc:Tag"  # Guessing a column could overwrite the user's annotation.

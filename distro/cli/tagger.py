@@ -67,7 +67,8 @@ def train(
 
     def fit(monitor: Any) -> None:
         reading, held_out = Reading(encoding=encoding, format=format), dev_path(files[0], dev)
-        text, tags = read_labelled(tagger, files, reading, remember=not start or bool(label))
+        remember = bool(label) or not tagger.label
+        text, tags = read_labelled(tagger, files, reading, remember=remember)
         unseen = read_labelled(tagger, [held_out], reading) if held_out else None
         if gaps := int((tags.ids < 0).sum()):
             note(f"{gaps:,} words tagged {tagger.unlabelled} are unlabelled; see --unlabelled.")

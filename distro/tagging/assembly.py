@@ -67,6 +67,8 @@ def assemble(
         labels = earlier.labels_["label"]
 
     learner = _learner(tagger, len(tagset.labels))
+    if earlier is not None:  # Decay would wear away what only the earlier data supports.
+        learner = replace(learner, l2=0.0)
     if tagger.label_costs and not learner.margin:
         raise ValueError('label_costs need a margin: use the learner "svm", or set margin')
     return Model(

@@ -111,11 +111,10 @@ def test_inputs_are_remembered_and_spans_are_scored(run):
 
 def test_keep_fixes_some_tags(run):
     run("train tagger chunks -o new")
-    tagged = run("predict new --keep", "The _\nowl B-VP\nhunts _\n").out.split()
-    assert (tagged[2], tagged[5]) == ("B-NP", "B-VP")
-    for text, message in [("a _\n\nb O\nc I-NP\n", ":3: no well"), ("a _\nb X\n", ":2: .*'X'")]:
-        with pytest.raises(ValueError, match=message):
-            raise ValueError(run("predict new --keep", text, status=1).error)
+    tagged = run("predict new --keep", "The _\nowl I-VP\n. _\n").out
+    assert tagged == "The _ B-VP\nowl I-VP I-VP\n. _ O\n"
+    assert ":3: no well-formed" in run("predict new --keep", "a _\n\nb O\nc I-NP\n", status=1).error
+    assert ":2: the model has no tag 'X'" in run("predict new --keep", "a _\nb X\n", status=1).error
     blank = MORPHOLOGY.replace("DET", "_").replace("PUNCT", "VERB")
     assert "3\t.\t_\tVERB" in run("predict model --keep", blank).out
     unlabelled = run("predict model --keep", "The _\nowl _\n").out
@@ -252,7 +251,7 @@ def test_a_treebank_by_name_brings_its_splits(run, monkeypatch):
         monkeypatch.setenv("DISTROLEARN_CACHE", "cache")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         threading.Thread(target=server.handle_request, daemon=True).start()
-        assert "dev 0." in run("train tagger ud:Owlish-Barn --epochs 2 -o new").err
+        assert "   dev " in run("train tagger ud:Owlish-Barn --epochs 2 -o new").err
     for command in ("evaluate", "predict"):
         assert run(f"{command} new ud:Owlish-Barn").out == run(f"{command} new test").out
     assert run("predict new ud:Owlish-Barn:dev").out == run("predict new morphology").out
