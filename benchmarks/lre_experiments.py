@@ -37,9 +37,7 @@ def hlre_experiment(data: Path | None = None, *, splits: int = 10) -> Report:
     grammar, rows = set(grammar_sentences()), []
     methods: dict[str, Callable[[int], Any]] = {
         "RAAM, 10 units": lambda seed: RAAM(_word_codes(), seed=seed),
-        "as published, 7D": lambda seed: HLRE(
-            dim=7, alpha=0.0, decay=0.0, polish=False, restarts=1, seed=seed
-        ),
+        "as published, 7D": lambda seed: HLRE(dim=7, alpha=0, decay=0, restarts=1, seed=seed),
         "default, 7D": lambda seed: HLRE(dim=7, seed=seed),
         "default": lambda seed: HLRE(seed=seed),
     }
