@@ -72,7 +72,7 @@ class TokenEncoder(Encoder):
             new = replace(old, table=table.table(), names=names, scales=scales)
             sparse = SparseFeatures.from_rows(starts, rows, new.scaled(rows, values))
         else:
-            words = old.words or WordFeatures.standard(len(text.columns) - 1)
+            words = old.words or WordFeatures.standard(len(text.columns) - 1, int(gold.max()) + 1)
             words, sparse = words.learn(text, gold)
             new = replace(old, words=words)
         if text.vectors is not None and not new.standardiser:

@@ -23,6 +23,10 @@ TRAITS: list[Template] = [
     *_at(2, lower=(0,), shape=(1,), tags=(0,)),
 ]
 
+# With hundreds of tags, which spell out morphology, these gain a quarter of a point as well.
+FINER_TRAITS = _at(0, suffix=(7,), grams=(3,), tags=(0,))
+MOST_COARSE_TAGS = 100
+
 _WORD, _END, _SHAPE = (Trait.LOWER, 0), (Trait.SUFFIX, 2), (Trait.SHAPE, 1)
 _TAG, _TAGS = (Trait.TAGS, 0), (Trait.TAGS, 1)
 

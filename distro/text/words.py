@@ -40,13 +40,15 @@ class WordFeatures:
     table: KeyTable = field(default_factory=KeyTable)
 
     @classmethod
-    def standard(cls, inputs: int) -> "WordFeatures":
-        """Untrained features from the current templates."""
+    def standard(cls, inputs: int, tags: int = 0) -> "WordFeatures":
+        """Untrained features from the current templates, for this many tags."""
         joined: list[Any] = [*templates.PAIRS]
         for column in range(inputs):
             joined += templates.column_pairs(column)
         pairs = [pair + [(-2, -2, -2)] * (3 - len(pair)) for pair in joined]
-        return cls(np.array(templates.TRAITS, np.int64), np.array(pairs, np.int64), inputs)
+        traits = templates.TRAITS + templates.FINER_TRAITS * (tags > templates.MOST_COARSE_TAGS)
+        traits.sort(key=lambda template: template[0])
+        return cls(np.array(traits, np.int64), np.array(pairs, np.int64), inputs)
 
     def __post_init__(self) -> None:
         members = self.pairs.reshape(-1, 3)
