@@ -105,9 +105,9 @@ def _by_size(facts: Facts) -> Recipe:
     whole = Adam(rate=0.02, batch_size=1 << 30)
     if count <= _FEW_FACTS:
         return Recipe(
-            dim=max(3, min(round(0.85 * math.sqrt(concepts)), 16)), optimiser="lbfgs", epochs=200,
-            alpha=0.3, vector_decay=0.01, matrix_decay=0.3, adam=whole, balance=1.0, inverse=False,
-            restarts=10, committee=5, mix_decay=0.3,
+            dim=max(3, min(round(1.25 * math.sqrt(concepts)), 16)), optimiser="lbfgs", epochs=200,
+            alpha=0.5, vector_decay=0.01, matrix_decay=0.3, adam=whole, balance=1.0, inverse=False,
+            restarts=12, committee=6, mix_decay=0.3,
         )  # fmt: skip
     density = count / concepts
     if concepts**2 * matrices <= _CELLS_IN_A_DENSE_GRAPH:
