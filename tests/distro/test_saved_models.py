@@ -1,0 +1,46 @@
+"""Models that a release saved must open in every later one. Never regenerate these files."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from distrolearn import load
+
+FOLDER = Path(__file__).parent / "saved" / "format-1"
+EXPECTED = json.loads((FOLDER / "expected.json").read_text(encoding="utf-8"))
+
+
+def tuples(value):
+    return tuple(map(tuples, value)) if isinstance(value, list) else value
+
+
+# JSON has neither tuples nor arrays.
+RESTORE = {
+    "classifier-matrix": np.array,
+    "hlre": lambda X: list(map(tuples, X)),
+    "lre": lambda X: list(map(tuples, X)),
+    "tagger-inputs": lambda X: [list(map(tuple, sentence)) for sentence in X],
+    "tagger-own-features": lambda X: [[(own, np.array(v)) for own, v in tokens] for tokens in X],
+}
+
+
+def test_every_saved_model_has_its_predictions():
+    assert {path.stem for path in FOLDER.glob("*.distro")} == set(EXPECTED)
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_saved_model_predicts_as_it_did_and_saves_again(name, tmp_path):
+    X = RESTORE.get(name, list)(EXPECTED[name]["X"])
+    model = load(FOLDER / f"{name}.distro")
+    model.save(tmp_path / "again.distro")
+    for opened in (model, load(tmp_path / "again.distro")):
+        assert json.loads(json.dumps(list(opened.predict(X)), default=str)) == EXPECTED[name]["y"]
+
+
+@pytest.mark.parametrize("name", [name for name in EXPECTED if "first" in EXPECTED[name]])
+def test_a_saved_tagger_gives_the_same_probabilities(name):
+    X = RESTORE.get(name, list)(EXPECTED[name]["X"])
+    marginals = load(FOLDER / f"{name}.distro").predict_marginals(X)
+    assert marginals[0][0] == pytest.approx(EXPECTED[name]["first"], abs=1e-4)
