@@ -71,7 +71,7 @@ def link_prediction_experiment(data: Path | None = None) -> Report:
         methods = {"default": LRE()}
         if len(train) <= _MOST_FACTS_AS_PUBLISHED:
             plain = {"dim": 16, "basis": 0, "relation_weight": 0, "balance": 1, "inverse": True}
-            settings = lre_families.PUBLISHED | plain | {"restarts": 1}
+            settings: dict[str, Any] = lre_families.PUBLISHED | plain | {"restarts": 1}
             methods = {"G as published, 16D": LRE(**settings), **methods}
         for method, model in methods.items():
             _log.info("%s: %s", graph, method)

@@ -96,8 +96,9 @@ def large_family_experiment(data: Path | None = None, *, splits: int = 10) -> Re
 def _compare(facts: list[Fact], splits: Sequence[Split], dim: int | str) -> list[Report]:
     """Equation 3 needs the validation set to itself. The default rule can train on it."""
     _log.info("%d splits of %d triplets: as published", len(splits), len(facts))
+    settings: dict[str, Any] = PUBLISHED | {"dim": dim}
     published = [
-        LRE(seed=seed, **PUBLISHED | {"dim": dim}).fit(train).calibrate(validation + unanswerable)
+        LRE(seed=seed, **settings).fit(train).calibrate(validation + unanswerable)
         for seed, (train, validation, unanswerable) in enumerate(splits)
     ]
     _log.info("%d splits of %d triplets: default", len(splits), len(facts))

@@ -195,7 +195,7 @@ def _check_storable(kind: type[Any]) -> None:
 
 
 def _flatten_array(array: Array, tensors: dict[str, Array]) -> dict[str, str]:
-    """Keep floats in less space, if that loses nothing."""
+    """Keep numbers in less space, if that loses nothing."""
     name = str(len(tensors))
     tensors[name] = array
     if array.dtype == np.float32 and array.ndim:
@@ -207,6 +207,8 @@ def _flatten_array(array: Array, tensors: dict[str, Array]) -> dict[str, str]:
                     return {"digits": name, "exponents": f"{name}e"}
             if np.array_equal(half := array.astype(np.float16), array):
                 tensors[name] = half
+    elif array.dtype.kind == "i" and array.size and array.min() >= 0:
+        tensors[name] = array.astype(np.min_scalar_type(array.max()))
     return {"array": name, "dtype": array.dtype.name}
 
 

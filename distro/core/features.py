@@ -142,6 +142,10 @@ class SparseFeatures(Features):
         gathering.gather_sums(sums, fresh, self.members, self.singles, weights, core)
         return core
 
+    def uses(self, width: int) -> Array:
+        """(2, width): how often each feature occurs in bundles, and as a single."""
+        return gathering.count_uses(*self._all_bundles()[:2], self.members, self.singles, width)
+
     def _all_bundles(self) -> Bundles:
         if self.common is NO_BUNDLES:
             return self.bundles

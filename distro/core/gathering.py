@@ -39,23 +39,21 @@ def expand(
             later = starts[bundles[min(slot + AHEAD, len(bundles) - 1)]]
             prefetch(rows, later)
             prefetch(rows, later + 16)
-            for entry in range(
-                np.uint64(starts[bundles[slot]]), np.uint64(starts[bundles[slot] + 1])
-            ):
+            first, last = starts[bundles[slot]], starts[bundles[slot] + 1]
+            for entry in range(np.uint64(first), np.uint64(last)):
                 draw += _GOLDEN
-                kept[count] = row = rows[entry]
+                kept[count] = rows[entry]
                 if len(values):
                     amounts[count] = values[entry]
-                # An entry that is dropped is overwritten by the next.
-                count += np.uint64(
-                    ((draw ^ draw >> np.uint64(31)) * _MIXER >= threshold) & (row >= 0)
-                )
+                # An entry that is dropped is overwritten by the next. Rows of -1 stay, since a
+                # count that waited for each row would make every load wait for the one before.
+                count += np.uint64((draw ^ draw >> np.uint64(31)) * _MIXER >= threshold)
         for slot in range(singles.shape[1]):
             draw += _GOLDEN
-            kept[count] = row = singles[site, slot]
+            kept[count] = singles[site, slot]
             if len(values):
                 amounts[count] = 1
-            count += np.uint64(((draw ^ draw >> np.uint64(31)) * _MIXER >= threshold) & (row >= 0))
+            count += np.uint64((draw ^ draw >> np.uint64(31)) * _MIXER >= threshold)
         bounds[site + 1] = count
     return bounds, kept[:count], amounts[:count]
 
@@ -80,6 +78,8 @@ def scatter(starts: Array, rows: Array, values: Array, gradient: Array) -> tuple
     real, count = gradient.dtype.type, 0
     for site in range(positions):
         for entry in range(starts[site], starts[site + 1] if active[site] else 0):
+            if rows[entry] < 0:
+                continue
             slot = np.int64((np.uint64(rows[entry]) * _GOLDEN) >> np.uint64(32)) & (size - 1)
             while places[slot] >= 0 and touched[places[slot]] != rows[entry]:
                 slot = (slot + 1) & (size - 1)
@@ -95,6 +95,20 @@ def scatter(starts: Array, rows: Array, values: Array, gradient: Array) -> tuple
                     step = step + load(sums, place, width - lane, 0)
                 store(sums, place, width - lane, step)
     return sums[:count], touched[:count]
+
+
+@kernel
+def count_uses(starts: Array, rows: Array, members: Array, singles: Array, count: int) -> Array:
+    """(2, features): how often each occurs in a position's bundles, and among its singles."""
+    uses, totals = np.zeros(len(starts) - 1, np.int32), np.zeros((2, count + 1), np.int32)
+    for bundle in members.ravel():
+        uses[bundle] += 1
+    for bundle in range(len(uses)):
+        for entry in range(starts[bundle], starts[bundle + 1]):
+            totals[0, rows[entry] + 1] += uses[bundle]
+    for row in singles.ravel():
+        totals[1, row + 1] += 1
+    return totals[:, 1:]
 
 
 @kernel

@@ -150,7 +150,8 @@ class CRF(Learner):
                 and table.positions is None
                 and len(residual) > 1
             ):
-                residual[np.vecdot(residual, residual) < (self.tolerance * each) ** 2] = 0
+                squares = np.einsum("nl,nl->n", residual, residual)
+                residual *= (squares >= (self.tolerance * each) ** 2)[:, None]
         return float(alpha * weights @ totals - each @ scores[0]), residuals
 
     def _answers(self, scores: Array, batch: Batch, alpha: float) -> tuple[float, Array]:

@@ -77,7 +77,7 @@ def assemble(
         labels={"label": labels.including(tagset.labels)},
         learner=learner,
         encoder=encoder,
-        stages=_stages(tagger, len(tagset.labels), data, held_out, earlier is not None),
+        stages=_stages(tagger, tagset, data, held_out, earlier is not None),
         dropout=tagger.dropout,
         seed=tagger.seed,
     )
@@ -118,11 +118,12 @@ def hold_out(data: Batch, seed: int) -> Array:
 
 
 def _stages(
-    tagger: "Tagger", labels: int, data: Batch, held_out: Array, continuing: bool
+    tagger: "Tagger", tagset: Tagset, data: Batch, held_out: Array, continuing: bool
 ) -> list[Stage]:
-    epochs = tagger.epochs
+    epochs, labels = tagger.epochs, len(tagset.labels)
     if epochs == "auto":
-        epochs = int(np.clip(round(2900 / np.sqrt(data.size)), 4, 20))
+        effort = 2400 if labels <= 20 and not tagset.scheme else 2900  # Coarse tags settle sooner.
+        epochs = int(np.clip(round(effort / np.sqrt(data.size)), 4, 20))
     if not isinstance(epochs, int | np.integer) or epochs < 1:
         raise ValueError(f'epochs must be "auto" or at least 1, not {epochs!r}')
     # Small data needs small batches to get enough steps, but a step costs the square of the labels.

@@ -225,8 +225,8 @@ class Tagger(CRFsuiteNames):
             stopped = error
         figures = _calibrate(model, unseen) if dev is not None and not stopped else {}
         figures = next((r for r in [figures, *model.history_] if "temperature" in r), {})
-        # Most features are met once and barely move. One for each token loses no accuracy.
-        most = max(data.size, _FEATURES_ALWAYS_KEPT) + (
+        # Most features are met once and barely move. About one for each token is enough.
+        most = max(int(1.08 * data.size), _FEATURES_ALWAYS_KEPT) + (
             earlier.encoder.widths["sparse"] if earlier else 0
         )
         self.model_, self.tagset_ = model.compact(most=most), tagset

@@ -106,24 +106,29 @@ def intern(text: bytes, count: int, slots: Array, common: int) -> tuple[Array, A
 def find(slots: Array, keys: Array) -> Array:
     """`number_of` each key. The first pass has no branch, so that its cache misses overlap."""
     numbers, mask = np.empty(len(keys), np.int32), np.uint64(len(slots) - 1)
-    collided, count = np.empty(len(keys) + 1, np.int32), 0
     for index in range(len(keys)):
         prefetch(slots, np.int64(keys[min(index + AHEAD, len(keys) - 1)] & mask))
         slot = slots[keys[index] & mask]
-        numbers[index], collided[count] = np.int64(slot & _LOW) - 1, index
-        count += (slot != 0) & ((slot ^ keys[index]) >> _HALF != 0)
-    for index in collided[:count]:
-        numbers[index] = number_of(slots, keys[index])
+        collided = (slot != 0) & ((slot ^ keys[index]) >> _HALF != 0)
+        numbers[index] = np.int64(slot & _LOW) * (1 - collided) - 1 - collided
+    for index in range(len(keys)):
+        if numbers[index] == -2:
+            numbers[index] = number_of(slots, keys[index])
     return numbers
 
 
-@kernel
 def _index(keys: Array, capacity: int) -> Array:
-    slots = _empty_slots(capacity)
+    # numpy asks for huge pages and numba does not, and each look-up lands on another page.
+    slots = np.zeros(max(4, 1 << (3 * capacity).bit_length()), np.uint64)
+    _fill(slots, keys)
+    return slots
+
+
+@kernel
+def _fill(slots: Array, keys: Array) -> None:
     for number in range(len(keys)):
         prefetch(slots, np.int64(keys[min(number + AHEAD, len(keys) - 1)]) & (len(slots) - 1))
         _add(slots, keys[number], number)
-    return slots
 
 
 @kernel

@@ -153,30 +153,16 @@ def _keep_commonest(features: SparseFeatures, count: int, inherited: int) -> Arr
     """Renumber in place so that only the commonest features remain; return which those are."""
     if count - inherited <= _MANY_FEATURES:
         return None
-    starts, rows, _ = features.bundles
-    singles = features.singles.reshape(-1)
-    totals, least = _count_uses(starts, rows, features.members, singles, count), 1
+    bundled, single = features.uses(count)
+    totals, least = 2 * bundled + single, 1  # A name seen once is worth keeping.
     if count - inherited > _MOST_FEATURES:
         least = max(least, np.partition(totals[inherited:], -_MOST_FEATURES)[-_MOST_FEATURES])
     kept: Array = totals > least
     kept[:inherited] = True
     numbers = np.where(kept, kept.cumsum(dtype=np.int32) - 1, np.int32(-1))
-    _renumber(rows, numbers)
-    _renumber(singles, numbers)
+    _renumber(features.bundles.rows, numbers)
+    _renumber(features.singles.reshape(-1), numbers)
     return kept
-
-
-@kernel
-def _count_uses(starts: Array, rows: Array, members: Array, singles: Array, count: int) -> Array:
-    uses, totals = np.zeros(len(starts) - 1, np.int32), np.zeros(count, np.int32)
-    for bundle in members.ravel():
-        uses[bundle] += 1
-    for bundle in range(len(uses)):
-        for entry in range(starts[bundle], starts[bundle + 1]):
-            totals[rows[entry]] += 2 * uses[bundle]  # A name seen once is worth keeping.
-    for row in singles:
-        totals[row] += 1
-    return totals
 
 
 @kernel
