@@ -21,6 +21,7 @@ PUBLISHED: dict[str, Any] = {
     "optimiser": "cg", "vector_decay": 0, "matrix_decay": 0, "no_self": False, "restarts": 3,
     "committee": 1,
 }  # fmt: skip
+_FLOOR = 0.3  # The paper says only that α must not reach 0.
 
 
 class Split(NamedTuple):
@@ -36,7 +37,7 @@ def family_tree_experiment(data: Path | None = None, *, splits: int = 20) -> Rep
     facts, rows = family_tree(), []
     methods = {
         "D as published, 3D": PUBLISHED | {"dim": 3, "alpha": 1.0},
-        "G as published, 3D": PUBLISHED | {"dim": 3},
+        "G as published, 3D": PUBLISHED | {"dim": 3, "alpha": _FLOOR},
         "default": {},
     }
     for count, (method, settings) in product((28, 40), methods.items()):
@@ -89,14 +90,14 @@ def large_family_experiment(data: Path | None = None, *, splits: int = 10) -> Re
         "splits": splits,
         "triplets": len(facts),
         "held_out": held_out,
-        "results": _compare(facts, drawn, "auto"),
+        "results": _compare(facts, drawn, 6),
     }
 
 
-def _compare(facts: list[Fact], splits: Sequence[Split], dim: int | str) -> list[Report]:
+def _compare(facts: list[Fact], splits: Sequence[Split], dim: int) -> list[Report]:
     """Equation 3 needs the validation set to itself. The default rule can train on it."""
     _log.info("%d splits of %d triplets: as published", len(splits), len(facts))
-    settings: dict[str, Any] = PUBLISHED | {"dim": dim}
+    settings: dict[str, Any] = PUBLISHED | {"dim": dim, "alpha": _FLOOR}
     published = [
         LRE(seed=seed, **settings).fit(train).calibrate(validation + unanswerable)
         for seed, (train, validation, unanswerable) in enumerate(splits)

@@ -44,11 +44,13 @@ def test_link_prediction_reads_the_graphs_that_there_are(tmp_path):
         lre_experiments.link_prediction_experiment(None)
     facts = family_tree()
     (tmp_path / "umls").mkdir()
-    for name, rows in {"train": facts[8:], "dev": facts[:8:2], "test": facts[1:8:2]}.items():
+    dev, test = facts[::29], facts[14::29]
+    train = [fact for fact in facts if fact not in dev + test]
+    for name, rows in {"train": train, "dev": dev, "test": test}.items():
         (tmp_path / "umls" / f"{name}.tsv").write_text("\n".join(map("\t".join, rows)))
     results = lre_experiments.link_prediction_experiment(tmp_path)["results"]
     assert [row["graph"] for row in results] == ["umls"] * 3
-    assert 0.2 < results[1]["mrr"] <= 1
+    assert 0.5 < results[1]["mrr"] <= 1
 
 
 def test_raam_has_the_right_gradient_and_learns_trees():

@@ -44,7 +44,7 @@ def test_it_says_when_it_does_not_know(family):
 
 
 def test_no_self_bars_only_relations_that_were_never_reflexive():
-    model = LRE(**QUICK).fit([("a", "is", "a"), ("b", "is", "b"), ("a", "meets", "b")])
+    model = LRE().fit([("a", "is", "a"), ("b", "is", "b"), ("a", "meets", "b")])
     assert model.probabilities("a", "meets", "?")["a"] == 0
     assert model.predict([("a", "is", "?")]) == [("a", "is", "a")]
 
@@ -104,7 +104,7 @@ def test_only_the_non_linear_variant_can_add_modulo_three():
 def test_relations_of_several_arities_share_a_model():
     couples = {head: tail for head, relation, tail in FACTS if relation == "wife"}
     sons = [(f, couples[f], "have", s) for f, r, s in FACTS if r == "son" and f in couples]
-    model = LRE(restarts=1, inverse=True).fit(FACTS + sons)
+    model = LRE(dim=4, restarts=1, inverse=True).fit(FACTS + sons)
     assert model.matrix("have").shape == (4, 8)
     assert model.complete("James", "Victoria", "have", "?").keys() == {"Colin"}
     assert model.evaluate([*sons, FACTS[0]], known=FACTS)["mrr"] > 0.8
