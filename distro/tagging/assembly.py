@@ -122,7 +122,7 @@ def _stages(
 ) -> list[Stage]:
     epochs, labels = tagger.epochs, len(tagset.labels)
     if epochs == "auto":
-        effort = 2400 if labels <= 20 and not tagset.scheme else 2900  # Coarse tags settle sooner.
+        effort = 2000 if labels <= 20 and not tagset.scheme else 2900  # Coarse tags settle sooner.
         epochs = int(np.clip(round(effort / np.sqrt(data.size)), 4, 20))
     if not isinstance(epochs, int | np.integer) or epochs < 1:
         raise ValueError(f'epochs must be "auto" or at least 1, not {epochs!r}')
