@@ -4,8 +4,8 @@ import time
 from collections.abc import Mapping, Sequence
 
 from distrolearn import Chain, Emission, Model, Operands, Parameter, Part, Transition
+from distrolearn.base.types import Array
 from distrolearn.core.part import Backward
-from distrolearn.inference.compiling import Array
 
 
 class OwnEmission(Part):

@@ -8,8 +8,10 @@ import zlib
 from gzip import BadGzipFile
 from pathlib import Path
 
-from distrolearn.datasets.output import atomic_output
-from distrolearn.datasets.text import DataError, PathLike, quote
+from distrolearn.base.errors import DataError
+from distrolearn.base.output import atomic_output
+from distrolearn.base.types import PathLike
+from distrolearn.datasets.opening import quote
 
 RELEASE = "r2.15"
 SPLITS = ("train", "dev", "test")

@@ -9,28 +9,28 @@ from typing import Any, Self
 
 import numpy as np
 
-from distrolearn import storage
-from distrolearn.core import targets
-from distrolearn.core.arrays import cuts
+from distrolearn.base.arrays import cuts
+from distrolearn.base.errors import Interrupted
+from distrolearn.base.threads import blas_threads
+from distrolearn.base.types import Array
+from distrolearn.core import user_lists as targets
 from distrolearn.core.batch import Batch
 from distrolearn.core.encoder import Encoder
 from distrolearn.core.features import DenseFeatures, SparseFeatures
 from distrolearn.core.graph import Graph
 from distrolearn.core.labels import LabelSet
 from distrolearn.core.lists import Labels, Lists
-from distrolearn.core.narrowing import narrow, widen
 from distrolearn.core.part import Part
 from distrolearn.core.scorer import Scorer, Weights, predicted_sets
-from distrolearn.core.threads import blas_threads
-from distrolearn.errors import Interrupted
-from distrolearn.inference.compiling import Array
-from distrolearn.learning import training
+from distrolearn.features.tokens.encoder import TokenEncoder
+from distrolearn.learning import loop as training
+from distrolearn.learning.loop import Monitor, Record
 from distrolearn.learning.losses import Learner, make_learner
 from distrolearn.learning.objective import Objective
 from distrolearn.learning.schedule import Stage, check_stages, frozen_keys
-from distrolearn.learning.training import Monitor, Record
+from distrolearn.storage import model_file as storage
+from distrolearn.storage.quantisation import narrow, widen
 from distrolearn.structures.base import Structure
-from distrolearn.text.encoder import TokenEncoder
 
 # Prediction is fastest when the tables of a batch stay in the processor's cache.
 _CELLS_IN_A_PREDICTION = 1 << 18

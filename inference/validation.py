@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from distrolearn.inference.compiling import Array
+from distrolearn.base.types import Array
 
 
 class InferenceError(ValueError):

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distrolearn.core.arrays import offsets_of
-from distrolearn.inference.compiling import Array, kernel
+from distrolearn.base.arrays import offsets_of
+from distrolearn.base.compiling import kernel
+from distrolearn.base.types import Array
 
 
 class Scores(NamedTuple):

@@ -10,7 +10,7 @@ from distrolearn import Parser, Tagger, load
 from distrolearn.benchmarks.scaling import _command, write_corpus
 from distrolearn.benchmarks.speed.timing import Call, Row, race
 from distrolearn.benchmarks.speed.workload import Sentences, Tables, Workload
-from distrolearn.datasets.tagged import read_chunks
+from distrolearn.datasets.formats.tagged import read_chunks
 from distrolearn.scaling import predict_files
 
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from distrolearn.base.output import atomic_output
 from distrolearn.benchmarks.speed.workload import Corpus, Sentences
-from distrolearn.datasets.output import atomic_output
-from distrolearn.datasets.text import read_lines
+from distrolearn.datasets.opening import read_lines
 
 CRFSUITE = "CRFsuite"
 

@@ -9,7 +9,8 @@ from distrolearn.benchmarks.speed import decoders
 from distrolearn.benchmarks.speed.decoders import Scores, flat_scores, peaked_scores
 from distrolearn.benchmarks.speed.timing import OURS, Call, Row, race, speeds
 from distrolearn.benchmarks.speed.workload import Corpus, Tables, Workload
-from distrolearn.inference import forward_backward, second_order, viterbi
+from distrolearn.inference import forward_backward, viterbi
+from distrolearn.inference.chain import second_order
 from distrolearn.structures.chain import transitions
 
 FLAT, PEAKED, HMMLEARN = "flat", "peaked", "hmmlearn"

@@ -8,13 +8,18 @@ from typing import Any
 import numba
 import numpy as np
 
+from distrolearn.base.compiling import kernel
+from distrolearn.base.types import Array
 from distrolearn.benchmarks.speed.decoders import flat_scores, peaked_scores
 from distrolearn.benchmarks.speed.timing import Call, Row, race
 from distrolearn.benchmarks.speed.workload import Corpus, Tables, Workload
-from distrolearn.core import gathering, targets
-from distrolearn.inference import abreast, forward_backward, marginals, pruning, viterbi
-from distrolearn.inference.compiling import Array, kernel
-from distrolearn.text.tokens import pack
+from distrolearn.core import gathering
+from distrolearn.core import user_lists as targets
+from distrolearn.features.packing import pack
+from distrolearn.inference import forward_backward, viterbi
+from distrolearn.inference.chain import batched_viterbi as abreast
+from distrolearn.inference.chain import forward_backward as marginals
+from distrolearn.inference.chain import pruned_viterbi as pruning
 
 # Arithmetic on whole registers of floats, as x86 and ARM write it.
 _PACKED = re.compile(

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from distrolearn.core.threads import blas_threads
+from distrolearn.base.threads import blas_threads
 
 Row = dict[str, Any]
 Call = Callable[[], Any]

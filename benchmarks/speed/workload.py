@@ -7,11 +7,11 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from distrolearn import Tagger
+from distrolearn.base.errors import missing_extra
 from distrolearn.benchmarks.corpora import find_split
 from distrolearn.benchmarks.speed.timing import Row, Timing, once
 from distrolearn.datasets import read_tagged
 from distrolearn.datasets.sample import sample_path
-from distrolearn.errors import missing_extra
 
 Sentences = list[list[str]]
 

@@ -7,7 +7,7 @@ import io
 import os
 import sys
 
-from distrolearn.errors import is_interrupt
+from distrolearn.base.errors import is_interrupt
 
 
 def main() -> None:

@@ -2,20 +2,8 @@
 
 import typer
 
-from distrolearn.cli import (
-    bench,
-    classifier,
-    demo,
-    explain,
-    hlre,
-    inspect,
-    lre,
-    parser,
-    reproduce,
-    search,
-    tagger,
-    using,
-)
+from distrolearn.cli import bench, demo, explain, inspect, reproduce, search, using
+from distrolearn.cli.train import classifier, hlre, lre, parser, tagger
 
 train = typer.Typer(help="Train a model and save it.", no_args_is_help=True)
 train.command("tagger")(tagger.train)

@@ -21,12 +21,13 @@ def explain(
 ) -> None:
     """Show what each feature adds to one word's tag against the runner-up."""
     from distrolearn import load
-    from distrolearn.tagging.task import TaggerTask
-    from distrolearn.tasks import Reading, task_for
+    from distrolearn.files.adapter import ReadOptions
+    from distrolearn.files.kinds import adapter_for
+    from distrolearn.files.tagger import TaggerAdapter
 
     announce_compiling()
-    task = task_for(load(model), Reading())
-    if not isinstance(task, TaggerTask):
+    task = adapter_for(load(model), ReadOptions())
+    if not isinstance(task, TaggerAdapter):
         raise ValueError(f"{model}: explain needs a tagger, not a {type(task.model).__name__}")
     found = task.model.explain(task.tokens(words), position)
     if as_json:

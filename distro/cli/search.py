@@ -39,8 +39,8 @@ def search(
     format: options.Format = None,
 ) -> None:
     """Train with every combination of settings, and rank them on held-out data."""
+    from distrolearn.files.adapter import ReadOptions
     from distrolearn.scaling import corpora, searching
-    from distrolearn.tasks import Reading
 
     estimator = corpora.untrained(kind, label=label, inputs=inputs)
     grid = _grid(options.number_or_word, dim=dim, learner=learner, epochs=epochs)
@@ -48,7 +48,7 @@ def search(
     points, held_out = searching.combinations(estimator, grid), corpora.dev_files(files, dev or [])
     targets = corpora.model_files(files, output, [*files, *held_out]) if output else []
     with client_of(scheduler) as client:
-        reading = Reading(encoding=encoding, format=format)
+        reading = ReadOptions(encoding=encoding, format=format)
         pairs = zip(files, held_out, strict=True)
         data = [corpora.read_corpus(estimator, *pair, reading) for pair in pairs]
         rankings = searching.rank(data, points, client, jobs, bool(output), note)

@@ -34,7 +34,8 @@ def client_of(scheduler: str | None) -> Iterator[Any]:
 
 
 def _check_order(model: str, sources: list[str]) -> None:
-    from distrolearn.datasets.text import DataError, is_model_file
+    from distrolearn.base.errors import DataError
+    from distrolearn.datasets.opening import is_model_file
 
     if not is_model_file(model) and (found := next(filter(is_model_file, sources[:2]), None)):
         cause = f"this is not a distrolearn model, but {found} is; are the arguments swapped?"
@@ -98,15 +99,16 @@ def evaluate(
 ) -> None:
     """Score a model against gold labels."""
     from distrolearn import load
-    from distrolearn.tasks import Reading, task_for, with_split
+    from distrolearn.files.adapter import ReadOptions, with_split
+    from distrolearn.files.kinds import adapter_for
 
     _check_order(model, [gold])
     announce_compiling()
-    reading = Reading(
+    reading = ReadOptions(
         encoding=encoding, format=format, jobs=jobs, label=label, inputs=inputs,
         known=tuple(known or ()),
     )  # fmt: skip
-    task, gold = task_for(load(model), reading), with_split(gold, "test")
+    task, gold = adapter_for(load(model), reading), with_split(gold, "test")
     if plot is None:
         show(task.evaluate(gold), as_json=as_json)
         return

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distrolearn.core.arrays import offsets_of, ranges
+from distrolearn.base.arrays import offsets_of, ranges
+from distrolearn.base.types import Array
 from distrolearn.core.features import Features
-from distrolearn.inference.compiling import Array
 
 OFF = -1
 """The label of a position that the structure leaves out, such as an arc outside the tree."""

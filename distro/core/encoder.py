@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, Self
 
+from distrolearn.base.types import Array
 from distrolearn.core.batch import Batch
-from distrolearn.inference.compiling import Array
 
 
 class Encoder(ABC):

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from distrolearn.base.arrays import aligned
+from distrolearn.base.types import Array
 from distrolearn.core import gathering
-from distrolearn.core.arrays import aligned
-from distrolearn.inference.compiling import Array
 
 
 class Gradient(NamedTuple):

@@ -6,8 +6,9 @@ cannot be predicted.
 
 import numpy as np
 
-from distrolearn.inference.compiling import Array, kernel
-from distrolearn.inference.lanes import AHEAD, LANES, load, prefetch, splat, store
+from distrolearn.base.compiling import kernel
+from distrolearn.base.simd import AHEAD, LANES, load, prefetch, splat, store
+from distrolearn.base.types import Array
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _MIXER = np.uint64(0xD6E8FEB86659FD93)

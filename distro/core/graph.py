@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from distrolearn.base.compiling import kernel
+from distrolearn.base.types import Array
 from distrolearn.core.batch import Batch
-from distrolearn.inference.compiling import Array, kernel
 
 
 class Table(NamedTuple):

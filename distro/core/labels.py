@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 import numpy as np
 
+from distrolearn.base.simd import LANES
+from distrolearn.base.types import Array
 from distrolearn.core.part import Parameter
-from distrolearn.inference.compiling import Array
-from distrolearn.inference.lanes import LANES
 
 Dimension = int | Literal["auto", "one-hot"]
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from distrolearn.core import targets
+from distrolearn.base.types import Array
+from distrolearn.core import user_lists as targets
 from distrolearn.core.batch import Batch
 from distrolearn.core.encoder import Encoder
 from distrolearn.core.labels import LabelSet
-from distrolearn.inference.compiling import Array
 
 Labels = Mapping[str, LabelSet]
 

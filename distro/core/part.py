@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from distrolearn.base.types import Array
 from distrolearn.core.batch import Batch
-from distrolearn.inference.compiling import Array
 
 Initialiser = Callable[[np.random.Generator, tuple[int, ...]], Array]
 

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from distrolearn.core.arrays import aligned_zeros, require_memory
+from distrolearn.base.arrays import aligned_zeros, require_memory
+from distrolearn.base.types import Array
 from distrolearn.core.batch import Batch
 from distrolearn.core.features import Gradient
 from distrolearn.core.graph import Graph, Table
 from distrolearn.core.labels import LabelSet
 from distrolearn.core.part import Backward, Operands, Parameter, Part, Wiring, is_consecutive
-from distrolearn.inference.compiling import Array
 
 Weights = dict[str, Array]
 Gradients = dict[str, Gradient]

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from distrolearn.base.types import Array
 from distrolearn.core.labels import LabelSet
-from distrolearn.inference.compiling import Array
 from distrolearn.model import Model
 
 RANK_TOLERANCE = 1e-3

@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from distrolearn.datasets.output import atomic_output, check_output
-from distrolearn.datasets.text import PathLike
-from distrolearn.errors import missing_extra
-from distrolearn.inference.compiling import Array
+from distrolearn.base.errors import missing_extra
+from distrolearn.base.output import atomic_output, check_output
+from distrolearn.base.types import Array, PathLike
 from distrolearn.inspection import geometry
 
 if TYPE_CHECKING:

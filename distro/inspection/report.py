@@ -10,15 +10,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from distrolearn import storage
-from distrolearn.classifying.texts import TextEncoder
+from distrolearn.base.types import Array
 from distrolearn.core.labels import LabelSet
-from distrolearn.core.products import Emission
-from distrolearn.estimator import Estimator
-from distrolearn.inference.compiling import Array
-from distrolearn.inspection import geometry, plots
+from distrolearn.estimators.base import Estimator
+from distrolearn.estimators.hlre.estimator import HLRE
+from distrolearn.estimators.lre.estimator import LRE
+from distrolearn.features.documents.encoder import TextEncoder
+from distrolearn.features.tokens.encoder import TokenEncoder
+from distrolearn.inspection import geometry, plots, relational
 from distrolearn.model import Model
-from distrolearn.text.encoder import TokenEncoder
+from distrolearn.parts.emission import Emission
+from distrolearn.storage import model_file as storage
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -57,14 +59,21 @@ def describe(model: Estimator | Model, *, count: int = 5) -> dict[str, Any]:
             section = _strongest_features(core, index, part.labels, count)
             report[_title("strongest_features", core, part.labels)] = section
     report |= getattr(model, "_describe", dict)()
+    if isinstance(model, LRE):
+        report |= relational.describe_lre(model)
+    if isinstance(model, HLRE):
+        report |= relational.describe_hlre(model)
     return {key: value for key, value in report.items() if value not in ({}, [])}
 
 
 def draw(model: Estimator | Model, figure: "Figure") -> None:
     """Draw what `inspect --plot` draws on a matplotlib figure."""
     core = _core(model)
-    if hasattr(model, "_draw"):
-        model._draw(figure)
+    if isinstance(model, LRE):
+        relational.draw_lre(model, figure)
+        return
+    if isinstance(model, HLRE):
+        relational.draw_hlre(model, figure)
         return
     name = min(core.labels_, key=lambda name: geometry.is_one_hot(core.labels_[name]))
     plots.label_vectors(figure, core.labels_[name].names, core.vectors(name))
@@ -152,7 +161,7 @@ def _strongest_features(model: Model, part: int, name: str, count: int) -> dict[
 
 def _feature_names(model: Model) -> Sequence[str | None]:
     if isinstance(model.encoder, TokenEncoder):
-        from distrolearn.tagging.explaining import feature_names
+        from distrolearn.estimators.tagger.explaining import feature_names
 
         return feature_names(model.encoder)
     return getattr(model.encoder, "feature_names", list)()

@@ -1,8 +1,8 @@
 """DISTRO's own learning algorithm, as a schedule."""
 
-from distrolearn.learning.adagrad import AdaGrad
-from distrolearn.learning.optimisers import Optimiser
-from distrolearn.learning.proximal import ProximalSGD
+from distrolearn.learning.optimisers.adagrad import AdaGrad
+from distrolearn.learning.optimisers.base import Optimiser
+from distrolearn.learning.optimisers.proximal import ProximalSGD
 from distrolearn.learning.schedule import Stage
 
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from distrolearn.base.types import Array
 from distrolearn.core.batch import UNKNOWN, Batch
 from distrolearn.core.graph import Graph
-from distrolearn.inference.compiling import Array
 from distrolearn.structures.base import Structure, possible_gold
 from distrolearn.structures.multiclass import softmax
 

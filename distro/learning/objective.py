@@ -8,11 +8,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from distrolearn.core.arrays import cuts
+from distrolearn.base.arrays import cuts
+from distrolearn.base.errors import DivergenceError
+from distrolearn.base.types import Array
 from distrolearn.core.batch import UNKNOWN, Batch
 from distrolearn.core.scorer import Gradients, Scorer, Weights
-from distrolearn.errors import DivergenceError
-from distrolearn.inference.compiling import Array
 from distrolearn.learning.losses import Learner
 from distrolearn.structures.base import Structure
 

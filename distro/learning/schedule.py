@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from distrolearn.base.types import Array
 from distrolearn.core.labels import LabelSet
 from distrolearn.core.part import Part
 from distrolearn.core.scorer import Scorer
-from distrolearn.inference.compiling import Array
-from distrolearn.learning.adagrad import AdaGrad
-from distrolearn.learning.full_batch import FullBatch
 from distrolearn.learning.losses import CRF, Learner, Perceptron
-from distrolearn.learning.optimisers import Optimiser
-from distrolearn.learning.proximal import ProximalSGD
+from distrolearn.learning.optimisers.adagrad import AdaGrad
+from distrolearn.learning.optimisers.base import Optimiser
+from distrolearn.learning.optimisers.full_batch import FullBatch
+from distrolearn.learning.optimisers.proximal import ProximalSGD
 
 
 @dataclass(frozen=True, kw_only=True)

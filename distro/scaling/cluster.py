@@ -14,8 +14,8 @@ from io import BytesIO
 from typing import Any, TypeVar
 from uuid import uuid4
 
-from distrolearn.core.threads import blas_threads
-from distrolearn.errors import missing_extra
+from distrolearn.base.errors import missing_extra
+from distrolearn.base.threads import blas_threads
 
 try:
     from distributed import Client, Future, KilledWorker, WorkerPlugin, get_worker

@@ -6,17 +6,17 @@ from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 
-from distrolearn.classifying.classifier import Classifier
+from distrolearn.base.output import check_output
 from distrolearn.datasets import read_documents, treebanks
-from distrolearn.datasets.output import check_output
-from distrolearn.estimator import Estimator
-from distrolearn.parsing.parser import Parser
-from distrolearn.parsing.task import read_treebank
+from distrolearn.estimators.base import Estimator
+from distrolearn.estimators.classifier.estimator import Classifier
+from distrolearn.estimators.parser.estimator import Parser
+from distrolearn.estimators.tagger.estimator import Tagger
+from distrolearn.files.adapter import ReadOptions, dev_path
+from distrolearn.files.parser import read_treebank
+from distrolearn.files.tagger import read_labelled
 from distrolearn.scaling.folders import wants_folder
 from distrolearn.scaling.searching import Corpus, with_settings
-from distrolearn.tagging.tagger import Tagger
-from distrolearn.tagging.task import read_labelled
-from distrolearn.tasks import Reading, dev_path
 
 
 def untrained(kind: str, **columns: str | None) -> Estimator:
@@ -42,7 +42,7 @@ def dev_files(files: Sequence[str], given: Sequence[str]) -> list[str]:
     return found
 
 
-def read_corpus(estimator: Estimator, train: str, dev: str, reading: Reading) -> Corpus:
+def read_corpus(estimator: Estimator, train: str, dev: str, reading: ReadOptions) -> Corpus:
     """A corpus with its own copy of the estimator, which remembers the names of its columns."""
     own = with_settings(estimator, {})
     if isinstance(own, Classifier):

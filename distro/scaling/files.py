@@ -11,13 +11,15 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from distrolearn import storage
-from distrolearn.core.threads import count_jobs, in_order
-from distrolearn.datasets.output import atomic_output, check_output
-from distrolearn.datasets.text import PathLike
-from distrolearn.estimator import Estimator, load
+from distrolearn.base.output import atomic_output, check_output
+from distrolearn.base.threads import count_jobs, in_order
+from distrolearn.base.types import PathLike
+from distrolearn.estimators.base import Estimator
+from distrolearn.files.adapter import FileAdapter, ReadOptions, with_split
+from distrolearn.files.kinds import adapter_for
+from distrolearn.loading import load
 from distrolearn.scaling import folders
-from distrolearn.tasks import Reading, Task, task_for, with_split
+from distrolearn.storage import model_file as storage
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -57,8 +59,8 @@ def predict_files(
     if not sources:
         raise ValueError("there are no inputs")
     protected = [os.fspath(model)] if isinstance(model, str | os.PathLike) else []
-    reading = Reading(jobs=count_jobs(n_jobs), **flags)
-    task = task_for(load(protected[0]) if protected else model, reading)
+    reading = ReadOptions(jobs=count_jobs(n_jobs), **flags)
+    task = adapter_for(load(protected[0]) if protected else model, reading)
     if folders.wants_folder(sources, output, reads_folders=task.reads_folders):
         pairs = folders.pair_up(sources, output, protected)
         return _fill_folder(task, pairs, output, client, progress or (lambda line: None))
@@ -75,7 +77,7 @@ def predict_files(
 
 
 def _fill_folder(
-    task: Task,
+    task: FileAdapter,
     pairs: dict[str, str],
     folder: str,
     client: "Client | None",
@@ -111,7 +113,7 @@ def _fill_folder(
 
 
 def _answers(
-    task: Task, sources: Iterable[str], client: "Client | None"
+    task: FileAdapter, sources: Iterable[str], client: "Client | None"
 ) -> Generator[Any, None, None]:
     """The output for each chunk, and None after each file's last.
 
@@ -139,5 +141,5 @@ def _answers(
         raise failures[0]
 
 
-def _answer(task: Task, chunk: Any) -> bytes | None:
+def _answer(task: FileAdapter, chunk: Any) -> bytes | None:
     return None if chunk is None else task.answer(chunk)

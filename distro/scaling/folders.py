@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from distrolearn.base.errors import DataError
 from distrolearn.datasets import treebanks
-from distrolearn.datasets.text import DataError
 
 LEDGER = ".distrolearn-finished"
 

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from distrolearn.base.errors import DivergenceError
+from distrolearn.base.threads import blas_threads, count_jobs
 from distrolearn.core.labels import LabelSet
-from distrolearn.core.threads import blas_threads, count_jobs
-from distrolearn.errors import DivergenceError
-from distrolearn.estimator import Estimator
+from distrolearn.estimators.base import Estimator
 from distrolearn.learning.losses import make_learner
 
 if TYPE_CHECKING:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from distrolearn.base.types import Array
 from distrolearn.core.batch import UNKNOWN
 from distrolearn.core.graph import Graph, Table
 from distrolearn.core.part import Part
-from distrolearn.inference.compiling import Array
 
 _MOST_OUTPUTS = 1_000_000
 

@@ -7,12 +7,12 @@ from operator import is_
 
 import numpy as np
 
+from distrolearn.base.types import Array
 from distrolearn.core.graph import Graph
 from distrolearn.core.part import Part, is_consecutive
-from distrolearn.inference import second_order
-from distrolearn.inference.chain import Decoder, decode_varying
-from distrolearn.inference.compiling import Array
-from distrolearn.inference.marginals import chain_marginals
+from distrolearn.inference.chain import second_order
+from distrolearn.inference.chain.forward_backward import chain_marginals
+from distrolearn.inference.chain.viterbi import Decoder, decode_varying
 from distrolearn.structures.base import Structure
 
 _MOST_LABELS_AT_ORDER_2 = 256

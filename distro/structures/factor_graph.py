@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from distrolearn.base.types import Array
 from distrolearn.core.graph import Graph
 from distrolearn.core.part import Part
-from distrolearn.inference import graph as search
-from distrolearn.inference.compiling import Array
+from distrolearn.inference.graph import solving as search
 from distrolearn.structures.base import Structure
 
 

@@ -5,10 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from distrolearn.core.graph import Graph
-from distrolearn.core.part import Part
-from distrolearn.inference.compiling import Array, kernel
-from distrolearn.inference.lanes import (
+from distrolearn.base.compiling import kernel
+from distrolearn.base.simd import (
     LANES,
     exp,
     largest,
@@ -19,6 +17,9 @@ from distrolearn.inference.lanes import (
     total,
     where_above,
 )
+from distrolearn.base.types import Array
+from distrolearn.core.graph import Graph
+from distrolearn.core.part import Part
 from distrolearn.structures.base import Structure
 
 

@@ -6,14 +6,15 @@ from itertools import product
 
 import numpy as np
 
-from distrolearn.core.batch import OFF, Batch
+from distrolearn.base.types import Array
+from distrolearn.core.arcs import arcs_of
+from distrolearn.core.batch import OFF
 from distrolearn.core.graph import Graph, Table
 from distrolearn.core.part import Part
-from distrolearn.inference.compiling import Array
-from distrolearn.inference.eisner import eisner, eisner_marginals
-from distrolearn.inference.spanning import chu_liu_edmonds, hill_climb
-from distrolearn.inference.spanning_marginals import matrix_tree_marginals
-from distrolearn.inference.trees import CandidateArcs, is_projective, is_tree
+from distrolearn.inference.tree.arcs import is_projective, is_tree
+from distrolearn.inference.tree.chu_liu_edmonds import chu_liu_edmonds, hill_climb
+from distrolearn.inference.tree.eisner import eisner, eisner_marginals
+from distrolearn.inference.tree.matrix_tree import matrix_tree_marginals
 from distrolearn.structures.base import Structure, possible_gold
 from distrolearn.structures.multiclass import softmax
 
@@ -101,20 +102,6 @@ class Tree(Structure):
                     outputs.append(np.full(len(arcs), OFF, np.int32))
                     outputs[-1][list(chosen)] = labels
         return np.array(outputs, np.int32).reshape(len(outputs), 1, len(arcs))
-
-
-def arcs_of(batch: Batch) -> CandidateArcs:
-    """The batch's positions as arcs. A sentence ends at the last word that they name."""
-    if not {"head", "dependent"} <= batch.columns.keys():
-        raise ValueError('Tree needs a batch of arcs, with the columns "head" and "dependent"')
-    heads, dependents = batch["head"], batch["dependent"]
-    lengths, filled = np.zeros(len(batch.lengths), np.int64), batch.lengths > 0
-    lengths[filled] = np.maximum.reduceat(np.maximum(heads, dependents), batch.offsets[:-1][filled])
-    arcs = CandidateArcs(lengths, batch.offsets, heads, dependents)
-    # Siblings are adjacent when no arc between them is on, which takes this order.
-    if (np.diff(arcs.fans * (lengths.max(initial=0) + 1) + arcs.dependents) < 0).any():
-        raise ValueError("a sentence's arcs must be in order of head, and then of dependent")
-    return arcs
 
 
 def _unlabelled(graph: Graph) -> tuple[Array, tuple[Array, Array] | None]:

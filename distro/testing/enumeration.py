@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from distrolearn.base.types import Array
 from distrolearn.core.graph import Graph, Table
-from distrolearn.inference.compiling import Array
 
 
 def instance_of(graph: Graph, index: int) -> tuple[Graph, list[Array]]:

@@ -12,16 +12,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from distrolearn import storage
-from distrolearn.core import targets
+from distrolearn.base.types import Array
+from distrolearn.core import user_lists as targets
 from distrolearn.core.batch import Batch
-from distrolearn.core.constraints import Constraint
 from distrolearn.core.features import DenseFeatures
 from distrolearn.core.graph import Graph
 from distrolearn.core.labels import LabelSet
 from distrolearn.core.part import Backward, Operands, Part
 from distrolearn.core.scorer import Scorer, Weights
-from distrolearn.inference.compiling import Array
+from distrolearn.parts.constraints import Constraint
+from distrolearn.storage import model_file as storage
 from distrolearn.structures.factor_graph import FactorGraph
 from distrolearn.testing.enumeration import instance_of, scores_of
 from distrolearn.testing.structures import check_graph

@@ -5,12 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from distrolearn.base.types import Array
 from distrolearn.core.batch import Batch
-from distrolearn.core.constraints import Boundary
 from distrolearn.core.graph import Graph, Table
 from distrolearn.core.part import Part, is_consecutive
-from distrolearn.core.products import Emission, TensorProduct, Transition
-from distrolearn.inference.compiling import Array
+from distrolearn.parts.constraints import Boundary
+from distrolearn.parts.emission import Emission
+from distrolearn.parts.tensor_product import TensorProduct
+from distrolearn.parts.transition import Transition
 from distrolearn.structures.base import Structure
 from distrolearn.structures.tree import Tree
 from distrolearn.testing.enumeration import expected_counts, instance_of, scores_of

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from distrolearn.core.arcs import arcs_of
 from distrolearn.core.batch import Batch
 from distrolearn.core.graph import Graph, Table
 from distrolearn.structures.base import Structure
-from distrolearn.structures.tree import Tree, arcs_of
+from distrolearn.structures.tree import Tree
 
 _LENGTHS = (3, 1, 0, 4, 2)
 _LABELS = 2

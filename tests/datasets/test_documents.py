@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from distrolearn.datasets import DataError, read_documents
-from distrolearn.datasets.documents import iter_documents
+from distrolearn.datasets.formats.documents import iter_documents
 
 TEXTS, LABELS = ["Owls hunt, at night", "Voles hide"], ["1", "b"]
 

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from distrolearn import datasets
 from distrolearn.datasets import DataError
-from distrolearn.datasets.layout import FORMATS
-from distrolearn.datasets.tagged import by_sentence, read_chunks, unpack
+from distrolearn.datasets.formats.layout import FORMATS
+from distrolearn.datasets.formats.tagged import by_sentence, read_chunks, unpack
 
 PIECES = [
     *'\n\n\n\r\t\t  ,;"#/_|=()[]{}:?.12aXé²\x0c\ufeff',

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from distrolearn.datasets import DataError
-from distrolearn.datasets.tagged import read_chunks
+from distrolearn.datasets.formats.tagged import read_chunks
 
 CONLLU = "# a = b\r\n1-2\tdu\t_\t_\t_\t_\t_\t_\t_\t_\r\n1\tde\t_\t{}\t_\t{}\t{}\t_\t_\t{}\r\n\r\n"
 

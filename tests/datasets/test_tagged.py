@@ -5,8 +5,9 @@ from pathlib import Path
 import conllu
 import pytest
 
-from distrolearn.datasets import DataError, parsing, read_tagged, tagged
-from distrolearn.datasets.tagged import by_sentence, read_chunks, read_columns, unpack
+from distrolearn.datasets import DataError, read_tagged
+from distrolearn.datasets.formats import parsing, tagged
+from distrolearn.datasets.formats.tagged import by_sentence, read_chunks, read_columns, unpack
 
 CASES = Path(__file__).parent / "cases"
 EXPECTED = json.loads((CASES / "expected.json").read_text())

@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 from safetensors.numpy import save as model_bytes
 
 from distrolearn import datasets
-from distrolearn.datasets import DataError, text
+from distrolearn.datasets import DataError
+from distrolearn.datasets import opening as text
 
 SAMPLES = {
     "read_tagged": "Owls\tNOUN\nchassé\tVERB\n\nGo\tVERB\n",

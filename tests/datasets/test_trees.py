@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from distrolearn.datasets import read_trees
-from distrolearn.datasets.trees import MAX_TREE_DEPTH, format_tree, iter_trees
+from distrolearn.datasets.formats.trees import MAX_TREE_DEPTH, format_tree, iter_trees
 
 
 def nodes(children):

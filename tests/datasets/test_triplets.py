@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 from distrolearn.datasets import read_triplets
-from distrolearn.datasets.triplets import numbered_triplets
+from distrolearn.datasets.formats.triplets import numbered_triplets
 
 
 @pytest.mark.parametrize(

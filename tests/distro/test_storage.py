@@ -30,8 +30,8 @@ from distrolearn import (
     Transition,
     Wiring,
     load,
-    storage,
 )
+from distrolearn.storage import model_file as storage
 
 WORDS = [["Ada", "met", "Émile", "Borel"], ["She", "wrote"], ["Ada"]] * 2
 TAGS = [["B-PER", "O", "B-PER", "I-PER"], ["O", "O"], ["B-PER"]] * 2

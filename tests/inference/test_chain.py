@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from distrolearn.inference.chain import Decoder, decode_varying
-from distrolearn.inference.marginals import chain_marginals
+from distrolearn.inference.chain.forward_backward import chain_marginals
+from distrolearn.inference.chain.viterbi import Decoder, decode_varying
 
 
 def textbook_viterbi(emissions, transitions):

@@ -38,7 +38,7 @@ def test_real_scores_agree_with_the_cpu(on_gpu, function, size, lengths, dtype):
 
 def test_a_label_past_255_is_remembered(on_gpu, monkeypatch):
     if SIMULATED:  # Its threads are slow to start and to meet.
-        monkeypatch.setattr("distrolearn.inference.cuda_kernels._MOST_THREADS", 2)
+        monkeypatch.setattr("distrolearn.inference.gpu.kernels._MOST_THREADS", 2)
     emissions = np.zeros((2, 258), np.float32)
     emissions[0, 257] = emissions[1, 3] = 1
     assert on_gpu(viterbi, emissions, np.zeros((258, 258), np.float32))[0].tolist() == [257, 3]
@@ -47,7 +47,7 @@ def test_a_label_past_255_is_remembered(on_gpu, monkeypatch):
 @FUNCTIONS
 @pytest.mark.parametrize("varying", [False, True])
 def test_more_labels_than_threads_or_shared_memory(on_gpu, function, varying, monkeypatch):
-    from distrolearn.inference import cuda_kernels
+    from distrolearn.inference.gpu import kernels as cuda_kernels
 
     limits = {"_MOST_THREADS": 3, "_MOST_HELD": {np.float32: 3}, "_SHARED_BYTES": 16}
     for name, limit in limits.items():
@@ -72,7 +72,7 @@ def test_views_half_precision_and_tables_on_the_host(function):
 
 @pytest.mark.parametrize("one_pass", [1024, 1])
 def test_lengths_on_the_device(on_gpu, one_pass, monkeypatch):
-    monkeypatch.setattr("distrolearn.inference.cuda._MOST_LENGTHS_IN_ONE_PASS", one_pass)
+    monkeypatch.setattr("distrolearn.inference.gpu.chain._MOST_LENGTHS_IN_ONE_PASS", one_pass)
     (emissions, transitions, lengths), _ = tables(2, [1, 0, 2, 3, 1, 1, 0, 2, 1, 2])
     expected = viterbi(emissions, transitions, lengths)
     assert_same(on_gpu(viterbi, emissions, transitions, lengths), expected)

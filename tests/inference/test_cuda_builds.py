@@ -70,7 +70,7 @@ def reports(monkeypatch, tmp_path):
     from numba import cuda
     from numba.cuda.cudadrv import devicearray, devices
 
-    from distrolearn.inference.cuda_kernels import FINE
+    from distrolearn.inference.gpu.kernels import FINE
 
     def allocate(shape, dtype):
         return cuda.as_cuda_array(Foreign(tuple(np.atleast_1d(shape).tolist()), dtype))

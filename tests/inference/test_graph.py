@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from distrolearn.inference import InferenceError, graph, viterbi
+from distrolearn.inference import InferenceError, viterbi
+from distrolearn.inference.graph import solving as graph
 
 METHODS = pytest.mark.parametrize("method", ["eliminate", "enumerate"])
 

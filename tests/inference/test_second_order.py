@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from distrolearn.inference import graph, second_order
+from distrolearn.inference.chain import second_order
+from distrolearn.inference.graph import solving as graph
 
 
 @st.composite

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from distrolearn.inference.eisner import eisner, eisner_marginals
-from distrolearn.inference.spanning import chu_liu_edmonds, hill_climb
-from distrolearn.inference.spanning_marginals import matrix_tree_marginals
-from distrolearn.inference.trees import CandidateArcs, is_projective, is_tree
+from distrolearn.inference.tree.arcs import CandidateArcs, is_projective, is_tree
+from distrolearn.inference.tree.chu_liu_edmonds import chu_liu_edmonds, hill_climb
+from distrolearn.inference.tree.eisner import eisner, eisner_marginals
+from distrolearn.inference.tree.matrix_tree import matrix_tree_marginals
 
 KINDS = {
     "normal": lambda random, size: random.normal(size=size),

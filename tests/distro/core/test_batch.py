@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from distrolearn import Batch
-from distrolearn.core.arrays import cuts
+from distrolearn.base.arrays import cuts
 from distrolearn.core.batch import OFF, Answers
 from distrolearn.core.features import DenseFeatures
 from distrolearn.core.graph import Graph, Table

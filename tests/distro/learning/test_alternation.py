@@ -14,7 +14,7 @@ from distrolearn import (
     alternating,
 )
 from distrolearn.inspection import label_rank
-from distrolearn.learning.proximal import ProximalSGD, soft_threshold
+from distrolearn.learning.optimisers.proximal import ProximalSGD, soft_threshold
 
 
 def circle(count, seed=0):

@@ -21,7 +21,7 @@ from distrolearn import (
     Transition,
     load,
 )
-from distrolearn.errors import DivergenceError, Interrupted
+from distrolearn.base.errors import DivergenceError, Interrupted
 
 generator = np.random.default_rng(0)
 X = [[f"w{n}" for n in generator.integers(0, 12, generator.integers(0, 6))] for _ in range(40)]

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from distrolearn import Tagger, load
+from distrolearn.files.tagger import TaggerAdapter
 from distrolearn.scaling import predict_files, search
-from distrolearn.storage import digest
-from distrolearn.tagging.task import TaggerTask
+from distrolearn.storage.model_file import digest
 
 distributed = pytest.importorskip("distributed")
 
@@ -56,7 +56,7 @@ def leftovers(client):
 def test_a_killed_worker_changes_no_byte(client, model_file, inputs, tmp_path):
     log, killed = tmp_path / "log", tmp_path / "killed"
 
-    class Doomed(TaggerTask):
+    class Doomed(TaggerAdapter):
         """Notes each arrival in a process, and kills the first worker to reach a second chunk."""
 
         def __setstate__(self, state):
@@ -73,7 +73,7 @@ def test_a_killed_worker_changes_no_byte(client, model_file, inputs, tmp_path):
     model = load(model_file)
     predict_files(model, inputs, "local")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("distrolearn.tagging.task.TaggerTask", Doomed)
+        patch.setattr("distrolearn.files.kinds.TaggerAdapter", Doomed)
         assert len(predict_files(model, inputs, "remote", client=client).written) == 13
     assert contents("remote") == contents("local")
     arrivals = log.read_text().split()

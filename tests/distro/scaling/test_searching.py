@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from distrolearn import Tagger, load
-from distrolearn.errors import DivergenceError
+from distrolearn.base.errors import DivergenceError
 from distrolearn.scaling import search
-from distrolearn.storage import digest
+from distrolearn.storage.model_file import digest
 
 GRID = {"dim": [2, "one-hot"], "learner": ["svm", "perceptron"]}
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from distrolearn import Emission, Model, Transition, Tree
+from distrolearn.core.arcs import arcs_of
 from distrolearn.core.batch import OFF, Batch
 from distrolearn.core.graph import Graph, Table
 from distrolearn.learning.losses import CRF, StructuredSVM
-from distrolearn.structures.tree import arcs_of
 from distrolearn.testing import check_structure
 
 FULL = [(h, d) for h in range(5) for d in range(1, 5) if h != d]

@@ -1,0 +1,200 @@
+"""The names of earlier releases: import paths, classes in model files, and classes in pickles.
+
+No other module knows them. When a module or a class moves, add its old place here.
+"""
+
+import sys
+from collections.abc import Sequence
+from functools import partial
+from importlib import import_module
+from importlib.abc import Loader
+from importlib.machinery import ModuleSpec, PathFinder
+from types import ModuleType
+
+SAVED_CLASS_NAMES = {"Outliers": "Abstention", "RelationRivalry": "RelationLoss"}
+"""Today's name for each class that a model file may know by another."""
+
+# Old module: where its names are now.
+_MODULES = {
+    "classifying.classifier": "estimators.classifier.estimator",
+    "classifying.inputs": "estimators.classifier.inputs",
+    "classifying.matrices": "features.matrices",
+    "classifying.task": "files.classifier",
+    "classifying.terms": "features.documents.terms",
+    "classifying.texts": "features.documents.encoder",
+    "cli.classifier": "cli.train.classifier",
+    "cli.hlre": "cli.train.hlre",
+    "cli.lre": "cli.train.lre",
+    "cli.parser": "cli.train.parser",
+    "cli.tagger": "cli.train.tagger",
+    "cli.training": "cli.train.running",
+    "core.arrays": "base.arrays",
+    "core.constraints": "parts.constraints",
+    "core.narrowing": "storage.quantisation",
+    "core.products": "parts.tensor_product",
+    "core.targets": "core.user_lists",
+    "core.threads": "base.threads",
+    "datasets.dependencies": "datasets.formats.dependencies",
+    "datasets.documents": "datasets.formats.documents",
+    "datasets.layout": "datasets.formats.layout",
+    "datasets.output": "base.output",
+    "datasets.parsing": "datasets.formats.parsing",
+    "datasets.scanning": "datasets.formats.scanning",
+    "datasets.sheet": "datasets.formats.parsed_chunk",
+    "datasets.sniffing": "datasets.formats.sniffing",
+    "datasets.tables": "datasets.formats.tables",
+    "datasets.tagged": "datasets.formats.tagged",
+    "datasets.text": "datasets.opening",
+    "datasets.trees": "datasets.formats.trees",
+    "datasets.triplets": "datasets.formats.triplets",
+    "datasets.vectors": "datasets.formats.vectors",
+    "errors": "base.errors",
+    "estimator": "estimators.base",
+    "inference.abreast": "inference.chain.batched_viterbi",
+    "inference.chain": "inference.chain.viterbi",
+    "inference.compiling": "base.compiling",
+    "inference.cuda": "inference.gpu.chain",
+    "inference.cuda_kernels": "inference.gpu.kernels",
+    "inference.eisner": "inference.tree.eisner",
+    "inference.elimination": "inference.graph.elimination",
+    "inference.enumeration": "inference.graph.enumeration",
+    "inference.graph": "inference.graph.solving",
+    "inference.lanes": "base.simd",
+    "inference.marginals": "inference.chain.forward_backward",
+    "inference.pair_states": "inference.chain.second_order_viterbi",
+    "inference.paths": "inference.chain.k_best",
+    "inference.pruning": "inference.chain.pruned_viterbi",
+    "inference.public": "inference.checked",
+    "inference.second_order": "inference.chain.second_order",
+    "inference.spanning": "inference.tree.chu_liu_edmonds",
+    "inference.spanning_marginals": "inference.tree.matrix_tree",
+    "inference.trees": "inference.tree.arcs",
+    "inference.windows": "inference.chain.higher_order_forward_backward",
+    "learning.adagrad": "learning.optimisers.adagrad",
+    "learning.full_batch": "learning.optimisers.full_batch",
+    "learning.optimisers": "learning.optimisers.base",
+    "learning.proximal": "learning.optimisers.proximal",
+    "learning.training": "learning.loop",
+    "parsing.assembly": "estimators.parser.build",
+    "parsing.encoder": "features.arcs.encoder",
+    "parsing.features": "features.arcs.features",
+    "parsing.nodes": "features.arcs.nodes",
+    "parsing.parser": "estimators.parser.estimator",
+    "parsing.parts": "parts.arcs",
+    "parsing.pruning": "estimators.parser.pruning",
+    "parsing.stacking": "estimators.parser.jackknifing",
+    "parsing.task": "files.parser",
+    "parsing.templates": "estimators.parser.templates",
+    "parsing.trees": "estimators.parser.trees",
+    "relational.codec": "estimators.hlre.codec",
+    "relational.completion": "estimators.lre.completion",
+    "relational.facts": "estimators.lre.facts",
+    "relational.folding": "estimators.hlre.build",
+    "relational.forest": "estimators.hlre.forest",
+    "relational.growing": "estimators.lre.growing",
+    "relational.hlre": "estimators.hlre.estimator",
+    "relational.lre": "estimators.lre.estimator",
+    "relational.outliers": "learning.abstention",
+    "relational.parts": "parts.relation",
+    "relational.ranking": "estimators.lre.ranking",
+    "relational.recipes": "estimators.lre.build",
+    "relational.restarts": "estimators.restarts",
+    "relational.rivalry": "learning.relation_loss",
+    "relational.rules": "estimators.lre.rules",
+    "relational.showing": "inspection.relational",
+    "relational.tasks": "files.lre",
+    "storage": "storage.model_file",
+    "tagging.assembly": "estimators.tagger.build",
+    "tagging.confidence": "estimators.tagger.confidence",
+    "tagging.crfsuite": "estimators.tagger.crfsuite",
+    "tagging.explaining": "estimators.tagger.explaining",
+    "tagging.restricting": "estimators.tagger.restricting",
+    "tagging.scoring": "metrics.labels",
+    "tagging.spans": "metrics.spans",
+    "tagging.tagger": "estimators.tagger.estimator",
+    "tagging.tagset": "estimators.tagger.tagset",
+    "tagging.task": "files.tagger",
+    "tagging.token_lists": "datasets.token_lists",
+    "tasks": "files.adapter",
+    "text.encoder": "features.tokens.encoder",
+    "text.hashing": "features.hashing",
+    "text.lexicon": "features.tokens.lexicon",
+    "text.naming": "features.tokens.naming",
+    "text.templates": "features.tokens.templates",
+    "text.tokens": "features.packing",
+    "text.traits": "features.traits",
+    "text.vectors": "features.vectors",
+    "text.windows": "features.tokens.windows",
+    "text.words": "features.tokens.words",
+}
+
+# Names that were changed, or that did not move with the rest of their module.
+_NAMES = {
+    "core.products.Emission": "parts.emission.Emission",
+    "core.products.Transition": "parts.transition.Transition",
+    "estimator.load": "loading.load",
+    "inference.compiling.Array": "base.types.Array",
+    "learning.optimisers.Adam": "learning.optimisers.adam.Adam",
+    "relational.outliers.Outliers": "learning.abstention.Abstention",
+    "relational.parts.Compose": "parts.compose.Compose",
+    "relational.rivalry.RelationRivalry": "learning.relation_loss.RelationLoss",
+    "tagging.tagset.Tags": "features.tags.Tags",
+}
+
+_PREFIX = "distrolearn."
+_OLD_MODULES = {*_MODULES, *(name.rpartition(".")[0] for name in _NAMES)}
+_OLD_PACKAGES = {"classifying", "parsing", "relational", "tagging", "text"}
+
+
+def install() -> None:
+    """Let the old paths be imported."""
+    sys.meta_path.insert(0, _Importer())
+
+
+class _Importer:
+    """Imports an old module as an empty one, which finds each name in today's on first use.
+
+    An old path that is still in use is imported as usual, and then finds its lost names likewise.
+    """
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        old = name.removeprefix(_PREFIX)
+        if not name.startswith(_PREFIX) or old not in _OLD_MODULES | _OLD_PACKAGES:
+            return None
+        current = PathFinder.find_spec(name, path)
+        if current is None or current.loader is None:  # A folder of stale caches has no loader.
+            return ModuleSpec(name, _Loader(old, None), is_package=old in _OLD_PACKAGES)
+        current.loader = _Loader(old, current.loader)
+        return current
+
+
+class _Loader(Loader):
+    """Runs the module's own code, if it still has any, and gives it the old names."""
+
+    def __init__(self, old: str, current: Loader | None) -> None:
+        self._old = old
+        self._current = current
+
+    def exec_module(self, module: ModuleType) -> None:
+        if self._current is not None:
+            self._current.exec_module(module)
+        vars(module)["__getattr__"] = partial(_find, self._old)
+
+
+def _find(module: str, name: str) -> object:
+    """What an old module called `name`."""
+    if f"{module}.{name}" in _NAMES:
+        home, _, new_name = _NAMES[f"{module}.{name}"].rpartition(".")
+        return getattr(import_module(_PREFIX + home), new_name)
+    # Today's packages must not answer for their own submodules, which are not imported yet.
+    if module in _MODULES and not name.startswith("__") and not _is_package(module):
+        successor = import_module(_PREFIX + _MODULES[module])
+        if hasattr(successor, name):
+            return getattr(successor, name)
+    raise AttributeError(f"module {_PREFIX + module!r} has no attribute {name!r}")
+
+
+def _is_package(module: str) -> bool:
+    return hasattr(sys.modules[_PREFIX + module], "__path__")

@@ -1,0 +1,38 @@
+"""The classes that a model file may name: the exported ones, and those that they hold."""
+
+from importlib import import_module
+
+from distrolearn.aliases import SAVED_CLASS_NAMES
+
+_UNEXPORTED = {
+    "Abstention": "learning.abstention",
+    "Arc": "parts.arcs",
+    "ArcEncoder": "features.arcs.encoder",
+    "Facts": "estimators.lre.facts",
+    "KeyTable": "features.hashing",
+    "Lexicon": "features.tokens.lexicon",
+    "MatrixEncoder": "features.matrices",
+    "ProximalSGD": "learning.optimisers.proximal",
+    "RelationLoss": "learning.relation_loss",
+    "Siblings": "parts.arcs",
+    "Standardiser": "features.vectors",
+    "Tagset": "estimators.tagger.tagset",
+    "Templates": "features.arcs.features",
+    "TextEncoder": "features.documents.encoder",
+    "TokenEncoder": "features.tokens.encoder",
+    "WellFormed": "estimators.tagger.tagset",
+    "WordFeatures": "features.tokens.words",
+    "WordVectors": "features.vectors",
+}
+
+
+def stored_class(name: str) -> type | None:
+    """The built-in class of this name. Only its own module is imported."""
+    name = SAVED_CLASS_NAMES.get(name, name)
+    package = import_module("distrolearn")
+    found = None
+    if name in _UNEXPORTED:
+        found = getattr(import_module(f"distrolearn.{_UNEXPORTED[name]}"), name)
+    elif name in package.__all__:
+        found = getattr(package, name)
+    return found if isinstance(found, type) else None

@@ -1,1 +1,0 @@
-"""One label for each document or row."""

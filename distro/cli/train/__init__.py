@@ -1,0 +1,1 @@
+"""`train`: a command for each estimator, in a module of its name."""

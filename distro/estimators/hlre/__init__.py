@@ -1,0 +1,1 @@
+"""`HLRE`: Linear Relational Embedding of trees."""

@@ -1,0 +1,1 @@
+"""`LRE`: Linear Relational Embedding of facts."""

@@ -1,0 +1,1 @@
+"""`Parser`: labelled dependency trees."""

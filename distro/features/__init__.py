@@ -1,0 +1,1 @@
+"""Encoders, which turn inputs into feature matrices."""

@@ -1,0 +1,1 @@
+"""The features of tokens in their sentences."""

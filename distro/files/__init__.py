@@ -1,0 +1,1 @@
+"""Runs a model over files. It knows the estimators, and they do not know it."""

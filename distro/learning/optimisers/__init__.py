@@ -1,0 +1,1 @@
+"""Optimisers, which turn the gradient of a minibatch into a step."""

@@ -1,0 +1,1 @@
+"""Parts score labels: emission, transition, relation, compose and constraints."""

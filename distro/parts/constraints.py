@@ -1,0 +1,111 @@
+"""The constraint term `uᵀC(x, y)` of DISTRO's prediction rule."""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from itertools import chain
+from typing import Literal
+
+import numpy as np
+
+from distrolearn.base.types import Array
+from distrolearn.core.batch import Batch
+from distrolearn.core.part import Backward, Operands, Parameter, Part, Wiring, as_names, as_offsets
+
+Names = tuple[tuple[str, ...], ...]
+
+
+class Constraint(Part):
+    """Subtract `weight` wherever neighbouring labels form a forbidden combination.
+
+    For a constraint that depends on the input, override `wire` and `violations`.
+
+    Args:
+        forbidden: Combinations of label names, such as `[("O", "I-PER")]`.
+        scored: The label set, or one for each member of a combination.
+        weight: Infinity for a hard constraint, a number for a soft one, or "learned".
+        offsets: The relative positions of the labels. Consecutive by default.
+    """
+
+    def __init__(
+        self,
+        forbidden: Sequence[Sequence[str]] = (),
+        scored: str | Sequence[str] = "label",
+        *,
+        weight: float | Literal["learned"] = math.inf,
+        offsets: Sequence[int] | None = None,
+    ) -> None:
+        if isinstance(forbidden, str):
+            raise ValueError(f"forbidden must be a list, such as [{forbidden!r}]")
+        self.forbidden = tuple(as_names(combination) for combination in forbidden)
+        self.scored = as_names(scored)
+        if isinstance(scored, str) and self.forbidden:
+            self.scored *= len(self.forbidden[0])
+        if any(len(combination) != len(self.scored) for combination in self.forbidden):
+            raise ValueError(f"each forbidden combination must name {len(self.scored)} labels")
+        for name in chain.from_iterable(self.forbidden):
+            if not isinstance(name, str | int | np.integer):
+                raise ValueError(f"a forbidden combination holds {name!r}, not a label's name")
+        if weight != "learned" and (isinstance(weight, str) or not weight > -math.inf):
+            raise ValueError(f'weight must be a number, infinity or "learned", not {weight!r}')
+        self.weight = weight
+        self.offsets = as_offsets(offsets, self.scored)
+        self.nonpositive = weight != "learned" and weight >= 0
+
+    def parameters(self, dimensions: Mapping[str, int]) -> dict[str, Parameter]:
+        return {"weight": Parameter((1,))} if self.weight == "learned" else {}
+
+    def violations(self, operands: Operands) -> Array:
+        """`C(x, y)`: (sites or 1, labels₀, …), how often each combination breaks the rule."""
+        if operands.names not in self._tables:
+            ids = [{name: index for index, name in enumerate(names)} for names in operands.names]
+            table = np.zeros((1, *map(len, ids)), np.bool_)
+            for combination in self.forbidden:
+                pairs = list(zip(combination, ids, strict=True))
+                for name, known in pairs:
+                    if name not in known:
+                        raise ValueError(
+                            f"a Constraint forbids {name!r}, which is not a label: if the "
+                            "training data lacks it, add it with LabelSet(names=...)"
+                        )
+                table[0, *(known[name] for name, known in pairs)] = True
+            self._tables[operands.names] = table
+        return self._tables[operands.names]
+
+    def score(self, operands: Operands) -> tuple[Array, Backward]:
+        counts, dtype = self.violations(operands), operands.scored[0].dtype
+        if self.weight == math.inf:
+            return np.where(counts, dtype.type(-np.inf), dtype.type(0)), lambda _: Operands()
+        counts = counts.astype(dtype)
+        if self.weight != "learned":
+            return -float(self.weight) * counts, lambda _: Operands()
+
+        def backward(residual: Array) -> Operands:
+            return Operands(dense={"weight": -(residual * counts).sum().reshape(1)})
+
+        return -operands.dense["weight"] * counts, backward
+
+    @cached_property
+    def _tables(self) -> dict[Names, Array]:
+        return {}
+
+
+class Boundary(Constraint):
+    """A constraint on the label at the "start" or the "end" of each instance."""
+
+    def __init__(
+        self,
+        forbidden: Sequence[str],
+        scored: str = "label",
+        *,
+        at: Literal["start", "end"],
+        weight: float | Literal["learned"] = math.inf,
+    ) -> None:
+        if at not in ("start", "end"):
+            raise ValueError(f'at must be "start" or "end", not {at!r}')
+        super().__init__(forbidden, scored, weight=weight)
+        self.at = at
+
+    def wire(self, batch: Batch) -> Wiring:
+        positions = batch.offsets[:-1] if self.at == "start" else batch.offsets[1:] - 1
+        return Wiring(positions[batch.lengths > 0, None])

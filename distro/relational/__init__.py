@@ -1,1 +1,0 @@
-"""Linear Relational Embedding, of facts (LRE) and of trees (HLRE)."""

@@ -1,1 +1,0 @@
-"""The tagger and what only it needs: word features, spans and scores."""

@@ -1,0 +1,1 @@
+"""Search on chains on a GPU."""
