@@ -10,11 +10,9 @@ from typing import Any, Self
 import numpy as np
 
 from distrolearn.base.types import Array
+from distrolearn.metrics.calibration import CalibrationBins, check_confidence
 from distrolearn.metrics.spans import Spans, choose_scheme, span_types
 
-_BINS = 15
-# Probabilities are summed as whole multiples of 1 / _UNIT, which is exact in any order.
-_UNIT = 2**32
 # The scheme shows only once the stream has ended, so every reading of it is counted.
 _MODES = (None, "IOB1", "IOB2", "BIOES")
 _OUTCOMES = ("correct", "predicted", "gold")
@@ -46,8 +44,7 @@ class LabelMetrics:
         self._iob1_lead = 0
         self._span_counts: Counter[tuple[str | None, str, str]] = Counter()  # Mode, type, outcome.
         self._familiarity = np.zeros((2, 2), np.int64)  # [known, correct]
-        self._confident_tokens = 0
-        self._overconfidence = np.zeros(_BINS, np.int64)
+        self._calibration = CalibrationBins()
 
     def add(
         self,
@@ -73,8 +70,7 @@ class LabelMetrics:
         predicted = _checked_ids(np.asarray(predicted_ids)[labelled], predicted_names, "predicted")
         if confidence is not None:
             confidence = np.asarray(confidence, np.float64)[labelled]
-            if not ((confidence >= 0) & (confidence <= 1.001)).all():  # Allow for rounding.
-                raise ValueError("confidence must be a probability, from 0 to 1")
+            check_confidence(confidence)
 
         gold, predicted = (
             self._renumber(gold_names, gold),
@@ -88,10 +84,7 @@ class LabelMetrics:
             cells = 2 * np.asarray(known, bool)[labelled] + correct
             self._familiarity += np.bincount(cells, minlength=4).reshape(2, 2)
         if confidence is not None:
-            bins = np.clip(np.ceil(confidence * _BINS).astype(np.intp) - 1, 0, _BINS - 1)
-            excess = np.rint((confidence.clip(max=1) - correct) * _UNIT).astype(np.int64)
-            np.add.at(self._overconfidence, bins, excess)
-            self._confident_tokens += len(correct)
+            self._calibration.add(confidence, correct)
         if self._may_be_spans():
             both = np.full((2, len(labelled)), -1, np.intp)
             both[0, labelled], both[1, labelled] = gold, predicted
@@ -107,8 +100,7 @@ class LabelMetrics:
         self._iob1_lead += other._iob1_lead
         self._span_counts += other._span_counts
         self._familiarity += other._familiarity
-        self._confident_tokens += other._confident_tokens
-        self._overconfidence += other._overconfidence
+        self._calibration += other._calibration
         return self
 
     def report(self, *, confusions: int = 20) -> dict[str, Any]:
@@ -136,9 +128,8 @@ class LabelMetrics:
         if self._familiarity.any():
             for key, row in zip(("unknown", "known"), self._familiarity, strict=True):
                 result[key] = {"accuracy": _ratio(row[1], row.sum()), "count": int(row.sum())}
-        if self._confident_tokens:
-            gap = np.abs(self._overconfidence).sum() / _UNIT
-            result["calibration_error"] = _ratio(gap, self._confident_tokens)
+        if self._calibration.count:
+            result["calibration_error"] = self._calibration.error()
         result["labels"] = {name: _row(*row) for name, *row in zip(names, *totals, strict=True)}
         order = np.lexsort((predicted, gold, -counts))
         result["confusions"] = [
