@@ -3,6 +3,7 @@
 No other module knows them. When a module or a class moves, add its old place here.
 """
 
+import re
 import sys
 from collections.abc import Sequence
 from functools import partial
@@ -144,6 +145,20 @@ _NAMES = {
 _PREFIX = "distrolearn."
 _OLD_MODULES = {*_MODULES, *(name.rpartition(".")[0] for name in _NAMES)}
 _OLD_PACKAGES = {"classifying", "parsing", "relational", "tagging", "text"}
+
+
+def token_kind(phrase: str) -> tuple[int, int]:
+    """The fields of the `TokenKind` that earlier releases stored as this phrase."""
+    match = re.fullmatch(
+        r"(?:a word|(?P<features>a dict or list of features)"
+        r"|a tuple of a word and (?P<inputs>\d+) inputs?)"
+        r"(?: with a vector of (?P<vector_size>\d+) numbers)?",
+        phrase,
+    )
+    if match is None:
+        raise ValueError(f"{phrase!r:.60} is no kind of token")
+    strings = 0 if match["features"] else 1 + int(match["inputs"] or 0)
+    return strings, int(match["vector_size"] or 0)
 
 
 def install() -> None:

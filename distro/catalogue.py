@@ -20,6 +20,7 @@ _UNEXPORTED = {
     "Templates": "features.arcs.features",
     "TextEncoder": "features.documents.encoder",
     "TokenEncoder": "features.tokens.encoder",
+    "TokenKind": "features.packing",
     "WellFormed": "estimators.tagger.tagset",
     "WordFeatures": "features.tokens.words",
     "WordVectors": "features.vectors",

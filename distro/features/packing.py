@@ -1,114 +1,184 @@
 """The kinds of token that users give, turned into flat bytes and arrays."""
 
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import chain
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from distrolearn.base.arrays import offsets_of
-from distrolearn.base.types import Array
+from distrolearn.base.arrays import offsets_of, ranges
+from distrolearn.base.strings import split_packed
+from distrolearn.base.types import Array, BoolArray, FloatArray, IntArray, Sentences, Token
 from distrolearn.core.user_lists import as_instances, lengths_of
+
+_LONG_TEXT = 4096  # From this many bytes, numpy counts NULs faster than `bytes.count` does.
+_LARGEST_VALUE = 3e38  # About the largest float32.
+
+
+@dataclass(frozen=True)
+class TokenKind:
+    """What each token of a text is. `str` says so in words.
+
+    Attributes:
+        strings: 1 for a word, more for a word and its inputs, and 0 for the user's own features.
+        vector_size: The length of the token's dense vector, or 0 if it has none.
+    """
+
+    strings: int = 1
+    vector_size: int = 0
+
+    def __str__(self) -> str:
+        if self.strings == 0:
+            phrase = "a dict or list of features"
+        elif self.strings == 1:
+            phrase = "a word"
+        elif self.strings == 2:
+            phrase = "a tuple of a word and 1 input"
+        else:
+            phrase = f"a tuple of a word and {self.strings - 1} inputs"
+        if self.vector_size:
+            phrase += f" with a vector of {self.vector_size} numbers"
+        return phrase
+
+
+PLAIN_WORD = TokenKind()
+
+
+class NamedValues(NamedTuple):
+    """The user's own features of some tokens, end to end.
+
+    Attributes:
+        starts: (tokens + 1,): where each token's features start.
+        names: Their packed names.
+        values: (features,) float32.
+    """
+
+    starts: IntArray
+    names: bytes
+    values: FloatArray
+
+    def take(self, tokens: IntArray) -> "NamedValues":
+        """The features of the tokens at these positions."""
+        counts = np.diff(self.starts)[tokens]
+        places = ranges(self.starts[tokens], counts)
+        names = select_packed(self.names, places)
+        return NamedValues(offsets_of(counts), names, self.values[places])
 
 
 @dataclass(slots=True)
 class Packed:
-    """Sentences with no Python object for a token.
+    """Sentences that need no Python object for a token.
 
     Attributes:
         lengths: (sentences,) int64, whose sum is `size`.
         columns: The words, then any input columns: UTF-8 values, each followed by a NUL byte.
-        named: For tokens that are the user's own features, in place of `columns`: where each
-            token's features start (tokens + 1,), their packed names, and their values.
+        named: For tokens that are the user's own features, in place of `columns`.
         vectors: (tokens, dimension) float32, if the tokens hold arrays.
+        given: The user's tokens end to end, if the text came as lists.
     """
 
-    lengths: Array
+    lengths: IntArray
     size: int
     columns: Sequence[bytes] = ()
-    named: tuple[Array, bytes, Array] | None = None
-    vectors: Array | None = None
+    named: NamedValues | None = None
+    vectors: FloatArray | None = None
+    given: Sequence[Token] | None = field(default=None, repr=False)
 
     @classmethod
-    def from_columns(cls, lengths: Array, columns: Sequence[bytes]) -> "Packed":
+    def from_columns(cls, lengths: IntArray, columns: Sequence[bytes]) -> Self:
         """From the columns that a file gives."""
-        composed = [c if c.isascii() else _compose(c.decode()) for c in columns]
+        composed = [column if column.isascii() else _compose(column.decode()) for column in columns]
         return cls(lengths, int(lengths.sum()), composed)
 
     @property
-    def kind(self) -> str:
-        """What each token is, in words."""
-        inputs = len(self.columns) - 1
-        if not inputs and self.vectors is None:
-            return "a word"
-        kind = "a dict or list of features" if self.named else "a word"
-        if inputs > 0:
-            kind = f"a tuple of a word and {inputs} input{'s' * (inputs > 1)}"
+    def kind(self) -> TokenKind:
+        """What each token is."""
         if self.vectors is not None:
-            kind += f" with a vector of {self.vectors.shape[1]} numbers"
-        return kind
+            return TokenKind(len(self.columns), self.vectors.shape[1])
+        if len(self.columns) == 1:  # Making a new one would show when tagging one sentence a call.
+            return PLAIN_WORD
+        return TokenKind(len(self.columns))
+
+    def tokens(self) -> Sequence[Token]:
+        """The tokens end to end: those that the user gave, or else words or tuples of strings."""
+        if self.given is not None:
+            return self.given
+        columns = [split_packed(column) for column in self.columns]
+        if len(columns) == 1:
+            return columns[0]
+        return list(zip(*columns, strict=True))
+
+    def take(self, sentences: IntArray | BoolArray | slice) -> "Packed":
+        """Some of the sentences, picked as numpy would pick them from `lengths`."""
+        lengths = self.lengths[sentences]
+        positions = ranges(offsets_of(self.lengths)[:-1][sentences], lengths)
+        columns = [select_packed(column, positions) for column in self.columns]
+        taken = Packed(lengths, len(positions), columns)
+        if self.named is not None:
+            taken.named = self.named.take(positions)
+        if self.vectors is not None:
+            taken.vectors = self.vectors[positions]
+        if self.given is not None:
+            taken.given = [self.given[position] for position in positions.tolist()]
+        return taken
 
 
-def pack(X: Any) -> Packed:
+def pack(X: Sentences | Packed) -> Packed:
     """Pack a list of sentences. All tokens must be of the kind that the first is."""
     if isinstance(X, Packed):
         return X
-    if type(X) is list and len(X) == 1 and type(X[0]) is list:
-        tokens, lengths = X[0], np.array([len(X[0])], np.int64)
+    if type(X) is list and len(X) == 1 and type(X[0]) is list:  # One sentence, at the least cost.
+        tokens = X[0]
+        lengths = np.array([len(tokens)], np.int64)
     else:
-        X = as_instances(X)
-        tokens, lengths = list(chain.from_iterable(X)), lengths_of(X)
+        sentences = as_instances(X)
+        tokens = list(chain.from_iterable(sentences))
+        lengths = lengths_of(sentences)
     try:
-        return Packed(lengths, len(tokens), [pack_strings(tokens)])
-    except TypeError:
+        return Packed(lengths, len(tokens), [pack_strings(tokens)], given=tokens)
+    except TypeError:  # Not every token is a string.
         pass
-    rests, vectors = zip(*map(_without_vector, tokens), strict=True)
-    kinds = [(_kind(rest), np.shape(vector)) for rest, vector in zip(rests, vectors, strict=True)]
-    for position, (kind, vector) in enumerate(zip(kinds, vectors, strict=True)):
-        numeric = vector is None or (
-            vector.ndim == 1 and vector.size and vector.dtype.kind in "biuf"
-        )
-        if kind != kinds[0] or kind[0] is None or not numeric:
-            expected = (
-                f"of the same kind and size as the first, {tokens[0]!r:.60}"
-                if position
-                else "a word, a tuple of strings, a dict or list of features, or a numpy vector"
-            )
-            raise _fault(lengths, position, f"is {tokens[position]!r:.60}, not {expected}")
-    packed = Packed(lengths, len(tokens))
-    if vectors[0] is not None:
-        packed.vectors = np.array(vectors, np.float32)
-        for position in np.flatnonzero(~np.isfinite(packed.vectors).all(1))[:1]:
-            raise _fault(lengths, position, "has a vector that is not finite")
-    if kinds[0][0]:
-        packed.columns = [pack_strings(column) for column in zip(*rests, strict=True)]
-    else:
-        packed.named = _pack_features(rests, lengths)
-    return packed
+    return _pack_composite(tokens, lengths)
 
 
 def pack_strings(strings: Sequence[str]) -> bytes:
-    """Strings in composed form and UTF-8, each followed by a NUL byte."""
-    text = _compose("\0".join(strings) + "\0" * bool(len(strings)))
-    large = len(text) > 4096  # numpy counts several times as fast, once it has started.
-    if (
-        len(text) - np.count_nonzero(np.frombuffer(text, np.uint8)) if large else text.count(0)
-    ) != len(strings):
+    """Strings in composed form and UTF-8, each followed by a NUL byte.
+
+    A NUL within a string becomes the replacement character.
+    """
+    if len(strings) == 0:
+        return b""
+    text = _compose("\0".join(strings) + "\0")
+    if len(text) > _LONG_TEXT:
+        ends = len(text) - int(np.count_nonzero(np.frombuffer(text, np.uint8)))
+    else:
+        ends = text.count(0)
+    if ends != len(strings):
         return pack_strings([string.replace("\0", "\ufffd") for string in strings])
     return text
 
 
-def feature_items(token: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+def select_packed(packed: bytes, indices: IntArray) -> bytes:
+    """Those of the packed strings that are at these indices, packed in that order."""
+    characters = np.frombuffer(packed, np.uint8)
+    bounds = np.append(0, np.flatnonzero(characters == 0) + 1)
+    starts = bounds[indices]
+    sizes = bounds[indices + 1] - starts
+    return characters[ranges(starts, sizes)].tobytes()
+
+
+def feature_items(token: Iterable[object], prefix: str = "") -> Iterator[tuple[str, Any]]:
     """The names and values of a token's own features, read as python-crfsuite reads them."""
     if not isinstance(token, Mapping):
-        yield from ((f"{prefix}{_text(name)}", 1.0) for name in token)
+        for name in token:
+            yield f"{prefix}{_decoded(name)}", 1.0
         return
     for key, value in token.items():
         if isinstance(value, str | bytes):
-            yield f"{prefix}{key}={_text(value)}", 1.0
+            yield f"{prefix}{key}={_decoded(value)}", 1.0
         elif isinstance(value, Mapping):
             yield from feature_items(value, f"{prefix}{key}:")
         elif isinstance(value, list | tuple):
@@ -119,7 +189,7 @@ def feature_items(token: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
             yield f"{prefix}{key}", value
 
 
-def _text(value: Any) -> Any:
+def _decoded(value: object) -> object:
     return value.decode(errors="replace") if isinstance(value, bytes) else value
 
 
@@ -127,14 +197,41 @@ def _compose(text: str) -> bytes:
     return unicodedata.normalize("NFC", text).encode("utf-8", "surrogatepass")
 
 
-def _without_vector(token: Any) -> tuple[Any, Array | None]:
-    """Take out the array that a token is, ends with, or holds as values."""
+def _pack_composite(tokens: Sequence[Token], lengths: IntArray) -> Packed:
+    """Pack tokens that are tuples, the user's own features or vectors."""
+    contents, vectors = zip(*map(_split_off_vector, tokens), strict=True)
+    shapes = list(map(_shape_of, contents, vectors))
+    for position, shape in enumerate(shapes):
+        if shape is None or shape != shapes[0]:
+            if position == 0:
+                wanted = "a word, a tuple of strings, a dict or list of features, or a numpy vector"
+            else:
+                wanted = f"of the same kind and size as the first, {tokens[0]!r:.60}"
+            raise _token_error(lengths, position, f"is {tokens[position]!r:.60}, not {wanted}")
+
+    packed = Packed(lengths, len(tokens), given=tokens)
+    if vectors[0] is not None:
+        packed.vectors = np.array(vectors, np.float32)
+        finite = np.isfinite(packed.vectors).all(axis=1)
+        if not finite.all():
+            raise _token_error(lengths, int(finite.argmin()), "has a vector that is not finite")
+    if isinstance(contents[0], tuple):
+        packed.columns = [pack_strings(column) for column in zip(*contents, strict=True)]
+    else:
+        packed.named = _pack_features(contents, lengths)
+    return packed
+
+
+def _split_off_vector(token: Token) -> tuple[Token, Array | None]:
+    """The rest of a token, and the array that it is, ends with, or holds as values."""
     if isinstance(token, str):
         return (token,), None
     if isinstance(token, np.ndarray):
         return [], token
     if isinstance(token, tuple) and token and isinstance(token[-1], np.ndarray):
-        return (token[0] if isinstance(token[0], dict | list) else token[:-1]), token[-1]
+        if isinstance(token[0], dict | list):
+            return token[0], token[-1]
+        return token[:-1], token[-1]
     if isinstance(token, Mapping) and np.ndarray in map(type, token.values()):
         arrays = {key: value for key, value in token.items() if isinstance(value, np.ndarray)}
         rest = {key: value for key, value in token.items() if key not in arrays}
@@ -142,33 +239,50 @@ def _without_vector(token: Any) -> tuple[Any, Array | None]:
     return token, None
 
 
-def _kind(token: Any) -> int | None:
-    """The number of strings in a tuple, 0 for features, and None for anything else."""
-    if isinstance(token, tuple):
-        return len(token) if token and all(isinstance(item, str) for item in token) else None
-    if isinstance(token, list):  # Floats would each be a name, though a vector was meant.
-        return None if token and isinstance(token[0], float) else 0
-    return 0 if isinstance(token, Mapping) else None
+def _shape_of(content: Token, vector: Array | None) -> tuple[int, int] | None:
+    """The fields of a token's `TokenKind`, or None if it is of no kind."""
+    strings = _count_strings(content)
+    if strings is None:
+        return None
+    if vector is None:
+        return strings, 0
+    if vector.ndim != 1 or vector.size == 0 or vector.dtype.kind not in "biuf":
+        return None
+    return strings, vector.size
 
 
-def _pack_features(tokens: Sequence[Any], lengths: Array) -> tuple[Array, bytes, Array]:
-    counts, values = [], []
-    names: list[str] = []
+def _count_strings(content: Token) -> int | None:
+    """The length of a tuple of strings, 0 for features, and None for anything else."""
+    if isinstance(content, tuple):
+        is_strings = len(content) > 0 and all(isinstance(item, str) for item in content)
+        return len(content) if is_strings else None
+    if isinstance(content, list):
+        meant_as_vector = len(content) > 0 and isinstance(content[0], float)
+        return None if meant_as_vector else 0
+    return 0 if isinstance(content, Mapping) else None
+
+
+def _pack_features(tokens: Sequence[Token], lengths: IntArray) -> NamedValues:
+    """The tokens' own features, without those whose value is 0."""
+    starts = [0]
+    names = []
+    values = []
     for position, token in enumerate(tokens):
-        before = len(names)
         for name, value in feature_items(token):
+            # The first test spares most values the second, which is slow.
             if type(value) is not float and not isinstance(value, Real | np.bool_):
-                raise _fault(lengths, position, f"has {value!r:.40} as the feature {name!r}")
-            if not abs(float(value)) < 3e38:
-                raise _fault(lengths, position, f"has {value} as the feature {name!r}")
+                raise _token_error(lengths, position, f"has {value!r:.40} as the feature {name!r}")
+            if not abs(float(value)) < _LARGEST_VALUE:
+                raise _token_error(lengths, position, f"has {value} as the feature {name!r}")
             if value:
                 names.append(name)
                 values.append(value)
-        counts.append(len(names) - before)
-    return offsets_of(np.array(counts)), pack_strings(names), np.array(values, np.float32)
+        starts.append(len(names))
+    packed_names = pack_strings(names)
+    return NamedValues(np.array(starts, np.int64), packed_names, np.array(values, np.float32))
 
 
-def _fault(lengths: Array, position: Any, cause: str) -> ValueError:
+def _token_error(lengths: IntArray, position: int, cause: str) -> ValueError:
     offsets = offsets_of(lengths)
     sentence = offsets.searchsorted(position, "right") - 1
     return ValueError(f"token {position - offsets[sentence]} of sentence {sentence} {cause}")

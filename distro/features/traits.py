@@ -4,6 +4,7 @@ Nothing here knows a language. Saved models name traits by number and hold their
 may be added but never changed.
 """
 
+from collections.abc import Iterable
 from enum import IntEnum
 from functools import cache
 from typing import Any
@@ -11,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from distrolearn.base.compiling import inlined, kernel
-from distrolearn.base.types import Array
-from distrolearn.features.hashing import mix, number_of
+from distrolearn.base.types import Array, Keys
+from distrolearn.features.hashing import KeyTable, intern, mix, number_of
 
 
 class Trait(IntEnum):
@@ -253,3 +254,14 @@ def _several(
                 values[found] = kinds[index]
             found += 1
     return found
+
+
+def spelling_keys(words: bytes, traits: Iterable[tuple[Trait, int]]) -> Keys:
+    """(words, traits): a key for each (trait, n) of some packed words, with no lexicon."""
+    no_slots = KeyTable().slots
+    no_entries = np.empty((0, 4), np.int32)
+    types, spans = intern(words, words.count(0), no_slots, 0)
+    templates = np.array([(0, trait, n) for trait, n in traits], np.int64)
+    lexicon = no_entries, no_entries, no_slots
+    keys = describe(words, spans, templates, 0, character_table(), lexicon, False)[2]
+    return keys.take(types, 0)

@@ -25,7 +25,7 @@ from distrolearn.estimators.parser.trees import Trees
 from distrolearn.estimators.tagger.estimator import Tagger
 from distrolearn.features.arcs.encoder import ArcEncoder
 from distrolearn.features.arcs.nodes import CLASSES, Nodes, coarse
-from distrolearn.features.packing import Packed, pack
+from distrolearn.features.packing import PLAIN_WORD, Packed, pack
 from distrolearn.features.tags import Tags
 from distrolearn.learning.loop import Monitor
 from distrolearn.model import Model
@@ -234,7 +234,7 @@ def _words(X: Sequence[Any]) -> Sequence[Any]:
 
 def _packed(words: Sequence[Any]) -> Packed:
     text = pack(words)
-    if text.kind != "a word":
+    if text.kind != PLAIN_WORD:
         raise ValueError(f"a parser reads words, but each token here is {text.kind}")
     for sentence in np.flatnonzero(text.lengths > MOST_WORDS)[:1]:
         raise ValueError(f"sentence {sentence} {too_long(text.lengths[sentence])}")

@@ -67,7 +67,7 @@ def train_tagger(
 
     def trained(seen: Array) -> Tagger:
         return Tagger(dim=dim, seed=seed).fit(
-            _select(text, seen),
+            text.take(seen),
             Tags(tags.names, tags.ids[seen[owners]]),
             sample_weight=None if weights is None else weights[seen],
             monitor=next(phases),
@@ -78,7 +78,7 @@ def train_tagger(
     for fold in folds:
         unseen = np.zeros(len(text.lengths), np.bool_)
         unseen[fold] = True
-        found = tag(trained(~unseen) if len(folds) > 1 else tagger, _select(text, unseen))
+        found = tag(trained(~unseen) if len(folds) > 1 else tagger, text.take(unseen))
         ids.append(np.array([numbers.setdefault(n, len(numbers)) for n in found.names])[found.ids])
     return tagger, Tags(list(numbers), np.concatenate(ids))
 
@@ -111,11 +111,3 @@ def _folds(lengths: Array) -> list[slice]:
     cuts = np.unique(starts.searchsorted(np.arange(1, FOLDS) * starts[-1] / FOLDS))
     bounds = [0, *cuts[starts[cuts] < starts[-1]].tolist(), len(lengths)]
     return [slice(start, stop) for start, stop in pairwise(bounds)]
-
-
-def _select(text: Packed, sentences: Array) -> Packed:
-    """The sentences that these booleans mark."""
-    characters = np.frombuffer(text.columns[0], np.uint8)
-    sizes = np.diff(np.flatnonzero(characters == 0), prepend=-1)
-    kept = characters[sentences.repeat(text.lengths).repeat(sizes)]
-    return Packed(text.lengths[sentences], int(text.lengths[sentences].sum()), [kept.tobytes()])

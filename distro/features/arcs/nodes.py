@@ -12,10 +12,10 @@ import numpy as np
 from distrolearn.base.arrays import offsets_of, ranges
 from distrolearn.base.compiling import kernel
 from distrolearn.base.types import Array
-from distrolearn.features.hashing import KeyTable, hash_strings, intern
+from distrolearn.features.hashing import hash_strings
 from distrolearn.features.packing import Packed, pack_strings
 from distrolearn.features.tags import Tags
-from distrolearn.features.traits import Trait, character_table, describe
+from distrolearn.features.traits import Trait, spelling_keys
 
 _TRAITS = {
     "word": (Trait.LOWER, 0),
@@ -72,8 +72,9 @@ class Nodes:
 
         attributes = np.full((size, len(ATTRIBUTES)), _NOTHING, np.uint32)
         attributes[roots] = _ROOT
+        spellings = spelling_keys(text.columns[0], _TRAITS.values())
         # One bit is always set, since a template gives no feature where a term is 0.
-        attributes[words, :-1] = np.hstack([_read_words(text), keys[ids]]) | np.uint64(1 << 31)
+        attributes[words, :-1] = np.hstack([spellings, keys[ids]]) | np.uint64(1 << 31)
         classes = np.full(size, CLASSES - 1, np.uint8)
         agreeing = np.zeros((size, len(AGREEING)), np.uint8)
         classes[words], agreeing[words] = own_classes[ids], own_agreeing[ids]
@@ -103,16 +104,6 @@ class Nodes:
 def coarse(tag: str) -> str:
     """`NOUN` for `NOUN|Case=Ine`."""
     return tag.partition("|")[0]
-
-
-def _read_words(text: Packed) -> Array:
-    """(words, traits) keys."""
-    nothing, no_entries = KeyTable().slots, np.empty((0, 4), np.int32)
-    types, spans = intern(text.columns[0], text.size, nothing, 0)
-    templates = np.array([(0, *trait) for trait in _TRAITS.values()], np.int64)
-    lexicon = no_entries, no_entries, nothing
-    keys = describe(text.columns[0], spans, templates, 0, character_table(), lexicon, False)[2]
-    return keys.take(types, 0)
 
 
 def _read_tags(names: Sequence[str], common: Sequence[str]) -> tuple[Array, Array, Array]:

@@ -5,13 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from distrolearn.base.arrays import ranges
+from distrolearn import aliases
 from distrolearn.base.types import Array
 from distrolearn.core.batch import Batch
 from distrolearn.core.encoder import Encoder
 from distrolearn.core.features import DenseFeatures, SparseFeatures
 from distrolearn.features.hashing import GrowingTable, KeyTable, hash_strings
-from distrolearn.features.packing import Packed, pack
+from distrolearn.features.packing import Packed, TokenKind, pack, select_packed
 from distrolearn.features.tokens.words import WordFeatures
 from distrolearn.features.vectors import Standardiser, WordVectors
 
@@ -21,7 +21,7 @@ class TokenEncoder(Encoder):
     """Makes the features "sparse", and "dense" and "word_vectors" where there are such.
 
     Attributes:
-        kind: What a token was in training, in words.
+        kind: What a token was in training.
         words: The features of words and tuples.
         table: Numbers the user's own features, whose packed names are `names`.
         scales: (features,) multiplies their values, if training saw one beyond ±1, so that one
@@ -29,7 +29,7 @@ class TokenEncoder(Encoder):
     """
 
     word_vectors: WordVectors | None = None
-    kind: str | None = None
+    kind: TokenKind | None = None
     words: WordFeatures | None = None
     table: KeyTable | None = None
     names: bytes = b""
@@ -37,10 +37,16 @@ class TokenEncoder(Encoder):
     standardiser: Standardiser | None = None
 
     def __post_init__(self) -> None:
+        if isinstance(self.kind, str):
+            object.__setattr__(self, "kind", TokenKind(*aliases.token_kind(self.kind)))
         count = len(self.table or ())
         shape = (count,) if self.scales is None else self.scales.shape
         if self.names.count(0) != count or shape != (count,):
             raise ValueError("the features do not match their names or scales")
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
 
     @property
     def widths(self) -> dict[str, int]:
@@ -66,7 +72,7 @@ class TokenEncoder(Encoder):
             highest = np.maximum.accumulate(np.maximum(rows, known - 1))
             firsts = np.flatnonzero(np.diff(highest, prepend=known - 1))
             names, scales = (
-                old.names + _select(names, firsts),
+                old.names + select_packed(names, firsts),
                 old._scales(rows, values, len(table)),
             )
             new = replace(old, table=table.table(), names=names, scales=scales)
@@ -104,7 +110,7 @@ class TokenEncoder(Encoder):
             table = KeyTable(self.words.table.keys[kept])
             return replace(self, words=replace(self.words, table=table))
         assert self.table is not None
-        names = _select(self.names, np.flatnonzero(kept))
+        names = select_packed(self.names, np.flatnonzero(kept))
         scales = None if self.scales is None or not kept.any() else self.scales[kept]
         return replace(self, table=KeyTable(self.table.keys[kept]), names=names, scales=scales)
 
@@ -128,10 +134,3 @@ class TokenEncoder(Encoder):
         if self.word_vectors:
             batch.features["word_vectors"] = self.word_vectors.features(text)
         return batch
-
-
-def _select(names: bytes, indices: Array) -> bytes:
-    """Some of the packed strings."""
-    bounds = hash_strings(names, names.count(b"\0"))[1]
-    places = ranges(bounds[indices], np.diff(bounds)[indices])
-    return np.frombuffer(names, np.uint8)[places].tobytes()
