@@ -139,6 +139,7 @@ _NAMES = {
     "relational.outliers.Outliers": "learning.abstention.Abstention",
     "relational.parts.Compose": "parts.compose.Compose",
     "relational.rivalry.RelationRivalry": "learning.relation_loss.RelationLoss",
+    "tagging.spans.Translation": "metrics.schemes.Translation",
     "tagging.tagset.Tags": "features.tags.Tags",
 }
 

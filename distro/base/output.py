@@ -6,13 +6,17 @@ import lzma
 import os
 import stat
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, cast
 
 from distrolearn.base.errors import DataError
 
 PathLike = str | os.PathLike[str]  # As in `types`, which would make `--help` load numpy.
+
+_STANDARD_INPUT = 0  # Its file descriptor.
+_GZIP_LEVEL = 6  # That of the gzip command. Python's default of 9 is much slower, for little gain.
+_KEPT_NAME_LENGTH = 40  # Of the target's name in a temporary one, which must not grow too long.
 
 
 def check_output(path: PathLike, *, inputs: Iterable[PathLike] = ()) -> None:
@@ -28,18 +32,12 @@ def check_output(path: PathLike, *, inputs: Iterable[PathLike] = ()) -> None:
     if _is_stream(name):
         return
     target = Path(os.path.realpath(name))
-    for source in inputs:
-        with suppress(OSError):  # What does not exist cannot be overwritten.
-            if os.path.samestat(os.stat(0 if source == "-" else source), target.stat()):
-                raise DataError(name, None, "the output is also an input; choose another name")
+    if any(_is_same_file(source, target) for source in inputs):
+        raise DataError(name, None, "the output is also an input; choose another name")
     if not os.path.isdir(target.parent):
         raise DataError(name, None, f"the output's folder {target.parent} does not exist")
-    try:  # Only trying shows a read-only mount, a loop of links or a name that is too long.
-        with suppress(FileNotFoundError):
-            target.stat()
-        with open(probe := _temporary(target), "xb"):
-            pass
-        probe.unlink()
+    try:
+        _try_writing_beside(target)
     except OSError as error:
         raise DataError(name, None, f"the output cannot be written: {error.strerror}") from None
 
@@ -52,22 +50,30 @@ def atomic_output(path: PathLike, *, compress: bool = False) -> Iterator[BinaryI
     that ends in .gz, .bz2 or .xz is compressed, and the same data always gives the same bytes.
     """
     check_output(path)
-    suffix = Path(path).suffix.lower() if compress else ""
-    opened = open(path, "wb") if _is_stream(path) else _replacing(Path(os.path.realpath(path)))  # noqa: SIM115
-    with opened as file:
-        if suffix == ".gz":  # The header would otherwise hold the time and the temporary name.
-            with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
-                yield cast(BinaryIO, packed)
-        elif suffix in (".bz2", ".xz"):
-            with (bz2.BZ2File if suffix == ".bz2" else lzma.LZMAFile)(file, "wb") as other:
-                yield cast(BinaryIO, other)
+    with ExitStack() as stack:
+        file: BinaryIO
+        if _is_stream(path):
+            file = stack.enter_context(open(path, "wb"))
         else:
-            yield file
+            file = stack.enter_context(_replacing(Path(os.path.realpath(path))))
+        suffix = Path(path).suffix.lower()
+        if compress and suffix in (".gz", ".bz2", ".xz"):
+            file = stack.enter_context(_compressing(file, suffix))
+        yield file
+
+
+def _compressing(file: BinaryIO, suffix: str) -> BinaryIO:
+    if suffix == ".gz":  # The header would otherwise hold the temporary name and the time.
+        return cast(BinaryIO, gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0))
+    if suffix == ".bz2":
+        return cast(BinaryIO, bz2.BZ2File(file, "wb"))
+    return cast(BinaryIO, lzma.LZMAFile(file, "wb"))
 
 
 @contextmanager
 def _replacing(target: Path) -> Iterator[BinaryIO]:
-    temporary = _temporary(target)
+    """A temporary file, which is renamed to `target` once it is safely on disk."""
+    temporary = _temporary_name(target)
     try:
         with open(temporary, "xb") as file:
             with suppress(OSError):  # There is no old file, or the file system has no modes.
@@ -80,9 +86,26 @@ def _replacing(target: Path) -> Iterator[BinaryIO]:
         temporary.unlink(missing_ok=True)
 
 
-def _temporary(target: Path) -> Path:
+def _is_same_file(source: PathLike, target: Path) -> bool:
+    try:
+        status = os.stat(_STANDARD_INPUT if source == "-" else source)
+        return os.path.samestat(status, target.stat())
+    except OSError:  # What does not exist cannot be overwritten.
+        return False
+
+
+def _try_writing_beside(target: Path) -> None:
+    """Only trying shows a read-only mount, a loop of links or a name that is too long."""
+    with suppress(FileNotFoundError):
+        target.stat()
+    probe = _temporary_name(target)
+    probe.touch(exist_ok=False)
+    probe.unlink()
+
+
+def _temporary_name(target: Path) -> Path:
     """A fresh name in the same folder, since a rename is atomic only within one file system."""
-    return target.with_name(f".{target.name[:40]}.{os.urandom(6).hex()}.part")
+    return target.with_name(f".{target.name[:_KEPT_NAME_LENGTH]}.{os.urandom(6).hex()}.part")
 
 
 def _is_stream(path: PathLike) -> bool:

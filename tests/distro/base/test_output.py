@@ -9,8 +9,8 @@ import sys
 
 import pytest
 
+from distrolearn.base.errors import DataError
 from distrolearn.base.output import atomic_output, check_output
-from distrolearn.datasets import DataError
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="links, modes and pipes are POSIX's")
 

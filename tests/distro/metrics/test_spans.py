@@ -7,15 +7,8 @@ from hypothesis import strategies as st
 from seqeval import scheme as seqeval_scheme
 from seqeval.metrics.sequence_labeling import get_entities
 
-from distrolearn.metrics.spans import (
-    Translation,
-    allowed_moves,
-    convert,
-    detect_scheme,
-    find_spans,
-    scheme_labels,
-    span_types,
-)
+from distrolearn.metrics.schemes import Translation, allowed_moves, scheme_labels, span_types
+from distrolearn.metrics.spans import Spans, convert, detect_scheme
 
 SCHEMES = {
     "IOB1": seqeval_scheme.IOB1,
@@ -41,7 +34,7 @@ def encode(sentences, names=None):
 
 
 def spans_of(names, ids, lengths, strict=None):
-    starts, ends, types = find_spans(names, ids, lengths, strict=strict)
+    starts, ends, types = Spans(names, ids, lengths).select(strict)
     return list(zip(starts, ends, [span_types(names)[kind] for kind in types], strict=True))
 
 
@@ -181,8 +174,8 @@ def test_untyped_labels_stay_untyped():
 
 def test_bad_arguments_are_refused():
     with pytest.raises(ValueError, match="do not add up"):
-        find_spans(["O"], np.zeros(3, int), np.array([2]))
+        Spans(["O"], np.zeros(3, int), np.array([2]))
     with pytest.raises(ValueError, match="between -1 and 0"):
-        find_spans(["O"], np.array([1]), np.array([1]))
+        Spans(["O"], np.array([1]), np.array([1]))
     with pytest.raises(ValueError, match="unknown span scheme 'BIO'"):
         scheme_labels(["O"], "BIO")

@@ -10,7 +10,7 @@ from seqeval.scheme import BILOU, IOB1, IOB2, IOBES
 from sklearn import metrics
 
 from distrolearn.metrics.labels import LabelMetrics, score
-from distrolearn.metrics.spans import scheme_labels
+from distrolearn.metrics.schemes import scheme_labels
 
 SCHEMES = {"IOB1": IOB1, "IOB2": IOB2, "BIOES": IOBES, "BILOU": BILOU}
 TYPES = ["B-LOC", "B-WORK-OF-ART"]
@@ -29,17 +29,17 @@ def encode(tags):
     return names, np.array([-1 if tag == "?" else names.index(tag) for tag in tags], int)
 
 
-def add(tally, sentences):
+def add(counts, sentences):
     gold, predicted, known, confidence = ([t[i] for s in sentences for t in s] for i in range(4))
     lengths = np.array([len(sentence) for sentence in sentences], int)
-    tally.add(*encode(gold), *encode(predicted), lengths, known=known, confidence=confidence)
-    return tally
+    counts.add(*encode(gold), *encode(predicted), lengths, known=known, confidence=confidence)
+    return counts
 
 
 def report_of(gold, predicted, *, spans=True, **options):
-    tally = LabelMetrics(spans=spans)
-    tally.add(*encode(gold.split()), *encode(predicted.split()), [len(gold.split())], **options)
-    return tally.report()
+    counts = LabelMetrics(spans=spans)
+    counts.add(*encode(gold.split()), *encode(predicted.split()), [len(gold.split())], **options)
+    return counts.report()
 
 
 def by_seqeval(sentences, **options):
@@ -78,8 +78,8 @@ def test_span_scores_agree_with_seqeval(scheme, strict, data):
 def test_label_scores_agree_with_scikit_learn(sentences):
     gold, predicted = ([token[i] for tokens in sentences for token in tokens] for i in (0, 1))
     assume(len(set(gold)) > 1)
-    tally = add(LabelMetrics(), sentences)
-    report, (names, matrix) = tally.report(), tally.confusion_matrix()
+    counts = add(LabelMetrics(), sentences)
+    report, (names, matrix) = counts.report(), counts.confusion_matrix()
     assert "f1" not in report
     assert report["accuracy"] == pytest.approx(metrics.accuracy_score(gold, predicted))
     assert matrix.tolist() == metrics.confusion_matrix(gold, predicted).tolist()
@@ -116,9 +116,9 @@ def test_score_is_the_reports_main_figure(labels, key):
     random = np.random.default_rng(0)
     gold, predicted = random.integers(-1, len(labels), 300), random.integers(0, len(labels), 300)
     lengths = np.array([100, 0, 1, 199])
-    tally = LabelMetrics()
-    tally.add(labels, gold, labels, predicted, lengths)
-    assert 0 < score(labels, gold, predicted, lengths) == tally.report()[key]
+    counts = LabelMetrics()
+    counts.add(labels, gold, labels, predicted, lengths)
+    assert 0 < score(labels, gold, predicted, lengths) == counts.report()[key]
 
 
 def test_a_stray_inside_counts_unless_strict():
@@ -160,12 +160,12 @@ def test_known_words_and_calibration():
 
 def test_many_labels_take_little_room_however_long_the_stream():
     names, ids = [f"label{i}" for i in range(2500)], np.arange(2500)
-    tally, sizes = LabelMetrics(), []
+    counts, sizes = LabelMetrics(), []
     for _ in range(5):
-        tally.add(names, ids, names[::-1], ids, np.ones(2500, int))
-        sizes.append(len(pickle.dumps(tally)))
+        counts.add(names, ids, names[::-1], ids, np.ones(2500, int))
+        sizes.append(len(pickle.dumps(counts)))
     assert sizes[0] == sizes[-1] < 200_000
-    assert tally.report()["labels"]["label7"]["support"] == 5
+    assert counts.report()["labels"]["label7"]["support"] == 5
 
 
 @pytest.mark.parametrize(
@@ -178,7 +178,7 @@ def test_many_labels_take_little_room_however_long_the_stream():
     ],
 )
 def test_a_bad_chunk_is_refused_and_counts_for_nothing(predicted, options, message):
-    tally = LabelMetrics()
+    counts = LabelMetrics()
     with pytest.raises(ValueError, match=message):
-        tally.add(["a"], [0, 0], ["a"], predicted, [2], **options)
-    assert tally.report() == LabelMetrics().report()
+        counts.add(["a"], [0, 0], ["a"], predicted, [2], **options)
+    assert counts.report() == LabelMetrics().report()
