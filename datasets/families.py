@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 Fact = tuple[str, str, str]
@@ -14,60 +15,78 @@ _WOMEN = (
     "Amara Bianca Clara Dalia Elena Freya Greta Hana Ines Julia Keiko Leila Mira Nadia Olga Priya "
     "Qiu Rosa Sofia Tamar Una Vera Wanda Ximena Yara Zofia Aiko Bea Cora Dina"
 )
-# The children born in each generation after the first, and how many of them marry.
-_GENERATIONS = ((4, 3), (9, 4), (12, 3), (12, 0))
 
 
-class _Household(NamedTuple):
+class _Generation(NamedTuple):
+    births: int
+    weddings: int  # How many of those children marry, each someone from outside the family.
+
+
+# Those after the first couple. They make 49 people in all.
+_GENERATIONS = (_Generation(4, 3), _Generation(9, 4), _Generation(12, 3), _Generation(12, 0))
+
+
+@dataclass
+class _Household:
     husband: str
     wife: str
-    sons: Sequence[str] = ()
-    daughters: Sequence[str] = ()
+    sons: list[str] = field(default_factory=list)
+    daughters: list[str] = field(default_factory=list)
+
+    @property
+    def children(self) -> list[str]:
+        return self.sons + self.daughters
 
 
 def family_tree() -> list[Fact]:
     """The 112 facts of Hinton's Family Tree Problem (1986): an English and an Italian family."""
-    english = (
-        "Christopher Andrew Arthur James Charles Colin",
-        "Penelope Christine Margaret Victoria Jennifer Charlotte",
-    )
-    italian = (
-        "Roberto Pierro Emilio Marco Tomaso Alfonso",
-        "Maria Francesca Gina Lucia Angela Sophia",
-    )
-    households = []
-    for men, women in (map(str.split, names) for names in (english, italian)):
-        households += [
-            _Household(men[0], women[0], [men[2]], [women[3]]),
-            _Household(men[1], women[1], [men[3]], [women[4]]),
-            _Household(men[2], women[2]),
-            _Household(men[3], women[3], [men[5]], [women[5]]),
-            _Household(men[4], women[4]),
-        ]
-    return list(_facts(households))
+    english = [
+        _Household("Christopher", "Penelope", ["Arthur"], ["Victoria"]),
+        _Household("Andrew", "Christine", ["James"], ["Jennifer"]),
+        _Household("Arthur", "Margaret"),
+        _Household("James", "Victoria", ["Colin"], ["Charlotte"]),
+        _Household("Charles", "Jennifer"),
+    ]
+    italian = [
+        _Household("Roberto", "Maria", ["Emilio"], ["Lucia"]),
+        _Household("Pierro", "Francesca", ["Marco"], ["Angela"]),
+        _Household("Emilio", "Gina"),
+        _Household("Marco", "Lucia", ["Alfonso"], ["Sophia"]),
+        _Household("Tomaso", "Angela"),
+    ]
+    return list(_facts(english + italian))
 
 
 def large_family(*, seed: int = 0) -> list[Fact]:
     """The facts of a random family of 49 people in five generations, in the same 12 relations."""
     generator = random.Random(seed)
-    men, women = (generator.sample(names.split(), 30) for names in (_MEN, _WOMEN))
-    parents = [_Household(men.pop(), women.pop())]
-    done: list[_Household] = []
+    men = _shuffled(_MEN.split(), generator)
+    women = _shuffled(_WOMEN.split(), generator)
+    households: list[_Household] = []
+    couples = [_Household(men.pop(), women.pop())]
     for births, weddings in _GENERATIONS:
-        homes = [*range(len(parents)), *generator.choices(range(len(parents)), k=births)][:births]
+        # Each couple has one child, and the rest are dealt at random.
+        homes = [*couples, *generator.choices(couples, k=births)][:births]
         boys = generator.sample(range(births), births // 2)
-        marrying, households = generator.sample(range(births), weddings), []
+        marrying = generator.sample(range(births), weddings)
+        households += couples
+        couples = []
         for child, home in enumerate(homes):
-            family = parents[home]
             if child in boys:
-                parents[home] = family._replace(sons=[*family.sons, name := men.pop()])
+                son = men.pop()
+                home.sons.append(son)
+                if child in marrying:
+                    couples.append(_Household(son, women.pop()))
             else:
-                parents[home] = family._replace(daughters=[*family.daughters, name := women.pop()])
-            if child in marrying:
-                couple = (name, women.pop()) if child in boys else (men.pop(), name)
-                households.append(_Household(*couple))
-        done, parents = done + parents, households
-    return list(_facts(done))
+                daughter = women.pop()
+                home.daughters.append(daughter)
+                if child in marrying:
+                    couples.append(_Household(men.pop(), daughter))
+    return list(_facts(households))
+
+
+def _shuffled(names: list[str], generator: random.Random) -> list[str]:
+    return generator.sample(names, len(names))
 
 
 def _facts(households: Sequence[_Household]) -> Iterator[Fact]:
@@ -77,10 +96,11 @@ def _facts(households: Sequence[_Household]) -> Iterator[Fact]:
     men = {man for home in households for man in (home.husband, *home.sons)}
     siblings: dict[str, list[str]] = {}
     for home in households:
-        children = [*home.sons, *home.daughters]
-        siblings |= {child: [other for other in children if other != child] for child in children}
+        for child in home.children:
+            siblings[child] = [other for other in home.children if other != child]
 
     def fact(person: str, male: str, female: str, relative: str) -> Fact:
+        """The fact with whichever of the two relations fits the relative."""
         return person, male if relative in men else female, relative
 
     for home in households:
@@ -88,7 +108,7 @@ def _facts(households: Sequence[_Household]) -> Iterator[Fact]:
         yield home.husband, "wife", home.wife
         elders = [*siblings.get(home.husband, ()), *siblings.get(home.wife, ())]
         elders += [spouses[elder] for elder in elders if elder in spouses]
-        for child in (*home.sons, *home.daughters):
+        for child in home.children:
             for parent in (home.husband, home.wife):
                 yield fact(child, "father", "mother", parent)
                 yield fact(parent, "son", "daughter", child)

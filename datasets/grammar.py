@@ -2,16 +2,22 @@
 
 import random
 from itertools import product
+from typing import NamedTuple
 
 Sentence = tuple[tuple[str, str], tuple[str, str]]
 
-# Adjectives, nouns and verbs of the sets α and β. Only the object may come from either.
-_SETS = (
-    (("pretty", "young"), ("girl", "woman", "scientist"), ("help", "love")),
-    (("ugly", "old"), ("dog", "doctor", "lawyer"), ("hurt", "annoy")),
-)
-_OBJECTS = _SETS[0][1] + _SETS[1][1]
-_FEWEST = 6  # It takes that many to show each noun as subject, and as object.
+
+class _WordSet(NamedTuple):
+    adjectives: tuple[str, ...]
+    nouns: tuple[str, ...]
+    verbs: tuple[str, ...]
+
+
+# A sentence takes its words from one of the paper's two sets. Only the object may come from either.
+_ALPHA = _WordSet(("pretty", "young"), ("girl", "woman", "scientist"), ("help", "love"))
+_BETA = _WordSet(("ugly", "old"), ("dog", "doctor", "lawyer"), ("hurt", "annoy"))
+_OBJECTS = _ALPHA.nouns + _BETA.nouns
+_FEWEST = len(_OBJECTS)  # It takes that many to show each noun as subject, and as object.
 
 
 def grammar_sentences(count: int | None = None, *, seed: int = 0) -> list[Sentence]:
@@ -19,25 +25,27 @@ def grammar_sentences(count: int | None = None, *, seed: int = 0) -> list[Senten
 
     Half of a sample comes from each set, and it shows every word in each slot that it may fill.
     """
-    halves = [
-        [
-            ((adjective, noun), (verb, other))
-            for adjective, noun, verb, other in product(*words, _OBJECTS)
-        ]
-        for words in _SETS
-    ]
-    every = halves[0] + halves[1]
+    alpha = _sentences(_ALPHA)
+    beta = _sentences(_BETA)
+    every = alpha + beta
     if count is None:
         return every
     if not _FEWEST <= count <= len(every):
         raise ValueError(f"count must be from {_FEWEST} to {len(every)}, not {count}")
     generator = random.Random(seed)
     while True:
-        sample = generator.sample(halves[0], count // 2)
-        sample += generator.sample(halves[1], count - count // 2)
+        sample = generator.sample(alpha, count // 2)
+        sample += generator.sample(beta, count - count // 2)
         if _slots(sample) == _slots(every):
             return sample
 
 
+def _sentences(words: _WordSet) -> list[Sentence]:
+    subjects = product(words.adjectives, words.nouns)
+    predicates = product(words.verbs, _OBJECTS)
+    return list(product(subjects, predicates))
+
+
 def _slots(sentences: list[Sentence]) -> set[tuple[int, str]]:
-    return {pair for left, right in sentences for pair in enumerate(left + right)}
+    """Each word with each position that it takes in these sentences."""
+    return {slot for subject, predicate in sentences for slot in enumerate(subject + predicate)}

@@ -9,27 +9,31 @@ import os
 import re
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from distrolearn.base.errors import DataError as DataError
-from distrolearn.base.strings import printable
+from distrolearn.base.errors import DataError as DataError  # The package exports it from here.
 from distrolearn.base.types import PathLike
+from distrolearn.datasets import treebanks
+from distrolearn.datasets.messages import quote
 
 MAX_LINE_BYTES = 64 << 20
 BLOCK_BYTES = 1 << 20
 # CR CR LF is what a CRLF file becomes when Windows translates it a second time.
 LINE_END = re.compile(rb"\r{0,2}\n|\r")
 
-_DECOMPRESSORS: dict[bytes, Any] = {
+# Kinds of file are told by their signatures: patterns for their first bytes.
+_SIGNATURE_BYTES = 16
+_LEAST_FIRST_READ = 512  # The signature of a tar archive lies further in.
+_DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d(1AY&SY|\x17rE8P)": bz2.open,
     rb"\xfd7zXZ\0": lzma.open,
 }
-_MODEL_FILE = rb'.{4}\0{4}\{"'
+_MODEL_FILE = rb'.{4}\0{4}\{"'  # safetensors: the size of a JSON header in 64 bits, then that.
 _NOT_TEXT = {
     _MODEL_FILE: "this is a model file, where data was expected; are the arguments swapped?",
     rb"PK\x03\x04": "this is a zip archive or a workbook, not text; unpack it, or save it as CSV",
@@ -53,32 +57,20 @@ def is_model_file(path: PathLike) -> bool:
     if not os.path.isfile(path):
         return False
     with open(path, "rb") as file:
-        return bool(re.match(_MODEL_FILE, file.read(16), re.DOTALL))
-
-
-def quote(text: str | bytes) -> str:
-    """A user's text for a message: short, on one line, and with control codes spelled out."""
-    text = text if isinstance(text, str) else text.decode(errors="replace")
-    shown = printable(text[:40])
-    return f'"{shown}{"..." if len(text) > 40 else ""}"'
-
-
-def columns(count: int) -> str:
-    """A number of columns, for a message."""
-    return "1 column" if count == 1 else f"{count} columns"
+        return bool(re.match(_MODEL_FILE, file.read(_SIGNATURE_BYTES), re.DOTALL))
 
 
 def count_lines(data: bytes) -> int:
     """The number of line ends in `data`."""
     codes = np.frombuffer(data, np.uint8)
-    feeds = codes == ord("\n")
-    count = np.count_nonzero(feeds)
-    if b"\r" in data:
-        alone = codes == ord("\r")
-        paired = alone[:-1] & feeds[1:]
-        alone[:-1] &= ~paired
-        alone[:-2] &= ~paired[1:]
-        count += np.count_nonzero(alone)
+    is_lf = codes == ord("\n")
+    count = np.count_nonzero(is_lf)
+    if b"\r" in data:  # A CR ends a line only if it is no part of CR LF or CR CR LF.
+        is_lone_cr = codes == ord("\r")
+        starts_crlf = is_lone_cr[:-1] & is_lf[1:]
+        is_lone_cr[:-1] &= ~starts_crlf
+        is_lone_cr[:-2] &= ~starts_crlf[1:]
+        count += np.count_nonzero(is_lone_cr)
     return int(count)
 
 
@@ -102,8 +94,15 @@ def _undecodable(path: PathLike, line: int, byte: int, encoding: str) -> DataErr
     return DataError(path, line, f"{cause}, for example --encoding {example}")
 
 
-class Text:
-    """A file as blocks of UTF-8 that end at line ends, each with the number of its first line.
+class Block(NamedTuple):
+    """Whole lines of a file, in UTF-8."""
+
+    first_line: int
+    data: bytes
+
+
+class TextFile:
+    """A file that is read once, in blocks.
 
     A byte order mark stays in the first block, and overrides `encoding`. A file that claims to be
     UTF-8 passes through unchecked, so that the check can run in parallel: see `decode`.
@@ -116,46 +115,55 @@ class Text:
             cause = f"unknown --encoding {quote(encoding)}; try utf-8, latin-1, cp1252 or utf-16"
             raise DataError(path, None, cause) from None
         name = codecs.lookup(encoding).name
-        self.path, self.encoding = path, _MARKLESS.get(name, name)
-        self._line = 1
+        self.path = path
+        self.encoding = _MARKLESS.get(name, name)
+        self._line = 1  # The first that is in no block yet.
 
-    def blocks(self, size: int = BLOCK_BYTES) -> Iterator[tuple[int, bytes]]:
+    def blocks(self, size: int = BLOCK_BYTES) -> Iterator[Block]:
         """Blocks of about `size` bytes, which together are the whole file."""
-        rest = bytearray()
-        for piece in self._transcoded(size):
-            # The last two bytes may be the start of a longer line end.
+        unfinished = bytearray()  # What has been read since the last block.
+        for piece in self._pieces(size):
+            self._check_line_length(unfinished, piece)
+            self._check_no_nul(unfinished, piece)
+            # A CR among the last two bytes may be the start of a longer line end.
             cut = max(piece.rfind(b"\n"), piece.rfind(b"\r", 0, -2)) + 1
-            over = len(rest) + len(piece) - MAX_LINE_BYTES
-            if over > 0 and not LINE_END.search(piece, 0, len(piece) - over + 1):
-                cause = f"the line is longer than the limit of {MAX_LINE_BYTES >> 20} MB"
-                raise DataError(self.path, self._line, f"{cause}; split it into several")
-            if b"\0" in piece:
-                line = self._line + count_lines(bytes(rest) + piece[: piece.index(b"\0")])
-                cause = "found a NUL byte, expected text; if this is UTF-16 without a byte order"
-                raise DataError(self.path, line, f"{cause} mark, pass --encoding utf-16-le")
-            if cut:
-                block, rest = b"".join([rest, memoryview(piece)[:cut]]), bytearray(piece[cut:])
-                yield self._line, block
-                self._line += count_lines(block)
-            else:
-                rest += piece
-        if rest:
-            yield self._line, bytes(rest)
+            if not cut:
+                unfinished += piece
+                continue
+            data = b"".join([unfinished, memoryview(piece)[:cut]])
+            unfinished = bytearray(piece[cut:])
+            yield Block(self._line, data)
+            self._line += count_lines(data)
+        if unfinished:
+            yield Block(self._line, bytes(unfinished))
 
-    def _transcoded(self, size: int) -> Iterator[bytes]:
+    def _check_line_length(self, unfinished: bytearray, piece: bytes) -> None:
+        room = MAX_LINE_BYTES - len(unfinished)
+        if len(piece) > room and not LINE_END.search(piece, 0, room + 1):
+            cause = f"the line is longer than the limit of {MAX_LINE_BYTES >> 20} MB"
+            raise DataError(self.path, self._line, f"{cause}; split it into several")
+
+    def _check_no_nul(self, unfinished: bytearray, piece: bytes) -> None:
+        if b"\0" in piece:
+            before = bytes(unfinished) + piece[: piece.index(b"\0")]
+            advice = "if this is UTF-16 without a byte order mark, pass --encoding utf-16-le"
+            cause = f"found a NUL byte, expected text; {advice}"
+            raise DataError(self.path, self._line + count_lines(before), cause)
+
+    def _pieces(self, size: int) -> Iterator[bytes]:
+        """The file in UTF-8, cut anywhere."""
         with ExitStack() as stack:
             stream = self._open(stack)
-            piece = self._read(stream, max(size, 512))
+            piece = self._read(stream, max(size, _LEAST_FIRST_READ))
             for signature, cause in _NOT_TEXT.items():
                 if re.match(signature, piece, re.DOTALL):
                     raise DataError(self.path, 1, cause)
-            marked = (name for mark, name in _BYTE_ORDER_MARKS.items() if piece.startswith(mark))
-            self.encoding = next(marked, self.encoding)
+            self.encoding = _marked_encoding(piece) or self.encoding
             decoder = codecs.getincrementaldecoder(self.encoding)()
             while piece:
                 yield piece if self.encoding == "utf-8" else self._transcode(decoder, piece)
                 piece = self._read(stream, size)
-            yield self._transcode(decoder, b"")
+            yield self._transcode(decoder, b"")  # Refuses a last character that is cut short.
 
     def _transcode(self, decoder: codecs.IncrementalDecoder, piece: bytes) -> bytes:
         try:
@@ -166,13 +174,10 @@ class Text:
             raise _undecodable(self.path, line, error.object[error.start], self.encoding) from None
 
     def _open(self, stack: ExitStack) -> IO[bytes]:
-        path = self.path
-        if isinstance(path, str) and path.startswith("ud:"):
-            from distrolearn.datasets.treebanks import resolve
-
-            path = resolve(path)
+        """The file's bytes, decompressed. The stack closes whatever is opened for that."""
+        path = treebanks.resolve(str(self.path)) if treebanks.is_treebank(self.path) else self.path
         file = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))  # noqa: SIM115
-        start = file.read(16)
+        start = file.read(_SIGNATURE_BYTES)
         stream: IO[bytes] = io.BufferedReader(_Rewound(start, file))
         for signature, decompress in _DECOMPRESSORS.items():
             if re.match(signature, start):
@@ -187,11 +192,20 @@ class Text:
             raise DataError(self.path, self._line, cause) from None
 
 
+def _marked_encoding(start: bytes) -> str | None:
+    """The encoding of a file that starts with a byte order mark."""
+    for mark, encoding in _BYTE_ORDER_MARKS.items():
+        if start.startswith(mark):
+            return encoding
+    return None
+
+
 class _Rewound(io.RawIOBase):
     """A stream with its first bytes put back, since a pipe cannot seek."""
 
     def __init__(self, start: bytes, file: IO[bytes]) -> None:
-        self._start, self._file = io.BytesIO(start), file
+        self._start = io.BytesIO(start)
+        self._file = file
 
     def readable(self) -> bool:
         return True
@@ -202,7 +216,8 @@ class _Rewound(io.RawIOBase):
 
 def read_lines(path: PathLike, encoding: str = "utf-8") -> Iterator[tuple[int, str]]:
     """Each line's number and text, without its line end or a byte order mark."""
-    for first, block in Text(path, encoding).blocks():
-        decode(block, path, first)
-        lines = split_lines(block.removeprefix(codecs.BOM_UTF8) if first == 1 else block)
-        yield from enumerate(map(bytes.decode, lines), first)
+    for first_line, data in TextFile(path, encoding).blocks():
+        decode(data, path, first_line)  # Only to refuse what is not UTF-8.
+        if first_line == 1:
+            data = data.removeprefix(codecs.BOM_UTF8)
+        yield from enumerate(map(bytes.decode, split_lines(data)), first_line)

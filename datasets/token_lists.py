@@ -1,21 +1,30 @@
-"""Sentences as the `conllu` package's TokenLists, in and out."""
+"""Sentences as the `conllu` package's TokenLists, in and out.
+
+That package is imported only once a caller has passed TokenLists, so that nobody else waits for it.
+"""
 
 import copy
 import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
-_COLUMNS = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
+from distrolearn.base.types import Label, Token
+from distrolearn.datasets.column_specs import CONLLU_COLUMNS, CONLLU_NAMES
+
+_ConlluToken: TypeAlias = dict[str, Any]  # Its fields hold strings, numbers, dicts or None.
+_TokenList: TypeAlias = Sequence[_ConlluToken]
+
+_FIELDS = tuple("form" if name == "word" else name for name in CONLLU_NAMES)
 
 
-def are_token_lists(X: Sequence[Any]) -> bool:
+def are_token_lists(X: Sequence[object]) -> bool:
     """Whether these are TokenLists. If the package is not loaded, they cannot be."""
     if not X or type(X[0]) is list or "conllu" not in sys.modules:
         return False
-    kinds = [isinstance(sentence, sys.modules["conllu"].TokenList) for sentence in X]
-    if kinds[0] and not all(kinds):
-        raise ValueError(f"sentence {kinds.index(False)} is no TokenList, as the first is")
-    return kinds[0]
+    matches = [isinstance(sentence, sys.modules["conllu"].TokenList) for sentence in X]
+    if matches[0] and not all(matches):
+        raise ValueError(f"sentence {matches.index(False)} is no TokenList, as the first is")
+    return matches[0]
 
 
 def underscore_is_a_tag(spec: str) -> bool:
@@ -23,62 +32,81 @@ def underscore_is_a_tag(spec: str) -> bool:
     return spec.lower().partition(":")[0] in ("feats", "misc")
 
 
-def tags_of(X: Sequence[Any], spec: str) -> list[list[Any]]:
+def tags_of(X: Sequence[_TokenList], spec: str) -> list[list[Any]]:
     """One column as tags, with None for a word that is not labelled."""
-    gap = None if underscore_is_a_tag("+".join(_locate(spec)[0])) else "_"
-    return [[None if value == gap else value for value in row] for row in values_of(X, spec)]
+    fields, _ = _locate(spec)
+    values = values_of(X, spec)
+    if len(fields) == 1 and underscore_is_a_tag(fields[0]):
+        return values
+    return [[None if value == "_" else value for value in sentence] for sentence in values]
 
 
-def tokens_of(X: Sequence[Any], inputs: Sequence[str]) -> list[list[Any]]:
+def tokens_of(X: Sequence[_TokenList], inputs: Sequence[str]) -> list[list[Token]]:
     """The words, or tuples of each word and its inputs."""
     if not inputs:
-        return values_of(X, "form")
-    columns = [values_of(X, spec) for spec in ["form", *inputs]]
-    return [list(zip(*rows, strict=True)) for rows in zip(*columns, strict=True)]
+        return values_of(X, "word")
+    columns = [values_of(X, spec) for spec in ["word", *inputs]]
+    sentences = zip(*columns, strict=True)
+    return [list(zip(*sentence, strict=True)) for sentence in sentences]
 
 
-def values_of(X: Sequence[Any], spec: str) -> list[list[str]]:
+def values_of(X: Sequence[_TokenList], spec: str) -> list[list[str]]:
     """One column as a file spells it, for each word."""
     from conllu.serializer import serialize_field
 
     fields, key = _locate(spec)
 
-    def value(token: Any) -> str:
+    def value(token: _ConlluToken) -> str:
         if key is not None:
-            return str((token.get("misc") or {}).get(key) or "_")
+            misc = token.get("misc") or {}
+            return str(misc.get(key) or "_")
         first, *rest = (serialize_field(token.get(field)) or "_" for field in fields)
         return "|".join([first, *(text for text in rest if text != "_")])
 
     return [[value(token) for token in _words(sentence)] for sentence in X]
 
 
-def filled(X: Sequence[Any], spec: str, values: Sequence[Sequence[Any]]) -> list[Any]:
+def filled(X: Sequence[_TokenList], spec: str, values: Sequence[Sequence[Label]]) -> list[Any]:
     """Copies of the sentences with one column replaced."""
     from conllu.parser import parse_dict_value
 
-    (fields, key), copies = _locate(spec), [copy.deepcopy(sentence) for sentence in X]
+    fields, key = _locate(spec)
+    copies = [copy.deepcopy(sentence) for sentence in X]
     for sentence, row in zip(copies, values, strict=True):
         for token, value in zip(_words(sentence), row, strict=True):
             if key is not None:
-                misc = {**(token.get("misc") or {}), key: value}
-                token["misc"] = {k: v for k, v in misc.items() if (k, v) != (key, "_")} or None
+                _set_key(token, key, value)
                 continue
-            parts = [*str(value).split("|", 1), "_"] if len(fields) > 1 else [value]
-            for field, part in zip(fields, parts, strict=False):
+            for field, part in zip(fields, _parts(value, fields), strict=False):
                 token[field] = parse_dict_value(part) if field == "feats" else part
     return copies
 
 
-def _words(sentence: Any) -> list[Any]:
+def _set_key(token: _ConlluToken, key: str, value: Label) -> None:
+    """Set one key of MISC. The value "_" removes it."""
+    misc = dict(token.get("misc") or {})
+    if value == "_":
+        misc.pop(key, None)
+    else:
+        misc[key] = value
+    token["misc"] = misc or None
+
+
+def _parts(value: Label, fields: Sequence[str]) -> list[Any]:
+    """A value for each field. A joined value is cut at its first bar, and may lack the rest."""
+    if len(fields) == 1:
+        return [value]
+    return [*str(value).split("|", 1), "_"]
+
+
+def _words(sentence: _TokenList) -> list[_ConlluToken]:
     """Ranges and empty nodes have tuples as ids, and are not words."""
     return [token for token in sentence if not isinstance(token.get("id"), tuple)]
 
 
 def _locate(spec: str) -> tuple[list[str], str | None]:
-    if spec.lower().startswith("misc:"):
-        return ["misc"], spec[len("misc:") :]
-    numbered = {str(number): name for number, name in enumerate(_COLUMNS, 1)}
-    fields = [numbered.get(name, name) for name in spec.lower().split("+")]
-    if not set(fields) <= set(_COLUMNS):
-        raise ValueError(f"a TokenList has no column {spec!r}; it has {', '.join(_COLUMNS)}")
-    return fields, None
+    """The fields that a spec names, and its key if it is "misc:KEY"."""
+    selection = CONLLU_COLUMNS.select(spec)
+    if selection is None:
+        raise ValueError(f"a TokenList has no column {spec!r}; it has {', '.join(_FIELDS)}")
+    return [_FIELDS[column] for column in selection.columns], selection.key

@@ -6,19 +6,22 @@ import shutil
 import tarfile
 import zlib
 from gzip import BadGzipFile
+from http import HTTPStatus
 from pathlib import Path
 
 from distrolearn.base.errors import DataError
 from distrolearn.base.output import atomic_output
 from distrolearn.base.types import PathLike
-from distrolearn.datasets.opening import quote
+from distrolearn.datasets.messages import quote
 
 RELEASE = "r2.15"
 SPLITS = ("train", "dev", "test")
 _BASE_URL = "https://github.com/UniversalDependencies"
-_NAME = re.compile(r"ud:(?:UD_)?([A-Za-z_]+-[A-Za-z0-9_]+)(?::(train|dev|test))?")
+_NAME = re.compile(
+    r"ud:(?:UD_)?(?P<treebank>[A-Za-z_]+-[A-Za-z0-9_]+)(?::(?P<split>train|dev|test))?"
+)
 # Deeper folders hold data that is not part of the release.
-_MEMBER = re.compile(r"(?:[^/]+/)?[^/]+-ud-(train|dev|test)(-\w+)?\.conllu")
+_MEMBER = re.compile(r"(?:[^/]+/)?[^/]+-ud-(?P<split>train|dev|test)(-\w+)?\.conllu")
 
 
 def is_treebank(path: PathLike) -> bool:
@@ -28,8 +31,8 @@ def is_treebank(path: PathLike) -> bool:
 
 def resolve(name: str, split: str = "train") -> Path:
     """The file of one split, downloaded on first use. A split in `name` overrides `split`."""
-    treebank, named = _parse(name)
-    split = named or split
+    treebank, named_split = _parse(name)
+    split = named_split or split
     files = splits(name)
     if split not in files:
         others = " or ".join(f"ud:{treebank}:{other}" for other in files)
@@ -47,29 +50,36 @@ def splits(name: str) -> dict[str, Path]:
     treebank, _ = _parse(name)
     cache = Path(os.environ.get("DISTROLEARN_CACHE") or pooch.os_cache("distrolearn")).expanduser()
     stem = f"UD_{treebank}-{RELEASE}"  # A browser saves the archive under this name too.
-    folder, archive = cache / stem, cache / f"{stem}.tar.gz"
+    folder = cache / stem
     listing = folder / "splits.txt"  # Written last, so that half an unpacking is done again.
     if not listing.exists():
-        if fetched := not archive.exists():
-            _download(name, treebank, archive)
-        try:
-            found = _unpack(archive, folder)
-        except (tarfile.TarError, EOFError, zlib.error, BadGzipFile) as error:
-            if fetched:  # A file that the user put there is theirs to delete.
-                archive.unlink(missing_ok=True)
-            source = "the download" if fetched else archive
-            cause = f"{source} is not a treebank's archive ({quote(str(error))})"
-            raise DataError(name, None, f"{cause}; fetch it again") from None
+        found = _fetch(name, treebank, cache / f"{stem}.tar.gz", folder)
         with atomic_output(listing) as file:
             file.write(" ".join(found).encode())
     return {split: folder / f"{split}.conllu" for split in listing.read_text().split()}
 
 
 def _parse(name: str) -> tuple[str, str | None]:
+    """The treebank in a name, and the split if there is one."""
     if match := _NAME.fullmatch(name):
-        return match[1], match[2]
+        return match["treebank"], match["split"]
     cause = f"{quote(name)} is not the name of a treebank; expected one such as ud:English-EWT"
     raise DataError(name, None, f"{cause}, which :train, :dev or :test may follow")
+
+
+def _fetch(name: str, treebank: str, archive: Path, folder: Path) -> list[str]:
+    """Unpack the archive, after downloading it if it is not there. Return its splits."""
+    needs_download = not archive.exists()
+    if needs_download:
+        _download(name, treebank, archive)
+    try:
+        return _unpack(archive, folder)
+    except (tarfile.TarError, EOFError, zlib.error, BadGzipFile) as error:
+        if needs_download:  # A file that the user put there is theirs to delete.
+            archive.unlink(missing_ok=True)
+        source = "the download" if needs_download else archive
+        cause = f"{source} is not a treebank's archive ({quote(str(error))})"
+        raise DataError(name, None, f"{cause}; fetch it again") from None
 
 
 def _download(name: str, treebank: str, archive: Path) -> None:
@@ -83,9 +93,10 @@ def _download(name: str, treebank: str, archive: Path) -> None:
         pooch.retrieve(url, known_hash=None, fname=archive.name, path=archive.parent)
     except OSError as error:  # The errors of `requests` are among these.
         status = getattr(getattr(error, "response", None), "status_code", None)
-        cause = f"the download failed ({status or error.strerror or type(error).__name__})"
-        if status == 404:
+        if status == HTTPStatus.NOT_FOUND:
             cause = f"release {RELEASE} has no such treebank, so check its spelling"
+        else:
+            cause = f"the download failed ({status or error.strerror or type(error).__name__})"
         advice = f"download {url} and save it as {archive} (DISTROLEARN_CACHE moves that folder)"
         raise DataError(name, None, f"{cause}; to work offline, {advice}") from None
 
@@ -95,8 +106,9 @@ def _unpack(archive: Path, folder: Path) -> list[str]:
     with tarfile.open(archive) as tar:
         parts: dict[str, list[tarfile.TarInfo]] = {}
         for member in sorted(tar.getmembers(), key=lambda member: member.name):
-            if member.isfile() and (match := _MEMBER.fullmatch(member.name.removeprefix("./"))):
-                parts.setdefault(match[1], []).append(member)
+            match = _MEMBER.fullmatch(member.name.removeprefix("./"))
+            if match and member.isfile():
+                parts.setdefault(match["split"], []).append(member)
         while tar.fileobj.read(1 << 20):  # gzip checks its checksum only at the end.
             pass
         if not parts:

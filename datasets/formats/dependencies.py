@@ -1,16 +1,28 @@
 """Read gold dependency trees from CoNLL-U and CoNLL-X."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
+from distrolearn.base.arrays import offsets_of, split_by_lengths
 from distrolearn.base.errors import DataError
-from distrolearn.base.types import PathLike
-from distrolearn.datasets.formats.layout import Spec
+from distrolearn.base.strings import split_packed
+from distrolearn.base.types import IntArray, PathLike
+from distrolearn.datasets.column_specs import Spec
 from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
-from distrolearn.datasets.formats.parsing import Array
-from distrolearn.datasets.formats.tagged import by_sentence, is_blank, iter_columns, unpack
-from distrolearn.datasets.opening import quote
+from distrolearn.datasets.formats.tagged import is_blank, iter_columns
+from distrolearn.datasets.messages import quote
+
+
+class TreebankChunk(NamedTuple):
+    """Whole sentences with their trees. The columns of text are packed."""
+
+    parsed: ParsedChunk
+    words: bytes
+    tags: bytes
+    heads: IntArray  # (words,)
+    relations: bytes
 
 
 def read_parsed(
@@ -26,54 +38,83 @@ def read_parsed(
     """
     sentences: list[list[str]] = []
     trees: list[list[tuple[str, int, str]]] = []
-    for sheet, words, tags, heads, relations in iter_parsed(path, label, encoding, format):
-        sentences += by_sentence(unpack(words), sheet.lengths)
-        rows = zip(unpack(tags), heads.tolist(), unpack(relations), strict=True)
-        trees += by_sentence(list(rows), sheet.lengths)
+    for chunk in iter_parsed(path, label, encoding, format):
+        tags = split_packed(chunk.tags)
+        relations = split_packed(chunk.relations)
+        rows = list(zip(tags, chunk.heads.tolist(), relations, strict=True))
+        sentences += split_by_lengths(split_packed(chunk.words), chunk.parsed.lengths)
+        trees += split_by_lengths(rows, chunk.parsed.lengths)
     return sentences, trees
 
 
 def iter_parsed(
     path: PathLike, label: Spec | None, encoding: str, format: str | None
-) -> Iterator[tuple[ParsedChunk, bytes, bytes, Array, bytes]]:
-    """Stream a treebank: each chunk's sheet, words, tags, heads and relations."""
-    line, labelled = 0, False
+) -> Iterator[TreebankChunk]:
+    """Stream what `read_parsed` reads. The stream ends in an error if there were no relations."""
+    first_line = None
+    has_relations = False
     stream = iter_columns(path, ["word", label], encoding=encoding, format=format)
-    for sheet, (words, tags) in stream:
-        heads, relations = gold_heads(sheet), sheet.column("deprel")
-        line, labelled = line or sheet.lines[0], labelled or not is_blank(relations)
-        if label is None and {"upos", "feats"} <= set(sheet.layout.names):
-            tags = sheet.column("upos+feats")
-        yield sheet, words, tags, heads, relations
-    if not labelled:
+    for parsed, (words, tags) in stream:
+        heads = gold_heads(parsed)
+        relations = parsed.column("deprel")
+        if first_line is None:
+            first_line = parsed.lines[0]
+        has_relations = has_relations or not is_blank(relations)
+        if label is None and {"upos", "feats"} <= set(parsed.layout.names):
+            tags = parsed.column("upos+feats")
+        yield TreebankChunk(parsed, words, tags, heads, relations)
+    if not has_relations:
         cause = 'DEPREL is "_" for every word; expected relations, or "dep" where none is known'
-        raise DataError(sheet.layout.path, line, cause)
+        raise DataError(path, first_line, cause)
 
 
-def gold_heads(sheet: ParsedChunk) -> Array:
+def gold_heads(parsed: ParsedChunk) -> IntArray:
     """The HEAD column, (words,), after checking that each sentence is a tree with one root."""
-    path, lines = sheet.layout.path, sheet.lines
-    if not {"head", "deprel"} <= set(sheet.layout.names):
+    if not {"head", "deprel"} <= set(parsed.layout.names):
         cause = "found no HEAD and DEPREL columns, expected trees in CoNLL-U or CoNLL-X"
-        raise DataError(path, lines[0], cause)
-    heads = sheet.numbers("head")
-    lengths = np.repeat(sheet.lengths, sheet.lengths)
-    for word in np.flatnonzero((heads < 0) | (heads > lengths))[:1]:
-        found = quote(unpack(sheet.column("head"))[word])
-        cause = f"found HEAD {found}, expected a number from 0 to {lengths[word]}"
-        raise DataError(path, lines[word], f"{cause}: training and scoring need whole trees")
-
-    firsts = np.repeat(sheet.lengths.cumsum() - sheet.lengths, sheet.lengths)
-    roots = np.flatnonzero(heads == 0)
-    for at in np.flatnonzero(np.diff(firsts[roots]) == 0)[:1]:
-        cause = f"found a second word with HEAD 0 (the first is on line {lines[roots[at]]})"
-        raise DataError(path, lines[roots[at + 1]], f"{cause}; a tree has one root")
-
-    # Each round doubles the distance climbed, so every word ends on its root or on a cycle.
-    above = np.where(heads == 0, np.arange(len(heads)), firsts + heads - 1)
-    for _ in range(int(lengths.max(initial=0)).bit_length()):
-        above = above[above]
-    for word in np.sort(above[heads[above] != 0])[:1]:
-        cause = f"the heads of word {word - firsts[word] + 1} lead back to it, in a cycle"
-        raise DataError(path, lines[word], f"{cause}; in a tree they lead to a word with HEAD 0")
+        raise _error_at(parsed, 0, cause)
+    heads = parsed.numbers("head")
+    # For each word, the first word of its sentence.
+    firsts = np.repeat(offsets_of(parsed.lengths)[:-1], parsed.lengths)
+    _check_within_sentence(parsed, heads)
+    _check_one_root(parsed, heads, firsts)
+    _check_no_cycle(parsed, heads, firsts)
     return heads
+
+
+def _check_within_sentence(parsed: ParsedChunk, heads: IntArray) -> None:
+    highest = np.repeat(parsed.lengths, parsed.lengths)
+    outside = np.flatnonzero((heads < 0) | (heads > highest))
+    if len(outside):
+        word = outside[0]
+        found = quote(split_packed(parsed.column("head"))[word])
+        cause = f"found HEAD {found}, expected a number from 0 to {highest[word]}"
+        raise _error_at(parsed, word, f"{cause}: training and scoring need whole trees")
+
+
+def _check_one_root(parsed: ParsedChunk, heads: IntArray, firsts: IntArray) -> None:
+    """Refuse a second root. A sentence with none has a cycle."""
+    roots = np.flatnonzero(heads == 0)
+    shares_sentence_with_next = np.flatnonzero(np.diff(firsts[roots]) == 0)
+    if len(shares_sentence_with_next):
+        index = shares_sentence_with_next[0]
+        first_line = parsed.lines[roots[index]]
+        cause = f"found a second word with HEAD 0 (the first is on line {first_line})"
+        raise _error_at(parsed, roots[index + 1], f"{cause}; a tree has one root")
+
+
+def _check_no_cycle(parsed: ParsedChunk, heads: IntArray, firsts: IntArray) -> None:
+    """Pointer jumping: each round doubles the distance climbed, to end on a root or on a cycle."""
+    ancestors = np.where(heads == 0, np.arange(len(heads)), firsts + heads - 1)
+    longest = int(parsed.lengths.max(initial=0))
+    for _ in range(longest.bit_length()):
+        ancestors = ancestors[ancestors]
+    on_cycles = ancestors[heads[ancestors] != 0]
+    if len(on_cycles):
+        word = on_cycles.min()
+        cause = f"the heads of word {word - firsts[word] + 1} lead back to it, in a cycle"
+        raise _error_at(parsed, word, f"{cause}; in a tree they lead to a word with HEAD 0")
+
+
+def _error_at(parsed: ParsedChunk, word: int, cause: str) -> DataError:
+    return DataError(parsed.layout.path, parsed.lines[word], cause)

@@ -4,26 +4,21 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from distrolearn.base.errors import DataError
-from distrolearn.datasets.opening import quote
-
-Spec = str | int
+from distrolearn.datasets.column_specs import CONLLU_NAMES, Columns, Selection, Spec
+from distrolearn.datasets.messages import quote, shorten
 
 FORMATS = ("conllu", "conllx", "columns", "numbered", "word/tag", "csv", "words", "sentences")
-CONLLU_NAMES = ("id", "word", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
-CONLLX_NAMES = (*CONLLU_NAMES[:8], "phead", "pdeprel")
-UNIVERSAL_TAGS = frozenset(
+DOCUMENT_MARK = "-DOCSTART-"  # The row between two documents in CoNLL-2003.
+
+_UNIVERSAL_TAGS = frozenset(
     "ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X _".split()  # noqa: SIM905
 )
-_SYNONYMS = {"form": "word", "cpostag": "upos", "postag": "xpos"}
+_UNIVERSAL_SHARE = 0.8  # A tag set counts as universal even with a few tags of its own.
 
 
 @dataclass(frozen=True)
 class Layout:
-    """How one file is laid out. Columns count from 0 here, and from 1 in a spec.
-
-    A spec names a column as `--label` does: "word", "upos", "upos+feats", "misc:KEY", "3", or a
-    name from the file's header.
-    """
+    """How one file is laid out. Columns count from 0 here, and from 1 in a spec."""
 
     path: str
     format: str
@@ -31,8 +26,8 @@ class Layout:
     line: int = 1  # The line that shows the width: a table's header, or a row of words.
     separator: str = "\t"  # A space stands for any run of spaces and tabs.
     names: tuple[str, ...] = ()  # In lower case.
-    word: int = 0
-    counter: int | None = None  # The column of word ids, or in a table of sentence ids.
+    word_column: int = 0
+    id_column: int | None = None  # It holds word ids, or in a table sentence ids.
     first_id: int = 1
     tags: frozenset[str] = frozenset()  # A sample of the last column, to tell comments by.
     encoding: str = "utf-8"
@@ -43,13 +38,26 @@ class Layout:
         return self.format in ("conllu", "conllx")
 
     @property
+    def has_sentence_a_line(self) -> bool:
+        """Whether a line is a sentence. In all other formats it is a word."""
+        return self.format in ("word/tag", "sentences")
+
+    @property
+    def annotation_columns(self) -> list[int]:
+        """The columns that hold neither the words nor ids."""
+        taken = (self.word_column, self.id_column)
+        return [column for column in range(self.width) if column not in taken]
+
+    @property
     def default_label(self) -> str:
-        """The spec of the label when the user names none: "upos", or the last column's number."""
+        """The spec of the label when the user names none: "upos", or a column's number."""
         if self.is_conll and "upos" in self.names:
             return "upos"
-        others = [column for column in range(self.width) if column not in (self.word, self.counter)]
         named = [column for column, name in enumerate(self.names) if name in ("label", "tag")]
-        return str((named or others or [self.width])[-1] + 1)
+        candidates = named or self.annotation_columns
+        if not candidates:
+            return str(self.width + 1)  # The column that a prediction would add.
+        return str(candidates[-1] + 1)
 
     def name(self, spec: Spec | None) -> str:
         """The spec that a model should remember: "5" becomes "xpos" in CoNLL-U and CoNLL-X.
@@ -57,9 +65,33 @@ class Layout:
         None is the default label. A column keeps its number only if it has no name of its own.
         """
         text = self.default_label if spec is None else str(spec).strip()
-        column = self._find(text)
-        name = self.names[column] if self.names and column is not None else ""
-        return name if self._find(name) == column is not None and "," not in name else text
+        column = self._columns.find(text)
+        if column is None or not self.names:
+            return text
+        name = self.names[column]
+        # A name may be empty or occur twice, and a comma would part it in a list of inputs.
+        is_usable = self._columns.find(name) == column and "," not in name
+        return name if is_usable else text
+
+    def locate(self, spec: Spec) -> Selection:
+        """The one or two columns that a spec names, and its key if it is "misc:KEY"."""
+        selection = self._select(spec)
+        if selection is not None:
+            return selection
+        text = str(spec).strip()
+        cause = f"there is no column {quote(text)}"
+        if not self.is_conll and text in CONLLU_NAMES:
+            cause += ", which needs CoNLL-U or a header (--label and --inputs take numbers too)"
+        else:
+            cause += " for --label or --inputs"
+        raise self._error_with_choices(cause)
+
+    def check_label(self, label: Spec | None, inputs: Sequence[Spec] = ()) -> None:
+        """Refuse a label that the model would also be given to read."""
+        name = self.name(label)
+        if self.locate(name) in [self.locate(spec) for spec in ("word", *inputs)]:
+            cause = f"column {quote(name)} is the label, but also the word or one of --inputs"
+            raise self._error_with_choices(f"{cause}; choose another with --label")
 
     def adapt(
         self,
@@ -74,77 +106,63 @@ class Layout:
         `label` is what `name` gave in training, `inputs` are the model's input columns and
         `labels` its label set. With `scoring`, the column must hold gold labels.
         """
+        self._check_inputs(inputs)
+        if self.is_conll:
+            adapted = self._conll_column(label, labels, scoring=scoring)
+        elif scoring:
+            adapted = self._gold_column(label, inputs)
+        else:
+            adapted = label  # Predictions go in a new column.
+        if adapted is None:
+            cause = f"the model learned column {quote(label)} of a file with another layout"
+            raise self._error_with_choices(f"{cause}; name the column with --label")
+        return adapted
+
+    def _check_inputs(self, inputs: Sequence[Spec]) -> None:
         for spec in inputs:
-            if self.locate(spec)[0] in ([self.word], [self.counter]):
+            column, *joined = self.locate(spec).columns
+            if not joined and column in (self.word_column, self.id_column):
                 cause = f"the model reads column {quote(str(spec))}, which here holds words or ids"
-                raise self._error(f"{cause}; name its column with --inputs: {self._choices()}")
-        if not self.is_conll:
-            column = self._find(label)
-            taken = {self.word, self.counter, *(self._find(str(each)) for each in inputs)}
-            if not scoring or (column is not None and column not in taken):
-                return label
-            if self._find(self.default_label) not in {*taken, None}:
-                return self.default_label
-        elif not label.isdecimal() and self._has(label):
+                raise self._error_with_choices(f"{cause}; name its column with --inputs")
+
+    def _conll_column(self, label: str, labels: Collection[str], *, scoring: bool) -> str | None:
+        """Where a model's labels belong in CoNLL, where another file's numbers mean nothing."""
+        if not label.isdecimal() and self._select(label) is not None:
             return label
-        elif len(UNIVERSAL_TAGS.intersection(labels)) > 0.8 * len(labels) and "upos" in self.names:
+        universal = len(_UNIVERSAL_TAGS.intersection(labels))
+        if universal > _UNIVERSAL_SHARE * len(labels) and "upos" in self.names:
             return "upos"
-        elif not scoring and "misc" in self.names:
+        if not scoring and "misc" in self.names:
             return "misc:Tag"  # Guessing a column could overwrite the user's annotation.
-        cause = f"the model learned column {quote(label)} of a file with another layout"
-        raise self._error(f"{cause}; name the column with --label: {self._choices()}")
-
-    def locate(self, spec: Spec) -> tuple[list[int], str | None]:
-        """The one or two columns that a spec names, and its key if it is "misc:KEY"."""
-        text = str(spec).strip()
-        name, _, key = text.partition(":")
-        if (column := self._find(text)) is not None:
-            return [column], None
-        if (
-            name.lower() == "misc"
-            and "misc" in self.names
-            and key
-            and not set(key) & set("|=\t\r\n")
-        ):
-            return [self.names.index("misc")], key
-        parts = [self._find(part) for part in text.split("+")]
-        if len(parts) == 2 and None not in parts and parts[0] != parts[1]:
-            return [part for part in parts if part is not None], None
-        cause = f"there is no column {quote(text)} for --label or --inputs"
-        if not self.is_conll and text in CONLLU_NAMES:
-            cause = f"there is no column {quote(text)}, which needs CoNLL-U or a header"
-            cause += " (--label and --inputs take numbers too)"
-        raise self._error(f"{cause}: {self._choices()}")
-
-    def check_label(self, label: Spec | None, inputs: Sequence[Spec] = ()) -> None:
-        """Refuse a label that the model would also be given to read."""
-        name = self.name(label)
-        columns = self.locate(name)
-        if columns in [self.locate(spec) for spec in ("word", *inputs)]:
-            cause = f"column {quote(name)} is the label, but also the word or one of --inputs"
-            raise self._error(f"{cause}; choose another with --label: {self._choices()}")
-
-    def _has(self, spec: str) -> bool:
-        try:
-            return bool(self.locate(spec))
-        except DataError:
-            return False
-
-    def _find(self, text: str) -> int | None:
-        if text.isdecimal() and len(text) < 10:
-            return int(text) - 1 if 1 <= int(text) <= self.width else None
-        for name in (text.lower(), _SYNONYMS.get(text.lower())):
-            if name == "word":
-                return self.word
-            if name and name in self.names:
-                return self.names.index(name)
         return None
 
-    def _choices(self) -> str:
-        if self.width == 1:
-            return "this file holds only words"
-        names = f" ({', '.join(quote(name)[1:-1] for name in self.names)})" if self.names else ""
-        return f"this file has columns 1 to {self.width}{names}"
+    def _gold_column(self, label: str, inputs: Sequence[Spec]) -> str | None:
+        """The model's own column, or else the default one, unless the model reads it."""
+        taken = {self.word_column, self.id_column}
+        taken.update(self._columns.find(str(spec)) for spec in inputs)
+        for spec in (label, self.default_label):
+            column = self._columns.find(spec)
+            if column is not None and column not in taken:
+                return spec
+        return None
 
-    def _error(self, cause: str) -> DataError:
-        return DataError(self.path, self.line, cause)
+    @property
+    def _columns(self) -> Columns:
+        return Columns(self.names, self.width, self.word_column)
+
+    def _select(self, spec: Spec) -> Selection | None:
+        """A joined label is cut at its first bar to be written, so it must be of two columns."""
+        selection = self._columns.select(spec)
+        if selection is None or len(selection.columns) == 1:
+            return selection
+        first, second, *more = selection.columns
+        return selection if first != second and not more else None
+
+    def _error_with_choices(self, cause: str) -> DataError:
+        if self.width == 1:
+            choices = "this file holds only words"
+        else:
+            choices = f"this file has columns 1 to {self.width}"
+            if self.names:
+                choices += f" ({', '.join(map(shorten, self.names))})"
+        return DataError(self.path, self.line, f"{cause}: {choices}")

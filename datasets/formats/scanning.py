@@ -1,82 +1,130 @@
-"""Kernels over the bytes of a file. A span is `data[start:end]`, and spans come as two arrays.
+"""Kernels over the bytes of a file: cutting it into cells, reading them, and replacing them.
+
+A range is `data[start:end]`, and ranges come as two arrays. A mark is the position of a byte that
+ends a cell: cell `c` lies between `marks[c]` and `marks[c + 1]`.
 
 Indices are unsigned in the inner loops, which spares numba's test for negative ones.
 """
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
+from numpy.typing import NDArray
 
 from distrolearn.base.compiling import inlined, kernel
-from distrolearn.base.types import Array
+from distrolearn.base.types import ByteArray, IntArray
 
-TAB, LF, CR, SPACE, BAR, BLANK, HASH, DASH, DOT, ZERO, NINE = b"\t\n\r |_#-.09"
-NOT_A_NUMBER, NOT_A_WORD = -1, -2
+TAB = ord("\t")
+LF = ord("\n")
+CR = ord("\r")
+SPACE = ord(" ")
+HASH = ord("#")
+DASH = ord("-")
+DOT = ord(".")
+ZERO = ord("0")
+NINE = ord("9")
+UNDERSCORE = ord("_")
+BAR = ord("|")
+
+NOT_A_NUMBER = -1
+NOT_A_WORD = -2  # The id of a range (3-4) or of an empty node (3.1).
+SKIPPED = -1  # As a line's number of cells: it holds no word, but does not end the sentence.
+NONE = -1  # In place of a column or a line.
+
+_BITS = 64  # In one group of flags.
+_MOST_DIGITS = 17  # These fit in an int64.
 
 
 @inlined
 def _is_space(byte: int) -> bool:
-    return (byte == SPACE) | (byte == TAB) | (byte == CR) | (byte == LF)
+    return (byte == SPACE) | (byte == TAB) | (byte == CR) | (byte == LF)  # `or` would branch.
 
 
-def flag_marks(data: Array, by_spaces: bool) -> tuple[Array, int]:
+def flag_marks(data: ByteArray, by_spaces: bool) -> tuple[NDArray[np.uint64], int]:
     """A bit for each byte that may end a cell, and for the end of `data`; and how many are set.
 
     Testing bytes one by one is slow, and mispredicts a branch at every cell. numpy tests them a
-    vector at a time, which leaves `find_rows` to visit only the bits that are set.
+    vector at a time, which leaves `cut_lines` to visit only the bits that are set.
     """
-    flags = np.zeros(len(data) // 64 * 64 + 64, bool)
-    flags[len(data)] = True
-    inside = flags[: len(data)]
+    groups = len(data) // _BITS + 1
+    padded = np.zeros(groups * _BITS, bool)
+    padded[len(data)] = True
+    flags = padded[: len(data)]
     if by_spaces:
-        spaces, line_ends = (data == SPACE) | (data == TAB), (data == LF) | (data == CR)
-        inside[1:] = spaces[1:] & ~(spaces | line_ends)[:-1]
-        inside |= line_ends
+        spaces = (data == SPACE) | (data == TAB)
+        line_ends = (data == LF) | (data == CR)
+        flags[1:] = spaces[1:] & ~(spaces | line_ends)[:-1]  # Only the first space after a cell.
+        flags |= line_ends
     else:
-        np.less_equal(data, CR, out=inside)
-    return np.packbits(flags, bitorder="little").view("<u8"), int(np.count_nonzero(flags))
+        np.less_equal(data, CR, out=flags)  # One test finds TAB, LF and CR, and rare control codes.
+    return np.packbits(padded, bitorder="little").view("<u8"), int(np.count_nonzero(padded))
+
+
+@inlined
+def _comes_before_lf(data: ByteArray, position: np.int64) -> bool:
+    """Whether the CR here is part of CR LF or CR CR LF, and so no more than a trailing space."""
+    after = position + 1
+    if after < len(data) and data[after] == CR:
+        after += 1
+    return bool(after < len(data) and data[after] == LF)
+
+
+@inlined
+def _count_filled_cells(data: ByteArray, marks: IntArray, first: int, stop: int) -> int:
+    """How many of a line's cells, `first` up to `stop`, are left without blank ones at its end."""
+    end = np.int64(marks[stop])
+    while end > marks[first] + 1 and _is_space(data[end - 1]):
+        end -= 1
+    while stop > first and marks[stop - 1] + 1 >= end:
+        stop -= 1
+    return stop - first
 
 
 @kernel
-def find_rows(data: Array, bits: Array, marks: Array, firsts: Array, counts: Array) -> int:
-    """Cut `data` into lines and cells at the set `bits`, and return the number of lines.
+def cut_lines(
+    data: ByteArray,
+    flags: NDArray[np.uint64],
+    marks: IntArray,
+    first_cells: IntArray,
+    cell_counts: IntArray,
+) -> int:
+    """Cut `data` into lines and cells at the bits of `flag_marks`. Return the number of lines.
 
-    marks: (set bits + 1,) is filled so that cell `c` lies between `marks[c]` and `marks[c + 1]`.
-    firsts, counts: (set bits,) are filled with each line's first cell and its number of cells,
-    not counting blank ones at its end.
+    marks: (set bits + 1,) is filled with the marks.
+    first_cells: (set bits,) is filled with each line's first cell.
+    cell_counts: (set bits,) is filled with each line's number of cells, less blank ones at its end.
     """
-    lines = first = kept = 0
+    lines = 0
+    cells = 0
+    first = 0  # The first cell of the line at hand.
     marks[0] = -1
-    for group in range(len(bits)):
-        left = bits[group]
-        while left:
-            stop = 64 * group + np.int64(trailing_zeros(left))
-            left &= left - np.uint64(1)
-            byte = data[np.uint64(stop)] if stop < len(data) else LF
-            if byte != TAB and not _is_space(byte):  # A form feed is part of its cell.
+    for group in range(len(flags)):
+        bits = flags[group]
+        while bits:
+            position = _BITS * group + np.int64(trailing_zeros(bits))
+            bits &= bits - np.uint64(1)  # Clears the lowest bit.
+            byte = data[np.uint64(position)] if position < len(data) else LF
+            # Most are tabs. A control code such as a form feed is part of its cell.
+            if byte != TAB and not _is_space(byte):
                 continue
-            kept += 1
-            marks[np.uint64(kept)] = stop
-            if byte == CR:  # Before LF or CR LF, it is only a trailing space.
-                after = stop + 1
-                after += after < len(data) and data[after] == CR
-                if after < len(data) and data[after] == LF:
+            cells += 1
+            marks[np.uint64(cells)] = position
+            if byte == CR:
+                if _comes_before_lf(data, position):
                     continue
             elif byte != LF:
                 continue
-            end, last = stop, kept
-            while end > marks[first] + 1 and _is_space(data[end - 1]):
-                end -= 1
-            while last > first and marks[last - 1] + 1 >= end:
-                last -= 1
-            firsts[lines], counts[lines] = first, last - first
+            first_cells[lines] = first
+            cell_counts[lines] = _count_filled_cells(data, marks, first, cells)
             lines += 1
-            first = kept
+            first = cells
     return lines
 
 
 @inlined
-def _span(data: Array, marks: Array, cell: int) -> tuple[int, int]:
-    start, end = marks[cell] + 1, marks[cell + 1] + 0  # The sum widens to 64 bits.
+def _trimmed(data: ByteArray, marks: IntArray, cell: int) -> tuple[np.int64, np.int64]:
+    """The range of a cell without the spaces around it."""
+    start = np.int64(marks[cell]) + 1
+    end = np.int64(marks[cell + 1])
     while start < end and _is_space(data[np.uint64(start)]):
         start += 1
     while start < end and _is_space(data[np.uint64(end - 1)]):
@@ -85,125 +133,164 @@ def _span(data: Array, marks: Array, cell: int) -> tuple[int, int]:
 
 
 @inlined
-def _number(data: Array, start: int, end: int) -> int:
-    number = joints = 0
-    valid = 0 < end - start < 18
-    for at in range(start, end):
-        byte = data[np.uint64(at)]
+def _number(data: ByteArray, start: np.int64, end: np.int64) -> int:
+    """The whole number in a range, NOT_A_WORD for 3-4 or 3.1, or else NOT_A_NUMBER."""
+    number = 0
+    non_digits = 0
+    valid = 0 < end - start <= _MOST_DIGITS
+    for position in range(start, end):
+        byte = data[np.uint64(position)]
         if ZERO <= byte <= NINE:
             number = 10 * number + byte - ZERO
         else:
-            joints += 1
-            valid &= ((byte == DASH) | (byte == DOT)) and joints == 1 and start < at < end - 1
-    return NOT_A_NUMBER if not valid else NOT_A_WORD if joints else number
+            non_digits += 1
+            joins_two_numbers = ((byte == DASH) | (byte == DOT)) and start < position < end - 1
+            valid &= joins_two_numbers and non_digits == 1
+    if not valid:
+        return NOT_A_NUMBER
+    return NOT_A_WORD if non_digits else number
 
 
 @kernel
 def collect_words(
-    data: Array,
-    marks: Array,
-    firsts: Array,
-    counts: Array,
-    shape: tuple[int, int, int],
-    found: Array,
-) -> tuple[int, int, int]:
-    """Pick the lines that are words. A line of no cells ends a sentence; one of -1 is skipped.
+    data: ByteArray,
+    marks: IntArray,
+    first_cells: IntArray,
+    cell_counts: IntArray,
+    width: int,
+    id_column: int,
+    first_id: int,
+    word_lines: IntArray,
+    word_cells: IntArray,
+    lengths: IntArray,
+) -> tuple[int, int, int, int]:
+    """Pick the lines that are words, and check their widths and ids. A blank line ends a sentence.
 
-    shape: the number of columns, the column of word ids or -1, and the id of a first word. If
-    the ids come first, "#" begins a comment.
-    found: (3, lines) is filled with each word's line and first cell, and each sentence's length.
-    Returns the number of words and of sentences, and the first broken line or -1. After a broken
-    line, one more length says how many words of its sentence came before it.
+    id_column: the column of word ids, or NONE. If it is the first, "#" begins a comment.
+    word_lines, word_cells: (lines,) are filled with each word's line and its first cell.
+    lengths: (lines,) is filled with each sentence's number of words.
+
+    Returns the number of words, the number of sentences, the first broken line or NONE, and the id
+    that this line should have had.
     """
-    width, counter, first_id = shape
-    words = sentences = length = 0
-    for line in range(len(firsts)):
-        first, count = firsts[line], counts[line]
+    words = 0
+    sentences = 0
+    length = 0  # Of the sentence at hand.
+    for line in range(len(first_cells)):
+        first = first_cells[line]
+        count = cell_counts[line]
         if count == 0:
             length = 0
-        if count <= 0:
             continue
-        number = length + first_id
-        if counter >= 0 and count > counter:
-            start, end = _span(data, marks, first + counter)
-            if counter == 0 and start < end and data[start] == HASH:
+        if count == SKIPPED:
+            continue
+
+        expected_id = first_id + length
+        word_id = expected_id
+        if id_column != NONE and id_column < count:
+            start, end = _trimmed(data, marks, first + id_column)
+            if id_column == 0 and start < end and data[start] == HASH:
                 continue
-            number = _number(data, start, end)
-        if count != width or (number != length + first_id and number != NOT_A_WORD):
-            found[2, sentences] = length
-            return words, sentences, line
-        if number != NOT_A_WORD:
-            sentences += length == 0
-            length += 1
-            found[0, words], found[1, words], found[2, sentences - 1] = line, first, length
-            words += 1
-    return words, sentences, -1
+            word_id = _number(data, start, end)
+        if count != width or (word_id != expected_id and word_id != NOT_A_WORD):
+            return words, sentences, line, expected_id
+        if word_id == NOT_A_WORD:
+            continue
+
+        if length == 0:
+            sentences += 1
+        length += 1
+        lengths[sentences - 1] = length
+        word_lines[words] = line
+        word_cells[words] = first
+        words += 1
+    return words, sentences, NONE, 0
 
 
 @kernel
-def trim_cells(data: Array, marks: Array, cells: Array, starts: Array, ends: Array) -> None:
-    """Fill the spans of `cells`, (n,), without the spaces around them."""
-    for at in range(len(cells)):
-        starts[at], ends[at] = _span(data, marks, cells[at])
+def trim_cells(
+    data: ByteArray, marks: IntArray, cells: IntArray, starts: IntArray, ends: IntArray
+) -> None:
+    """Fill the ranges of `cells`, (n,), without the spaces around them."""
+    for i in range(len(cells)):
+        starts[i], ends[i] = _trimmed(data, marks, cells[i])
 
 
 @kernel
-def read_numbers(data: Array, starts: Array, ends: Array, numbers: Array) -> None:
-    """Fill `numbers` with each span's value, NOT_A_WORD for 3-4 or 3.1, or NOT_A_NUMBER."""
-    for span in range(len(starts)):
-        numbers[span] = _number(data, starts[span], ends[span])
-
-
-@kernel
-def narrow_to_key(data: Array, starts: Array, ends: Array, prefix: Array) -> None:
-    """Shrink each span `a=1|b=2` to the item that `prefix` begins, or to nothing at its end."""
-    for span in range(len(starts)):
-        start, end = starts[span], ends[span]
-        while start < end:
-            stop = start
-            while stop < end and data[stop] != BAR:
-                stop += 1
-            same = 0
-            while same < min(len(prefix), stop - start) and data[start + same] == prefix[same]:
-                same += 1
-            if same == len(prefix):
-                ends[span] = stop
-                break
-            start = stop + 1
-        starts[span] = min(start, end)
+def read_numbers(data: ByteArray, starts: IntArray, ends: IntArray, numbers: IntArray) -> None:
+    """Fill `numbers` with each range's value, NOT_A_WORD for 3-4 or 3.1, or NOT_A_NUMBER."""
+    for i in range(len(starts)):
+        numbers[i] = _number(data, starts[i], ends[i])
 
 
 @inlined
-def _copy(source: Array, start: int, end: int, target: Array, at: int) -> int:
-    offset, into = np.uint64(start), np.uint64(at)
-    for step in range(np.uint64(end - start)):
-        target[into + step] = source[offset + step]
-    return at + end - start
+def _starts_with(data: ByteArray, start: int, end: int, prefix: ByteArray) -> bool:
+    same = 0
+    while same < min(len(prefix), end - start) and data[start + same] == prefix[same]:
+        same += 1
+    return same == len(prefix)
 
 
 @kernel
-def gather(data: Array, starts: Array, ends: Array, closers: Array, packed: Array) -> int:
-    """Copy each span, or "_" for an empty one, and then its closing byte. Return the size."""
+def narrow_to_item(data: ByteArray, starts: IntArray, ends: IntArray, prefix: ByteArray) -> None:
+    """Shrink each range `a=1|b=2` to the item that `prefix` begins, or to nothing at its end."""
+    for i in range(len(starts)):
+        item_start = starts[i]
+        end = ends[i]
+        while item_start < end:
+            item_end = item_start
+            while item_end < end and data[item_end] != BAR:
+                item_end += 1
+            if _starts_with(data, item_start, item_end, prefix):
+                ends[i] = item_end
+                break
+            item_start = item_end + 1
+        starts[i] = min(item_start, end)
+
+
+@inlined
+def _append(source: ByteArray, start: int, end: int, target: ByteArray, size: int) -> int:
+    """Copy a range to follow the first `size` bytes of `target`, and return the new size."""
+    read_at = np.uint64(start)
+    write_at = np.uint64(size)
+    for step in range(np.uint64(end - start)):
+        target[write_at + step] = source[read_at + step]
+    return size + end - start
+
+
+@kernel
+def gather(
+    data: ByteArray, starts: IntArray, ends: IntArray, closers: ByteArray, packed: ByteArray
+) -> int:
+    """Copy each range, or "_" for an empty one, and then its closing byte. Return the size."""
     size = 0
-    for span in range(len(starts)):
-        packed[size] = BLANK
-        size = max(_copy(data, starts[span], ends[span], packed, size), size + 1)
-        packed[size] = closers[span]
+    for i in range(len(starts)):
+        packed[size] = UNDERSCORE  # Any other value overwrites it, which spares a branch.
+        size = max(_append(data, starts[i], ends[i], packed, size), size + 1)
+        packed[size] = closers[i]
         size += 1
     return size
 
 
 @kernel
 def splice(
-    data: Array, starts: Array, ends: Array, ids: Array, texts: Array, bounds: Array, out: Array
+    data: ByteArray,
+    starts: IntArray,
+    ends: IntArray,
+    text_ids: IntArray,
+    texts: ByteArray,
+    text_offsets: IntArray,
+    out: ByteArray,
 ) -> None:
-    """Copy `data` to `out` with each of the sorted spans replaced by a text.
+    """Copy `data` to `out` with each of the sorted ranges replaced by a text.
 
-    ids: (spans,) picks the texts; text `i` is `texts[bounds[i]:bounds[i + 1]]`.
+    text_ids: (ranges,) picks the texts. Text `t` is `texts[text_offsets[t]:text_offsets[t + 1]]`.
     """
-    done = size = 0
-    for span in range(len(starts)):
-        size = _copy(data, done, starts[span], out, size)
-        size = _copy(texts, bounds[ids[span]], bounds[ids[span] + 1], out, size)
-        done = ends[span]
-    _copy(data, done, len(data), out, size)
+    read = 0
+    size = 0
+    for i in range(len(starts)):
+        text = text_ids[i]
+        size = _append(data, read, starts[i], out, size)
+        size = _append(texts, text_offsets[text], text_offsets[text + 1], out, size)
+        read = ends[i]
+    _append(data, read, len(data), out, size)

@@ -1,25 +1,31 @@
 """Read tagged text: as a stream of chunks, as packed columns, or as lists of strings."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import accumulate, chain, pairwise
-from typing import Any, TypeVar
+from itertools import chain
 
-import numpy as np
-
+from distrolearn.base.arrays import split_by_lengths
 from distrolearn.base.errors import DataError, display_name
-from distrolearn.base.types import PathLike
-from distrolearn.datasets.formats.layout import Layout, Spec
+from distrolearn.base.strings import split_packed
+from distrolearn.base.types import PathLike, Token
+from distrolearn.datasets.column_specs import Spec, split_specs
+from distrolearn.datasets.formats.layout import Layout
 from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
-from distrolearn.datasets.formats.parsing import MAX_SENTENCE_WORDS, Array, too_long
-from distrolearn.datasets.formats.sniffing import SAMPLE_BYTES, sniff
-from distrolearn.datasets.formats.tables import last_sentence_start
-from distrolearn.datasets.opening import BLOCK_BYTES, MAX_LINE_BYTES, Text, count_lines, quote
+from distrolearn.datasets.formats.sniffing.choosing import SAMPLE_BYTES, sniff
+from distrolearn.datasets.formats.table_rows import last_sentence_start
+from distrolearn.datasets.formats.word_finding import (
+    MAX_SENTENCE_BYTES,
+    MAX_SENTENCE_WORDS,
+    sentence_too_long,
+)
+from distrolearn.datasets.messages import shorten
+from distrolearn.datasets.opening import BLOCK_BYTES, MAX_LINE_BYTES, Block, TextFile, count_lines
 
-Item = TypeVar("Item")
-
+# The start of a line, spaces at most, and a line end.
 _BLANK_LINE = re.compile(rb"(?:^|\n|\r(?!\r?\n))[ \t]*(?:\r{0,2}\n|\r)")
+_TAIL_BYTES = 4096  # A block nearly always has a blank line this near its end.
+_NO_LABELS = ("lemma", "head", "deps", "phead")  # Columns that a message should not suggest.
 
 
 @dataclass(frozen=True)
@@ -47,47 +53,64 @@ def read_chunks(
 
     With `labelled=False`, a file of bare words or tokenised sentences is accepted too.
     """
-    text = Text(path, encoding)
-    blocks = text.blocks(size)
-    head = list(_head(blocks))
-    start = b"".join(block for _, block in head)
-    layout = sniff(display_name(path), start, format=format, labelled=labelled)
-    layout = replace(layout, encoding=text.encoding)
+    file = TextFile(path, encoding)
+    blocks = file.blocks(size)
+    head = _take_head(blocks)
+    sample = b"".join(block.data for block in head)
+    layout = sniff(display_name(path), sample, format=format, labelled=labelled)
+    layout = replace(layout, encoding=file.encoding)  # A byte order mark may have changed it.
+    yield from _cut_between_sentences(layout, chain(head, blocks), size)
 
-    pending: list[bytes] = []
-    first_line, held = 1, 0
-    for line, block in chain(head, blocks):
-        if held > size // 2 and (cut := _sentence_boundary(layout, last := pending[-1])):
-            yield Chunk(layout, b"".join([*pending[:-1], memoryview(last)[:cut]]), first_line)
-            pending, held = [last[cut:]], len(last) - cut
-            first_line = line - count_lines(pending[0])
-        if held > 4 * MAX_LINE_BYTES or line - first_line > 2 * MAX_SENTENCE_WORDS:
-            raise too_long(layout, first_line)
-        pending.append(block)
-        held += len(block)
+
+def _take_head(blocks: Iterator[Block]) -> list[Block]:
+    """Enough blocks to tell the layout by, not counting blank ones before the first word."""
+    head = []
+    sampled = 0
+    total = 0
+    for block in blocks:
+        head.append(block)
+        sampled += len(block.data if sampled else block.data.lstrip())
+        total += len(block.data)
+        if sampled >= SAMPLE_BYTES or total >= MAX_LINE_BYTES:
+            break
+    return head
+
+
+def _cut_between_sentences(layout: Layout, blocks: Iterable[Block], size: int) -> Iterator[Chunk]:
+    """Blocks end between lines. Move each cut back to the end of a sentence."""
+    pending: list[bytes] = []  # What has been read and is in no chunk yet.
+    pending_bytes = 0
+    first_line = 1
+    for block in blocks:
+        cut = _sentence_boundary(layout, pending[-1]) if pending_bytes > size // 2 else 0
+        if cut:
+            *earlier, last = pending
+            yield Chunk(layout, b"".join([*earlier, memoryview(last)[:cut]]), first_line)
+            rest = last[cut:]
+            pending = [rest]
+            pending_bytes = len(rest)
+            first_line = block.first_line - count_lines(rest)
+        # Lines only bound the words loosely, as some are comments. Parsing has the exact test.
+        pending_lines = block.first_line - first_line
+        if pending_bytes > MAX_SENTENCE_BYTES or pending_lines > 2 * MAX_SENTENCE_WORDS:
+            raise sentence_too_long(layout, first_line)
+        pending.append(block.data)
+        pending_bytes += len(block.data)
     yield Chunk(layout, b"".join(pending), first_line)
 
 
-def _head(blocks: Iterator[tuple[int, bytes]]) -> Iterator[tuple[int, bytes]]:
-    """Enough blocks to tell the layout by, not counting blank ones before the first word."""
-    sampled = total = 0
-    while sampled < SAMPLE_BYTES and total < MAX_LINE_BYTES and (numbered := next(blocks, None)):
-        yield numbered
-        sampled += len(numbered[1] if sampled else numbered[1].lstrip())
-        total += len(numbered[1])
-
-
-def _sentence_boundary(layout: Layout, block: bytes) -> int:
+def _sentence_boundary(layout: Layout, data: bytes) -> int:
     """A position near the end of these whole lines that no sentence spans, or 0."""
-    if layout.format in ("word/tag", "sentences"):
-        return len(block)
-    if layout.format == "csv" and (cut := last_sentence_start(layout, block)):
-        return cut
-    if layout.format == "csv" and layout.counter is not None:
-        return 0
-    for start in (max(len(block) - 4096, 0), 0):
-        if ends := [blank.end() for blank in _BLANK_LINE.finditer(block, start)]:
-            return ends[-1]
+    if layout.has_sentence_a_line:
+        return len(data)
+    if layout.format == "csv":
+        cut = last_sentence_start(layout, data)
+        if cut or layout.id_column is not None:  # With ids, a blank line ends no sentence.
+            return cut
+    for start in (max(len(data) - _TAIL_BYTES, 0), 0):
+        blank_lines = list(_BLANK_LINE.finditer(data, start))
+        if blank_lines:
+            return blank_lines[-1].end()
     return 0
 
 
@@ -105,69 +128,43 @@ def iter_columns(
     a column was "_" throughout that is neither the words nor `optional`.
     """
     first: ParsedChunk | None = None
-    blank = {at for at, spec in enumerate(specs) if spec != "word" and spec not in optional}
+    # The places in `specs` of the columns that need a value and have had none so far.
+    unfilled = {i for i, spec in enumerate(specs) if spec != "word" and spec not in optional}
     for chunk in read_chunks(path, encoding=encoding, format=format):
-        sheet = chunk.parse()
-        if len(sheet.lines):
-            first = first or sheet
-            columns = [sheet.column(sheet.layout.name(spec)) for spec in specs]
-            blank = {at for at in blank if is_blank(columns[at])}
-            yield sheet, columns
+        parsed = chunk.parse()
+        if not len(parsed.lines):
+            continue
+        if first is None:
+            first = parsed
+        columns = [parsed.column(parsed.layout.name(spec)) for spec in specs]
+        unfilled = {i for i in unfilled if is_blank(columns[i])}
+        yield parsed, columns
     if first is None:
         raise DataError(path, 1, "the file has no words, only comments or a header")
-    if blank:
-        raise blank_column(first, first.layout.name(specs[min(blank)]))
+    if unfilled:
+        raise blank_column(first, first.layout.name(specs[min(unfilled)]))
 
 
 def is_blank(column: bytes) -> bool:
     """Whether every value of a packed column is "_"."""
-    return column == b"_\0" * (len(column) // 2) if column[:2] == b"_\0" else not column
+    blank = b"_\0"
+    if column and not column.startswith(blank):  # The usual case, and a quick one.
+        return False
+    return column == blank * (len(column) // len(blank))
 
 
-def blank_column(sheet: ParsedChunk, spec: str) -> DataError:
-    """The refusal of a file, whose first words `sheet` holds, that has no labels in a column."""
-    layout = sheet.layout
-    others = [
-        layout.name(at + 1) for at in range(layout.width) if at not in (layout.word, layout.counter)
-    ]
-    filled = [name for name in others if not is_blank(sheet.column(name))]
-    filled = [name for name in filled if name not in ("lemma", "head", "deps", "phead")]
-    cause = f'column {quote(spec)[1:-1]} is "_" (unspecified) for every word'
-    advice = f" (filled: {quote(', '.join(filled))[1:-1]})" if filled else ""
-    cause += f", so there is nothing to learn or score; choose another with --label{advice}"
-    return DataError(layout.path, sheet.lines[0], cause)
-
-
-def read_columns(
-    path: PathLike,
-    specs: Sequence[Spec | None],
-    *,
-    encoding: str = "utf-8",
-    format: str | None = None,
-    optional: Collection[Spec] = (),
-) -> tuple[Array, list[bytes]]:
-    """All of `iter_columns` at once: the lengths, (sentences,), and one packed column a spec."""
-    stream = iter_columns(path, specs, encoding=encoding, format=format, optional=optional)
-    lengths, columns = zip(*((sheet.lengths, packed) for sheet, packed in stream), strict=True)
-    return np.concatenate(lengths), [b"".join(pieces) for pieces in zip(*columns, strict=True)]
-
-
-def split_specs(inputs: Spec | Sequence[Spec] | None) -> list[str]:
-    """The specs in a value of `inputs`: "2,lemma", 2, or a list of them."""
-    if inputs is None:
-        return []
-    given = str(inputs).split(",") if isinstance(inputs, str | int) else inputs
-    return [text for spec in given if (text := str(spec).strip())]
-
-
-def unpack(column: bytes) -> list[str]:
-    """The values of a packed column."""
-    return column.decode().split("\0")[:-1]
-
-
-def by_sentence(values: list[Item], lengths: Array) -> list[list[Item]]:
-    """One value a word, cut into sentences."""
-    return [values[start:end] for start, end in pairwise(accumulate(lengths.tolist(), initial=0))]
+def blank_column(first: ParsedChunk, spec: str) -> DataError:
+    """The refusal of a file that has no labels in a column. `first` holds its first words."""
+    layout = first.layout
+    names = [layout.name(column + 1) for column in layout.annotation_columns]
+    filled = [name for name in names if not is_blank(first.column(name)) and name not in _NO_LABELS]
+    cause = (
+        f'column {shorten(spec)} is "_" (unspecified) for every word, '
+        "so there is nothing to learn or score; choose another with --label"
+    )
+    if filled:
+        cause += f" (filled: {shorten(', '.join(filled))})"
+    return DataError(layout.path, first.lines[0], cause)
 
 
 def read_tagged(
@@ -177,7 +174,7 @@ def read_tagged(
     inputs: Spec | Sequence[Spec] | None = None,
     encoding: str = "utf-8",
     format: str | None = None,
-) -> tuple[list[list[Any]], list[list[str]]]:
+) -> tuple[list[list[Token]], list[list[str]]]:
     """Read tokens and labels, a list of each for every sentence.
 
     Args:
@@ -191,16 +188,15 @@ def read_tagged(
     Raises:
         DataError: the file is broken or ambiguous; the message holds `file:line`.
     """
-    extra = split_specs(inputs)
-    tokens: list[list[Any]] = []
+    input_specs = split_specs(inputs)
+    specs = [label, "word", *input_specs]
+    tokens: list[list[Token]] = []
     labels: list[list[str]] = []
-    specs = [label, "word", *extra]
-    for sheet, packed in iter_columns(
-        path, specs, encoding=encoding, format=format, optional=extra
-    ):
-        sheet.layout.check_label(label, extra)
-        tags, words, *others = map(unpack, packed)
-        values: list[Any] = list(zip(words, *others, strict=True)) if others else words
-        tokens += by_sentence(values, sheet.lengths)
-        labels += by_sentence(tags, sheet.lengths)
+    stream = iter_columns(path, specs, encoding=encoding, format=format, optional=input_specs)
+    for parsed, columns in stream:
+        parsed.layout.check_label(label, input_specs)
+        tags, words, *others = map(split_packed, columns)
+        values: list[Token] = list(zip(words, *others, strict=True)) if others else words
+        tokens += split_by_lengths(values, parsed.lengths)
+        labels += split_by_lengths(tags, parsed.lengths)
     return tokens, labels

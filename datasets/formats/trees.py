@@ -6,16 +6,22 @@ from typing import TypeAlias
 
 from distrolearn.base.errors import DataError
 from distrolearn.base.types import PathLike
-from distrolearn.datasets.opening import quote, read_lines
+from distrolearn.datasets.messages import quote, unknown_format
+from distrolearn.datasets.opening import read_lines
 
 Tree: TypeAlias = "str | tuple[Tree, ...]"
+"""A word, or a tuple of subtrees."""
 
 # Python compares, prints and pickles nested tuples by recursion, which stops at 1,000 frames.
 MAX_TREE_DEPTH = 256
 
-BRACKETED = re.compile(r"\s*\((?=.*\w)[^\t,;/]*\)\s*")  # For the other readers to refuse.
-_TOKENS = {"()": re.compile(r"[()]|[^() \t]+"), "[]": re.compile(r"[][()]|[^][() \t]+")}
+_TOKENS = {  # By the brackets in use. Within round ones, a square bracket is part of a word.
+    "()": re.compile(r"[()]|[^() \t]+"),
+    "[]": re.compile(r"[][()]|[^][() \t]+"),
+}
 _WORD = re.compile(r"[^() \t\r\n\0]+")
+_COMMA_BETWEEN_CHILDREN = re.compile(r"[^\s(\[,],\s*[^\s\d)\]]")  # Not that in 1,000.
+_SPACE_BETWEEN_CHILDREN = re.compile(r"[^\s(\[,]\s+[^\s)\]]")
 
 
 def read_trees(
@@ -37,50 +43,59 @@ def iter_trees(
 ) -> Iterator[tuple[int, tuple[Tree, ...]]]:
     """Each tree of `read_trees` with its line number."""
     if format not in (None, "brackets"):
-        raise DataError(path, None, f"unknown --format {quote(format)} for trees; choose brackets")
+        raise unknown_format(path, format, "trees", "brackets")
     empty = True
     for number, line in read_lines(path, encoding):
-        if line.lstrip(" \t")[:1] not in ("", "#"):
-            try:
-                tree = _parse(line)
-            except ValueError as error:
-                raise DataError(path, number, str(error)) from None
-            empty = False
-            yield number, tree
+        text = line.lstrip(" \t")
+        if not text or text.startswith("#"):
+            continue
+        try:
+            tree = _parse(line)
+        except ValueError as error:
+            raise DataError(path, number, str(error)) from None
+        empty = False
+        yield number, tree
     if empty:
         raise DataError(path, 1, "the file is empty; expected a bracketed tree on each line")
 
 
 def _parse(line: str) -> tuple[Tree, ...]:
-    brackets = "[]" if line.lstrip(" \t").startswith("[") else "()"
-    if re.search(r"[^\s(\[,],\s*[^\s\d)\]]", line) and not re.search(r"[^\s(\[,]\s+[^\s)\]]", line):
+    if _COMMA_BETWEEN_CHILDREN.search(line) and not _SPACE_BETWEEN_CHILDREN.search(line):
         raise ValueError("found commas between the children; expected spaces, as in (a (b c))")
-    open_nodes: list[list[Tree]] = []
-    tree: tuple[Tree, ...] = ()
-    for match in _TOKENS[brackets].finditer(line):
-        token, place = match[0], f"at character {match.start() + 1}"
-        if tree:
-            raise ValueError(f"found {quote(token)} {place}, after the tree; expected one a line")
-        if token == brackets[0]:
+    opening, closing = ("[", "]") if line.lstrip(" \t").startswith("[") else ("(", ")")
+    open_nodes: list[list[Tree]] = []  # The children so far of each, from the root down.
+    root = None
+    for match in _TOKENS[opening + closing].finditer(line):
+        token = match[0]
+        if root is not None:
+            raise ValueError(f"found {_describe(match)}, after the tree; expected one a line")
+        if token == opening:
             open_nodes.append([])
             if len(open_nodes) > MAX_TREE_DEPTH:
                 raise ValueError(f"the tree is deeper than the limit of {MAX_TREE_DEPTH}; split it")
         elif not open_nodes:
-            raise ValueError(f"found {quote(token)} {place}; expected a tree such as (a (b c))")
-        elif token == brackets[1]:
-            if not (tree := tuple(open_nodes.pop())):
-                raise ValueError(f"found empty brackets {place}; expected words between them")
+            raise ValueError(f"found {_describe(match)}; expected a tree such as (a (b c))")
+        elif token == closing:
+            node = tuple(open_nodes.pop())
+            if not node:
+                found = f"empty brackets at character {match.start() + 1}"
+                raise ValueError(f"found {found}; expected words between them")
             if open_nodes:
-                open_nodes[-1].append(tree)
-                tree = ()
+                open_nodes[-1].append(node)
+            else:
+                root = node
         elif token in ("(", ")"):
-            raise ValueError(f"found {quote(token)} {place}; expected square brackets throughout")
+            raise ValueError(f"found {_describe(match)}; expected square brackets throughout")
         else:
             open_nodes[-1].append(token)
-    if open_nodes:
-        cause = f'the line ends {len(open_nodes)} "{brackets[1]}" short'
+    if root is None:
+        cause = f'the line ends {len(open_nodes)} "{closing}" short'
         raise ValueError(f"{cause}; expected a whole tree on each line")
-    return tree
+    return root
+
+
+def _describe(token: re.Match[str]) -> str:
+    return f"{quote(token[0])} at character {token.start() + 1}"
 
 
 def format_tree(tree: Tree) -> str:

@@ -3,12 +3,16 @@
 import math
 import os
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from distrolearn.base.types import Array
+from distrolearn.base.types import Array, IntArray
+
+Item = TypeVar("Item")
 
 _CACHE_LINE = 64
 
@@ -25,6 +29,13 @@ def ranges(starts: Array, lengths: Array) -> Array:
     shifts = np.repeat(starts + lengths - lengths.cumsum(), lengths)
     shifts += np.arange(len(shifts))
     return shifts
+
+
+def split_by_lengths(items: list[Item], lengths: IntArray) -> list[list[Item]]:
+    """A flat list as a list of groups."""
+    if len(lengths) == 1:
+        return [items]
+    return [items[start:stop] for start, stop in pairwise(offsets_of(lengths).tolist())]
 
 
 def cuts(lengths: Array, items: int, groups: int | None = None) -> list[int]:

@@ -264,7 +264,7 @@ class Tagger(CRFsuiteNames):
     def _tokens(self, X: Sequence[Any]) -> Sequence[Any]:
         if not token_lists.are_token_lists(X):
             return X
-        from distrolearn.datasets.formats.tagged import split_specs
+        from distrolearn.datasets.column_specs import split_specs
 
         return token_lists.tokens_of(X, split_specs(self.inputs))
 

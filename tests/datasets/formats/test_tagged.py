@@ -1,15 +1,18 @@
 import gzip
 import json
+from itertools import chain
 from pathlib import Path
 
 import conllu
 import pytest
 
+from distrolearn.base.arrays import split_by_lengths
+from distrolearn.base.strings import split_packed
 from distrolearn.datasets import DataError, read_tagged
-from distrolearn.datasets.formats import parsing, tagged
-from distrolearn.datasets.formats.tagged import by_sentence, read_chunks, read_columns, unpack
+from distrolearn.datasets.formats import tagged, word_finding
+from distrolearn.datasets.formats.tagged import iter_columns, read_chunks
 
-CASES = Path(__file__).parent / "cases"
+CASES = Path(__file__).parents[1] / "cases"
 EXPECTED = json.loads((CASES / "expected.json").read_text())
 CAUSES = {
     "label_column_blank.conllu": 'xpos is "_" .* --label .*upos',
@@ -27,9 +30,12 @@ def row(number, word, upos="X", feats="_", misc="_"):
 
 
 def unlabelled(path, **options):
-    sheets = [chunk.parse() for chunk in read_chunks(path, labelled=False, **options)]
-    words = [by_sentence(unpack(sheet.column("word")), sheet.lengths) for sheet in sheets]
-    return sheets[0].layout.format, [sentence for part in words for sentence in part]
+    parsed_chunks = [chunk.parse() for chunk in read_chunks(path, labelled=False, **options)]
+    words = [
+        split_by_lengths(split_packed(parsed.column("word")), parsed.lengths)
+        for parsed in parsed_chunks
+    ]
+    return parsed_chunks[0].layout.format, [sentence for part in words for sentence in part]
 
 
 @pytest.mark.parametrize("forced", [False, True])
@@ -213,8 +219,10 @@ def test_labels_and_inputs(save, refuses):
 
 def test_packed_columns(save):
     content = "a _\n\n" * 300_000 + "é X\nb _\n"  # The only label is in the second chunk.
-    lengths, (words, labels) = read_columns(save(content), ["word", None])
-    assert lengths.tolist() == [1] * 300_000 + [2]
+    chunks, columns = zip(*iter_columns(save(content), ["word", None]), strict=True)
+    words, labels = (b"".join(pieces) for pieces in zip(*columns, strict=True))
+    assert len(chunks) == 2
+    assert [length for chunk in chunks for length in chunk.lengths] == [1] * 300_000 + [2]
     assert words == ("a\0" * 300_000 + "é\0b\0").encode()
     assert labels == b"_\0" * 300_000 + b"X\0_\0"
 
@@ -222,7 +230,7 @@ def test_packed_columns(save):
 @pytest.mark.parametrize("word", ["a X\n", "a/X "])
 def test_sentence_limit(save, refuses, monkeypatch, word):
     assert len(read_tagged(save(word * 100_000))[0][0]) == 100_000
-    monkeypatch.setattr(parsing, "MAX_SENTENCE_WORDS", 1000)
+    monkeypatch.setattr(word_finding, "MAX_SENTENCE_WORDS", 1000)
     refuses(read_tagged, f"{word.strip()}\n\n{word * 1001}", 3, "limit of 1,000 words")
 
 
@@ -242,9 +250,10 @@ def test_corpora_round_trip_and_agree_with_other_readers(corpora):
         chunks = list(read_chunks(path, encoding=encoding))
         assert b"".join(chunk.parse().write({}) for chunk in chunks) == data
         if not chunks[0].layout.is_conll:
-            rows = [line.decode().split() for line in data.splitlines() if line.strip()]
-            rows = [cells for cells in rows if cells[0] != "-DOCSTART-"]
-            words, labels = map(unpack, read_columns(path, ["word", None])[1])
+            # Bytes, since `str.split` would cut the Dutch words that hold a no-break space.
+            rows = [list(map(bytes.decode, line.split())) for line in data.splitlines()]
+            rows = [cells for cells in rows if cells and cells[0] != "-DOCSTART-"]
+            words, labels = (list(chain(*sentences)) for sentences in read_tagged(path))
             assert (words, labels) == ([cells[0] for cells in rows], [cells[-1] for cells in rows])
         elif path.name == "test.conllu.gz":
             oracle = [

@@ -11,9 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from distrolearn import datasets
+from distrolearn.base.arrays import split_by_lengths
+from distrolearn.base.strings import split_packed
 from distrolearn.datasets import DataError
 from distrolearn.datasets.formats.layout import FORMATS
-from distrolearn.datasets.formats.tagged import by_sentence, read_chunks, unpack
+from distrolearn.datasets.formats.tagged import read_chunks
 
 PIECES = [
     *'\n\n\n\r\t\t  ,;"#/_|=()[]{}:?.12aXé²\x0c\ufeff',
@@ -56,14 +58,16 @@ def test_the_writer_only_adds_labels(save, data):
     path = save(data)
     for format in (None, *FORMATS):
         with suppress(DataError):
-            sheets = [chunk.parse() for chunk in read_chunks(path, format=format, labelled=False)]
-            assert b"".join(sheet.write({}) for sheet in sheets) == data
-            for sheet in sheets:
-                assert sheet.lengths.sum() == len(sheet.lines) == sheet.column("word").count(0)
+            parsed_chunks = [
+                chunk.parse() for chunk in read_chunks(path, format=format, labelled=False)
+            ]
+            assert b"".join(parsed.write({}) for parsed in parsed_chunks) == data
+            for parsed in parsed_chunks:
+                assert parsed.lengths.sum() == len(parsed.lines) == parsed.column("word").count(0)
                 for spec in ("upos", "misc:K"):
-                    written = sheet.write({spec: (["<>"], np.zeros_like(sheet.lines))})
-                    labels = written.decode(sheet.layout.encoding).count("<>")
-                    assert labels == len(sheet.lines) or b"<" in data
+                    written = parsed.write({spec: (["<>"], np.zeros_like(parsed.lines))})
+                    labels = written.decode(parsed.layout.encoding).count("<>")
+                    assert labels == len(parsed.lines) or b"<" in data
 
 
 def render(format, sentences, added=None):
@@ -108,12 +112,16 @@ def test_chunks_of_any_size_read_and_write_the_same(
     )
     chunks = read_chunks(save(before.encode(encoding)), size=size)
     found, written, lines = [], b"", before.split(line_end)
-    for sheet in (chunk.parse() for chunk in chunks):
-        label = sheet.layout.default_label
-        values = list(zip(unpack(sheet.column("word")), unpack(sheet.column(label)), strict=True))
-        found += by_sentence(values, sheet.lengths)
-        written += sheet.write({label: (["P"], np.zeros_like(sheet.lines))})
-        for (word, _), line in zip(values, sheet.lines, strict=True):
+    for parsed in (chunk.parse() for chunk in chunks):
+        label = parsed.layout.default_label
+        values = list(
+            zip(
+                split_packed(parsed.column("word")), split_packed(parsed.column(label)), strict=True
+            )
+        )
+        found += split_by_lengths(values, parsed.lengths)
+        written += parsed.write({label: (["P"], np.zeros_like(parsed.lines))})
+        for (word, _), line in zip(values, parsed.lines, strict=True):
             assert word in lines[line - 1].replace('""', '"') or word in lines[line - 1]
     assert found == sentences
     assert written == after.encode(encoding)

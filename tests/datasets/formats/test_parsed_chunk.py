@@ -22,15 +22,15 @@ def parse(save):
     return parse
 
 
-def same(sheet, label):
-    return ["unused", label], np.ones(len(sheet.lines), np.int32)
+def same(parsed, label):
+    return ["unused", label], np.ones(len(parsed.lines), np.int32)
 
 
 def test_joined_labels_fill_both_columns(parse):
-    sheet = parse(conllu("X", "A=b"))
-    assert (sheet.lines.tolist(), sheet.lengths.tolist()) == ([3], [1])
-    assert sheet.write({"upos+feats": same(sheet, "ADP")}).decode() == conllu("ADP")
-    written = sheet.write({"head": same(sheet, "0"), "upos+feats": same(sheet, "DET|C=d|E=f")})
+    parsed = parse(conllu("X", "A=b"))
+    assert (parsed.lines.tolist(), parsed.lengths.tolist()) == ([3], [1])
+    assert parsed.write({"upos+feats": same(parsed, "ADP")}).decode() == conllu("ADP")
+    written = parsed.write({"head": same(parsed, "0"), "upos+feats": same(parsed, "DET|C=d|E=f")})
     assert written.decode() == conllu("DET", "C=d|E=f", "0")
 
 
@@ -49,13 +49,13 @@ def test_joined_labels_fill_both_columns(parse):
     ],
 )
 def test_only_one_key_of_misc_changes(parse, before, label, after):
-    sheet = parse(conllu(misc=before))
-    assert sheet.write({"misc:NE": same(sheet, label)}).decode() == conllu(misc=after)
+    parsed = parse(conllu(misc=before))
+    assert parsed.write({"misc:NE": same(parsed, label)}).decode() == conllu(misc=after)
 
 
 def test_two_keys_of_misc(parse):
-    sheet = parse(conllu())
-    written = sheet.write({spec: same(sheet, "X") for spec in ("misc:A", "misc:B", "upos")})
+    parsed = parse(conllu())
+    written = parsed.write({spec: same(parsed, "X") for spec in ("misc:A", "misc:B", "upos")})
     assert written.decode() == conllu("X", misc="A=X|B=X")
 
 
@@ -75,34 +75,34 @@ def test_two_keys_of_misc(parse):
     ],
 )
 def test_other_formats_gain_a_label(parse, before, after):
-    sheet = parse(before)
-    assert sheet.write({"upos": same(sheet, "P,Q")}).decode() == after
+    parsed = parse(before)
+    assert parsed.write({"upos": same(parsed, "P,Q")}).decode() == after
 
 
 @pytest.mark.parametrize("encoding", ["latin-1", "utf-16", "utf-8-sig", "utf-16-be"])
 def test_the_encoding_is_kept(parse, encoding):
-    sheet = parse("soñó\tV\n".encode(encoding), encoding=encoding)
-    assert sheet.write({"2": same(sheet, "É")}) == "soñó\tV\tÉ\n".encode(encoding)
+    parsed = parse("soñó\tV\n".encode(encoding), encoding=encoding)
+    assert parsed.write({"2": same(parsed, "É")}) == "soñó\tV\tÉ\n".encode(encoding)
 
 
 def test_what_cannot_be_written_is_refused(parse):
-    sheet = parse(b"\na X\n", encoding="latin-1")
+    parsed = parse(b"\na X\n", encoding="latin-1")
     for label in ("two words", "a\nb", "", "€"):
         with pytest.raises(DataError, match=r":2: .*label"):
-            sheet.write({"2": same(sheet, label)})
+            parsed.write({"2": same(parsed, label)})
     for ids in ([], [0, 0], [1], [-1], [0.0]):
         with pytest.raises(ValueError, match="ids"):
-            sheet.write({"2": (["X"], np.array(ids))})
-    sheet = parse(conllu())
+            parsed.write({"2": (["X"], np.array(ids))})
+    parsed = parse(conllu())
     with pytest.raises(ValueError, match="same column"):
-        sheet.write({"upos": same(sheet, "X"), "4": same(sheet, "X")})
+        parsed.write({"upos": same(parsed, "X"), "4": same(parsed, "X")})
 
 
 def test_plain_words_become_conllu(parse):
-    sheet = parse("\nOwls hunt\n").as_conllu()
+    parsed = parse("\nOwls hunt\n").as_conllu()
     rows = "1\tOwls\t_\t_\t_\t_\t2\t_\t_\t_\n2\thunt\t_\t_\t_\t_\t0\t_\t_\t_\n\n"
-    assert sheet.write({"head": (["0", "2"], np.array([1, 0]))}).decode() == rows
-    assert sheet.lines.tolist() == [2, 2]
+    assert parsed.write({"head": (["0", "2"], np.array([1, 0]))}).decode() == rows
+    assert parsed.lines.tolist() == [2, 2]
 
 
 def test_a_model_remembers_names_where_there_are_any(parse):

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from safetensors.numpy import save as model_bytes
 
 from distrolearn import datasets
-from distrolearn.datasets import DataError
-from distrolearn.datasets import opening as text
+from distrolearn.datasets import DataError, opening
+from distrolearn.datasets.messages import quote
 
 SAMPLES = {
     "read_tagged": "Owls\tNOUN\nchassé\tVERB\n\nGo\tVERB\n",
@@ -88,13 +88,13 @@ def test_unknown_options(refuses, reader, sample):
 
 @every_reader
 def test_line_limit(refuses, monkeypatch, reader, sample):
-    monkeypatch.setattr(text, "MAX_LINE_BYTES", 1 << 20)
+    monkeypatch.setattr(opening, "MAX_LINE_BYTES", 1 << 20)
     refuses(reader, sample + "x" * (3 << 20), sample.count("\n") + 1, "limit of 1 MB")
 
 
 def test_only_real_line_ends_end_a_line(save):
     word = "a\x0b\x0c\x1c\x85\u2028\u2029b"
-    assert list(text.read_lines(save(f"{word}\nc"))) == [(1, word), (2, "c")]
+    assert list(opening.read_lines(save(f"{word}\nc"))) == [(1, word), (2, "c")]
     assert datasets.read_tagged(save(f"{word} X\nc Y")) == ([[word, "c"]], [["X", "Y"]])
     assert datasets.read_tagged(save(f"{word}\tX\nc\tY")) == ([[word, "c"]], [["X", "Y"]])
 
@@ -103,16 +103,16 @@ def test_only_real_line_ends_end_a_line(save):
 def test_blocks_end_at_line_ends_and_know_their_lines(save, tail, size):
     data = ("a" * 510 + tail).encode()
     done = b""
-    for line, block in text.Text(save(data)).blocks(size):
-        assert line == 1 + len(text.LINE_END.findall(done))
-        assert not done or len(done) in [end.end() for end in text.LINE_END.finditer(data)]
-        assert text.count_lines(block) == len(text.split_lines(block + b"a")) - 1
+    for line, block in opening.TextFile(save(data)).blocks(size):
+        assert line == 1 + len(opening.LINE_END.findall(done))
+        assert not done or len(done) in [end.end() for end in opening.LINE_END.finditer(data)]
+        assert opening.count_lines(block) == len(opening.split_lines(block + b"a")) - 1
         done += block
     assert done == data
 
 
 def test_errors_pickle_and_hold_no_escape_codes():
-    error = pickle.loads(pickle.dumps(DataError("a.txt", 3, text.quote("\x1b[31m[red]"))))
+    error = pickle.loads(pickle.dumps(DataError("a.txt", 3, quote("\x1b[31m[red]"))))
     assert isinstance(error, ValueError)
     assert str(error) == 'a.txt:3: "\\x1b[31m[red]"'
 
@@ -120,7 +120,7 @@ def test_errors_pickle_and_hold_no_escape_codes():
 def test_only_tagged_text_loads_numba():
     code = """if True:
         import sys
-        import distrolearn.datasets.output, distrolearn.datasets.treebanks
+        import distrolearn.base.output, distrolearn.datasets.treebanks
         from distrolearn.datasets import DataError, read_documents, read_trees, read_triplets
         sys.exit("numba" in sys.modules or "pooch" in sys.modules)"""
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -1,0 +1,80 @@
+"""Column specs: how a user names a column, as in `--label` and `--inputs`.
+
+A spec is a number from 1 ("3"), a name ("upos"), columns joined ("upos+feats"), or one key of
+MISC ("misc:KEY"). Everywhere else, columns count from 0.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+Spec = str | int
+
+CONLLU_NAMES = ("id", "word", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
+
+_SYNONYMS = {"form": "word", "cpostag": "upos", "postag": "xpos"}
+_NOT_IN_A_KEY = frozenset("|=\t\r\n")
+_MOST_DIGITS = 9  # `int` refuses a very long string, and no file has so many columns or words.
+
+
+class Selection(NamedTuple):
+    """What a spec stands for."""
+
+    columns: tuple[int, ...]  # Several if they are joined.
+    key: str | None = None  # The KEY of "misc:KEY".
+
+
+class Columns(NamedTuple):
+    """The columns among which a spec chooses."""
+
+    names: tuple[str, ...]  # In lower case, or none if the columns have only numbers.
+    width: int
+    word: int  # The column that "word" stands for, whatever its own name.
+
+    def find(self, text: str) -> int | None:
+        """The column of a number or a name, if there is one."""
+        if is_small_number(text):
+            return int(text) - 1 if 1 <= int(text) <= self.width else None
+        for name in (text.lower(), _SYNONYMS.get(text.lower())):
+            if name == "word":
+                return self.word
+            if name and name in self.names:
+                return self.names.index(name)
+        return None
+
+    def select(self, spec: Spec) -> Selection | None:
+        """What any spec stands for, or None if that is not among these columns."""
+        text = str(spec).strip()
+        column = self.find(text)
+        if column is not None:  # This comes first, since a header's name may hold ":" or "+".
+            return Selection((column,))
+        name, _, key = text.partition(":")
+        if name.lower() == "misc" and "misc" in self.names and _is_key(key):
+            return Selection((self.names.index("misc"),), key)
+        joined = []
+        for part in text.split("+"):
+            column = self.find(part)
+            if column is None:
+                return None
+            joined.append(column)
+        return Selection(tuple(joined))
+
+
+CONLLU_COLUMNS = Columns(CONLLU_NAMES, len(CONLLU_NAMES), CONLLU_NAMES.index("word"))
+
+
+def split_specs(inputs: Spec | Sequence[Spec] | None) -> list[str]:
+    """The specs in a value of `inputs`: "2,lemma", 2, or a list of them."""
+    if inputs is None:
+        return []
+    given = str(inputs).split(",") if isinstance(inputs, str | int) else inputs
+    specs = [str(spec).strip() for spec in given]
+    return [spec for spec in specs if spec]
+
+
+def is_small_number(text: str) -> bool:
+    """Whether the text is a whole number that could count columns or words."""
+    return text.isdecimal() and len(text) <= _MOST_DIGITS
+
+
+def _is_key(text: str) -> bool:
+    return bool(text) and _NOT_IN_A_KEY.isdisjoint(text)

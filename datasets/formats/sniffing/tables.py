@@ -1,0 +1,141 @@
+"""Recognise tagged text saved from a spreadsheet: one word a row, often with sentence ids."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from distrolearn.base.errors import DataError
+from distrolearn.datasets.formats.cells import SEPARATORS, split_row, without_empty_tail
+from distrolearn.datasets.formats.clues import (
+    HALF,
+    MOST,
+    TITLE_ROWS,
+    Line,
+    bare,
+    looks_like_tags,
+    share,
+)
+from distrolearn.datasets.formats.layout import Layout
+from distrolearn.datasets.messages import quote
+
+# What a header may call each kind of column, once `bare` has simplified it.
+_WORD_NAME = re.compile(r"(word|token|form|wordform)s?")
+_SENTENCE_NAME = re.compile(r"(sentence|sent|s(?=id))(id|idx|index|no|nr|num|number)?")
+_TAG_NAME = re.compile(r"(ner|pos|chunk|gold)?(tag|label)s?|[ux]?pos|ner|chunk|lemma|entity|text")
+
+_QUOTED_TABBED_ROW = re.compile(r'"[^"\t]+"(\t"[^"\t]+")+')
+_SAME_ID_SHARE = 1 / 3  # Of neighbouring rows. It is low, since sentences may be very short.
+
+
+def find_table(path: str, lines: Sequence[Line], *, forced: bool) -> Layout | None:
+    """The layout of the table that these lines begin, if they begin one.
+
+    `forced` says that the user calls the file a table, so that weak signs will do.
+    """
+    top = lines[:TITLE_ROWS]
+    separators = [mark for mark in SEPARATORS if any(mark in line.text for line in top)]
+    for separator in separators:
+        if table := _table_with_header(path, lines, separator, forced):
+            return table
+    if share("\t" in line.text for line in lines) >= HALF:
+        separators = ["\t"]
+    for separator in separators:
+        if separator in lines[0].text and (table := _unnamed_table(path, lines, separator, forced)):
+            return table
+    return None
+
+
+def is_header(names: Sequence[str]) -> bool:
+    """Whether these cells name the words and something else that tagged text has."""
+    if _word_column(names) is None:
+        return False
+    return _find(_SENTENCE_NAME, names) is not None or _find(_TAG_NAME, names) is not None
+
+
+def _table_with_header(
+    path: str, lines: Sequence[Line], separator: str, forced: bool
+) -> Layout | None:
+    """A table in which one of the first lines names the column of words."""
+    rows = [without_empty_tail(split_row(line.text, separator)) for line in lines[:TITLE_ROWS]]
+    for index, row in enumerate(rows):
+        names = tuple(cell.lower() for cell in row)
+        word_column = _word_column(names)
+        if word_column is None or not (is_header(names) or (forced and len(row) > 1)):
+            continue
+        id_column = _find(_SENTENCE_NAME, names)
+        # A row above that is as wide as this one is data, and then so is this. Only above a header
+        # that names sentence ids too may one such row be a title.
+        wide_rows_above = sum(len(above) == len(row) for above in rows[:index])
+        if wide_rows_above > (0 if id_column is None else 1):
+            continue
+        if id_column is None:
+            below = [split_row(line.text, separator) for line in lines[index + 1 :]]
+            id_column = _first_id_column(below, before=word_column)
+        line = lines[index].number
+        return Layout(path, "csv", len(row), line, separator, names, word_column, id_column)
+    return None
+
+
+def _unnamed_table(path: str, lines: Sequence[Line], separator: str, forced: bool) -> Layout | None:
+    """A table with no header that we know: sentence ids if any, then the words."""
+    rows = [without_empty_tail(split_row(line.text, separator)) for line in lines]
+    rows = [row for row in rows if row]
+    if not rows:
+        return None
+    width = len(rows[0])
+    has_header = not any(map(str.isdecimal, rows[0][0])) and _holds_ids(rows[1:], 0)
+    least_width = 2 if forced else 3  # The ids, the words and, unless the user insists, tags.
+    if width >= least_width and (has_header or _holds_ids(rows, 0)):
+        names = tuple(cell.lower() for cell in rows[0]) if has_header else ()
+        body = rows[1:] if has_header else rows
+        if forced or not looks_like_tags([row[1] for row in body if len(row) > 1]):
+            line = lines[0].number
+            return Layout(path, "csv", width, line, separator, names, word_column=1, id_column=0)
+        # Tags stand where the words should. Either those are missing, or the numbers are words.
+        if _find(_SENTENCE_NAME, names) == 0:
+            cause = f"found the header {quote(lines[0].text)}; expected a column named word in it"
+            raise DataError(path, lines[0].number, cause)
+        return None
+    if forced or _is_table_without_ids(lines, rows, separator):
+        return Layout(path, "csv", width, lines[0].number, separator)
+    return None
+
+
+def _is_table_without_ids(lines: Sequence[Line], rows: list[list[str]], separator: str) -> bool:
+    """Whether rows of words and tags are surely a table, not a column file or prose with commas."""
+    if separator == "\t":  # Only quotes set this apart from a column file.
+        return bool(_QUOTED_TABBED_ROW.fullmatch(lines[0].text))
+    width = len(rows[0])
+    if width == 1 or len(rows) == 1 or share(" " in line.text for line in lines) > HALF:
+        return False
+    last_cells = [row[-1] for row in rows if len(row) == width]
+    return len(last_cells) / len(rows) >= MOST and looks_like_tags(last_cells)
+
+
+def _word_column(names: Sequence[str]) -> int | None:
+    """The column of words in a header. Beside sentence ids, "text" can only mean the words."""
+    column = _find(_WORD_NAME, names)
+    if column is None and "text" in names and any(re.fullmatch("sent.*id", name) for name in names):
+        return names.index("text")
+    return column
+
+
+def _find(pattern: re.Pattern[str], names: Sequence[str]) -> int | None:
+    """The first column whose name matches."""
+    for column, name in enumerate(names):
+        if pattern.fullmatch(bare(name)):
+            return column
+    return None
+
+
+def _first_id_column(rows: list[list[str]], *, before: int) -> int | None:
+    return next((column for column in range(before) if _holds_ids(rows, column)), None)
+
+
+def _holds_ids(rows: list[list[str]], column: int) -> bool:
+    """Whether a column holds numbers that often stay the same, or are left out, in the next row."""
+    ids = [row[column] for row in rows if len(row) > column and any(row)]
+    if len(ids) < 2 or not ids[0]:
+        return False
+    stays = share(later in ("", earlier) for earlier, later in pairwise(ids))
+    return stays >= _SAME_ID_SHARE and all(re.search(r"\d", cell) for cell in ids if cell)
