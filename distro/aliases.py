@@ -10,6 +10,7 @@ from functools import partial
 from importlib import import_module
 from importlib.abc import Loader
 from importlib.machinery import ModuleSpec, PathFinder
+from pkgutil import resolve_name
 from types import ModuleType
 
 SAVED_CLASS_NAMES = {"Outliers": "Abstention", "RelationRivalry": "RelationLoss"}
@@ -120,7 +121,7 @@ _MODULES = {
     "text.encoder": "features.tokens.encoder",
     "text.hashing": "features.hashing",
     "text.lexicon": "features.tokens.lexicon",
-    "text.naming": "features.tokens.naming",
+    "text.naming": "features.tokens.word_names",
     "text.templates": "features.tokens.templates",
     "text.tokens": "features.packing",
     "text.traits": "features.traits",
@@ -141,6 +142,9 @@ _NAMES = {
     "relational.rivalry.RelationRivalry": "learning.relation_loss.RelationLoss",
     "tagging.spans.Translation": "metrics.schemes.Translation",
     "tagging.tagset.Tags": "features.tags.Tags",
+    "text.naming.feature_names": "features.tokens.encoder.TokenEncoder.feature_names",
+    "text.naming.features_at": "features.tokens.encoder.TokenEncoder.features_at",
+    "text.naming.unpack": "base.strings.split_packed",
 }
 
 _PREFIX = "distrolearn."
@@ -202,8 +206,7 @@ class _Loader(Loader):
 def _find(module: str, name: str) -> object:
     """What an old module called `name`."""
     if f"{module}.{name}" in _NAMES:
-        home, _, new_name = _NAMES[f"{module}.{name}"].rpartition(".")
-        return getattr(import_module(_PREFIX + home), new_name)
+        return resolve_name(_PREFIX + _NAMES[f"{module}.{name}"])
     # Today's packages must not answer for their own submodules, which are not imported yet.
     if module in _MODULES and not name.startswith("__") and not _is_package(module):
         successor = import_module(_PREFIX + _MODULES[module])

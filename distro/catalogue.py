@@ -19,7 +19,6 @@ _UNEXPORTED = {
     "Tagset": "estimators.tagger.tagset",
     "Templates": "features.arcs.features",
     "TextEncoder": "features.documents.encoder",
-    "TokenEncoder": "features.tokens.encoder",
     "TokenKind": "features.packing",
     "WellFormed": "estimators.tagger.tagset",
     "WordFeatures": "features.tokens.words",

@@ -6,61 +6,90 @@ back to the rows of `W`. Parts therefore never see sparse data.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from distrolearn.base.arrays import aligned
-from distrolearn.base.types import Array
+from distrolearn.base.types import FloatArray, IntArray
 from distrolearn.core import gathering
 
 
 class Gradient(NamedTuple):
     """The gradient of one parameter: `values` for its distinct `rows`, or for all if None."""
 
-    values: Array
-    rows: Array | None = None
+    values: FloatArray
+    rows: IntArray | None = None
 
 
-Scatter = Callable[[Array], Gradient]
+Scatter = Callable[[FloatArray], Gradient]
+"""From the gradient of a core (positions, width) to that of the weights."""
 
 
 class Features(ABC):
-    """A matrix of (positions, features)."""
+    """A matrix of (positions, features), which an `Encoder` puts in a `Batch` for parts to read.
+
+    Most encoders use `DenseFeatures` or `SparseFeatures`. Subclass this for a matrix that is
+    cheaper to compute a minibatch at a time than to hold.
+    """
 
     @abstractmethod
-    def take(self, positions: Array | slice) -> "Features":
+    def take(self, positions: IntArray | slice) -> "Features":
         """The rows at these positions."""
 
     @abstractmethod
-    def gather(self, weights: Array, dropout: float = 0, seed: int = 0) -> tuple[Array, Scatter]:
-        """The product (positions, width) with weights (features, width), and its backward pass."""
+    def gather(
+        self, weights: FloatArray, dropout: float = 0, seed: int = 0
+    ) -> tuple[FloatArray, Scatter]:
+        """The product (positions, width) with weights (features, width), and its backward pass.
 
-    def at(self, positions: Array, anchors: Array) -> "Features":
+        Args:
+            dropout: The share of entries to leave out. The rest grow to make up for them.
+            seed: Decides which those are.
+        """
+
+    def at(self, positions: IntArray, anchors: IntArray) -> "Features":
         """The rows for a part's sites (sites, scope). By default, those of their anchors."""
         return self.take(anchors)
 
-    def project(self, weights: Array, memo: dict[str, Any]) -> Array:
-        """Gather for weights that never change. `memo` lasts as long as they do."""
-        return self.gather(weights)[0]
+    def project(self, weights: FloatArray, memo: dict[str, Any]) -> FloatArray:
+        """The product of `gather`, for prediction. Work may be kept in `memo` for the next call.
+
+        The weights never change while their `memo` lasts.
+        """
+        core, _ = self.gather(weights)
+        return core
 
 
 @dataclass(slots=True)
 class DenseFeatures(Features):
-    """Features held as a plain array, `values` (positions, features)."""
+    """Features held as a plain array.
 
-    values: Array
+    The default learning rates suit rows whose length is about 1.
 
-    def take(self, positions: Array | slice) -> "DenseFeatures":
+    Args:
+        values: (positions, features).
+    """
+
+    values: FloatArray
+
+    def take(self, positions: IntArray | slice) -> "DenseFeatures":
         return DenseFeatures(self.values[positions])
 
-    def gather(self, weights: Array, dropout: float = 0, seed: int = 0) -> tuple[Array, Scatter]:
+    def gather(
+        self, weights: FloatArray, dropout: float = 0, seed: int = 0
+    ) -> tuple[FloatArray, Scatter]:
         values = self.values.astype(weights.dtype, copy=bool(dropout))
         if dropout:
             values *= np.random.default_rng(seed).random(values.shape, np.float32) >= dropout
             values /= 1 - dropout
-        return values @ weights, lambda gradient: Gradient(values.T @ gradient)
+
+        def scatter(gradient: FloatArray) -> Gradient:
+            return Gradient(values.T @ gradient)
+
+        return values @ weights, scatter
 
 
 class Bundles(NamedTuple):
@@ -70,85 +99,145 @@ class Bundles(NamedTuple):
     `starts` is int64 and `rows` int32. `values` is float32 like `rows`, or empty for all ones.
     """
 
-    starts: Array
-    rows: Array
-    values: Array = np.empty(0, np.float32)
+    starts: IntArray
+    rows: IntArray
+    values: FloatArray = np.empty(0, np.float32)
 
 
 NO_BUNDLES = Bundles(np.zeros(1, np.int64), np.empty(0, np.int32))
 
 
+class _BatchSums(NamedTuple):
+    """The summed weights of a batch's own bundles, and the common sums that they go with."""
+
+    common: FloatArray
+    own: FloatArray
+
+
 @dataclass(slots=True)
 class SparseFeatures(Features):
-    """Sparse features, in which positions share bundles instead of repeating them.
+    """Features of which each position has only a few. Make them with `from_rows`.
 
-    Attributes:
-        members: (positions, slots) int32, the bundles of each position. Those of `common` are
-            numbered first, then those of `bundles`.
-        singles: (positions, count) int32, further features of value 1, or -1.
-        common: Bundles of ones that every batch shares, whose sums a trained model keeps.
+    The constructor is for the built-in encoders: it takes a layout that may change, unchecked.
     """
 
+    # Positions share bundles of features instead of repeating them.
     bundles: Bundles
-    members: Array
-    singles: Array
+    # (positions, slots) int32: the bundles of each position. Those of `common` are numbered first.
+    members: IntArray
+    # (positions, count) int32: further features of value 1, or -1.
+    singles: IntArray
+    # Bundles of ones that every batch shares, whose sums a trained model keeps.
     common: Bundles = NO_BUNDLES
-    _sums: dict[int, tuple[Array, Array]] | None = None  # Shared by the parts of one batch.
+    # By the weights' width. The pieces that `take` makes of one batch share these.
+    _sums: dict[int, _BatchSums] | None = field(default=None, init=False, repr=False)
+    # The highest number that came from a user, which the kernels would read unchecked.
+    _highest: int = field(default=-1, init=False, repr=False)
 
     @classmethod
-    def from_rows(cls, starts: Array, rows: Array, values: Array | None = None) -> "SparseFeatures":
-        """From the three arrays of a CSR matrix: each position is its own bundle."""
+    def from_rows(
+        cls, starts: ArrayLike, rows: ArrayLike, values: ArrayLike | None = None
+    ) -> "SparseFeatures":
+        """From the three arrays of a CSR matrix: scipy's `indptr`, `indices` and `data`.
+
+        Args:
+            starts: (positions + 1,): position `p` has the entries `starts[p] : starts[p + 1]`.
+            rows: (entries,): each feature's number, which is its row of the weights. -1 stands
+                for a feature that training did not see.
+            values: (entries,), or None if all are 1.
+        """
         bundles = Bundles(
             np.ascontiguousarray(starts, np.int64),
             np.ascontiguousarray(rows, np.int32),
             NO_BUNDLES.values if values is None else np.ascontiguousarray(values, np.float32),
         )
-        count = len(starts) - 1
-        members = np.arange(count, dtype=np.int32).reshape(count, 1)
-        return cls(bundles, members, np.empty((count, 0), np.int32))
+        _check_rows(bundles, has_values=values is not None)
+        features = one_bundle_each(bundles)
+        features._highest = int(bundles.rows.max(initial=-1))
+        return features
 
-    def take(self, positions: Array | slice) -> "SparseFeatures":
+    def take(self, positions: IntArray | slice) -> "SparseFeatures":
         if isinstance(positions, slice):
-            members, singles = self.members[positions], self.singles[positions]
+            members = self.members[positions]
+            singles = self.singles[positions]
         else:  # Several times as fast as indexing.
-            members, singles = self.members.take(positions, 0), self.singles.take(positions, 0)
+            members = self.members.take(positions, 0)
+            singles = self.singles.take(positions, 0)
         if self._sums is None:
             self._sums = {}
-        return SparseFeatures(self.bundles, members, singles, self.common, self._sums)
+        taken = SparseFeatures(self.bundles, members, singles, self.common)
+        taken._sums = self._sums
+        taken._highest = self._highest
+        return taken
 
-    def gather(self, weights: Array, dropout: float = 0, seed: int = 0) -> tuple[Array, Scatter]:
-        kept = gathering.expand(
-            *self._all_bundles(), self.members, self.singles, float(dropout), seed
-        )
+    def gather(
+        self, weights: FloatArray, dropout: float = 0, seed: int = 0
+    ) -> tuple[FloatArray, Scatter]:
+        if self._highest >= len(weights):
+            raise ValueError(
+                f"a feature is numbered {self._highest}, but the encoder's width is {len(weights)}"
+            )
+        bundles = all_bundles(self)
+        kept = gathering.expand(*bundles, self.members, self.singles, float(dropout), seed)
         scale = 1 / (1 - dropout)
         core = gathering.sum_bundles(*kept, weights)
         core *= scale
-        return core, lambda gradient: Gradient(*gathering.scatter(*kept, gradient * scale))
 
-    def project(self, weights: Array, memo: dict[str, Any]) -> Array:
+        def scatter(gradient: FloatArray) -> Gradient:
+            return Gradient(*gathering.scatter(*kept, gradient * scale))
+
+        return core, scatter
+
+    def project(self, weights: FloatArray, memo: dict[str, Any]) -> FloatArray:
         if self.common is NO_BUNDLES:
-            return self.gather(weights)[0]
+            core, _ = self.gather(weights)
+            return core
         if memo.get("common") is not self.common:
             memo["sums"] = aligned(gathering.sum_bundles(*self.common, weights))
             memo["common"] = self.common
-        sums = fresh = memo["sums"]
-        if self.bundles is not NO_BUNDLES:
-            owner, fresh = (self._sums or {}).get(weights.shape[1], (None, sums))
-            if owner is not sums:
-                fresh = gathering.sum_bundles(*self.bundles, weights)
-                if self._sums is not None:
-                    self._sums[weights.shape[1]] = sums, fresh
+        common_sums = memo["sums"]
+        if self.bundles is NO_BUNDLES:
+            own_sums = common_sums  # They are never read, but the kernel needs an array.
+        else:
+            own_sums = self._own_sums(weights, common_sums)
         core = np.empty((len(self.members), weights.shape[1]), weights.dtype)
-        gathering.gather_sums(sums, fresh, self.members, self.singles, weights, core)
+        gathering.gather_sums(common_sums, own_sums, self.members, self.singles, weights, core)
         return core
 
-    def uses(self, width: int) -> Array:
-        """(2, width): how often each feature occurs in bundles, and as a single."""
-        return gathering.count_uses(*self._all_bundles()[:2], self.members, self.singles, width)
+    def _own_sums(self, weights: FloatArray, common_sums: FloatArray) -> FloatArray:
+        """The summed weights of `bundles`, computed once for all the pieces of a batch."""
+        if self._sums is None:
+            return gathering.sum_bundles(*self.bundles, weights)
+        width = weights.shape[1]
+        kept = self._sums.get(width)
+        if kept is None or kept.common is not common_sums:  # Or they are of other weights.
+            kept = _BatchSums(common_sums, gathering.sum_bundles(*self.bundles, weights))
+            self._sums[width] = kept
+        return kept.own
 
-    def _all_bundles(self) -> Bundles:
-        if self.common is NO_BUNDLES:
-            return self.bundles
-        starts = np.concatenate([self.common.starts, self.bundles.starts[1:]])
-        starts[len(self.common.starts) :] += len(self.common.rows)
-        return Bundles(starts, np.concatenate([self.common.rows, self.bundles.rows]))
+
+def one_bundle_each(bundles: Bundles) -> SparseFeatures:
+    """The features in which each bundle is a position: `from_rows` without its checks."""
+    count = len(bundles.starts) - 1
+    members = np.arange(count, dtype=np.int32).reshape(count, 1)
+    return SparseFeatures(bundles, members, np.empty((count, 0), np.int32))
+
+
+def all_bundles(features: SparseFeatures) -> Bundles:
+    """The common bundles and then the batch's own, as `members` numbers them."""
+    common, own = features.common, features.bundles
+    if common is NO_BUNDLES:
+        return own
+    starts = np.concatenate([common.starts, own.starts[1:] + len(common.rows)])
+    return Bundles(starts, np.concatenate([common.rows, own.rows]))
+
+
+def _check_rows(bundles: Bundles, has_values: bool) -> None:
+    starts, rows, values = bundles
+    if rows.ndim != 1 or rows.min(initial=0) < -1:
+        raise ValueError("rows must be a flat array of feature numbers, each from 0 up or -1")
+    if has_values and values.shape != rows.shape:
+        raise ValueError(f"values has the shape {values.shape}, but rows has {rows.shape}")
+    spans_rows = starts.ndim == 1 and len(starts) and starts[0] == 0 and starts[-1] == len(rows)
+    if not spans_rows or (starts[1:] < starts[:-1]).any():
+        raise ValueError(f"starts must rise from 0 to {len(rows)}, the length of rows")

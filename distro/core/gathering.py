@@ -1,156 +1,195 @@
 """The kernels behind `SparseFeatures`. Weights are (features, width), cores (positions, width).
 
+A sparse matrix is passed as the `starts`, `rows` and `values` of `Bundles`.
+
 Their time goes in waiting for memory, so they ask for rows ahead of need, and avoid branches that
-cannot be predicted.
+cannot be predicted: a row of -1 reads row 0 and multiplies it by 0.
 """
 
 import numpy as np
 
-from distrolearn.base.compiling import kernel
+from distrolearn.base.compiling import inlined, kernel
 from distrolearn.base.simd import AHEAD, LANES, load, prefetch, splat, store
-from distrolearn.base.types import Array
+from distrolearn.base.types import BoolArray, FloatArray, IntArray
 
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio: its multiples spread evenly.
 _MIXER = np.uint64(0xD6E8FEB86659FD93)
+_HALF = np.uint64(32)
+_ROWS_IN_A_CACHE_LINE = 16
+_POSITIONS_AHEAD = 3  # Each has some twenty rows to fetch, so a few hide the wait.
 
 
 @kernel
 def expand(
-    starts: Array,
-    rows: Array,
-    values: Array,
-    members: Array,
-    singles: Array,
+    starts: IntArray,
+    rows: IntArray,
+    values: FloatArray,
+    members: IntArray,
+    singles: IntArray,
     dropout: float,
     seed: int,
-) -> tuple[Array, Array, Array]:
+) -> tuple[IntArray, IntArray, FloatArray]:
     """List each position's features that survive dropout, as the three arrays of a CSR matrix.
 
     The values are empty if all are 1.
     """
-    room, bundles = singles.size + 1, members.ravel()
+    bundles = members.ravel()
+    room = singles.size + 1
     for bundle in bundles:
         room += starts[bundle + 1] - starts[bundle]
-    bounds, kept = np.zeros(len(members) + 1, np.int64), np.empty(room, np.int32)
-    amounts = np.ones(room if len(values) else 0, np.float32)
-    threshold = np.uint64(dropout * 2.0**32) << np.uint64(32)
-    draw, count = np.uint64(seed) * _GOLDEN, np.uint64(0)
-    for site in range(len(members)):
-        for slot in range(site * members.shape[1], (site + 1) * members.shape[1]):
-            later = starts[bundles[min(slot + AHEAD, len(bundles) - 1)]]
+    kept_starts = np.zeros(len(members) + 1, np.int64)
+    kept_rows = np.empty(room, np.int32)
+    kept_values = np.ones(room if len(values) else 0, np.float32)
+
+    threshold = np.uint64(dropout * 2.0**32) << _HALF
+    draw = np.uint64(seed) * _GOLDEN
+    # Every entry is written, and one that is dropped is overwritten by the next. Rows of -1 stay,
+    # since a count that waited for each row would make every load wait for the one before.
+    count = np.uint64(0)
+    slots = members.shape[1]
+    for position in range(len(members)):
+        for member in range(position * slots, (position + 1) * slots):
+            later = starts[bundles[min(member + AHEAD, len(bundles) - 1)]]
             prefetch(rows, later)
-            prefetch(rows, later + 16)
-            first, last = starts[bundles[slot]], starts[bundles[slot] + 1]
-            for entry in range(np.uint64(first), np.uint64(last)):
-                draw += _GOLDEN
-                kept[count] = rows[entry]
+            prefetch(rows, later + _ROWS_IN_A_CACHE_LINE)
+            bundle = bundles[member]
+            # An unsigned index spares numba's test for a negative one.
+            for entry in range(np.uint64(starts[bundle]), np.uint64(starts[bundle + 1])):
+                kept_rows[count] = rows[entry]
                 if len(values):
-                    amounts[count] = values[entry]
-                # An entry that is dropped is overwritten by the next. Rows of -1 stay, since a
-                # count that waited for each row would make every load wait for the one before.
-                count += np.uint64((draw ^ draw >> np.uint64(31)) * _MIXER >= threshold)
-        for slot in range(singles.shape[1]):
-            draw += _GOLDEN
-            kept[count] = singles[site, slot]
+                    kept_values[count] = values[entry]
+                draw += _GOLDEN
+                count += _survives(draw, threshold)
+        for single in range(singles.shape[1]):
+            kept_rows[count] = singles[position, single]
             if len(values):
-                amounts[count] = 1
-            count += np.uint64((draw ^ draw >> np.uint64(31)) * _MIXER >= threshold)
-        bounds[site + 1] = count
-    return bounds, kept[:count], amounts[:count]
+                kept_values[count] = 1
+            draw += _GOLDEN
+            count += _survives(draw, threshold)
+        kept_starts[position + 1] = count
+    return kept_starts, kept_rows[:count], kept_values[:count]
+
+
+@inlined
+def _survives(draw: np.uint64, threshold: np.uint64) -> np.uint64:
+    """1 if the random number that `draw` scrambles to reaches the threshold, and otherwise 0."""
+    scrambled = (draw ^ draw >> np.uint64(31)) * _MIXER
+    return np.uint64(scrambled >= threshold)
 
 
 @kernel
-def scatter(starts: Array, rows: Array, values: Array, gradient: Array) -> tuple[Array, Array]:
+def scatter(
+    starts: IntArray, rows: IntArray, values: FloatArray, gradient: FloatArray
+) -> tuple[FloatArray, IntArray]:
     """Sum the core's gradient for each feature: values (touched, width) and rows (touched,)."""
-    positions, width = gradient.shape
-    # A hinge leaves most positions with no gradient at all.
-    active, entries = np.zeros(positions, np.bool_), 0
-    for site in range(positions):
-        nonzero = False
-        for column in range(width):
-            nonzero |= gradient[site, column] != 0
-        active[site] = nonzero
-        entries += nonzero * (starts[site + 1] - starts[site])
+    width = gradient.shape[1]
+    real = gradient.dtype.type
+    active, entries = _active_positions(starts, gradient)
+    touched = np.empty(entries, np.int32)
+    sums = np.empty((entries, width), gradient.dtype)
+    # A hash table, at most half full, from a row to its place in `touched` and `sums`.
     size = 2
     while size < 2 * entries:
         size *= 2
-    places = np.full(size, -1, np.int32)  # A hash table from a row to its place in the result.
-    touched, sums = np.empty(entries, np.int32), np.empty((entries, width), gradient.dtype)
-    real, count = gradient.dtype.type, 0
-    for site in range(positions):
-        for entry in range(starts[site], starts[site + 1] if active[site] else 0):
-            if rows[entry] < 0:
+    places = np.full(size, -1, np.int32)
+
+    count = 0
+    for position in range(len(gradient)):
+        if not active[position]:
+            continue
+        for entry in range(starts[position], starts[position + 1]):
+            row = rows[entry]
+            if row < 0:
                 continue
-            slot = np.int64((np.uint64(rows[entry]) * _GOLDEN) >> np.uint64(32)) & (size - 1)
-            while places[slot] >= 0 and touched[places[slot]] != rows[entry]:
+
+            # Find the row's place, or give it the next.
+            slot = np.int64((np.uint64(row) * _GOLDEN) >> _HALF) & (size - 1)
+            while places[slot] >= 0 and touched[places[slot]] != row:
                 slot = (slot + 1) & (size - 1)
-            new = places[slot] < 0
-            if new:
-                places[slot], touched[count] = count, rows[entry]
+            is_new = places[slot] < 0
+            if is_new:
+                places[slot] = count
+                touched[count] = row
                 count += 1
-            amount = splat(real(values[entry] if len(values) else 1))
+
+            # Add the position's gradient there.
+            value = splat(real(values[entry] if len(values) else 1))
             for lane in range(0, width, LANES):
-                place = places[slot] * width + lane
-                step = load(gradient, site * width + lane, width - lane, 0) * amount
-                if not new:
-                    step = step + load(sums, place, width - lane, 0)
-                store(sums, place, width - lane, step)
+                target = places[slot] * width + lane
+                total = load(gradient, position * width + lane, width - lane, 0) * value
+                if not is_new:
+                    total = total + load(sums, target, width - lane, 0)
+                store(sums, target, width - lane, total)
     return sums[:count], touched[:count]
 
 
-@kernel
-def count_uses(starts: Array, rows: Array, members: Array, singles: Array, count: int) -> Array:
-    """(2, features): how often each occurs in a position's bundles, and among its singles."""
-    uses, totals = np.zeros(len(starts) - 1, np.int32), np.zeros((2, count + 1), np.int32)
-    for bundle in members.ravel():
-        uses[bundle] += 1
-    for bundle in range(len(uses)):
-        for entry in range(starts[bundle], starts[bundle + 1]):
-            totals[0, rows[entry] + 1] += uses[bundle]
-    for row in singles.ravel():
-        totals[1, row + 1] += 1
-    return totals[:, 1:]
+@inlined
+def _active_positions(starts: IntArray, gradient: FloatArray) -> tuple[BoolArray, int]:
+    """Which positions have any gradient, and their count of entries. A hinge leaves most none."""
+    active = np.zeros(len(gradient), np.bool_)
+    entries = 0
+    for position in range(len(gradient)):
+        nonzero = False
+        for column in range(gradient.shape[1]):
+            nonzero |= gradient[position, column] != 0
+        active[position] = nonzero
+        entries += starts[position + 1] - starts[position] if nonzero else 0
+    return active, entries
 
 
 @kernel
-def sum_bundles(starts: Array, rows: Array, values: Array, weights: Array) -> Array:
+def sum_bundles(
+    starts: IntArray, rows: IntArray, values: FloatArray, weights: FloatArray
+) -> FloatArray:
     """Sum the weights of each row of a CSR matrix: (bundles, width)."""
-    width, real, last = weights.shape[1], weights.dtype.type, np.uint64(len(rows) - 1)
+    width = weights.shape[1]
+    real = weights.dtype.type
     sums = np.zeros((len(starts) - 1, width), weights.dtype)
-    for bundle in range(len(sums) if len(weights) else 0):
+    if len(weights) == 0:  # Not even row 0 is there to read.
+        return sums
+    last_entry = np.uint64(len(rows) - 1)
+    for bundle in range(len(sums)):
         for lane in range(0, width, LANES):
             total = splat(real(0))
             for entry in range(np.uint64(starts[bundle]), np.uint64(starts[bundle + 1])):
-                prefetch(weights, max(rows[min(entry + np.uint64(AHEAD), last)], 0) * width + lane)
-                amount = real(rows[entry] >= 0) * real(values[entry] if len(values) else 1)
-                row = load(weights, max(rows[entry], 0) * width + lane, width - lane, 0)
-                total = total + row * splat(amount)
+                later = rows[min(entry + np.uint64(AHEAD), last_entry)]
+                prefetch(weights, max(later, 0) * width + lane)
+                value = real(rows[entry] >= 0) * real(values[entry] if len(values) else 1)
+                vector = load(weights, max(rows[entry], 0) * width + lane, width - lane, 0)
+                total = total + vector * splat(value)
             store(sums, bundle * width + lane, width - lane, total)
     return sums
 
 
 @kernel
 def gather_sums(
-    sums: Array, fresh: Array, members: Array, singles: Array, weights: Array, core: Array
+    common: FloatArray,
+    own: FloatArray,
+    members: IntArray,
+    singles: IntArray,
+    weights: FloatArray,
+    core: FloatArray,
 ) -> None:
-    """Fill `core` from the sums of the common bundles and of the batch's own."""
-    width, real = weights.shape[1], weights.dtype.type
-    for site in range(len(members)):
-        later = min(site + 3, len(members) - 1)
+    """Fill `core` from the summed weights of the common bundles and of the batch's own."""
+    width = weights.shape[1]
+    real = weights.dtype.type
+    single_count = singles.shape[1] if len(weights) else 0  # With no row 0, there is none to read.
+    for position in range(len(members)):
+        later = min(position + _POSITIONS_AHEAD, len(members) - 1)
         for lane in range(0, width, LANES):
+            left = width - lane
             total = splat(real(0))
             for slot in range(members.shape[1]):
-                bundle = members[site, slot]
-                prefetch(sums, min(members[later, slot], len(sums)) * width + lane)
-                if bundle < len(sums):
-                    total = total + load(sums, bundle * width + lane, width - lane, 0)
+                prefetch(common, min(members[later, slot], len(common)) * width + lane)
+                bundle = members[position, slot]
+                if bundle < len(common):
+                    total = total + load(common, bundle * width + lane, left, 0)
                 else:
-                    total = total + load(
-                        fresh, (bundle - len(sums)) * width + lane, width - lane, 0
-                    )
-            for slot in range(singles.shape[1] if len(weights) else 0):
-                prefetch(weights, max(singles[later, slot], 0) * width + lane)
+                    total = total + load(own, (bundle - len(common)) * width + lane, left, 0)
+            for single in range(single_count):
+                prefetch(weights, max(singles[later, single], 0) * width + lane)
                 # Half of all word pairs are unseen, so a branch would be mispredicted.
-                row = load(weights, max(singles[site, slot], 0) * width + lane, width - lane, 0)
-                total = total + row * splat(real(singles[site, slot] >= 0))
-            store(core, site * width + lane, width - lane, total)
+                row = singles[position, single]
+                vector = load(weights, max(row, 0) * width + lane, left, 0)
+                total = total + vector * splat(real(row >= 0))
+            store(core, position * width + lane, left, total)

@@ -1,15 +1,18 @@
 """Rows of the user's own numbers, sparse or dense."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from distrolearn.base.types import Array
+from distrolearn.base.types import IntArray
 from distrolearn.core.batch import Batch
 from distrolearn.core.encoder import Encoder
 from distrolearn.core.features import DenseFeatures, Features, SparseFeatures
 from distrolearn.features.vectors import Standardiser
+
+Matrix: TypeAlias = Any
+"""A numpy array or one of scipy's sparse matrices, which have no type in common."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -36,36 +39,39 @@ class MatrixEncoder(Encoder):
     def widths(self) -> dict[str, int]:
         return {"dense" if self.standardiser else "sparse": self.width}
 
-    def feature_names(self) -> list[str]:
+    def feature_names(self) -> list[str | None]:
         """Columns count from 0, as numpy's do."""
         return [f"column {index}" for index in range(self.width)]
 
-    def learn(self, X: Any, gold: Array, *, extend: bool = False) -> tuple[Self, Batch]:
-        if not X.shape[1]:
+    def learn(self, X: Matrix, gold: IntArray, *, extend: bool = False) -> tuple[Self, Batch]:
+        rows, width = X.shape
+        if not width:
             raise ValueError("there is nothing to train on: X has no columns")
         if extend:
             new = self
         elif isinstance(X, np.ndarray):
-            new = replace(self, width=X.shape[1], standardiser=Standardiser.of(X), scale=1.0)
+            new = replace(self, width=width, standardiser=Standardiser.of(X), scale=1.0)
         else:
-            length = np.sqrt(np.square(X.data, dtype=np.float64).sum() / X.shape[0])
-            new = replace(self, width=X.shape[1], standardiser=None, scale=1 / float(length or 1))
+            length = float(np.sqrt(np.square(X.data, dtype=np.float64).sum() / rows))
+            new = replace(self, width=width, standardiser=None, scale=1 / (length or 1))
         return new, new.encode(X)
 
-    def encode(self, X: Any) -> Batch:
+    def encode(self, X: Matrix) -> Batch:
         if isinstance(X, list):
             if X:
                 raise ValueError("this classifier was trained on a matrix, but X holds texts")
             X = np.empty((0, self.width), np.float32)
-        if X.shape[1] != self.width:
-            raise ValueError(f"X has {X.shape[1]} columns, but training had {self.width}")
-        features: Features
+        rows, width = X.shape
+        if width != self.width:
+            raise ValueError(f"X has {width} columns, but training had {self.width}")
+        (name,) = self.widths
+        return Batch(np.ones(rows, np.int64), {name: self._features(X)})
+
+    def _features(self, X: Matrix) -> Features:
         if self.standardiser:
             dense = X if isinstance(X, np.ndarray) else X.toarray()
-            features = DenseFeatures(self.standardiser(dense))
-        else:
-            from scipy.sparse import csr_array
+            return DenseFeatures(self.standardiser(dense))
+        from scipy.sparse import csr_array  # It is slow to import, and seldom needed.
 
-            rows = csr_array(X)
-            features = SparseFeatures.from_rows(rows.indptr, rows.indices, rows.data * self.scale)
-        return Batch(np.ones(X.shape[0], np.int64), dict.fromkeys(self.widths, features))
+        sparse = csr_array(X)
+        return SparseFeatures.from_rows(sparse.indptr, sparse.indices, sparse.data * self.scale)

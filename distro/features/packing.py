@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import chain
 from numbers import Real
 from typing import Any, NamedTuple, Self
@@ -30,6 +31,10 @@ class TokenKind:
     strings: int = 1
     vector_size: int = 0
 
+    def __post_init__(self) -> None:
+        if not all(type(size) is int and size >= 0 for size in (self.strings, self.vector_size)):
+            raise ValueError(f"{self!r:.80} is no kind of token")
+
     def __str__(self) -> str:
         if self.strings == 0:
             phrase = "a dict or list of features"
@@ -44,7 +49,8 @@ class TokenKind:
         return phrase
 
 
-PLAIN_WORD = TokenKind()
+_kind_of = cache(TokenKind)  # Making a new one would show when tagging one sentence a call.
+PLAIN_WORD = _kind_of(1, 0)
 
 
 class NamedValues(NamedTuple):
@@ -96,11 +102,8 @@ class Packed:
     @property
     def kind(self) -> TokenKind:
         """What each token is."""
-        if self.vectors is not None:
-            return TokenKind(len(self.columns), self.vectors.shape[1])
-        if len(self.columns) == 1:  # Making a new one would show when tagging one sentence a call.
-            return PLAIN_WORD
-        return TokenKind(len(self.columns))
+        vector_size = 0 if self.vectors is None else self.vectors.shape[1]
+        return _kind_of(len(self.columns), vector_size)
 
     def tokens(self) -> Sequence[Token]:
         """The tokens end to end: those that the user gave, or else words or tuples of strings."""

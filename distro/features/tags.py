@@ -1,46 +1,61 @@
 """A column of tags for packed text, with no Python object for a token."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from distrolearn.base.types import Array
-from distrolearn.core import user_lists as targets
+from distrolearn.base.types import BoolArray, IntArray, LabelIds, Sentences
+from distrolearn.core import user_lists
 from distrolearn.features.hashing import KeyTable, intern
+
+NO_TAG = -1
 
 
 class Tags(NamedTuple):
-    """Tags end to end: `ids` (tokens,) into `names`, or -1 where there is none or a choice.
+    """The tags of some tokens, end to end.
 
-    `choices` (tokens, names + 1), if there are any, says what each token may be. Its last column
-    stands for any tag at all.
+    Attributes:
+        ids: (tokens,) places in `names`, or NO_TAG where a token has none or has a choice.
+        choices: (tokens, names + 1), if any token has a choice: what each may be. The last column
+            stands for any tag at all.
     """
 
     names: list[Any]
-    ids: Array
-    choices: Array | None = None
+    ids: LabelIds
+    choices: BoolArray | None = None
 
     @classmethod
-    def from_lists(cls, y: Any, lengths: Array, unlabelled: str | None, name: str = "y") -> "Tags":
-        """From a list for each sentence, in which None is no tag and a set is a choice."""
+    def from_lists(
+        cls, y: "Sentences | Tags", lengths: IntArray, unlabelled: str | None, name: str = "y"
+    ) -> "Tags":
+        """From a list for each sentence, in which None is no tag and a set is a choice.
+
+        Args:
+            unlabelled: A string that also means no tag.
+            name: What an error calls `y`.
+        """
         if isinstance(y, Tags):
             return y
-        labels = targets.flatten(y, lengths, name)
-        names = [name for name in targets.names_in(labels) if name != unlabelled]
-        ids, choices = targets.number(labels, {n: i for i, n in enumerate([*names, None])})
-        return cls(names, np.where(ids == len(names), np.int32(-1), np.maximum(ids, -1)), choices)
+        labels = user_lists.flatten(y, lengths, name)
+        names = [tag for tag in user_lists.names_in(labels) if tag != unlabelled]
+        # None is numbered last, which gives `choices` its last column.
+        numbers = {tag: number for number, tag in enumerate([*names, None])}
+        ids, choices = user_lists.number(labels, numbers)
+        is_tagged = (ids >= 0) & (ids < len(names))
+        return cls(names, np.where(is_tagged, ids, np.int32(NO_TAG)), choices)
 
     @classmethod
     def from_column(cls, column: bytes, unlabelled: str | None) -> "Tags":
         """From values that each end in a NUL byte."""
-        types, spans = intern(column, column.count(b"\0"), KeyTable().slots, 0)
-        found = [column[start:stop].decode() for start, stop, _ in spans.tolist()]
+        types, distinct = intern(column, column.count(b"\0"), KeyTable().slots, 0)
+        found = [column[start:stop].decode() for start, stop, _ in distinct.tolist()]
         names = sorted(set(found) - {unlabelled})
         return cls(names, places_among(found, names)[types])
 
 
-def places_among(names: Sequence[Any], among: Sequence[Any]) -> Array:
-    """Where each name stands among others, or -1; then a last -1, which id -1 picks."""
+def places_among(names: Sequence[Hashable], among: Sequence[Hashable]) -> LabelIds:
+    """Where each name stands among others, or NO_TAG; then a last NO_TAG, which that id picks."""
     places = {name: index for index, name in enumerate(among)}
-    return np.array([*(places.get(name, -1) for name in names), -1], np.int32)
+    found = [places.get(name, NO_TAG) for name in names]
+    return np.array([*found, NO_TAG], np.int32)

@@ -2,18 +2,34 @@
 
 Nothing here knows a language. Saved models name traits by number and hold their keys, so a trait
 may be added but never changed.
+
+A run of characters c₁ … cₙ hashes to the polynomial `Σ cᵢ · BASEⁿ⁻ⁱ`, modulo 2⁶⁴. So the hashes of
+a word's prefixes give that of any run within it in one step.
+
+The helpers are inlined and cost nothing, unless one holds a loop in some of its branches: numba
+then counts the references to its arrays on each call, which slows `describe` by half.
 """
 
 from collections.abc import Iterable
 from enum import IntEnum
-from functools import cache
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from distrolearn.base.compiling import inlined, kernel
-from distrolearn.base.types import Array, Keys
-from distrolearn.features.hashing import KeyTable, intern, mix, number_of
+from distrolearn.base.types import IntArray, Keys
+from distrolearn.features.characters import DIGIT, KIND, LETTER, LOWER_CASE, UPPER, character_table
+from distrolearn.features.hashing import (
+    ROW,
+    START,
+    STOP,
+    Key,
+    KeyTable,
+    Slots,
+    intern,
+    mix,
+    number_of,
+)
 
 
 class Trait(IntEnum):
@@ -31,7 +47,8 @@ class Trait(IntEnum):
     LENGTH = 9  # Up to n.
     KINDS = 10  # Each kind of character that occurs.
     CASED_SUFFIX = 11  # The last n, and the kind of the first character.
-    TAGS = 12  # What the lexicon says of this spelling, in detail n; see `_entry`.
+    # The rest ask the lexicon.
+    TAGS = 12  # Of this spelling: 0 its commonest tag, 1 all its tags, 2 also how rare it is.
     LOWER_TAGS = 13  # The same over all spellings that differ only in case.
     STEM_TAGS = 14  # The last n, and the commonest tag of the word without them.
     TAIL_TAGS = 15  # The commonest tag of the longest known word, of n or more, that ends this one.
@@ -39,229 +56,390 @@ class Trait(IntEnum):
     PIECE_TAGS = 17  # The commonest tag of the first (1) or the last (2) piece.
 
 
+ALL_PIECES, FIRST_PIECE, LAST_PIECE = range(3)
+COMMONEST_TAG, ALL_TAGS, TAGS_AND_RARITY = range(3)
+
 MOST_CHARACTERS = 40  # A longer word is read as its two ends.
+MOST_TAGS = 3  # A lexicon's entry has a column for each of this many tags,
+RARITY = MOST_TAGS  # and then this one.
+
+_SLOT, _TRAIT, _N = range(3)  # The columns of a template.
+_TEMPLATE, _FIRST, _LAST = range(3)  # The columns of a feature's origin.
+_SHORTEST_STEM = 3
 _BASE = np.uint64(0x100000001B3F)
-_UPPER, _LETTER, _DIGIT = ord("X"), ord("x"), ord("d")
+_POWERS = np.array([pow(int(_BASE), n, 2**64) for n in range(MOST_CHARACTERS + 1)], np.uint64)
+_UNKNOWN = np.uint64(0)  # The key of a word that the lexicon lacks.
+_INITIAL_SHIFT = np.uint64(40)  # Keeps a character's kind clear of the bits of a tag.
 
 
-@cache
-def character_table() -> Array:
-    """(code points, 2): the lower case and the kind of each, up to the end of the emoji."""
-    table = np.arange(0x20000, dtype=np.int32).repeat(2).reshape(-1, 2)
-    characters = np.arange(len(table), dtype=np.uint32).view("U1")
-    table[0x1F000:0x1FB00, 1] = table[0x2600:0x27C0, 1] = 0x1F600  # Pictographs are of one kind.
-    table[0x300:0x370, 1] = table[0x900:0xF00, 1] = _LETTER  # So are marks, which join letters.
-    table[0x964:0x966, 1] = 0x964
-    table[np.strings.isalpha(characters), 1] = _LETTER
-    table[np.strings.isdecimal(characters)] = ord("0"), _DIGIT
-    upper = np.flatnonzero(np.strings.isupper(characters))
-    table[upper, 0], table[upper, 1] = (
-        [ord(chr(code).lower()[0]) for code in upper.tolist()],
-        _UPPER,
-    )
-    return table
+class Entries(NamedTuple):
+    """What a lexicon says of its words.
+
+    Attributes:
+        by_word: (words, 4) int32: the commonest tags or -1, then the RARITY.
+        by_lower: The same for each word in lower case.
+        lower_slots: The table that numbers the rows of `by_lower`.
+    """
+
+    by_word: IntArray
+    by_lower: IntArray
+    lower_slots: Slots
+
+
+class Description(NamedTuple):
+    """The hashed traits of some words.
+
+    Attributes:
+        starts: (words * slots + 1,): where each word's bundle for each slot starts in `keys`.
+        keys: (features,)
+        attributes: (words, attributes), 0 where a word lacks the trait.
+        origins: (features, 3), if traced: each one's template, and the first and last (exclusive)
+            character that it read.
+    """
+
+    starts: IntArray
+    keys: Keys
+    attributes: Keys
+    origins: IntArray
+
+
+def spelling_keys(words: bytes, traits: Iterable[tuple[Trait, int]]) -> Keys:
+    """(words, traits): a key for each (trait, n) of some packed words, with no lexicon."""
+    no_rows = np.empty((0, RARITY + 1), np.int32)
+    no_entries = Entries(no_rows, no_rows, KeyTable().slots)
+    types, distinct = intern(words, words.count(0), no_entries.lower_slots, 0)
+    templates = np.array([(0, trait, n) for trait, n in traits], np.int64)
+    described = describe(words, distinct, templates, 0, character_table(), no_entries, False)
+    return described.attributes.take(types, 0)
+
+
+@kernel
+def describe(
+    text: bytes,
+    words: IntArray,
+    templates: IntArray,
+    slots: int,
+    characters: IntArray,
+    lexicon: Entries,
+    trace: bool,
+) -> Description:
+    """Hash the traits of some words.
+
+    Args:
+        words: (words, 3): each one's START and STOP in the UTF-8 text, and its ROW in the lexicon.
+        templates: (templates, 3) of (slot, trait, n), in order of slot. Those of one slot below
+            `slots` make a bundle of features. Each later one makes an attribute, for joining.
+        characters: The `character_table`.
+        trace: Whether to say where each feature came from.
+    """
+    bundled, room = _measure(words, templates, slots)
+    starts = np.zeros(len(words) * slots + 1, np.int64)
+    keys = np.empty(room, np.uint64)
+    attributes = np.zeros((len(words), len(templates) - bundled), np.uint64)
+    origins = np.empty((room if trace else 0, 3), np.int32)
+    if len(words) == 0:  # Most sentences have no new word, and allocation is slow.
+        return Description(starts, keys, attributes, origins)
+
+    by_word, by_lower, lower_slots = lexicon
+    # For the word at hand: the kind of each character, and the hash of each prefix.
+    kinds = np.zeros(MOST_CHARACTERS + 1, np.int64)
+    prefixes = np.zeros(MOST_CHARACTERS + 1, np.uint64)
+    # For the template at hand: the values that the word has, and where each was read.
+    values = np.zeros(MOST_CHARACTERS + 1, np.uint64)
+    spans = np.zeros((MOST_CHARACTERS + 1, 3), np.int64)
+
+    count = 0
+    for word in range(len(words)):
+        start, stop = words[word, START], words[word, STOP]
+        length, exact = _decode(text, start, stop, characters, kinds, prefixes)
+        initial = np.uint64(kinds[0] if length else 0)
+        lower_row = _lower_row(lower_slots, prefixes[length])
+
+        for template in range(len(templates)):
+            slot = templates[template, _SLOT]
+            trait = templates[template, _TRAIT]
+            n = templates[template, _N]
+            is_attribute = template >= bundled
+
+            # Read the trait. Most have one value, or none.
+            if not _has_several(trait):
+                has, first, last = True, 0, length
+                if trait == Trait.SHAPE:
+                    value = _read_shape(n, length, kinds)
+                elif trait < Trait.TAGS:
+                    has, value, first, last = _read_spelling(
+                        trait, n, is_attribute, length, exact, initial, prefixes
+                    )
+                elif trait == Trait.TAGS or trait == Trait.LOWER_TAGS:
+                    row = words[word, ROW]
+                    value = _read_own_tags(trait, n, initial, by_word, row, by_lower, lower_row)
+                else:
+                    has, value, first, last = _read_known_part(
+                        trait, n, length, prefixes, by_lower, lower_slots
+                    )
+                found = 1 if has else 0
+                values[0] = value
+                spans[0, _FIRST], spans[0, _LAST] = first, last
+            elif trait == Trait.KINDS:
+                found = _read_kinds(length, kinds, values, spans)
+            elif trait == Trait.GRAMS:
+                found = _read_grams(n, length, prefixes, values, spans)
+            else:
+                found = _read_pieces(n, length, kinds, prefixes, values, spans)
+                if trait == Trait.PIECE_TAGS:
+                    for index in range(found):
+                        values[index] = _commonest_tag(by_lower, lower_slots, values[index])
+
+            # Write its keys.
+            if is_attribute:
+                if found:
+                    attributes[word, template - bundled] = mix(1, values[0])
+                continue
+            salt = _salt(slot, trait, n)
+            for index in range(found):
+                keys[count] = mix(salt, values[index])
+                if trace:
+                    origins[count, _TEMPLATE] = template
+                    origins[count, _FIRST] = spans[index, _FIRST]
+                    origins[count, _LAST] = spans[index, _LAST]
+                count += 1
+            starts[word * slots + slot + 1] = count
+
+    for index in range(1, len(starts)):  # A slot with no template is empty.
+        starts[index] = max(starts[index], starts[index - 1])
+    return Description(starts, keys[:count], attributes, origins[:count])
 
 
 @inlined
-def _read(text: bytes, start: int, stop: int, table: Array, kinds: Array, sums: Array) -> Any:
-    """Decode a word's UTF-8 into the kinds of its characters and the hashes of its prefixes."""
-    length, exact = 0, np.uint64(0)
+def _measure(words: IntArray, templates: IntArray, slots: int) -> tuple[int, int]:
+    """How many of the templates make bundles, and a bound on the features that they give."""
+    bundled = 0
+    with_several = 0
+    while bundled < len(templates) and templates[bundled, _SLOT] < slots:
+        if _has_several(templates[bundled, _TRAIT]):
+            with_several += 1
+        bundled += 1
+    room = len(words) * bundled
+    for word in range(len(words)):
+        room += with_several * min(words[word, STOP] - words[word, START], MOST_CHARACTERS)
+    return bundled, room
+
+
+@inlined
+def _has_several(trait: int) -> bool:
+    return trait in (
+        Trait.GRAMS.value,
+        Trait.PIECES.value,
+        Trait.KINDS.value,
+        Trait.PIECE_TAGS.value,
+    )
+
+
+@inlined
+def _salt(slot: int, trait: int, n: int) -> Key:
+    """What tells the keys of one template from another's. Stems match whatever was cut off."""
+    number = 0 if trait == Trait.STEM else n
+    return mix(trait + 1, slot << 16 | number)
+
+
+@inlined
+def _decode(
+    text: bytes, start: int, stop: int, characters: IntArray, kinds: IntArray, prefixes: Keys
+) -> tuple[int, Key]:
+    """Fill `kinds` and `prefixes` from a word's UTF-8. Return its length and its exact hash."""
+    length = 0
+    exact = np.uint64(0)
     while start < stop:
-        code: Any = np.int64(text[start])
-        extra = (code >= 0xC0) + (code >= 0xE0) + (code >= 0xF0)
-        code &= 0xFF >> (extra + 1)
-        for index in range(start + 1, min(start + 1 + extra, stop)):
+        code: int = np.int64(text[start])  # type: ignore[assignment]
+        continuing = (code >= 0xC0) + (code >= 0xE0) + (code >= 0xF0)  # Bytes after the first.
+        code &= 0xFF >> (continuing + 1)
+        for index in range(start + 1, min(start + 1 + continuing, stop)):
             code = code << 6 | text[index] & 0x3F
-        start += 1 + extra
+        start += 1 + continuing
+
         exact = exact * _BASE + np.uint64(code + 1)
-        if length < MOST_CHARACTERS // 2 or stop - start < MOST_CHARACTERS // 2:
-            known = code < len(table)
-            kinds[length] = table[code, 1] if known else _LETTER
-            sums[length + 1] = sums[length] * _BASE + np.uint64(table[code, 0] if known else code)
+        near_an_end = length < MOST_CHARACTERS // 2 or stop - start < MOST_CHARACTERS // 2
+        if near_an_end:
+            listed = code < len(characters)
+            lower = characters[code, LOWER_CASE] if listed else code
+            kinds[length] = characters[code, KIND] if listed else LETTER
+            prefixes[length + 1] = prefixes[length] * _BASE + np.uint64(lower)
             length += 1
     return length, exact
 
 
 @inlined
-def _entry(entries: Array, row: int, detail: int) -> Any:
-    """A lexicon entry's key: 0 its commonest tag, 1 all its tags, 2 also how rare it is."""
-    if row < 0 or entries[row, 0] < 0:
-        return np.uint64(0)
-    key = np.uint64(entries[row, 0] + 1)
-    for column in range(1, 1 if detail == 0 else 2 + detail):
-        key = key * _BASE + np.uint64(entries[row, column] + 1)
+def _hash_run(prefixes: Keys, first: int, last: int) -> Key:
+    """The hash of the characters `first:last`."""
+    key: Key = prefixes[last] - prefixes[first] * _POWERS[last - first]
     return key
 
 
-@kernel
-def describe(
-    text: bytes, words: Array, templates: Array, slots: int, table: Array, lexicon: Any, trace: bool
-) -> tuple[Array, Array, Array, Array]:
-    """Hash the traits of some words.
+@inlined
+def _read_spelling(
+    trait: int,
+    n: int,
+    is_attribute: bool,
+    length: int,
+    exact: Key,
+    initial: Key,
+    prefixes: Keys,
+) -> tuple[bool, Key, int, int]:
+    """Whether the word has a trait of its spelling, its value, and the characters that it read.
 
-    Args:
-        words: (words, 3), each one's start and stop in the UTF-8 text, and its row in the lexicon.
-        templates: (templates, 3) of (slot, trait, n), in order of slot. Those below `slots` make
-            a bundle of features each. Each later one makes one attribute, for pairs to join.
-        table: The `character_table`.
-        lexicon: Its entries by word, its entries by lower-case word, and the latter's slots.
-        trace: Whether to say where each feature came from.
-
-    Returns:
-        The starts (words * slots + 1,) of the bundles; their keys (features,); the attributes
-        (words, attributes); and (features, 3) of template, first and last character.
+    A word that is too short for an affix has none, but as an attribute stands for it whole.
     """
-    entries, lower_entries, lower_slots = lexicon
-    features, several = 0, 0
-    while features < len(templates) and templates[features, 0] < slots:
-        trait = templates[features, 1]
-        features += 1
-        several += trait in (
-            Trait.GRAMS.value,
-            Trait.PIECES.value,
-            Trait.KINDS.value,
-            Trait.PIECE_TAGS.value,
-        )
-    room = len(words) * features
-    for word in range(len(words)):
-        room += several * min(words[word, 1] - words[word, 0], MOST_CHARACTERS)
-    starts, keys = np.zeros(len(words) * slots + 1, np.int64), np.empty(room, np.uint64)
-    attributes = np.zeros((len(words), len(templates) - features), np.uint64)
-    origins = np.empty((room if trace else 0, 3), np.int32)
-    if not len(words):
-        return starts, keys, attributes, origins
-    kinds = np.zeros(MOST_CHARACTERS + 1, np.int64)
-    sums, powers, values = np.zeros((3, MOST_CHARACTERS + 1), np.uint64)
-    spans = np.zeros((MOST_CHARACTERS + 1, 2), np.int64)
-    powers[0] = 1
-    for index in range(MOST_CHARACTERS):
-        powers[index + 1] = powers[index] * _BASE
-
-    def piece(first: int, last: int) -> Any:
-        return sums[last] - sums[first] * powers[last - first]
-
-    count = 0
-    found: Any
-    for word in range(len(words)):
-        length, exact = _read(text, words[word, 0], words[word, 1], table, kinds, sums)
-        lower = number_of(lower_slots, mix(1, sums[length]))
-        for template in range(len(templates)):
-            slot, trait, n = templates[template, 0], templates[template, 1], templates[template, 2]
-            found, first, last, value = 1, 0, length, np.uint64(0)
-            if trait == Trait.SUFFIX or trait == Trait.CASED_SUFFIX:
-                first, found = max(length - n, 0), n <= length or template >= features
-                value = piece(first, length)
-                if trait == Trait.CASED_SUFFIX:
-                    value = value * _BASE + np.uint64(kinds[0] if length else 0)
-            elif trait == Trait.PREFIX:
-                last, found = min(n, length), n <= length or template >= features
-                value = sums[last]
-            elif trait == Trait.LOWER:
-                value = sums[length]
-            elif trait == Trait.WORD:
-                value = exact
-            elif trait == Trait.STEM:
-                last, found = max(length - n, 0), length - n >= 3
-                value, n = sums[last], 0  # Stems match whatever was cut from them.
-            elif trait == Trait.SHAPE:
-                run = 0
-                for index in range(length):
-                    run = run + 1 if index and kinds[index] == kinds[index - 1] else 1
-                    if run <= n:
-                        value = value * _BASE + np.uint64(kinds[index])
-            elif trait == Trait.LENGTH:
-                value = np.uint64(min(length, n))
-            elif trait == Trait.TAGS:
-                value = _entry(entries, words[word, 2], n)
-                if value == 0:  # An unseen spelling may be known in another case.
-                    value = _entry(lower_entries, lower, 0) * _BASE * _BASE * _BASE * _BASE
-                    value += np.uint64(kinds[0] if length else 0) << np.uint64(40)
-            elif trait == Trait.LOWER_TAGS:
-                value = _entry(lower_entries, lower, n) * _BASE
-                value += np.uint64(kinds[0] if length else 0)
-            elif trait == Trait.STEM_TAGS:
-                last = max(length - n, 0)
-                value = _entry(lower_entries, number_of(lower_slots, mix(1, sums[last])), 0)
-                found, value = last >= 3 and value != 0, mix(value, piece(last, length))
-            elif trait == Trait.TAIL_TAGS or trait == Trait.HEAD_TAGS:
-                found = 0
-                for size in range(length - 1, n - 1, -1):
-                    first = length - size if trait == Trait.TAIL_TAGS else 0
-                    last = first + size
-                    row = number_of(lower_slots, mix(1, piece(first, last)))
-                    value = _entry(lower_entries, row, 0)
-                    if value != 0:
-                        found, value = 1, mix(value, piece(last, length))
-                        break
-            elif trait != Trait.BIAS:
-                kind = Trait.PIECES.value if trait == Trait.PIECE_TAGS else trait
-                found = _several(kind, n, length, kinds, sums, powers, values, spans)
-                for index in range(found if trait == Trait.PIECE_TAGS else 0):
-                    row = number_of(lower_slots, mix(1, values[index]))
-                    values[index] = _entry(lower_entries, row, 0)
-                first = -1
-            if first >= 0:
-                values[0], spans[0, 0], spans[0, 1] = value, first, last
-            if template >= features:
-                attributes[word, template - features] = mix(1, values[0]) * np.uint64(found > 0)
-                continue
-            salt = mix(np.uint64(trait + 1), np.uint64(slot << 16 | n)) if found else np.uint64(0)
-            for index in range(found):
-                keys[count] = mix(salt, values[index])
-                if trace:
-                    origins[count, 0] = template
-                    origins[count, 1], origins[count, 2] = spans[index, 0], spans[index, 1]
-                count += 1
-            starts[word * slots + slot + 1] = count
-    for index in range(1, len(starts)):  # A slot with no template is empty.
-        starts[index] = max(starts[index], starts[index - 1])
-    return starts, keys[:count], attributes, origins[:count]
+    has = True
+    value = np.uint64(0)
+    first, last = 0, length
+    if trait == Trait.SUFFIX or trait == Trait.CASED_SUFFIX:
+        has = n <= length or is_attribute
+        first = max(length - n, 0)
+        value = _hash_run(prefixes, first, last)
+        if trait == Trait.CASED_SUFFIX:
+            value = value * _BASE + initial
+    elif trait == Trait.PREFIX:
+        has = n <= length or is_attribute
+        last = min(n, length)
+        value = prefixes[last]
+    elif trait == Trait.LOWER:
+        value = prefixes[length]
+    elif trait == Trait.WORD:
+        value = exact
+    elif trait == Trait.STEM:
+        last = max(length - n, 0)
+        has = last >= _SHORTEST_STEM
+        value = prefixes[last]
+    elif trait == Trait.LENGTH:
+        value = np.uint64(min(length, n))
+    return has, value, first, last
 
 
 @inlined
-def _several(
-    trait: int,
-    n: int,
-    length: int,
-    kinds: Array,
-    sums: Array,
-    powers: Array,
-    values: Array,
-    spans: Array,
-) -> int:
-    """Fill `values` and `spans` for a trait that a word may have many of; return how many."""
-    found, first = 0, 0
+def _read_shape(longest_run: int, length: int, kinds: IntArray) -> Key:
+    value = np.uint64(0)
+    run = 0
     for index in range(length):
-        last, wanted = index + 1, False
-        if trait == Trait.GRAMS:
-            first, last = index, index + n
-            wanted = index > 0 and last < length
-        elif trait == Trait.KINDS:
-            first, wanted = index, True
-            for earlier in range(found):
-                wanted &= values[earlier] != np.uint64(kinds[index])
-        elif kinds[index] != _UPPER and kinds[index] != _LETTER and kinds[index] != _DIGIT:
-            first = last
-        elif last == length or not (
-            kinds[last] == _UPPER or kinds[last] == _LETTER or kinds[last] == _DIGIT
-        ):
-            wanted = last - first < length and not (n == 1 and found)
-            found *= not (n == 2 and wanted)
-        if wanted:
-            spans[found, 0], spans[found, 1] = first, last
-            values[found] = sums[last] - sums[first] * powers[last - first]
-            if trait == Trait.KINDS:
-                values[found] = kinds[index]
+        run = run + 1 if index and kinds[index] == kinds[index - 1] else 1
+        if run <= longest_run:
+            value = value * _BASE + np.uint64(kinds[index])
+    return value
+
+
+@inlined
+def _read_grams(n: int, length: int, prefixes: Keys, values: Keys, spans: IntArray) -> int:
+    """Fill `values` and `spans` with the runs of n that touch neither end; return how many."""
+    found = 0
+    for first in range(1, length - n):
+        values[found] = _hash_run(prefixes, first, first + n)
+        spans[found, _FIRST], spans[found, _LAST] = first, first + n
+        found += 1
+    return found
+
+
+@inlined
+def _read_kinds(length: int, kinds: IntArray, values: Keys, spans: IntArray) -> int:
+    """The same with each kind of character, where it first occurs."""
+    found = 0
+    for index in range(length):
+        kind = np.uint64(kinds[index])
+        is_new = True
+        for earlier in range(found):
+            is_new &= values[earlier] != kind
+        if is_new:
+            values[found] = kind
+            spans[found, _FIRST], spans[found, _LAST] = index, index + 1
             found += 1
     return found
 
 
-def spelling_keys(words: bytes, traits: Iterable[tuple[Trait, int]]) -> Keys:
-    """(words, traits): a key for each (trait, n) of some packed words, with no lexicon."""
-    no_slots = KeyTable().slots
-    no_entries = np.empty((0, 4), np.int32)
-    types, spans = intern(words, words.count(0), no_slots, 0)
-    templates = np.array([(0, trait, n) for trait, n in traits], np.int64)
-    lexicon = no_entries, no_entries, no_slots
-    keys = describe(words, spans, templates, 0, character_table(), lexicon, False)[2]
-    return keys.take(types, 0)
+@inlined
+def _read_pieces(
+    which: int, length: int, kinds: IntArray, prefixes: Keys, values: Keys, spans: IntArray
+) -> int:
+    """The same with the runs of letters and digits. The whole word is no piece."""
+    found = 0
+    first = 0
+    for last in range(length + 1):
+        kind = kinds[last]
+        if last < length and ((kind == UPPER) | (kind == LETTER) | (kind == DIGIT)):
+            continue
+        if 0 < last - first < length and not (which == FIRST_PIECE and found):
+            if which == LAST_PIECE:
+                found = 0
+            values[found] = _hash_run(prefixes, first, last)
+            spans[found, _FIRST], spans[found, _LAST] = first, last
+            found += 1
+        first = last + 1
+    return found
+
+
+@inlined
+def _lower_row(lower_slots: Slots, run: Key) -> int:
+    """The row of `by_lower` for the word whose characters hash to `run`, or -1."""
+    return number_of(lower_slots, mix(1, run))
+
+
+@inlined
+def _hash_entry(entries: IntArray, row: int, detail: int) -> Key:
+    """The key of a lexicon's entry in more or less detail, or _UNKNOWN."""
+    key = _UNKNOWN
+    if row >= 0 and entries[row, 0] >= 0:
+        key = np.uint64(entries[row, 0] + 1)
+        if detail >= ALL_TAGS:
+            for column in range(1, MOST_TAGS):
+                key = key * _BASE + np.uint64(entries[row, column] + 1)
+        if detail == TAGS_AND_RARITY:
+            key = key * _BASE + np.uint64(entries[row, RARITY] + 1)
+    return key
+
+
+@inlined
+def _commonest_tag(by_lower: IntArray, lower_slots: Slots, run: Key) -> Key:
+    """The key of the commonest tag of the word whose characters hash to `run`, or _UNKNOWN."""
+    row = _lower_row(lower_slots, run)
+    return np.uint64(by_lower[row, 0] + 1) if row >= 0 else _UNKNOWN
+
+
+@inlined
+def _read_own_tags(
+    trait: int,
+    detail: int,
+    initial: Key,
+    by_word: IntArray,
+    row: int,
+    by_lower: IntArray,
+    lower_row: int,
+) -> Key:
+    """The value of TAGS or LOWER_TAGS, for a word with these rows in the lexicon."""
+    if trait == Trait.LOWER_TAGS:
+        return _hash_entry(by_lower, lower_row, detail) * _BASE + initial
+    value = _hash_entry(by_word, row, detail)
+    if value == _UNKNOWN:  # An unseen spelling may be known in another case.
+        # The power keeps this apart from the key of any entry of a spelling's own.
+        value = _hash_entry(by_lower, lower_row, COMMONEST_TAG) * _POWERS[RARITY + 1]
+        value += initial << _INITIAL_SHIFT
+    return value
+
+
+@inlined
+def _read_known_part(
+    trait: int, n: int, length: int, prefixes: Keys, by_lower: IntArray, lower_slots: Slots
+) -> tuple[bool, Key, int, int]:
+    """Like `_read_spelling`, for the tag of the longest known stem, head or tail of the word.
+
+    The value joins that tag to the characters that follow the known part.
+    """
+    if trait == Trait.STEM_TAGS:
+        longest = length - n
+        shortest = max(longest, _SHORTEST_STEM)
+    else:
+        longest = length - 1
+        shortest = n
+    for size in range(longest, shortest - 1, -1):
+        first = length - size if trait == Trait.TAIL_TAGS else 0
+        last = first + size
+        tag = _commonest_tag(by_lower, lower_slots, _hash_run(prefixes, first, last))
+        if tag != _UNKNOWN:
+            return True, mix(tag, _hash_run(prefixes, last, length)), first, last
+    return False, _UNKNOWN, 0, length

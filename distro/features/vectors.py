@@ -3,36 +3,44 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from os import PathLike
+from typing import Self
 
 import numpy as np
 
-from distrolearn.base.types import Array
+from distrolearn.base.arrays import offsets_of
+from distrolearn.base.strings import split_packed
+from distrolearn.base.types import FloatArray, IntArray, PathLike
 from distrolearn.core.features import DenseFeatures, Features, Scatter
 from distrolearn.features.packing import Packed, pack_strings
+
+_SAMPLE = 20_000  # This many vectors give the mean and the spread closely enough.
+_WINDOW = 3  # A token reads the vectors of the word before, its own word and the word after.
+_NO_WORD = -1  # The last row of the vectors, which is 0.
 
 
 @dataclass(frozen=True, eq=False)
 class Standardiser:
     """Centres and scales each dimension, so that one learning rate suits any encoder's vectors."""
 
-    mean: Array
-    scale: Array
+    mean: FloatArray
+    scale: FloatArray
 
     def __post_init__(self) -> None:
         if self.mean.ndim != 1 or self.mean.shape != self.scale.shape:
             raise ValueError("the mean and scale of the dense features do not match")
 
     @classmethod
-    def of(cls, vectors: Array) -> "Standardiser":
+    def of(cls, vectors: FloatArray) -> Self:
         """The one that gives vectors (count, dimension) a mean squared length of 1."""
-        sample = vectors[:: len(vectors) // 20_000 + 1].astype(np.float64)
-        spread = sample.std(0)
-        scale = 1 / (np.where(spread > 0, spread, 1) * np.sqrt(vectors.shape[1]))
-        return cls(sample.mean(0).astype(np.float32), scale.astype(np.float32))
+        count, dimension = vectors.shape
+        sample = vectors[:: count // _SAMPLE + 1].astype(np.float64)
+        spread = sample.std(axis=0)
+        spread = np.where(spread > 0, spread, 1)
+        scale = 1 / (spread * np.sqrt(dimension))
+        return cls(sample.mean(axis=0).astype(np.float32), scale.astype(np.float32))
 
-    def __call__(self, vectors: Array) -> Array:
-        centred: Array = vectors - self.mean
+    def __call__(self, vectors: FloatArray) -> FloatArray:
+        centred = vectors - self.mean
         centred *= self.scale
         return centred
 
@@ -47,22 +55,23 @@ class WordVectors:
     """
 
     words: bytes
-    vectors: Array
+    vectors: FloatArray
 
     def __post_init__(self) -> None:
         if self.vectors.ndim != 2 or len(self.vectors) != self.words.count(b"\0") + 1:
             raise ValueError("the word vectors do not match their words")
 
     @classmethod
-    def of(cls, words: Sequence[str], vectors: Array) -> "WordVectors":
+    def of(cls, words: Sequence[str], vectors: FloatArray) -> Self:
         """From raw vectors (words, dimension)."""
         table = np.zeros((len(words) + 1, vectors.shape[1]), np.float16)
         table[:-1] = Standardiser.of(vectors)(vectors)
         return cls(pack_strings(words), table)
 
     @classmethod
-    def read(cls, path: str | PathLike[str]) -> "WordVectors":
+    def read(cls, path: PathLike) -> Self:
         """From a text file in word2vec's or GloVe's format."""
+        # Imported here, so that tagging does not load the readers.
         from distrolearn.datasets.formats.vectors import read_vectors
 
         return cls.of(*read_vectors(path))
@@ -70,39 +79,50 @@ class WordVectors:
     @property
     def width(self) -> int:
         """The number of features that a token gets."""
-        return 3 * int(self.vectors.shape[1])
+        return _WINDOW * int(self.vectors.shape[1])
 
     def features(self, text: Packed) -> Features:
-        """A word that the file lacks is tried in lower case."""
-        ids, words = self._ids, text.columns[0].decode(errors="replace").split("\0")[:-1]
-        rows = {word: ids.get(word, ids.get(word.lower(), -1)) for word in set(words)}
-        window = np.full((text.size, 3), -1, np.int32)
-        window[:, 1] = [rows[word] for word in words]
-        window[1:, 0], window[:-1, 2] = window[:-1, 1], window[1:, 1]
-        lengths = text.lengths[text.lengths > 0]
-        window[lengths.cumsum() - lengths, 0] = window[lengths.cumsum() - 1, 2] = -1
+        """Each token's window of vectors. A word that the file lacks is tried in lower case."""
+        words = split_packed(text.columns[0])
+        known = self._rows
+        rows = {word: known.get(word, known.get(word.lower(), _NO_WORD)) for word in set(words)}
+        own = np.array([rows[word] for word in words], np.int32)
+
+        window = np.empty((text.size, _WINDOW), np.int32)
+        before, middle, after = window.T
+        before[1:] = own[:-1]
+        middle[:] = own
+        after[:-1] = own[1:]
+        bounds = offsets_of(text.lengths[text.lengths > 0])
+        before[bounds[:-1]] = _NO_WORD
+        after[bounds[1:] - 1] = _NO_WORD
         return _Window(self._table, window)
 
     @cached_property
-    def _table(self) -> Array:
+    def _table(self) -> FloatArray:
         return self.vectors.astype(np.float32)
 
     @cached_property
-    def _ids(self) -> dict[str, int]:
-        words = self.words.decode(errors="replace").split("\0")[:-1]
-        return {word: row for row, word in reversed(list(enumerate(words)))}
+    def _rows(self) -> dict[str, int]:
+        """Each word's row. If the file repeats a word, its first vector counts."""
+        rows: dict[str, int] = {}
+        for row, word in enumerate(split_packed(self.words)):
+            rows.setdefault(word, row)
+        return rows
 
 
 @dataclass(slots=True)
 class _Window(Features):
     """Rows (positions, 3) of a table, looked up a batch at a time to save memory."""
 
-    table: Array
-    rows: Array
+    table: FloatArray
+    rows: IntArray
 
-    def take(self, positions: Array | slice) -> "_Window":
+    def take(self, positions: IntArray | slice) -> "_Window":
         return _Window(self.table, self.rows[positions])
 
-    def gather(self, weights: Array, dropout: float = 0, seed: int = 0) -> tuple[Array, Scatter]:
+    def gather(
+        self, weights: FloatArray, dropout: float = 0, seed: int = 0
+    ) -> tuple[FloatArray, Scatter]:
         values = self.table[self.rows].reshape(len(self.rows), len(weights))
         return DenseFeatures(values).gather(weights, dropout, seed)

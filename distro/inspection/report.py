@@ -16,7 +16,6 @@ from distrolearn.estimators.base import Estimator
 from distrolearn.estimators.hlre.estimator import HLRE
 from distrolearn.estimators.lre.estimator import LRE
 from distrolearn.features.documents.encoder import TextEncoder
-from distrolearn.features.tokens.encoder import TokenEncoder
 from distrolearn.inspection import geometry, plots, relational
 from distrolearn.model import Model
 from distrolearn.parts.emission import Emission
@@ -160,10 +159,6 @@ def _strongest_features(model: Model, part: int, name: str, count: int) -> dict[
 
 
 def _feature_names(model: Model) -> Sequence[str | None]:
-    if isinstance(model.encoder, TokenEncoder):
-        from distrolearn.estimators.tagger.explaining import feature_names
-
-        return feature_names(model.encoder)
     return getattr(model.encoder, "feature_names", list)()
 
 

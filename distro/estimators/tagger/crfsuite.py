@@ -30,8 +30,6 @@ class CRFsuiteNames(Estimator):
     @property
     def state_features_(self) -> dict[tuple[str, Any], float]:
         """The weight of each (feature, label), for the features that have a name."""
-        from distrolearn.features.tokens.naming import feature_names
-
         model, encoder = self.model_, self.model_.encoder
         assert isinstance(encoder, TokenEncoder)
         weights = model.weights_["0.core"] @ model.vectors().T
@@ -39,7 +37,7 @@ class CRFsuiteNames(Estimator):
             weights *= encoder.scales[:, None]
         labels = model.labels_["label"].names
         found: Counter[tuple[str, Any]] = Counter()  # Two traits of a short word may share a name.
-        for name, row in zip(feature_names(encoder), weights, strict=True):
+        for name, row in zip(encoder.feature_names(), weights, strict=True):
             if name is not None:
                 found.update(dict(zip(product([name], labels), row.tolist(), strict=True)))
         return dict(found)

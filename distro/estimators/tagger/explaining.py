@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from distrolearn.base.strings import split_packed
 from distrolearn.base.types import Array
 from distrolearn.core.graph import Graph
 from distrolearn.estimators.tagger.restricting import NoPathError, restrict, search
@@ -13,8 +14,6 @@ from distrolearn.estimators.tagger.tagset import Tagset
 from distrolearn.features.packing import Packed, pack
 from distrolearn.features.tags import Tags
 from distrolearn.features.tokens.encoder import TokenEncoder
-from distrolearn.features.tokens.naming import feature_names as feature_names
-from distrolearn.features.tokens.naming import features_at, unpack
 from distrolearn.model import Model
 from distrolearn.parts.emission import Emission
 
@@ -79,7 +78,7 @@ def explain(model: Model, tokens: Any, position: int, tagset: Tagset | None = No
     (graph,) = model.graphs(batch)
     best = model.structure.argmax(graph)[0][0]
     tag = tagset.answer(best, text.lengths)[position]
-    word = unpack(text.columns[0])[position] if text.columns else None
+    word = split_packed(text.columns[0])[position] if text.columns else None
 
     choices = np.ones((text.size, len(tagset.names) + 1), np.bool_)
     choices[position, [tag, -1]] = False
@@ -105,7 +104,7 @@ def _contributions(
             assert isinstance(model.encoder, TokenEncoder)
             weights, found = (
                 model.weights_[f"{index}.core"],
-                features_at(model.encoder, text, differing),
+                model.encoder.features_at(text, differing),
             )
             for at, features in zip(differing.tolist(), found, strict=True):
                 direction = vectors[best[at]] - vectors[rival[at]]

@@ -1,44 +1,76 @@
 """The default encoder, for sentences of words, tuples or the user's own features."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from distrolearn import aliases
-from distrolearn.base.types import Array
+from distrolearn.base.strings import split_packed
+from distrolearn.base.types import BoolArray, FloatArray, IntArray, Sentences
 from distrolearn.core.batch import Batch
 from distrolearn.core.encoder import Encoder
-from distrolearn.core.features import DenseFeatures, SparseFeatures
-from distrolearn.features.hashing import GrowingTable, KeyTable, hash_strings
-from distrolearn.features.packing import Packed, TokenKind, pack, select_packed
+from distrolearn.core.features import (
+    Bundles,
+    DenseFeatures,
+    Features,
+    SparseFeatures,
+    one_bundle_each,
+)
+from distrolearn.features.hashing import GrowingTable, KeyTable, first_uses, hash_strings
+from distrolearn.features.packing import NamedValues, Packed, TokenKind, pack, select_packed
+from distrolearn.features.tokens.own_traits import WordTrait, checked_traits, with_trait_columns
+from distrolearn.features.tokens.standard import standard_templates
+from distrolearn.features.tokens.templates import (
+    as_templates,
+    column_names,
+    inputs_read,
+    parse_templates,
+)
+from distrolearn.features.tokens.word_names import Named, TextNames, names_from_lexicon
 from distrolearn.features.tokens.words import WordFeatures
 from distrolearn.features.vectors import Standardiser, WordVectors
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class TokenEncoder(Encoder):
-    """Makes the features "sparse", and "dense" and "word_vectors" where there are such.
+    """The default encoder, for tokens that are words, tuples, your own features or vectors.
 
-    Attributes:
-        kind: What a token was in training.
-        words: The features of words and tuples.
-        table: Numbers the user's own features, whose packed names are `names`.
-        scales: (features,) multiplies their values, if training saw one beyond ±1, so that one
-            learning rate suits all.
+    It makes the features "sparse", and "dense" and "word_vectors" where there are such. Give it
+    only `templates` and `traits`: the other arguments hold what it has learned or read.
+
+    Args:
+        templates: The features of words and tuples, such as "-1:suffix3". By default they are
+            the `standard_templates` for the training data.
+        traits: Your own, by the names that the templates call them.
     """
 
+    templates: Sequence[str] | None = None
+    traits: Mapping[str, WordTrait] | None = None
     word_vectors: WordVectors | None = None
+    # What a token was in training.
     kind: TokenKind | None = None
+    # The features of words and tuples.
     words: WordFeatures | None = None
+    # The user's own features: their numbers and their packed names. If training saw a value beyond
+    # ±1, `scales` (features,) multiplies the values, so that one learning rate suits all.
     table: KeyTable | None = None
     names: bytes = b""
-    scales: Array | None = None
+    scales: FloatArray | None = None
+    # For the tokens' dense vectors.
     standardiser: Standardiser | None = None
 
     def __post_init__(self) -> None:
         if isinstance(self.kind, str):
             object.__setattr__(self, "kind", TokenKind(*aliases.token_kind(self.kind)))
+        traits = checked_traits(self.traits)
+        if self.templates is not None:
+            templates = as_templates(self.templates)
+            parse_templates(templates, column_names(inputs_read(templates), traits))
+            object.__setattr__(self, "templates", templates)
+        elif traits:
+            raise ValueError("traits need templates that name them")
         count = len(self.table or ())
         shape = (count,) if self.scales is None else self.scales.shape
         if self.names.count(0) != count or shape != (count,):
@@ -48,83 +80,99 @@ class TokenEncoder(Encoder):
         vars(self).update(state)
         self.__post_init__()
 
+    def __repr__(self) -> str:
+        settings = "" if self.templates is None else f"templates={list(self.templates)}"
+        return f"{type(self).__name__}({settings})"
+
+    @staticmethod
+    def standard_templates(*, inputs: int = 0, tags: int = 0) -> list[str]:
+        """The built-in templates, as a new list to read, cut or add to.
+
+        Args:
+            inputs: The number of strings that follow the word in each token.
+            tags: The number of labels. Over a hundred bring three more templates.
+        """
+        return standard_templates(inputs, tags)
+
     @property
     def widths(self) -> dict[str, int]:
-        widths = {"sparse": len(self.words.table if self.words else self.table or ())}
+        table = self.words.table if self.words else self.table
+        widths = {"sparse": len(table or ())}
         if self.standardiser:
             widths["dense"] = len(self.standardiser.mean)
         if self.word_vectors:
             widths["word_vectors"] = self.word_vectors.width
         return widths
 
-    def learn(self, X: Any, gold: Array, *, extend: bool = False) -> tuple[Self, Batch]:
+    def feature_names(self) -> list[str | None]:
+        """A name for each "sparse" feature.
+
+        It is None for one that no word of the lexicon has by itself, such as a pair of words.
+        """
+        if self.words:
+            return names_from_lexicon(self.words)
+        return list(split_packed(self.names))
+
+    def learn(
+        self, X: Sentences | Packed, gold: IntArray, *, extend: bool = False
+    ) -> tuple[Self, Batch]:
         text = pack(X)
         if not text.size:
             raise ValueError("there is nothing to train on: X has no tokens")
-        old = self if extend else type(self)(word_vectors=self.word_vectors, kind=text.kind)
-        old._check(text)
+        old = self if extend else self._untrained(text.kind)
+        old._check_kind(text)
         if text.named:
-            if self.word_vectors:
-                raise ValueError("word vectors need tokens that are words, not features")
-            starts, names, values = text.named
-            table = GrowingTable(old.table or KeyTable())
-            known, rows = len(table), table.add(hash_strings(names, len(values))[0])
-            highest = np.maximum.accumulate(np.maximum(rows, known - 1))
-            firsts = np.flatnonzero(np.diff(highest, prepend=known - 1))
-            names, scales = (
-                old.names + select_packed(names, firsts),
-                old._scales(rows, values, len(table)),
-            )
-            new = replace(old, table=table.table(), names=names, scales=scales)
-            sparse = SparseFeatures.from_rows(starts, rows, new.scaled(rows, values))
+            new, sparse = old._learn_named(text.named)
         else:
-            words = old.words or WordFeatures.standard(len(text.columns) - 1, int(gold.max()) + 1)
-            words, sparse = words.learn(text, gold)
-            new = replace(old, words=words)
+            new, sparse = old._learn_words(text, gold)
         if text.vectors is not None and not new.standardiser:
             new = replace(new, standardiser=Standardiser.of(text.vectors))
         return new, new._batch(text, sparse)
 
-    def encode(self, X: Any) -> Batch:
+    def encode(self, X: Sentences | Packed) -> Batch:
         text = pack(X)
         if not text.size:
-            nothing = {name: DenseFeatures(np.zeros((0, n))) for name, n in self.widths.items()}
-            return Batch(text.lengths, dict(nothing))
-        self._check(text)
+            nothing: dict[str, Features] = {
+                name: DenseFeatures(np.zeros((0, width))) for name, width in self.widths.items()
+            }
+            return Batch(text.lengths, nothing)
+        self._check_kind(text)
         if self.words:
-            return self._batch(text, self.words.encode(text))
-        assert text.named
-        assert self.table is not None
-        starts, names, values = text.named
-        rows = self.table.find(hash_strings(names, len(values))[0])
-        return self._batch(text, SparseFeatures.from_rows(starts, rows, self.scaled(rows, values)))
+            return self._batch(text, self.words.encode(self._with_traits(text)))
+        return self._batch(text, one_bundle_each(self._find_named(text)))
 
-    def scaled(self, rows: Array, values: Array) -> Array:
-        """The values of the user's own features as the weights meet them."""
-        return values if self.scales is None else values * self.scales[rows]
-
-    def keeping(self, name: str, kept: Array) -> Self | None:
+    def keeping(self, name: str, kept: BoolArray) -> Self | None:
         if name != "sparse":
             return None
         if self.words:
-            table = KeyTable(self.words.table.keys[kept])
-            return replace(self, words=replace(self.words, table=table))
+            return replace(self, words=self.words.keeping(kept))
         assert self.table is not None
         names = select_packed(self.names, np.flatnonzero(kept))
         scales = None if self.scales is None or not kept.any() else self.scales[kept]
         return replace(self, table=KeyTable(self.table.keys[kept]), names=names, scales=scales)
 
-    def _scales(self, rows: Array, values: Array, count: int) -> Array | None:
-        """Scales for `count` features. Those already trained keep theirs."""
-        largest, large = np.ones(count, np.float32), np.abs(values) > 1
-        np.maximum.at(largest, rows[large], np.abs(values[large]))
-        scales = 1 / largest
-        scales[: len(self.table or ())] = 1 if self.scales is None else self.scales
-        return scales if (scales != 1).any() else None
+    def features_at(self, text: Packed, positions: IntArray) -> Iterator[list[Named]]:
+        """For each of some tokens, the name, the row (or -1) and the value of its features."""
+        if self.words:
+            columns = column_names(len(text.columns) - 1, self.traits or ())
+            text = self._with_traits(text)
+            names = TextNames(self.words, text, columns)
+            singles = self.words.encode(text).singles
+            return (names.at(position, singles[position]) for position in positions.tolist())
+        assert text.named
+        starts, rows, values = self._find_named(text)
+        features = list(map(Named, split_packed(text.named.names), rows.tolist(), values.tolist()))
+        return (features[starts[position] : starts[position + 1]] for position in positions)
 
-    def _check(self, text: Packed) -> None:
-        if text.kind != self.kind:
-            raise ValueError(f"each token was {self.kind} in training, but here is {text.kind}")
+    def _untrained(self, kind: TokenKind) -> Self:
+        return type(self)(
+            templates=self.templates, traits=self.traits, word_vectors=self.word_vectors, kind=kind
+        )
+
+    def _check_kind(self, text: Packed) -> None:
+        kind = text.kind
+        if kind is not self.kind and kind != self.kind:  # `is` is the faster, and mostly enough.
+            raise ValueError(f"each token was {self.kind} in training, but here is {kind}")
 
     def _batch(self, text: Packed, sparse: SparseFeatures) -> Batch:
         batch = Batch(text.lengths, {"sparse": sparse})
@@ -134,3 +182,64 @@ class TokenEncoder(Encoder):
         if self.word_vectors:
             batch.features["word_vectors"] = self.word_vectors.features(text)
         return batch
+
+    # Tokens that are words or tuples.
+
+    def _learn_words(self, text: Packed, gold: IntArray) -> tuple[Self, SparseFeatures]:
+        words = self.words or self._untrained_words(text, int(gold.max()) + 1)
+        words, sparse = words.learn(self._with_traits(text), gold)
+        return replace(self, words=words), sparse
+
+    def _untrained_words(self, text: Packed, tags: int) -> WordFeatures:
+        inputs = len(text.columns) - 1
+        templates = self.templates or standard_templates(inputs, tags)
+        if self.templates and inputs_read(templates) > inputs:
+            raise ValueError(
+                f"the templates read input{inputs_read(templates)}, but each token is {text.kind}"
+            )
+        columns = column_names(inputs, self.traits or ())
+        return WordFeatures.from_templates(parse_templates(templates, columns), len(columns))
+
+    def _with_traits(self, text: Packed) -> Packed:
+        if not self.traits:
+            return text
+        return with_trait_columns(text, len(text.columns) - 1, self.traits)
+
+    # Tokens that are the user's own features.
+
+    def _learn_named(self, named: NamedValues) -> tuple[Self, SparseFeatures]:
+        if self.word_vectors:
+            raise ValueError("word vectors need tokens that are words, not features")
+        if self.templates:
+            raise ValueError("templates need tokens that are words, not features")
+        table = GrowingTable(self.table or KeyTable())
+        known = len(table)
+        keys, _ = hash_strings(named.names, len(named.values))
+        rows = table.add(keys)
+        names = self.names + select_packed(named.names, first_uses(rows, known))
+        scales = self._extended_scales(rows, named.values, len(table))
+        new = replace(self, table=table.table(), names=names, scales=scales)
+        return new, one_bundle_each(new._scaled(named, rows))
+
+    def _find_named(self, text: Packed) -> Bundles:
+        assert text.named
+        assert self.table is not None
+        keys, _ = hash_strings(text.named.names, len(text.named.values))
+        return self._scaled(text.named, self.table.find(keys))
+
+    def _scaled(self, named: NamedValues, rows: IntArray) -> Bundles:
+        """Each token's features as the weights meet them."""
+        values = named.values
+        if self.scales is not None:
+            values = (values * self.scales[rows]).astype(np.float32, copy=False)
+        return Bundles(named.starts, rows, values)
+
+    def _extended_scales(self, rows: IntArray, values: FloatArray, count: int) -> FloatArray | None:
+        """Scales for `count` features, or None if all are 1. Those already trained keep theirs."""
+        sizes = np.abs(values)
+        is_large = sizes > 1
+        largest = np.ones(count, np.float32)
+        np.maximum.at(largest, rows[is_large], sizes[is_large])
+        scales = 1 / largest
+        scales[: len(self.table or ())] = 1 if self.scales is None else self.scales
+        return scales if (scales != 1).any() else None

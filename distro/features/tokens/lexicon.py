@@ -4,18 +4,44 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from distrolearn.base.arrays import ranges
-from distrolearn.base.compiling import kernel
-from distrolearn.base.types import Array
-from distrolearn.features.hashing import GrowingTable, KeyTable, hash_strings, intern
-from distrolearn.features.traits import Trait, character_table, describe
+from distrolearn.base.compiling import inlined, kernel
+from distrolearn.base.types import IntArray
+from distrolearn.features.hashing import (
+    GrowingTable,
+    KeyTable,
+    Slots,
+    first_uses,
+    hash_strings,
+    intern,
+)
+from distrolearn.features.packing import select_packed
+from distrolearn.features.traits import MOST_TAGS, RARITY, Entries, Trait, spelling_keys
 
 BOUNDARIES = b"\x02\0\x03\0"  # The words that stand before and after a sentence.
-_NO_ENTRIES = np.empty((0, 4), np.int32)
+BEFORE, AFTER = range(2)  # Their numbers in every lexicon.
+BOUNDARY_WORDS = 2
+
+_WORD, _TAG, _USES = range(3)  # The columns of the counts.
+_MINOR_TAG = 10  # A tag with under a tenth of a word's uses is taken for noise.
+_FEW_USES = 4  # A word's rarity says whether it was seen once, up to this often, or more.
+
+
+class _LowerCaseGroups(NamedTuple):
+    """The words that differ only in case.
+
+    Attributes:
+        of_word: (words,): the group of each.
+        order: (pairs,): sorts the lexicon's counts by group and tag.
+        slots: The table that numbers the groups.
+    """
+
+    of_word: IntArray
+    order: IntArray
+    slots: Slots
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,11 +50,11 @@ class Lexicon:
 
     Attributes:
         text: The words in UTF-8, commonest first, each followed by a NUL byte.
-        counts: (pairs, 3) int32 of word, tag and how often they came together.
+        counts: (pairs, 3) int32 of word, tag and how often they came together, in that order.
     """
 
     text: bytes = BOUNDARIES
-    counts: Array = field(default_factory=lambda: np.empty((0, 3), np.int32))
+    counts: IntArray = field(default_factory=lambda: np.empty((0, 3), np.int32))
 
     def __post_init__(self) -> None:
         counts = self.counts
@@ -36,113 +62,126 @@ class Lexicon:
             raise ValueError("the lexicon's words are malformed")
         if counts.dtype != np.int32 or counts.shape[1:] != (3,):
             raise ValueError("the lexicon's counts are malformed")
-        if counts.min(initial=0) < 0 or counts[:, 0].max(initial=0) >= len(self):
+        if counts.min(initial=0) < 0 or counts[:, _WORD].max(initial=0) >= len(self):
             raise ValueError("the lexicon counts a word that it lacks")
 
     def __len__(self) -> int:
         return self.text.count(b"\0")
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type, tuple[bytes, IntArray]]:
         return Lexicon, (self.text, self.counts)
 
     @cached_property
     def table(self) -> KeyTable:
         """Numbers the words, by their `hash_strings` keys."""
-        return KeyTable(hash_strings(self.text, len(self))[0])
+        keys, _ = hash_strings(self.text, len(self))
+        return KeyTable(keys)
 
     @cached_property
-    def words(self) -> Array:
-        """(words, 3): the start, stop and number of each, as `describe` takes them."""
-        bounds = hash_strings(self.text, len(self))[1]
+    def words(self) -> IntArray:
+        """(words, 3): the start, stop and row of each, as `describe` takes them."""
+        _, bounds = hash_strings(self.text, len(self))
         return np.stack([bounds[:-1], bounds[1:] - 1, np.arange(len(self))], axis=1)
 
     @cached_property
-    def entries(self) -> tuple[Array, Array, Array]:
+    def entries(self) -> Entries:
         """What `describe` takes as its lexicon."""
         return self._entries(self.counts)
 
-    def including(self, text: bytes, tags: Array) -> tuple["Lexicon", Array]:
+    def including(self, text: bytes, tags: IntArray) -> tuple["Lexicon", IntArray]:
         """This lexicon with more tokens counted, and each token's word (tokens,) in it."""
         known = len(self)
-        types, others = intern(text, len(tags), self.table.slots, known)
-        spans = np.concatenate([self.words[:, :2], others[:, :2] + len(self.text)])
+        types, new = intern(text, len(tags), self.table.slots, known)
+        words = self.text + select_packed(text, first_uses(types, known))
         counts = np.concatenate([self.counts, _count(types, tags)])
-        frequency = np.bincount(counts[:, 0], counts[:, 2], len(spans)).astype(float)
-        frequency[:2] = np.inf
-        order = np.argsort(-frequency, kind="stable")
-        places = np.argsort(order).astype(np.int32)
-        counts[:, 0] = places[counts[:, 0]]
-        starts, stops = spans[order].T
-        characters = np.frombuffer(self.text + text, np.uint8)[ranges(starts, stops + 1 - starts)]
-        return Lexicon(characters.tobytes(), _count(*counts.T)), places[types]
 
-    def entries_without(self, types: Array, tags: Array, bounds: Array) -> Iterator[Any]:
+        # Renumber the words, commonest first.
+        uses = np.bincount(counts[:, _WORD], counts[:, _USES], known + len(new)).astype(float)
+        uses[:BOUNDARY_WORDS] = np.inf
+        order = np.argsort(-uses, kind="stable")
+        places = np.argsort(order).astype(np.int32)
+        counts = _count(places[counts[:, _WORD]], counts[:, _TAG], counts[:, _USES])
+        return Lexicon(select_packed(words, order), counts), places[types]
+
+    def entries_without(
+        self, types: IntArray, tags: IntArray, bounds: IntArray
+    ) -> Iterator[Entries]:
         """For each run of tokens between `bounds`, the entries as if it had not been seen.
 
         Trained on these, a model learns how far the lexicon can be trusted on new text.
         """
-        keys = _pair_keys(self.counts[:, 0], self.counts[:, 1])
+        keys = _pair_keys(self.counts[:, _WORD], self.counts[:, _TAG])
         for start, stop in pairwise(bounds):
-            own, counts = _count(types[start:stop], tags[start:stop]), self.counts.copy()
-            counts[keys.searchsorted(_pair_keys(own[:, 0], own[:, 1])), 2] -= own[:, 2]
+            own = _count(types[start:stop], tags[start:stop])
+            rows = keys.searchsorted(_pair_keys(own[:, _WORD], own[:, _TAG]))
+            counts = self.counts.copy()
+            counts[rows, _USES] -= own[:, _USES]
             yield self._entries(counts)
 
     @cached_property
-    def _groups(self) -> tuple[Array, Array, Array]:
-        """Each word's lower-case group, the order of `counts` by group and tag, and the slots."""
-        template = np.array([[0, Trait.LOWER, 0]], np.int64)
-        nothing = (_NO_ENTRIES, _NO_ENTRIES, KeyTable().slots)
-        keys = describe(self.text, self.words, template, 0, character_table(), nothing, False)[2]
+    def _groups(self) -> _LowerCaseGroups:
         table = GrowingTable(KeyTable())
-        groups = table.add(keys.ravel())
-        order = np.argsort(_pair_keys(groups[self.counts[:, 0]], self.counts[:, 1]))
-        return groups, order, table.table().slots
+        groups = table.add(spelling_keys(self.text, [(Trait.LOWER, 0)]).ravel())
+        order = np.argsort(_pair_keys(groups[self.counts[:, _WORD]], self.counts[:, _TAG]))
+        return _LowerCaseGroups(groups, order, table.table().slots)
 
-    def _entries(self, counts: Array) -> tuple[Array, Array, Array]:
-        groups, order, slots = self._groups
-        lower = counts.take(order, 0)
-        lower[:, 0] = groups[lower[:, 0]]
-        return _summarise(counts, len(groups)), _summarise(lower, len(groups)), slots
-
-
-def _pair_keys(words: Array, tags: Array) -> Array:
-    keys: Array = words.astype(np.int64) << 32 | tags
-    return keys
+    def _entries(self, counts: IntArray) -> Entries:
+        """The entries for counts that have the same rows as the lexicon's own."""
+        groups = self._groups
+        by_group = counts.take(groups.order, 0)
+        by_group[:, _WORD] = groups.of_word[by_group[:, _WORD]]
+        size = len(groups.of_word)
+        return Entries(_summarise(counts, size), _summarise(by_group, size), groups.slots)
 
 
-def _count(words: Array, tags: Array, amounts: Array | None = None) -> Array:
-    """(pairs, 3) of word, tag and total, in order. A negative tag is not counted."""
+def _pair_keys(words: IntArray, tags: IntArray) -> IntArray:
+    """One number for each word and tag, which sorts by word and then by tag."""
+    return words.astype(np.int64) << 32 | tags
+
+
+def _count(words: IntArray, tags: IntArray, uses: IntArray | None = None) -> IntArray:
+    """(pairs, 3) of word, tag and total uses, in order. A negative tag is not counted."""
     keys = _pair_keys(words, tags)[tags >= 0]
-    if amounts is None:
+    if uses is None:
         keys, totals = np.unique(keys, return_counts=True)
     else:
         keys, places = np.unique(keys, return_inverse=True)
-        totals = np.bincount(places, amounts)
+        totals = np.bincount(places, uses)
     return np.stack([keys >> 32, keys & 0xFFFFFFFF, totals], axis=1).astype(np.int32)
 
 
 @kernel
-def _summarise(counts: Array, size: int) -> Array:
-    """(words, 4): the three commonest tags that have a tenth of a word's uses, or -1; its rarity.
+def _summarise(counts: IntArray, size: int) -> IntArray:
+    """(words, 4): each word's commonest tags, or -1, and its RARITY from 0 to 2.
 
     `counts` is in order of word and tag, and may repeat a pair.
     """
-    entries, tops = np.full((size, 4), -1, np.int32), np.zeros(3, np.int64)
-    total, amount = 0, 0
+    entries = np.full((size, RARITY + 1), -1, np.int32)
+    ranked_uses = np.zeros(MOST_TAGS, np.int64)  # Of the tags in the entry at hand.
+    word_uses = 0
+    tag_uses = 0
     for row in range(len(counts)):
-        word, tag = counts[row, 0], counts[row, 1]
-        total, amount = total + counts[row, 2], amount + counts[row, 2]
-        ends_word = row + 1 == len(counts) or counts[row + 1, 0] != word
-        if ends_word or counts[row + 1, 1] != tag:
-            for place in range(3):
-                if amount > tops[place]:
-                    amount, tops[place] = tops[place], amount
-                    tag, entries[word, place] = entries[word, place], tag
-            amount = 0
+        word, tag = counts[row, _WORD], counts[row, _TAG]
+        word_uses += counts[row, _USES]
+        tag_uses += counts[row, _USES]
+        ends_word = row + 1 == len(counts) or counts[row + 1, _WORD] != word
+        if ends_word or counts[row + 1, _TAG] != tag:
+            _rank_tag(entries, word, ranked_uses, tag, tag_uses)
+            tag_uses = 0
         if ends_word:
-            for place in range(3):
-                if place and 10 * tops[place] < total:
+            for place in range(MOST_TAGS):
+                if place > 0 and _MINOR_TAG * ranked_uses[place] < word_uses:
                     entries[word, place] = -1
-                tops[place] = 0
-            entries[word, 3], total = (total > 1) + (total > 4), 0
+                ranked_uses[place] = 0
+            entries[word, RARITY] = 0 if word_uses <= 1 else 1 if word_uses <= _FEW_USES else 2
+            word_uses = 0
     return entries
+
+
+@inlined
+def _rank_tag(entries: IntArray, word: int, ranked_uses: IntArray, tag: int, uses: int) -> None:
+    """Put a tag in its place among a word's commonest, and move the rarer ones down."""
+    for place in range(MOST_TAGS):
+        if uses > ranked_uses[place]:
+            uses, ranked_uses[place] = ranked_uses[place], uses
+            tag, entries[word, place] = entries[word, place], tag

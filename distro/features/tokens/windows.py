@@ -1,96 +1,157 @@
 """From word types to tokens: each token's window of bundles, and its features that join words."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from distrolearn.base.compiling import kernel
-from distrolearn.base.types import Array
-from distrolearn.features.hashing import find, intern, mix
-from distrolearn.features.traits import describe
+from distrolearn.base.compiling import inlined, kernel
+from distrolearn.base.types import Array, IntArray, Keys
+from distrolearn.features.hashing import Slots, find, intern, mix
+from distrolearn.features.tokens.lexicon import AFTER, BEFORE
+from distrolearn.features.tokens.templates import MOST_TERMS, REACH
+from distrolearn.features.traits import Entries, describe
 
-REACH = 2
 SLOTS = 2 * REACH + 1
+"""A word has a bundle of features for each place in a token's window."""
+
+NO_ATTRIBUTE = -1
+_ATTRIBUTE, _OFFSET = range(2)  # The columns of a term.
 
 
-@kernel
-def join(
-    types: Array, lengths: Array, common: Array, fresh: Array, columns: Array, pairs: Array
-) -> tuple[Array, Array]:
-    """Each token's bundles (tokens, SLOTS), and the keys (tokens * pairs,) of its joined features.
+class Tables(NamedTuple):
+    """What `encode` reads of trained features.
 
-    Args:
-        types: (tokens,), rows of `common` and then of `fresh`, which hold attributes. Types 0 and
-            1 stand for what lies before and after a sentence.
-        columns: (tokens, inputs) keys, which count as further attributes.
-        pairs: (pairs, 3, 2) of (attribute, offset); attribute -1 is padding.
+    Attributes:
+        word_slots: The table that numbers the lexicon's words.
+        common: (common words, attributes): those of the lexicon's first words.
+        templates, characters: As `describe` takes them.
+        by_word, by_lower, lower_slots: The lexicon's `Entries`.
+        joins: As `join` takes them.
+        feature_slots: The table that numbers the features.
     """
-    own, count = common.shape[1], len(pairs)
-    width = own + columns.shape[1]
-    # Attributes are hashes already, so a sum with a random odd factor for each is a good key.
-    places, factors = np.zeros((count, 3), np.uint64), np.zeros((count, 4), np.uint64)
-    for pair in range(count):
-        factors[pair, 3] = mix(pair + 1, 0)
-        for member in range(3):
-            if pairs[pair, member, 0] >= 0:
-                places[pair, member] = (REACH + pairs[pair, member, 1]) * width + pairs[
-                    pair, member, 0
-                ]
-                factors[pair, member] = mix(factors[pair, 3], member + 1) | np.uint64(1)
-    longest = 0
-    for length in lengths:
-        longest = max(longest, length)
-    padded = np.empty(longest + 2 * REACH, np.int32)
-    window = np.empty(len(padded) * width + 1, np.uint64)
-    members = np.empty((len(types), SLOTS), np.int32)
-    keys, start = np.empty((len(types), count), np.uint64), 0
-    for length in lengths:
-        for index in range(length + 2 * REACH):
-            inside = REACH <= index < length + REACH
-            word = padded[index] = types[start + index - REACH] if inside else index >= REACH
-            if word < len(common):
-                for column in range(own):
-                    window[index * width + column] = common[word, column]
-            else:
-                for column in range(own):
-                    window[index * width + column] = fresh[word - len(common), column]
-            for column in range(columns.shape[1]):
-                value = columns[start + index - REACH, column] if inside else np.uint64(word)
-                window[index * width + own + column] = value
-        for index in range(length):
-            here = np.uint64(index * width)
-            for slot in range(SLOTS):
-                members[start + index, slot] = padded[index + slot] * SLOTS + slot
-            for pair in range(count):
-                keys[start + index, pair] = (
-                    window[here + places[pair, 0]] * factors[pair, 0]
-                    + window[here + places[pair, 1]] * factors[pair, 1]
-                    + window[here + places[pair, 2]] * factors[pair, 2]
-                    + factors[pair, 3]
-                )
-        start += length
-    return members, keys.ravel()
+
+    word_slots: Slots
+    common: Keys
+    templates: IntArray
+    characters: IntArray
+    by_word: IntArray
+    by_lower: IntArray
+    lower_slots: Slots
+    joins: IntArray
+    feature_slots: Slots
 
 
 @kernel
 def encode(
-    text: bytes, lengths: Array, columns: Array, members: Array, singles: Array, trained: Any
-) -> tuple[Array, Array] | None:
+    text: bytes,
+    lengths: IntArray,
+    columns: Keys,
+    members: IntArray,
+    singles: IntArray,
+    arrays: tuple[Array, ...],
+) -> tuple[IntArray, IntArray] | None:
     """All steps for new text in one call, since on one sentence a call costs more than the work.
 
-    Fills `members` and `singles`. Returns the starts and rows of the bundles of the words that
-    are not common, if there are any.
+    Fills `members` (tokens, SLOTS) and `singles` (tokens, joins). Returns the starts and rows of
+    the bundles of the words that are not common, if there are any.
+
+    Args:
+        arrays: The `Tables` as a plain tuple, which takes a microsecond less to pass.
     """
-    words, common, templates, characters, entries, lower, lower_slots, pairs, features = trained
-    types, others = intern(text, len(members), words, len(common))
-    lexicon = entries, lower, lower_slots
-    slots, trace = np.int64(SLOTS), np.bool_(False)  # As literals they would compile anew.
-    starts, keys, fresh, _ = describe(text, others, templates, slots, characters, lexicon, trace)  # type: ignore[arg-type]
-    window, joined = join(types, lengths, common, fresh, columns, pairs)
-    rows = find(features, joined)
-    for token in range(len(members)):
+    tables = Tables(*arrays)
+    types, uncommon = intern(text, len(members), tables.word_slots, len(tables.common))
+    lexicon = Entries(tables.by_word, tables.by_lower, tables.lower_slots)
+    # As literals, these two would make numba compile `describe` a second time.
+    slots: int = np.int64(SLOTS)  # type: ignore[assignment]
+    trace: bool = np.bool_(False)  # type: ignore[assignment]
+    fresh = describe(text, uncommon, tables.templates, slots, tables.characters, lexicon, trace)
+    bundles, keys = join(types, lengths, tables.common, fresh.attributes, columns, tables.joins)
+    rows = find(tables.feature_slots, keys)
+
+    joins = len(tables.joins)
+    for token in range(len(members)):  # An assignment to a slice would take long to compile.
         for slot in range(SLOTS):
-            members[token, slot] = window[token, slot]
-        for pair in range(len(pairs)):
-            singles[token, pair] = rows[token * len(pairs) + pair]
-    return (starts, find(features, keys)) if len(others) else None
+            members[token, slot] = bundles[token, slot]
+        for index in range(joins):
+            singles[token, index] = rows[token * joins + index]
+    if len(uncommon) == 0:
+        return None
+    return fresh.starts, find(tables.feature_slots, fresh.keys)
+
+
+@kernel
+def join(
+    types: IntArray, lengths: IntArray, common: Keys, fresh: Keys, columns: Keys, joins: IntArray
+) -> tuple[IntArray, Keys]:
+    """Each token's bundles (tokens, SLOTS), and the keys (tokens * joins,) of its joined features.
+
+    Args:
+        types: (tokens,), rows of `common` and then of `fresh`, which hold the words' attributes.
+        columns: (tokens, inputs) keys, which count as further attributes.
+        joins: (joins, MOST_TERMS, 2) of (attribute, offset), padded with NO_ATTRIBUTE.
+    """
+    of_word = common.shape[1]
+    width = of_word + columns.shape[1]
+    places, factors, salts = _plan_joins(joins, width)
+    longest = 0
+    for length in lengths:
+        longest = max(longest, length)
+    # The sentence at hand between its boundaries: its words, and their attributes end to end.
+    words = np.empty(longest + 2 * REACH, np.int32)
+    attributes = np.empty(len(words) * width + 1, np.uint64)
+    members = np.empty((len(types), SLOTS), np.int32)
+    keys = np.empty((len(types), len(joins)), np.uint64)
+
+    start = 0
+    for length in lengths:
+        # Lay out the sentence.
+        for index in range(length + 2 * REACH):
+            token = start + index - REACH
+            inside = REACH <= index < length + REACH
+            boundary = BEFORE if index < REACH else AFTER
+            word = types[token] if inside else boundary
+            words[index] = word
+            if word < len(common):
+                for column in range(of_word):
+                    attributes[index * width + column] = common[word, column]
+            else:
+                for column in range(of_word):
+                    attributes[index * width + column] = fresh[word - len(common), column]
+            for column in range(columns.shape[1]):
+                value = columns[token, column] if inside else np.uint64(boundary)
+                attributes[index * width + of_word + column] = value
+
+        # Slide the window over it.
+        for index in range(length):
+            token = start + index
+            for slot in range(SLOTS):
+                members[token, slot] = words[index + slot] * SLOTS + slot
+            window = np.uint64(index * width)
+            for joined in range(len(joins)):
+                key = salts[joined]
+                for term in range(MOST_TERMS):
+                    key += attributes[window + places[joined, term]] * factors[joined, term]
+                keys[token, joined] = key
+        start += length
+    return members, keys.ravel()
+
+
+@inlined
+def _plan_joins(joins: IntArray, width: int) -> tuple[IntArray, Keys, Keys]:
+    """Each term's place in a window and its factor, both (joins, MOST_TERMS); each join's salt.
+
+    Attributes are hashes already, so `salt + Σ factor · attribute` with random odd factors is a
+    good key. Padding has the factor 0.
+    """
+    places = np.zeros((len(joins), MOST_TERMS), np.uint64)
+    factors = np.zeros((len(joins), MOST_TERMS), np.uint64)
+    salts = np.zeros(len(joins), np.uint64)
+    for joined in range(len(joins)):
+        salts[joined] = mix(joined + 1, 0)
+        for term in range(MOST_TERMS):
+            attribute = joins[joined, term, _ATTRIBUTE]
+            if attribute != NO_ATTRIBUTE:
+                slot = REACH + joins[joined, term, _OFFSET]
+                places[joined, term] = slot * width + attribute
+                factors[joined, term] = mix(salts[joined], term + 1) | np.uint64(1)
+    return places, factors, salts

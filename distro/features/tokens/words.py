@@ -1,26 +1,46 @@
 """Sparse features of words in their sentences, computed once for each word type."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from distrolearn.base.arrays import cuts, offsets_of
-from distrolearn.base.compiling import kernel
-from distrolearn.base.types import Array
-from distrolearn.core.features import NO_BUNDLES, Bundles, SparseFeatures
-from distrolearn.features.hashing import GrowingTable, KeyTable, hash_strings
+from distrolearn.base.types import Array, BoolArray, IntArray, Keys
+from distrolearn.core.features import NO_BUNDLES, Bundles, SparseFeatures, all_bundles
+from distrolearn.features.characters import character_table
+from distrolearn.features.hashing import GrowingTable, KeyTable, hash_strings, new_numbers
 from distrolearn.features.packing import Packed
-from distrolearn.features.tokens import templates
-from distrolearn.features.tokens.lexicon import Lexicon
-from distrolearn.features.tokens.windows import REACH, SLOTS, encode, join
-from distrolearn.features.traits import Trait, character_table, describe
+from distrolearn.features.tokens.lexicon import BOUNDARY_WORDS, Lexicon
+from distrolearn.features.tokens.selection import Selection, all_but_rare_joins, keep_only
+from distrolearn.features.tokens.templates import COLUMN, MOST_TERMS, REACH, Template, Term
+from distrolearn.features.tokens.windows import NO_ATTRIBUTE, SLOTS, Tables, encode, join
+from distrolearn.features.traits import TAGS_AND_RARITY, Description, Entries, Trait, describe
 
-_FOLDS = 10
+_FOLDS = 10  # Each is described by a lexicon that has not seen it.
+_LARGEST_FOLD = 1 << 19  # In tokens. This bounds the memory that the keys of one take.
 _COMMON_WORDS = 50_000  # A trained model keeps the summed weights of this many words.
-_MANY_FEATURES = 1 << 19  # With more, pairs seen once cost time and add no accuracy.
-_MOST_FEATURES = 1 << 21  # This bounds the memory of training.
+
+_PADDING = Term(-2, -2, -2)
+# A file's numbers are held to these, which lie well past any use.
+_MOST_INPUTS = 10_000
+_HIGHEST_N = 99
+
+
+class _Plan(NamedTuple):
+    """The templates as `describe` takes them, and the joined ones as `join` does."""
+
+    templates: IntArray
+    joins: IntArray
+
+
+class _Prepared(NamedTuple):
+    """The bundles of the lexicon's first words, and all that is needed to describe the rest."""
+
+    common: Bundles
+    tables: tuple[Array, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,145 +48,216 @@ class WordFeatures:
     """Turns packed sentences into features.
 
     Attributes:
-        traits: (templates, 3) of (offset, trait, n): features of one word in the window.
-        pairs: (pairs, 3, 3): features that join up to three such; unused ones are all -2.
-        inputs: The number of input columns besides the word.
+        traits: (templates, 3): the `Term` of each template that reads one word, in order of offset.
+        pairs: (joins, MOST_TERMS, 3): the terms of each other template, padded with -2.
+        inputs: The number of columns besides the word.
         table: Numbers the features' keys.
     """
 
-    traits: Array
-    pairs: Array
+    traits: IntArray
+    pairs: IntArray
     inputs: int = 0
     lexicon: Lexicon = field(default_factory=Lexicon)
     table: KeyTable = field(default_factory=KeyTable)
 
     @classmethod
-    def standard(cls, inputs: int, tags: int = 0) -> "WordFeatures":
-        """Untrained features from the current templates, for this many tags."""
-        joined: list[Any] = [*templates.PAIRS]
-        for column in range(inputs):
-            joined += templates.column_pairs(column)
-        pairs = [pair + [(-2, -2, -2)] * (3 - len(pair)) for pair in joined]
-        traits = templates.TRAITS + templates.FINER_TRAITS * (tags > templates.MOST_COARSE_TAGS)
-        traits.sort(key=lambda template: template[0])
-        return cls(np.array(traits, np.int64), np.array(pairs, np.int64), inputs)
+    def from_templates(cls, templates: Sequence[Template], inputs: int) -> Self:
+        """Features that have seen no text yet."""
+        bundled = []
+        joined = []
+        for terms in templates:
+            if len(terms) == 1 and terms[0].trait != COLUMN:
+                bundled.append(terms[0])
+            else:
+                joined.append([*terms, *[_PADDING] * (MOST_TERMS - len(terms))])
+        bundled.sort(key=lambda term: term.offset)
+        traits = np.array(bundled, np.int64).reshape(-1, 3)
+        pairs = np.array(joined, np.int64).reshape(-1, MOST_TERMS, 3)
+        return cls(traits, pairs, inputs)
 
     def __post_init__(self) -> None:
-        members = self.pairs.reshape(-1, 3)
-        offsets, traits, numbers = np.concatenate([self.traits, members[members[:, 1] != -2]]).T
-        if not (
-            self.traits.dtype == self.pairs.dtype == np.int64
-            and isinstance(self.lexicon, Lexicon)
-            and isinstance(self.table, KeyTable)
-            and isinstance(self.inputs, int)
-            and 0 <= self.inputs <= 10_000
-            and self.pairs.shape[1:] == (3, 3)
-            and (np.abs(offsets) <= REACH).all()
-            and (np.diff(self.traits[:, 0]) >= 0).all()
-            and (self.traits[:, 1] >= 0).all()
-            and ((traits >= templates.COLUMN) & (traits < len(Trait)) & (numbers >= 0)).all()
-            and (numbers < np.where(traits == templates.COLUMN, self.inputs, 100)).all()
-            and (numbers[np.isin(traits, [Trait.TAGS, Trait.LOWER_TAGS])] <= 2).all()
-        ):
+        # The kernels trust all of this, and it may come from a file.
+        if not (self._has_right_types() and self._has_right_terms()):
             raise ValueError("the feature templates are malformed")
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return WordFeatures, (self.traits, self.pairs, self.inputs, self.lexicon, self.table)
 
-    def learn(self, text: Packed, tags: Array) -> tuple["WordFeatures", SparseFeatures]:
+    @cached_property
+    def bundled_terms(self) -> list[Term]:
+        """The rows of `traits`."""
+        return [Term(*row) for row in self.traits.tolist()]
+
+    @cached_property
+    def joined_templates(self) -> list[Template]:
+        """The rows of `pairs`, without their padding."""
+        templates = []
+        for rows in self.pairs.tolist():
+            terms = [Term(*row) for row in rows]
+            templates.append(tuple(term for term in terms if term.trait != _PADDING.trait))
+        return templates
+
+    @property
+    def reads_lexicon(self) -> bool:
+        """Whether any template asks which tags a word was seen with."""
+        return any(term.trait >= Trait.TAGS for term in self._terms())
+
+    def learn(
+        self, text: Packed, tags: IntArray, select: Selection = all_but_rare_joins
+    ) -> tuple[Self, SparseFeatures]:
         """These features extended by those of `text`, whose tags are (tokens,), and its own."""
         lexicon, types = self.lexicon.including(text.columns[0], tags)
-        columns, offsets = self._columns(text), offsets_of(text.lengths)
-        folds = np.array(cuts(text.lengths, min(len(types) // _FOLDS + 1, 1 << 19)))
-        members = np.empty((len(types), SLOTS), np.int32)
-        singles = np.empty((len(types), len(self.pairs)), np.int32)
-        table, sizes, rows, bundles = GrowingTable(self.table), [], [], 0
-        for fold, entries in enumerate(lexicon.entries_without(types, tags, offsets[folds])):
-            sentences = slice(folds[fold], folds[fold + 1])
-            tokens = slice(offsets[sentences.start], offsets[sentences.stop])
-            present = np.zeros(len(lexicon.words), np.bool_)
-            present[:2] = present[types[tokens]] = True
-            own = (present.cumsum(dtype=np.int32) - np.int32(1))[types[tokens]]
-            starts, keys, attributes, _ = self.describe(
-                lexicon.text, lexicon.words[present], entries
-            )
-            sizes.append(np.diff(starts))
-            rows.append(table.add(keys))
-            window, keys = join(
-                own, text.lengths[sentences], attributes, attributes, columns[tokens], self._plan[1]
-            )
-            members[tokens], bundles = window + bundles, bundles + len(sizes[-1])
-            singles[tokens] = table.add(keys).reshape(len(own), len(self.pairs))
-        bundled = Bundles(offsets_of(np.concatenate(sizes)), np.concatenate(rows))
-        features = SparseFeatures(bundled, members, singles)
-        kept = _keep_commonest(features, len(table), len(self.table))
+        table = GrowingTable(self.table)
+        features = self._learn_by_folds(text, types, tags, lexicon, table)
+        kept = select(features, len(table), len(self.table))
+        if kept is not None:
+            keep_only(features, kept)
         return replace(self, lexicon=lexicon, table=table.table(kept)), features
 
     def encode(self, text: Packed) -> SparseFeatures:
-        """The features of new text."""
-        common, trained = self._trained
-        members = np.empty((text.size, SLOTS), np.int32)
-        singles = np.empty((text.size, len(self.pairs)), np.int32)
-        columns = self._columns(text)
-        fresh = encode(text.columns[0], text.lengths, columns, members, singles, trained)
-        return SparseFeatures(Bundles(*fresh) if fresh else NO_BUNDLES, members, singles, common)
+        """The features of new text. A model sums the weights of the common words only once."""
+        return self._encode(text, self._with_common_words)
 
-    def knows(self, text: Packed) -> Array:
-        """(tokens,) booleans: whether training saw each word."""
-        return self.lexicon.table.find(hash_strings(text.columns[0], text.size)[0]) >= 0
+    def encode_afresh(self, text: Packed) -> SparseFeatures:
+        """The same with no sums kept, which would be large for a part with many weights a row."""
+        features = self._encode(text, self._with_boundaries)
+        return SparseFeatures(all_bundles(features), features.members, features.singles)
+
+    def keeping(self, kept: BoolArray) -> Self:
+        """Only the `kept` features."""
+        return replace(self, table=KeyTable(self.table.keys[kept]))
+
+    def knows(self, text: Packed) -> BoolArray:
+        """(tokens,): whether training saw each word."""
+        keys, _ = hash_strings(text.columns[0], text.size)
+        return self.lexicon.table.find(keys) >= 0
 
     def describe(
-        self, text: bytes, words: Array, entries: Any, trace: bool = False
-    ) -> tuple[Array, Array, Array, Array]:
+        self, text: bytes, words: IntArray, entries: Entries, trace: bool = False
+    ) -> Description:
         """`traits.describe` with these templates."""
-        return describe(text, words, self._plan[0], SLOTS, character_table(), entries, trace)
+        return describe(text, words, self._plan.templates, SLOTS, character_table(), entries, trace)
 
-    def _columns(self, text: Packed) -> Array:
+    def _learn_by_folds(
+        self, text: Packed, types: IntArray, tags: IntArray, lexicon: Lexicon, table: GrowingTable
+    ) -> SparseFeatures:
+        """The features of training text, whose keys are added to `table`."""
+        columns = self._column_keys(text)
+        folds = cuts(text.lengths, min(text.size // _FOLDS + 1, _LARGEST_FOLD))
+        bounds = offsets_of(text.lengths)[folds]
+        members = np.empty((text.size, SLOTS), np.int32)
+        singles = np.empty((text.size, len(self.pairs)), np.int32)
+        bundle_sizes = []
+        bundle_rows = []
+        earlier_bundles = 0
+        for fold, entries in enumerate(lexicon.entries_without(types, tags, bounds)):
+            lengths = text.lengths[folds[fold] : folds[fold + 1]]
+            tokens = slice(bounds[fold], bounds[fold + 1])
+
+            # Describe the words of this fold.
+            present = np.zeros(len(lexicon.words), np.bool_)
+            present[:BOUNDARY_WORDS] = True
+            present[types[tokens]] = True
+            words = self.describe(lexicon.text, lexicon.words[present], entries)
+            bundle_sizes.append(np.diff(words.starts))
+            bundle_rows.append(table.add(words.keys))
+
+            # Give each token its window of them.
+            own_types = new_numbers(present)[types[tokens]]
+            attributes = words.attributes
+            bundles, keys = join(
+                own_types, lengths, attributes, attributes, columns[tokens], self._plan.joins
+            )
+            members[tokens] = earlier_bundles + bundles
+            singles[tokens] = table.add(keys).reshape(len(own_types), len(self.pairs))
+            earlier_bundles += len(words.starts) - 1
+        starts = offsets_of(np.concatenate(bundle_sizes))
+        return SparseFeatures(Bundles(starts, np.concatenate(bundle_rows)), members, singles)
+
+    def _encode(self, text: Packed, prepared: _Prepared) -> SparseFeatures:
+        members = np.empty((text.size, SLOTS), np.int32)
+        singles = np.empty((text.size, len(self.pairs)), np.int32)
+        columns = self._column_keys(text)
+        fresh = encode(text.columns[0], text.lengths, columns, members, singles, prepared.tables)
+        bundles = NO_BUNDLES if fresh is None else Bundles(*fresh)
+        return SparseFeatures(bundles, members, singles, prepared.common)
+
+    def _column_keys(self, text: Packed) -> Keys:
+        """(tokens, inputs)."""
         if len(text.columns) != self.inputs + 1:
             raise ValueError(f"each token needs a word and {self.inputs} inputs")
         keys = np.empty((text.size, self.inputs), np.uint64)
         for index in range(self.inputs):
-            keys[:, index] = hash_strings(text.columns[index + 1], text.size)[0]
+            keys[:, index], _ = hash_strings(text.columns[index + 1], text.size)
         return keys
 
     @cached_property
-    def _plan(self) -> tuple[Array, Array]:
-        """The templates as `describe` takes them, and the pairs as `join` does."""
-        members = self.pairs.reshape(-1, 3).tolist()
-        attributes = sorted({(trait, n) for _, trait, n in members if trait >= 0})
-        places = attributes + [(templates.COLUMN, column) for column in range(self.inputs)]
-        pairs = [(places.index((t, n)), at) if t != -2 else (-1, 0) for at, t, n in members]
-        rows = [(at + REACH, trait, n) for at, trait, n in self.traits.tolist()]
-        rows += [(SLOTS, *attribute) for attribute in attributes]
-        return np.array(rows, np.int64).reshape(-1, 3), np.array(pairs, np.int64).reshape(-1, 3, 2)
+    def _plan(self) -> _Plan:
+        # A word has an attribute for each trait that some template joins. The columns follow.
+        joined_terms = [term for terms in self.joined_templates for term in terms]
+        of_word = sorted({(term.trait, term.n) for term in joined_terms if term.trait != COLUMN})
+        attributes = of_word + [(COLUMN, column) for column in range(self.inputs)]
+
+        templates = [(REACH + term.offset, term.trait, term.n) for term in self.bundled_terms]
+        templates += [(SLOTS, trait, n) for trait, n in of_word]
+        joins = np.full((len(self.pairs), MOST_TERMS, 2), NO_ATTRIBUTE, np.int64)
+        for joined, terms in enumerate(self.joined_templates):
+            for place, term in enumerate(terms):
+                joins[joined, place] = attributes.index((term.trait, term.n)), term.offset
+        return _Plan(np.array(templates, np.int64).reshape(-1, 3), joins)
 
     @cached_property
-    def _trained(self) -> tuple[Bundles, tuple[Array, ...]]:
-        """The bundles of the commonest words, and all else that `windows.encode` needs."""
-        lexicon, (traits, pairs) = self.lexicon, self._plan
-        words = lexicon.words[:_COMMON_WORDS]
-        starts, keys, attributes, _ = self.describe(lexicon.text, words, lexicon.entries)
-        tables = lexicon.table.slots, attributes, traits, character_table(), *lexicon.entries
-        return Bundles(starts, self.table.find(keys)), (*tables, pairs, self.table.slots)
+    def _with_common_words(self) -> _Prepared:
+        return self._prepare(_COMMON_WORDS)
 
+    @cached_property
+    def _with_boundaries(self) -> _Prepared:
+        return self._prepare(BOUNDARY_WORDS)
 
-def _keep_commonest(features: SparseFeatures, count: int, inherited: int) -> Array | None:
-    """Renumber in place so that only the commonest features remain; return which those are."""
-    if count - inherited <= _MANY_FEATURES:
-        return None
-    bundled, single = features.uses(count)
-    totals, least = 2 * bundled + single, 1  # A name seen once is worth keeping.
-    if count - inherited > _MOST_FEATURES:
-        least = max(least, np.partition(totals[inherited:], -_MOST_FEATURES)[-_MOST_FEATURES])
-    kept: Array = totals > least
-    kept[:inherited] = True
-    numbers = np.where(kept, kept.cumsum(dtype=np.int32) - 1, np.int32(-1))
-    _renumber(features.bundles.rows, numbers)
-    _renumber(features.singles.reshape(-1), numbers)
-    return kept
+    def _prepare(self, common_words: int) -> _Prepared:
+        lexicon = self.lexicon
+        words = self.describe(lexicon.text, lexicon.words[:common_words], lexicon.entries)
+        tables = Tables(
+            word_slots=lexicon.table.slots,
+            common=words.attributes,
+            templates=self._plan.templates,
+            characters=character_table(),
+            by_word=lexicon.entries.by_word,
+            by_lower=lexicon.entries.by_lower,
+            lower_slots=lexicon.entries.lower_slots,
+            joins=self._plan.joins,
+            feature_slots=self.table.slots,
+        )
+        return _Prepared(Bundles(words.starts, self.table.find(words.keys)), tuple(tables))
 
+    def _terms(self) -> list[Term]:
+        return self.bundled_terms + [term for terms in self.joined_templates for term in terms]
 
-@kernel
-def _renumber(rows: Array, numbers: Array) -> None:
-    for entry in range(len(rows)):
-        rows[entry] = numbers[rows[entry]]
+    def _has_right_types(self) -> bool:
+        return (
+            self.traits.dtype == self.pairs.dtype == np.int64
+            and self.traits.shape[1:] == (3,)
+            and self.pairs.shape[1:] == (MOST_TERMS, 3)
+            and isinstance(self.lexicon, Lexicon)
+            and isinstance(self.table, KeyTable)
+            and isinstance(self.inputs, int)
+            and 0 <= self.inputs <= _MOST_INPUTS
+        )
+
+    def _has_right_terms(self) -> bool:
+        offsets = [term.offset for term in self.bundled_terms]
+        return (
+            offsets == sorted(offsets)
+            and all(term.trait != COLUMN for term in self.bundled_terms)
+            and all(map(self._is_in_range, self._terms()))
+        )
+
+    def _is_in_range(self, term: Term) -> bool:
+        if term.trait == COLUMN:
+            highest_n = self.inputs - 1
+        elif term.trait in (Trait.TAGS, Trait.LOWER_TAGS):
+            highest_n = TAGS_AND_RARITY
+        else:
+            highest_n = _HIGHEST_N
+        is_trait = COLUMN <= term.trait < len(Trait)
+        return is_trait and abs(term.offset) <= REACH and 0 <= term.n <= highest_n

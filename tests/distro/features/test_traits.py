@@ -9,10 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from distrolearn.base.strings import split_packed
 from distrolearn.features.hashing import hash_strings, intern
 from distrolearn.features.packing import pack
 from distrolearn.features.tokens import words as word_features
-from distrolearn.features.tokens.naming import unpack
+from distrolearn.features.tokens.encoder import TokenEncoder
 from distrolearn.features.tokens.words import REACH, SLOTS, WordFeatures
 from distrolearn.features.traits import Trait
 
@@ -97,7 +98,7 @@ def values(word, trait, n):
 def keys_of(features, words):
     text, lexicon = pack([words]).columns[0], features.lexicon
     spans = intern(text, len(words), lexicon.table.slots, 0)[1]
-    return features.describe(text, spans, lexicon.entries)[1]
+    return features.describe(text, spans, lexicon.entries).keys
 
 
 @given(st.lists(WORDS, min_size=4, max_size=25, unique=True))
@@ -146,9 +147,10 @@ def test_a_token_has_the_same_features_in_training_and_prediction(common, senten
     text = pack([[(word, word[-1]) for word in words] for words in [*sentences, ["d"]]])
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(word_features, "_COMMON_WORDS", common)
-        trained, learned = WordFeatures.standard(1).learn(text, np.full(text.size, -1, np.int32))
-        encoded = trained.encode(text)
-    weights = np.random.default_rng(0).normal(size=(len(trained.table), 2)).astype(np.float32)
+        encoder, batch = TokenEncoder().learn(text, np.full(text.size, -1, np.int32))
+        learned = batch.features["sparse"]
+        encoded = encoder.encode(text).features["sparse"]
+    weights = np.random.default_rng(0).normal(size=(encoder.widths["sparse"], 2)).astype(np.float32)
     np.testing.assert_allclose(encoded.project(weights, {}), learned.gather(weights)[0], atol=1e-4)
 
 
@@ -171,4 +173,4 @@ def test_pairs_share_a_row_exactly_when_their_members_are_the_same(sentences):
 
 
 def test_the_lexicon_lists_the_commonest_words_first(features):
-    assert unpack(features.lexicon.text)[2:4] == ["the", "hunt"]
+    assert split_packed(features.lexicon.text)[2:4] == ["the", "hunt"]

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from distrolearn import Tagger
-from distrolearn.estimators.tagger.explaining import feature_names
 
 SENTENCE = ["Owls", "rehunted", "field-mice", "é" * 60, "\x1b[31m", "."]
 
@@ -59,7 +58,7 @@ def test_an_explanation_prints_as_plain_text(tagger):
 
 def test_a_name_belongs_to_the_row_that_holds_its_weight(tagger):
     model, found = tagger.model_, tagger.explain(["She", "walked", "home", "."], 1)
-    ids, names = model.labels_["label"].ids, feature_names(model.encoder)
+    ids, names = model.labels_["label"].ids, model.encoder.feature_names()
     direction = model.vectors()[ids[found.tag]] - model.vectors()[ids[found.runner_up]]
     scores = {each.feature: each.score for each in found.contributions if each.position == 1}
     for name in ("bias", "suffix=ed", "-1:word=She", "shape4=xxxx", "length=6", "+2:lower=."):
