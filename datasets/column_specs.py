@@ -71,6 +71,12 @@ def split_specs(inputs: Spec | Sequence[Spec] | None) -> list[str]:
     return [spec for spec in specs if spec]
 
 
+def underscore_is_a_tag(spec: str) -> bool:
+    """Whether "_" in this column says that there is nothing to say, not that nobody has said."""
+    name, _, _ = spec.lower().partition(":")
+    return name in ("feats", "misc")
+
+
 def is_small_number(text: str) -> bool:
     """Whether the text is a whole number that could count columns or words."""
     return text.isdecimal() and len(text) <= _MOST_DIGITS

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from distrolearn.base.types import Label, Token
-from distrolearn.datasets.column_specs import CONLLU_COLUMNS, CONLLU_NAMES
+from distrolearn.datasets.column_specs import CONLLU_COLUMNS, CONLLU_NAMES, underscore_is_a_tag
 
 _ConlluToken: TypeAlias = dict[str, Any]  # Its fields hold strings, numbers, dicts or None.
 _TokenList: TypeAlias = Sequence[_ConlluToken]
@@ -25,11 +25,6 @@ def are_token_lists(X: Sequence[object]) -> bool:
     if matches[0] and not all(matches):
         raise ValueError(f"sentence {matches.index(False)} is no TokenList, as the first is")
     return matches[0]
-
-
-def underscore_is_a_tag(spec: str) -> bool:
-    """Whether "_" in this column says that there is nothing to say, not that nobody has said."""
-    return spec.lower().partition(":")[0] in ("feats", "misc")
 
 
 def tags_of(X: Sequence[_TokenList], spec: str) -> list[list[Any]]:

@@ -17,6 +17,7 @@ from distrolearn.datasets.messages import quote
 RELEASE = "r2.15"
 SPLITS = ("train", "dev", "test")
 _BASE_URL = "https://github.com/UniversalDependencies"
+_BYTES_AT_ONCE = 1 << 20
 _NAME = re.compile(
     r"ud:(?:UD_)?(?P<treebank>[A-Za-z_]+-[A-Za-z0-9_]+)(?::(?P<split>train|dev|test))?"
 )
@@ -109,7 +110,7 @@ def _unpack(archive: Path, folder: Path) -> list[str]:
             match = _MEMBER.fullmatch(member.name.removeprefix("./"))
             if match and member.isfile():
                 parts.setdefault(match["split"], []).append(member)
-        while tar.fileobj.read(1 << 20):  # gzip checks its checksum only at the end.
+        while tar.fileobj.read(_BYTES_AT_ONCE):  # gzip checks its checksum only at the end.
             pass
         if not parts:
             raise tarfile.ReadError("no CoNLL-U files")

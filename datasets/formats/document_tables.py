@@ -179,13 +179,18 @@ class _RowReader:
     def _feed(self) -> Iterator[str]:
         """Lines for the csv module, for as long as it asks for more."""
         quotes = 0
-        while line := (self._put_back.popleft() if self._put_back else next(self._lines, None)):
+        while line := self._next_line():
             self._taken.append(line)
             _, text = line
             quotes += text.count('"')
             if quotes % 2 == 0:  # Spaces after a closing quote are an error to the csv module.
                 text = text.rstrip(" ")
             yield text + "\n"
+
+    def _next_line(self) -> tuple[int, str] | None:
+        if self._put_back:
+            return self._put_back.popleft()
+        return next(self._lines, None)
 
     def _first_line_unquoted(self) -> list[str]:
         """The cells of the row's first line if its quotes are ordinary characters."""

@@ -9,8 +9,8 @@ from distrolearn.base.errors import DataError
 from distrolearn.base.strings import join_packed
 from distrolearn.base.types import BoolArray, ByteArray, IntArray
 from distrolearn.datasets.formats import scanning
+from distrolearn.datasets.formats.comments import is_comment
 from distrolearn.datasets.formats.layout import DOCUMENT_MARK, Layout
-from distrolearn.datasets.formats.sniffing.columns import is_comment
 from distrolearn.datasets.formats.table_rows import read_table_rows
 from distrolearn.datasets.formats.word_positions import ByteRanges, WordPositions, cell_ranges
 from distrolearn.datasets.messages import quote, wrong_width
@@ -157,10 +157,9 @@ class _Grid:
             line = tokens.lines[word]
             place = np.count_nonzero(tokens.lines[: word + 1] == line)
             token = quote(self.data[starts[word] : ends[word]])
+            cause = f"token {place} ({token}) has no /TAG"
             advice = "if the file is plain text, pass --format sentences"
-            raise DataError(
-                self.layout.path, line, f"token {place} ({token}) has no /TAG; {advice}"
-            )
+            raise DataError(self.layout.path, line, f"{cause}; {advice}")
         # Three marks a token: before the word, at the slash, and after the tag.
         marks = np.stack([starts - 1, last_slashes, ends], axis=1).ravel().astype(np.int32)
         first_cells = np.arange(0, len(marks), 3, dtype=np.int64)

@@ -10,7 +10,7 @@ from distrolearn.base.errors import DataError
 from distrolearn.base.threads import count_jobs, in_order
 from distrolearn.base.types import Array
 from distrolearn.core.batch import Batch
-from distrolearn.datasets.column_specs import split_specs
+from distrolearn.datasets.column_specs import split_specs, underscore_is_a_tag
 from distrolearn.datasets.formats.layout import Layout
 from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
 from distrolearn.datasets.formats.tagged import (
@@ -20,7 +20,6 @@ from distrolearn.datasets.formats.tagged import (
     iter_columns,
     read_chunks,
 )
-from distrolearn.datasets.token_lists import underscore_is_a_tag
 from distrolearn.estimators.tagger.estimator import Tagger
 from distrolearn.estimators.tagger.restricting import NoPathError, restrict
 from distrolearn.features.packing import Packed

@@ -31,6 +31,7 @@ from distrolearn.metrics.schemes import (
     stays_open,
 )
 
+# With what it passes on from `schemes`, this is all that a tag set needs to know of spans.
 __all__ = [
     "Spans",
     "Translation",

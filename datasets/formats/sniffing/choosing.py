@@ -84,9 +84,9 @@ def _choose(path: str, lines: list[Line], format: str | None, labelled: bool) ->
             raise DataError(path, lines[0].number, cause)
 
     as_columns = columns.as_columns(path, rows)
-    if format is None and (headed := columns.with_header(as_columns, rows[0])):
-        return headed
     if format is None:
+        if headed := columns.with_header(as_columns, rows[0]):
+            return headed
         # Among single words, a line that begins with a hashtag may show that these are sentences.
         evidence = _without(lines, "# ", DOCUMENT_MARK) if as_columns.width == 1 else rows
         format = columns.guess_format(evidence, as_columns, labelled)

@@ -1,10 +1,9 @@
-"""Tell apart the formats that have no fixed width and need no header, and find their comments.
+"""Tell apart the formats that have no fixed width and need no header.
 
 These are "columns", "numbered", "word/tag", "words" and "sentences". Each is first read as if it
 were columns.
 """
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,7 +16,6 @@ from distrolearn.datasets.formats.cells import split_at_spaces, split_columns
 from distrolearn.datasets.formats.clues import (
     ENOUGH_TO_REPEAT,
     HALF,
-    METADATA,
     MOST,
     NEARLY_ALL,
     WORD_ID,
@@ -33,7 +31,6 @@ _MOST_PARTS_OF_A_WORD = 5  # In some languages, such as Vietnamese, a word holds
 _STRAY_SENTENCES = 0.02  # In a list of words, a smaller share of the lines may look like sentences.
 _MOST_SLASHES_BY_CHANCE = 2  # A line with more tokens that hold a slash is no list of URLs.
 _SENTENCE_ENDS = (".", "?", "!")
-_RULE = re.compile(r"#[#=*-]{3,}\s*")  # A line such as #### or #-----
 
 
 class _Rows(NamedTuple):
@@ -183,29 +180,3 @@ def _is_list_of_words(rows: _Rows) -> bool:
 
 def _looks_like_sentence(tokens: list[str]) -> bool:
     return len(tokens) > _MOST_PARTS_OF_A_WORD or (len(tokens) > 1 and tokens[-1] in _SENTENCE_ENDS)
-
-
-def is_comment(line: str, layout: Layout, *, in_sentence: bool) -> bool:
-    """Whether a line that begins with "#" is a comment, and not the word "#" or a hashtag.
-
-    `in_sentence` says that a word of the same sentence comes before it. What might be a row, even
-    a broken one, is no comment: better to refuse a line than to drop a word.
-    """
-    if METADATA.match(line) or (_RULE.fullmatch(line) and layout.width > 1):
-        return True
-    is_tabbed = layout.separator == "\t"
-    if is_tabbed and len(split_columns(line, "\t")) > 1:
-        return False
-    first, *rest = split_at_spaces(line)
-    if not rest:
-        return False
-    if layout.width == 1:
-        return first == "#" and not in_sentence
-    if rest[-1] in layout.tags or rest == ["#"]:  # The Penn Treebank tags "#" as "#".
-        return False
-    if 1 + len(rest) > layout.width:
-        return True
-    if in_sentence or any(looks_like_tags([word]) for word in rest):
-        return False
-    # A few plain words are left. They could be a row only by spaces, and if tags are in lower case.
-    return is_tabbed or (first == "#" and not all(map(str.islower, layout.tags)))

@@ -37,10 +37,13 @@ def find_table(path: str, lines: Sequence[Line], *, forced: bool) -> Layout | No
     for separator in separators:
         if table := _table_with_header(path, lines, separator, forced):
             return table
+    # Where tabs are common, commas and semicolons are more likely words than separators.
     if share("\t" in line.text for line in lines) >= HALF:
         separators = ["\t"]
     for separator in separators:
-        if separator in lines[0].text and (table := _unnamed_table(path, lines, separator, forced)):
+        if separator not in lines[0].text:
+            continue
+        if table := _unnamed_table(path, lines, separator, forced):
             return table
     return None
 
@@ -66,7 +69,8 @@ def _table_with_header(
         # A row above that is as wide as this one is data, and then so is this. Only above a header
         # that names sentence ids too may one such row be a title.
         wide_rows_above = sum(len(above) == len(row) for above in rows[:index])
-        if wide_rows_above > (0 if id_column is None else 1):
+        most_wide_titles = 0 if id_column is None else 1
+        if wide_rows_above > most_wide_titles:
             continue
         if id_column is None:
             below = [split_row(line.text, separator) for line in lines[index + 1 :]]
@@ -83,21 +87,23 @@ def _unnamed_table(path: str, lines: Sequence[Line], separator: str, forced: boo
     if not rows:
         return None
     width = len(rows[0])
-    has_header = not any(map(str.isdecimal, rows[0][0])) and _holds_ids(rows[1:], 0)
+    line = lines[0].number
+    starts_with_a_name = not any(map(str.isdecimal, rows[0][0]))
+    has_header = starts_with_a_name and _holds_ids(rows[1:], 0)
     least_width = 2 if forced else 3  # The ids, the words and, unless the user insists, tags.
-    if width >= least_width and (has_header or _holds_ids(rows, 0)):
-        names = tuple(cell.lower() for cell in rows[0]) if has_header else ()
-        body = rows[1:] if has_header else rows
-        if forced or not looks_like_tags([row[1] for row in body if len(row) > 1]):
-            line = lines[0].number
-            return Layout(path, "csv", width, line, separator, names, word_column=1, id_column=0)
-        # Tags stand where the words should. Either those are missing, or the numbers are words.
-        if _find(_SENTENCE_NAME, names) == 0:
-            cause = f"found the header {quote(lines[0].text)}; expected a column named word in it"
-            raise DataError(path, lines[0].number, cause)
-        return None
-    if forced or _is_table_without_ids(lines, rows, separator):
-        return Layout(path, "csv", width, lines[0].number, separator)
+    has_ids = width >= least_width and (has_header or _holds_ids(rows, 0))
+    if not has_ids:
+        is_table = forced or _is_table_without_ids(lines, rows, separator)
+        return Layout(path, "csv", width, line, separator) if is_table else None
+
+    names = tuple(cell.lower() for cell in rows[0]) if has_header else ()
+    body = rows[1:] if has_header else rows
+    if forced or not looks_like_tags([row[1] for row in body if len(row) > 1]):
+        return Layout(path, "csv", width, line, separator, names, word_column=1, id_column=0)
+    # Tags stand where the words should. Either those are missing, or the numbers are words.
+    if _find(_SENTENCE_NAME, names) == 0:
+        cause = f"found the header {quote(lines[0].text)}; expected a column named word in it"
+        raise DataError(path, line, cause)
     return None
 
 
