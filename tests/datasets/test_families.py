@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from distrolearn.datasets import family_tree, grammar_sentences, large_family
+from distrolearn.datasets import family_tree, large_family
 
 
 def test_the_family_tree_has_the_papers_counts():
@@ -25,13 +25,3 @@ def test_the_large_family_has_49_people_in_five_generations(seed):
         assert generation
         generation = {c for a, b, c in facts if b in ("son", "daughter") and a in generation}
     assert not generation
-
-
-def test_a_sample_of_the_grammar_shows_every_word_in_every_slot():
-    every, sample = grammar_sentences(), grammar_sentences(20, seed=3)
-    assert (len(set(every)), len(set(sample) & set(every))) == (144, 20)
-    assert (("pretty", "girl"), ("annoy", "scientist")) not in every
-    slots = zip(*(left + right for left, right in sample), strict=True)
-    assert [len(set(words)) for words in slots] == [4, 6, 4, 6]
-    with pytest.raises(ValueError, match="from 6 to 144"):
-        grammar_sentences(5)

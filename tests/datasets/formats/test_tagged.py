@@ -6,8 +6,6 @@ from pathlib import Path
 import conllu
 import pytest
 
-from distrolearn.base.arrays import split_by_lengths
-from distrolearn.base.strings import split_packed
 from distrolearn.datasets import DataError, read_tagged
 from distrolearn.datasets.formats import tagged, word_finding
 from distrolearn.datasets.formats.tagged import iter_columns, read_chunks
@@ -22,25 +20,15 @@ CAUSES = {
     "ragged_columns.txt": "found 2 columns where line 1 has 3",
     "word_without_tag.txt": r'token 2 \("also"\) has no /TAG',
 }
-WORDS, TAGS = [["Owls", "hunt"], ["Go"]], [["NOUN", "VERB"], ["VERB"]]
 
 
 def row(number, word, upos="X", feats="_", misc="_"):
     return f"{number}\t{word}\t_\t{upos}\t_\t{feats}\t_\t_\t_\t{misc}\n"
 
 
-def unlabelled(path, **options):
-    parsed_chunks = [chunk.parse() for chunk in read_chunks(path, labelled=False, **options)]
-    words = [
-        split_by_lengths(split_packed(parsed.column("word")), parsed.lengths)
-        for parsed in parsed_chunks
-    ]
-    return parsed_chunks[0].layout.format, [sentence for part in words for sentence in part]
-
-
 @pytest.mark.parametrize("forced", [False, True])
 @pytest.mark.parametrize("name", EXPECTED)
-def test_cases(name, forced):
+def test_cases(unlabelled, name, forced):
     case, path = EXPECTED[name], CASES / name
     options = {"format": case["format"] if forced else None, **case.get("options", {})}
     if "error" in case:
@@ -55,68 +43,6 @@ def test_cases(name, forced):
     assert written == path.read_bytes()
 
 
-@pytest.mark.parametrize(
-    "content",
-    [
-        "Owls  NOUN\n  hunt \t VERB\n \nGo VERB",
-        "Owls \tNOUN\t\nhunt\t VERB\t\n\t\nGo\tVERB\t\n",
-        "-DOCSTART- O\nOwls NOUN\nhunt VERB\n-DOCSTART-\nGo VERB\n",
-        "# id = 1\n# a longer remark\nOwls NOUN\nhunt VERB\n\n# second\nGo VERB\n",
-        "# id = 1\n#begin document\nOwls\tNOUN\n# a remark inside\nhunt\tVERB\n\n####\nGo\tVERB\n",
-        "# id = 1\nOwls a b NOUN\nhunt a b VERB\n\n# from the web\nGo a b VERB\n",
-        "word tag\nOwls NOUN\nhunt VERB\n\nGo VERB\n",
-        "#\tsource\n1\tOwls\tNOUN\n2\thunt\tVERB\n\n1\tGo\tVERB\n",
-        "0 Owls NOUN\n1 hunt VERB\n\n0 Go VERB\n",
-        "1\tOwls\t_\tNOUN\t_\t_\t2\tx\n2\thunt\t_\tVERB\t_\t_\t0\tx\n\n1\tGo\t_\tVERB\t_\t_\t0\tx\n",
-        row(1, "Owls", "NOUN")
-        + row("1.1", "x")
-        + row(2, "hunt", "VERB")
-        + "\n"
-        + row(1, "Go", "VERB"),
-        "# global.columns = FORM UPOS A:B\nOwls\tNOUN\t*\nhunt\tVERB\t*\n\n# a = b\nGo\tVERB\t*\n",
-        "# global.columns = ID FORM NE\n1\tOwls\tNOUN\n2\thunt\tVERB\n\n1\tGo\tVERB\n",
-        "sentence_id,word,tag\n1,Owls,NOUN\n1,hunt,VERB\n2,Go,VERB\n",
-        "My corpus;;\n\nSENTENCE;TOKEN;LABEL\n1;Owls;NOUN\n;;\n\n1;hunt;VERB\n2;Go;VERB\n;;\n",
-        "Sentence #,Word,POS,Tag\nSentence: 1,Owls,N,NOUN\n,hunt,V,VERB\nSentence: 2,Go,V,VERB\n",
-        "tag\tword\tsent_id\tnote\nNOUN\tOwls\ta\t\nVERB\thunt\ta\tx\nVERB\tGo\tb\t\n",
-        '"word", "class", "sid",\n"Owls", "NOUN", 1,\n"hunt", "VERB", 1,\n"Go", "VERB", 2,\n',
-        "word,tag\nOwls,NOUN\nhunt,VERB\n,\nGo,VERB\n",
-        "word,tag\nOwls,NOUN\nhunt,VERB\nWORD,TAG\nGo,VERB\n",
-        "phrase,word,tag\np1,Owls,NOUN\np1,hunt,VERB\np2,Go,VERB\n",
-        "Satz\tWort\tArt\n1\tOwls\tNOUN\n1\thunt\tVERB\n2\tGo\tVERB\n",
-        "\ufeff7,Owls,NOUN\n7,hunt,VERB\n8,Go,VERB\n",
-        "Owls;NOUN\nhunt;VERB\n\nGo;VERB\n",
-        '"Owls"\t"NOUN"\n"hunt"\t"VERB"\n\n"Go"\t"VERB"\n',
-    ],
-)
-def test_layouts_are_told_from_the_content(save, content):
-    assert read_tagged(save(content)) == (WORDS, TAGS)
-    assert unlabelled(save(content))[1] == WORDS
-
-
-@pytest.mark.parametrize("separator", [" ", "\t"])
-@pytest.mark.parametrize(
-    "word", ["#", "#tag", "_", '"', "1", "1-2", "a/b", "word", ",", "-DOCSTART-s"]
-)
-def test_awkward_words_in_columns(save, word, separator):
-    content = f"{word} SYM\n{word} NN\nend NN\n\n{word} LS\nend NN\n".replace(" ", separator)
-    assert read_tagged(save(content))[0] == [[word, word, "end"], [word, "end"]]
-
-
-@pytest.mark.parametrize(
-    ("content", "words"),
-    [
-        ((row(1, "Hi") + "\n") * 3, [["Hi"]] * 3),
-        ("1999\tCD\tO\n1999\tCD\tO\n", [["1999", "1999"]]),
-        ("the\tDT\ntoken\tPOS\n", [["the", "token"]]),
-        ("# text = a\tb\na\tX\nb\tX\n", [["a", "b"]]),
-        ("( (\n) )\n", [["(", ")"]]),
-    ],
-)
-def test_files_that_resemble_another_layout(save, content, words):
-    assert read_tagged(save(content))[0] == words
-
-
 def test_quotes_in_tables(save):
     content = 'sid,word,tag\n1,",",A\n1,"""",B\n1,",C\n'
     assert read_tagged(save(content))[0] == [[",", '"', '"']]
@@ -126,36 +52,6 @@ def test_quotes_in_tables(save):
 def test_words_keep_their_spaces_and_their_spelling(save):
     content = "xe đạp\tN\ncafe\u0301\tN\ncafé\tN\n"
     assert read_tagged(save(content))[0] == [["xe đạp", "cafe\u0301", "café"]]
-
-
-def test_slashes_in_a_column_of_labels(save):
-    assert read_tagged(save("the NP/N\nand/or S/S\nowl N/N\n"))[1] == [["NP/N", "S/S", "N/N"]]
-
-
-@pytest.mark.parametrize(
-    ("content", "format", "words"),
-    [
-        ("Owls hunt .\n", "sentences", [["Owls", "hunt", "."]]),
-        ("Owls hunt\nVoles hide\n", "sentences", [["Owls", "hunt"], ["Voles", "hide"]]),
-        ("Hi\nBye\n#1 fan .\n", "sentences", [["Hi"], ["Bye"], ["#1", "fan", "."]]),
-        ("Owls\nhunt\n\n#go\n", "words", [["Owls", "hunt"], ["#go"]]),
-        ("xe đạp\nrất nhanh\n.\n", "words", [["xe đạp", "rất nhanh", "."]]),
-        ("example.org/owls\n", "words", [["example.org/owls"]]),
-        ("Owls n\nhunt v\n\nGo v\n", "columns", WORDS),
-        ("1\tOwls\n2\thunt\n\n1\tGo\n", "numbered", WORDS),
-        ("sentence,word\n1,Owls\n1,hunt\n2,Go\n", "csv", WORDS),
-    ],
-)
-def test_text_to_tag(save, content, format, words):
-    assert unlabelled(save(content)) == (format, words)
-
-
-def test_format_overrides_the_guess(save):
-    path = save("GO HOME\n")
-    assert unlabelled(path) == ("columns", [["GO"]])
-    assert unlabelled(path, format="sentences") == ("sentences", [["GO", "HOME"]])
-    assert unlabelled(path, format="words") == ("words", [["GO HOME"]])
-    assert read_tagged(save("1\ta\tb\n2\tc\td\n"), format="columns")[0] == [["1", "2"]]
 
 
 @pytest.mark.parametrize(

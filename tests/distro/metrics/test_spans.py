@@ -1,3 +1,4 @@
+import pickle
 from itertools import product
 
 import numpy as np
@@ -160,6 +161,10 @@ def test_data_without_b_gets_no_b_back():
     translation = Translation(["O", "I-X"], "IOB1")
     _, ids, _ = encode(["S-X S-X"], translation.internal)
     assert [translation.external[label] for label in translation(ids)] == ["I-X", "I-X"]
+
+
+def test_pickles_find_a_translation_by_its_released_name():
+    assert pickle.loads(b"cdistrolearn.tagging.spans\nTranslation\n.") is Translation
 
 
 def test_spans_may_run_on_into_unlabelled_tokens():
