@@ -139,6 +139,7 @@ _NAMES = {
     "learning.optimisers.Adam": "learning.optimisers.adam.Adam",
     "relational.outliers.Outliers": "learning.abstention.Abstention",
     "relational.parts.Compose": "parts.compose.Compose",
+    "relational.ranking.Ranking": "estimators.lre.ranking.FilteredRanking",
     "relational.rivalry.RelationRivalry": "learning.relation_loss.RelationLoss",
     "tagging.spans.Translation": "metrics.schemes.Translation",
     "tagging.tagset.Tags": "features.tags.Tags",

@@ -15,7 +15,7 @@ from distrolearn.estimators.lre import build as recipes
 from distrolearn.estimators.lre import completion, growing
 from distrolearn.estimators.lre.completion import Completion
 from distrolearn.estimators.lre.facts import ASKED, Facts, Row, as_rows
-from distrolearn.estimators.lre.ranking import Embedding, Ranking
+from distrolearn.estimators.lre.ranking import Embedding, FilteredRanking
 from distrolearn.estimators.restarts import Restarts
 from distrolearn.learning.abstention import Abstention
 from distrolearn.learning.loop import Monitor
@@ -120,7 +120,7 @@ class LRE(Estimator):
             if not len(held_out):
                 raise ValueError("no fact in dev has only names that the training facts have")
             sample = np.random.default_rng(0).permutation(held_out)[:_DEV_FACTS]
-            ranking = Ranking(sample, np.vstack([facts.table, held_out]))
+            ranking = FilteredRanking(sample, np.vstack([facts.table, held_out]))
 
             def evaluate(model: Model) -> float:
                 return float(ranking.report(Embedding(facts, [model]))["mrr"])
@@ -199,12 +199,13 @@ class LRE(Estimator):
             if ASKED in row:
                 raise ValueError(f"row {index + 1}, {row}, is a question, not a fact to rank")
         true = self.facts_.number(as_rows(known, name="known"))
-        return Ranking(self.facts_.number(rows), true).report(embedding)
+        return FilteredRanking(self.facts_.number(rows), true).report(embedding)
 
     def score(self, X: Any, y: Any = None) -> float:
         """The MRR of these facts, filtered by them and by those of training."""
         embedding, rows = self._embedding(), as_rows(X, y)
-        return float(Ranking(self.facts_.number(rows), self.facts_.table).report(embedding)["mrr"])
+        ranking = FilteredRanking(self.facts_.number(rows), self.facts_.table)
+        return float(ranking.report(embedding)["mrr"])
 
     def vectors(self) -> Array:
         """The best run's vectors: (concepts, dimension)."""

@@ -68,7 +68,7 @@ class Embedding:
         return (slice(*run) for run in pairwise(bounds))
 
 
-class Ranking:
+class FilteredRanking:
     """Asks for each concept of each test fact in turn. Other true answers are no rivals.
 
     Args:
