@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distrolearn.base.types import BoolArray, IntArray
+from distrolearn.base.types import BoolArray, IntArray, LabelIds
 
 # A token's role. The first four index the strings of `_PREFIX_OF_ROLE`.
 BEGIN, INSIDE, END, SINGLE, OUTSIDE, UNLABELLED = range(6)
@@ -114,14 +114,15 @@ def b_label_ids(types: IntArray, scheme: str) -> IntArray:
     return 1 + types * len(_prefixes(scheme))
 
 
-def label_ids(roles: IntArray, types: IntArray, scheme: str) -> IntArray:
+def label_ids(roles: IntArray, types: IntArray, scheme: str) -> LabelIds:
     """Where the label for each role within a span, and each type number, stands in `scheme_labels`.
 
     IOB1 gives I for every role: only the caller can know where two spans touch and need a B.
     """
     prefixes = _prefixes(scheme)
     past_b = np.array([prefixes.index(prefix) for prefix in _PREFIX_OF_ROLE[scheme]], np.int8)
-    return b_label_ids(types, scheme) + past_b[roles]
+    ids = b_label_ids(types, scheme) + past_b[roles]
+    return ids.astype(np.int32, copy=False)
 
 
 def allowed_moves(names: Sequence[str], scheme: str) -> tuple[BoolArray, BoolArray, BoolArray]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distrolearn.base.types import BoolArray, IntArray
+from distrolearn.base.types import BoolArray, IntArray, LabelIds
 from distrolearn.metrics.schemes import (
     BEGIN,
     END,
@@ -103,7 +103,7 @@ class Spans:
             keep = ~carries_on(self._first) & ~stays_open(self._last)
         return SpanTable(starts[keep], ends[keep], types[keep])
 
-    def spell(self, scheme: str) -> IntArray:
+    def spell(self, scheme: str) -> LabelIds:
         """The labels (tokens,) of these spans as ids into `scheme_labels(names, scheme)`."""
         starts, _, types = self._all
         ids = label_ids(self._well_formed_roles(), self._token_types, scheme)
@@ -165,7 +165,7 @@ def detect_scheme(names: Sequence[str], ids: IntArray, lengths: IntArray) -> str
     return scheme
 
 
-def convert(names: Sequence[str], ids: IntArray, lengths: IntArray, scheme: str) -> IntArray:
+def convert(names: Sequence[str], ids: IntArray, lengths: IntArray, scheme: str) -> LabelIds:
     """The same spans, well formed, as ids (tokens,) into `scheme_labels(names, scheme)`.
 
     Id -1 stays, and a span beside it may run on into it. So converting partly labelled sentences
