@@ -12,7 +12,7 @@ then counts the references to its arrays on each call, which slows `describe` by
 
 from collections.abc import Iterable
 from enum import IntEnum
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -69,7 +69,11 @@ _SHORTEST_STEM = 3
 _BASE = np.uint64(0x100000001B3F)
 _POWERS = np.array([pow(int(_BASE), n, 2**64) for n in range(MOST_CHARACTERS + 1)], np.uint64)
 _UNKNOWN = np.uint64(0)  # The key of a word that the lexicon lacks.
+_SLOT_SHIFT = 16  # Keeps a template's slot clear of the bits of its n.
 _INITIAL_SHIFT = np.uint64(40)  # Keeps a character's kind clear of the bits of a tag.
+
+_EntryKeys: TypeAlias = tuple[Key, Key, Key]
+"""A word's entry in the lexicon, hashed as COMMONEST_TAG, ALL_TAGS and TAGS_AND_RARITY."""
 
 
 class Entries(NamedTuple):
@@ -141,6 +145,7 @@ def describe(
         return Description(starts, keys, attributes, origins)
 
     by_word, by_lower, lower_slots = lexicon
+    salts = _salts(templates)
     # For the word at hand: the kind of each character, and the hash of each prefix.
     kinds = np.zeros(MOST_CHARACTERS + 1, np.int64)
     prefixes = np.zeros(MOST_CHARACTERS + 1, np.uint64)
@@ -153,7 +158,8 @@ def describe(
         start, stop = words[word, START], words[word, STOP]
         length, exact = _decode(text, start, stop, characters, kinds, prefixes)
         initial = np.uint64(kinds[0] if length else 0)
-        lower_row = _lower_row(lower_slots, prefixes[length])
+        of_spelling = _hash_entry(by_word, words[word, ROW])
+        of_lower = _hash_entry(by_lower, _lower_row(lower_slots, prefixes[length]))
 
         for template in range(len(templates)):
             slot = templates[template, _SLOT]
@@ -163,7 +169,8 @@ def describe(
 
             # Read the trait. Most have one value, or none.
             if not _has_several(trait):
-                has, first, last = True, 0, length
+                has = True
+                first, last = 0, length
                 if trait == Trait.SHAPE:
                     value = _read_shape(n, length, kinds)
                 elif trait < Trait.TAGS:
@@ -171,8 +178,7 @@ def describe(
                         trait, n, is_attribute, length, exact, initial, prefixes
                     )
                 elif trait == Trait.TAGS or trait == Trait.LOWER_TAGS:
-                    row = words[word, ROW]
-                    value = _read_own_tags(trait, n, initial, by_word, row, by_lower, lower_row)
+                    value = _read_own_tags(trait, n, initial, of_spelling, of_lower)
                 else:
                     has, value, first, last = _read_known_part(
                         trait, n, length, prefixes, by_lower, lower_slots
@@ -195,9 +201,8 @@ def describe(
                 if found:
                     attributes[word, template - bundled] = mix(1, values[0])
                 continue
-            salt = _salt(slot, trait, n)
             for index in range(found):
-                keys[count] = mix(salt, values[index])
+                keys[count] = mix(salts[template], values[index])
                 if trace:
                     origins[count, _TEMPLATE] = template
                     origins[count, _FIRST] = spans[index, _FIRST]
@@ -236,10 +241,14 @@ def _has_several(trait: int) -> bool:
 
 
 @inlined
-def _salt(slot: int, trait: int, n: int) -> Key:
-    """What tells the keys of one template from another's. Stems match whatever was cut off."""
-    number = 0 if trait == Trait.STEM else n
-    return mix(trait + 1, slot << 16 | number)
+def _salts(templates: IntArray) -> Keys:
+    """What tells the keys of each template from another's. Stems match whatever was cut off."""
+    salts = np.empty(len(templates), np.uint64)
+    for template in range(len(templates)):
+        trait = templates[template, _TRAIT]
+        n = 0 if trait == Trait.STEM else templates[template, _N]
+        salts[template] = mix(trait + 1, templates[template, _SLOT] << _SLOT_SHIFT | n)
+    return salts
 
 
 @inlined
@@ -381,17 +390,16 @@ def _lower_row(lower_slots: Slots, run: Key) -> int:
 
 
 @inlined
-def _hash_entry(entries: IntArray, row: int, detail: int) -> Key:
-    """The key of a lexicon's entry in more or less detail, or _UNKNOWN."""
-    key = _UNKNOWN
+def _hash_entry(entries: IntArray, row: int) -> _EntryKeys:
+    """The keys of a row of the lexicon, which are _UNKNOWN for -1 or a word with no tags."""
+    commonest = all_tags = with_rarity = _UNKNOWN
     if row >= 0 and entries[row, 0] >= 0:
-        key = np.uint64(entries[row, 0] + 1)
-        if detail >= ALL_TAGS:
-            for column in range(1, MOST_TAGS):
-                key = key * _BASE + np.uint64(entries[row, column] + 1)
-        if detail == TAGS_AND_RARITY:
-            key = key * _BASE + np.uint64(entries[row, RARITY] + 1)
-    return key
+        commonest = np.uint64(entries[row, 0] + 1)
+        all_tags = commonest
+        for column in range(1, MOST_TAGS):
+            all_tags = all_tags * _BASE + np.uint64(entries[row, column] + 1)
+        with_rarity = all_tags * _BASE + np.uint64(entries[row, RARITY] + 1)
+    return commonest, all_tags, with_rarity
 
 
 @inlined
@@ -403,22 +411,15 @@ def _commonest_tag(by_lower: IntArray, lower_slots: Slots, run: Key) -> Key:
 
 @inlined
 def _read_own_tags(
-    trait: int,
-    detail: int,
-    initial: Key,
-    by_word: IntArray,
-    row: int,
-    by_lower: IntArray,
-    lower_row: int,
+    trait: int, detail: int, initial: Key, of_spelling: _EntryKeys, of_lower: _EntryKeys
 ) -> Key:
-    """The value of TAGS or LOWER_TAGS, for a word with these rows in the lexicon."""
+    """The value of TAGS or LOWER_TAGS, for a word with these entries in the lexicon."""
     if trait == Trait.LOWER_TAGS:
-        return _hash_entry(by_lower, lower_row, detail) * _BASE + initial
-    value = _hash_entry(by_word, row, detail)
+        return of_lower[detail] * _BASE + initial
+    value = of_spelling[detail]
     if value == _UNKNOWN:  # An unseen spelling may be known in another case.
         # The power keeps this apart from the key of any entry of a spelling's own.
-        value = _hash_entry(by_lower, lower_row, COMMONEST_TAG) * _POWERS[RARITY + 1]
-        value += initial << _INITIAL_SHIFT
+        value = of_lower[COMMONEST_TAG] * _POWERS[RARITY + 1] + (initial << _INITIAL_SHIFT)
     return value
 
 
