@@ -24,6 +24,7 @@ from distrolearn.features.tokens.own_traits import WordTrait, checked_traits, wi
 from distrolearn.features.tokens.standard import standard_templates
 from distrolearn.features.tokens.templates import (
     as_templates,
+    check_templates,
     column_names,
     inputs_read,
     parse_templates,
@@ -64,13 +65,11 @@ class TokenEncoder(Encoder):
     def __post_init__(self) -> None:
         if isinstance(self.kind, str):
             object.__setattr__(self, "kind", TokenKind(*aliases.token_kind(self.kind)))
-        traits = checked_traits(self.traits)
         if self.templates is not None:
-            templates = as_templates(self.templates)
-            parse_templates(templates, column_names(inputs_read(templates), traits))
-            object.__setattr__(self, "templates", templates)
-        elif traits:
-            raise ValueError("traits need templates that name them")
+            object.__setattr__(self, "templates", as_templates(self.templates))
+        if self.traits is not None:
+            object.__setattr__(self, "traits", checked_traits(self.traits))
+        check_templates(self.templates or (), self.traits or ())
         count = len(self.table or ())
         shape = (count,) if self.scales is None else self.scales.shape
         if self.names.count(0) != count or shape != (count,):

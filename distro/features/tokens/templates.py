@@ -5,7 +5,8 @@ to read if that is not the token's own.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from distrolearn.features.traits import (
@@ -99,6 +100,16 @@ def inputs_read(templates: Iterable[str]) -> int:
 def column_names(inputs: int, own_traits: Iterable[str]) -> list[str]:
     """What templates call the columns after the word: the inputs, then the user's own traits."""
     return [f"input{number}" for number in range(1, inputs + 1)] + list(own_traits)
+
+
+def check_templates(templates: Sequence[str], own_traits: Collection[str]) -> None:
+    """Raise ValueError unless the templates can be parsed and name each of the user's traits."""
+    columns = column_names(inputs_read(templates), own_traits)
+    terms = chain.from_iterable(parse_templates(templates, columns))
+    named = {columns[term.n] for term in terms if term.trait == COLUMN}
+    unnamed = set(own_traits) - named
+    if unnamed:
+        raise ValueError(f"no template names the trait {min(unnamed)!r}, so it would do nothing")
 
 
 def is_reserved(name: str) -> bool:

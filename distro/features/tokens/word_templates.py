@@ -20,6 +20,7 @@ from distrolearn.features.tokens.lexicon import Lexicon
 from distrolearn.features.tokens.own_traits import WordTrait, checked_traits, with_trait_columns
 from distrolearn.features.tokens.templates import (
     as_templates,
+    check_templates,
     column_names,
     inputs_read,
     parse_templates,
@@ -58,6 +59,7 @@ class WordTemplates(Encoder):
         self.traits = checked_traits(traits)
         self.min_count = min_count
         self.max_features = max_features
+        check_templates(self.templates, self.traits)
         check_ranges(vars(self), _RANGES)
         self._inputs = inputs_read(self.templates)
         self._columns = column_names(self._inputs, self.traits)

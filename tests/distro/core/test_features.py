@@ -105,3 +105,26 @@ def test_project_notices_other_common_bundles():
     for _ in range(2):
         features, matrix = random_features(generator, "common", 6)
         np.testing.assert_allclose(features.project(weights, memo), matrix @ weights)
+
+
+@pytest.mark.parametrize(
+    ("arrays", "message"),
+    [
+        (([0, 1], [-2]), "rows must be"),
+        (([0, 1], [[0]]), "rows must be"),
+        (([0, 2], [0, 1], [1.0]), "values has the shape"),
+        (([0, 3], [0, 1]), "starts must rise"),
+        (([1, 2], [0, 1]), "starts must rise"),
+        (([0, 2, 1, 2], [0, 1]), "starts must rise"),
+        (([], []), "starts must rise"),
+    ],
+)
+def test_from_rows_refuses_what_the_kernels_would_read_past(arrays, message):
+    with pytest.raises(ValueError, match=message):
+        SparseFeatures.from_rows(*arrays)
+
+
+def test_a_feature_past_the_weights_is_refused():
+    features = SparseFeatures.from_rows([0, 1], [3]).take(slice(None))
+    with pytest.raises(ValueError, match="numbered 3, but the encoder's width is 3"):
+        features.gather(np.eye(3))
