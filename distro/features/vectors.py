@@ -33,7 +33,8 @@ class Standardiser:
     def of(cls, vectors: FloatArray) -> Self:
         """The one that gives vectors (count, dimension) a mean squared length of 1."""
         count, dimension = vectors.shape
-        sample = vectors[:: count // _SAMPLE + 1].astype(np.float64)
+        step = count // _SAMPLE + 1
+        sample = vectors[::step].astype(np.float64)
         spread = sample.std(axis=0)
         spread = np.where(spread > 0, spread, 1)
         scale = 1 / (spread * np.sqrt(dimension))

@@ -27,7 +27,8 @@ BOUNDARY_WORDS = 2
 
 _WORD, _TAG, _USES = range(3)  # The columns of the counts.
 _MINOR_TAG = 10  # A tag with under a tenth of a word's uses is taken for noise.
-_FEW_USES = 4  # A word's rarity says whether it was seen once, up to this often, or more.
+_FEW_USES = 4
+_TAG_BITS = 32  # A word and a tag share one int64.
 
 
 class _LowerCaseGroups(NamedTuple):
@@ -136,7 +137,7 @@ class Lexicon:
 
 def _pair_keys(words: IntArray, tags: IntArray) -> IntArray:
     """One number for each word and tag, which sorts by word and then by tag."""
-    return words.astype(np.int64) << 32 | tags
+    return words.astype(np.int64) << _TAG_BITS | tags
 
 
 def _count(words: IntArray, tags: IntArray, uses: IntArray | None = None) -> IntArray:
@@ -147,12 +148,13 @@ def _count(words: IntArray, tags: IntArray, uses: IntArray | None = None) -> Int
     else:
         keys, places = np.unique(keys, return_inverse=True)
         totals = np.bincount(places, uses)
-    return np.stack([keys >> 32, keys & 0xFFFFFFFF, totals], axis=1).astype(np.int32)
+    counted_words, counted_tags = np.divmod(keys, 1 << _TAG_BITS)
+    return np.stack([counted_words, counted_tags, totals], axis=1).astype(np.int32)
 
 
 @kernel
 def _summarise(counts: IntArray, size: int) -> IntArray:
-    """(words, 4): each word's commonest tags, or -1, and its RARITY from 0 to 2.
+    """(words, 4): each word's commonest tags, or -1, and its RARITY.
 
     `counts` is in order of word and tag, and may repeat a pair.
     """
@@ -173,9 +175,17 @@ def _summarise(counts: IntArray, size: int) -> IntArray:
                 if place > 0 and _MINOR_TAG * ranked_uses[place] < word_uses:
                     entries[word, place] = -1
                 ranked_uses[place] = 0
-            entries[word, RARITY] = 0 if word_uses <= 1 else 1 if word_uses <= _FEW_USES else 2
+            entries[word, RARITY] = _rarity(word_uses)
             word_uses = 0
     return entries
+
+
+@inlined
+def _rarity(uses: int) -> int:
+    """0 for a word that was seen once, 1 for a few times, and 2 for more."""
+    if uses <= 1:
+        return 0
+    return 1 if uses <= _FEW_USES else 2
 
 
 @inlined

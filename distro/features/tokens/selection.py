@@ -30,7 +30,7 @@ def all_but_rare_joins(features: SparseFeatures, count: int, inherited: int) -> 
     if count - inherited <= _MANY_FEATURES:
         return None
     uses = _uses(features, count)
-    worth = 2 * uses.bundled + uses.joined  # A name seen once is worth keeping.
+    worth = 2 * uses.bundled + uses.joined  # A word's own features count even if seen once.
     cutoff = 1
     if count - inherited > _MOST_FEATURES:
         cutoff = max(cutoff, np.partition(worth[inherited:], -_MOST_FEATURES)[-_MOST_FEATURES])
