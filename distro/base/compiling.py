@@ -1,14 +1,18 @@
-"""The one way in which this package compiles a function."""
+"""The ways in which this package compiles a function."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Full fastmath assumes that there are no infinities, and constraints need -inf.
-_SAFE_FASTMATH = {"contract", "nsz", "reassoc"}
+_ARITHMETIC = {"fastmath": {"contract", "nsz", "reassoc"}, "error_model": "numpy"}
+
+unsigned = numba.uint64
+"""Casts an index inside a kernel, to spare numba's test for one that counts from the end."""
 
 
 def kernel(function: Function) -> Function:
@@ -18,7 +22,14 @@ def kernel(function: Function) -> Function:
     A cached kernel goes stale when a callee in another file changes, so kernels that call each
     other share a file.
     """
-    options = {"nogil": True, "fastmath": _SAFE_FASTMATH, "error_model": "numpy"}
+    options = {
+        **_ARITHMETIC,
+        "nogil": True,
+        "no_cfunc_wrapper": True,
+        # Unless these two are given, a kernel inherits them from a `phase` that calls it.
+        "forceinline": False,
+        "_nrt": True,
+    }
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # No folder is writable.
@@ -26,5 +37,15 @@ def kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """Compile a helper into each kernel that calls it."""
+    """Paste a helper of a few lines into each kernel that calls it, before compiling."""
     return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
+
+
+def phase(function: Function) -> Function:
+    """Compile one step of a kernel by itself, and have LLVM inline it.
+
+    A phase counts no references, so passing it arrays, or named tuples of them, is free even in
+    an inner loop, as it is not with `inlined`. In return it cannot allocate or return an array.
+    """
+    options = {**_ARITHMETIC, "no_cfunc_wrapper": True, "forceinline": True, "_nrt": False}
+    return cast(Function, register_jitable(**options)(function))

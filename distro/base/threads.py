@@ -6,10 +6,15 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_ITEMS_AHEAD_PER_JOB = 2  # One at work and one waiting, so that no thread idles.
 
 
 class _Limit:
@@ -21,7 +26,7 @@ class _Limit:
 
 
 @cache
-def _libraries() -> Any:
+def _libraries() -> "ThreadpoolController":
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
@@ -52,8 +57,10 @@ if hasattr(os, "register_at_fork"):  # The child lacks the thread that may hold 
 
 def count_jobs(jobs: int | None) -> int:
     """The number of threads that `n_jobs` asks for: None is one, and -1 all cores."""
-    if jobs is None or jobs == -1:
-        return 1 if jobs is None else os.cpu_count() or 1
+    if jobs is None:
+        return 1
+    if jobs == -1:
+        return os.cpu_count() or 1
     if not isinstance(jobs, int) or jobs < 1:
         raise ValueError(f"the number of jobs must be at least 1, or -1 for all cores, not {jobs}")
     return jobs
@@ -71,7 +78,7 @@ def in_order(work: Callable[[Item], Result], items: Iterable[Item], jobs: int) -
             pending: deque[Future[Result]] = deque()
             for item in items:
                 pending.append(pool.submit(work, item))
-                if len(pending) > 2 * jobs:
+                if len(pending) > _ITEMS_AHEAD_PER_JOB * jobs:
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()

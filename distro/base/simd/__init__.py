@@ -1,0 +1,65 @@
+"""SIMD vectors of 16 floats, for use inside kernels.
+
+LLVM vectorises a loop of unknown length for long arrays, and runs most of a row of 17 labels
+through the scalar remainder. These operations say outright what is meant. A processor with
+narrower registers splits each vector, so the code is portable. Vectors also take + - * and /.
+
+Kernels keep their cached machine code when this package changes: delete their `__pycache__`
+folders after editing it.
+"""
+
+from distrolearn.base.simd.arithmetic import (
+    above,
+    below_infinity,
+    exp,
+    first_lane,
+    largest,
+    maximum,
+    total,
+    where_above,
+)
+from distrolearn.base.simd.limits import epsilon, tiny
+from distrolearn.base.simd.memory import (
+    AHEAD,
+    load,
+    load_row,
+    load_whole,
+    padded_rows,
+    padded_width,
+    prefetch,
+    store,
+    store_row,
+    store_whole,
+    transpose,
+)
+from distrolearn.base.simd.vector import ALL_LANES, LANES, Real, Vector, full_like, splat
+
+__all__ = [
+    "AHEAD",
+    "ALL_LANES",
+    "LANES",
+    "Real",
+    "Vector",
+    "above",
+    "below_infinity",
+    "epsilon",
+    "exp",
+    "first_lane",
+    "full_like",
+    "largest",
+    "load",
+    "load_row",
+    "load_whole",
+    "maximum",
+    "padded_rows",
+    "padded_width",
+    "prefetch",
+    "splat",
+    "store",
+    "store_row",
+    "store_whole",
+    "tiny",
+    "total",
+    "transpose",
+    "where_above",
+]
