@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from distrolearn.base.types import Array
+from distrolearn.inference.chain.enumeration import try_every_path
 from distrolearn.inference.chain.forward_backward import chain_marginals
-from distrolearn.inference.chain.k_best import next_best_paths, try_every_path
+from distrolearn.inference.chain.k_best import next_best_paths
 from distrolearn.inference.chain.viterbi import Decoder, best_prefixes, decode_varying
 from distrolearn.inference.validation import (
     InferenceError,

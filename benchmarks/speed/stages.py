@@ -45,8 +45,8 @@ def assembly(work: Workload) -> Tables:
         "gather": gathering.gather_sums,
         "scatter": gathering.scatter,
         "pruned Viterbi": pruning.decode_pruned,
-        "Viterbi, sentences abreast": abreast.decode_abreast,
-        "forward-backward": marginals._scaled,
+        "Viterbi, sentences abreast": abreast.decode_groups,
+        "forward-backward": marginals.scaled_passes,
     }
     return {"vectorised": [{"kernel": name, **vector_code(own)} for name, own in kernels.items()]}
 

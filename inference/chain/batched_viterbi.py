@@ -1,145 +1,258 @@
-"""Viterbi on 16 sentences at once, one in each lane of a vector.
+"""Viterbi under one shared table on 16 sentences at once, one in each lane of a vector.
 
-This is for few labels when pruning leaves many states: flat scores, early training, constraints.
+It wins with few labels when pruning leaves many states: flat scores, early training, constraints.
 A single sentence then keeps the processor waiting on each token's maximum and on mispredicted
-branches, and side by side there is neither. The arithmetic is that of `pruning`, step for step, so
-a sentence gets the same path whichever search its batch is given to.
+branches, and side by side there is neither. The arithmetic is that of `pruned_viterbi`, step for
+step, so a sentence gets the same path whichever search its batch is given to.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from distrolearn.base.compiling import inlined, kernel
+from distrolearn.base.compiling import kernel, phase, unsigned
 from distrolearn.base.simd import (
     ALL_LANES,
     LANES,
+    Vector,
     above,
+    below_infinity,
+    full_like,
     load,
+    load_whole,
     maximum,
+    padded_rows,
     prefetch,
     splat,
-    store,
+    store_whole,
     transpose,
     where_above,
 )
-from distrolearn.base.types import Array
+from distrolearn.base.types import FloatArray, IntArray, LabelIds
+
+_LABELS_AT_ONCE = 4  # Independent maxima, enough to hide the latency of each.
+
+
+class _Tables(NamedTuple):
+    """The transitions. `width` is L padded to whole vectors."""
+
+    arriving: FloatArray  # (L + 1, width), indexed [next, previous]. Label L is the end.
+    start: FloatArray  # (L,)
+    lowest: FloatArray  # (L,): the lowest transition out of each state.
+    highest: FloatArray  # (L,)
+
+
+class _Group(NamedTuple):
+    """The sentences under way, longest first. Each array is (16,), with an element a lane."""
+
+    sentences: IntArray
+    firsts: IntArray  # Their first tokens.
+    lengths: IntArray
+    upcoming: IntArray  # The first tokens of the next group.
+    totals: FloatArray  # The best scores so far, in float64.
+    rows: IntArray  # The rows for `_transpose_rows` to read.
+    peaks: FloatArray  # This and the next are where vectors are read lane by lane.
+    choices: FloatArray
+
+
+def decode_batched(
+    emissions: FloatArray,
+    transitions: FloatArray,
+    start: FloatArray | float,
+    end: FloatArray | float,
+    lengths: IntArray,
+    order: IntArray,
+) -> tuple[LabelIds, FloatArray]:
+    """Labels (tokens,) and scores (sentences,). `order` is that of `longest_first`.
+
+    `transitions` (L, L) must hold no NaN or +inf, since a state may be dropped unread.
+    """
+    tokens, size = emissions.shape
+    rows = padded_rows(size + 2, size, emissions.dtype)
+    table = rows[:size, :size]
+    table[:] = transitions.T
+    rows[size, :size] = end
+    rows[size + 1, :size] = start
+    tables = _Tables(rows[: size + 1], rows[size + 1, :size], table.min(axis=0), table.max(axis=0))
+
+    width = rows.shape[1]
+    positions = int(lengths[order[0]]) + 1
+    trellis = padded_rows(positions, width * LANES, emissions.dtype)
+    labels = np.empty(tokens, np.int32)
+    scores = np.zeros(len(lengths))
+    firsts = lengths.cumsum() - lengths
+    decode_groups(emissions, firsts, lengths, order, tables, trellis, labels, scores)
+    return labels, scores
 
 
 @kernel
-def decode_abreast(
-    emissions: Array,
-    lengths: Array,
-    order: Array,
-    arriving: Array,
-    bounds: Array,
-    work: Array,
-    labels: Array,
-    scores: Array,
+def decode_groups(
+    emissions: FloatArray,
+    firsts: IntArray,
+    lengths: IntArray,
+    order: IntArray,
+    tables: _Tables,
+    trellis: FloatArray,
+    labels: LabelIds,
+    scores: FloatArray,
 ) -> None:
-    """Fill `labels` and `scores` for the sentences in `order`, which are not empty, longest first.
+    """Fill `labels` and `scores` for the sentences in `order`, 16 at a time.
 
-    `arriving` (L + 2, width) holds the transitions as [next, previous], then the start scores, then
-    the end scores. `bounds` (2, L) holds the lowest and highest transition out of each state.
-    `work` is (longest + 1, width * 16).
+    `trellis` (longest + 1, width * 16) is room for each state's lag behind its token's best score,
+    by position, state and lane. Its last position is scratch.
     """
-    real, size, width = arriving.dtype.type, emissions.shape[1], arriving.shape[1]
-    never, tile = real(-np.inf), width * LANES
-    spare = (len(work) - 1) * tile
-    firsts, states = np.empty(len(lengths), np.int64), np.empty(size, np.uint32)
-    first = 0
-    for sentence in range(len(lengths)):
-        firsts[sentence], first = first, first + lengths[sentence]
-    members, sources = np.empty(LANES, np.int64), np.empty(LANES, np.int64)
-    # Sorting scatters the sentences, so each group fetches the next one's emissions ahead.
-    upcoming = np.empty(LANES, np.int64)
-    lanes, totals = np.empty(2 * LANES, real), np.empty(LANES)
-    for group in range(0, len(order), LANES):
-        for lane in range(LANES):  # Spare lanes repeat a sentence, and short ones their last token.
-            members[lane], totals[lane] = order[min(group + lane, len(order) - 1)], 0
-            upcoming[lane] = firsts[order[min(group + LANES + lane, len(order) - 1)]] * size
-        longest, valid, count = lengths[members[0]], ALL_LANES, 0
-        for position in range(longest):
-            here, before = position * tile, (position - 1) * tile
-            for lane in range(LANES):
-                token = firsts[members[lane]] + min(position, lengths[members[lane]] - 1)
-                sources[lane] = token * size
-                prefetch(emissions, upcoming[lane] + position * size)
-            _turn(emissions, sources, size, work, here)
-            peak = splat(never)
-            for label in range(0, size, 4):  # Four labels at once, to hide latency.
-                last = size - 1
-                a, b, c, d = label, min(label + 1, last), min(label + 2, last), min(label + 3, last)
-                one = two = three = four = splat(never)
-                if not position:
-                    one, two = splat(arriving[size, a]), splat(arriving[size, b])
-                    three, four = splat(arriving[size, c]), splat(arriving[size, d])
-                for n in range(count):
-                    source = states[n]
-                    lag = load(work, before + source * LANES, LANES, never)
-                    one = maximum(lag + splat(arriving[a, source]), one)
-                    two = maximum(lag + splat(arriving[b, source]), two)
-                    three = maximum(lag + splat(arriving[c, source]), three)
-                    four = maximum(lag + splat(arriving[d, source]), four)
-                at = here + label * LANES
-                for values in (one, two, three, four):  # Labels past the last one emit -inf.
-                    values = values + load(work, at, LANES, never)
-                    store(work, at, LANES, values)
-                    valid &= above(splat(-never), values)
-                    peak = maximum(values, peak)
-                    at += LANES
-            store(lanes, 0, LANES, peak)
-            for lane in range(LANES):
-                totals[lane] += lanes[lane] if position < lengths[members[lane]] else 0
-            assured = splat(never)
-            for state in range(size):
-                lag = load(work, here + state * LANES, LANES, never) - peak
-                store(work, here + state * LANES, LANES, lag)
-                assured = maximum(lag + splat(bounds[0, state]), assured)
-            count = 0
-            for state in range(size):  # Drop a state that no lane can use.
-                hope = load(work, here + state * LANES, LANES, never) + splat(bounds[1, state])
-                states[count] = state
-                count += above(assured, hope) != ALL_LANES
-
+    group = _Group(
+        sentences=np.empty(LANES, np.int64),
+        firsts=np.empty(LANES, np.int64),
+        lengths=np.empty(LANES, np.int64),
+        upcoming=np.empty(LANES, np.int64),
+        totals=np.empty(LANES, np.float64),
+        rows=np.empty(LANES, np.int64),
+        peaks=np.empty(LANES, emissions.dtype.type),
+        choices=np.empty(LANES, emissions.dtype.type),
+    )
+    states = np.empty(emissions.shape[1], np.uint32)
+    last = len(order) - 1
+    for rank in range(0, len(order), LANES):
         for lane in range(LANES):
-            sources[lane] = (size + 1) * width
-            totals[lane] = totals[lane] if valid >> lane & 1 else np.nan
-        for position in range(longest - 1, -1, -1):
-            _turn(arriving, sources, size, work, spare)
-            peak, choice = splat(never), splat(real(0))
-            for state in range(size):
-                values = load(work, position * tile + state * LANES, LANES, never)
-                values = values + load(work, spare + state * LANES, LANES, never)
-                choice = where_above(values, peak, splat(real(state)), choice)
-                peak = maximum(values, peak)
-            store(lanes, 0, LANES, choice)
-            store(lanes, LANES, LANES, peak)
-            for lane in range(LANES):
-                sentence = members[lane]
-                if position >= lengths[sentence]:
-                    break
-                if position == lengths[sentence] - 1:
-                    scores[sentence] = totals[lane] + lanes[LANES + lane]
-                label = int(lanes[lane]) if scores[sentence] > -np.inf else 0
-                labels[firsts[sentence] + position], sources[lane] = label, label * width
+            sentence = order[min(rank + lane, last)]  # Spare lanes repeat a sentence.
+            group.sentences[lane] = sentence
+            group.firsts[lane] = firsts[sentence]
+            group.lengths[lane] = lengths[sentence]
+            group.upcoming[lane] = firsts[order[min(rank + LANES + lane, last)]]
+            group.totals[lane] = 0
+        _forward(emissions, group, tables, trellis, states)
+        _trace_back(group, tables, trellis, labels, scores)
 
 
-@inlined
-def _turn(table: Array, sources: Array, size: int, work: Array, at: int) -> None:
-    """Copy 16 rows of `table`, from the flat indices `sources`, to `work[at:]` as (size, 16).
+@phase
+def _forward(
+    emissions: FloatArray, group: _Group, tables: _Tables, trellis: FloatArray, states: IntArray
+) -> None:
+    """Fill `trellis` and the group's totals, which are NaN for bad scores."""
+    size = emissions.shape[1]
+    valid = ALL_LANES
+    survivors = 0
+    for position in range(group.lengths[0]):
+        for lane in range(LANES):  # A sentence that has ended repeats its last token.
+            group.rows[lane] = group.firsts[lane] + min(position, group.lengths[lane] - 1)
+            # Sorting scatters the sentences, so the processor cannot guess what comes next.
+            prefetch(emissions, (group.upcoming[lane] + position) * size)
+        _transpose_rows(emissions, group.rows, size, trellis, position)
+        peak, token_valid = _advance(position, states, survivors, tables, trellis)
+        valid &= token_valid
+        store_whole(group.peaks, 0, peak)
+        for lane in range(LANES):
+            group.totals[lane] += group.peaks[lane] if position < group.lengths[lane] else 0
+        survivors = _prune(position, peak, tables, trellis, states)
+    for lane in range(LANES):
+        if not valid & (1 << lane):
+            group.totals[lane] = np.nan
 
-    Rows of -inf follow, at least up to a multiple of four.
+
+@phase
+def _advance(
+    position: int, states: IntArray, survivors: int, tables: _Tables, trellis: FloatArray
+) -> tuple[Vector, int]:
+    """Viterbi's step: add to the emissions at `position` the best that arrives from a survivor.
+
+    Returns the best scores, and the mask of the lanes that held no bad score.
     """
-    never = table.dtype.type(-np.inf)
+    size = len(tables.start)
+    peak = full_like(trellis, -np.inf)
+    valid = ALL_LANES
+    for a in range(0, size, _LABELS_AT_ONCE):
+        b = min(a + 1, size - 1)
+        c = min(a + 2, size - 1)
+        d = min(a + 3, size - 1)
+        into_a = into_b = into_c = into_d = full_like(trellis, -np.inf)
+        if position == 0:
+            into_a = splat(tables.start[a])
+            into_b = splat(tables.start[b])
+            into_c = splat(tables.start[c])
+            into_d = splat(tables.start[d])
+        for survivor in range(survivors):
+            state = states[survivor]
+            lag = load_whole(trellis, (position - 1, state * LANES))
+            into_a = maximum(lag + splat(tables.arriving[a, state]), into_a)
+            into_b = maximum(lag + splat(tables.arriving[b, state]), into_b)
+            into_c = maximum(lag + splat(tables.arriving[c, state]), into_c)
+            into_d = maximum(lag + splat(tables.arriving[d, state]), into_d)
+        label = a
+        for arriving in (into_a, into_b, into_c, into_d):  # Labels past the last one emit -inf.
+            scores = arriving + load_whole(trellis, (position, label * LANES))
+            store_whole(trellis, (position, label * LANES), scores)
+            valid &= below_infinity(scores)
+            peak = maximum(scores, peak)
+            label += 1
+    return peak, valid
+
+
+@phase
+def _prune(
+    position: int, peak: Vector, tables: _Tables, trellis: FloatArray, states: IntArray
+) -> int:
+    """Turn the scores at `position` into lags. List and count the states that some lane can use."""
+    size = len(tables.start)
+    assured = full_like(trellis, -np.inf)  # What reaches every next label, at the least.
+    for state in range(size):
+        lag = load_whole(trellis, (position, state * LANES)) - peak
+        store_whole(trellis, (position, state * LANES), lag)
+        assured = maximum(lag + splat(tables.lowest[state]), assured)
+    survivors = 0
+    for state in range(size):
+        hope = load_whole(trellis, (position, state * LANES)) + splat(tables.highest[state])
+        states[survivors] = state
+        survivors += above(assured, hope) != ALL_LANES  # A branch would be mispredicted.
+    return survivors
+
+
+@phase
+def _trace_back(
+    group: _Group, tables: _Tables, trellis: FloatArray, labels: LabelIds, scores: FloatArray
+) -> None:
+    """Fill the group's labels and scores. `group.rows` holds each lane's following label."""
+    size = len(tables.start)
+    scratch = len(trellis) - 1
+    for lane in range(LANES):
+        group.rows[lane] = size
+    for position in range(group.lengths[0] - 1, -1, -1):
+        _transpose_rows(tables.arriving, group.rows, size, trellis, scratch)
+        peak = full_like(trellis, -np.inf)
+        choice = full_like(trellis, 0)
+        for state in range(size):
+            lag = load_whole(trellis, (position, state * LANES))
+            onward = lag + load_whole(trellis, (scratch, state * LANES))
+            choice = where_above(onward, peak, full_like(trellis, state), choice)
+            peak = maximum(onward, peak)
+        store_whole(group.choices, 0, choice)
+        store_whole(group.peaks, 0, peak)
+        for lane in range(LANES):
+            if position >= group.lengths[lane]:
+                break
+            sentence = group.sentences[lane]
+            if position == group.lengths[lane] - 1:
+                scores[sentence] = group.totals[lane] + group.peaks[lane]
+            label = np.int64(group.choices[lane]) if scores[sentence] > -np.inf else np.int64(0)
+            labels[group.firsts[lane] + position] = label
+            group.rows[lane] = label
+
+
+@phase
+def _transpose_rows(
+    table: FloatArray, rows: IntArray, size: int, trellis: FloatArray, position: int
+) -> None:
+    """Put `table[rows, :size].T` at `position`, and then -inf up to a multiple of 4 states."""
     for block in range(0, size, LANES):
-        if size - block <= 4:  # Too few columns to pay for a whole tile.
-            for column in range(block, block + 4):
-                store(work, at + column * LANES, LANES, splat(never))
+        if size - block > _LABELS_AT_ONCE:
+            for lane in range(LANES):
+                row = load(table, (rows[lane], block), size - block, -np.inf)
+                store_whole(trellis, (position, (block + lane) * LANES), row)
+            transpose(trellis, (position, block * LANES))
+        else:  # Too few columns to pay for a whole tile.
+            for column in range(block, block + _LABELS_AT_ONCE):
+                store_whole(trellis, (position, column * LANES), full_like(trellis, -np.inf))
             for column in range(block, size):
                 for lane in range(LANES):
-                    cell = np.uint64(at + column * LANES + lane)
-                    work.flat[cell] = table.flat[np.uint64(sources[lane] + column)]
-            break
-        for lane in range(LANES):
-            row = load(table, sources[lane] + block, size - block, never)
-            store(work, at + (block + lane) * LANES, LANES, row)
-        transpose(work, at + block * LANES)
+                    cell = unsigned(position), unsigned(column * LANES + lane)
+                    trellis[cell] = table[unsigned(rows[lane]), unsigned(column)]

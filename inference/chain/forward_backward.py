@@ -1,40 +1,72 @@
-"""Forward-backward on first-order chains. Shapes are not checked here.
+"""Forward-backward on first-order chains under one shared table. Shapes are not checked here.
 
-The method is that of `windows`, tuned for one shared table of transitions. Four sentences advance
-together, so each transition read serves four products; both passes skip the states whose mass
-would vanish in rounding; and the pairwise marginals of all tokens come from one matrix product.
+The method is that of `higher_order_forward_backward`, which also takes the first-order chains
+that have a table for each token. This one wins whenever the table is shared. Four sentences
+advance together, so each transition read serves four products; both passes skip the states whose
+mass would vanish in rounding; and the pairwise marginals of all tokens are one matrix product.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from distrolearn.base.compiling import inlined, kernel
+from distrolearn.base.compiling import kernel, phase
 from distrolearn.base.simd import (
     LANES,
+    Real,
     above,
+    epsilon,
     exp,
     first_lane,
+    full_like,
     largest,
-    load,
+    load_row,
+    load_whole,
     maximum,
     padded_rows,
     splat,
-    store,
+    store_row,
+    store_whole,
+    tiny,
     total,
     where_above,
 )
-from distrolearn.base.types import Array
+from distrolearn.base.types import FloatArray, IntArray
+from distrolearn.inference.chain.batching import longest_first
 from distrolearn.inference.chain.higher_order_forward_backward import (
-    redo_in_log_space,
+    FLOOR_EXPONENT,
+    NEGLIGIBLE_ULPS,
     window_marginals,
 )
-from distrolearn.inference.chain.viterbi import longest_first
+from distrolearn.inference.chain.log_space_forward_backward import redo_in_log_space
 
-_ROWS, _PANEL = 4, 2 * LANES
+# Four sentences by two vectors make eight independent sums, which fit in the registers.
+_GROUP = 4
+_PANEL = 2 * LANES
+# Logarithms are slow, so masses are multiplied until they pass this or its inverse. One more
+# float32 mass cannot then leave the range of float64.
+_GREATEST_PRODUCT = 1e50
+
+
+class _Work(NamedTuple):
+    """What the passes keep. `width` is L padded to whole vectors."""
+
+    forward: FloatArray  # (tokens, width): α, scaled to sum to 1.
+    shares: FloatArray  # (tokens, width): what arrived, and then the weighted marginal over that.
+    sent: FloatArray  # (4, width): what each sentence of the group sends to its next token.
+    received: FloatArray  # (4, width): that times the transitions.
+    senders: IntArray  # (width / 16,): masks of the states that send enough to matter.
+    states: IntArray  # (L,): room to list those.
 
 
 def chain_marginals(
-    emissions: Array, transitions: Array, lengths: Array, weights: Array, *, pairs: bool = True
-) -> tuple[Array, Array, Array]:
+    emissions: FloatArray,
+    transitions: FloatArray,
+    lengths: IntArray,
+    weights: FloatArray,
+    *,
+    pairs: bool = True,
+) -> tuple[FloatArray, FloatArray, FloatArray]:
     """Log-partition (sentences,), and unary (tokens, L) and pairwise marginals.
 
     `emissions` is C-contiguous (tokens, L) and sets the precision. The pairwise marginals have
@@ -43,20 +75,37 @@ def chain_marginals(
     the marginals. A sentence with no possible path has log-partition -inf, one that holds NaN or
     +inf has NaN, and the marginals of either are 0.
     """
-    (tokens, size), dtype = emissions.shape, emissions.dtype
+    tokens, size = emissions.shape
+    dtype = emissions.dtype
     transitions = np.ascontiguousarray(transitions, dtype)
     weights = np.ascontiguousarray(weights, np.float64)
     if transitions.ndim == 3:
         return window_marginals(emissions, transitions, lengths, weights, order=1)
-    log_partition, unary = np.zeros(len(lengths)), np.empty(emissions.shape, dtype)
-    pairwise, shift = np.zeros((size, size), dtype), float(transitions.max())
+
+    log_partition = np.zeros(len(lengths))
+    unary = np.empty(emissions.shape, dtype)
+    pairwise = np.zeros((size, size), dtype)
+    shift = float(transitions.max())
     if np.isfinite(shift):
         factors = np.exp(transitions - shift)
-        forward, shares = padded_rows(tokens, size, dtype), padded_rows(tokens, size, dtype)
-        tables = _panels(factors), _panels(factors.T), factors.min()
-        order, work = longest_first(lengths), (forward, shares, padded_rows(2 * _ROWS, size, dtype))
-        _scaled(emissions, lengths, order, weights, *tables, shift, *work, log_partition, unary)
-        if pairs:
+        forward = padded_rows(tokens, size, dtype)
+        shares = padded_rows(tokens, size, dtype)
+        scaled_passes(
+            emissions,
+            lengths,
+            longest_first(lengths),
+            weights,
+            _panels(factors),
+            _panels(factors.T),
+            factors.min(),
+            shift,
+            forward,
+            shares,
+            padded_rows(2 * _GROUP, size, dtype),
+            log_partition,
+            unary,
+        )
+        if pairs:  # A first token's shares are 0, so no pair spans two sentences.
             pairwise = factors * (forward[:-1, :size].T @ shares[1:, :size])
     else:
         log_partition[lengths > 0] = np.nan
@@ -66,145 +115,231 @@ def chain_marginals(
     return log_partition, unary, pairwise
 
 
-def _panels(matrix: Array) -> Array:
+def _panels(matrix: FloatArray) -> FloatArray:
     """`matrix` (L, L) cut into strips (panels, L, 32), so that a product reads it in order."""
-    size, (whole, rest) = len(matrix), divmod(len(matrix), _PANEL)
-    panels = padded_rows(-(-size // _PANEL) * size, _PANEL, matrix.dtype).reshape(-1, size, _PANEL)
+    size = len(matrix)
+    whole, rest = divmod(size, _PANEL)
+    count = whole + 1 if rest else whole
+    panels = padded_rows(count * size, _PANEL, matrix.dtype).reshape(count, size, _PANEL)
     panels[:whole] = matrix[:, : size - rest].reshape(size, whole, _PANEL).swapaxes(0, 1)
-    panels[whole:, :, :rest], panels[whole:, :, rest:] = matrix[:, size - rest :], 0
+    if rest:
+        panels[whole, :, :rest] = matrix[:, size - rest :]
+        panels[whole, :, rest:] = 0
     return panels
 
 
-@inlined
-def _multiply(rows: Array, panels: Array, masks: Array, states: Array) -> None:
-    """`rows[4:] = rows[:4] @ matrix`, over the states set in `masks`, which are cleared."""
-    size, width, nothing, count = panels.shape[1], rows.shape[1], rows.dtype.type(0), 0
-    for block in range(len(masks)):
-        bits, masks[block] = masks[block], 0
-        while bits:
-            states[count] = block * LANES + first_lane(bits)
-            bits, count = bits & (bits - 1), count + 1
-    for panel in range(len(panels)):
-        a0 = a1 = b0 = b1 = c0 = c1 = d0 = d1 = splat(nothing)
-        for n in range(count):
-            state = states[n]
-            at = (panel * size + state) * _PANEL
-            left, right = load(panels, at, LANES, nothing), load(panels, at + LANES, LANES, nothing)
-            a, b = splat(rows[0, state]), splat(rows[1, state])
-            c, d = splat(rows[2, state]), splat(rows[3, state])
-            a0, a1, b0, b1 = a0 + a * left, a1 + a * right, b0 + b * left, b1 + b * right
-            c0, c1, d0, d1 = c0 + c * left, c1 + c * right, d0 + d * left, d1 + d * right
-        at = _ROWS * width + panel * _PANEL
-        for left, right in ((a0, a1), (b0, b1), (c0, c1), (d0, d1)):
-            store(rows, at, LANES, left)
-            if panel * _PANEL + LANES < width:
-                store(rows, at + LANES, LANES, right)
-            at += width
-
-
 @kernel
-def _scaled(
-    emissions: Array,
-    lengths: Array,
-    order: Array,
-    weights: Array,
-    outgoing: Array,
-    incoming: Array,
-    least_factor: float,
+def scaled_passes(
+    emissions: FloatArray,
+    lengths: IntArray,
+    order: IntArray,
+    weights: FloatArray,
+    outgoing: FloatArray,
+    incoming: FloatArray,
+    least_factor: Real,
     shift: float,
-    forward: Array,
-    shares: Array,
-    rows: Array,
-    log_partition: Array,
-    unary: Array,
+    forward: FloatArray,
+    shares: FloatArray,
+    messages: FloatArray,
+    log_partition: FloatArray,
+    unary: FloatArray,
 ) -> None:
-    """Fill `unary` and `log_partition`, which is NaN where log space is needed.
+    """Fill `forward`, `shares`, `unary` and `log_partition`, which is NaN if log space is needed.
 
-    Leaves in `forward` the forward probabilities, and in `shares` the weighted marginals divided
-    by what arrived, which are 0 at a first token. Both are (tokens, width).
+    `outgoing` holds the panels of the factors exp(T - shift), and `incoming` those of their
+    transpose. `messages` (8, width) is room for what is sent and received.
     """
-    real, size, width = emissions.dtype.type, emissions.shape[1], rows.shape[1]
-    never, nothing, zero, one = real(-np.inf), real(0), splat(real(0)), splat(real(1))
-    negligible, floor = real(np.finfo(real).eps / 4), splat(real(np.finfo(real).tiny ** 0.75))
-    faint = splat(negligible * real(least_factor))  # Every state receives at least `least_factor`.
-    states, masks = np.empty(size, np.uint32), np.empty(width // LANES, np.int64)
-    firsts, masses, first = np.empty(len(lengths), np.int64), np.empty(_ROWS), 0
+    width = messages.shape[1]
+    work = _Work(
+        forward,
+        shares,
+        sent=messages[:_GROUP],
+        received=messages[_GROUP:],
+        senders=np.empty(width // LANES, np.int64),
+        states=np.empty(emissions.shape[1], np.uint32),
+    )
+    _clear(messages, 0, len(messages))
+    for block in range(len(work.senders)):
+        work.senders[block] = 0
+    firsts = np.empty(len(lengths), np.int64)
+    first = 0
     for sentence in range(len(lengths)):
-        firsts[sentence], first = first, first + lengths[sentence]
-    for block in range(0, rows.size, LANES):
-        store(rows, block, LANES, zero)
-    masks[:] = 0
-    for group in range(0, len(order), _ROWS):
-        members, longest = min(_ROWS, len(order) - group), lengths[order[group]]
-        masses[:] = 1
+        firsts[sentence] = first
+        first += lengths[sentence]
+    products = np.empty(_GROUP)  # Of each sentence's masses since its last logarithm.
+
+    for rank in range(0, len(order), _GROUP):
+        members = min(_GROUP, len(order) - rank)
+        longest = lengths[order[rank]]
+        for member in range(members):
+            products[member] = 1
+
         for position in range(longest):
-            _multiply(rows, outgoing, masks, states)
-            for row in range(members):
-                sentence = order[group + row]
+            _multiply(outgoing, work)
+            for member in range(members):
+                sentence = order[rank + member]
                 if position >= lengths[sentence]:
                     break
-                token, top, sums = firsts[sentence] + position, splat(never), zero
-                for block in range(0, size, LANES):
-                    top = maximum(load(emissions, token * size + block, size - block, never), top)
-                peak = largest(top)
-                for block in range(0, size, LANES):
-                    arriving = load(rows, (_ROWS + row) * width + block, LANES, nothing)
-                    arriving = arriving if position else one
-                    values = load(emissions, token * size + block, size - block, never)
-                    values = maximum(floor, arriving * exp(values - splat(peak)))
-                    arriving = where_above(values, floor, arriving, zero)  # 0 marks a raised one.
-                    store(shares, token * width + block, LANES, arriving)
-                    store(rows, row * width + block, LANES, values)
-                    sums = sums + values
-                mass = total(sums)
-                inverse = splat(real(1) / mass)
-                for block in range(0, size, LANES):
-                    values = load(rows, row * width + block, LANES, nothing) * inverse
-                    store(rows, row * width + block, LANES, values)
-                    store(forward, token * width + block, LANES, values)
-                    if position < lengths[sentence] - 1:
-                        labels = (1 << min(size - block, LANES)) - 1
-                        masks[block // LANES] |= above(values, faint) & labels
+                token = firsts[sentence] + position
+                is_last = position == lengths[sentence] - 1
+                peak, mass = _forward_step(
+                    emissions, token, member, position == 0, is_last, least_factor, work
+                )
                 log_partition[sentence] += peak + (shift if position else 0.0)
-                masses[row] *= mass
-                if not 1e-50 < masses[row] < 1e50 or position == lengths[sentence] - 1:
-                    log_partition[sentence] += np.log(masses[row])
-                    masses[row] = 1
+                products[member] *= mass
+                if is_last or not 1 / _GREATEST_PRODUCT < products[member] < _GREATEST_PRODUCT:
+                    log_partition[sentence] += np.log(products[member])
+                    products[member] = 1
 
         for position in range(longest - 1, -1, -1):
-            _multiply(rows, incoming, masks, states)
-            for row in range(members):
-                sentence = order[group + row]
+            _multiply(incoming, work)
+            for member in range(members):
+                sentence = order[rank + member]
                 if position >= lengths[sentence]:
                     break
-                at, sums = (firsts[sentence] + position) * width, zero
-                for block in range(0, size, LANES):
-                    values = load(forward, at + block, LANES, nothing)
-                    if position < lengths[sentence] - 1:
-                        values = values * load(rows, (_ROWS + row) * width + block, LANES, nothing)
-                    store(rows, row * width + block, LANES, values)
-                    sums = sums + values
-                inverse = splat(real(1) / total(sums))  # Near 1; keeps rounding from building up.
-                weight, doubts = splat(real(weights[sentence])), 0
-                for block in range(0, size, LANES):
-                    values = load(rows, row * width + block, LANES, nothing) * inverse
-                    arriving = load(shares, at + block, LANES, nothing)
-                    sure = where_above(arriving, zero, values, zero)
-                    doubts |= above(values - sure, splat(negligible))
-                    cell = (firsts[sentence] + position) * size + block
-                    store(unary, cell, size - block, sure * weight)
-                    sure = sure if position else zero
-                    share = where_above(sure, splat(negligible), sure / arriving, zero)
-                    masks[block // LANES] |= above(sure, splat(negligible))
-                    store(rows, row * width + block, LANES, share)
-                    store(shares, at + block, LANES, share * weight)
-                if doubts:
+                token = firsts[sentence] + position
+                is_last = position == lengths[sentence] - 1
+                reliable = _backward_step(
+                    unary, token, member, position == 0, is_last, weights[sentence], work
+                )
+                if not reliable:
                     log_partition[sentence] = np.nan
 
     for sentence in order:
-        if not np.isfinite(log_partition[sentence]):
+        if not np.isfinite(log_partition[sentence]):  # Keep it out of the pairwise marginals.
             log_partition[sentence] = np.nan
-            first = firsts[sentence] * width
-            for block in range(first, first + lengths[sentence] * width, LANES):
-                store(forward, block, LANES, zero)
-                store(shares, block, LANES, zero)
+            _clear(forward, firsts[sentence], lengths[sentence])
+            _clear(shares, firsts[sentence], lengths[sentence])
+
+
+@phase
+def _clear(rows: FloatArray, first: int, count: int) -> None:
+    """Set `count` padded rows to 0."""
+    width = rows.shape[1]
+    for index in range(first * width, (first + count) * width, LANES):
+        store_whole(rows, index, full_like(rows, 0))
+
+
+@phase
+def _multiply(panels: FloatArray, work: _Work) -> None:
+    """`received = sent @ matrix`, over the states in `senders`, which is then cleared."""
+    count = 0
+    for block in range(len(work.senders)):
+        mask = work.senders[block]
+        work.senders[block] = 0
+        while mask:
+            work.states[count] = block * LANES + first_lane(mask)
+            mask &= mask - 1
+            count += 1
+
+    for panel in range(len(panels)):
+        # The sums for sentences a to d, over the panel's left and right vectors.
+        a_left = b_left = c_left = d_left = full_like(panels, 0)
+        a_right = b_right = c_right = d_right = full_like(panels, 0)
+        for sender in range(count):
+            state = work.states[sender]
+            row = (panel * panels.shape[1] + state) * _PANEL
+            left = load_whole(panels, row)
+            right = load_whole(panels, row + LANES)
+            a = splat(work.sent[0, state])
+            b = splat(work.sent[1, state])
+            c = splat(work.sent[2, state])
+            d = splat(work.sent[3, state])
+            a_left, a_right = a_left + a * left, a_right + a * right
+            b_left, b_right = b_left + b * left, b_right + b * right
+            c_left, c_right = c_left + c * left, c_right + c * right
+            d_left, d_right = d_left + d * left, d_right + d * right
+        column = panel * _PANEL
+        sums = (a_left, a_right), (b_left, b_right), (c_left, c_right), (d_left, d_right)
+        for member, (left, right) in enumerate(sums):
+            store_whole(work.received, (member, column), left)
+            if column + LANES < work.received.shape[1]:
+                store_whole(work.received, (member, column + LANES), right)
+
+
+@phase
+def _forward_step(
+    emissions: FloatArray,
+    token: int,
+    member: int,
+    is_first: bool,
+    is_last: bool,
+    least_factor: Real,
+    work: _Work,
+) -> tuple[Real, Real]:
+    """α[t] = received · exp(e[t] - peak) / mass, which is sent on. Returns the peak and mass."""
+    size = emissions.shape[1]
+    real = emissions.dtype.type
+    zero = full_like(emissions, 0)
+    floor = full_like(emissions, tiny(emissions) ** FLOOR_EXPONENT)
+
+    top = full_like(emissions, -np.inf)
+    for block in range(0, size, LANES):
+        top = maximum(load_row(emissions, (token, block), -np.inf), top)
+    peak = largest(top)
+
+    sums = zero
+    for block in range(0, size, LANES):
+        received = load_whole(work.received, (member, block))
+        arriving = full_like(emissions, 1) if is_first else received
+        emitted = exp(load_row(emissions, (token, block), -np.inf) - splat(peak))
+        alpha = maximum(floor, arriving * emitted)
+        # An arrival of 0 marks a state that was raised to the floor.
+        store_whole(work.shares, (token, block), where_above(alpha, floor, arriving, zero))
+        store_whole(work.sent, (member, block), alpha)
+        sums = sums + alpha
+    mass = total(sums)
+
+    inverse = splat(real(1) / mass)
+    # Every state receives at least `least_factor`, so less than this would be lost in rounding.
+    faint = splat(real(NEGLIGIBLE_ULPS * epsilon(emissions)) * real(least_factor))
+    for block in range(0, size, LANES):
+        alpha = load_whole(work.sent, (member, block)) * inverse
+        store_whole(work.sent, (member, block), alpha)
+        store_whole(work.forward, (token, block), alpha)
+        if not is_last:
+            real_labels = (1 << min(size - block, LANES)) - 1
+            work.senders[block // LANES] |= above(alpha, faint) & real_labels
+    return peak, mass
+
+
+@phase
+def _backward_step(
+    unary: FloatArray,
+    token: int,
+    member: int,
+    is_first: bool,
+    is_last: bool,
+    weight: float,
+    work: _Work,
+) -> bool:
+    """marginal[t] = α[t] · received. What is sent back is that over what had arrived at t.
+
+    Returns whether the states that were raised to the floor got no mass to speak of.
+    """
+    size = unary.shape[1]
+    zero = full_like(unary, 0)
+    negligible = full_like(unary, NEGLIGIBLE_ULPS * epsilon(unary))
+
+    sums = zero
+    for block in range(0, size, LANES):
+        marginal = load_whole(work.forward, (token, block))
+        if not is_last:
+            marginal = marginal * load_whole(work.received, (member, block))
+        store_whole(work.sent, (member, block), marginal)
+        sums = sums + marginal
+    inverse = splat(unary.dtype.type(1) / total(sums))  # Near 1; keeps rounding from building up.
+
+    doubtful = 0
+    for block in range(0, size, LANES):
+        marginal = load_whole(work.sent, (member, block)) * inverse
+        arriving = load_whole(work.shares, (token, block))
+        sure = where_above(arriving, zero, marginal, zero)
+        doubtful |= above(marginal - sure, negligible)
+        store_row(unary, (token, block), sure * full_like(unary, weight))
+        handed_back = zero if is_first else sure
+        share = where_above(handed_back, negligible, handed_back / arriving, zero)
+        work.senders[block // LANES] |= above(handed_back, negligible)
+        store_whole(work.sent, (member, block), share)
+        store_whole(work.shares, (token, block), share * full_like(unary, weight))
+    return not doubtful

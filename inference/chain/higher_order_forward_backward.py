@@ -1,6 +1,10 @@
 """Forward-backward on chains of any order, whose state is the window of the last `order` labels.
 
-With L labels there are S = L^order states, numbered with the newest label turning fastest.
+It alone takes order 2, or a table for each token. At order 1 under a shared table,
+`forward_backward` is faster.
+
+With L labels there are S = L^order states, numbered with the newest label turning fastest. Two
+successive windows have an *overlap* of `order - 1` labels, which can be chosen in S / L ways.
 `local` (tokens, S) scores each token's state. `steps` (tokens or 1, S, L) scores the previous state
 with the new label, and is ignored at a sentence's first `order` tokens.
 
@@ -14,193 +18,253 @@ and never lost. If such a state still ends up with no mass, underflow did not ma
 the sentence is done again in log space.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from distrolearn.base.compiling import kernel
+from distrolearn.base.compiling import kernel, phase
 from distrolearn.base.simd import (
     LANES,
+    Real,
+    Vector,
     above,
+    epsilon,
     exp,
+    full_like,
     largest,
     load,
+    load_row,
     maximum,
     splat,
     store,
+    store_row,
+    tiny,
     total,
     where_above,
 )
-from distrolearn.base.types import Array
+from distrolearn.base.types import FloatArray, IntArray
+from distrolearn.inference.chain.log_space_forward_backward import redo_in_log_space
+
+FLOOR_EXPONENT = 0.75
+"""The floor is the least normal float to this power, so that it can still be scaled down."""
+NEGLIGIBLE_ULPS = 0.25
+"""A probability below this many ulps of 1 is lost when added to 1."""
+
+
+class _Trellis(NamedTuple):
+    """The room for one sentence's passes."""
+
+    forward: FloatArray  # (positions, S), not yet divided by each position's mass.
+    arriving: FloatArray  # (positions, S)
+    marginal: FloatArray  # (S,), at the backward pass's current token.
+    shares: FloatArray  # (S,): that over what arrived.
 
 
 def window_marginals(
-    local: Array, steps: Array, lengths: Array, weights: Array, order: int
-) -> tuple[Array, Array, Array]:
+    local: FloatArray, steps: FloatArray, lengths: IntArray, weights: FloatArray, order: int
+) -> tuple[FloatArray, FloatArray, FloatArray]:
     """Log-partition (sentences,), and weighted marginals shaped like `local` and like `steps`."""
-    factors, shifts = _exponentiate(steps)
-    log_partition, states = np.empty(len(lengths)), np.empty_like(local)
+    factors = np.empty(steps.shape, steps.dtype)
+    shifts = np.empty(len(steps))
+    _exponentiate(steps, factors, shifts)
+    log_partition = np.empty(len(lengths))
+    states = np.empty_like(local)
     flows = np.zeros_like(steps)
-    _scaled(local, factors, shifts, lengths, weights, order, log_partition, states, flows)
-    if (failed := np.isnan(log_partition)).any():  # Their flows are mixed in with the rest.
+    results = log_partition, states, flows
+    _scaled_passes(local, factors, shifts, lengths, weights, order, *results)
+    failed = np.isnan(log_partition)
+    if failed.any():  # Their flows are mixed in with the rest, so start again without them.
         flows[:] = 0
         others = np.where(failed, 0, weights)
-        _scaled(local, factors, shifts, lengths, others, order, log_partition, states, flows)
-        redo_in_log_space(local, steps, lengths, weights, order, log_partition, states, flows)
-    return log_partition, states, flows
+        _scaled_passes(local, factors, shifts, lengths, others, order, *results)
+        redo_in_log_space(local, steps, lengths, weights, order, *results)
+    return results
 
 
 @kernel
-def _exponentiate(steps: Array) -> tuple[Array, Array]:
-    """`exp(steps - shifts)`, and the shifts: each table's best score, or NaN if it is unusable."""
-    factors, shifts = np.empty(steps.shape, steps.dtype), np.empty(len(steps))
-    cells, never = steps.shape[1] * steps.shape[2], steps.dtype.type(-np.inf)
+def _exponentiate(steps: FloatArray, factors: FloatArray, shifts: FloatArray) -> None:
+    """`factors = exp(steps - shifts)`. A shift is its table's best score, or NaN if unusable."""
+    cells = steps.shape[1] * steps.shape[2]
     for table in range(len(steps)):
-        at, top, sums = table * cells, splat(never), splat(steps.dtype.type(0))
+        first = table * cells
+        top = full_like(steps, -np.inf)
         for block in range(0, cells, LANES):
-            top = maximum(load(steps, at + block, cells - block, never), top)
+            top = maximum(load(steps, first + block, cells - block, -np.inf), top)
         peak = largest(top)
+        sums = full_like(steps, 0)
         for block in range(0, cells, LANES):
-            values = exp(load(steps, at + block, cells - block, never) - splat(peak))
-            store(factors, at + block, cells - block, values)
-            sums = sums + values
+            factor = exp(load(steps, first + block, cells - block, -np.inf) - splat(peak))
+            store(factors, first + block, cells - block, factor)
+            sums = sums + factor
         shifts[table] = peak if total(sums) > 0 else np.nan
-    return factors, shifts
 
 
 @kernel
-def _scaled(
-    local: Array,
-    factors: Array,
-    shifts: Array,
-    lengths: Array,
-    weights: Array,
+def _scaled_passes(
+    local: FloatArray,
+    factors: FloatArray,
+    shifts: FloatArray,
+    lengths: IntArray,
+    weights: FloatArray,
     order: int,
-    log_partition: Array,
-    states: Array,
-    flows: Array,
+    log_partition: FloatArray,
+    states: FloatArray,
+    flows: FloatArray,
 ) -> None:
     """Fill `states` and `log_partition`, which is NaN where log space is needed; add to `flows`."""
-    real, varying, (_, count, size) = local.dtype.type, int(len(factors) > 1), factors.shape
-    kept = count // size  # The ways to choose the labels that two successive windows share.
-    never, nothing, zero, one = real(-np.inf), real(0), splat(real(0)), splat(real(1))
-    negligible, floor = real(np.finfo(real).eps / 4), real(np.finfo(real).tiny ** 0.75)
+    real = local.dtype.type
+    count = local.shape[1]
+    varying = len(factors) > 1
     longest = 0
     for length in lengths:
         longest = max(longest, length)
-    forward, arriving = np.empty((longest, count), real), np.empty((longest, count), real)
-    marginal, shares = np.empty(count, real), np.empty(count, real)
-    end = 0
+    trellis = _Trellis(
+        forward=np.empty((longest, count), real),
+        arriving=np.empty((longest, count), real),
+        marginal=np.empty(count, real),
+        shares=np.empty(count, real),
+    )
+    stop = 0
     for sentence, length in enumerate(lengths):
-        first, end = end, end + length
-        logarithm, scale = 0.0, real(1)
-        for position in range(length):
-            token, here, stepping = first + position, position * count, position >= order
-            for shared in range(kept):
-                for block in range(0, size, LANES):
-                    a, b, c = zero if position else one, zero, zero  # In turn, to hide latency.
-                    for state in range(shared, count if position else 0, kept):
-                        cell = (token * varying * count + state) * size + block
-                        step = load(factors, cell, size - block, nothing) if stepping else one
-                        a, b, c = b, c, a + step * splat(forward[position - 1, state])
-                    store(arriving, here + shared * size + block, size - block, a + b + c)
-            top, sums = splat(never), zero
-            for block in range(0, count, LANES):
-                top = maximum(load(local, token * count + block, count - block, never), top)
-            peak = largest(top)
-            for block in range(0, count, LANES):
-                values = exp(load(local, token * count + block, count - block, never) - splat(peak))
-                values = values * load(arriving, here + block, count - block, nothing)
-                values = maximum(splat(floor), values * splat(scale))
-                store(forward, here + block, count - block, values)
-                sums = sums + values
-            scale = real(1) / total(sums)
-            logarithm += peak - np.log(np.float64(scale))
-            logarithm += shifts[token * varying] if stepping else 0.0
+        first = stop
+        stop = first + length
 
-        weight, doubts = splat(real(weights[sentence])), zero
-        for state in range(count if length else 0):
-            marginal[state] = forward[length - 1, state] * scale
-        for position in range(length - 1 if np.isfinite(logarithm) else -1, -1, -1):
-            token, here, stepping = first + position, position * count, position >= order
-            sums = zero
-            for block in range(0, count, LANES):
-                sums = sums + load(marginal, block, count - block, nothing)
-            inverse = splat(real(1) / total(sums))  # Near 1; keeps rounding from building up.
-            for block in range(0, count, LANES):
-                values = load(marginal, block, count - block, nothing) * inverse
-                sent = load(forward, here + block, count - block, nothing)
-                sure = where_above(sent, splat(floor), values, zero)
-                doubts = maximum(values - sure, doubts)
-                store(states, token * count + block, count - block, sure * weight)
-                share = sure / load(arriving, here + block, count - block, nothing)
-                share = where_above(sure, splat(negligible), share, zero)
-                store(shares, block, count - block, share)
-                store(marginal, block, count - block, zero)
-            for shared in range(kept if position else 0):
-                bits = 0
-                for block in range(0, size, LANES):
-                    bits |= above(load(shares, shared * size + block, size - block, nothing), zero)
-                for state in range(shared, count if bits else 0, kept):
-                    sums, sent = zero, splat(forward[position - 1, state])
-                    for block in range(0, size, LANES):
-                        flow = load(shares, shared * size + block, size - block, nothing) * sent
-                        if stepping:
-                            cell = (token * varying * count + state) * size + block
-                            flow = flow * load(factors, cell, size - block, nothing)
-                            values = load(flows, cell, size - block, nothing) + flow * weight
-                            store(flows, cell, size - block, values)
-                        sums = sums + flow
-                    marginal[state] = total(sums)
-        reliable = np.isfinite(logarithm) and largest(doubts) <= negligible
+        logarithm = 0.0
+        scale: Real = real(1)
+        for position in range(length):
+            token = first + position
+            table = token if varying else 0
+            has_step = position >= order
+            _send_forward(factors, table, has_step, position, trellis)
+            peak, scale = _emit(local, token, scale, position, trellis)
+            logarithm += peak - np.log(np.float64(scale))
+            logarithm += shifts[table] if has_step else 0.0
+        if not np.isfinite(logarithm):
+            log_partition[sentence] = np.nan
+            continue
+
+        weight = full_like(local, weights[sentence])
+        doubts = full_like(local, 0)
+        if length:
+            for state in range(count):
+                trellis.marginal[state] = trellis.forward[length - 1, state] * scale
+        for position in range(length - 1, -1, -1):
+            token = first + position
+            doubts = _record_marginal(states, token, weight, doubts, position, trellis)
+            if position:
+                table = token if varying else 0
+                _send_back(factors, flows, table, position >= order, weight, position, trellis)
+        reliable = largest(doubts) <= NEGLIGIBLE_ULPS * epsilon(local)
         log_partition[sentence] = logarithm if reliable else np.nan
 
 
-@np.errstate(all="ignore")  # The log-partition reports bad scores.
-def redo_in_log_space(
-    local: Array,
-    steps: Array,
-    lengths: Array,
-    weights: Array,
-    order: int,
-    log_partition: Array,
-    states: Array,
-    flows: Array,
+@phase
+def _send_forward(
+    factors: FloatArray, table: int, has_step: bool, position: int, trellis: _Trellis
 ) -> None:
-    """Fill `log_partition` and `states`, and add to `flows`, wherever `log_partition` is NaN.
+    """arriving[t, (overlap, label)] = Σ forward[t-1, state] · factor[state, label].
 
-    Few sentences need this, so it is plain numpy in float64, and never has to be compiled.
+    The sum is over the states that end in the overlap. At a first token it is 1.
     """
-    size, varying, ends = steps.shape[2], len(steps) > 1, lengths.cumsum()
+    _, count, size = factors.shape
+    overlaps = count // size
+    zero = full_like(factors, 0)
+    one = full_like(factors, 1)
+    for overlap in range(overlaps):
+        for block in range(0, size, LANES):
+            a = b = c = zero  # Three sums take turns, to hide the latency of adding.
+            if position == 0:
+                a = one
+            else:
+                for state in range(overlap, count, overlaps):
+                    factor = load_row(factors, (table, state, block), 0) if has_step else one
+                    a, b, c = b, c, a + factor * splat(trellis.forward[position - 1, state])
+            store(trellis.arriving, (position, overlap * size + block), size - block, a + b + c)
 
-    def arrivals(previous: Array, token: int, position: int) -> Array:
-        """Scores (L, S): the label that leaves the window, and the new state."""
-        step = steps[token * varying] if position >= order else np.zeros(size)
-        return np.reshape(previous[:, None] + step, (size, -1))
 
-    for sentence in np.flatnonzero(np.isnan(log_partition)):
-        first, length = ends[sentence] - lengths[sentence], lengths[sentence]
-        forward, masses = local[first : first + length].astype(np.float64), np.zeros(length)
-        for position, row in enumerate(forward):
-            if position:
-                row += _softmax(arrivals(forward[position - 1], first + position, position))[1]
-            marginal, masses[position] = _softmax(row)
-            row -= masses[position] if np.isfinite(masses[position]) else 0
-        log_partition[sentence] = masses.sum()
-        states[first : first + length] = 0
-        if not np.isfinite(log_partition[sentence]):
+@phase
+def _emit(
+    local: FloatArray, token: int, scale: Real, position: int, trellis: _Trellis
+) -> tuple[Real, Real]:
+    """forward[t] = arriving[t] · exp(local[t] - peak) · scale. Returns the peak and next scale."""
+    count = local.shape[1]
+    floor = full_like(local, tiny(local) ** FLOOR_EXPONENT)
+    top = full_like(local, -np.inf)
+    for block in range(0, count, LANES):
+        top = maximum(load_row(local, (token, block), -np.inf), top)
+    peak = largest(top)
+    sums = full_like(local, 0)
+    for block in range(0, count, LANES):
+        emitted = exp(load_row(local, (token, block), -np.inf) - splat(peak))
+        arriving = load(trellis.arriving, (position, block), count - block, 0)
+        forward = maximum(floor, emitted * arriving * splat(scale))
+        store(trellis.forward, (position, block), count - block, forward)
+        sums = sums + forward
+    return peak, local.dtype.type(1) / total(sums)
+
+
+@phase
+def _record_marginal(
+    states: FloatArray, token: int, weight: Vector, doubts: Vector, position: int, trellis: _Trellis
+) -> Vector:
+    """Move `marginal` to `states`, and set `shares`.
+
+    Returns `doubts`, raised to the mass of any state that had been raised to the floor.
+    """
+    count = states.shape[1]
+    zero = full_like(states, 0)
+    floor = full_like(states, tiny(states) ** FLOOR_EXPONENT)
+    negligible = full_like(states, NEGLIGIBLE_ULPS * epsilon(states))
+    sums = zero
+    for block in range(0, count, LANES):
+        sums = sums + load(trellis.marginal, block, count - block, 0)
+    inverse = splat(states.dtype.type(1) / total(sums))  # Near 1; keeps rounding from building up.
+    for block in range(0, count, LANES):
+        rest = count - block
+        marginal = load(trellis.marginal, block, rest, 0) * inverse
+        forward = load(trellis.forward, (position, block), rest, 0)
+        sure = where_above(forward, floor, marginal, zero)
+        doubts = maximum(marginal - sure, doubts)
+        store_row(states, (token, block), sure * weight)
+        share = sure / load(trellis.arriving, (position, block), rest, 0)
+        store(trellis.shares, block, rest, where_above(sure, negligible, share, zero))
+        store(trellis.marginal, block, rest, zero)
+    return doubts
+
+
+@phase
+def _send_back(
+    factors: FloatArray,
+    flows: FloatArray,
+    table: int,
+    has_step: bool,
+    weight: Vector,
+    position: int,
+    trellis: _Trellis,
+) -> None:
+    """flow[state, label] = forward[t-1, state] · factor[state, label] · share[(overlap, label)].
+
+    Its sum over the labels is the state's marginal at t-1.
+    """
+    _, count, size = factors.shape
+    overlaps = count // size
+    zero = full_like(factors, 0)
+    for overlap in range(overlaps):
+        successors = overlap * size
+        with_mass = 0
+        for block in range(0, size, LANES):
+            with_mass |= above(load(trellis.shares, successors + block, size - block, 0), zero)
+        if not with_mass:
             continue
-        for position in reversed(range(length)):
-            token = first + position
-            states[token] = weights[sentence] * marginal
-            if position:
-                flow = _softmax(arrivals(forward[position - 1], token, position))[0] * marginal
-                marginal = flow.reshape(-1, size).sum(axis=1)
-                if position >= order:
-                    flows[token * varying] += weights[sentence] * flow.reshape(-1, size)
-
-
-def _softmax(scores: Array) -> tuple[Array, Array]:
-    """Probabilities along the first axis, 0 if all is -inf, and the log-sum-exp, NaN for +inf."""
-    peak = np.maximum(scores.max(axis=0), np.finfo(scores.dtype).min)
-    terms = np.exp(scores - peak)
-    mass = terms.sum(axis=0)
-    return terms / np.maximum(mass, 1), peak + np.log(mass)
+        for state in range(overlap, count, overlaps):
+            sent = splat(trellis.forward[position - 1, state])
+            sums = zero
+            for block in range(0, size, LANES):
+                rest = size - block
+                flow = load(trellis.shares, successors + block, rest, 0) * sent
+                if has_step:
+                    cell = (table * count + state) * size + block
+                    flow = flow * load(factors, cell, rest, 0)
+                    store(flows, cell, rest, load(flows, cell, rest, 0) + flow * weight)
+                sums = sums + flow
+            trellis.marginal[state] = total(sums)

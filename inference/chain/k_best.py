@@ -1,83 +1,42 @@
-"""Listing the paths of a chain: all of them, or the best few. Shapes are not checked here."""
+"""The k best paths of a first-order chain. Shapes are not checked here.
+
+Every path but the best follows a better one from the end back to some token, takes another label
+there, and goes on by the best prefix. That is a *detour*. Each path found offers one detour a
+token, and a detour that is taken offers the next best label in its place: O(tokens * L) a path.
+"""
 
 import heapq
 
 import numpy as np
 
-from distrolearn.base.compiling import kernel
-from distrolearn.base.types import Array
+from distrolearn.base.compiling import kernel, phase
+from distrolearn.base.types import FloatArray, LabelIds
 
 
 @kernel
-def try_every_path(emissions: Array, transitions: Array, lengths: Array) -> tuple[Array, Array]:
-    """Labels (tokens,) and scores (sentences,) under `transitions` (tokens or 1, L, L).
-
-    The first label turns fastest and the first best path stays, which is Viterbi's rule for ties.
-    """
-    size, varying = emissions.shape[1], int(len(transitions) > 1)
-    labels, path = np.zeros(len(emissions), np.int32), np.zeros(len(emissions), np.int32)
-    scores, suffixes = np.empty(len(lengths)), np.empty(len(emissions))
-    end = 0
-    for sentence, length in enumerate(lengths):
-        first, end = end, end + length
-        best, changed = -np.inf if length else 0.0, end - 1
-        while first <= changed < end:
-            for token in range(changed, first - 1, -1):
-                suffixes[token] = emissions[token, path[token]]
-                if token + 1 < end:
-                    step = transitions[(token + 1) * varying, path[token], path[token + 1]]
-                    suffixes[token] += suffixes[token + 1] + step
-            if not suffixes[first] < np.inf:
-                best = np.nan
-            elif suffixes[first] > best:
-                best = suffixes[first]
-                for token in range(first, end):
-                    labels[token] = path[token]
-            changed = first
-            while changed < end and path[changed] == size - 1:
-                path[changed] = 0
-                changed += 1
-            if changed < end:
-                path[changed] += 1
-        scores[sentence] = best
-    return labels, scores
-
-
-@kernel
-def next_best_paths(prefixes: Array, transitions: Array, k: int) -> tuple[Array, Array]:
+def next_best_paths(
+    prefixes: FloatArray, transitions: FloatArray, k: int
+) -> tuple[LabelIds, FloatArray]:
     """Up to k paths (n, tokens) of one possible sentence, and how far each is behind the best (n,).
 
     `prefixes` (tokens, L) comes from `best_prefixes`, and `transitions` is (tokens or 1, L, L).
-    Every path but the best follows a better one from the end back to some token, takes another
-    label there, and goes on by the best prefix. So each path found offers one detour a token, and
-    a detour that is taken offers the next best label in its place: O(tokens * L) a path.
     """
-    (length, size), varying = prefixes.shape, int(len(transitions) > 1)
-    paths, lags = [np.empty(length, np.int32)], [0.0]
-    detours = [(0.0, 0, 0, 0)]  # Lag, the path that it leaves, token, label.
+    length, size = prefixes.shape
+    paths = [np.empty(length, np.int32)]
+    lags = [0.0]
+    detours = [(0.0, 0, 0, 0)]  # A heap of lag, the path that is left, token and label.
     detours.pop()  # It was there to tell numba the type.
-    values = np.empty(size)
-    turn = length
+    scores = np.empty(size)
+    turn = length  # The token of the newest path's detour. From there on its labels are set.
     while True:
         path = paths[-1]
         for token in range(min(turn, length - 1), -1, -1):
-            best = 0
-            for label in range(size):
-                value = prefixes[token, label]
-                if token + 1 < length:
-                    value += transitions[(token + 1) * varying, label, path[token + 1]]
-                values[label] = value
-                if value > values[best]:
-                    best = label
+            best = _score_labels(prefixes, transitions, path, token, scores)
             if token < turn:
                 path[token] = best
-            taken, runner_up, value = path[token], -1, -np.inf
-            for label in range(size):
-                ties_later = values[label] == values[taken] and label > taken
-                if (values[label] < values[taken] or ties_later) and values[label] > value:
-                    runner_up, value = label, values[label]
+            runner_up = _next_best_label(scores, path[token])
             if runner_up >= 0:
-                lag = lags[-1] + (values[taken] - value)
+                lag = lags[-1] + (scores[path[token]] - scores[runner_up])
                 heapq.heappush(detours, (lag, len(paths) - 1, token, runner_up))
         if len(paths) == k or not detours:
             break
@@ -85,8 +44,41 @@ def next_best_paths(prefixes: Array, transitions: Array, k: int) -> tuple[Array,
         paths.append(paths[parent].copy())
         paths[-1][turn] = label
         lags.append(lag)
+
     found = np.empty((len(paths), length), np.int32)
+    found_lags = np.empty(len(paths))
     for rank, path in enumerate(paths):
+        found_lags[rank] = lags[rank]
         for token in range(length):
             found[rank, token] = path[token]
-    return found, np.array(lags)
+    return found, found_lags
+
+
+@phase
+def _score_labels(
+    prefixes: FloatArray, transitions: FloatArray, path: LabelIds, token: int, scores: FloatArray
+) -> int:
+    """Fill `scores` (L,) for the labels at `token`, given the rest of `path`. Returns the best."""
+    table = token + 1 if len(transitions) > 1 else 0
+    best = 0
+    for label in range(len(scores)):
+        score = prefixes[token, label]
+        if token + 1 < len(path):
+            score += transitions[table, label, path[token + 1]]
+        scores[label] = score
+        if score > scores[best]:
+            best = label
+    return best
+
+
+@phase
+def _next_best_label(scores: FloatArray, taken: int) -> int:
+    """The possible label that ranks next after `taken`, or -1. In a tie the lower ranks first."""
+    runner_up = -1
+    best = -np.inf
+    for label in range(len(scores)):
+        ties_later = scores[label] == scores[taken] and label > taken
+        if (scores[label] < scores[taken] or ties_later) and scores[label] > best:
+            runner_up = label
+            best = scores[label]
+    return runner_up

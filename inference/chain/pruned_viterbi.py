@@ -1,278 +1,436 @@
 """Viterbi with exact pruning under one shared table T, a sentence at a time.
 
-Take a good state k at some token. State i can lie on the best path only if
+It wins under a trained model, where most tokens keep one state and time is linear in L. It also
+takes the batches that are too small, or have too many labels, for `batched_viterbi`.
 
-    score[i] - score[k] > floor[k, i] = min_j(T[k, j] - T[i, j]) - slack for rounding
+A state's *lag* is its score less the best at its token. Take a good state k, the *leader*. State i
+can lie on the best path only if
+
+    lag[i] - lag[k] > floor[k, i] = min_j(T[k, j] - T[i, j]) - slack for rounding
 
 All floors would cost L³, so each starts as the bound `min T[k] - max T[i]` and is made exact when
 it first lets a state through. Threads may share the floors: old and new give the same paths.
 
 Hard constraints would send most floors to -inf. So a label with few allowed predecessors (I-PER,
-E-PER) leaves T and is reached by a list of links instead, and k is the best state that still has
-a successor in T.
+E-PER) leaves T and is reached by a list of *links* instead, and the leader is the best state that
+still has a successor in T.
 """
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from distrolearn.base.compiling import inlined, kernel
+from distrolearn.base.compiling import inlined, kernel, phase, unsigned
 from distrolearn.base.simd import (
     ALL_LANES,
     LANES,
+    Real,
+    Vector,
     above,
+    below_infinity,
+    epsilon,
     first_lane,
+    full_like,
     largest,
-    load,
+    load_row,
+    load_whole,
     maximum,
     padded_rows,
     splat,
-    store,
+    store_whole,
+    tiny,
     where_above,
 )
-from distrolearn.base.types import Array
+from distrolearn.base.types import FloatArray, IntArray, LabelIds
 
-_START, _END, _EXITS = -3, -2, -1  # Rows of the table below T. _EXITS is -inf for a dead end.
+_SLACK_ULPS = 8  # Covers the rounding of the few sums that lie between a floor and its use.
+# Links are followed one by one, so they pay only for a label with few predecessors: the two that
+# BIOES allows, or fewer than it takes steps to read a row of T, at two vectors a step.
+_LINKS_ALWAYS_WORTHWHILE = 2
+_LABELS_PER_LINK = 2 * LANES
+
+
+class PruningTables(NamedTuple):
+    """What the search needs of the transitions. `width` is L padded to whole vectors."""
+
+    transitions: FloatArray  # (L + 1, width): T without the links, then the start scores.
+    end: FloatArray  # (width,)
+    dead_ends: FloatArray  # (width,): -inf for a state with no successor in T, and else 0.
+    floors: FloatArray  # (L, width), indexed [leader, state].
+    exact: IntArray  # (L, width / 16): masks of the floors that have been made exact.
+    links: IntArray  # (links, 2): source and target.
+    link_scores: FloatArray  # (links,)
+
+
+class _Trellis(NamedTuple):
+    """The room for one sentence's search.
+
+    The survivors of all tokens lie end to end, after a state L that stands for the start. Only the
+    pages that they fill are ever touched.
+    """
+
+    states: IntArray  # (survivors,)
+    lags: FloatArray  # (survivors,)
+    cuts: IntArray  # (positions + 1,): where each position's survivors begin.
+    all_lags: FloatArray  # (positions, width) if there are links, and else the latest (1, width).
+    row: FloatArray  # (width,): the scores at the current token.
+    scratch: FloatArray  # (16,)
 
 
 def prepare(
-    transitions: Array, start: Array | float, end: Array | float, dtype: np.dtype[Any]
-) -> tuple[Array, Array, Array, Array, Array]:
-    """The arguments of `decode_pruned` that depend on the transitions alone, in O(L²).
-
-    These are the table (L + 3, width); the floors (L, width); which of them are exact, as one word
-    of bits a block; the links (n, 2), as source and target; and the links' scores (n,).
-    """
+    transitions: FloatArray, start: FloatArray | float, end: FloatArray | float, dtype: DTypeLike
+) -> PruningTables:
+    """Lay out `transitions` (L, L), `start` and `end` (L,) for `decode_pruned`, in O(L²)."""
     size = len(transitions)
-    table, floors = padded_rows(size + 3, size, dtype), padded_rows(size, size, dtype)
-    table[:, size:] = -np.inf
-    core = table[:size, :size]
-    core[:], table[_START, :size], table[_END, :size] = transitions, start, end
-    lowest, highest = core.min(axis=1), core.max(axis=1)
-    links, steps = np.empty((0, 2), np.uint32), np.empty(0, dtype)
+    rows = padded_rows(size + 3, size, dtype)
+    rows[:, size:] = -np.inf
+    start_row = rows[size]
+    end_row = rows[size + 1]
+    dead_ends = rows[size + 2]
+    start_row[:size] = start
+    end_row[:size] = end
+    table = rows[:size, :size]
+    table[:] = transitions
+
+    lowest, highest = table.min(axis=1), table.max(axis=1)
+    links = np.empty((0, 2), np.uint32)
+    link_scores = np.empty(0, dtype)
     if not highest.max() < np.inf:
-        table[_START] = np.inf  # Pruning could hide the bad value, and every path starts here.
+        start_row[:] = np.inf  # Pruning could hide the bad value, and every path starts here.
     elif lowest.min() == -np.inf:
-        allowed = core > -np.inf
-        narrow = allowed.sum(axis=0) <= max(2, size // 32)
-        targets, sources = np.nonzero((allowed & narrow).T)
-        links, steps = np.stack([sources, targets], 1).astype(np.uint32), core[sources, targets]
-        lowest = np.where(narrow, np.inf, core).min(axis=1)
-        np.copyto(core, -np.inf, where=narrow)
-        highest = core.max(axis=1)
-    table[_EXITS, :size] = np.where(highest > -np.inf, 0, -np.inf)
+        allowed = table > -np.inf
+        most_links = max(_LINKS_ALWAYS_WORTHWHILE, size // _LABELS_PER_LINK)
+        linked = allowed.sum(axis=0) <= most_links
+        targets, sources = np.nonzero((allowed & linked).T)
+        links = np.stack([sources, targets], axis=1).astype(np.uint32)
+        link_scores = table[sources, targets]
+        lowest = np.where(linked, np.inf, table).min(axis=1)
+        np.copyto(table, -np.inf, where=linked)
+        highest = table.max(axis=1)
+    dead_ends[:size] = np.where(highest > -np.inf, 0, -np.inf)
+
+    floors = padded_rows(size, size, dtype)
     _bound_floors(lowest, highest, floors)
-    return table, floors, np.zeros((size, floors.shape[1] // LANES), np.int32), links, steps
+    exact = np.zeros((size, floors.shape[1] // LANES), np.int32)
+    return PruningTables(rows[: size + 1], end_row, dead_ends, floors, exact, links, link_scores)
 
 
 @kernel
-def _bound_floors(lowest: Array, highest: Array, floors: Array) -> None:
-    precision = np.finfo(floors.dtype)
-    slack = floors.dtype.type(8 * precision.eps)
-    for best in range(len(floors)):
-        low = lowest[best] - slack * abs(lowest[best]) - precision.tiny
-        for state in range(len(floors)):
-            floor = low - highest[state] - slack * abs(highest[state])
-            floors[best, state] = floor if highest[state] > -np.inf else np.inf
-        for state in range(len(floors), floors.shape[1]):
-            floors[best, state] = np.inf
-        floors[best, best] = np.inf  # The best state is kept without a test.
-
-
-@kernel
-def _tighten(table: Array, floors: Array, best: int, block: int, bits: int) -> None:
-    """Make exact the floors of the states of one block whose bits are set."""
-    real, width = table.dtype.type, table.shape[1]
-    never, slack = real(-np.inf), real(8 * np.finfo(real).eps)
-    while bits:
-        state, bits = block + first_lane(bits), bits & (bits - 1)
-        shrunk = grown = splat(never)
-        for column in range(0, width, LANES):  # `maximum` drops the NaN of -inf minus -inf.
-            ours = load(table, best * width + column, LANES, never)
-            theirs = load(table, state * width + column, LANES, never)
-            shrunk = maximum(theirs - ours * splat(real(1) - slack), shrunk)
-            grown = maximum(theirs - ours * splat(real(1) + slack), grown)
-        gap = largest(maximum(shrunk, grown))
-        floors[best, state] = -gap - slack * abs(gap) - np.finfo(real).tiny
-
-
-@inlined
-def _locate_top(top: Any, top_block: Any, scratch: Array) -> int:
-    """The label of the greatest lane of `top`, given the block that each lane came from."""
-    store(scratch, 0, LANES, top_block)
-    lane: int = first_lane(~above(splat(largest(top)), top))
-    return int(scratch[np.uint64(lane)]) + lane
-
-
-@inlined
-def _sole_successor(
-    emissions: Array, token: int, state: int, table: Array, floors: Array, scratch: Array
-) -> tuple[int, Any]:
-    """The only survivor after the only survivor `state`, and its score; -1 if that is not certain.
-
-    This is what most tokens come to under a trained model. The guess reads the emissions alone, so
-    the processor need not wait for one token to begin the next.
-    """
-    real, size, width = table.dtype.type, emissions.shape[1], table.shape[1]
-    never, zero = real(-np.inf), splat(real(0))
-    top, top_block, block = splat(never), zero, 0
-    while block < size:
-        values = load(emissions, token * size + block, size - block, never)
-        top_block = where_above(values, top, splat(real(block)), top_block)
-        top, block = maximum(values, top), block + LANES
-    guess = _locate_top(top, top_block, scratch)
-    peak = table[state, np.uint64(guess)] + emissions[np.uint64(token), np.uint64(guess)]
-    dropped, leading, block = ALL_LANES, 0, 0
-    while block < size:
-        values = load(emissions, token * size + block, size - block, never)
-        lags = load(table, state * width + block, LANES, never) + values - splat(peak)
-        dropped &= above(load(floors, guess * width + block, LANES, never), lags)  # Fails on NaN.
-        leading, block = leading | above(lags, zero), block + LANES
-    return guess if dropped == ALL_LANES and not leading else -1, peak
-
-
-@inlined
-def _best_ending(lags: Array, row: int, table: Array) -> tuple[int, Any]:
-    """The lowest of the best last labels, and its lag with the end score added."""
-    never, width = table.dtype.type(-np.inf), table.shape[1]
-    label, best = 0, never
-    for block in range(0, width, LANES):
-        values = load(table, (len(table) + _END) * width + block, LANES, never)
-        values = maximum(values + load(lags, row * width + block, LANES, never), splat(never))
-        value = largest(values)
-        lane = first_lane(~above(splat(value), values))
-        label, best = block + lane if value > best else label, max(best, value)
-    return label, best
-
-
-@inlined
-def _trace_back(
-    labels: Array,
-    first: int,
-    length: int,
-    table: Array,
-    links: Array,
-    steps: Array,
-    states: Array,
-    behind: Array,
-    cuts: Array,
-    lags: Array,
-) -> None:
-    """Fill a sentence's labels from its last one, choosing among each token's survivors."""
-    never, label = table.dtype.type(-np.inf), np.uint32(labels[first + length - 1])
-    for position in range(length - 1, 0, -1):
-        low, high = cuts[np.uint64(position - 1)], cuts[np.uint64(position)]
-        following, label, best = label, states[np.uint64(low)], never
-        if high > low + 1 or len(links):
-            for n in range(np.uint64(low), np.uint64(high)):
-                value = behind[n] + table[states[n], following]
-                if value == best:
-                    label = min(label, states[n])
-                label, best = states[n] if value > best else label, max(best, value)
-            for link in range(len(links) if best == never else 0):
-                if links[link, 1] == following:
-                    value = lags[position - 1, links[link, 0]] + steps[link]
-                    label, best = links[link, 0] if value > best else label, max(best, value)
-        labels[np.uint64(first + position - 1)] = label
+def _bound_floors(lowest: FloatArray, highest: FloatArray, floors: FloatArray) -> None:
+    """Fill `floors` from the lowest and highest transition (L,) out of each state."""
+    size, width = floors.shape
+    slack = floors.dtype.type(_SLACK_ULPS * epsilon(floors))
+    for leader in range(size):
+        assured = lowest[leader] - slack * abs(lowest[leader]) - tiny(floors)
+        for state in range(size):
+            floor = assured - highest[state] - slack * abs(highest[state])
+            floors[leader, state] = floor if highest[state] > -np.inf else np.inf
+        for padding in range(size, width):
+            floors[leader, padding] = np.inf
+        floors[leader, leader] = np.inf  # The leader is kept without a test.
 
 
 @kernel
 def decode_pruned(
-    emissions: Array,
-    lengths: Array,
-    table: Array,
-    floors: Array,
-    exact: Array,
-    links: Array,
-    steps: Array,
-    labels: Array,
-    scores: Array,
+    emissions: FloatArray,
+    lengths: IntArray,
+    tables: PruningTables,
+    labels: LabelIds,
+    scores: FloatArray,
 ) -> None:
-    """Fill `labels` (tokens,) and `scores` (sentences,)."""
-    real, size, width = table.dtype.type, emissions.shape[1], table.shape[1]
-    never, zero, slack = real(-np.inf), splat(real(0)), real(8 * np.finfo(real).eps)
-    longest, linked, unsigned = 0, int(len(links) > 0), np.uint64  # Unsigned indices are faster.
+    """Fill `labels` (tokens,) and `scores` (sentences,), which must be 0 for empty sentences."""
+    trellis = _new_trellis(lengths, tables)
+    first = 0
+    for sentence, length in enumerate(lengths):
+        if length == 0:
+            continue
+        score = _forward(emissions, first, length, tables, trellis)
+        last_label, lag = _best_ending(length, tables, trellis)
+        scores[sentence] = score + lag
+        if scores[sentence] > -np.inf:
+            _trace_back(labels, first, length, last_label, tables, trellis)
+        else:
+            for token in range(first, first + length):
+                labels[token] = 0
+        first += length
+
+
+@inlined
+def _new_trellis(lengths: IntArray, tables: PruningTables) -> _Trellis:
+    size, width = tables.floors.shape
+    real = tables.floors.dtype.type
+    longest = 0
     for length in lengths:
         longest = max(longest, length)
-    # The survivors of all tokens, end to end, each with its lag behind its token's best score.
-    # Only the pages that they fill are ever touched. Links need the lags of all states.
-    states, behind = np.empty(longest * size + 1, np.uint32), np.empty(longest * size + 1, real)
-    cuts, lags = np.empty(longest + 1, np.int64), np.empty((longest * linked + 1, width), real)
-    row, scratch = np.empty(width, real), np.empty(LANES, real)
-    states[0], behind[0], cuts[0], end = len(table) + _START, 0, 1, 0
-    for sentence, length in enumerate(lengths):
-        first, end = end, end + length
-        if not length:
-            scores[sentence] = 0
+    trellis = _Trellis(
+        np.empty(longest * size + 1, np.uint32),
+        np.empty(longest * size + 1, real),
+        np.empty(longest + 1, np.int64),
+        np.empty((longest if len(tables.links) else 1, width), real),
+        np.empty(width, real),
+        np.empty(LANES, real),
+    )
+    trellis.states[0] = size
+    trellis.lags[0] = 0
+    trellis.cuts[0] = 1
+    return trellis
+
+
+@phase
+def _forward(
+    emissions: FloatArray, first: int, length: int, tables: PruningTables, trellis: _Trellis
+) -> Real:
+    """Record each token's survivors. Returns the best score without `end`; NaN for bad scores."""
+    has_links = len(tables.links) > 0
+    score: Real = 0.0
+    valid = ALL_LANES
+    low, high = 0, 1  # The previous token's survivors.
+    position = 0
+    while position < length:
+        if high == low + 1 and not has_links:
+            state = trellis.states[unsigned(low)]
+            while position < length - 1:
+                successor, peak = _sole_successor(
+                    emissions, first + position, state, tables, trellis.scratch
+                )
+                if successor < 0:
+                    break
+                state = np.uint32(successor)
+                score += peak
+                position += 1
+                low, high = high, high + 1
+                trellis.states[unsigned(low)] = state
+                trellis.lags[unsigned(low)] = 0
+                trellis.cuts[unsigned(position)] = high
+
+        from_links = has_links and position > 0
+        if from_links:
+            _follow_links(position, tables, trellis)
+        peak, leader, leader_lag, token_valid = _advance(
+            emissions, first + position, low, high, from_links, tables, trellis
+        )
+        score += peak
+        valid &= token_valid
+        low = high
+        high = _prune(position, length, peak, leader, leader_lag, low, tables, trellis)
+        position += 1
+        trellis.cuts[unsigned(position)] = high
+    return score if valid == ALL_LANES else np.nan
+
+
+@phase
+def _sole_successor(
+    emissions: FloatArray, token: int, state: int, tables: PruningTables, scratch: FloatArray
+) -> tuple[int, Real]:
+    """The only survivor after the only survivor `state`, and its score; -1 if that is not certain.
+
+    This is what most tokens come to under a trained model. The guess reads the emissions alone, so
+    the processor need not wait for one token to begin the next. The loops are `while` loops, which
+    LLVM does not unroll: they seldom run more than a few times.
+    """
+    size = emissions.shape[1]
+    zero = full_like(emissions, 0)
+    top = full_like(emissions, -np.inf)
+    top_block = zero
+    block = 0
+    while block < size:
+        emitted = load_row(emissions, (token, block), -np.inf)
+        top_block = where_above(emitted, top, full_like(emissions, block), top_block)
+        top = maximum(emitted, top)
+        block += LANES
+    guess = _best_label(top, top_block, scratch)
+    peak = tables.transitions[state, unsigned(guess)] + emissions[unsigned(token), unsigned(guess)]
+
+    dropped = ALL_LANES
+    ahead_of_guess = 0
+    block = 0
+    while block < size:
+        emitted = load_row(emissions, (token, block), -np.inf)
+        lags = load_whole(tables.transitions, (state, block)) + emitted - splat(peak)
+        dropped &= above(load_whole(tables.floors, (guess, block)), lags)  # Fails on NaN.
+        ahead_of_guess |= above(lags, zero)
+        block += LANES
+    certain = dropped == ALL_LANES and not ahead_of_guess
+    return guess if certain else -1, peak
+
+
+@inlined
+def _best_label(top: Vector, top_block: Vector, scratch: FloatArray) -> int:
+    """The label of the greatest lane of `top`, given the block that each lane came from."""
+    store_whole(scratch, 0, top_block)
+    lane: int = first_lane(~above(splat(largest(top)), top))
+    return int(scratch[unsigned(lane)]) + lane
+
+
+@phase
+def _follow_links(position: int, tables: PruningTables, trellis: _Trellis) -> None:
+    """Set `row` to the best that arrives at each label by a link."""
+    row = trellis.row
+    for block in range(0, len(row), LANES):
+        store_whole(row, block, full_like(row, -np.inf))
+    for link in range(len(tables.links)):
+        source, target = tables.links[link, 0], tables.links[link, 1]
+        arriving = trellis.all_lags[position - 1, source] + tables.link_scores[link]
+        row[target] = arriving if arriving > row[target] else row[target]
+
+
+@phase
+def _advance(
+    emissions: FloatArray,
+    token: int,
+    low: int,
+    high: int,
+    from_links: bool,
+    tables: PruningTables,
+    trellis: _Trellis,
+) -> tuple[Real, int, Real, int]:
+    """Viterbi's step from the survivors `low` to `high`: row[j] = max_i(lag[i] + T[i, j]) + e[j].
+
+    Returns the best score, the leader, its lag, and the mask of the lanes that held no bad score.
+    """
+    row = trellis.row
+    width = len(row)
+    impossible = full_like(row, -np.inf)
+    top = impossible
+    leading = impossible  # Like `top`, without the dead ends.
+    leading_block = full_like(row, 0)
+    valid = ALL_LANES
+    for left in range(0, width, 2 * LANES):  # Two vectors at once, to hide latency.
+        right = min(left + LANES, width - LANES)
+        into_left = load_whole(row, left) if from_links else impossible
+        into_right = load_whole(row, right) if from_links else impossible
+        for survivor in range(unsigned(low), unsigned(high)):
+            state = trellis.states[survivor]
+            lag = splat(trellis.lags[survivor])
+            into_left = maximum(load_whole(tables.transitions, (state, left)) + lag, into_left)
+            into_right = maximum(load_whole(tables.transitions, (state, right)) + lag, into_right)
+        for block, arriving in ((left, into_left), (right, into_right)):
+            scores = arriving + load_row(emissions, (token, block), -np.inf)
+            valid &= below_infinity(scores)
+            store_whole(row, block, scores)
+            top = maximum(scores, top)
+            if len(tables.links):
+                scores = scores + load_whole(tables.dead_ends, block)
+            leading_block = where_above(scores, leading, full_like(row, block), leading_block)
+            leading = maximum(scores, leading)
+    peak = largest(top)
+    leader = _best_label(leading, leading_block, trellis.scratch)
+    return peak, leader, largest(leading) - peak, valid
+
+
+@phase
+def _prune(
+    position: int,
+    length: int,
+    peak: Real,
+    leader: int,
+    leader_lag: Real,
+    slot: int,
+    tables: PruningTables,
+    trellis: _Trellis,
+) -> int:
+    """Record the lags in `row`, and its survivors from `slot` on. Returns the next free slot."""
+    row = trellis.row
+    real = row.dtype.type
+    trellis.states[unsigned(slot)] = leader
+    trellis.lags[unsigned(slot)] = leader_lag
+    slot += 1
+    margin = splat(leader_lag * (real(1) + real(_SLACK_ULPS * epsilon(row))))
+    history = position if len(tables.links) else 0
+    for block in range(0, len(row), LANES):
+        lags = load_whole(row, block) - splat(peak)
+        store_whole(trellis.all_lags, (history, block), lags)
+        if position == length - 1:  # The end scores choose among all the states.
             continue
-        score, valid, low, high, position = 0.0, ALL_LANES, 0, 1, 0
-        while position < length:
-            if high == low + 1 and not linked:
-                source = states[unsigned(low)]
-                while position < length - 1:
-                    best, peak = _sole_successor(
-                        emissions, first + position, source, table, floors, scratch
-                    )
-                    if best < 0:
-                        break
-                    low, high, position, source = high, high + 1, position + 1, np.uint32(best)
-                    states[unsigned(low)], behind[unsigned(low)] = source, 0
-                    cuts[unsigned(position)] = high
-                    score += peak
+        kept = above(lags - margin, load_whole(tables.floors, (leader, block)))
+        place = unsigned(leader), unsigned(block // LANES)
+        inexact = kept & ~tables.exact[place]
+        if inexact:
+            _tighten(tables.transitions, tables.floors, leader, block, inexact)
+            tables.exact[place] |= inexact
+            kept = above(lags - margin, load_whole(tables.floors, (leader, block)))
+        while kept:
+            state = unsigned(block + first_lane(kept))
+            kept &= kept - 1
+            trellis.states[unsigned(slot)] = state
+            trellis.lags[unsigned(slot)] = row[state] - peak
+            slot += 1
+    return slot
 
-            at, here, seeded = (first + position) * size, position * linked, linked and position > 0
-            if seeded:
-                for block in range(0, width, LANES):
-                    store(row, block, LANES, splat(never))
-                for link in range(len(links)):
-                    value, target = lags[here - 1, links[link, 0]] + steps[link], links[link, 1]
-                    row[target] = value if value > row[target] else row[target]
-            top, top_open, top_block = splat(never), splat(never), zero
-            for left in range(0, width, 2 * LANES):  # Two vectors at once, to hide latency.
-                right = min(left + LANES, width - LANES)
-                one = load(row, left, LANES, never) if seeded else splat(never)
-                two = load(row, right, LANES, never) if seeded else splat(never)
-                for n in range(unsigned(low), unsigned(high)):
-                    cell, lag = states[n] * width, splat(behind[n])
-                    one = maximum(load(table, cell + left, LANES, never) + lag, one)
-                    two = maximum(load(table, cell + right, LANES, never) + lag, two)
-                for block, values in ((left, one), (right, two)):
-                    values = values + load(emissions, at + block, size - block, never)
-                    valid &= above(splat(-never), values)
-                    store(row, block, LANES, values)
-                    top = maximum(values, top)
-                    if linked:
-                        cell = (len(table) + _EXITS) * width + block
-                        values = values + load(table, cell, LANES, never)
-                    top_block = where_above(values, top_open, splat(real(block)), top_block)
-                    top_open = maximum(values, top_open)
-            peak, best = largest(top), _locate_top(top_open, top_block, scratch)
-            score += peak
-            low, high, position, value = high, high + 1, position + 1, largest(top_open) - peak
-            states[unsigned(low)], behind[unsigned(low)] = best, value
-            margin = splat(value * (real(1) + slack))
-            for block in range(0, width, LANES):
-                values = load(row, block, LANES, never) - splat(peak)
-                store(lags, here * width + block, LANES, values)
-                if position == length:
-                    continue
-                cell, word = best * width + block, (unsigned(best), unsigned(block // LANES))
-                bits = above(values - margin, load(floors, cell, LANES, never))
-                loose = bits & ~exact[word]
-                if loose:
-                    _tighten(table, floors, best, block, loose)
-                    exact[word] |= loose
-                    bits = above(values - margin, load(floors, cell, LANES, never))
-                while bits:
-                    state, bits = unsigned(block + first_lane(bits)), bits & (bits - 1)
-                    states[unsigned(high)], behind[unsigned(high)] = state, row[state] - peak
-                    high += 1
-            cuts[unsigned(position)] = high
 
-        label, lag = _best_ending(lags, (length - 1) * linked, table)
-        scores[sentence] = score + lag if valid == ALL_LANES else np.nan
-        if scores[sentence] > -np.inf:
-            labels[end - 1] = label
-            _trace_back(labels, first, length, table, links, steps, states, behind, cuts, lags)
-        else:
-            labels[first:end] = 0
+@kernel
+def _tighten(
+    transitions: FloatArray, floors: FloatArray, leader: int, block: int, mask: int
+) -> None:
+    """Make exact the floors under `leader` of the states of one block that are in `mask`."""
+    real = floors.dtype.type
+    slack = real(_SLACK_ULPS * epsilon(floors))
+    while mask:
+        state = block + first_lane(mask)
+        mask &= mask - 1
+        # The most that the state can gain on the leader, whichever way the leader's scores round.
+        if_shrunk = if_grown = full_like(floors, -np.inf)
+        for column in range(0, floors.shape[1], LANES):
+            leaders = load_whole(transitions, (leader, column))
+            own = load_whole(transitions, (state, column))
+            # `maximum` drops the NaN of -inf minus -inf.
+            if_shrunk = maximum(own - leaders * splat(real(1) - slack), if_shrunk)
+            if_grown = maximum(own - leaders * splat(real(1) + slack), if_grown)
+        gain = largest(maximum(if_shrunk, if_grown))
+        floors[leader, state] = -gain - slack * abs(gain) - tiny(floors)
+
+
+@phase
+def _best_ending(length: int, tables: PruningTables, trellis: _Trellis) -> tuple[int, Real]:
+    """The lowest of the best last labels, and its lag with the end score added."""
+    history = length - 1 if len(tables.links) else 0
+    label = 0
+    best = tables.end.dtype.type(-np.inf)
+    for block in range(0, len(tables.end), LANES):
+        lags = load_whole(tables.end, block) + load_whole(trellis.all_lags, (history, block))
+        lags = maximum(lags, full_like(tables.end, -np.inf))  # NaN becomes -inf.
+        lag = largest(lags)
+        lane = first_lane(~above(splat(lag), lags))
+        label = block + lane if lag > best else label
+        best = max(best, lag)
+    return label, best
+
+
+@phase
+def _trace_back(
+    labels: LabelIds,
+    first: int,
+    length: int,
+    last_label: int,
+    tables: PruningTables,
+    trellis: _Trellis,
+) -> None:
+    """Fill a sentence's labels from its last one, choosing among each token's survivors.
+
+    The choices are conditional expressions, not branches, which the processor would mispredict.
+    """
+    impossible = trellis.lags.dtype.type(-np.inf)
+    label = np.uint32(last_label)
+    labels[first + length - 1] = label
+    for position in range(length - 2, -1, -1):
+        following = label
+        low, high = trellis.cuts[unsigned(position)], trellis.cuts[unsigned(position + 1)]
+        label = trellis.states[unsigned(low)]
+        if high > low + 1 or len(tables.links):
+            best = impossible
+            for survivor in range(unsigned(low), unsigned(high)):
+                state = trellis.states[survivor]
+                score = trellis.lags[survivor] + tables.transitions[state, following]
+                if score == best:
+                    label = min(label, state)
+                label = state if score > best else label
+                best = max(best, score)
+            if best == impossible:  # The following label is reached by links alone.
+                for link in range(len(tables.links)):
+                    source, target = tables.links[link, 0], tables.links[link, 1]
+                    if target == following:
+                        score = trellis.all_lags[position, source] + tables.link_scores[link]
+                        label = source if score > best else label
+                        best = max(best, score)
+        labels[unsigned(first + position)] = label
