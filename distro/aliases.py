@@ -34,7 +34,6 @@ _MODULES = {
     "core.constraints": "parts.constraints",
     "core.narrowing": "storage.quantisation",
     "core.products": "parts.tensor_product",
-    "core.targets": "core.user_lists",
     "core.threads": "base.threads",
     "datasets.dependencies": "datasets.formats.dependencies",
     "datasets.documents": "datasets.formats.documents",
@@ -100,17 +99,16 @@ _MODULES = {
     "relational.parts": "parts.relation",
     "relational.ranking": "estimators.lre.ranking",
     "relational.recipes": "estimators.lre.build",
-    "relational.restarts": "estimators.restarts",
     "relational.rivalry": "learning.relation_loss",
     "relational.rules": "estimators.lre.rules",
     "relational.showing": "inspection.relational",
     "relational.tasks": "files.lre",
     "storage": "storage.model_file",
     "tagging.assembly": "estimators.tagger.build",
-    "tagging.confidence": "estimators.tagger.confidence",
+    "tagging.confidence": "estimators.tagger.lattice",
     "tagging.crfsuite": "estimators.tagger.crfsuite",
     "tagging.explaining": "estimators.tagger.explaining",
-    "tagging.restricting": "estimators.tagger.restricting",
+    "tagging.restricting": "estimators.tagger.lattice",
     "tagging.scoring": "metrics.labels",
     "tagging.spans": "metrics.spans",
     "tagging.tagger": "estimators.tagger.estimator",
@@ -132,6 +130,13 @@ _MODULES = {
 
 # Names that were changed, or that did not move with the rest of their module.
 _NAMES = {
+    "core.batch.Answers": "core.batch_arguments.Answers",
+    "core.batch.OFF": "core.targets.OFF",
+    "core.batch.Shortlist": "core.batch_arguments.Shortlist",
+    "core.batch.UNKNOWN": "core.targets.UNKNOWN",
+    "core.lists.Lists": "aliases.Retired",
+    "learning.optimisers.Optimiser": "learning.optimisers.base.Optimiser",
+    "learning.training.Monitor": "learning.callbacks.Monitor",
     "core.products.Emission": "parts.emission.Emission",
     "core.products.Transition": "parts.transition.Transition",
     "datasets.documents.Document": "datasets.formats.documents.DocumentRecord",
@@ -154,6 +159,11 @@ _NAMES = {
     "text.naming.features_at": "features.tokens.encoder.TokenEncoder.features_at",
     "text.naming.unpack": "base.strings.split_packed",
 }
+
+
+class Retired:
+    """Stands in for a private class that old pickles hold, and that no model needs any more."""
+
 
 _PREFIX = "distrolearn."
 _OLD_MODULES = {*_MODULES, *(name.rpartition(".")[0] for name in _NAMES)}

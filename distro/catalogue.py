@@ -6,7 +6,6 @@ from distrolearn.aliases import SAVED_CLASS_NAMES
 
 _UNEXPORTED = {
     "Abstention": "learning.abstention",
-    "Arc": "parts.arcs",
     "ArcEncoder": "features.arcs.encoder",
     "Facts": "estimators.lre.facts",
     "KeyTable": "features.hashing",
@@ -14,7 +13,6 @@ _UNEXPORTED = {
     "MatrixEncoder": "features.matrices",
     "ProximalSGD": "learning.optimisers.proximal",
     "RelationLoss": "learning.relation_loss",
-    "Siblings": "parts.arcs",
     "Standardiser": "features.vectors",
     "Tagset": "estimators.tagger.tagset",
     "Templates": "features.arcs.features",

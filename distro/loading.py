@@ -1,16 +1,17 @@
 """Opening a saved model of any kind."""
 
 from collections.abc import Iterable
-from os import PathLike
 from typing import Any
 
 from distrolearn.base.errors import ModelFileError
+from distrolearn.base.types import PathLike
 from distrolearn.estimators.base import Estimator
+from distrolearn.learning.callbacks import is_checkpoint
 from distrolearn.model import Model
-from distrolearn.storage import model_file as storage
+from distrolearn.storage import model_file
 
 
-def load(path: str | PathLike[str], *, parts: Iterable[type] = ()) -> Any:
+def load(path: PathLike, *, parts: Iterable[type] = ()) -> Any:
     """Open a saved model of any kind.
 
     Args:
@@ -19,9 +20,9 @@ def load(path: str | PathLike[str], *, parts: Iterable[type] = ()) -> Any:
     Raises:
         ModelFileError: if the file is truncated, altered, foreign or from a newer release.
     """
-    model = storage.read(path, parts)
+    model = model_file.read(path, parts)
+    if is_checkpoint(model):
+        raise ModelFileError(f"{path}: this is a checkpoint, not a model: resume training from it")
     if not isinstance(model, Estimator | Model):
-        if isinstance(model, dict) and "identity" in model:
-            raise ModelFileError(f"{path}: this is a checkpoint, not a model: use it with --resume")
         raise ModelFileError(f"{path}: it holds a {type(model).__name__}, not a model")
     return model

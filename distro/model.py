@@ -1,52 +1,61 @@
 """The factor-graph model, of which every ready-made model is an assembly."""
 
-import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import pairwise
-from os import PathLike
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from distrolearn.base.arrays import cuts
 from distrolearn.base.errors import Interrupted
 from distrolearn.base.threads import blas_threads
-from distrolearn.base.types import Array
-from distrolearn.core import user_lists as targets
+from distrolearn.base.types import FloatArray, LabelIds, PathLike
+from distrolearn.base.validation import DROPOUT, SEED, OneOf, check_ranges
 from distrolearn.core.batch import Batch
+from distrolearn.core.bound_part import Weights
 from distrolearn.core.encoder import Encoder
-from distrolearn.core.features import DenseFeatures, SparseFeatures
 from distrolearn.core.graph import Graph
 from distrolearn.core.labels import LabelSet
-from distrolearn.core.lists import Labels, Lists
-from distrolearn.core.part import Part
-from distrolearn.core.scorer import Scorer, Weights, predicted_sets
-from distrolearn.features.tokens.encoder import TokenEncoder
-from distrolearn.learning import loop as training
-from distrolearn.learning.loop import Monitor, Record
+from distrolearn.core.part import Part, matrix_name
+from distrolearn.core.scorer import Scorer, predicted_sets
+from distrolearn.features.batching import Batcher
+from distrolearn.features.compacting import compact_matrix
+from distrolearn.features.defaults import default_encoder
+from distrolearn.learning import loop
+from distrolearn.learning.callbacks import (
+    AfterStage,
+    Callback,
+    Checkpoint,
+    DevScore,
+    Monitor,
+    Progress,
+    Record,
+    Run,
+)
 from distrolearn.learning.losses import Learner, make_learner
-from distrolearn.learning.objective import Objective
-from distrolearn.learning.schedule import Stage, check_stages, frozen_keys
-from distrolearn.storage import model_file as storage
-from distrolearn.storage.quantisation import narrow, widen
+from distrolearn.learning.problem import Problem
+from distrolearn.learning.schedule import Stage, check_stages
+from distrolearn.storage import model_file
+from distrolearn.storage.classes import is_built_in
+from distrolearn.storage.pickling import PicklesAsFile
 from distrolearn.structures.base import Structure
+from distrolearn.structures.predictor import Predictor, Ranked
 
-# Prediction is fastest when the tables of a batch stay in the processor's cache.
-_CELLS_IN_A_PREDICTION = 1 << 18
-_CACHED = ("_scorer", "_graph", "_positions_at_once")
+_RANGES = {"dropout": DROPOUT, "seed": SEED, "dtype": OneOf(("float32", "float64"))}
+_CACHED = ("_batcher", "_scorer", "_predictor")
 
 
-class Model:
+class Model(PicklesAsFile):
     """Parts that score labels, a structure that searches them, and a learner.
 
-    `fit` and `predict` take lists of tokens. `train`, `decode` and `graphs` take batches, for
-    models that prepare their own.
+    `fit` and the `predict` methods take lists of tokens. They are made of `prepare` and `train`,
+    and of `encode` and `decode`, which other models can use on batches of their own.
 
     Args:
         labels: Settings for label sets, by the names that the parts use. If a part is given a
             set, each token is a dict that holds its label, or a tuple of them, under that name.
-        learner: "svm", "perceptron", "crf", or one of their classes with its settings.
+        learner: "svm", "perceptron", "crf", or a `Learner`.
         encoder: Turns inputs into features. By default tokens are words, tuples or dicts.
         stages: The schedule of training. By default, ten epochs of AdaGrad.
         dropout: The share of features to leave out at each step.
@@ -56,11 +65,13 @@ class Model:
         labels_: Each label set, with its names.
         weights_: The learned arrays.
         history_: A record for each epoch.
+        part_encoders_: What was learned by the encoders that parts have for themselves.
     """
 
     labels_: dict[str, LabelSet]
     weights_: Weights
     history_: list[Record]
+    part_encoders_: Mapping[str, Encoder] = MappingProxyType({})
 
     def __init__(
         self,
@@ -79,25 +90,19 @@ class Model:
             raise ValueError(f"parts must be a list of Part objects, not {parts!r}")
         if not isinstance(structure, Structure):
             raise ValueError(f"structure must be such as Chain(), not {structure!r}")
-        if not 0 <= dropout < 1:
-            raise ValueError(f"dropout must be at least 0 and below 1, not {dropout!r}")
-        if not isinstance(seed, int | np.integer) or seed < 0:
-            raise ValueError(f"seed must be a whole number from 0 up, not {seed!r}")
-        if dtype not in ("float32", "float64"):
-            raise ValueError(f'dtype must be "float32" or "float64", not {dtype!r}')
-        used = dict.fromkeys(name for part in parts for name in part.scored + part.given)
-        if unused := set(labels or ()) - set(used):
-            raise ValueError(f"no part uses the label set {min(unused)!r}; they use {list(used)}")
-        self.labels = {
-            name: (labels or {}).get(name, LabelSet()) for name in [*(labels or ()), *used]
-        }
-        self.parts, self.structure, self.learner = list(parts), structure, make_learner(learner)
-        self.encoder = encoder or TokenEncoder()
+        self.parts = list(parts)
+        self.structure = structure
+        self.labels = _all_label_sets(parts, labels or {})
+        self.learner = make_learner(learner)
+        self.encoder = encoder or default_encoder(structure)
         self.stages = list(stages or [Stage()])
-        self.dropout, self.seed, self.dtype = dropout, seed, dtype
-        given = tuple(sorted({name for part in parts for name in part.given}))
-        self._lists = Lists(structure.flat, predicted_sets(parts, self.labels), given)
+        self.dropout = dropout
+        self.seed = seed
+        self.dtype = dtype
+        check_ranges(vars(self), _RANGES)
         structure.check(self.parts)
+        if self.learner.needs_marginals:
+            structure.check_marginals(self.parts)
         check_stages(self.stages, self.parts, self.labels, self.learner)
 
     def fit(
@@ -106,7 +111,7 @@ class Model:
         y: Any,
         *,
         dev: tuple[Any, Any] | None = None,
-        sample_weight: Any = None,
+        sample_weight: ArrayLike | None = None,
         monitor: Monitor | None = None,
     ) -> Self:
         """Learn from instances `X` and their labels `y`, and keep the epoch that is best on `dev`.
@@ -115,71 +120,109 @@ class Model:
         one label. With several predicted sets, each label is a tuple in the order of `labels`.
         None stands for a label that is not known, and a set for one of several.
         """
-        encoder, labels, data = self._lists.learn(X, y, self.encoder, self.labels)
-        data.weights = targets.instance_weights(sample_weight, len(data.lengths))
-        self.encoder = encoder
-        self._set_weights(None)  # They belong to the old encoder.
-        evaluate = None if dev is None else self._accuracy(*dev, labels)
-        return self.train(data, labels=labels, evaluate=evaluate, monitor=monitor)
+        data = self.prepare(X, y, sample_weight=sample_weight)
+        evaluate = None if dev is None else self._accuracy(*dev)
+        return self.train(data, evaluate=evaluate, monitor=monitor)
 
-    def predict(self, X: Any) -> list[Any]:
-        """The best labels for each instance, shaped like the `y` of `fit`."""
-        batch = self.encode(X)
-        names = [self.labels_[name].names for name in self._lists.predicted]
-        rows = zip(names, self.decode(batch).tolist(), strict=True)
-        return self._lists.shaped([[own[label] for label in row] for own, row in rows], batch)
+    def predict(self, X: Any, *, allowed: Any = None) -> list[Any]:
+        """The best labels for each instance, shaped like the `y` of `fit`.
 
-    def predict_marginals(self, X: Any) -> list[Any]:
+        `allowed` is shaped alike, and holds for each token a label, a set, or None for any.
+        """
+        batch = self.encode(X, allowed=allowed)
+        return self._batcher.outputs(self.decode(batch), batch)
+
+    def predict_marginals(self, X: Any, *, allowed: Any = None) -> list[Any]:
         """Like `predict`, with a dict from each label to its probability in place of the best."""
-        batch = self.encode(X)
-        columns: list[list[Any]] = [[] for _ in self._lists.predicted]
-        for graph in self.graphs(batch):
-            for index, name in enumerate(self._lists.predicted):
-                rows = self.structure.label_marginals(graph, index)[1].tolist()
-                columns[index] += [
-                    dict(zip(self.labels_[name].names, r, strict=True)) for r in rows
-                ]
-        return self._lists.shaped(columns, batch)
+        batch = self.encode(X, allowed=allowed)
+        return self._batcher.marginal_outputs(self._predictor.label_marginals(batch), batch)
+
+    def predict_k_best(self, X: Any, *, k: int, allowed: Any = None) -> list[list[Ranked]]:
+        """Each instance's k best outputs, best first, with their scores and probabilities."""
+        batch = self.encode(X, allowed=allowed)
+        found = []
+        for index, best in enumerate(self.decode_k_best(batch, k)):
+            instance = batch.take(slice(index, index + 1))
+            outputs = []
+            for assignment, score, probability in best:
+                (labels,) = self._batcher.outputs(assignment, instance)
+                outputs.append(Ranked(labels, score, probability))
+            found.append(outputs)
+        return found
 
     def score(self, X: Any, y: Any) -> float:
         """The share of labels that `predict` gets right."""
-        self._require_weights()
-        return self._accuracy(X, y, self.labels_)(self)
+        self.check_fitted()
+        return self._accuracy(X, y)(self)
 
-    def vectors(self, name: str | None = None) -> Array:
+    def vectors(self, name: str | None = None) -> FloatArray:
         """`A` (labels, dimension) for one label set, by default the first, in its names' order."""
-        self._require_weights()
-        return self._scorer.vectors(self.weights_)[name or next(iter(self.labels))][0]
+        self.check_fitted()
+        return self._scorer.vectors(self.weights_)[name or next(iter(self.labels))].matrix
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: PathLike) -> None:
         """Write all that prediction needs to one file, which `load` opens."""
-        self._require_weights()
-        storage.write(path, self)
+        self.check_fitted()
+        model_file.write(path, self)
 
-    def encode(self, X: Any) -> Batch:
-        """Instances as a batch."""
-        self._require_weights()
-        return self._lists.encode(X, self.encoder, self.labels_)
+    def compact(self, threshold: float = 0.0, *, most: int | None = None) -> Self:
+        """Drop weak features, and round the others' weights so that a file needs a byte for each.
 
-    def graphs(self, batch: Batch) -> Iterator[Graph]:
-        """The score tables of a batch, a run of whole instances at a time."""
-        if batch.size <= self._positions_at_once or len(batch.lengths) == 1:
-            return iter([self._graph(batch)])
-        bounds = pairwise(cuts(batch.lengths, self._positions_at_once))
-        return (self._graph(batch.take(slice(*run))) for run in bounds)
+        A feature stays if its weights' norm is over `threshold` and among the `most` largest.
+        """
+        self.check_fitted()
+        weights = dict(self.weights_)
+        matrices = self._scorer.matrices
 
-    def decode(self, batch: Batch) -> Array:
-        """The best assignment for a batch: (predicted sets, positions) label ids."""
-        if len(batch.lengths) == 1:
-            labels, scores = self.structure.argmax(self._graph(batch))
-        else:
-            found = [self.structure.argmax(graph) for graph in self.graphs(batch)]
-            labels, scores = (np.concatenate(arrays, -1) for arrays in zip(*found, strict=True))
-        if not math.isfinite(scores[0] if len(scores) == 1 else scores.sum()):
-            instance = np.flatnonzero(~np.isfinite(scores))[0]
-            cause = "no possible output" if scores[instance] < 0 else "scores that are not numbers"
-            raise ValueError(f"sentence {instance} has {cause}")
-        return labels
+        def compacted(encoder: Encoder, own_name: str, name: str) -> Encoder:
+            keys = [key for key in matrices if matrices[key] == name]
+            return compact_matrix(encoder, own_name, weights, keys, threshold, most)
+
+        encoder = self.encoder
+        for name in self.encoder.widths:
+            encoder = compacted(encoder, name, name)
+        part_encoders = {
+            name: compacted(own, next(iter(own.widths)), name)
+            for name, own in self.part_encoders_.items()
+        }
+        self._set_encoders(encoder, part_encoders)
+        return self._with_weights(weights)
+
+    def check_fitted(self) -> None:
+        """Raise ValueError unless the model is trained."""
+        if not self.__sklearn_is_fitted__():
+            raise ValueError("this Model is not trained: call fit first")
+
+    def prepare(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        sample_weight: ArrayLike | None = None,
+        extend: "Model | None" = None,
+    ) -> Batch:
+        """Learn the labels and features of the data, and return it as a batch for `train`.
+
+        Args:
+            y: As `fit` takes it, or a `Target` of ids into the names that `labels` gives.
+            extend: A trained model of the same parts, whose features keep their numbers.
+        """
+        part_encoders: Mapping[str, Encoder] = {
+            str(matrix_name(part, index)): part.features
+            for index, part in enumerate(self.parts)
+            if isinstance(part.features, Encoder)
+        }
+        batcher = self._make_batcher(self.labels, self.encoder, part_encoders)
+        if extend is not None:
+            labels = {
+                name: extend.labels_[name].including(own.names) for name, own in self.labels.items()
+            }
+            batcher = self._make_batcher(labels, extend.encoder, extend.part_encoders_)
+        batcher, data = batcher.learn(X, y, sample_weight, extend=extend is not None)
+        self._forget_weights()  # They belong to the old encoders.
+        self._set_encoders(batcher.encoder, batcher.part_encoders)
+        self.labels_ = dict(batcher.labels)
+        return data
 
     def train(
         self,
@@ -192,10 +235,11 @@ class Model:
         monitor: Monitor | None = None,
         threads: int | None = 1,
     ) -> Self:
-        """Learn from a batch that the model's encoder made and that holds gold labels.
+        """Learn from a batch that the model's encoder made and that holds a target.
 
         Args:
-            labels: The label sets with their names, if those of the constructor lack them.
+            labels: The label sets with their names, if neither the constructor nor `prepare` gave
+                them.
             start: Weights to carry on from. Label sets and features may have grown since.
             evaluate: Scores the model as it stands after each epoch. The best epoch is kept.
             after_stage: Measures the model after each stage, for that epoch's record.
@@ -204,111 +248,123 @@ class Model:
         Raises:
             Interrupted: on Ctrl-C, once the model holds its best weights so far.
         """
-        if not data.size:
-            raise ValueError("there is nothing to train on")
-        self.labels_, monitor = dict(labels or self.labels), monitor or Monitor()
-        self._set_weights(None)
-        scorer = self._scorer
-        if not all(scorer.sizes):
-            raise ValueError("there is nothing to train on: no token has a label")
-        self.structure.check_sizes(scorer.sizes)
+        self._forget_weights()
+        self.labels_ = dict(labels or getattr(self, "labels_", self.labels))
+        problem = Problem(self._scorer, self.structure, self.learner, data, self.dropout, self.seed)
+        callbacks: list[Callback] = []
+        if evaluate:
+            callbacks.append(DevScore(lambda weights: evaluate(self._with_weights(weights))))
+        if after_stage:
+            callbacks.append(AfterStage(lambda own, at: after_stage(self._with_weights(own), at)))
+        if monitor and monitor.checkpoint:
+            identity = model_file.digest([self, problem.fingerprint(), start, evaluate is None])
+            checkpoint = Checkpoint(monitor.checkpoint, resume=monitor.resume, identity=identity)
+            callbacks.append(checkpoint)
+        if monitor:
+            callbacks.append(Progress(monitor))
 
-        def objective(stage: Stage, epoch: int, advance: Callable[[float], None]) -> Objective:
-            # A generator for each epoch is what lets a resumed run repeat an unbroken one.
-            generator = np.random.default_rng([self.seed, epoch + 1])
-            instances = np.delete(np.arange(len(data.lengths)), list(stage.skip))
-            frozen = frozen_keys(stage, scorer)
-            return Objective(
-                scorer, self.structure, self.learner, data, instances, stage.alpha, stage.decay,
-                self.dropout, frozen, generator, advance,
-            )  # fmt: skip
-
-        def measure(stage: int, ends_stage: bool, weights: Callable[[], Weights]) -> Record:
-            record = {}
-            if evaluate:
-                record["score"] = evaluate(self._set_weights(weights()))
-            if after_stage and ends_stage:
-                record |= after_stage(self._set_weights(weights()), stage)
-            return record
-
-        identity = ""
-        if monitor.checkpoint:
-            known: list[Any] = [data.lengths, data.gold, data.weights, data.costs, data.answers]
-            known += [data.candidates, list(map(data.columns.get, self._lists.given))]
-            plain = DenseFeatures, SparseFeatures
-            known += [matrix for matrix in data.features.values() if isinstance(matrix, plain)]
-            identity = storage.digest([self, known, start, evaluate is None])
         with blas_threads(threads), np.errstate(over="ignore", invalid="ignore"):
-            run = training.Run(scorer.initial(np.random.default_rng([self.seed, 0]), start or {}))
-            self._set_weights(
-                training.train(run, self.stages, objective, measure, monitor, identity)
-            )
+            run = Run(problem.scorer.initial(np.random.default_rng([self.seed, 0]), start or {}))
+            self._with_weights(loop.train(problem, self.stages, run, callbacks))
         self.history_ = run.history
         if run.interrupted:
             raise Interrupted
         return self
 
-    def compact(self, threshold: float = 0.0, *, most: int | None = None) -> Self:
-        """Drop weak features, and round the others' weights so that a file needs a byte for each.
+    def encode(self, X: Any, *, allowed: Any = None) -> Batch:
+        """Instances as a batch. It takes `prepare`, and no weights."""
+        if not hasattr(self, "labels_"):
+            self.check_fitted()
+        batch = self._batcher.encode(X)
+        if allowed is not None:
+            self._batcher.restrict(batch, allowed)
+        return batch
 
-        A feature stays if its weights' norm is over `threshold` and among the `most` largest.
+    def graphs(self, batch: Batch) -> Iterator[Graph]:
+        """The score tables of a batch and its masks, a run of whole instances at a time."""
+        return self._predictor.graphs(batch)
+
+    def decode(self, batch: Batch) -> LabelIds:
+        """The best assignment for a batch: (predicted sets, positions) label ids."""
+        return self._predictor.decode(batch)
+
+    def decode_k_best(
+        self, batch: Batch, k: int, *, temperature: float = 1.0
+    ) -> list[list[Ranked]]:
+        """`predict_k_best` for a batch, with assignments as the labels.
+
+        `temperature` divides the scores to give the probabilities.
         """
-        weights, sparse = dict(self.weights_), self._scorer.sparse
-        for name, width in self.encoder.widths.items():
-            keys = [key for key in sparse if sparse[key] == name]
-            squares = np.zeros(width)
-            for key in keys:
-                rows = weights[key].reshape(width, math.prod(weights[key].shape[1:]))
-                squares += np.einsum("fd,fd->f", rows, rows)
-            kept = squares > threshold**2
-            if most is not None and most < width:
-                kept &= squares > np.partition(squares, width - most - 1)[width - most - 1]
-            if encoder := self.encoder.keeping(name, kept):
-                self.encoder = encoder
-                for key in keys:
-                    rows = widen(*narrow(weights[key].compress(kept, 0)))
-                    weights[key] = rows.astype(self.dtype, copy=False)
-        return self._set_weights(weights)
+        return self._predictor.k_best(batch, k, temperature)
 
-    def _set_weights(self, weights: Weights | None) -> Self:
-        for name in _CACHED if weights is not None else ("weights_", "history_", *_CACHED):
-            vars(self).pop(name, None)
-        if weights is not None:
-            self.weights_ = weights
-        return self
-
-    @cached_property
-    def _scorer(self) -> Scorer:
-        return Scorer(self.parts, self.labels_, self.encoder.widths, self.dtype)
-
-    @cached_property
-    def _graph(self) -> Callable[[Batch], Graph]:
-        return self._scorer.frozen(self.weights_)
-
-    @cached_property
-    def _positions_at_once(self) -> int:
-        # Large tables miss the cache anyway, and want enough rows for a fast matrix product.
-        cells = self._scorer.cells
-        return max(_CELLS_IN_A_PREDICTION // cells, min(512, (1 << 25) // cells))
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "weights_")
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in _CACHED}
 
-    def _restored(self) -> None:
-        shapes = {key: parameter.shape for key, parameter in self._scorer.parameters.items()}
-        if shapes.keys() != self.weights_.keys() or not all(self._scorer.sizes):
-            raise ValueError(f"its weights are {list(self.weights_)}, not {list(shapes)}")
-        for key, array in self.weights_.items():
-            if array.shape != shapes[key] or array.dtype != self.dtype:
-                raise ValueError(f"{key} is {array.dtype} {array.shape}, not {shapes[key]}")
-            if not np.isfinite(array).all():
-                raise ValueError(f"{key} holds a value that is not finite")
+    def __post_load__(self) -> None:
+        self._scorer.check(self.weights_)
 
-    def _require_weights(self) -> None:
-        if not hasattr(self, "weights_"):
-            raise ValueError("this Model is not trained: call fit first")
+    @cached_property
+    def _batcher(self) -> Batcher:
+        return self._make_batcher(self.labels_, self.encoder, self.part_encoders_)
 
-    def _accuracy(self, X: Any, y: Any, labels: Labels) -> Callable[["Model"], float]:
-        batch = self._lists.encode(X, self.encoder, labels)
-        gold, count = self._lists.gold(y, batch, labels)
-        return lambda model: float((model.decode(batch) == gold).sum() / max(count, 1))
+    @cached_property
+    def _scorer(self) -> Scorer:
+        widths = dict(self.encoder.widths)
+        for name, encoder in self.part_encoders_.items():
+            (widths[name],) = encoder.widths.values()
+        return Scorer(self.parts, self.labels_, widths, self.dtype)
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        self.check_fitted()
+        return Predictor(self._scorer, self.weights_, self.structure)
+
+    def _make_batcher(
+        self, labels: Mapping[str, LabelSet], encoder: Encoder, part_encoders: Mapping[str, Encoder]
+    ) -> Batcher:
+        predicted = predicted_sets(self.parts, self.labels)
+        given = tuple(sorted({name for part in self.parts for name in part.given}))
+        has_own_code = not all(is_built_in(type(own)) for own in [*self.parts, self.structure])
+        return Batcher(
+            self.structure, labels, predicted, given, encoder, part_encoders, unpacks=has_own_code
+        )
+
+    def _accuracy(self, X: Any, y: Any) -> Callable[["Model"], float]:
+        """The share of right labels, as a function of a model whose weights may change."""
+        batch = self.encode(X)
+        target, count = self._batcher.target(y, batch)
+        known = target.labels >= 0
+
+        def accuracy(model: Model) -> float:
+            right = model.decode(batch)[known] == target.labels[known]
+            return float(right.sum() / max(count, 1))
+
+        return accuracy
+
+    def _set_encoders(self, encoder: Encoder, part_encoders: Mapping[str, Encoder]) -> None:
+        self.encoder = encoder
+        if part_encoders:
+            self.part_encoders_ = dict(part_encoders)
+
+    def _with_weights(self, weights: Weights) -> Self:
+        self._forget(*_CACHED)
+        self.weights_ = weights
+        return self
+
+    def _forget_weights(self) -> None:
+        self._forget("weights_", "history_", *_CACHED)
+
+    def _forget(self, *attributes: str) -> None:
+        for name in attributes:
+            vars(self).pop(name, None)
+
+
+def _all_label_sets(parts: Sequence[Part], chosen: Mapping[str, LabelSet]) -> dict[str, LabelSet]:
+    """The chosen sets, then a default one for each further name that the parts use."""
+    used = dict.fromkeys(name for part in parts for name in part.scored + part.given)
+    if unused := chosen.keys() - used.keys():
+        raise ValueError(f"no part uses the label set {min(unused)!r}; they use {list(used)}")
+    return {name: chosen.get(name, LabelSet()) for name in [*chosen, *used]}

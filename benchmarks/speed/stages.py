@@ -8,13 +8,13 @@ from typing import Any
 import numba
 import numpy as np
 
+from distrolearn.base.arrays import split_by_lengths
 from distrolearn.base.compiling import kernel
 from distrolearn.base.types import Array
 from distrolearn.benchmarks.speed.decoders import flat_scores, peaked_scores
 from distrolearn.benchmarks.speed.timing import Call, Row, race
 from distrolearn.benchmarks.speed.workload import Corpus, Tables, Workload
 from distrolearn.core import gathering
-from distrolearn.core import user_lists as targets
 from distrolearn.features.packing import pack
 from distrolearn.inference import forward_backward, viterbi
 from distrolearn.inference.chain import batched_viterbi as abreast
@@ -100,7 +100,9 @@ def _stages(corpus: Corpus) -> list[Row]:
             lambda: [table.max() for table in emissions],
         ),
         "lists out": (
-            lambda: targets.split(tagset.spell(tagset.answer(labels, text.lengths)), text.lengths),
+            lambda: split_by_lengths(
+                tagset.spell(tagset.answer(labels, text.lengths)), text.lengths
+            ),
             "copy the finished lists",
             lambda: list(map(list.copy, tags)),
         ),

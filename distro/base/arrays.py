@@ -1,10 +1,8 @@
 """Helpers for flat ragged arrays, in which the items of all groups lie end to end."""
 
 import math
-import os
-from contextlib import suppress
+from collections.abc import Sequence, Sized
 from itertools import pairwise
-from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -14,21 +12,27 @@ from distrolearn.base.types import Array, IntArray
 
 Item = TypeVar("Item")
 
-_CACHE_LINE = 64
+_CACHE_LINE = 64  # Bytes.
 
 
-def offsets_of(lengths: Array) -> Array:
+def lengths_of(groups: Sequence[Sized]) -> IntArray:
+    """(groups,) int64."""
+    return np.array(list(map(len, groups)), np.int64)
+
+
+def offsets_of(lengths: IntArray) -> IntArray:
     """Where each group starts, then where the last ends: (groups,) to (groups + 1,)."""
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=offsets[1:])
     return offsets
 
 
-def ranges(starts: Array, lengths: Array) -> Array:
+def ranges(starts: IntArray, lengths: IntArray) -> IntArray:
     """The runs `starts[i] : starts[i] + lengths[i]`, end to end."""
-    shifts = np.repeat(starts + lengths - lengths.cumsum(), lengths)
-    shifts += np.arange(len(shifts))
-    return shifts
+    places_in_result = lengths.cumsum() - lengths
+    indices: IntArray = np.repeat(starts - places_in_result, lengths)
+    indices += np.arange(len(indices))
+    return indices
 
 
 def split_by_lengths(items: list[Item], lengths: IntArray) -> list[list[Item]]:
@@ -38,16 +42,25 @@ def split_by_lengths(items: list[Item], lengths: IntArray) -> list[list[Item]]:
     return [items[start:stop] for start, stop in pairwise(offsets_of(lengths).tolist())]
 
 
-def cuts(lengths: Array, items: int, groups: int | None = None) -> list[int]:
+def cuts(lengths: IntArray, items: int, groups: int | None = None) -> list[int]:
     """Boundaries of consecutive runs of at most `groups` groups and `items` items.
 
     A group that is larger than that has a run to itself.
     """
-    offsets, bounds = offsets_of(lengths), [0]
-    while (start := bounds[-1]) < len(lengths):
+    offsets = offsets_of(lengths)
+    bounds = [0]
+    while bounds[-1] < len(lengths):
+        start = bounds[-1]
         stop = int(offsets.searchsorted(offsets[start] + items, "right")) - 1
-        bounds.append(max(start + 1, min(stop, start + (groups or len(lengths)))))
+        if groups is not None:
+            stop = min(stop, start + groups)
+        bounds.append(max(stop, start + 1))
     return bounds
+
+
+def first_true(flags: Array) -> int | None:
+    """The index of the first of (count,) booleans that is set, if any is."""
+    return int(flags.argmax()) if flags.any() else None
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
@@ -63,18 +76,3 @@ def aligned(array: Array) -> Array:
     copy = aligned_zeros(array.shape, array.dtype)
     copy[...] = array
     return copy
-
-
-def require_memory(size: int) -> None:
-    """Refuse at once what would otherwise end with the process being killed."""
-    limits = []
-    with suppress(AttributeError, OSError, ValueError):
-        limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
-    for name in ("memory.max", "memory/memory.limit_in_bytes"):  # A container's limit.
-        with suppress(OSError, ValueError):
-            limits.append(int(Path("/sys/fs/cgroup", name).read_text()))
-    if limits and size > min(limits):
-        raise ValueError(
-            f"training needs {size / 2**30:,.1f} GB for its weights, and this machine has "
-            f"{min(limits) / 2**30:,.1f} GB: lower dim (--dim) or the order of the parts"
-        )

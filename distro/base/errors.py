@@ -7,11 +7,14 @@ class DataError(ValueError):
     """Input that is broken or ambiguous. The message reads `file:line: cause`."""
 
     def __init__(self, path: str | os.PathLike[str], line: int | None, cause: str) -> None:
-        self.path, self.line, self.cause = display_name(path), line and int(line), cause
+        self.path = display_name(path)
+        self.line = None if line is None else int(line)
+        self.cause = cause
         super().__init__(self.path, self.line, cause)
 
     def __str__(self) -> str:
-        return f"{self.path}{f':{self.line}' if self.line else ''}: {self.cause}"
+        place = f"{self.path}:{self.line}" if self.line else self.path
+        return f"{place}: {self.cause}"
 
 
 def display_name(path: str | os.PathLike[str]) -> str:
@@ -33,6 +36,34 @@ class SettingError(ValueError):
 
 class ModelFileError(ValueError):
     """A file is not a whole, unaltered model that this release can open."""
+
+
+class MissingClassError(ModelFileError):
+    """A model uses the user's own class `name`, which was not handed over."""
+
+    def __init__(self, name: str, path: str = "") -> None:
+        super().__init__(name, path)
+        self.name = name
+        self.path = path
+
+    def __str__(self) -> str:
+        remedy = f"open it with load(path, parts=[{self.name}])"
+        return f"{self.path}: the model uses your own class {self.name}: {remedy}"
+
+
+class UnsupportedError(ValueError):
+    """A structure is asked for a search that it does not have, such as marginals."""
+
+
+class NoOutputError(ValueError):
+    """Constraints or masks leave no output for the instance of the index `instance`."""
+
+    def __init__(self, instance: int) -> None:
+        super().__init__(instance)
+        self.instance = instance
+
+    def __str__(self) -> str:
+        return f"sentence {self.instance} has no possible output"
 
 
 class DivergenceError(ValueError):

@@ -7,7 +7,7 @@ import io
 import os
 import sys
 
-from distrolearn.base.errors import is_interrupt
+from distrolearn.base.errors import SettingError, is_interrupt
 
 
 def main() -> None:
@@ -31,4 +31,6 @@ def main() -> None:
         message = str(error) or "out of memory"
         if isinstance(error, OSError) and error.filename:
             message = f"{error.filename}: {error.strerror}"
+        if isinstance(error, SettingError):
+            message += f" (--{error.setting.replace('_', '-')})"
         sys.exit(f"error: {plain(message)}")

@@ -6,7 +6,7 @@ from typing import Any, Self
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
-from distrolearn.learning.loop import Monitor, Record
+from distrolearn.learning.callbacks import Monitor, Record
 
 
 class ProgressMonitor(Monitor):

@@ -1,15 +1,40 @@
 """The protocol by which inputs become batches."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import Any, Self
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Self
 
-from distrolearn.base.types import Array
+from distrolearn.base.types import BoolArray, IntArray, LabelIds, Token
 from distrolearn.core.batch import Batch
 
 
+class Instances(ABC):
+    """Instances in some compact form, which `Model` hands to its encoders as they are.
+
+    Attributes:
+        lengths: (instances,) int64, the number of tokens in each.
+    """
+
+    __slots__ = ()
+    lengths: IntArray
+
+    @abstractmethod
+    def tokens(self) -> Sequence[Token]:
+        """All tokens end to end, as lists would hold them."""
+
+
 class Encoder(ABC):
-    """Numbers the features of some kind of input. An encoder never changes once it is made."""
+    """Numbers the features of some kind of input. An encoder never changes once it is made.
+
+    A model file keeps an encoder as the arguments of its constructor, so all that `learn` finds
+    must be among them.
+
+    Attributes:
+        position_kind: What a row of its matrices stands for: "token", or else the
+            `position_kind` of the structure that it is made for.
+    """
+
+    position_kind: ClassVar[str] = "token"
 
     @property
     @abstractmethod
@@ -17,7 +42,7 @@ class Encoder(ABC):
         """The number of features in each feature matrix that it makes."""
 
     @abstractmethod
-    def learn(self, X: Any, gold: Array, *, extend: bool = False) -> tuple[Self, Batch]:
+    def learn(self, X: Any, gold: LabelIds, *, extend: bool = False) -> tuple[Self, Batch]:
         """An encoder with these settings that knows the features of `X`, and `X` as a batch.
 
         Args:
@@ -29,6 +54,10 @@ class Encoder(ABC):
     def encode(self, X: Any) -> Batch:
         """`X` as a batch. Features that were not learned are left out."""
 
-    def keeping(self, name: str, kept: Array) -> Self | None:
-        """An encoder with only the `kept` (booleans) features of one matrix, if it can drop any."""
+    def keeping(self, name: str, kept: BoolArray) -> Self | None:
+        """An encoder with only the `kept` features of one matrix, if it can drop any."""
         return None
+
+    def feature_names(self) -> Sequence[str | None]:
+        """A name, or None, for each feature of the first matrix. Empty if none has a name."""
+        return ()

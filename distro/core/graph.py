@@ -1,30 +1,30 @@
 """The factor graph of a batch: the score tables that parts make and structures search."""
 
-import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from distrolearn.base.compiling import kernel
-from distrolearn.base.types import Array
+from distrolearn.base.types import FloatArray, IntArray
 from distrolearn.core.batch import Batch
+from distrolearn.core.targets import Masks
 
 
 class Table(NamedTuple):
-    """The scores of one part.
+    """The scores of one part, or of a cost or a mask.
 
     Attributes:
         scores: (sites, labels₀, …), or (1, labels₀, …) if all sites share them. A table with no
-            axis of labels counts wherever none of its positions is `OFF` and, if it has two, all
-            those between them are.
+            axis of labels scores its positions for being in the output at all.
         sets: For each axis of labels, the index of its set among the predicted ones.
         positions: (sites, scope), or None for every run of consecutive positions.
     """
 
-    scores: Array
+    scores: FloatArray
     sets: tuple[int, ...]
-    positions: Array | None = None
+    positions: IntArray | None = None
 
 
 @dataclass(slots=True)
@@ -33,6 +33,7 @@ class Graph:
 
     Attributes:
         sizes: The number of labels in each predicted set.
+        dtype: That of the scores.
         memo: Lasts as long as the weights stay the same, for a structure to keep work in.
     """
 
@@ -42,112 +43,83 @@ class Graph:
     dtype: np.dtype[Any]
     memo: dict[str, Any]
 
-    def plus(self, tables: list[Table]) -> "Graph":
-        """This graph with further tables, such as costs or masks."""
-        return Graph(self.batch, self.tables + tables, self.sizes, self.dtype, self.memo)
+    def plus(self, tables: Iterable[Table]) -> "Graph":
+        """This graph with further tables, such as costs."""
+        return Graph(self.batch, [*self.tables, *tables], self.sizes, self.dtype, self.memo)
+
+    def masked(self, masks: Masks) -> "Graph":
+        """This graph with a further table for each mask, which scores -inf where that is False."""
+        real = self.dtype.type
+        tables = []
+        for sets, allowed in masks.items():
+            if len(sets) > 1:  # No site ends at the first position of an instance.
+                allowed = allowed[self.batch.windows(tuple(range(len(sets))))[:, -1]]
+            tables.append(Table(np.where(allowed, real(0), real(-np.inf)), sets))
+        return self.plus(tables)
 
     def divided(self, temperature: float) -> "Graph":
         """This graph with all scores divided by the temperature."""
         tables = [table._replace(scores=table.scores / temperature) for table in self.tables]
         return Graph(self.batch, tables, self.sizes, self.dtype, {})
 
-    def masking(self, allowed: Array, index: int = 0) -> Table:
-        """A table that forbids labels of one set; `allowed` is (positions, labels) booleans."""
-        return Table(np.where(allowed, self.dtype.type(0), self.dtype.type(-np.inf)), (index,))
+    def instance(self, index: int) -> "Graph":
+        """The graph of one instance alone."""
+        tables = []
+        for table in self.tables:
+            sites = self.sites_of(table, index)
+            scores = table.scores if len(table.scores) == 1 else table.scores[sites]
+            positions = table.positions
+            if positions is not None:
+                positions = positions[sites] - self.batch.offsets[index]
+            tables.append(Table(scores, table.sets, positions))
+        batch = self.batch.take(slice(index, index + 1))
+        return Graph(batch, tables, self.sizes, self.dtype, {})
 
-    def positions(self, table: Table) -> Array:
+    def positions(self, table: Table) -> IntArray:
         """(sites, scope): where the table applies."""
         if table.positions is not None:
             return table.positions
-        return self.batch.windows(tuple(range(max(len(table.sets), 1))))
+        scope = max(len(table.sets), 1)
+        return self.batch.windows(tuple(range(scope)))
 
-    def unary(self, index: int = 0) -> Array:
+    def sites_of(self, table: Table, instance: int) -> IntArray:
+        """The indices of the table's sites that lie in one instance."""
+        return np.flatnonzero(self.batch.owners[self.positions(table)[:, -1]] == instance)
+
+    def unary(self, index: int = 0) -> FloatArray:
         """(positions, labels): the sum of the tables over one label of a set. Do not alter it."""
-        total, owned, wanted = None, False, (index,)
         shape = (self.batch.size, self.sizes[index])
-        for scores, sets, positions in self.tables:
-            if sets != wanted:
-                continue
-            if total is None and positions is None and scores.shape == shape:
-                total = scores
-                continue
-            if total is None:
-                total, owned = np.zeros(shape, self.dtype), True
-            if positions is None:
-                total = np.add(total, scores, out=total if owned else None)
+        tables = [table for table in self.tables if table.sets == (index,)]
+        if not tables or tables[0].positions is not None or tables[0].scores.shape != shape:
+            total = np.zeros(shape, self.dtype)
+        elif len(tables) == 1:
+            return tables[0].scores
+        elif tables[1].positions is None:  # The usual case, which saves a pass over the copy.
+            total = tables[0].scores + tables[1].scores
+            tables = tables[2:]
+        else:
+            total = tables[0].scores.copy()
+            tables = tables[1:]
+        for table in tables:
+            if table.positions is None:
+                total += table.scores
             else:
-                total = total if owned else total.copy()
-                _add_rows(total, positions, scores)
-            owned = True
-        return np.zeros(shape, self.dtype) if total is None else total
+                _add_rows(total, table.positions, table.scores)
+        return total
 
-    def spread(self, table: Table, values: Array) -> Array:
-        """Shape values (positions, …), each at its site's last position, like the scores."""
+    def spread(self, table: Table, values: FloatArray) -> FloatArray:
+        """Shape values (positions, …), each at its site's last position, like a table's scores."""
         if table.positions is not None or len(table.sets) > 1:
             values = values[self.positions(table)[:, -1]]
-        return values if len(values) == len(table.scores) else values.sum(0, keepdims=True)
-
-    def count(self, assignments: Array, signs: Array, weights: Array, into: list[Array]) -> Array:
-        """Add each assignment's indicator to `into`, which is shaped like the first tables.
-
-        Args:
-            assignments: (count, sets, positions).
-            signs: (count,) multiplies each assignment's indicator.
-            weights: (positions,) multiplies it at each site.
-
-        Returns:
-            (count, positions): the assignments' scores, each site's at its last position.
-        """
-        totals = np.zeros((len(assignments), self.batch.size))
-        for table, counts in zip(self.tables, into, strict=False):
-            sizes = table.scores.shape[1:]
-            shape = (len(table.scores), math.prod(sizes))
-            axes = np.array([table.sets, sizes], np.int64)
-            sites = (table.scores.reshape(shape), axes, self.positions(table))
-            _count(*sites, assignments, signs, weights, counts.reshape(shape), totals)
-        return totals
-
-    def score(self, assignment: Array) -> Array:
-        """(instances,): the score of an assignment."""
-        unused = [np.zeros_like(table.scores) for table in self.tables]
-        totals = self.count(assignment[None], np.zeros(1), np.zeros(self.batch.size), unused)
-        return np.bincount(self.batch.owners, totals[0], len(self.batch.lengths))
+        if len(values) == len(table.scores):
+            return values
+        summed: FloatArray = values.sum(0, keepdims=True)
+        return summed
 
 
 @kernel
-def _add_rows(total: Array, positions: Array, scores: Array) -> None:
+def _add_rows(total: FloatArray, positions: IntArray, scores: FloatArray) -> None:
     for site in range(len(positions)):
         row = site if len(scores) > 1 else 0
         for label in range(total.shape[1]):
             total[positions[site, 0], label] += scores[row, label]
-
-
-@kernel
-def _count(
-    scores: Array,
-    axes: Array,
-    positions: Array,
-    assignments: Array,
-    signs: Array,
-    weights: Array,
-    counts: Array,
-    totals: Array,
-) -> None:
-    for site in range(len(positions)):
-        row, last = site if len(scores) > 1 else 0, positions[site, -1]
-        for which in range(len(assignments)):
-            cell, lowest = 0, 0
-            for axis in range(positions.shape[1]):
-                labelled = axis < axes.shape[1]
-                label = assignments[which, axes[0, axis] if labelled else 0, positions[site, axis]]
-                lowest = min(lowest, label)
-                if labelled:
-                    cell = cell * axes[1, axis] + label
-            if lowest >= 0 and axes.shape[1] == 0 and positions.shape[1] == 2:
-                first = positions[site, 0]
-                for between in range(min(first, last) + 1, max(first, last)):
-                    if assignments[which, 0, between] >= 0:
-                        lowest = -1
-            if lowest >= 0:
-                counts[row, cell] += signs[which] * weights[last]
-                totals[which, last] += scores[row, cell]

@@ -1,21 +1,34 @@
 """Label sets, and the matrix `A` of their vectors."""
 
-import re
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from distrolearn.base.simd import LANES
-from distrolearn.base.types import Array
+from distrolearn.base.types import FloatArray, Label
+from distrolearn.base.validation import DIMENSION
 from distrolearn.core.part import Parameter
+from distrolearn.datasets.label_names import attributes_of
 
 Dimension = int | Literal["auto", "one-hot"]
 
 _LARGEST_AUTO_DIMENSION = 64
-_ATTRIBUTE = re.compile(r"^[A-Z]-(?=.)|[^|:]+")
+_TINY = 1e-30  # Keeps a vector of zeros from being divided by zero.
+# A composed label starts as little more than its attributes, so rare ones share most.
+_OWN_SHARE_AT_START = 0.1
+_ROUNDS_OF_SPREADING = 5
+
+
+class LabelVectors(NamedTuple):
+    """`A` (labels, dimension), and the function from its gradient to the parameters'."""
+
+    matrix: FloatArray
+    backward: Callable[[FloatArray], dict[str, FloatArray]]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -36,19 +49,17 @@ class LabelSet:
     """
 
     dim: Dimension = "auto"
-    names: Sequence[str] = ()
-    vectors: Mapping[str, Any] | None = None
+    names: Sequence[Label] = ()
+    vectors: Mapping[Label, Any] | None = None
     tune: bool = False
-    compose: bool | Mapping[str, Sequence[str]] = False
+    compose: bool | Mapping[Label, Sequence[str]] = False
     unit: bool = True
     start: float | None = None
     decay: float = 0.0
     rate: float = 0.07
 
     def __post_init__(self) -> None:
-        whole = isinstance(self.dim, int | np.integer) and not isinstance(self.dim, bool)
-        if not (int(self.dim) > 0 if whole else self.dim in ("auto", "one-hot")):
-            raise ValueError(f'dim must be "auto", "one-hot" or at least 1, not {self.dim!r}')
+        DIMENSION.check("dim", self.dim)
         if self.compose and not self.learned:
             raise ValueError("only learned label vectors can be composed from attributes")
         if self.vectors is not None and len({np.shape(row) for row in self.vectors.values()}) != 1:
@@ -57,20 +68,22 @@ class LabelSet:
         if len(set(self.names)) != len(self.names):
             raise ValueError("the names of a label set must all differ")
 
-    def including(self, names: Iterable[str]) -> "LabelSet":
+    def including(self, names: Iterable[Label]) -> "LabelSet":
         """This set with any new names added at its end, so that ids stay as they are."""
         known = dict.fromkeys([*self.names, *(self.vectors or ()), *names])
         if self.vectors is not None and (missing := known.keys() - self.vectors.keys()):
-            raise ValueError(f"no vector was given for the label {min(missing)!r}")
+            raise ValueError(f"no vector was given for the label {min(missing, key=str)!r}")
         return replace(self, names=tuple(known))
 
     @property
     def learned(self) -> bool:
         """Whether training changes the vectors."""
-        return self.dim != "one-hot" if self.vectors is None else self.tune
+        if self.vectors is not None:
+            return self.tune
+        return self.dim != "one-hot"
 
     @cached_property
-    def ids(self) -> dict[str, int]:
+    def ids(self) -> dict[Label, int]:
         """Each name's row of `A`."""
         return {name: index for index, name in enumerate(self.names)}
 
@@ -84,8 +97,8 @@ class LabelSet:
         if self.dim == "auto":
             # Only differences between scores matter, so n labels need n - 1 dimensions. The
             # kernels handle a whole number of SIMD vectors for the price of any part of one.
-            needed = -(-max(len(self.names) - 1, 1) // LANES) * LANES
-            return min(needed, _LARGEST_AUTO_DIMENSION)
+            needed = max(len(self.names) - 1, 1)
+            return min(math.ceil(needed / LANES) * LANES, _LARGEST_AUTO_DIMENSION)
         return int(self.dim)
 
     def parameters(self) -> dict[str, Parameter]:
@@ -100,67 +113,72 @@ class LabelSet:
             declared["attributes"] = Parameter(shape, start, self.decay, self.rate)
         return declared
 
-    def matrix(
-        self, arrays: Mapping[str, Array], dtype: Any
-    ) -> tuple[Array, Callable[[Array], dict[str, Array]]]:
+    def matrix(self, arrays: Mapping[str, FloatArray], dtype: DTypeLike) -> LabelVectors:
         """`A` (labels, dimension), and the function from its gradient to the parameters'."""
         if not self.learned:
-            return self._fixed.astype(dtype, copy=False), lambda _: {}
+            return LabelVectors(self._fixed.astype(dtype, copy=False), lambda _: {})
         vectors = arrays["vectors"]
         if self.compose:
             vectors = vectors + self._attributes @ arrays["attributes"]
         if self.unit:
-            norms = np.sqrt(np.vecdot(vectors, vectors) + 1e-30)[:, None]
+            norms = np.sqrt(np.vecdot(vectors, vectors) + _TINY)[:, None]
             vectors = vectors / norms
 
-        def backward(gradient: Array) -> dict[str, Array]:
-            if self.unit:
-                gradient = (gradient - vectors * np.vecdot(gradient, vectors)[:, None]) / norms
+        def backward(gradient: FloatArray) -> dict[str, FloatArray]:
+            if self.unit:  # Only a move along the unit sphere changes the result.
+                radial = vectors * np.vecdot(gradient, vectors)[:, None]
+                gradient = (gradient - radial) / norms
             if self.compose:
                 return {"vectors": gradient, "attributes": self._attributes.T @ gradient}
             return {"vectors": gradient}
 
-        return vectors, backward
+        return LabelVectors(vectors, backward)
 
-    def _start(self, generator: np.random.Generator, shape: tuple[int, ...]) -> Array:
+    def _start(self, generator: np.random.Generator, shape: tuple[int, ...]) -> FloatArray:
         if self.vectors is not None:
             return self._fixed
-        if self.start is None:
-            # A composed label starts as little more than its attributes, so rare ones share most.
-            return _orthogonal(generator, shape) * (0.1 if self.compose else 1)
-        return generator.normal(0, self.start, shape)
+        if self.start is not None:
+            return generator.normal(0, self.start, shape)
+        vectors = _orthogonal(generator, shape)
+        return vectors * _OWN_SHARE_AT_START if self.compose else vectors
 
     @cached_property
-    def _fixed(self) -> Array:
+    def _fixed(self) -> FloatArray:
         if self.vectors is None:
             return np.eye(len(self.names), dtype=np.float32)
         return np.array([self.vectors[name] for name in self.names], np.float64)
 
     @cached_property
-    def _attributes(self) -> Array:
+    def _attributes(self) -> FloatArray:
         """(labels, attributes): 1 where the label has the attribute."""
-        ids: dict[str, int] = {}
-        cells = [
-            (row, ids.setdefault(attribute, len(ids)))
-            for row, name in enumerate(self.names)
-            for attribute in (
-                self.compose.get(name, ())
-                if isinstance(self.compose, Mapping)
-                else _ATTRIBUTE.findall(str(name))
-            )
-        ]
-        table = np.zeros((len(self.names), len(ids)), np.float32)
-        for cell in cells:
-            table[cell] = 1
+        if isinstance(self.compose, Mapping):
+            by_label = [self.compose.get(name, ()) for name in self.names]
+        else:
+            by_label = [attributes_of(str(name)) for name in self.names]
+        columns: dict[str, int] = {}
+        for attributes in by_label:
+            for attribute in attributes:
+                columns.setdefault(attribute, len(columns))
+        table = np.zeros((len(self.names), len(columns)), np.float32)
+        for row, attributes in enumerate(by_label):
+            table[row, [columns[attribute] for attribute in attributes]] = 1
         return table
 
 
-def _orthogonal(generator: np.random.Generator, shape: tuple[int, ...]) -> Array:
+def _orthogonal(generator: np.random.Generator, shape: tuple[int, ...]) -> FloatArray:
     """Random unit rows that are as far from each other as the shape allows, or nearly so."""
     rows, columns = shape
-    vectors: Array = generator.normal(size=shape)
-    for _ in range(1 if rows <= columns else 5):
-        left, _, right = np.linalg.svd(vectors - (rows > columns) * vectors.mean(0), False)
-        vectors = left @ right
-        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    vectors: FloatArray = generator.normal(size=shape)
+    if rows <= columns:
+        return _whitened(vectors)
+    for _ in range(_ROUNDS_OF_SPREADING):  # So many rows cannot all be orthogonal.
+        vectors = _whitened(vectors - vectors.mean(0))
     return vectors
+
+
+def _whitened(vectors: FloatArray) -> FloatArray:
+    """The nearest matrix whose singular values are equal, with its rows brought to unit length."""
+    left, _, right = np.linalg.svd(vectors, full_matrices=False)
+    even: FloatArray = left @ right
+    even /= np.linalg.norm(even, axis=1, keepdims=True)
+    return even

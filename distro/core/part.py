@@ -7,10 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from distrolearn.base.types import Array
+from distrolearn.base.types import FloatArray, IntArray
+from distrolearn.base.validation import Whole
 from distrolearn.core.batch import Batch
+from distrolearn.core.encoder import Encoder
 
-Initialiser = Callable[[np.random.Generator, tuple[int, ...]], Array]
+Initialiser = Callable[[np.random.Generator, tuple[int, ...]], FloatArray]
+
+_LONGEST_OFFSET = 2**31 - 1
 
 
 @dataclass(frozen=True)
@@ -40,9 +44,9 @@ class Wiring(NamedTuple):
         values: Anything else from the batch that `score` needs.
     """
 
-    positions: Array
-    anchors: Array | None = None
-    given: Array | None = None
+    positions: IntArray
+    anchors: IntArray | None = None
+    given: IntArray | None = None
     values: Any = None
 
 
@@ -63,14 +67,14 @@ class Operands:
     """
 
     core: Any = None
-    scored: tuple[Array, ...] = ()
-    given: tuple[Array, ...] = ()
-    dense: Mapping[str, Array] = field(default_factory=dict)
-    names: tuple[tuple[str, ...], ...] = ()
+    scored: tuple[FloatArray, ...] = ()
+    given: tuple[FloatArray, ...] = ()
+    dense: Mapping[str, FloatArray] = field(default_factory=dict)
+    names: tuple[tuple[Any, ...], ...] = ()
     values: Any = None
 
 
-Backward = Callable[[Array], Operands]
+Backward = Callable[[FloatArray], Operands]
 
 
 class Part(ABC):
@@ -82,16 +86,19 @@ class Part(ABC):
     Attributes:
         scored: The label set of each label that the part scores.
         given: The label set of each observed label that it reads.
-        features: The name of the feature matrix that it reads, if any.
+        features: The name of the feature matrix that it reads, if any. Or an `Encoder` of one
+            matrix, such as `WordTemplates`, which the model then learns for this part alone.
         offsets: The relative positions of the labels scored. Consecutive by default.
         nonpositive: Whether its scores never exceed 0, which annealing needs.
+        site_width: For a part that scores no label, the number of positions at each site.
     """
 
     scored: tuple[str, ...] = ("label",)
     given: tuple[str, ...] = ()
-    features: str | None = None
+    features: str | Encoder | None = None
     offsets: tuple[int, ...] | None = None
     nonpositive: bool = False
+    site_width: int = 1
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -108,10 +115,10 @@ class Part(ABC):
 
     def wire(self, batch: Batch) -> Wiring:
         """The sites at which the part applies."""
-        return Wiring(batch.windows(self.offsets or _run(self)))
+        return Wiring(batch.windows(self.offsets or _consecutive_offsets(self)))
 
     @abstractmethod
-    def score(self, operands: Operands) -> tuple[Array, Backward]:
+    def score(self, operands: Operands) -> tuple[FloatArray, Backward]:
         """The table (sites, labels₀, …), and the function from its gradient to the operands'.
 
         A table whose first axis has length 1 is shared by all sites.
@@ -128,19 +135,34 @@ def as_offsets(offsets: Iterable[int] | None, scored: tuple[str, ...]) -> tuple[
     if offsets is None:
         return None
     offsets = tuple(offsets)
-    whole = all(isinstance(offset, int | np.integer) and abs(offset) < 2**31 for offset in offsets)
+    whole = all(map(Whole(-_LONGEST_OFFSET, _LONGEST_OFFSET).holds, offsets))
     if not whole or (scored and len(offsets) != len(scored)):
         raise ValueError(f"offsets must be a whole number for each of {scored}, not {offsets}")
     return offsets
 
 
+def matrix_name(part: Part, index: int) -> str | None:
+    """The name in a batch of the features that the part of this index reads."""
+    if isinstance(part.features, Encoder):
+        return f"{index}.features"
+    return part.features
+
+
+def wires_itself(part: Part) -> bool:
+    """Whether the part has a `wire` of its own, so that only a batch can tell where it applies."""
+    return type(part).wire is not Part.wire
+
+
 def is_consecutive(part: Part) -> bool:
-    """Whether the part applies to every run of neighbouring positions, and nowhere else."""
-    if type(part).wire is not Part.wire:
+    """Whether the part is known to apply to every run of neighbours, and nowhere else."""
+    if wires_itself(part):
         return False
-    offsets = part.offsets
-    return not offsets or tuple(offset - offsets[-1] for offset in offsets) == _run(part)
+    if not part.offsets:
+        return True
+    from_last = tuple(offset - part.offsets[-1] for offset in part.offsets)
+    return from_last == _consecutive_offsets(part)
 
 
-def _run(part: Part) -> tuple[int, ...]:
-    return tuple(range(1 - max(len(part.scored), 1), 1))
+def _consecutive_offsets(part: Part) -> tuple[int, ...]:
+    scope = max(len(part.scored), 1)
+    return tuple(range(1 - scope, 1))

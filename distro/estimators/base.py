@@ -1,50 +1,51 @@
 """What the ready-made models share: scikit-learn's conventions, saving and loading."""
 
 import inspect
-from os import PathLike
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
-from distrolearn.model import Model
-from distrolearn.storage import model_file as storage
-
-if TYPE_CHECKING:
-    pass
+from distrolearn.base.types import PathLike
+from distrolearn.storage import model_file
+from distrolearn.storage.pickling import PicklesAsFile
+from distrolearn.storage.serialising import arguments_of, fitted_attributes
 
 
-class Estimator:
-    """Keeps its constructor's arguments as attributes, and once fitted has a `model_`."""
+class Estimator(PicklesAsFile):
+    """The base of a ready-made model: a choice of parts, structure and features, with defaults.
 
-    model_: Model
+    The constructor keeps each argument as the attribute of that name, and does nothing else. What
+    `fit` learns goes into attributes whose names end in `_`, such as one `Model` or several. Both
+    kinds are saved.
+    """
+
     _sklearn_type: ClassVar[str | None] = None
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's arguments."""
-        return storage.arguments_of(self)
+        return arguments_of(self)
 
     def set_params(self, **settings: Any) -> Self:
         """Change some of the constructor's arguments for the next `fit`."""
-        if unknown := settings.keys() - self.get_params().keys():
+        known = self.get_params()
+        if unknown := settings.keys() - known.keys():
             raise ValueError(
-                f"{type(self).__name__} has no setting {min(unknown)!r}; "
-                f"it has {', '.join(self.get_params())}"
+                f"{type(self).__name__} has no setting {min(unknown)!r}; it has {', '.join(known)}"
             )
         vars(self).update(settings)
         return self
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: PathLike) -> None:
         """Write all that prediction needs to one file, which `load` opens."""
-        self._fitted()
-        storage.write(path, self)
+        self.check_fitted()
+        model_file.write(path, self)
 
-    def _fitted(self) -> Model:
-        try:
-            return self.model_
-        except AttributeError:
-            raise ValueError(f"this {type(self).__name__} is not trained: call fit first") from None
+    def check_fitted(self) -> None:
+        """Raise ValueError unless the estimator is trained."""
+        if not self.__sklearn_is_fitted__():
+            raise ValueError(f"this {type(self).__name__} is not trained: call fit first")
 
-    def _restored(self) -> None:
-        """Check what a file gave. Subclasses check their own fitted attributes too."""
-        if not isinstance(self._fitted(), Model) or not hasattr(self.model_, "weights_"):
+    def __post_load__(self) -> None:
+        """Check what a file gave. Subclasses check that their fitted attributes fit together."""
+        if not self.__sklearn_is_fitted__():
             raise ValueError("it holds no trained model")
 
     def __repr__(self) -> str:
@@ -55,6 +56,10 @@ class Estimator:
             if repr(value) != repr(defaults[name].default)
         ]
         return f"{type(self).__name__}({', '.join(changed)})"
+
+    def __sklearn_is_fitted__(self) -> bool:
+        # Most have a `model_`, and listing the attributes is slow beside tagging one sentence.
+        return hasattr(self, "model_") or bool(fitted_attributes(self))
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags, Tags, TargetTags

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from distrolearn.base.arrays import offsets_of, ranges
+from distrolearn.base.arrays import lengths_of, offsets_of, ranges
 from distrolearn.base.strings import split_packed
 from distrolearn.base.types import Array, BoolArray, FloatArray, IntArray, Sentences, Token
-from distrolearn.core.user_lists import as_instances, lengths_of
+from distrolearn.core.encoder import Instances
+from distrolearn.core.user_lists import as_instances
 
 _LONG_TEXT = 4096  # From this many bytes, numpy counts NULs faster than `bytes.count` does.
 _LARGEST_VALUE = 3e38  # About the largest float32.
@@ -75,7 +76,7 @@ class NamedValues(NamedTuple):
 
 
 @dataclass(slots=True)
-class Packed:
+class Packed(Instances):
     """Sentences that need no Python object for a token.
 
     Attributes:
@@ -135,7 +136,7 @@ def pack(X: Sentences | Packed) -> Packed:
         return X
     if type(X) is list and len(X) == 1 and type(X[0]) is list:  # One sentence, at the least cost.
         tokens = X[0]
-        lengths = np.array([len(tokens)], np.int64)
+        lengths: IntArray = np.array([len(tokens)], np.int64)
     else:
         sentences = as_instances(X)
         tokens = list(chain.from_iterable(sentences))

@@ -22,7 +22,7 @@ class Tags(NamedTuple):
     """
 
     names: list[Any]
-    ids: LabelIds
+    ids: IntArray
     choices: BoolArray | None = None
 
     @classmethod

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from distrolearn.base.arrays import offsets_of
 from distrolearn.base.errors import DataError
 from distrolearn.base.threads import count_jobs, in_order
 from distrolearn.base.types import Array
-from distrolearn.core.batch import Batch
 from distrolearn.datasets.column_specs import split_specs, underscore_is_a_tag
 from distrolearn.datasets.formats.layout import Layout
 from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
@@ -21,7 +21,7 @@ from distrolearn.datasets.formats.tagged import (
     read_chunks,
 )
 from distrolearn.estimators.tagger.estimator import Tagger
-from distrolearn.estimators.tagger.restricting import NoPathError, restrict
+from distrolearn.estimators.tagger.lattice import Lattice, NoPathError
 from distrolearn.features.packing import Packed
 from distrolearn.features.tags import Tags
 from distrolearn.features.tokens.encoder import TokenEncoder
@@ -63,27 +63,26 @@ class TaggerAdapter(FileAdapter):
         try:
             return self._answer(sheet)
         except NoPathError as error:
-            line = sheet.lines[sheet.lengths[: error.args[0]].sum()]
+            line = sheet.lines[sheet.lengths[: error.instance].sum()]
             cause = "no well-formed spans agree with the tags of this sentence"
             raise DataError(sheet.layout.path, line, cause) from None
 
     def _answer(self, sheet: ParsedChunk) -> bytes:
         label = self._label(sheet.layout, scoring=self.reading.keep)
-        batch = self.model._encode(self._text(sheet))
-        if self.reading.keep:
-            restrict(batch, self.model.tagset_, self._kept(sheet, label))
+        kept = self._kept(sheet, label) if self.reading.keep else None
+        lattice = self._lattice(self._text(sheet), kept)
         if self.reading.k_best:
             found = zip(
-                sheet.lines[batch.offsets[:-1]].tolist(),
-                self.model._paths(batch, self.reading.k_best),
+                sheet.lines[offsets_of(sheet.lengths)[:-1]].tolist(),
+                lattice.paths(self.reading.k_best, self.model.temperature_),
                 strict=True,
             )
             rows = ({"line": line, "paths": [p._asdict() for p in paths]} for line, paths in found)
             return "".join(json.dumps(row) + "\n" for row in rows).encode()
-        ids = self.model._decode(batch)
+        ids = lattice.best_tags()
         columns = {label: (self._names, ids)}
         if self.reading.confidence:
-            steps = np.rint(self._confidence(batch, ids) * 1000).astype(np.int32)
+            steps = np.rint(self._confidence(lattice, ids) * 1000).astype(np.int32)
             columns["misc:Confidence"] = _PROBABILITIES, steps
         return sheet.write(columns)
 
@@ -119,9 +118,10 @@ class TaggerAdapter(FileAdapter):
         if not len(sheet.lines):
             return sheet, tally, True
         column, text = sheet.column(self._label(sheet.layout, scoring=True)), self._text(sheet)
-        gold, batch = Tags.from_column(column, self.model.unlabelled), self.model._encode(text)
-        ids = self.model._decode(batch)
-        extras = {"known": self._words.knows(text), "confidence": self._confidence(batch, ids)}
+        gold = Tags.from_column(column, self.model.unlabelled)
+        lattice = self._lattice(text)
+        ids = lattice.best_tags()
+        extras = {"known": self._words.knows(text), "confidence": self._confidence(lattice, ids)}
         tally.add(gold.names, gold.ids, self._names, ids, sheet.lengths, **extras)
         return sheet, tally, is_blank(column)
 
@@ -142,9 +142,13 @@ class TaggerAdapter(FileAdapter):
         columns = [sheet.column(spec) for spec in ("word", *self._inputs)]
         return Packed.from_columns(sheet.lengths, columns)
 
-    def _confidence(self, batch: Batch, ids: Array) -> Array:
+    def _lattice(self, text: Packed, allowed: Tags | None = None) -> Lattice:
+        model = self.model.model_
+        return Lattice(model, self.model.tagset_, model.encode(text), allowed)
+
+    def _confidence(self, lattice: Lattice, ids: Array) -> Array:
         chosen, start = np.empty(len(ids)), 0
-        for marginals in self.model._marginals(batch):
+        for marginals in lattice.marginals(self.model.temperature_):
             rows = slice(start, start := start + len(marginals))
             chosen[rows] = marginals[np.arange(len(marginals)), ids[rows]]
         return chosen.clip(0, 1)

@@ -19,7 +19,7 @@ from distrolearn.features.documents.encoder import TextEncoder
 from distrolearn.inspection import geometry, plots, relational
 from distrolearn.model import Model
 from distrolearn.parts.emission import Emission
-from distrolearn.storage import model_file as storage
+from distrolearn.storage.serialising import arguments_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -79,8 +79,8 @@ def draw(model: Estimator | Model, figure: "Figure") -> None:
 
 
 def _core(model: Estimator | Model) -> Model:
-    core = model._fitted() if isinstance(model, Estimator) else model
-    core._require_weights()
+    model.check_fitted()
+    core: Model = model if isinstance(model, Model) else vars(model)["model_"]
     return core
 
 
@@ -103,7 +103,7 @@ def _plain(value: Any) -> Any:
         return {str(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | set | frozenset):
         return [_plain(item) for item in value]
-    return {type(value).__name__: _plain(storage.arguments_of(value))}
+    return {type(value).__name__: _plain(arguments_of(value))}
 
 
 def _history(model: Model) -> list[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """DISTRO's own learning algorithm, as a schedule."""
 
+from distrolearn.base.validation import Whole
 from distrolearn.learning.optimisers.adagrad import AdaGrad
 from distrolearn.learning.optimisers.base import Optimiser
 from distrolearn.learning.optimisers.proximal import ProximalSGD
@@ -24,11 +25,11 @@ def alternating(
         nuclear: The weight of the nuclear norm. More of it leaves `A` a lower rank.
         optimiser: For `w`.
     """
-    if rounds < 1:
-        raise ValueError(f"rounds must be at least 1, not {rounds}")
-    optimiser, step = optimiser or AdaGrad(), ProximalSGD(rate=vector_rate, nuclear=nuclear)
+    Whole(1).check("rounds", rounds)
+    on_weights = optimiser or AdaGrad()
+    on_vectors = ProximalSGD(rate=vector_rate, nuclear=nuclear)
     one_round = [
-        Stage(optimiser=optimiser, epochs=1, frozen="vectors"),
-        Stage(optimiser=step, epochs=1, frozen="weights"),
+        Stage(optimiser=on_weights, epochs=1, frozen="vectors"),
+        Stage(optimiser=on_vectors, epochs=1, frozen="weights"),
     ]
-    return [*one_round * rounds, Stage(optimiser=optimiser, epochs=epochs, frozen="vectors")]
+    return [*one_round * rounds, Stage(optimiser=on_weights, epochs=epochs, frozen="vectors")]

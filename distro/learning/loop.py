@@ -1,97 +1,56 @@
-"""The one training loop."""
+"""The one training loop: stages of epochs of minibatches, watched by callbacks."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
 from functools import cache, partial
-from os import PathLike
-from pathlib import Path
+from itertools import pairwise
 
 import numpy as np
 
-from distrolearn.base.arrays import aligned
+from distrolearn.base.arrays import aligned, cuts
 from distrolearn.base.errors import DivergenceError, is_interrupt
-from distrolearn.core.scorer import Weights
+from distrolearn.base.types import IntArray
+from distrolearn.core.batch import Batch
+from distrolearn.core.bound_part import Dropout, Weights
+from distrolearn.learning.callbacks import Callback, Record, Run
 from distrolearn.learning.objective import Objective
-from distrolearn.learning.optimisers.base import State
-from distrolearn.learning.schedule import Stage
-from distrolearn.storage import model_file as storage
+from distrolearn.learning.optimisers.base import Optimiser
+from distrolearn.learning.problem import CELLS_IN_A_BATCH, Problem
+from distrolearn.learning.sampling import with_negatives
+from distrolearn.learning.schedule import Epoch, Stage, check_sampling, epochs_of, frozen_keys
 
-Record = dict[str, float]
-
-
-class Monitor:
-    """Watches training. Override `advance` and `report` to show progress.
-
-    Args:
-        checkpoint: A file in which to keep the state of training after every epoch.
-        resume: Carry on from that file, if it exists, to the model that an unbroken run gives.
-    """
-
-    def __init__(self, *, checkpoint: str | PathLike[str] | None = None, resume: bool = False):
-        if resume and checkpoint is None:
-            raise ValueError("resuming needs a checkpoint file")
-        self.checkpoint, self.resume = checkpoint, resume
-
-    def advance(self, done: float) -> None:
-        """Called after each minibatch, with the share of all training that is done."""
-
-    def report(self, record: Record) -> None:
-        """Called after each epoch with its number, its mean "loss" and any dev "score"."""
-
-
-@dataclass
-class Run:
-    """All that training remembers, which is therefore all that a checkpoint holds."""
-
-    weights: Weights
-    state: State = field(default_factory=dict)
-    best: Weights | None = None
-    history: list[Record] = field(default_factory=list)
-    interrupted: bool = False
+_NO_DROPOUT = Dropout(0.0, seed=0)
 
 
 def train(
-    run: Run,
-    stages: Sequence[Stage],
-    objective: Callable[[Stage, int, Callable[[float], None]], Objective],
-    measure: Callable[[int, bool, Callable[[], Weights]], Record],
-    monitor: Monitor,
-    identity: str,
+    problem: Problem, stages: Sequence[Stage], run: Run, callbacks: Sequence[Callback]
 ) -> Weights:
     """Run the stages, and return the weights of the epoch with the best "score", or the last.
 
-    Args:
-        objective: Makes an epoch's objective from its stage, its number and a progress callback.
-        measure: Gives figures for an epoch's record from its stage's index, whether it ends the
-            stage, and a function that returns its weights.
-        identity: A digest of the data and settings, which a checkpoint must match.
+    Ctrl-C ends training early, and sets `run.interrupted`.
     """
-    epochs = [index for index, stage in enumerate(stages) for _ in range(stage.epochs)]
-    if monitor.checkpoint:
-        identity = _open_checkpoint(run, monitor.checkpoint, monitor.resume, identity)
-    optimiser = stages[epochs[max(len(run.history) - 1, 0)]].optimiser
-    result: Callable[[], Weights] = partial(optimiser.result, run.weights, run.state)
+    for callback in callbacks:
+        callback.on_start(run)  # This may restore a checkpoint, with some epochs done.
+    epochs = epochs_of(stages)
+    done = len(run.history)
+    optimiser = epochs[max(done - 1, 0)].stage.optimiser
+    result = cache(partial(optimiser.result, run.weights, run.state))
     try:
-        for epoch, index in list(enumerate(epochs))[len(run.history) :]:
-            stage = stages[index]
-            if stage.optimiser != optimiser:
-                settled = optimiser.result(run.weights, run.state)
-                run.weights, run.state = {key: aligned(w) for key, w in settled.items()}, {}
-                optimiser = stage.optimiser
+        for epoch in epochs[done:]:
+            if epoch.stage.optimiser != optimiser:
+                _hand_over(run, optimiser)
+                optimiser = epoch.stage.optimiser
             # Averaging copies all weights, so it waits until they are wanted.
             result = cache(partial(optimiser.result, run.weights, run.state))
-            problem = objective(stage, epoch, partial(_advance, monitor, epoch, len(epochs)))
-            loss = optimiser.epoch(problem, run.weights, run.state) / len(problem.instances)
-            figures = measure(index, epochs[epoch + 1 : epoch + 2] != [index], result)
-            record = {"epoch": epoch + 1, "loss": loss, **figures}
-            if record.get("score", math.nan) >= max(map(_score, run.history), default=-math.inf):
+            record: Record = {"epoch": epoch.number + 1}
+            record["loss"] = _run_epoch(problem, epoch, run, callbacks, len(epochs))
+            for callback in callbacks:
+                record |= callback.measure(epoch, result)
+            if _is_best(record, run.history):
                 run.best = result()
             run.history.append(record)
-            if monitor.checkpoint:
-                storage.write(monitor.checkpoint, {"identity": identity, **vars(run)})
-            monitor.advance((epoch + 1) / len(epochs))
-            monitor.report(record)
+            for callback in callbacks:
+                callback.on_epoch(run, len(run.history) / len(epochs))
     except BaseException as error:
         if not is_interrupt(error):
             raise
@@ -102,28 +61,70 @@ def train(
     return weights
 
 
-def _score(record: Record) -> float:
-    return max(-math.inf, record.get("score", math.nan))  # A NaN is as bad as no score.
+def _run_epoch(
+    problem: Problem, epoch: Epoch, run: Run, callbacks: Sequence[Callback], epochs: int
+) -> float:
+    """Step once on each minibatch, and return the mean loss of an instance."""
+    stage = epoch.stage
+    instances = np.delete(np.arange(len(problem.data.lengths)), list(stage.skip))
+    if not len(instances):
+        raise ValueError("there is nothing to train on: a stage skips every instance")
+    frozen = frozen_keys(stage, problem.scorer)
+    objective_of = partial(Objective, problem, instances, stage.alpha, stage.decay, frozen)
+    if stage.optimiser.batch_size is None:
+        objective = objective_of(list(problem.in_pieces(instances)), _NO_DROPOUT)
+        return stage.optimiser.step(objective, run.weights, run.state) / len(instances)
+
+    # A generator for each epoch is what lets a resumed run repeat an unbroken one.
+    generator = np.random.default_rng([problem.seed, epoch.number + 1])
+    loss = 0.0
+    seen = 0
+    for batch in _minibatches(problem, stage, instances, generator):
+        objective = objective_of([batch], _draw_dropout(problem.dropout, generator))
+        loss += stage.optimiser.step(objective, run.weights, run.state)
+        seen += len(batch.lengths)
+        for callback in callbacks:
+            callback.on_step((epoch.number + seen / len(instances)) / epochs)
+    return loss / len(instances)
 
 
-def _advance(monitor: Monitor, epoch: int, epochs: int, done: float) -> None:
-    monitor.advance((epoch + done) / epochs)
+def _minibatches(
+    problem: Problem, stage: Stage, instances: IntArray, generator: np.random.Generator
+) -> Iterator[Batch]:
+    """The instances shuffled, and cut by the optimiser's batch size and by the bound on memory."""
+    negatives = stage.sample_size
+    labels = problem.scorer.sizes[0]
+    if negatives is not None and negatives >= labels:
+        negatives = None
+    if negatives is not None:
+        assert problem.data.target is not None
+        check_sampling(problem.structure, problem.data.target)
+    # A shortlist holds the batch's own labels too, which are taken to be about as many.
+    cells = problem.scorer.cells if negatives is None else 2 * negatives
+    order = generator.permutation(instances)
+    lengths = problem.data.lengths[order]
+    bounds = cuts(lengths, CELLS_IN_A_BATCH // cells, stage.optimiser.batch_size)
+    for start, stop in pairwise(bounds):
+        batch = problem.data.take(order[start:stop])
+        yield batch if negatives is None else with_negatives(batch, labels, negatives, generator)
 
 
-def _open_checkpoint(run: Run, path: str | PathLike[str], resume: bool, identity: str) -> str:
-    """Check the path, and load it if `resume` is set. Returns the identity to write in it."""
-    from importlib.metadata import version
+def _draw_dropout(share: float, generator: np.random.Generator) -> Dropout:
+    if not share:
+        return _NO_DROPOUT
+    return Dropout(share, seed=int(generator.bit_generator.random_raw() >> 2))  # Fits an int64.
 
-    from distrolearn.base.output import check_output
 
-    check_output(path)
-    identity = f"{version('distrolearn')} {identity}"  # An optimiser's state is no fixed format.
-    if resume and Path(path).exists():
-        saved = storage.read(path)
-        if not isinstance(saved, dict) or saved.pop("identity", None) != identity:
-            raise ValueError(
-                f"{path}: this is no checkpoint of training on this data, with these settings and "
-                "this release: to start afresh, do not resume"
-            )
-        vars(run).update(saved)
-    return identity
+def _hand_over(run: Run, optimiser: Optimiser) -> None:
+    """The next optimiser starts from this one's result, and with no state."""
+    settled = optimiser.result(run.weights, run.state)
+    run.weights = {key: aligned(array) for key, array in settled.items()}
+    run.state = {}
+
+
+def _is_best(record: Record, history: Sequence[Record]) -> bool:
+    """Whether no earlier epoch scored higher. A NaN is as bad as no score."""
+    score = record.get("score", math.nan)
+    if math.isnan(score):
+        return False
+    return not any(earlier.get("score", math.nan) > score for earlier in history)

@@ -1,69 +1,55 @@
-"""Learners. Each turns a graph into a loss and residuals: what the model wants, minus gold."""
+"""Learners. Each turns a graph into a loss and residuals: what the model predicts, minus gold."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from distrolearn.base.types import Array
-from distrolearn.core.batch import UNKNOWN, Batch
-from distrolearn.core.graph import Graph
-from distrolearn.structures.base import Structure, possible_gold
-from distrolearn.structures.multiclass import softmax
+from distrolearn.base.types import FloatArray
+from distrolearn.base.validation import Number, check_ranges
+from distrolearn.core.graph import Graph, Table
+from distrolearn.learning.reference import Reference, reference_of, with_independent_positions
+from distrolearn.structures.base import Structure
 
-Loss = tuple[float, list[Array]]
-
-_WANTED_MINUS_GOLD = np.array([1.0, -1.0])
+Loss = tuple[float, list[FloatArray]]
+"""The weighted loss of a batch, and its gradient for each table's scores."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Learner(ABC):
-    """A loss and its regularisation.
+    """A loss and its regularisation. One `loss` serves every structure and every kind of target.
 
     Attributes:
         margin: The cost of each wrong label, by which gold must beat the other outputs.
         l2: Adds `l2 / 2 · ‖w‖²` to the summed loss.
+        needs_marginals: Whether a structure without them must be refused when a model is built.
     """
 
     margin: float = 0.0
     l2: float = 0.0
+    needs_marginals = False
 
     def __post_init__(self) -> None:
-        for name in ("margin", "l2"):
-            if not 0 <= getattr(self, name) < np.inf:
-                raise ValueError(f"{name} must be at least 0, not {getattr(self, name)!r}")
+        check_ranges(vars(self), {"margin": Number(0), "l2": Number(0)})
 
     def __call__(self, structure: Structure, graph: Graph, alpha: float = 1.0) -> Loss:
         """The weighted loss of the batch, and its gradient for each table's scores."""
-        batch = graph.batch
-        if batch.answers is not None:
-            loss, residual = self._answers(graph.unary(), batch, alpha)
-            return loss, [graph.spread(table, residual) for table in graph.tables]
-        assert batch.gold is not None
-        weights = np.ones(len(batch.lengths)) if batch.weights is None else batch.weights
-        costly = graph.plus(structure.costs(graph, self.margin)) if self.margin else graph
-        clamped = None
-        if batch.size and batch.gold.min() == UNKNOWN:
-            sets = range(len(graph.sizes))
-            clamped = graph.plus([graph.masking(possible_gold(graph, s), s) for s in sets])
-        return self._structured(structure, graph, costly, clamped, weights, alpha)
+        return self.loss(structure, with_independent_positions(graph), alpha)
 
     @abstractmethod
-    def _structured(
-        self,
-        structure: Structure,
-        graph: Graph,
-        costly: Graph,
-        clamped: Graph | None,
-        weights: Array,
-        alpha: float,
-    ) -> Loss:
-        """`costly` adds the costs; `clamped`, for partial labels, allows only what may be gold."""
+    def loss(self, structure: Structure, graph: Graph, alpha: float) -> Loss:
+        """The summed loss, and a residual shaped like each table's scores, at the stage's α."""
 
-    @abstractmethod
-    def _answers(self, scores: Array, batch: Batch, alpha: float) -> tuple[float, Array]:
-        """The weighted loss of the answers, and its gradient for scores (queries, labels)."""
+    def reference(self, structure: Structure, graph: Graph, *, soft: bool = False) -> Reference:
+        """What is right: its `weights`, its `scores()`, and `subtract(residuals, weights)`.
+
+        Of the outputs that agree with partly known labels it is the best, or if `soft` all.
+        """
+        return reference_of(structure, graph, soft=soft)
+
+    def with_costs(self, structure: Structure, graph: Graph) -> Graph:
+        """The graph with `margin` added for each wrong label."""
+        return graph.plus(structure.costs(graph, self.margin)) if self.margin else graph
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,33 +59,16 @@ class StructuredSVM(Learner):
     margin: float = 3.0
     l2: float = 0.01
 
-    def _structured(
-        self,
-        structure: Structure,
-        graph: Graph,
-        costly: Graph,
-        clamped: Graph | None,
-        weights: Array,
-        alpha: float,
-    ) -> Loss:
-        wanted, scores = structure.argmax(costly)
-        gold = graph.batch.gold if clamped is None else structure.argmax(clamped)[0]
-        residuals = [np.zeros_like(table.scores) for table in graph.tables]
-        each = weights.repeat(graph.batch.lengths)
-        totals = graph.count(np.array([wanted, gold]), _WANTED_MINUS_GOLD, each, residuals)
-        return float(weights @ scores - each @ totals[1]), residuals
+    def loss(self, structure: Structure, graph: Graph, alpha: float) -> Loss:
+        gold = self.reference(structure, graph)
+        rivals = gold.among_rivals(self.with_costs(structure, graph))
+        prediction, predicted_scores = structure.argmax(rivals)
+        gold = gold.beaten_by(predicted_scores)
 
-    def _answers(self, scores: Array, batch: Batch, alpha: float) -> tuple[float, Array]:
-        queries, labels, shares = answer_cells(batch)
-        residual = scores.copy()
-        residual[queries, labels] = -np.inf  # One true answer is no rival of another.
-        rivals = residual.argmax(1)[queries]
-        excess = residual[queries, rivals] + self.margin - scores[queries, labels]
-        shares = shares * (excess >= 0)
-        residual[:] = 0
-        np.add.at(residual, (queries, rivals), shares)
-        residual[queries, labels] -= shares
-        return float(shares @ np.maximum(excess, 0)), residual
+        residuals = [np.zeros_like(table.scores) for table in graph.tables]
+        structure.count_assignment(graph, prediction, gold.weights, residuals)
+        gold_scores = gold.subtract(residuals, gold.weights)
+        return _weighted_gap(gold.weights, predicted_scores, gold_scores), residuals
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,67 +93,49 @@ class CRF(Learner):
 
     l2: float = 0.01
     tolerance: float = 0.0
+    needs_marginals = True
 
-    def _structured(
-        self,
-        structure: Structure,
-        graph: Graph,
-        costly: Graph,
-        clamped: Graph | None,
-        weights: Array,
-        alpha: float,
-    ) -> Loss:
-        totals, wanted = structure.marginals(costly, alpha * weights)
-        wanted = wanted[: len(graph.tables)]
-        if clamped is not None:
-            scores, gold = structure.marginals(clamped, weights)
-            residuals = [a - b for a, b in zip(wanted, gold, strict=False)]
-            return float(weights @ (alpha * totals - scores)), residuals
-        assert graph.batch.gold is not None
-        residuals, each = [array.copy() for array in wanted], weights.repeat(graph.batch.lengths)
-        scores = graph.count(graph.batch.gold[None], _WANTED_MINUS_GOLD[1:], each, residuals)
+    def loss(self, structure: Structure, graph: Graph, alpha: float) -> Loss:
+        gold = self.reference(structure, graph, soft=True)
+        summed = _standing_for_all_labels(self.with_costs(structure, graph))
+        log_partition, marginals = structure.marginals(summed, alpha * gold.weights)
+
+        residuals = _separate(marginals[: len(graph.tables)])
+        gold_scores = gold.subtract(residuals, gold.weights)
+        if self.tolerance:
+            self._drop_small(graph, residuals, gold.weights)
+        return _weighted_gap(gold.weights, alpha * log_partition, gold_scores), residuals
+
+    def _drop_small(self, graph: Graph, residuals: list[FloatArray], weights: FloatArray) -> None:
+        least_squares = (self.tolerance * weights[graph.batch.owners]) ** 2
         for table, residual in zip(graph.tables, residuals, strict=True):
-            if (
-                self.tolerance
-                and residual.ndim == 2
-                and table.positions is None
-                and len(residual) > 1
-            ):
+            if len(table.sets) == 1 and table.positions is None and len(residual) > 1:
                 squares = np.einsum("nl,nl->n", residual, residual)
-                residual *= (squares >= (self.tolerance * each) ** 2)[:, None]
-        return float(alpha * weights @ totals - each @ scores[0]), residuals
-
-    def _answers(self, scores: Array, batch: Batch, alpha: float) -> tuple[float, Array]:
-        queries, labels, shares = answer_cells(batch)
-        gold = scores[queries, labels]
-        if self.margin:
-            scores = scores + self.margin
-            scores[queries, labels] = gold
-        if batch.shortlist:  # An unbiased estimate of the sum over all labels.
-            scores = scores + np.log(batch.shortlist.counts, dtype=scores.dtype)
-        weights = alpha * np.bincount(queries, shares, len(scores))
-        totals, residual = softmax(scores, weights)
-        residual[queries, labels] -= shares
-        return float(weights @ np.where(weights, totals, 0) - shares @ gold), residual
+                residual *= (squares >= least_squares)[:, None]
 
 
-class Cells(NamedTuple):
-    """Each true answer's row and column in a table of scores, and its weight."""
+def _standing_for_all_labels(graph: Graph) -> Graph:
+    """Count each label of a shortlist for all that it stands for, so that the sum is unbiased."""
+    if graph.batch.shortlist is None:
+        return graph
+    log_counts = np.log(graph.batch.shortlist.counts, dtype=graph.dtype)
+    return graph.plus([Table(log_counts[None], (0,))])
 
-    queries: Array
-    labels: Array
-    shares: Array
+
+def _separate(arrays: list[FloatArray]) -> list[FloatArray]:
+    """The arrays, copied where two share memory, so that each can be changed alone."""
+    separate: list[FloatArray] = []
+    for array in arrays:
+        usable = array.flags.writeable and array.flags.c_contiguous
+        if not usable or any(np.may_share_memory(array, other) for other in separate):
+            array = array.copy()
+        separate.append(array)
+    return separate
 
 
-def answer_cells(batch: Batch) -> Cells:
-    """The batch's answers. Unless they have weights, each of k has 1/k (LRE, equation 1)."""
-    assert batch.answers is not None
-    counts, labels, shares = batch.answers
-    queries = np.arange(len(counts)).repeat(counts)
-    shares = 1 / counts[queries] if shares is None else shares
-    if batch.weights is not None:
-        shares = shares * batch.weights[batch.owners[queries]]
-    return Cells(queries, labels, shares)
+def _weighted_gap(weights: FloatArray, predicted: FloatArray, gold: FloatArray) -> float:
+    """An instance of no weight may have no rival at all, whose score of -inf must not count."""
+    return float(weights @ (np.where(weights, predicted, 0) - gold))
 
 
 _BY_NAME: dict[str, type[Learner]] = {"svm": StructuredSVM, "perceptron": Perceptron, "crf": CRF}
@@ -196,4 +147,5 @@ def make_learner(learner: str | Learner, **settings: float | None) -> Learner:
         return learner
     if learner not in _BY_NAME:
         raise ValueError(f"learner must be one of {', '.join(_BY_NAME)}, not {learner!r}")
-    return _BY_NAME[learner](**{key: v for key, v in settings.items() if v is not None})
+    given = {name: value for name, value in settings.items() if value is not None}
+    return _BY_NAME[learner](**given)

@@ -1,106 +1,110 @@
-"""The primitive on which every optimiser works: the loss and gradient of a batch."""
+"""What an optimiser is handed at each step: the loss and gradient of one minibatch."""
 
 import math
-from bisect import bisect_left
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
-from itertools import pairwise
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from distrolearn.base.arrays import cuts
-from distrolearn.base.errors import DivergenceError
-from distrolearn.base.types import Array
-from distrolearn.core.batch import UNKNOWN, Batch
-from distrolearn.core.scorer import Gradients, Scorer, Weights
-from distrolearn.learning.losses import Learner
-from distrolearn.structures.base import Structure
+from distrolearn.base.types import BoolArray, FloatArray, IntArray
+from distrolearn.core.batch import Batch
+from distrolearn.core.bound_part import Dropout, Gradients, Weights
+from distrolearn.core.features import Gradient
+from distrolearn.learning.problem import Problem
 
-_CELLS_IN_A_BATCH = 1 << 25
+Frozen = Mapping[str, bool | BoolArray]
+"""For some weights, True, or booleans that mark the rows that must not change."""
 
 
-@dataclass
+@dataclass(slots=True)
 class Objective:
-    """The summed loss of a data set, for one epoch of one stage.
+    """The summed loss of a minibatch, as a function of the weights.
 
     Attributes:
-        instances: The indices of the instances to learn from.
-        frozen: For some weights, True, or booleans that mark the rows that must not change.
-        advance: Is told what share of the epoch is done.
+        instances: The indices of all instances that this epoch learns from.
+        alpha, decays, frozen: As the stage sets them.
+        pieces: The minibatch. It is in several only if it is too large to score at once.
     """
 
-    scorer: Scorer
-    structure: Structure
-    learner: Learner
-    data: Batch
-    instances: Array
+    problem: Problem
+    instances: IntArray
     alpha: float
     decays: bool
-    dropout: float
-    frozen: Mapping[str, bool | Array]
-    generator: np.random.Generator
-    advance: Callable[[float], None]
+    frozen: Frozen
+    pieces: Sequence[Batch]
+    dropout: Dropout
 
-    def __post_init__(self) -> None:
-        if not len(self.instances):
-            raise ValueError("there is nothing to train on: a stage skips every instance")
-        gold, sizes = self.data.gold, self.scorer.sizes
-        if self.data.answers is None and sizes:  # Kernels index tables with these ids.
-            shape = (len(sizes), self.data.size)
-            if gold is None or gold.shape != shape or gold.dtype.kind != "i":
-                raise ValueError(f"the batch's gold must hold label ids, in the shape {shape}")
-            if gold.min(initial=0) < UNKNOWN or (gold.max(1, initial=0) >= sizes).any():
-                raise ValueError(f"the batch's gold has an id outside its sets of {sizes} labels")
+    def __call__(self, weights: Weights) -> tuple[float, Gradients]:
+        """The loss and its gradients, without weight decay and without what is frozen."""
+        total = 0.0
+        summed: Gradients = {}
+        for batch in self.pieces:
+            loss, gradients = self._evaluate(weights, batch)
+            total += loss
+            for key, gradient in gradients.items():
+                if key in summed:
+                    values = _densified(summed[key], np.zeros_like(weights[key]))
+                    summed[key] = Gradient(_densified(gradient, values))
+                elif self.frozen.get(key) is not True:
+                    summed[key] = gradient
+        return total, {key: self._without_frozen_rows(key, own) for key, own in summed.items()}
+
+    @property
+    def share(self) -> float:
+        """The minibatch's share of the epoch's instances."""
+        return sum(len(batch.lengths) for batch in self.pieces) / len(self.instances)
 
     @property
     def keys(self) -> list[str]:
         """The weights that may change."""
-        return [key for key in self.scorer.parameters if self.frozen.get(key) is not True]
+        return [key for key in self.problem.scorer.parameters if self.frozen.get(key) is not True]
+
+    def is_by_feature(self, key: str) -> bool:
+        """Whether these weights have a row for each feature."""
+        return key in self.problem.scorer.matrices
+
+    def rate(self, key: str) -> float:
+        """What multiplies the learning rate of these weights."""
+        return self.problem.scorer.parameters[key].rate
 
     def decay(self, key: str) -> float:
-        """The `λ` of this weight's term `λ / 2 · ‖w‖²`, which `__call__` leaves out."""
-        own = self.scorer.parameters[key].decay
-        return float(self.learner.l2 if own is None else own) if self.decays else 0.0
+        """The `λ` of these weights' term `λ / 2 · ‖w‖²` in the loss of a whole epoch."""
+        if not self.decays:
+            return 0.0
+        own = self.problem.scorer.parameters[key].decay
+        return float(self.problem.learner.l2 if own is None else own)
 
-    def batches(self, size: int | None = None, cells: int | None = None) -> Iterator[Batch]:
-        """Shuffled minibatches of `size` instances, or else all in order; bounded in cells.
+    def with_decay(self, key: str, array: FloatArray, gradient: Gradient | None) -> FloatArray:
+        """The gradient shaped like the array, with this minibatch's share of the decay's."""
+        values = np.asarray(array * (self.share * self.decay(key)))
+        if gradient is not None:
+            _densified(gradient, values)
+        frozen = self.frozen.get(key)
+        if isinstance(frozen, np.ndarray):
+            values[frozen] = 0
+        return values
 
-        `cells` is the number for each position, if a shortlist will make it smaller.
-        """
-        order = self.generator.permutation(self.instances) if size else self.instances
-        positions = _CELLS_IN_A_BATCH // (cells or self.scorer.cells)
-        for start, stop in pairwise(cuts(self.data.lengths[order], positions, size)):
-            yield self.data.take(order[start:stop])
-            if size:
-                self.advance(stop / len(order))
-
-    def __call__(self, weights: Weights, batch: Batch, *, noisy: bool) -> tuple[float, Gradients]:
-        """The batch's loss and gradients, with feature dropout if `noisy`."""
-        dropout = self.dropout if noisy else 0.0
-        seed = int(self.generator.bit_generator.random_raw() >> 2) if dropout else 0
-        graph, backward = self.scorer.forward(weights, batch, dropout, seed)
-        loss, residuals = self.learner(self.structure, graph, self.alpha)
+    def _evaluate(self, weights: Weights, batch: Batch) -> tuple[float, Gradients]:
+        problem = self.problem
+        graph, backward = problem.scorer.forward(weights, batch, *self.dropout)
+        loss, residuals = problem.learner(problem.structure, graph, self.alpha)
         if not math.isfinite(loss):
-            raise self._fault(weights)
+            raise problem.fault(weights, self.instances)
         return loss, backward(residuals)
 
-    def _fault(self, weights: Weights) -> ValueError:
-        """Why a loss is not finite. Only a hard constraint keeps it so when weights are tame."""
-        tame = {key: np.nan_to_num(array).clip(-1e-3, 1e-3) for key, array in weights.items()}
+    def _without_frozen_rows(self, key: str, gradient: Gradient) -> Gradient:
+        frozen = self.frozen.get(key)
+        if not isinstance(frozen, np.ndarray):
+            return gradient
+        rows = np.arange(len(frozen), dtype=np.int32) if gradient.rows is None else gradient.rows
+        free = ~frozen[rows]
+        return Gradient(gradient.values[free], rows[free])
 
-        def fails(batch: Batch) -> bool:
-            graph = self.scorer.forward(tame, replace(batch, weights=None))[0]
-            sound = all((table.scores < np.inf).all() for table in graph.tables)
-            return sound and not math.isfinite(self.learner(self.structure, graph, self.alpha)[0])
 
-        def first_failure(batch: Batch) -> int:
-            ends = range(1, len(batch.lengths))
-            return bisect_left(ends, True, key=lambda end: fails(batch.take(slice(0, end))))
-
-        done = 0
-        for batch in self.batches():
-            if fails(batch):
-                index = self.instances[done + first_failure(batch)]
-                return ValueError(f"the labels of instance {index} break a hard constraint")
-            done += len(batch.lengths)
-        return DivergenceError()
+def _densified(gradient: Gradient, into: FloatArray) -> FloatArray:
+    """Add a gradient to an array shaped like its weights, and return that."""
+    if gradient.rows is None:
+        into += gradient.values.reshape(into.shape)
+    else:
+        into[gradient.rows] += gradient.values.reshape(len(gradient.rows), *into.shape[1:])
+    return into

@@ -1,13 +1,14 @@
-"""Relation prediction: a term of the loss that the paper lacks."""
+"""Relation prediction: a term of LRE's loss that the paper lacks."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from distrolearn.base.types import Array
-from distrolearn.core.batch import Batch
-from distrolearn.learning.losses import CRF, answer_cells
-from distrolearn.structures.multiclass import softmax
+from distrolearn.base.softmax import softmax
+from distrolearn.base.types import FloatArray
+from distrolearn.core.graph import Graph
+from distrolearn.learning.losses import CRF, Loss
+from distrolearn.structures.base import Structure
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,15 +21,33 @@ class RelationLoss(CRF):
 
     weight: float
 
-    def _answers(self, scores: Array, batch: Batch, alpha: float) -> tuple[float, Array]:
-        loss, residual = super()._answers(scores, batch, alpha)
-        queries, labels, shares = answer_cells(batch)
-        shape = (len(batch.lengths), -1, scores.shape[1])  # Arguments, relations, answers.
-        pairs, pair_of = np.unique(batch.owners[queries] * shape[2] + labels, return_inverse=True)
-        instances, answers = np.divmod(pairs, shape[2])
+    def __call__(self, structure: Structure, graph: Graph, alpha: float = 1.0) -> Loss:
+        loss, residuals = super().__call__(structure, graph, alpha)
+        if len(graph.tables) != 1:
+            raise ValueError("the relation loss needs a model of one part")
+        return loss + self._add_relation_term(graph, residuals[0]), residuals
+
+    def _add_relation_term(self, graph: Graph, residual: FloatArray) -> float:
+        """Add the term's gradient to the residual (queries, concepts), and return its value."""
+        batch = graph.batch
+        assert batch.target is not None
+        queries = batch.target.positions
+        answers = batch.target.labels[0]
+        shares = batch.target.entry_weights
+        if batch.weights is not None:
+            shares = shares * batch.weights[batch.owners[queries]]
+
+        # One softmax over the relations for each distinct pair of arguments and answer.
+        scores = graph.unary()
+        concepts = scores.shape[1]
+        pairs, pair_of = np.unique(batch.owners[queries] * concepts + answers, return_inverse=True)
+        pair_instances, pair_answers = np.divmod(pairs, concepts)
+        columns = (pair_instances, slice(None), pair_answers)
+        by_relation = (len(batch.lengths), -1, concepts)
         weights = self.weight * np.bincount(pair_of, shares)
-        totals, wanted = softmax(scores.reshape(shape)[instances, :, answers], weights)
-        residual.reshape(shape)[instances, :, answers] += wanted
-        residual[queries, labels] -= self.weight * shares
-        gold = self.weight * shares @ scores[queries, labels]
-        return loss + float(weights @ totals - gold), residual
+        log_partition, probabilities = softmax(scores.reshape(by_relation)[columns], weights)
+
+        residual.reshape(by_relation)[columns] += probabilities
+        residual[queries, answers] -= self.weight * shares
+        gold = self.weight * shares @ scores[queries, answers]
+        return float(weights @ log_partition - gold)

@@ -2,17 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from distrolearn.base.types import Array
+from distrolearn.base.types import IntArray
+from distrolearn.base.validation import Number, OneOf, Whole, check_ranges
 from distrolearn.core.labels import LabelSet
 from distrolearn.core.part import Part
 from distrolearn.core.scorer import Scorer
+from distrolearn.core.targets import Target
 from distrolearn.learning.losses import CRF, Learner, Perceptron
+from distrolearn.learning.objective import Frozen
 from distrolearn.learning.optimisers.adagrad import AdaGrad
+from distrolearn.learning.optimisers.adam import Adam
 from distrolearn.learning.optimisers.base import Optimiser
-from distrolearn.learning.optimisers.full_batch import FullBatch
 from distrolearn.learning.optimisers.proximal import ProximalSGD
+from distrolearn.structures.base import Structure
+
+_RANGES = {"epochs": Whole(1), "alpha": Number(0, 1), "negatives": Whole(1, also=(None,))}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,22 +31,61 @@ class Stage:
         frozen: "vectors" for the label vectors, "weights" for all else, or a mapping from keys
             of `Model.weights_` to True, or to booleans that mark the rows to hold still.
         skip: Indices of training instances to leave out.
+        negatives: Score only each minibatch's true labels and this many others, drawn at random.
+            It needs `Multiclass` over one set, and labels that are all known.
     """
 
     optimiser: Optimiser = field(default_factory=AdaGrad)
     epochs: int = 10
     alpha: float = 1.0
     decay: bool = True
-    frozen: Literal["vectors", "weights"] | Mapping[str, bool | Array] | None = None
-    skip: Sequence[int] | Array = ()
+    frozen: Literal["vectors", "weights"] | Frozen | None = None
+    skip: Sequence[int] | IntArray = ()
+    negatives: int | None = None
 
     def __post_init__(self) -> None:
-        if self.epochs < 1:
-            raise ValueError(f"epochs must be at least 1, not {self.epochs}")
-        if not 0 <= self.alpha <= 1:
-            raise ValueError(f"alpha must be from 0 to 1, not {self.alpha}")
-        if isinstance(self.frozen, str) and self.frozen not in ("vectors", "weights"):
-            raise ValueError(f'frozen must be "vectors" or "weights", not {self.frozen!r}')
+        check_ranges(vars(self), _RANGES)
+        if isinstance(self.frozen, str):
+            OneOf(("vectors", "weights")).check("frozen", self.frozen)
+        if self.negatives is not None and self.optimiser.batch_size is None:
+            raise ValueError("negatives are drawn for each minibatch, and this optimiser has none")
+
+    @property
+    def sample_size(self) -> int | None:
+        """`negatives`, which `Adam(sample=...)` may give too."""
+        if self.negatives is None and isinstance(self.optimiser, Adam):
+            return self.optimiser.sample
+        return self.negatives
+
+
+class Epoch(NamedTuple):
+    """One pass over the data. `number` and `stage_index` count from 0 over the whole schedule."""
+
+    number: int
+    stage: Stage
+    stage_index: int
+    is_last_of_stage: bool
+
+
+def epochs_of(stages: Sequence[Stage]) -> list[Epoch]:
+    """All the epochs of a schedule, in order."""
+    epochs: list[Epoch] = []
+    for stage_index, stage in enumerate(stages):
+        for within in range(stage.epochs):
+            epochs.append(Epoch(len(epochs), stage, stage_index, within == stage.epochs - 1))
+    return epochs
+
+
+def frozen_keys(stage: Stage, scorer: Scorer) -> Frozen:
+    """The stage's `frozen`, as a mapping."""
+    if stage.frozen == "vectors":
+        return dict.fromkeys(scorer.vector_keys, True)
+    if isinstance(stage.frozen, str):
+        return dict.fromkeys(scorer.parameters.keys() - scorer.vector_keys, True)
+    frozen = stage.frozen or {}
+    if unknown := frozen.keys() - scorer.parameters.keys():
+        raise ValueError(f"cannot freeze {min(unknown)!r}: there are {list(scorer.parameters)}")
+    return frozen
 
 
 def check_stages(
@@ -49,30 +94,35 @@ def check_stages(
     """Refuse a schedule that cannot work with this model."""
     for stage in stages:
         if stage.alpha < 1:
-            if not isinstance(learner, CRF):
-                raise ValueError('alpha below 1 needs the learner "crf"')
-            for part in parts:
-                if not part.nonpositive:
-                    raise ValueError(
-                        f"with alpha below 1 the loss has no minimum, since {type(part).__name__} "
-                        "can score above 0"
-                    )
+            _check_annealing(parts, learner)
         if isinstance(stage.optimiser, ProximalSGD) and stage.frozen != "vectors":
-            learned = [label_set for label_set in labels.values() if label_set.learned]
-            if not learned or any(own.compose or not own.unit for own in learned):
-                raise ValueError(
-                    "the nuclear norm's step needs freely learned label vectors of unit length, "
-                    "not one-hot, given or composed ones"
-                )
-        if isinstance(stage.optimiser, FullBatch) and isinstance(learner, Perceptron):
+            _check_nuclear_norm(labels)
+        if stage.optimiser.batch_size is None and isinstance(learner, Perceptron):
             raise ValueError("the perceptron's loss is least at zero weights: use minibatches")
 
 
-def frozen_keys(stage: Stage, scorer: Scorer) -> Mapping[str, bool | Array]:
-    """The stage's `frozen`, as a mapping."""
-    if not isinstance(stage.frozen, str):
-        if unknown := set(stage.frozen or ()) - set(scorer.parameters):
-            raise ValueError(f"cannot freeze {min(unknown)!r}: there are {list(scorer.parameters)}")
-        return stage.frozen or {}
-    vectors = stage.frozen == "vectors"
-    return {key: True for key in scorer.parameters if (key in scorer.vector_keys) == vectors}
+def check_sampling(structure: Structure, target: Target) -> None:
+    """Refuse data for which negatives cannot be drawn."""
+    independent = structure.flat or target.has_several
+    if not independent or len(target.labels) != 1 or target.labels.min(initial=0) < 0:
+        raise ValueError("negative sampling needs Multiclass over one set, and every label known")
+
+
+def _check_annealing(parts: Sequence[Part], learner: Learner) -> None:
+    if not isinstance(learner, CRF):
+        raise ValueError('alpha below 1 needs the learner "crf"')
+    for part in parts:
+        if not part.nonpositive:
+            raise ValueError(
+                f"with alpha below 1 the loss has no minimum, since {type(part).__name__} "
+                "can score above 0"
+            )
+
+
+def _check_nuclear_norm(labels: Mapping[str, LabelSet]) -> None:
+    learned = [label_set for label_set in labels.values() if label_set.learned]
+    if not learned or any(label_set.compose or not label_set.unit for label_set in learned):
+        raise ValueError(
+            "the nuclear norm's step needs freely learned label vectors of unit length, "
+            "not one-hot, given or composed ones"
+        )

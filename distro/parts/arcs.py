@@ -2,6 +2,7 @@
 
 from distrolearn.core.arcs import arcs_of
 from distrolearn.core.batch import Batch
+from distrolearn.core.encoder import Encoder
 from distrolearn.core.part import Wiring
 from distrolearn.parts.tensor_product import TensorProduct
 
@@ -9,12 +10,14 @@ from distrolearn.parts.tensor_product import TensorProduct
 class Arc(TensorProduct):
     """An arc whatever its label: `w · φ(x, head, dependent)`, a product with no label vector."""
 
-    def __init__(self, *, features: str, rate: float = 1.0) -> None:
+    def __init__(self, *, features: str | Encoder | None, rate: float = 1.0) -> None:
         super().__init__((), features=features, rate=rate)
 
 
 class Siblings(Arc):
     """Two dependents that are neighbours on one side of a head (McDonald and Pereira 2006)."""
+
+    site_width = 2
 
     def wire(self, batch: Batch) -> Wiring:
         return Wiring(arcs_of(batch).sibling_pairs())

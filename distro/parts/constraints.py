@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from distrolearn.base.types import Array
+from distrolearn.base.types import Array, BoolArray, FloatArray
 from distrolearn.core.batch import Batch
 from distrolearn.core.part import Backward, Operands, Parameter, Part, Wiring, as_names, as_offsets
 
@@ -39,7 +39,7 @@ class Constraint(Part):
             raise ValueError(f"forbidden must be a list, such as [{forbidden!r}]")
         self.forbidden = tuple(as_names(combination) for combination in forbidden)
         self.scored = as_names(scored)
-        if isinstance(scored, str) and self.forbidden:
+        if isinstance(scored, str) and self.forbidden:  # The one set serves all members.
             self.scored *= len(self.forbidden[0])
         if any(len(combination) != len(self.scored) for combination in self.forbidden):
             raise ValueError(f"each forbidden combination must name {len(self.scored)} labels")
@@ -56,38 +56,50 @@ class Constraint(Part):
         return {"weight": Parameter((1,))} if self.weight == "learned" else {}
 
     def violations(self, operands: Operands) -> Array:
-        """`C(x, y)`: (sites or 1, labels₀, …), how often each combination breaks the rule."""
+        """`C(x, y)`: (sites or 1, labels₀, …), how often each combination breaks the rule.
+
+        `operands.names` names the labels along each axis, and `operands.values` is the wiring's.
+        """
         if operands.names not in self._tables:
-            ids = [{name: index for index, name in enumerate(names)} for names in operands.names]
-            table = np.zeros((1, *map(len, ids)), np.bool_)
-            for combination in self.forbidden:
-                pairs = list(zip(combination, ids, strict=True))
-                for name, known in pairs:
-                    if name not in known:
-                        raise ValueError(
-                            f"a Constraint forbids {name!r}, which is not a label: if the "
-                            "training data lacks it, add it with LabelSet(names=...)"
-                        )
-                table[0, *(known[name] for name, known in pairs)] = True
-            self._tables[operands.names] = table
+            self._tables[operands.names] = self._forbidden_table(operands.names)
         return self._tables[operands.names]
 
-    def score(self, operands: Operands) -> tuple[Array, Backward]:
-        counts, dtype = self.violations(operands), operands.scored[0].dtype
-        if self.weight == math.inf:
-            return np.where(counts, dtype.type(-np.inf), dtype.type(0)), lambda _: Operands()
-        counts = counts.astype(dtype)
+    def score(self, operands: Operands) -> tuple[FloatArray, Backward]:
+        violations = self.violations(operands)
+        real = operands.scored[0].dtype.type
+        if self.weight == math.inf:  # Infinity times no violation would be NaN.
+            return np.where(violations, real(-np.inf), real(0)), _no_gradients
+        counts = violations.astype(real)
         if self.weight != "learned":
-            return -float(self.weight) * counts, lambda _: Operands()
+            return -float(self.weight) * counts, _no_gradients
 
-        def backward(residual: Array) -> Operands:
+        def backward(residual: FloatArray) -> Operands:
             return Operands(dense={"weight": -(residual * counts).sum().reshape(1)})
 
         return -operands.dense["weight"] * counts, backward
 
+    def _forbidden_table(self, names: Names) -> BoolArray:
+        table = np.zeros((1, *map(len, names)), np.bool_)
+        ids = [{name: index for index, name in enumerate(own)} for own in names]
+        for combination in self.forbidden:
+            cell = []
+            for name, known in zip(combination, ids, strict=True):
+                if name not in known:
+                    raise ValueError(
+                        f"a Constraint forbids {name!r}, which is not a label: if the "
+                        "training data lacks it, add it with LabelSet(names=...)"
+                    )
+                cell.append(known[name])
+            table[0, *cell] = True
+        return table
+
     @cached_property
-    def _tables(self) -> dict[Names, Array]:
+    def _tables(self) -> dict[Names, BoolArray]:
         return {}
+
+
+def _no_gradients(residual: FloatArray) -> Operands:
+    return Operands()
 
 
 class Boundary(Constraint):

@@ -1,6 +1,7 @@
 """The part that scores one label against the input."""
 
-from distrolearn.base.types import Array
+from distrolearn.base.types import FloatArray
+from distrolearn.core.encoder import Encoder
 from distrolearn.core.part import Backward, Operands
 from distrolearn.parts.tensor_product import TensorProduct
 
@@ -9,15 +10,16 @@ class Emission(TensorProduct):
     """One label and the input: `w · vec(φ(x) ⊗ A[y])`."""
 
     def __init__(
-        self, labels: str = "label", *, features: str = "sparse", rate: float = 1.0
+        self, labels: str = "label", *, features: str | Encoder = "sparse", rate: float = 1.0
     ) -> None:
         super().__init__([labels], features=features, rate=rate)
         self.labels = labels
 
-    def score(self, operands: Operands) -> tuple[Array, Backward]:
-        core, (vectors,) = operands.core, operands.scored  # (sites, d) and (labels, d)
+    def score(self, operands: Operands) -> tuple[FloatArray, Backward]:
+        core = operands.core  # (sites, dimension)
+        (vectors,) = operands.scored  # (labels, dimension)
 
-        def backward(residual: Array) -> Operands:
+        def backward(residual: FloatArray) -> Operands:
             return Operands(core=residual @ vectors, scored=(residual.T @ core,))
 
         return core.dot(vectors.T), backward

@@ -6,8 +6,9 @@ import numpy as np
 
 from distrolearn.base.compiling import kernel
 from distrolearn.base.types import Array
-from distrolearn.core.batch import OFF, Batch
+from distrolearn.core.batch import Batch
 from distrolearn.core.part import Backward, Operands, Parameter, Part, Wiring
+from distrolearn.core.targets import OFF
 
 BARRED = "barred"
 """A batch's optional column: the one concept that cannot answer each query, or -1."""

@@ -1,11 +1,16 @@
 """DISTRO's parts, which score `w · vec(φ(x) ⊗ A[y₀] ⊗ … ⊗ A[yₖ])` (Srikumar and Manning)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from distrolearn.base.types import Array
+from distrolearn.base.types import FloatArray
+from distrolearn.base.validation import Number
+from distrolearn.core.encoder import Encoder
 from distrolearn.core.part import Backward, Operands, Parameter, Part, as_names, as_offsets
+
+_StepBack = Callable[[FloatArray], tuple[FloatArray, FloatArray]]
+"""From the gradient of a contraction to those of its tensor and its vectors."""
 
 
 class TensorProduct(Part):
@@ -18,7 +23,8 @@ class TensorProduct(Part):
     Args:
         scored: The label set of each label to score.
         given: The label set of each observed label.
-        features: "sparse" or "dense" for the tokens' features, or None for no input.
+        features: "sparse" or "dense" for the tokens' features, an `Encoder` such as
+            `WordTemplates` for features of the part's own, or None for no input.
         offsets: The relative positions of the labels scored; (0, 0) joins two sets at one token.
         rate: Multiplies the learning rate of this part's weights.
     """
@@ -28,46 +34,78 @@ class TensorProduct(Part):
         scored: str | Sequence[str] = "label",
         *,
         given: str | Sequence[str] = (),
-        features: str | None = None,
+        features: str | Encoder | None = None,
         offsets: Sequence[int] | None = None,
         rate: float = 1.0,
     ) -> None:
-        self.scored, self.given = as_names(scored), as_names(given)
-        self.features, self.rate = features, rate
-        self.offsets = as_offsets(offsets, self.scored)
-        if not isinstance(features, str | None):
-            raise ValueError(f'features must be a name such as "sparse", or None, not {features!r}')
-        if not 0 <= rate < np.inf:
+        if not isinstance(features, str | Encoder | None):
+            raise ValueError(
+                f'features must be a name such as "sparse", an Encoder or None, not {features!r}'
+            )
+        if not Number(0).holds(rate):
             raise ValueError(f"rate must be a number from 0 up, not {rate!r}")
+        self.scored = as_names(scored)
+        self.given = as_names(given)
+        self.features = features
+        self.offsets = as_offsets(offsets, self.scored)
+        self.rate = rate
 
     def parameters(self, dimensions: Mapping[str, int]) -> dict[str, Parameter]:
         shape = tuple(dimensions[name] for name in self.scored + self.given)
         return {"core": Parameter(shape, rate=self.rate)}
 
-    def score(self, operands: Operands) -> tuple[Array, Backward]:
-        tensor, order = operands.core, len(operands.scored)
-        before_given, before_scored = [], []
+    def score(self, operands: Operands) -> tuple[FloatArray, Backward]:
+        tensor = operands.core
+        given_steps = []
         for vector in reversed(operands.given):
-            before_given.append(tensor)
-            tensor = np.einsum("n...d,nd->n...", tensor, vector)
+            tensor, step = _contract_given(tensor, vector)
+            given_steps.append(step)
+        scored_steps = []
         for vectors in reversed(operands.scored):
-            # Each new axis of labels moves to the front, so that they end up in order.
-            before_scored.append(tensor.reshape(-1, vectors.shape[1]))
-            tensor = (before_scored[-1] @ vectors.T).reshape(*tensor.shape[:-1], len(vectors))
-            tensor = tensor.transpose(0, order, *range(1, order))
+            tensor, step = _contract_scored(tensor, vectors)
+            scored_steps.append(step)
 
-        def backward(residual: Array) -> Operands:
-            d_scored, d_given = [], []
-            for vectors, before in zip(operands.scored, reversed(before_scored), strict=True):
-                residual = residual.transpose(0, *range(2, order + 1), 1)
-                flat = residual.reshape(-1, len(vectors))
-                d_scored.append(flat.T @ before)
-                residual = (flat @ vectors).reshape(*residual.shape[:-1], vectors.shape[1])
-            for vector, before in zip(operands.given, reversed(before_given), strict=True):
-                d_given.append((residual[..., None] * before).sum(tuple(range(1, residual.ndim))))
-                residual = np.einsum("n...,nd->n...d", residual, vector)
-            if len(operands.core) != len(residual):
-                residual = residual.sum(0, keepdims=True)
-            return Operands(residual, tuple(d_scored), tuple(d_given))
+        def backward(residual: FloatArray) -> Operands:
+            d_tensor = residual
+            d_scored = []
+            for step in reversed(scored_steps):
+                d_tensor, d_vectors = step(d_tensor)
+                d_scored.append(d_vectors)
+            d_given = []
+            for step in reversed(given_steps):
+                d_tensor, d_vector = step(d_tensor)
+                d_given.append(d_vector)
+            if len(operands.core) != len(d_tensor):  # All sites share one core.
+                d_tensor = d_tensor.sum(0, keepdims=True)
+            return Operands(d_tensor, tuple(d_scored), tuple(d_given))
 
         return np.ascontiguousarray(tensor), backward
+
+
+def _contract_given(tensor: FloatArray, vector: FloatArray) -> tuple[FloatArray, _StepBack]:
+    """(sites, …, d) and each site's vector (sites, d) to (sites, …)."""
+
+    def backward(d_result: FloatArray) -> tuple[FloatArray, FloatArray]:
+        label_axes = tuple(range(1, d_result.ndim))
+        d_vector = (d_result[..., None] * tensor).sum(label_axes)
+        return np.einsum("n...,nd->n...d", d_result, vector), d_vector
+
+    return np.einsum("n...d,nd->n...", tensor, vector), backward
+
+
+def _contract_scored(tensor: FloatArray, vectors: FloatArray) -> tuple[FloatArray, _StepBack]:
+    """(sites, …, d) and all vectors (labels, d) to (sites, labels, …).
+
+    Modes are contracted from the last, so moving each new axis to the front leaves them in order.
+    """
+    labels, dimension = vectors.shape
+    last = tensor.ndim - 1
+    rows = tensor.reshape(-1, dimension)
+
+    def backward(d_result: FloatArray) -> tuple[FloatArray, FloatArray]:
+        d_product = d_result.transpose(0, *range(2, last + 1), 1)
+        d_rows = d_product.reshape(-1, labels)
+        return (d_rows @ vectors).reshape(*d_product.shape[:-1], dimension), d_rows.T @ rows
+
+    product = (rows @ vectors.T).reshape(*tensor.shape[:-1], labels)
+    return product.transpose(0, last, *range(1, last)), backward

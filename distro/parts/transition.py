@@ -1,7 +1,7 @@
 """The part that scores neighbouring labels."""
 
-import numpy as np
-
+from distrolearn.base.validation import Whole
+from distrolearn.core.encoder import Encoder
 from distrolearn.parts.tensor_product import TensorProduct
 
 _HIGHEST_ORDER = 24  # Past it, even two labels make a table of over 2²⁵ scores.
@@ -10,7 +10,8 @@ _HIGHEST_ORDER = 24  # Past it, even two labels make a table of over 2²⁵ scor
 class Transition(TensorProduct):
     """`order + 1` consecutive labels: `w · vec(φ(x) ⊗ A[y₀] ⊗ … ⊗ A[yₖ])`.
 
-    With `features`, the transition depends on the input at its last position.
+    With `features`, the transition depends on the input at its last position. Each feature then
+    has a whole core, so give it few: `features=WordTemplates(...)`.
     """
 
     def __init__(
@@ -18,10 +19,11 @@ class Transition(TensorProduct):
         labels: str = "label",
         *,
         order: int = 1,
-        features: str | None = None,
+        features: str | Encoder | None = None,
         rate: float = 1.0,
     ) -> None:
-        if not isinstance(order, int | np.integer) or not 1 <= order <= _HIGHEST_ORDER:
+        if not Whole(1, _HIGHEST_ORDER).holds(order):
             raise ValueError(f"a Transition's order is from 1 to {_HIGHEST_ORDER}, not {order!r}")
         super().__init__([labels] * (order + 1), features=features, rate=rate)
-        self.labels, self.order = labels, order
+        self.labels = labels
+        self.order = order

@@ -1,24 +1,37 @@
 """Weights in a byte each: block floating point, with one exponent for a whole row."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from distrolearn.base.arrays import aligned_zeros
-from distrolearn.base.types import Array
+from distrolearn.base.types import FloatArray, IntArray
+
+_DIGIT_BITS = 7  # Those of an int8, less its sign.
+_LARGEST_DIGIT = 2**_DIGIT_BITS - 1
+_LARGEST_EXPONENT = 120  # With the digits' bits, this stays within the range of float32.
 
 
-def narrow(array: Array) -> tuple[Array, Array]:
-    """The nearest int8 digits, shaped like `array` (rows, …), and the rows' int8 exponents."""
-    flat = array.reshape(len(array), math.prod(array.shape[1:]))
-    exponents = (np.frexp(np.abs(flat).max(1, initial=0))[1] - 7).clip(-120, 120)
-    digits = np.rint(flat * np.ldexp(np.float32(1), -exponents)[:, None]).clip(-127, 127)
-    return digits.astype(np.int8).reshape(array.shape), exponents.astype(np.int8)
+class Quantised(NamedTuple):
+    """Row i stands for `digits[i] · 2^exponents[i]`. Both are int8."""
 
+    digits: IntArray
+    exponents: IntArray
 
-def widen(digits: Array, exponents: Array) -> Array:
-    """The float32 values that `narrow`'s result stands for."""
-    steps = np.ldexp(np.float32(1), exponents).reshape(len(digits), *[1] * (digits.ndim - 1))
-    values = aligned_zeros(digits.shape, np.float32)
-    np.multiply(digits, steps, out=values)
-    return values
+    @classmethod
+    def of(cls, array: FloatArray) -> "Quantised":
+        """The nearest to an array (rows, …)."""
+        rows = array.reshape(len(array), math.prod(array.shape[1:]))
+        _, bits = np.frexp(np.abs(rows).max(1, initial=0))
+        exponents = (bits - _DIGIT_BITS).clip(-_LARGEST_EXPONENT, _LARGEST_EXPONENT)
+        scaled = rows * np.ldexp(np.float32(1), -exponents)[:, None]
+        digits = np.rint(scaled).clip(-_LARGEST_DIGIT, _LARGEST_DIGIT)
+        return cls(digits.astype(np.int8).reshape(array.shape), exponents.astype(np.int8))
+
+    def values(self) -> FloatArray:
+        """The float32 numbers that it stands for."""
+        steps = np.ldexp(np.float32(1), self.exponents)
+        values = aligned_zeros(self.digits.shape, np.float32)
+        np.multiply(self.digits.T, steps, out=values.T)  # Transposed, the rows broadcast.
+        return values

@@ -3,25 +3,42 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 
-from distrolearn.base.types import Array
-from distrolearn.core.batch import UNKNOWN
+from distrolearn.base.arrays import split_by_lengths
+from distrolearn.base.errors import UnsupportedError
+from distrolearn.base.types import FloatArray, IntArray, Label, LabelIds
+from distrolearn.core.batch import Batch
 from distrolearn.core.graph import Graph, Table
 from distrolearn.core.part import Part
+from distrolearn.core.user_lists import ABSENT, flatten
+from distrolearn.structures import counting
+from distrolearn.structures.k_best import KBest, k_best_by_partition
 
 _MOST_OUTPUTS = 1_000_000
 
 
 class Structure(ABC):
-    """A set of possible outputs, and the search over it.
+    """A set of possible outputs, and the search over it. Only `argmax` must be written.
 
     Attributes:
         flat: Whether an instance is a single item with a single label, not a list of them.
+        position_kind: What a position stands for: "token", or whatever `lay_out` makes, such as
+            "arc" or "span".
     """
 
-    flat = False
+    flat: ClassVar[bool] = False
+    position_kind: ClassVar[str] = "token"
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        # With a search of its own it may have other outputs than its parent's k-best would list.
+        if "argmax" in vars(cls) and "k_best" not in vars(cls):
+            cls.k_best = Structure.k_best  # type: ignore[method-assign]
+
+    # What it can do.
 
     def check(self, parts: Sequence[Part]) -> None:  # noqa: B027
         """Raise ValueError if the structure cannot search the tables of these parts."""
@@ -29,67 +46,140 @@ class Structure(ABC):
     def check_sizes(self, sizes: Sequence[int]) -> None:  # noqa: B027
         """Raise ValueError if the predicted sets have too many labels to search."""
 
+    def check_marginals(self, parts: Sequence[Part]) -> None:
+        """Raise ValueError if these parts have no marginals, so that a CRF is refused at once."""
+        if type(self).marginals is Structure.marginals:
+            raise self._no_marginals()
+
+    def is_exact(self, graph: Graph) -> bool:
+        """Whether searches of this graph are exact. If not, the checks only ask for soundness."""
+        return True
+
+    # Search.
+
     @abstractmethod
-    def argmax(self, graph: Graph) -> tuple[Array, Array]:
+    def argmax(self, graph: Graph) -> tuple[LabelIds, FloatArray]:
         """The best assignment (sets, positions) int32, and its scores (instances,).
 
-        An instance with no possible output scores -inf.
+        A position that the output leaves out is `OFF`. An instance with no possible output
+        scores -inf.
         """
 
-    @abstractmethod
-    def marginals(self, graph: Graph, weights: Array) -> tuple[Array, list[Array]]:
+    def marginals(self, graph: Graph, weights: FloatArray) -> tuple[FloatArray, list[FloatArray]]:
         """The log-partition (instances,), and marginals shaped like each table's scores.
 
         `weights` (instances,) multiply the marginals, and a shared table's are summed over its
-        sites. The arrays may be the same object for two tables.
+        sites. The caller may alter the arrays, of which one may serve two tables.
         """
+        raise self._no_marginals()
 
-    def log_partition(self, graph: Graph) -> Array:
+    def k_best(self, graph: Graph, k: int) -> list[KBest]:
+        """For each instance, its k best assignments (k, sets, positions) and their scores (k,).
+
+        An instance may have fewer. By default they are found by repeated calls of `argmax`.
+        """
+        instances = map(graph.instance, range(len(graph.batch.lengths)))
+        return [k_best_by_partition(self, instance, k) for instance in instances]
+
+    def log_partition(self, graph: Graph) -> FloatArray:
         """(instances,): the log of the sum of `exp(score)` over all outputs."""
         return self.marginals(graph, np.ones(len(graph.batch.lengths)))[0]
 
-    def label_marginals(self, graph: Graph, index: int = 0) -> tuple[Array, Array]:
+    def label_marginals(self, graph: Graph, index: int = 0) -> tuple[FloatArray, FloatArray]:
         """The log-partition (instances,), and one set's probabilities (positions, labels)."""
+        # A table of zeros changes no score, and its marginals are those wanted.
         probe = Table(np.zeros((graph.batch.size, graph.sizes[index]), graph.dtype), (index,))
-        totals, marginals = self.marginals(graph.plus([probe]), np.ones(len(graph.batch.lengths)))
-        return totals, marginals[-1]
+        weights = np.ones(len(graph.batch.lengths))
+        log_partition, marginals = self.marginals(graph.plus([probe]), weights)
+        return log_partition, marginals[-1]
 
-    def cost_augmented_argmax(self, graph: Graph, margin: float = 1.0) -> tuple[Array, Array]:
-        """The argmax of the score plus the cost against the batch's gold labels."""
+    def cost_augmented_argmax(
+        self, graph: Graph, margin: float = 1.0
+    ) -> tuple[LabelIds, FloatArray]:
+        """The argmax of the score plus the cost against the batch's target."""
         return self.argmax(graph.plus(self.costs(graph, margin)))
 
     def costs(self, graph: Graph, margin: float) -> list[Table]:
-        """Tables of the Hamming cost: `margin` for each label that cannot be the gold one."""
-        batch, tables = graph.batch, []
-        assert batch.gold is not None
-        for index, gold in enumerate(batch.gold):
-            if batch.size and gold.min() == UNKNOWN:
-                cost = np.multiply(~possible_gold(graph, index), margin, dtype=graph.dtype)
-            else:
-                cost = np.full((batch.size, graph.sizes[index]), margin, graph.dtype)
-                cost[np.arange(batch.size), gold] = 0
+        """Tables of the Hamming cost: `margin` for each label that cannot be a true one."""
+        batch = graph.batch
+        assert batch.target is not None
+        tables = []
+        for index, size in enumerate(graph.sizes):
+            wrong = ~batch.target.right_labels(index, size)
+            cost = np.multiply(wrong, margin, dtype=graph.dtype)
             if batch.costs is not None:
                 cost *= batch.costs[:, None]
             tables.append(Table(cost, (index,)))
         return tables
 
-    def outputs(self, graph: Graph) -> Array:
+    # Counting.
+
+    def selected_cells(self, graph: Graph, table: Table, assignments: IntArray) -> IntArray:
+        """Which of a table's scores each of the assignments (count, sets, positions) takes.
+
+        The result (count, sites) indexes the flattened scores, and is -1 where a site does not
+        count. By default a site counts unless one of its positions is `OFF`.
+        """
+        return counting.selected_cells(graph, table, assignments)
+
+    def count_assignment(
+        self, graph: Graph, assignment: IntArray, weights: FloatArray, into: Sequence[FloatArray]
+    ) -> FloatArray:
+        """Add `weights` (instances,) at the scores that an assignment takes; return its scores.
+
+        `into` holds an array shaped like the scores of each table. The result is (instances,).
+        """
+        scores = np.zeros(len(graph.batch.lengths))
+        for table, counts in zip(graph.tables, into, strict=True):
+            (cells,) = self.selected_cells(graph, table, assignment[None])
+            counting.add_cells(graph, table, cells, weights, counts, scores)
+        return scores
+
+    def score_assignment(self, graph: Graph, assignment: IntArray) -> FloatArray:
+        """(instances,): the score of an assignment."""
+        unused = [np.zeros_like(table.scores) for table in graph.tables]
+        return self.count_assignment(graph, assignment, np.zeros(len(graph.batch.lengths)), unused)
+
+    # Outputs.
+
+    def lay_out(self, lengths: IntArray) -> Batch:
+        """The positions of instances with these numbers of tokens, as a batch with no features.
+
+        Unless its positions are tokens, it needs the column "anchor": the index, among all
+        tokens, of the one whose features and observed labels each position reads.
+        """
+        return Batch(lengths)
+
+    def read_y(self, y: Any, batch: Batch) -> list[Any]:
+        """The user's `y` as a label for each position of the batch, end to end.
+
+        That is a name, None if it is not known, a set of names, or `ABSENT` where it is `OFF`.
+        """
+        return flatten([[label] for label in y] if self.flat else y, batch.lengths)
+
+    def write_y(self, labels: list[Any], batch: Batch) -> list[Any]:
+        """Undo `read_y`. By default a position that is `ABSENT` has the label None."""
+        labels = [None if label is ABSENT else label for label in labels]
+        return labels if self.flat else split_by_lengths(labels, batch.lengths)
+
+    def write_marginals(self, marginals: list[dict[Label, float]], batch: Batch) -> list[Any]:
+        """The probabilities of each position's labels, as `predict_marginals` returns them."""
+        return self.write_y(marginals, batch)
+
+    def outputs(self, graph: Graph) -> LabelIds:
         """Every output of a graph of one instance, (outputs, sets, positions), for checks."""
-        shape = (len(graph.sizes), graph.batch.size)
-        if math.prod(graph.sizes) ** graph.batch.size > _MOST_OUTPUTS:
+        positions = graph.batch.size
+        labels = math.prod(graph.sizes)
+        if labels**positions > _MOST_OUTPUTS:
             raise ValueError(
-                f"{shape[1]} positions with {math.prod(graph.sizes)} labels have over "
+                f"{positions} positions with {labels} labels have over "
                 f"{_MOST_OUTPUTS:,} outputs, too many to list: use shorter instances"
             )
-        domains = np.repeat(graph.sizes, graph.batch.size)
-        outputs = list(np.ndindex(*domains))
-        return np.array(outputs, np.int32).reshape(len(outputs), *shape)
+        outputs = list(np.ndindex(*np.repeat(graph.sizes, positions)))
+        return np.array(outputs, np.int32).reshape(len(outputs), len(graph.sizes), positions)
 
-
-def possible_gold(graph: Graph, index: int) -> Array:
-    """(positions, labels) booleans: what the gold label of one set may be."""
-    assert graph.batch.gold is not None
-    gold = graph.batch.gold[index][:, None]
-    unknown = (gold == UNKNOWN) & graph.batch.candidates.get(index, True)
-    possible: Array = unknown | (gold == np.arange(graph.sizes[index]))
-    return possible
+    def _no_marginals(self) -> UnsupportedError:
+        return UnsupportedError(
+            f"{type(self).__name__} has no marginals, so it gives no probabilities and cannot "
+            'train a CRF: give it the method marginals, or use the learner "svm"'
+        )

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from distrolearn.base.types import Array
+from distrolearn.base.types import FloatArray, IntArray, LabelIds
+from distrolearn.base.validation import OneOf
 from distrolearn.core.graph import Graph
 from distrolearn.core.part import Part
 from distrolearn.inference.graph import solving as search
@@ -24,24 +25,27 @@ class FactorGraph(Structure):
     method: search.Method = "eliminate"
 
     def __post_init__(self) -> None:
-        if self.method not in ("eliminate", "enumerate"):
-            raise ValueError(f'method must be "eliminate" or "enumerate", not {self.method!r}')
+        OneOf(("eliminate", "enumerate")).check("method", self.method)
 
     def check(self, parts: Sequence[Part]) -> None:
         for part in parts:
             if not part.scored:
                 raise ValueError(f"{type(part).__name__} scores no label, which only a Tree allows")
 
-    def argmax(self, graph: Graph) -> tuple[Array, Array]:
-        labels, scores = search.best(*_flat(graph), self.method)
-        return np.ascontiguousarray(labels.reshape(-1, len(graph.sizes)).T, np.int32), scores
+    def argmax(self, graph: Graph) -> tuple[LabelIds, FloatArray]:
+        labels, scores = search.best(*_as_variables(graph), self.method)
+        by_position = labels.reshape(-1, len(graph.sizes))
+        return np.ascontiguousarray(by_position.T, np.int32), scores
 
-    def marginals(self, graph: Graph, weights: Array) -> tuple[Array, list[Array]]:
-        return search.marginals(*_flat(graph), weights, self.method)
+    def marginals(self, graph: Graph, weights: FloatArray) -> tuple[FloatArray, list[FloatArray]]:
+        return search.marginals(*_as_variables(graph), weights, self.method)
 
 
-def _flat(graph: Graph) -> tuple[Array, Array, search.Factors]:
-    """Sizes, offsets and factors, with the variables of one position side by side."""
-    count = len(graph.sizes)
-    factors = [(graph.positions(t) * count + t.sets, t.scores) for t in graph.tables]
-    return np.tile(graph.sizes, graph.batch.size), graph.batch.offsets * count, factors
+def _as_variables(graph: Graph) -> tuple[IntArray, IntArray, search.Factors]:
+    """The variables' sizes, the instances' offsets among them, and the factors.
+
+    The variables of one position, one for each predicted set, lie side by side.
+    """
+    sets = len(graph.sizes)
+    factors = [(graph.positions(table) * sets + table.sets, table.scores) for table in graph.tables]
+    return np.tile(graph.sizes, graph.batch.size), graph.batch.offsets * sets, factors

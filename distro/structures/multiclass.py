@@ -5,22 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from distrolearn.base.compiling import kernel
-from distrolearn.base.simd import (
-    LANES,
-    exp,
-    largest,
-    load,
-    maximum,
-    splat,
-    store,
-    total,
-    where_above,
-)
-from distrolearn.base.types import Array
+from distrolearn.base.softmax import softmax
+from distrolearn.base.types import FloatArray, LabelIds
+from distrolearn.core.batch import Batch
 from distrolearn.core.graph import Graph
 from distrolearn.core.part import Part
 from distrolearn.structures.base import Structure
+from distrolearn.structures.k_best import KBest
 
 
 @dataclass(frozen=True)
@@ -37,49 +28,37 @@ class Multiclass(Structure):
                     f"{len(part.scored)}: use Chain or FactorGraph"
                 )
 
-    def argmax(self, graph: Graph) -> tuple[Array, Array]:
-        scores = [graph.unary(index) for index in range(len(graph.sizes))]
-        labels = np.array([table.argmax(1) for table in scores], np.int32)
-        return labels, _by_instance(graph, [table.max(1) for table in scores])
+    def argmax(self, graph: Graph) -> tuple[LabelIds, FloatArray]:
+        assignment = np.empty((len(graph.sizes), graph.batch.size), np.int32)
+        best_scores = np.zeros(graph.batch.size)
+        for index in range(len(graph.sizes)):
+            scores = graph.unary(index)
+            assignment[index] = scores.argmax(1)
+            best_scores += scores.max(1)
+        return assignment, _sum_by_instance(graph.batch, best_scores)
 
-    def marginals(self, graph: Graph, weights: Array) -> tuple[Array, list[Array]]:
-        each = weights[graph.batch.owners]
-        results = [softmax(graph.unary(index), each) for index in range(len(graph.sizes))]
-        marginals = [graph.spread(table, results[table.sets[0]][1]) for table in graph.tables]
-        return _by_instance(graph, [totals for totals, _ in results]), marginals
+    def marginals(self, graph: Graph, weights: FloatArray) -> tuple[FloatArray, list[FloatArray]]:
+        position_weights = weights[graph.batch.owners]
+        log_partition = np.zeros(graph.batch.size)
+        by_set = []
+        for index in range(len(graph.sizes)):
+            own_log_partition, probabilities = softmax(graph.unary(index), position_weights)
+            log_partition += own_log_partition
+            by_set.append(probabilities)
+        marginals = [graph.spread(table, by_set[table.sets[0]]) for table in graph.tables]
+        return _sum_by_instance(graph.batch, log_partition), marginals
 
-
-def softmax(scores: Array, weights: Array) -> tuple[Array, Array]:
-    """The log-partition (rows,) of scores (rows, labels), and their weighted probabilities."""
-    limits, shares = np.finfo(scores.dtype), np.empty(scores.shape, scores.dtype)
-    # Denormal numbers would slow every later product a hundredfold.
-    floor = np.sqrt(limits.tiny)
-    weights = np.ascontiguousarray(weights, np.float64)
-    return _softmax(np.ascontiguousarray(scores), weights, limits.min, floor, shares), shares
-
-
-@kernel
-def _softmax(scores: Array, weights: Array, lowest: float, floor: float, shares: Array) -> Array:
-    """A row stays in the cache for its three passes, which a large table would not."""
-    real, width, totals = scores.dtype.type, scores.shape[1], np.empty(len(scores))
-    zero = splat(real(0))
-    for row in range(len(scores)):
-        start, end = row * width, (row + 1) * width
-        tops, sums = splat(lowest), zero
-        for at in range(start, end, LANES):
-            tops = maximum(load(scores, at, end - at, lowest), tops)
-        top = largest(tops)
-        for at in range(start, end, LANES):
-            powers = exp(load(scores, at, end - at, -np.inf) - splat(top))
-            powers = where_above(splat(floor), powers, zero, powers)
-            sums = sums + powers
-            store(shares, at, end - at, powers)
-        totals[row] = top + np.log(np.float64(total(sums)))
-        scale = splat(real(weights[row] / max(total(sums), 1)))
-        for at in range(start, end, LANES):
-            store(shares, at, end - at, load(shares, at, end - at, 0) * scale)
-    return totals
+    def k_best(self, graph: Graph, k: int) -> list[KBest]:
+        if len(graph.sizes) > 1 or (graph.batch.lengths != 1).any():
+            return super().k_best(graph, k)
+        found = []
+        for scores in graph.unary():
+            labels = np.argsort(-scores, kind="stable")[:k].astype(np.int32)
+            labels = labels[scores[labels] > -np.inf]
+            found.append(KBest(labels[:, None, None], scores[labels]))
+        return found
 
 
-def _by_instance(graph: Graph, values: list[Array]) -> Array:
-    return np.bincount(graph.batch.owners, sum(values), len(graph.batch.lengths))
+def _sum_by_instance(batch: Batch, values: FloatArray) -> FloatArray:
+    sums: FloatArray = np.bincount(batch.owners, values, len(batch.lengths)).astype(np.float64)
+    return sums

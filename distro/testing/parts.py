@@ -2,41 +2,38 @@
 
 import copy
 import math
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import reduce
-from itertools import chain
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from distrolearn.base.types import Array
-from distrolearn.core import user_lists as targets
+from distrolearn.base.types import FloatArray, Token
 from distrolearn.core.batch import Batch
-from distrolearn.core.features import DenseFeatures
+from distrolearn.core.bound_part import Weights
 from distrolearn.core.graph import Graph
 from distrolearn.core.labels import LabelSet
 from distrolearn.core.part import Backward, Operands, Part
-from distrolearn.core.scorer import Scorer, Weights
-from distrolearn.parts.constraints import Constraint
-from distrolearn.storage import model_file as storage
+from distrolearn.core.scorer import Scorer
+from distrolearn.storage import model_file
+from distrolearn.storage.serialising import arguments_of
 from distrolearn.structures.factor_graph import FactorGraph
-from distrolearn.testing.enumeration import instance_of, scores_of
+from distrolearn.testing.enumeration import scores_of
+from distrolearn.testing.examples import FEATURES, example_batch, label_sets
 from distrolearn.testing.structures import check_graph
 from distrolearn.testing.verdicts import context, require, require_close
 
-_SENTENCES = ("Ada met Ada .", "Go", "", "the owl saw the owl", "In 1843 , Ada wrote")
-_NAMES = ("O", "B-PER", "I-PER")
-_DIMENSION = 4
-_FEATURES = 6
+_WEIGHTS_SPREAD = 0.7  # Large enough to leave the linear range of a tanh.
 _STEP = 1e-6
+_DIRECTIONS = 3
+_GRADIENT_TOLERANCE = 1e-5
+_ROUNDING = 1e-9
+_RANDOM_OUTPUTS = 20
 _MOST_OUTPUTS = 10_000
 _HINT = "If the part needs tokens or labels of its own, pass them as `examples` and `labels`."
 
 
-def joint_features(features: ArrayLike | None, *vectors: ArrayLike) -> Array:
+def joint_features(features: ArrayLike | None, *vectors: ArrayLike) -> FloatArray:
     """The explicit feature vector `vec(φ ⊗ A[y₀] ⊗ …)`, which parts never form.
 
     Its product with a tensor-product part's flattened weights is that part's score.
@@ -45,17 +42,18 @@ def joint_features(features: ArrayLike | None, *vectors: ArrayLike) -> Array:
         features: φ (features,), or None for a part with no input.
         vectors: The vector of each label scored, then of each label given.
     """
-    factors = [np.asarray(f, np.float64) for f in ([1] if features is None else features, *vectors)]
+    inputs = [1] if features is None else features
+    factors = [np.asarray(factor, np.float64) for factor in (inputs, *vectors)]
     if any(factor.ndim != 1 for factor in factors):
         raise ValueError(f"joint_features takes flat vectors, not {[f.shape for f in factors]}")
-    product: Array = reduce(np.multiply.outer, factors)
+    product: FloatArray = reduce(np.multiply.outer, factors)
     return product.flatten()
 
 
 def check_part(
     part: Part,
     *,
-    examples: Sequence[Sequence[Any]] | Batch | None = None,
+    examples: Sequence[Sequence[Token]] | Batch | None = None,
     labels: Mapping[str, LabelSet | Sequence[str]] | None = None,
     seed: int = 0,
 ) -> None:
@@ -77,73 +75,38 @@ def check_part(
         require(isinstance(part, Part), "it must be an object of a subclass of Part")
         for names in (part.scored, part.given):
             require(isinstance(names, tuple), f"scored and given must be tuples, not {names!r}")
-        sets = {name: _label_set(part, name, labels or {}) for name in part.scored + part.given}
-        batch = _batch(part, examples, sets, generator)
-        widths = {} if part.features is None else {part.features: _FEATURES}
+        sets = label_sets(part, labels or {})
+        batch = example_batch(part, examples, sets, generator)
+        widths = dict.fromkeys(batch.features, FEATURES)
         scorer = Scorer([_watched(part)], sets, widths, np.float64)
-        weights = {k: generator.normal(0, 0.7, p.shape) for k, p in scorer.parameters.items()}
-        graph = scorer.forward(weights, batch)[0]
-        sites = graph.positions(graph.tables[0])
-        require(len(sites), f"it applies nowhere in the examples. {_HINT}")
+        weights: Weights = {
+            key: generator.normal(0, _WEIGHTS_SPREAD, parameter.shape)
+            for key, parameter in scorer.parameters.items()
+        }
+        graph, _ = scorer.forward(weights, batch)
+        require(
+            len(graph.positions(graph.tables[0])), f"it applies nowhere in the examples. {_HINT}"
+        )
         _check_gradients(scorer, weights, batch, generator)
         _check_instances(scorer, weights, graph, generator)
-        storage.digest(part)
-        loaded = Scorer([type(part)(**storage.arguments_of(part))], sets, widths, np.float64)
-        again = loaded.forward(weights, batch)[0]
-        what = "rebuilt from its attributes, as `load` does, it must have the same"
-        require_close(again.positions(again.tables[0]), sites, f"{what} sites")
-        require_close(again.tables[0].scores, graph.tables[0].scores, f"{what} table")
+
+        model_file.digest(part)  # This refuses what cannot be saved.
+        rebuilt = type(part)(**arguments_of(part))
+        again, _ = Scorer([rebuilt], sets, widths, np.float64).forward(weights, batch)
+        _check_same_table(again, graph)
 
 
-def _label_set(part: Part, name: str, labels: Mapping[str, LabelSet | Sequence[str]]) -> LabelSet:
-    chosen = labels.get(name)
-    if chosen is None:
-        # Sets of different sizes show up axes in the wrong order.
-        chosen = list(_NAMES[: 3 if name == (part.scored + part.given)[0] else 2])
-        if isinstance(part, Constraint):
-            pairs = [zip(part.scored, names, strict=True) for names in part.forbidden]
-            chosen += [label for own, label in chain.from_iterable(pairs) if own == name]
-    if isinstance(chosen, LabelSet):
-        return chosen.including(() if chosen.names or chosen.vectors else _NAMES)
-    return LabelSet(dim=_DIMENSION, unit=False).including(chosen)
-
-
-def _batch(
-    part: Part, examples: Any, sets: dict[str, LabelSet], generator: np.random.Generator
-) -> Batch:
-    """The examples with random features. Labels that they observe are added to `sets`."""
-    if examples is None:
-        examples = [[_token(part, w, sets, generator) for w in s.split()] for s in _SENTENCES]
-    if isinstance(examples, Batch):
-        batch = replace(examples, features={}, gold=None)
-    else:
-        batch = Batch(targets.lengths_of(targets.as_instances(examples, "examples")))
-        batch.columns["token"] = np.fromiter(chain.from_iterable(examples), object, batch.size)
-        for name in part.given:
-            observed = [token[name] for token in batch["token"]]
-            seen = list(chain.from_iterable(map(targets.as_tuple, observed)))
-            sets[name] = sets[name].including(targets.names_in(seen))
-            batch.columns[name] = targets.number_given(observed, sets[name].ids)
-    if part.features is not None:
-        batch.features[part.features] = DenseFeatures(
-            generator.normal(size=(batch.size, _FEATURES))
-        )
-    return batch
-
-
-def _token(part: Part, word: str, sets: dict[str, LabelSet], generator: np.random.Generator) -> Any:
-    """The word, with a random label of each set given, or a tuple for a set given repeatedly."""
-    token: dict[str, Any] = {"word": word}
-    for name, count in Counter(part.given).items():
-        drawn = generator.choice(np.array(sets[name].names, object), count)
-        token[name] = drawn[0] if count == 1 else tuple(drawn)
-    return token if part.given else word
+def _check_same_table(rebuilt: Graph, original: Graph) -> None:
+    what = "rebuilt from its attributes, as `load` does, it must have the same"
+    table = rebuilt.tables[0]
+    require_close(rebuilt.positions(table), original.positions(original.tables[0]), f"{what} sites")
+    require_close(table.scores, original.tables[0].scores, f"{what} table")
 
 
 def _watched(part: Part) -> Part:
     """A copy whose every call of `score`, and of its backward pass, is checked."""
 
-    def score(operands: Operands) -> tuple[Array, Backward]:
+    def score(operands: Operands) -> tuple[FloatArray, Backward]:
         arrays = _arrays(operands)
         before = copy.deepcopy(arrays)
         result = part.score(operands)
@@ -154,10 +117,11 @@ def _watched(part: Part) -> Part:
         table, backward = result
         require((table < np.inf).all(), "its table holds NaN or +inf")
         require(
-            not part.nonpositive or (table <= 1e-9).all(), "it is not nonpositive, as it claims"
+            not part.nonpositive or (table <= _ROUNDING).all(),
+            "it is not nonpositive, as it claims",
         )
 
-        def checked(residual: Array) -> Operands:
+        def checked(residual: FloatArray) -> Operands:
             handed = residual.copy()
             gradients = backward(handed)
             require(isinstance(gradients, Operands), "backward must return Operands")
@@ -179,7 +143,7 @@ def _watched(part: Part) -> Part:
     return watched
 
 
-def _arrays(operands: Operands) -> dict[str, Array]:
+def _arrays(operands: Operands) -> dict[str, FloatArray]:
     arrays = {} if operands.core is None else {"core": operands.core}
     arrays |= {f"scored[{index}]": array for index, array in enumerate(operands.scored)}
     arrays |= {f"given[{index}]": array for index, array in enumerate(operands.given)}
@@ -194,18 +158,18 @@ def _check_gradients(
     residual = generator.normal(size=finite.shape) * finite
     gradients = backward([residual])
 
-    def value(key: str, move: Array) -> float:
-        scores = scorer.forward(weights | {key: weights[key] + move}, batch)[0].tables[0].scores
-        return float(scores[finite] @ residual[finite])
+    def value(key: str, move: FloatArray) -> float:
+        moved, _ = scorer.forward(weights | {key: weights[key] + move}, batch)
+        return float(moved.tables[0].scores[finite] @ residual[finite])
 
     for key, array in weights.items():
         owner, _, name = key.rpartition(".")
         title = f"the {name} of {owner!r}" if key in scorer.vector_keys else repr(name)
-        for direction in generator.normal(size=(3, *array.shape)):
+        for direction in generator.normal(size=(_DIRECTIONS, *array.shape)):
             slope = (value(key, _STEP * direction) - value(key, -_STEP * direction)) / (2 * _STEP)
             found = np.vdot(gradients[key].values, direction) if key in gradients else 0.0
             what = f"the gradient of {title} along a random direction, against finite differences"
-            require_close(found, slope, what, 1e-5)
+            require_close(found, slope, what, _GRADIENT_TOLERANCE)
 
 
 def _check_instances(
@@ -213,12 +177,15 @@ def _check_instances(
 ) -> None:
     """Each instance must score alone, as in prediction, what it does in a training batch."""
     predict = scorer.frozen(weights)
+    structure = FactorGraph()
     for index, length in enumerate(graph.batch.lengths.tolist()):
-        within = instance_of(graph, index)[0]
+        within = graph.instance(index)
         alone = predict(within.batch)
         highest = np.array(graph.sizes or (1,))[:, None]
-        outputs = generator.integers(0, highest, (20, len(highest), length))
+        outputs = generator.integers(0, highest, (_RANDOM_OUTPUTS, len(highest), length))
         what = f"instance {index} must score the same alone as in a batch"
-        require_close(scores_of(alone, outputs), scores_of(within, outputs), what)
+        require_close(
+            scores_of(structure, alone, outputs), scores_of(structure, within, outputs), what
+        )
         if graph.sizes and math.prod(graph.sizes) ** length <= _MOST_OUTPUTS:
-            check_graph(FactorGraph(), alone, generator)
+            check_graph(structure, alone, generator)

@@ -2,24 +2,29 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 
-def require(condition: Any, message: str) -> None:
+def require(condition: object, message: str) -> None:
     """Fail with the message unless the condition holds."""
     if not condition:
         raise AssertionError(message)
 
 
-def require_close(found: Any, expected: Any, what: str, tolerance: float = 1e-7) -> None:
+def require_close(
+    found: ArrayLike, expected: ArrayLike, what: str, tolerance: float = 1e-7
+) -> None:
     """Fail with the first entry that differs. An infinity matches only itself."""
-    found, expected = np.asarray(found), np.asarray(expected)
+    found = np.asarray(found)
+    expected = np.asarray(expected)
     require(
         found.shape == expected.shape, f"{what}: the shape is {found.shape}, not {expected.shape}"
     )
-    for index in np.argwhere(~np.isclose(found, expected, tolerance, tolerance))[:1]:
+    differing = np.argwhere(~np.isclose(found, expected, tolerance, tolerance))
+    if len(differing):
+        index = differing[0]
         place = f" at {index.tolist()}" if len(index) else ""
         raise AssertionError(
             f"{what}: found {found[*index]:.8g}{place}, not {expected[*index]:.8g}"

@@ -217,7 +217,7 @@ def test_missing_features_and_missing_training_are_named(tmp_path):
 def test_weights_that_would_not_fit_in_memory_are_refused():
     parts = [Emission(), Transition(order=2, features="sparse")]
     model = Model(parts, Chain(order=2), labels={"label": LabelSet(dim=20_000)})
-    with pytest.raises(ValueError, match=r"GB.*lower dim"):
+    with pytest.raises(ValueError, match=r"GB.*lower .* dim"):
         model.fit([["a", "b"]], [["A", "B"]])
 
 

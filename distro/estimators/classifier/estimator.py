@@ -1,11 +1,12 @@
 """The ready-made classifier."""
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
-from distrolearn.base.errors import Interrupted
+from distrolearn.base.softmax import softmax
 from distrolearn.base.types import Array
 from distrolearn.core import user_lists as targets
 from distrolearn.core.batch import Batch
@@ -13,19 +14,18 @@ from distrolearn.core.encoder import Encoder
 from distrolearn.core.labels import Dimension, LabelSet
 from distrolearn.estimators.base import Estimator
 from distrolearn.estimators.classifier.inputs import as_labels, as_rows, count_rows
-from distrolearn.estimators.tagger.build import hold_out, holding_out
-from distrolearn.estimators.tagger.confidence import calibrate
+from distrolearn.estimators.fitting import Fitting
 from distrolearn.features.documents.encoder import TextEncoder
 from distrolearn.features.matrices import MatrixEncoder
 from distrolearn.learning.alternation import alternating
-from distrolearn.learning.loop import Monitor, Record
+from distrolearn.learning.callbacks import Monitor
 from distrolearn.learning.losses import make_learner
 from distrolearn.learning.optimisers.adagrad import AdaGrad
 from distrolearn.learning.schedule import Stage
 from distrolearn.model import Model
 from distrolearn.parts.emission import Emission
 from distrolearn.parts.tensor_product import TensorProduct
-from distrolearn.structures.multiclass import Multiclass, softmax
+from distrolearn.structures.multiclass import Multiclass
 
 if TYPE_CHECKING:
     pass
@@ -56,6 +56,7 @@ class Classifier(Estimator):
         temperature_: Divides scores to give probabilities. It is fitted on held-out rows.
     """
 
+    model_: Model
     temperature_: float
     _sklearn_type = "classifier"
 
@@ -105,28 +106,13 @@ class Classifier(Estimator):
         encoder, data = (TextEncoder() if isinstance(X, list) else MatrixEncoder()).learn(X, gold)
         data.gold, data.weights = gold[None], targets.instance_weights(sample_weight, len(y))
 
-        held_out = hold_out(data, self.seed) if dev is None else np.empty(0, np.int64)
-        model = self._assemble(labels, encoder, data, held_out)
-        unseen = data.take(held_out) if dev is None else _labelled(encoder, labels, *dev)
-
-        def evaluate(model: Model) -> float:
-            return float(np.mean(model.decode(unseen) == unseen.gold))
-
-        def after_stage(model: Model, stage: int) -> Record:
-            still_unseen = [index for index, s in enumerate(model.stages) if len(s.skip)]
-            return _calibrate(model, unseen) if [stage] == still_unseen[-1:] else {}
-
-        stopped = None
-        try:
-            scoring = None if dev is None else evaluate
-            model.train(data, evaluate=scoring, after_stage=after_stage, monitor=monitor)
-        except Interrupted as error:
-            stopped = error
-        records = model.history_ if dev is None else [_calibrate(model, unseen)]
-        self.temperature_ = next((r["temperature"] for r in records if "temperature" in r), 1.0)
-        self.model_ = model.compact()
-        if stopped:
-            raise stopped
+        model = self._assemble(labels, encoder, data)
+        unseen = None if dev is None else _labelled(encoder, labels, *dev)
+        evaluate = None if unseen is None else partial(_accuracy, unseen)
+        with Fitting(monitor) as fitting:
+            calibration = fitting.train_calibrated(model, data, dev=unseen, evaluate=evaluate)
+            self.temperature_ = calibration.temperature if calibration else 1.0
+            self.model_ = model.compact()
         return self
 
     def predict(self, X: Any) -> Array:
@@ -152,7 +138,7 @@ class Classifier(Estimator):
             raise ValueError("there is nothing to score: X has no rows")
         return float(np.average(right, weights=targets.instance_weights(sample_weight, len(right))))
 
-    def _assemble(self, labels: LabelSet, encoder: Encoder, data: Batch, held_out: Array) -> Model:
+    def _assemble(self, labels: LabelSet, encoder: Encoder, data: Batch) -> Model:
         if labels.dim == "auto":  # More dimensions than labels would only make the file larger.
             labels = replace(labels, dim=min(labels.dimension, len(labels.names)))
         epochs = self.epochs
@@ -173,21 +159,22 @@ class Classifier(Estimator):
             labels={"label": labels},
             learner=make_learner(self.learner, margin=self.margin, l2=self.l2),
             encoder=encoder,
-            stages=holding_out(stages, held_out),
+            stages=stages,
             dropout=self.dropout,
             seed=self.seed,
         )
 
     def _scores(self, X: Any) -> Array:
-        model = self._fitted()
+        self.check_fitted()
+        model = self.model_
         batch = model.encoder.encode(as_rows(X))
         return np.concatenate([graph.unary() for graph in model.graphs(batch)])
 
     def _probabilities(self, scores: Array) -> Array:
         return softmax(scores.astype(np.float64) / self.temperature_, np.ones(len(scores)))[1]
 
-    def _restored(self) -> None:
-        super()._restored()
+    def __post_load__(self) -> None:
+        super().__post_load__()
         if not isinstance(self.model_.encoder, TextEncoder | MatrixEncoder):
             raise ValueError("its encoder is not a classifier's")
         if list(self.model_.labels_) != ["label"] or not 0 < self.temperature_ < np.inf:
@@ -202,5 +189,5 @@ def _labelled(encoder: Encoder, labels: LabelSet, X: Any, y: Any) -> Batch:
     return batch
 
 
-def _calibrate(model: Model, unseen: Batch) -> Record:
-    return calibrate(model.structure, list(model.graphs(unseen)))
+def _accuracy(batch: Batch, model: Model) -> float:
+    return float(np.mean(model.decode(batch) == batch.gold))

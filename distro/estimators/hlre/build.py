@@ -3,18 +3,16 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
 from distrolearn.core.labels import LabelSet
 from distrolearn.datasets.formats.trees import MAX_TREE_DEPTH, Tree
+from distrolearn.estimators.fitting import Fitting
 from distrolearn.estimators.hlre.codec import Codec
 from distrolearn.estimators.hlre.forest import Forest, depth_of, leaves
 from distrolearn.estimators.lre.build import annealed, free_vectors
-from distrolearn.estimators.restarts import Restarts
 from distrolearn.learning.abstention import Abstention
-from distrolearn.learning.loop import Monitor
 from distrolearn.learning.optimisers.full_batch import LBFGS
 from distrolearn.learning.schedule import Stage
 from distrolearn.model import Model
@@ -84,17 +82,21 @@ def assemble(forest: Forest, settings: Round, polish: bool, seed: int) -> Model:
 
 
 def search(
-    forest: Forest, dev: Sequence[Tree], rounds: Sequence[Round], polish: bool, restarts: Restarts
+    forest: Forest,
+    dev: Sequence[Tree],
+    rounds: Sequence[Round],
+    polish: bool,
+    seed: int,
+    fitting: Fitting,
 ) -> tuple[Model, Abstention]:
     """The best restart and its stopping rule, from the first round that holds the trees."""
     data, judged = forest.examples(), []
 
-    def train(model: Model, monitor: Monitor) -> None:
-        model.train(data, monitor=monitor)
-
     for settings in rounds:
-        make = partial(assemble, forest, settings, polish)
-        for model in restarts.run(settings.restarts, make, train):
+        for own_seed in fitting.seeds(seed, settings.restarts):
+            model = assemble(forest, settings, polish, own_seed)
+            if not fitting.train(model, data):
+                continue
             codec = Codec(forest.words, model)
             stops = codec.fit_stops(forest)
             judged.append((_faults(model, codec, stops, forest, dev), model, stops))

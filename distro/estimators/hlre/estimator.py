@@ -10,14 +10,15 @@ import numpy as np
 from distrolearn.base.types import Array
 from distrolearn.datasets.formats.trees import MAX_TREE_DEPTH, Tree
 from distrolearn.estimators.base import Estimator
+from distrolearn.estimators.fitting import Fitting
 from distrolearn.estimators.hlre import build as folding
 from distrolearn.estimators.hlre.build import TOLERANCE
 from distrolearn.estimators.hlre.codec import Codec
 from distrolearn.estimators.hlre.forest import END, Forest, as_tree, from_pairs, nodes, to_pairs
 from distrolearn.estimators.lre.build import given_settings
-from distrolearn.estimators.restarts import Restarts
 from distrolearn.learning.abstention import Abstention
-from distrolearn.learning.loop import Monitor
+from distrolearn.learning.callbacks import Monitor
+from distrolearn.model import Model
 
 if TYPE_CHECKING:
     pass
@@ -41,6 +42,7 @@ class HLRE(Estimator):
         stops_: The rule that tells a decoded word from a subtree.
     """
 
+    model_: Model
     words_: list[str]
     stops_: Abstention
 
@@ -82,10 +84,10 @@ class HLRE(Estimator):
         forest = Forest(list(map(prepare, trees)))
         held_out = [] if dev is None else list(map(prepare, _trees(dev, "dev")))
         rounds = folding.rounds(forest, given)
-        restarts = Restarts(sum(own.restarts for own in rounds), self.seed, monitor)
-        self.model_, self.stops_ = folding.search(forest, held_out, rounds, self.polish, restarts)
-        self.words_ = forest.words
-        restarts.finish()
+        with Fitting(monitor, restarts=sum(own.restarts for own in rounds)) as fitting:
+            found = folding.search(forest, held_out, rounds, self.polish, self.seed, fitting)
+            self.model_, self.stops_ = found
+            self.words_ = forest.words
         return self
 
     def encode(self, tree: Any) -> Array:
@@ -139,14 +141,14 @@ class HLRE(Estimator):
         return self._codec().vectors.copy()
 
     def _codec(self) -> Codec:
-        model = self._fitted()
-        return Codec(self.words_, model)
+        self.check_fitted()
+        return Codec(self.words_, self.model_)
 
     def _prepared(self, tree: Any) -> Tree:
         return _prepared(END in self.words_, as_tree(tree))
 
-    def _restored(self) -> None:
-        super()._restored()
+    def __post_load__(self) -> None:
+        super().__post_load__()
         codec = self._codec()
         if not self.words_ or not all(isinstance(word, str) for word in self.words_):
             raise ValueError("it has no words")

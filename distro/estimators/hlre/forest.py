@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from distrolearn.base.types import Array
-from distrolearn.core.batch import OFF, Answers, Batch
+from distrolearn.core.batch import Batch
+from distrolearn.core.batch_arguments import Answers
+from distrolearn.core.targets import OFF
 from distrolearn.datasets.formats.trees import MAX_TREE_DEPTH, Tree
 from distrolearn.estimators.lre.facts import composed
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from distrolearn.base.types import Array
-from distrolearn.core.batch import OFF
+from distrolearn.core.targets import OFF
 from distrolearn.estimators.lre.facts import ASKED, Row
 from distrolearn.estimators.lre.ranking import Embedding
 from distrolearn.learning.abstention import Abstention, fit_sharpness, maximise_f

@@ -2,23 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
 from distrolearn.base.types import Array
 from distrolearn.core import user_lists as targets
-from distrolearn.core.batch import UNKNOWN
+from distrolearn.core.targets import UNKNOWN
 from distrolearn.estimators.base import Estimator
+from distrolearn.estimators.fitting import Fitting
 from distrolearn.estimators.lre import build as recipes
 from distrolearn.estimators.lre import completion, growing
 from distrolearn.estimators.lre.completion import Completion
 from distrolearn.estimators.lre.facts import ASKED, Facts, Row, as_rows
 from distrolearn.estimators.lre.ranking import Embedding, FilteredRanking
-from distrolearn.estimators.restarts import Restarts
 from distrolearn.learning.abstention import Abstention
-from distrolearn.learning.loop import Monitor
+from distrolearn.learning.callbacks import Monitor
 from distrolearn.model import Model
 
 if TYPE_CHECKING:
@@ -51,6 +50,7 @@ class LRE(Estimator):
         model_, others_: The best run, and the rest of the committee.
     """
 
+    model_: Model
     facts_: Facts
     others_: list[Model]
     outliers_: Abstention
@@ -125,18 +125,17 @@ class LRE(Estimator):
             def evaluate(model: Model) -> float:
                 return float(ranking.report(Embedding(facts, [model]))["mrr"])
 
-        def train(model: Model, own: Monitor) -> None:
-            model.train(
-                data, labels=recipes.named(model, facts), evaluate=evaluate, monitor=own,
-                threads=recipe.threads,
-            )  # fmt: skip
-
-        restarts = Restarts(recipe.restarts, self.seed, monitor)
-        models = sorted(
-            restarts.run(recipe.restarts, partial(recipe.model, facts), train), key=_fault
-        )
-        self._keep(facts, models[: recipe.committee], held_out)
-        restarts.finish()
+        with Fitting(monitor, restarts=recipe.restarts) as fitting:
+            models = []
+            for seed in fitting.seeds(self.seed, recipe.restarts):
+                model = recipe.model(facts, seed)
+                labels = recipes.named(model, facts)
+                if fitting.train(
+                    model, data, labels=labels, evaluate=evaluate, threads=recipe.threads
+                ):
+                    models.append(model)
+            models.sort(key=_fault)
+            self._keep(facts, models[: recipe.committee], held_out)
         return self
 
     def add(self, X: Any, y: Any = None) -> Self:
@@ -181,7 +180,7 @@ class LRE(Estimator):
 
     def predict(self, X: Any) -> list[Row]:
         """Each row with its `?` filled by the best answer. It stays where that is "don't know"."""
-        self._fitted()
+        self.check_fitted()
         rows = as_rows(X)
         found = self._completions([self.facts_.question(row) for row in rows])
         return [own.filled(row) for row, own in zip(rows, found, strict=True)]
@@ -209,7 +208,8 @@ class LRE(Estimator):
 
     def vectors(self) -> Array:
         """The best run's vectors: (concepts, dimension)."""
-        return self._fitted().vectors("concept").copy()
+        self.check_fitted()
+        return self.model_.vectors("concept").copy()
 
     def matrix(self, relation: str) -> Array:
         """The best run's matrix: (dimension, arguments · dimension + hidden)."""
@@ -230,11 +230,12 @@ class LRE(Estimator):
         self.model_, *self.others_ = models
 
     def _embedding(self) -> Embedding:
-        models = [self._fitted(), *self.others_]
+        self.check_fitted()
+        models = [self.model_, *self.others_]
         return Embedding(self.facts_, models)
 
     def _completion(self, row: Sequence[str]) -> Completion:
-        self._fitted()
+        self.check_fitted()
         (checked,) = as_rows([row], name="the question")
         if ASKED not in checked:
             raise ValueError(f"{checked} asks for nothing: put ? in place of one name")
@@ -243,8 +244,8 @@ class LRE(Estimator):
     def _completions(self, questions: Sequence[tuple[Array, int]]) -> Iterator[Completion]:
         return completion.completions(self._embedding(), self.outliers_, questions)
 
-    def _restored(self) -> None:
-        super()._restored()
+    def __post_load__(self) -> None:
+        super().__post_load__()
         facts = self.facts_
         if not isinstance(facts, Facts) or not isinstance(self.outliers_, Abstention):
             raise ValueError("it lacks its facts or its radii")

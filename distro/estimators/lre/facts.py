@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from distrolearn.base.types import Array
-from distrolearn.core.batch import OFF, UNKNOWN, Answers, Batch
+from distrolearn.core.batch import Batch
+from distrolearn.core.batch_arguments import Answers
+from distrolearn.core.targets import OFF, UNKNOWN
 from distrolearn.parts.relation import BARRED
 
 Row = tuple[str, ...]

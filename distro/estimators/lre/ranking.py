@@ -8,7 +8,8 @@ import numpy as np
 
 from distrolearn.base.arrays import offsets_of, ranges
 from distrolearn.base.types import Array
-from distrolearn.core.batch import OFF, UNKNOWN, Shortlist
+from distrolearn.core.batch_arguments import Shortlist
+from distrolearn.core.targets import OFF, UNKNOWN
 from distrolearn.estimators.lre.facts import Facts, distinct
 from distrolearn.model import Model
 

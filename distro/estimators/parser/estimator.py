@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 
 from distrolearn.base.arrays import cuts
-from distrolearn.base.errors import Interrupted
 from distrolearn.base.threads import count_jobs, in_order
 from distrolearn.base.types import Array
 from distrolearn.core import user_lists as targets
-from distrolearn.core.batch import OFF, Batch
+from distrolearn.core.batch import Batch
 from distrolearn.core.labels import Dimension
+from distrolearn.core.targets import OFF
 from distrolearn.datasets import token_lists
 from distrolearn.estimators.base import Estimator
+from distrolearn.estimators.fitting import Fitting
 from distrolearn.estimators.parser import build as assembly
 from distrolearn.estimators.parser import jackknifing as stacking
 from distrolearn.estimators.parser import trees
-from distrolearn.estimators.parser.jackknifing import Phase
 from distrolearn.estimators.parser.pruning import shortlist
 from distrolearn.estimators.parser.trees import Trees
 from distrolearn.estimators.tagger.estimator import Tagger
@@ -27,7 +27,7 @@ from distrolearn.features.arcs.encoder import ArcEncoder
 from distrolearn.features.arcs.nodes import CLASSES, Nodes, coarse
 from distrolearn.features.packing import PLAIN_WORD, Packed, pack
 from distrolearn.features.tags import Tags
-from distrolearn.learning.loop import Monitor
+from distrolearn.learning.callbacks import Monitor
 from distrolearn.model import Model
 from distrolearn.structures.tree import Tree
 
@@ -60,6 +60,7 @@ class Parser(Estimator):
         pruner_: The `Model` of the first pass.
     """
 
+    model_: Model
     tagger_: Tagger
     pruner_: Model
     common_tags_: list[str]
@@ -83,7 +84,8 @@ class Parser(Estimator):
     @property
     def classes_(self) -> list[str]:
         """The relations that the model answers with."""
-        return list(self._fitted().labels_["relation"].names)
+        self.check_fitted()
+        return list(map(str, self.model_.labels_["relation"].names))
 
     def fit(
         self,
@@ -105,25 +107,18 @@ class Parser(Estimator):
         weights = targets.instance_weights(sample_weight, len(text.lengths))
         model = assembly.second_pass(self, text.lengths, gold.relations.names)
         # Until it has a model of trees, this parser stays as it was.
-        new, monitor = Parser(), monitor or Monitor()
-        try:
-            data = new._prepare(model, text, gold, weights, monitor)
-        except Interrupted:
-            raise KeyboardInterrupt from None
-        evaluate, stopped = None if unseen is None else new._scorer(model, *unseen), None
-        try:
-            model.train(data, evaluate=evaluate, monitor=Phase(monitor, 0.7, 1))
-        except Interrupted as error:
-            stopped = error
-        new.model_ = assembly.compacted(model)
-        vars(self).update({name: v for name, v in vars(new).items() if name.endswith("_")})
-        if stopped:
-            raise stopped
+        new = Parser()
+        with Fitting(monitor) as fitting:
+            data = new._prepare(model, text, gold, weights, fitting)
+            evaluate = None if unseen is None else new._scorer(model, *unseen)
+            fitting.train(model, data, evaluate=evaluate)
+            new.model_ = assembly.compacted(model)
+            vars(self).update({name: v for name, v in vars(new).items() if name.endswith("_")})
         return self
 
     def predict(self, X: Any) -> list[Any]:
         """Each sentence's tree, or for TokenLists copies with UPOS, HEAD and DEPREL filled in."""
-        self._fitted()
+        self.check_fitted()
         X = targets.as_instances(X)
         words = _words(X)
         text = _packed(words)
@@ -139,10 +134,11 @@ class Parser(Estimator):
 
     def score(self, X: Any, y: Any = None) -> float:
         """LAS as the UD scorer counts it: the share of words with the right head and relation."""
-        return self._scorer(self._fitted(), *self._labelled(X, y))(self.model_)
+        self.check_fitted()
+        return self._scorer(self.model_, *self._labelled(X, y))(self.model_)
 
     def _prepare(
-        self, model: Model, text: Packed, gold: Trees, weights: Array | None, monitor: Monitor
+        self, model: Model, text: Packed, gold: Trees, weights: Array | None, fitting: Fitting
     ) -> Batch:
         """Train all that comes before `model`, and return the data that it is to learn from."""
         counts = Counter(map(coarse, trees.spelled(gold.tags)))
@@ -150,12 +146,10 @@ class Parser(Estimator):
         self.allowed_ = np.zeros((2, len(gold.relations.names)), np.bool_)
         self.allowed_[np.minimum(gold.heads, 1), gold.relations.ids] = True
         self.allowed_[~self.allowed_.any(1)] = True
-        self.tagger_, tags = stacking.train_tagger(
-            text, gold.tags, weights, model.seed, Phase(monitor, 0, 0.3)
-        )
+        self.tagger_, tags = stacking.train_tagger(text, gold.tags, weights, model.seed, fitting)
         nodes = Nodes.of(text, tags, self.common_tags_)
         pruner, kept = stacking.train_first_pass(
-            nodes, gold.heads, weights, model.seed, Phase(monitor, 0.3, 0.7),
+            nodes, gold.heads, weights, model.seed, fitting,
             projective=_is_projective(model),
         )  # fmt: skip
         self.pruner_ = assembly.compacted(pruner)
@@ -207,10 +201,10 @@ class Parser(Estimator):
             }
         }
 
-    def _restored(self) -> None:
-        super()._restored()
+    def __post_load__(self) -> None:
+        super().__post_load__()
         for model in (self.pruner_, self.model_):
-            model._require_weights()
+            model.check_fitted()
             if not isinstance(model.structure, Tree) or not isinstance(model.encoder, ArcEncoder):
                 raise ValueError("it holds no model of trees")
         if not isinstance(self.tagger_, Tagger) or len(self.common_tags_) >= CLASSES:

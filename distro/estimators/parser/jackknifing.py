@@ -4,65 +4,43 @@ Each is far more often right on its own training data than on new text. So the n
 from cross-validated output: for each fold, that of a model which has not seen it.
 """
 
-from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
 
 from distrolearn.base.arrays import offsets_of, ranges
 from distrolearn.base.types import Array
-from distrolearn.core.batch import OFF
 from distrolearn.core.labels import Dimension
+from distrolearn.core.targets import OFF
+from distrolearn.estimators.fitting import Fitting
 from distrolearn.estimators.parser import build as assembly
 from distrolearn.estimators.parser.pruning import Shortlist, all_arcs, shortlist
 from distrolearn.estimators.tagger.estimator import Tagger
+from distrolearn.estimators.tagger.lattice import Lattice
 from distrolearn.features.arcs.nodes import Nodes
 from distrolearn.features.packing import Packed
 from distrolearn.features.tags import Tags
-from distrolearn.learning.loop import Monitor, Record
 from distrolearn.model import Model
 
 FOLDS = 4
+# Shares of a parser's training time, for showing progress.
+_TAGGERS_SHARE = 0.3
+_FIRST_PASSES_SHARE = 0.4
 _LONGEST_TAG_VECTOR = 32  # Longer ones take more time and give no better trees.
-
-
-class Phase(Monitor):
-    """Shows some training as the stretch from `start` to `stop` of another monitor's progress.
-
-    Only the last phase, which stops at 1, reports its epochs and keeps checkpoints.
-    """
-
-    def __init__(self, whole: Monitor, start: float, stop: float) -> None:
-        last = stop == 1
-        super().__init__(
-            checkpoint=whole.checkpoint if last else None, resume=whole.resume and last
-        )
-        self._whole, self._start, self._stop = whole, start, stop
-
-    def advance(self, done: float) -> None:
-        self._whole.advance(self._start + done * (self._stop - self._start))
-
-    def report(self, record: Record) -> None:
-        if self._stop == 1:
-            self._whole.report(record)
-
-    def split(self, count: int) -> Iterator["Phase"]:
-        """Equal parts of this phase."""
-        bounds = np.linspace(self._start, self._stop, count + 1).tolist()
-        return (Phase(self._whole, start, stop) for start, stop in pairwise(bounds))
 
 
 def tag(tagger: Tagger, text: Packed) -> Tags:
     """The tagger's answer for packed text."""
-    return Tags(tagger.classes_, tagger._decode(tagger._encode(text)))
+    lattice = Lattice(tagger.model_, tagger.tagset_, tagger.model_.encode(text))
+    return Tags(tagger.classes_, lattice.best_tags())
 
 
 def train_tagger(
-    text: Packed, tags: Tags, weights: Array | None, seed: int, phase: Phase
+    text: Packed, tags: Tags, weights: Array | None, seed: int, fitting: Fitting
 ) -> tuple[Tagger, Tags]:
     """A tagger trained on all the text, and cross-validated tags for it."""
     folds, owners = _folds(text.lengths), np.arange(len(text.lengths)).repeat(text.lengths)
-    phases = phase.split(len(folds) + 1)
+    share = _TAGGERS_SHARE / (len(folds) + 1)
     dim: Dimension = _LONGEST_TAG_VECTOR if len(tags.names) > _LONGEST_TAG_VECTOR else "auto"
 
     def trained(seen: Array) -> Tagger:
@@ -70,7 +48,7 @@ def train_tagger(
             text.take(seen),
             Tags(tags.names, tags.ids[seen[owners]]),
             sample_weight=None if weights is None else weights[seen],
-            monitor=next(phases),
+            monitor=fitting.preliminary(share),
         )
 
     tagger, ids = trained(np.ones(len(text.lengths), np.bool_)), []
@@ -84,22 +62,31 @@ def train_tagger(
 
 
 def train_first_pass(
-    nodes: Nodes, heads: Array, weights: Array | None, seed: int, phase: Phase, *, projective: bool
+    nodes: Nodes,
+    heads: Array,
+    weights: Array | None,
+    seed: int,
+    fitting: Fitting,
+    *,
+    projective: bool,
 ) -> tuple[Model, Shortlist]:
     """A first pass trained on all the trees, and their cross-validated shortlist."""
     folds, starts = _folds(nodes.lengths), offsets_of(nodes.lengths)
-    phases, pruner = phase.split(len(folds) + 1), assembly.first_pass(nodes.lengths, seed)
+    share = _FIRST_PASSES_SHARE / (len(folds) + 1)
+    pruner = assembly.first_pass(nodes.lengths, seed)
     arcs, parents = all_arcs(nodes, heads), np.zeros(len(nodes.links), np.int32)
     parents[ranges(nodes.roots + 1, nodes.lengths)] = heads + nodes.roots.repeat(nodes.lengths)
     data = pruner.encoder.encode(arcs)
     data.gold = np.where(parents[arcs.sites[:, 1]] == arcs.sites[:, 0], 0, np.int32(OFF))[None]
     data.weights = weights
-    pruner.train(data, monitor=next(phases))
+    pruner.train(data, monitor=fitting.preliminary(share))
     pieces = []
     for fold in folds:
         own = pruner
         if len(folds) > 1:
-            own = assembly.first_pass(nodes.lengths, seed, fold).train(data, monitor=next(phases))
+            own = assembly.first_pass(nodes.lengths, seed, fold).train(
+                data, monitor=fitting.preliminary(share)
+            )
         gold = heads[starts[fold.start] : starts[fold.stop]]
         pieces.append(shortlist(own, nodes.take(fold), gold, projective=projective))
     return pruner, Shortlist.joined(pieces)

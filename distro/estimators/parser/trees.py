@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from distrolearn.base.arrays import split_by_lengths
 from distrolearn.base.types import Array
 from distrolearn.core import user_lists as targets
 from distrolearn.datasets import token_lists
@@ -47,7 +48,7 @@ class Trees(NamedTuple):
     def to_lists(self, lengths: Array) -> list[list[tuple[str, int, str]]]:
         """Undo `from_lists`."""
         rows = zip(spelled(self.tags), self.heads.tolist(), spelled(self.relations), strict=True)
-        return targets.split(list(rows), lengths)
+        return split_by_lengths(list(rows), lengths)
 
     def columns(self, label: str | int | None) -> dict[str, Tags]:
         """The columns of CoNLL-U to fill. Of joined tags, only the first part is written."""
@@ -94,5 +95,5 @@ def filled(X: Sequence[Any], trees: Trees, lengths: Array, label: str | int | No
     """Copies of TokenLists with these trees in them."""
     for spec, column in trees.columns(label).items():
         values = trees.heads.tolist() if spec == "head" else spelled(column)
-        X = token_lists.filled(X, spec, targets.split(values, lengths))
+        X = token_lists.filled(X, spec, split_by_lengths(values, lengths))
     return list(X)

@@ -1,19 +1,25 @@
-"""How a tagger's settings become a `Model`, with the defaults that follow the data's size."""
+"""How a tagger's settings become a `Model`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from numbers import Real
-from typing import TYPE_CHECKING
+from typing import Literal, Protocol
 
 import numpy as np
 
-from distrolearn.base.types import Array
+from distrolearn.base.types import FloatArray, PathLike
+from distrolearn.base.validation import EPOCHS, SEED, Boolean, Number, Whole, check_ranges
 from distrolearn.core.batch import Batch
 from distrolearn.core.encoder import Encoder
-from distrolearn.core.labels import LabelSet
-from distrolearn.core.part import Part
+from distrolearn.core.labels import Dimension, LabelSet
+from distrolearn.core.part import Part, wires_itself
+from distrolearn.core.sites import find_sites
+from distrolearn.estimators.epochs import Epochs
+from distrolearn.estimators.tagger import defaults
 from distrolearn.estimators.tagger.tagset import Tagset
+from distrolearn.features.packing import Packed
 from distrolearn.features.tags import Tags
+from distrolearn.features.tokens.encoder import TokenEncoder
+from distrolearn.features.vectors import WordVectors
 from distrolearn.learning.alternation import alternating
 from distrolearn.learning.losses import Learner, make_learner
 from distrolearn.learning.optimisers.adagrad import AdaGrad
@@ -21,131 +27,177 @@ from distrolearn.learning.schedule import Stage
 from distrolearn.model import Model
 from distrolearn.parts.emission import Emission
 from distrolearn.parts.transition import Transition
-from distrolearn.structures.chain import Chain
+from distrolearn.structures.base import Structure
+from distrolearn.structures.chain import Chain, are_neighbours
+from distrolearn.structures.factor_graph import FactorGraph
 
-if TYPE_CHECKING:
-    from distrolearn.estimators.tagger.estimator import Tagger
-
-_MOST_LABELS_FOR_A_CRF = 100
-_MARGIN = 5.0
-_L2_FOR_A_CRF = 1.5
-# Dense vectors are scaled to unit length, so each of their values is far below a sparse one.
-_RATES = {"sparse": 1.0, "dense": 8.0, "word_vectors": 8.0}
-_HELD_OUT_TOKENS = 3000
-_MOST_LABELS_FOR_EXACT_ORDER_2 = 64
+_RANGES = {"order": Whole(1, 2), "epochs": EPOCHS, "compose": Boolean(also=("auto",)), "seed": SEED}
 
 
-def check_settings(tagger: "Tagger") -> None:
-    """Refuse, before any work, the settings that no part of the model checks."""
-    if not isinstance(tagger.order, int | np.integer) or tagger.order not in (1, 2):
-        raise ValueError(f"order must be 1 or 2, not {tagger.order!r}")
-    if not isinstance(tagger.seed, int | np.integer) or tagger.seed < 0:
-        raise ValueError(f"seed must be a whole number from 0 up, not {tagger.seed!r}")
-    if tagger.compose not in (True, False, "auto"):
-        raise ValueError(f'compose must be True, False or "auto", not {tagger.compose!r}')
+class Settings(Protocol):
+    """What is read of a `Tagger`."""
+
+    parts: Sequence[Part]
+    dim: Dimension
+    learner: str
+    order: int
+    epochs: Epochs
+    margin: float | None
+    l2: float | None
+    dropout: float
+    compose: bool | Literal["auto"]
+    alternate: bool
+    nuclear: float
+    label_costs: Mapping[str, float] | None
+    word_vectors: PathLike | None
+    seed: int
 
 
-def assemble(
-    tagger: "Tagger",
-    tagset: Tagset,
-    encoder: Encoder,
-    data: Batch,
-    held_out: Array,
-    earlier: Model | None,
+def check_settings(settings: Settings) -> None:
+    """Refuse, before any work, the settings that no piece of the model checks."""
+    check_ranges(vars(settings), _RANGES)
+    parts = settings.parts
+    if not isinstance(parts, Sequence) or not all(isinstance(part, Part) for part in parts):
+        raise ValueError(f"parts must be a list of Part objects, not {parts!r:.60}")
+    for part in parts:
+        if set(part.scored) != {"label"}:
+            raise ValueError(
+                f'the parts of a tagger score the set "label", but {type(part).__name__} scores '
+                f"{part.scored}: use Model for other sets"
+            )
+
+
+def untrained_model(
+    settings: Settings, tagset: Tagset, text: Packed, earlier: Model | None
 ) -> Model:
-    """The untrained model. Its schedule leaves out `held_out` until the last stage."""
-    parts: list[Part] = [Emission(features=name, rate=_RATES[name]) for name in encoder.widths]
-    parts += [Transition(), Transition(order=2, rate=0.3)][: tagger.order]
-    many = tagger.order == 2 and len(tagset.labels) > _MOST_LABELS_FOR_EXACT_ORDER_2
+    """The model for this text, on a chain if its parts may fit one. See `settle_structure`.
 
-    compose = tagger.compose
-    if compose == "auto":
-        free = tagger.dim == "one-hot" or tagger.alternate
-        compose = not free and any("|" in str(name) for name in tagset.labels)
-    labels = LabelSet(dim=tagger.dim, compose=bool(compose), names=tagset.labels)
-    # The fewer dimensions there are, the further vectors must move from their random start.
-    labels = replace(labels, rate=max(0.15, 4 / max(labels.dimension, 1)))
-    if earlier is not None:
-        labels = earlier.labels_["label"]
-
-    learner = _learner(tagger, len(tagset.labels))
-    if earlier is not None:  # Decay would wear away what only the earlier data supports.
-        learner = replace(learner, l2=0.0)
-    if tagger.label_costs and not learner.margin:
-        raise ValueError('label_costs need a margin: use the learner "svm", or set margin')
+    Args:
+        earlier: The trained model that an update carries on from.
+    """
+    encoder, matrices = _encoder(settings, text, earlier)
+    parts: list[Part] = [
+        Emission(features=name, rate=defaults.EMISSION_RATES[name]) for name in matrices
+    ]
+    parts.append(Transition())
+    if settings.order == 2:
+        parts.append(Transition(order=2, rate=defaults.SECOND_ORDER_RATE))
+    parts += tagset.constraints()
+    parts += settings.parts
+    if settings.parts and earlier is not None:
+        _check_same_kinds(parts, earlier.parts)
+    labels = _label_set(settings, tagset) if earlier is None else earlier.labels_["label"]
     return Model(
-        parts + tagset.constraints(),
-        Chain(order=tagger.order, candidates=8 if many else None),
+        parts,
+        _structure(parts, len(tagset.labels)),
         labels={"label": labels.including(tagset.labels)},
-        learner=learner,
+        learner=_learner(settings, len(tagset.labels), is_update=earlier is not None),
         encoder=encoder,
-        stages=_stages(tagger, tagset, data, held_out, earlier is not None),
-        dropout=tagger.dropout,
-        seed=tagger.seed,
+        stages=_stages(settings, tagset, text, is_update=earlier is not None),
+        dropout=settings.dropout,
+        seed=settings.seed,
     )
 
 
-def _learner(tagger: "Tagger", labels: int) -> Learner:
-    name = tagger.learner
-    if name == "auto":  # Marginals cost the square of the labels, and pruned Viterbi does not.
-        name = "crf" if labels**tagger.order <= _MOST_LABELS_FOR_A_CRF else "svm"
-    margin = _MARGIN if tagger.margin is None and name != "perceptron" else tagger.margin
-    if name != "crf":
-        return make_learner(name, margin=margin, l2=tagger.l2)
-    l2 = _L2_FOR_A_CRF if tagger.l2 is None else tagger.l2
-    return make_learner(name, margin=margin, l2=l2, tolerance=0.05)
+def settle_structure(model: Model, data: Batch) -> None:
+    """Leave the chain unless the data shows that parts which wire themselves join neighbours."""
+    for part in model.parts:
+        if len(part.scored) > 1 and wires_itself(part):
+            positions = find_sites(part, data).positions
+            if not len(positions) or not are_neighbours(positions):
+                model.structure = FactorGraph()
 
 
-def costs(given: Mapping[str, float] | None, tags: Tags, tagset: Tagset) -> Array | None:
+def costs(given: Mapping[str, float] | None, tags: Tags, tagset: Tagset) -> FloatArray | None:
     """(tokens,): what multiplies the cost of getting each one wrong."""
     if given is None and tagset.scheme and "O" in tags.names:
-        # Where spans are rare, the fewest wrong tokens come of finding none, which F1 punishes.
         outside = int(np.count_nonzero(tags.ids == tags.names.index("O")))
-        odds = outside / max(int(np.count_nonzero(tags.ids >= 0)) - outside, 1)
-        given = {name: np.clip(odds**0.4, 1, 5) for name in tags.names if name != "O"}
+        inside = int(np.count_nonzero(tags.ids >= 0)) - outside
+        span_cost = defaults.span_cost(outside / max(inside, 1))
+        given = {name: span_cost for name in tags.names if name != "O"}
     if not given:
         return None
     for name, cost in given.items():
-        if name not in tagset.seen or not (isinstance(cost, Real) and 0 <= float(cost) < np.inf):
+        if name not in tagset.seen or not Number(0).holds(cost):
             raise ValueError(
                 f"label_costs maps tags of the data to numbers from 0, not {name!r} to {cost}"
             )
-    return np.array([*(given.get(name, 1) for name in tags.names), 1], np.float32)[tags.ids]
+    by_tag = [given.get(name, 1) for name in tags.names]
+    return np.array([*by_tag, 1], np.float32)[tags.ids]  # The last serves tokens with no tag.
 
 
-def hold_out(data: Batch, seed: int) -> Array:
-    """Some sentences on which to fit the temperature when there is no dev set."""
-    order = np.random.default_rng(abs(seed)).permutation(len(data.lengths))
-    return np.sort(order[data.lengths[order].cumsum() <= min(_HELD_OUT_TOKENS, data.size / 20)])
+def _encoder(settings: Settings, text: Packed, earlier: Model | None) -> tuple[Encoder, list[str]]:
+    """The encoder, and the names of the feature matrices that it will make."""
+    if earlier is not None:
+        return earlier.encoder, list(earlier.encoder.widths)
+    matrices = ["sparse"]
+    if text.vectors is not None:
+        matrices.append("dense")
+    if not settings.word_vectors:
+        return TokenEncoder(), matrices
+    word_vectors = WordVectors.read(settings.word_vectors)
+    return TokenEncoder(word_vectors=word_vectors), [*matrices, "word_vectors"]
 
 
-def _stages(
-    tagger: "Tagger", tagset: Tagset, data: Batch, held_out: Array, continuing: bool
-) -> list[Stage]:
-    epochs, labels = tagger.epochs, len(tagset.labels)
-    if epochs == "auto":
-        effort = 2000 if labels <= 20 and not tagset.scheme else 2900  # Coarse tags settle sooner.
-        epochs = int(np.clip(round(effort / np.sqrt(data.size)), 4, 20))
-    if not isinstance(epochs, int | np.integer) or epochs < 1:
-        raise ValueError(f'epochs must be "auto" or at least 1, not {epochs!r}')
-    # Small data needs small batches to get enough steps, but a step costs the square of the labels.
-    steps = int(np.clip(6e7 / max(labels, 1) ** 2, 10, 60))
-    batch_size = int(np.clip(len(data.lengths) // steps, 1, 256))
-    # Fresh accumulators take full steps, which would wipe out what is already learned.
-    rate, damping = (0.15, 4.0) if continuing else (0.45, 1.0)
-    optimiser = AdaGrad(rate=rate, batch_size=batch_size, damping=damping)
-    stages = [Stage(optimiser=optimiser, epochs=epochs)]
-    if tagger.alternate:
-        stages = alternating(epochs=epochs, nuclear=tagger.nuclear, optimiser=optimiser)
-    return holding_out(stages, held_out)
+def _check_same_kinds(parts: Sequence[Part], earlier: Sequence[Part]) -> None:
+    """Weights are kept by the index of their part."""
+    new_kinds = [type(part).__name__ for part in parts]
+    old_kinds = [type(part).__name__ for part in earlier]
+    if new_kinds != old_kinds:
+        raise ValueError(
+            f"update needs the parts that the model was trained with, {old_kinds}, "
+            f"not {new_kinds}: use fit"
+        )
 
 
-def holding_out(stages: list[Stage], held_out: Array) -> list[Stage]:
-    """The schedule, with some instances left out until the last third of its last stage."""
-    if not len(held_out):
-        return stages
-    *first, last = stages
-    rest = last.epochs // 3
-    first.append(replace(last, epochs=last.epochs - rest))
-    skipping = [replace(stage, skip=held_out) for stage in first]
-    return skipping + ([replace(last, epochs=rest)] if rest else [])
+def _label_set(settings: Settings, tagset: Tagset) -> LabelSet:
+    compose = settings.compose
+    if compose == "auto":
+        can_compose = settings.dim != "one-hot" and not settings.alternate
+        compose = can_compose and any("|" in str(name) for name in tagset.labels)
+    labels = LabelSet(dim=settings.dim, compose=bool(compose), names=tagset.labels)
+    return replace(labels, rate=defaults.vector_rate(labels.dimension))
+
+
+def _structure(parts: Sequence[Part], labels: int) -> Structure:
+    chain = Chain()
+    if any(len(part.scored) > 2 for part in parts):
+        exact = labels <= defaults.MOST_LABELS_FOR_EXACT_ORDER_2
+        chain = Chain(order=2, candidates=None if exact else defaults.CANDIDATES_AT_ORDER_2)
+    try:
+        chain.check(parts)
+    except ValueError:
+        return FactorGraph()
+    return chain
+
+
+def _learner(settings: Settings, labels: int, *, is_update: bool) -> Learner:
+    name = settings.learner
+    if name == "auto":
+        name = "crf" if labels**settings.order <= defaults.MOST_STATES_FOR_A_CRF else "svm"
+    margin = settings.margin
+    if margin is None and name != "perceptron":
+        margin = defaults.MARGIN
+    if name == "crf":
+        l2 = defaults.L2_FOR_A_CRF if settings.l2 is None else settings.l2
+        learner = make_learner(name, margin=margin, l2=l2, tolerance=defaults.TOLERANCE_FOR_A_CRF)
+    else:
+        learner = make_learner(name, margin=margin, l2=settings.l2)
+    if settings.label_costs and not learner.margin:
+        raise ValueError('label_costs need a margin: use the learner "svm", or set margin')
+    # In an update, decay would wear away what only the earlier data supports.
+    return replace(learner, l2=0.0) if is_update else learner
+
+
+def _stages(settings: Settings, tagset: Tagset, text: Packed, *, is_update: bool) -> list[Stage]:
+    labels = len(tagset.labels)
+    auto_epochs = defaults.auto_epochs(labels, spans=bool(tagset.scheme))
+    epochs = auto_epochs.resolve(settings.epochs, text.size)
+    optimiser = AdaGrad(
+        rate=defaults.RATE_OF_AN_UPDATE if is_update else defaults.RATE,
+        damping=defaults.DAMPING_OF_AN_UPDATE if is_update else defaults.DAMPING,
+        batch_size=defaults.batch_size(len(text.lengths), labels),
+    )
+    if settings.alternate:
+        return alternating(epochs=epochs, nuclear=settings.nuclear, optimiser=optimiser)
+    return [Stage(optimiser=optimiser, epochs=epochs)]

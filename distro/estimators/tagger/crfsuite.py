@@ -1,21 +1,22 @@
 """What code that was written for sklearn-crfsuite expects of its model."""
 
-import os
 from collections import Counter
 from collections.abc import Callable
 from itertools import product
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
 from distrolearn.estimators.base import Estimator
 from distrolearn.features.tokens.encoder import TokenEncoder
+from distrolearn.model import Model
+from distrolearn.storage import model_file
 
 
 class CRFsuiteNames(Estimator):
     """Weights are given for the labels that the model learns, which for spans are BIOES."""
 
+    model_: Model
     predict: Callable[..., list[Any]]
     predict_marginals: Callable[..., list[Any]]
 
@@ -30,7 +31,8 @@ class CRFsuiteNames(Estimator):
     @property
     def state_features_(self) -> dict[tuple[str, Any], float]:
         """The weight of each (feature, label), for the features that have a name."""
-        model, encoder = self.model_, self.model_.encoder
+        model = self.model_
+        encoder = model.encoder
         assert isinstance(encoder, TokenEncoder)
         weights = model.weights_["0.core"] @ model.vectors().T
         if encoder.scales is not None:
@@ -45,18 +47,21 @@ class CRFsuiteNames(Estimator):
     @property
     def transition_features_(self) -> dict[tuple[Any, Any], float]:
         """The weight of each (label, next label) that is possible."""
-        from distrolearn.structures.chain import transitions
-
-        (graph,) = self.model_.graphs(self.model_.encoder.encode([]))
-        weights, labels = transitions(graph), self.model_.labels_["label"].names
-        possible = np.argwhere(weights > -np.inf)
-        return {(labels[a], labels[b]): float(weights[a, b]) for a, b in possible}
+        (graph,) = self.model_.graphs(self.model_.encode([]))
+        labels = self.model_.labels_["label"].names
+        weights = np.zeros((len(labels), len(labels)), graph.dtype)
+        for table in graph.tables:
+            is_shared_by_all_neighbours = len(table.scores) == 1 and table.positions is None
+            if len(table.sets) == 2 and is_shared_by_all_neighbours:
+                weights += table.scores[0]
+        return {
+            (labels[first], labels[second]): float(weights[first, second])
+            for first, second in np.argwhere(weights > -np.inf)
+        }
 
     @property
     def size_(self) -> int:
         """The bytes in the model's file."""
         if not hasattr(self, "model_"):
             raise AttributeError("size_")
-        with TemporaryDirectory() as folder:
-            self.save(path := os.path.join(folder, "model"))
-            return os.path.getsize(path)
+        return len(model_file.to_bytes(self))

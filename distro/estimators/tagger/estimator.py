@@ -1,41 +1,41 @@
 """The ready-made sequence tagger."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import chain, pairwise
-from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from distrolearn.base.arrays import cuts
-from distrolearn.base.errors import Interrupted
+from distrolearn.base.arrays import cuts, lengths_of, split_by_lengths
 from distrolearn.base.threads import count_jobs, in_order
-from distrolearn.base.types import Array
-from distrolearn.core import user_lists as targets
+from distrolearn.base.types import Label, PathLike, Sentences, Token
 from distrolearn.core.batch import Batch
-from distrolearn.core.encoder import Encoder
-from distrolearn.core.graph import Graph
 from distrolearn.core.labels import Dimension
+from distrolearn.core.part import Part
+from distrolearn.core.user_lists import as_instances
 from distrolearn.datasets import token_lists
-from distrolearn.estimators.tagger import build as assembly
-from distrolearn.estimators.tagger import confidence, restricting
+from distrolearn.datasets.column_specs import split_specs
+from distrolearn.estimators.calibration import Calibration
+from distrolearn.estimators.epochs import Epochs
+from distrolearn.estimators.fitting import Fitting
+from distrolearn.estimators.tagger import build, defaults
 from distrolearn.estimators.tagger.crfsuite import CRFsuiteNames
+from distrolearn.estimators.tagger.lattice import Lattice, Path
 from distrolearn.estimators.tagger.tagset import Tagset
 from distrolearn.features.packing import Packed, pack
-from distrolearn.features.tags import Tags
-from distrolearn.features.tokens.encoder import TokenEncoder
-from distrolearn.features.vectors import WordVectors
-from distrolearn.learning.loop import Monitor, Record
-from distrolearn.metrics import labels as scoring
+from distrolearn.features.tags import Tags, places_among
+from distrolearn.learning.callbacks import Monitor
+from distrolearn.metrics import labels as label_metrics
 from distrolearn.model import Model
 
 if TYPE_CHECKING:
     from distrolearn.estimators.tagger.explaining import Explanation
 
+# Much text is tagged in runs, which bounds memory and lets threads share the work.
 _TOKENS_AT_ONCE = 1 << 15
-_CALIBRATION_TOKENS = 10_000
-_TOKENS_TO_RECALIBRATE = 40_000
-_FEATURES_ALWAYS_KEPT = 150_000
+_TOO_FEW_SENTENCES_TO_SPLIT = 64
 
 
 class Tagger(CRFsuiteNames):
@@ -46,6 +46,8 @@ class Tagger(CRFsuiteNames):
     tuple's last item or a dict's value.
 
     Args:
+        parts: Your own, to add to the built-in ones. They score the set "label", which for spans
+            holds BIOES labels. Unless they all fit a chain, the structure is a `FactorGraph`.
         dim: The length of the learned label vectors, "auto", or "one-hot".
         learner: "svm", "perceptron" or "crf". "auto" is the CRF up to 100 labels, then the SVM.
         order: How many earlier tags a tag depends on: 1 or 2.
@@ -70,6 +72,7 @@ class Tagger(CRFsuiteNames):
         calibration_error_: The expected calibration error on them, or None if there were none.
     """
 
+    model_: Model
     tagset_: Tagset
     temperature_: float
     calibration_error_: float | None
@@ -77,44 +80,58 @@ class Tagger(CRFsuiteNames):
     def __init__(
         self,
         *,
-        dim: Dimension = "auto",
-        learner: str = "auto",
-        order: int = 1,
-        epochs: int | Literal["auto"] = "auto",
+        parts: Sequence[Part] = (),
+        dim: Dimension = defaults.DIM,
+        learner: str = defaults.LEARNER,
+        order: int = defaults.ORDER,
+        epochs: Epochs = defaults.EPOCHS,
         margin: float | None = None,
         l2: float | None = None,
-        dropout: float = 0.25,
-        compose: bool | Literal["auto"] = "auto",
+        dropout: float = defaults.DROPOUT,
+        compose: bool | Literal["auto"] = defaults.COMPOSE,
         alternate: bool = False,
-        nuclear: float = 0.01,
+        nuclear: float = defaults.NUCLEAR,
         label_costs: Mapping[str, float] | None = None,
-        word_vectors: str | PathLike[str] | None = None,
+        word_vectors: PathLike | None = None,
         label: str | int | None = None,
         inputs: str | int | Sequence[str | int] | None = None,
         unlabelled: str | None = None,
-        seed: int = 0,
+        seed: int = defaults.SEED,
         n_jobs: int | None = None,
     ) -> None:
-        self.dim, self.learner, self.order, self.epochs = dim, learner, order, epochs
-        self.margin, self.l2, self.dropout, self.compose = margin, l2, dropout, compose
-        self.alternate, self.nuclear, self.label_costs = alternate, nuclear, label_costs
-        self.word_vectors, self.label, self.inputs = word_vectors, label, inputs
-        self.unlabelled, self.seed, self.n_jobs = unlabelled, seed, n_jobs
+        self.parts = parts
+        self.dim = dim
+        self.learner = learner
+        self.order = order
+        self.epochs = epochs
+        self.margin = margin
+        self.l2 = l2
+        self.dropout = dropout
+        self.compose = compose
+        self.alternate = alternate
+        self.nuclear = nuclear
+        self.label_costs = label_costs
+        self.word_vectors = word_vectors
+        self.label = label
+        self.inputs = inputs
+        self.unlabelled = unlabelled
+        self.seed = seed
+        self.n_jobs = n_jobs
 
     @property
-    def classes_(self) -> list[Any]:
+    def classes_(self) -> list[Label]:
         """The tags that the model answers with."""
         return list(self.tagset_.names)
 
     def fit(
         self,
-        X: Any,
+        X: Sentences | Packed,
         y: Any = None,
         *,
         dev: Any = None,
-        sample_weight: Any = None,
+        sample_weight: ArrayLike | None = None,
         monitor: Monitor | None = None,
-        X_dev: Any = None,
+        X_dev: Sentences | None = None,
         y_dev: Any = None,
     ) -> Self:
         """Learn from sentences and their tags, which TokenLists hold themselves.
@@ -127,204 +144,188 @@ class Tagger(CRFsuiteNames):
             if dev is not None:
                 raise ValueError("give either dev, or X_dev and y_dev")
             dev = X_dev, y_dev
-        return self._learn(X, y, dev, sample_weight, monitor, None)
+        return self._learn(X, y, dev, sample_weight, monitor, earlier=None)
 
     def update(
         self,
-        X: Any,
+        X: Sentences | Packed,
         y: Any = None,
         *,
         dev: Any = None,
-        sample_weight: Any = None,
+        sample_weight: ArrayLike | None = None,
         monitor: Monitor | None = None,
     ) -> Self:
         """Like `fit`, but carry on from the trained model. New tags and features are added."""
-        return self._learn(X, y, dev, sample_weight, monitor, self._fitted())
+        self.check_fitted()
+        return self._learn(X, y, dev, sample_weight, monitor, earlier=self.model_)
 
-    def predict(self, X: Any, *, allowed: Any = None) -> list[Any]:
+    def predict(self, X: Sentences, *, allowed: Any = None) -> list[Any]:
         """The best tags for each sentence, or for TokenLists copies with the tags filled in.
 
         `allowed` is shaped like the result, and holds for each token a tag, a set, or None for any.
         """
         if type(X) is list and len(X) == 1 and type(X[0]) is list:
             return self._tag(X, allowed)  # One sentence a call, for which every step counts.
-        X = targets.as_instances(X)
-        tokens = self._tokens(X)
-        if allowed is None and len(X) > 64:
-            bounds = pairwise(cuts(targets.lengths_of(tokens), _TOKENS_AT_ONCE))
-            runs = (tokens[start:stop] for start, stop in bounds)
-            try:
-                tags = list(chain.from_iterable(in_order(self._tag, runs, count_jobs(self.n_jobs))))
-            except ValueError:
-                self._tag(tokens)  # So that the message counts sentences from the very first.
-                raise
+        sentences = as_instances(X)
+        tokens = self._tokens(sentences)
+        if allowed is None and len(tokens) > _TOO_FEW_SENTENCES_TO_SPLIT:
+            tags = self._tag_in_runs(tokens)
         else:
             tags = self._tag(tokens, allowed)
-        return tags if tokens is X else token_lists.filled(X, self._column, tags)
+        return tags if tokens is sentences else token_lists.filled(sentences, self._column, tags)
 
-    def predict_marginals(self, X: Any, *, allowed: Any = None) -> list[list[dict[Any, float]]]:
+    def predict_marginals(
+        self, X: Sentences, *, allowed: Any = None
+    ) -> list[list[dict[Label, float]]]:
         """For each token, the probability of each tag."""
-        batch = self._encode(self._tokens(targets.as_instances(X)), allowed)
-        rows = (row for marginals in self._marginals(batch) for row in marginals.tolist())
-        dicts = [dict(zip(self.tagset_.names, row, strict=True)) for row in rows]
-        return targets.split(dicts, batch.lengths)
+        lattice = self._lattice(self._tokens(as_instances(X)), allowed)
+        by_token = []
+        for marginals in lattice.marginals(self.temperature_):
+            by_token += [
+                dict(zip(self.tagset_.names, row, strict=True)) for row in marginals.tolist()
+            ]
+        return split_by_lengths(by_token, lattice.lengths)
 
-    def predict_paths(
-        self, X: Any, *, k: int = 1, allowed: Any = None
-    ) -> list[list[confidence.Path]]:
+    def predict_paths(self, X: Sentences, *, k: int = 1, allowed: Any = None) -> list[list[Path]]:
         """Each sentence's k best paths, with their scores and probabilities, best first."""
-        return self._paths(self._encode(self._tokens(targets.as_instances(X)), allowed), k)
+        return self._lattice(self._tokens(as_instances(X)), allowed).paths(k, self.temperature_)
 
-    def explain(self, sentence: Any, position: int) -> "Explanation":
+    def explain(self, sentence: Sequence[Token], position: int) -> "Explanation":
         """What each feature adds to one token's tag against the runner-up."""
         from distrolearn.estimators.tagger.explaining import explain
 
-        (tokens,) = self._tokens(targets.as_instances([sentence]))
-        return explain(self._fitted(), tokens, position, self.tagset_)
+        self.check_fitted()
+        (tokens,) = self._tokens(as_instances([sentence]))
+        return explain(self.model_, tokens, position, self.tagset_)
 
-    def score(self, X: Any, y: Any = None) -> float:
+    def score(self, X: Sentences | Packed, y: Any = None) -> float:
         """Span F1 by conlleval's rules if the tags mark spans, and otherwise accuracy."""
         text, tags = self._labelled(X, y)
-        return _score(self._fitted(), self.tagset_, self.model_.encoder.encode(text), tags)
+        self.check_fitted()
+        return _score(self.tagset_, self.model_.encode(text), tags, self.model_)
 
-    def _learn(
-        self, X: Any, y: Any, dev: Any, weights: Any, monitor: Monitor | None, earlier: Model | None
-    ) -> Self:
-        assembly.check_settings(self)
-        text, tags = self._labelled(X, y)
-        weights = targets.instance_weights(weights, len(text.lengths))
-        tagset = (self.tagset_ if earlier else Tagset()).including(tags, text.lengths)
-        gold, candidates = tagset.gold(tags, text.lengths)
-        vectors = self.word_vectors and not earlier and WordVectors.read(self.word_vectors)
-        encoder = earlier.encoder if earlier else TokenEncoder(word_vectors=vectors or None)
-        counted = gold if weights is None else np.where(weights.repeat(text.lengths), gold, -1)
-        encoder, data = encoder.learn(text, counted, extend=earlier is not None)
-        data.gold, data.candidates = gold[None], {} if candidates is None else {0: candidates}
-        data.weights, data.costs = weights, assembly.costs(self.label_costs, tags, tagset)
-
-        # A small update keeps the old temperature, which a few sentences would only make worse.
-        calibrating = dev is None and not (earlier and data.size < _TOKENS_TO_RECALIBRATE)
-        held_out = assembly.hold_out(data, self.seed) if calibrating else np.empty(0, np.int64)
-        model = assembly.assemble(self, tagset, encoder, data, held_out, earlier)
-        unseen, evaluate = data.take(held_out), None
-        if dev is not None:
-            unseen, dev_tags = self._dev(dev, encoder)
-            unseen.gold = tagset.gold(dev_tags, unseen.lengths)[0][None]
-
-            def evaluate(model: Model) -> float:
-                return _score(model, tagset, unseen, dev_tags)
-
-        def after_stage(model: Model, stage: int) -> Record:
-            still_unseen = [index for index, s in enumerate(model.stages) if len(s.skip)]
-            return _calibrate(model, unseen) if [stage] == still_unseen[-1:] else {}
-
-        stopped = None
-        try:
-            start = earlier.weights_ if earlier else None
-            model.train(
-                data, start=start, evaluate=evaluate, after_stage=after_stage, monitor=monitor
-            )
-        except Interrupted as error:
-            stopped = error
-        figures = _calibrate(model, unseen) if dev is not None and not stopped else {}
-        figures = next((r for r in [figures, *model.history_] if "temperature" in r), {})
-        # Most features are met once and barely move. About one for each token is enough.
-        most = max(int(1.08 * data.size), _FEATURES_ALWAYS_KEPT) + (
-            earlier.encoder.widths["sparse"] if earlier else 0
-        )
-        self.model_, self.tagset_ = model.compact(most=most), tagset
-        self.temperature_ = figures.get("temperature", self.temperature_ if earlier else 1.0)
-        self.calibration_error_ = figures.get("calibration_error")
-        if stopped:
-            raise stopped
-        return self
-
-    def _dev(self, dev: Any, encoder: Encoder) -> tuple[Batch, Tags]:
-        try:
-            if (
-                isinstance(dev, tuple | list)
-                and len(dev) == 2
-                and not token_lists.are_token_lists(dev)
-            ):
-                text, tags = self._labelled(*dev)
-            elif token_lists.are_token_lists(dev := targets.as_instances(dev, "it")):
-                text, tags = self._labelled(dev, None)
-            else:
-                raise ValueError("it must be a pair (X, y), or a list of TokenLists")
-            if not (tags.ids >= 0).any():
-                raise ValueError("no token has a tag")
-            return encoder.encode(text), tags
-        except ValueError as error:
-            raise ValueError(f"dev: {error}") from None
-
-    @property
-    def _column(self) -> str:
-        return str(self.label or "upos")
-
-    def _tokens(self, X: Sequence[Any]) -> Sequence[Any]:
-        if not token_lists.are_token_lists(X):
-            return X
-        from distrolearn.datasets.column_specs import split_specs
-
-        return token_lists.tokens_of(X, split_specs(self.inputs))
-
-    def _labelled(self, X: Any, y: Any) -> tuple[Packed, Tags]:
-        if not isinstance(X, Packed):
-            X = targets.as_instances(X)
-            if y is None and token_lists.are_token_lists(X):
-                y = token_lists.tags_of(X, self._column)
-            X = pack(self._tokens(X))
-        return X, Tags.from_lists(y, X.lengths, self.unlabelled)
-
-    def _encode(self, tokens: Any, allowed: Any = None) -> Batch:
-        batch = self._fitted().encoder.encode(tokens)
-        if allowed is not None:
-            tags = Tags.from_lists(allowed, batch.lengths, self.unlabelled, "allowed")
-            restricting.restrict(batch, self.tagset_, tags)
-        return batch
-
-    def _decode(self, batch: Batch) -> Array:
-        if batch.allowed is None:
-            return self.tagset_.answer(self.model_.decode(batch)[0], batch.lengths)
-        found = [labels for _, labels in restricting.search(self.model_, self.tagset_, batch)]
-        return self.tagset_.answer(np.concatenate(found), batch.lengths)
-
-    def _tag(self, tokens: Any, allowed: Any = None) -> list[Any]:
-        batch = self._encode(tokens, allowed)
-        return targets.split(self.tagset_.spell(self._decode(batch)), batch.lengths)
-
-    def _graphs(self, batch: Batch) -> Iterator[Graph]:
-        if batch.allowed is None:
-            return self.model_.graphs(batch)
-        return (graph for graph, _ in restricting.search(self.model_, self.tagset_, batch))
-
-    def _marginals(self, batch: Batch) -> Iterator[Array]:
-        for graph in self._graphs(batch):
-            divided = graph.divided(self.temperature_)
-            yield confidence.tag_marginals(self.model_.structure, divided, self.tagset_)
-
-    def _paths(self, batch: Batch, k: int) -> list[list[confidence.Path]]:
-        settings = self.tagset_, k, self.temperature_
-        structure, graphs = self.model_.structure, self._graphs(batch)
-        return [own for g in graphs for own in confidence.best_paths(structure, g, *settings)]
-
-    def _restored(self) -> None:
-        super()._restored()
+    def __post_load__(self) -> None:
+        super().__post_load__()
         labels = self.model_.labels_["label"].names
         if tuple(labels) != self.tagset_.labels or not 0 < self.temperature_ < np.inf:
             raise ValueError("its tags or its temperature do not fit its weights")
         if self.tagset_.stands_for.shape != (len(labels), len(self.tagset_.names)):
             raise ValueError("its tags do not fit its span scheme")
 
+    def _learn(
+        self,
+        X: Sentences | Packed,
+        y: Any,
+        dev: Any,
+        sample_weight: ArrayLike | None,
+        monitor: Monitor | None,
+        earlier: Model | None,
+    ) -> Self:
+        build.check_settings(self)
+        text, tags = self._labelled(X, y)
+        tagset = (self.tagset_ if earlier else Tagset()).including(tags, text.lengths)
+        model = build.untrained_model(self, tagset, text, earlier)
+        target = tagset.target(tags, text.lengths)
+        data = model.prepare(text, target, sample_weight=sample_weight, extend=earlier)
+        data.costs = build.costs(self.label_costs, tags, tagset)
+        build.settle_structure(model, data)
 
-def _score(model: Model, tagset: Tagset, batch: Batch, gold: Tags) -> float:
-    predicted = tagset.answer(model.decode(batch)[0], batch.lengths)
-    names = {name: index for index, name in enumerate(dict.fromkeys([*tagset.names, *gold.names]))}
-    ids = np.array([*(names[name] for name in gold.names), -1])[gold.ids]
-    return scoring.score(list(map(str, names)), ids, predicted, batch.lengths)
+        most_features = defaults.most_features(data.size)
+        if earlier:
+            most_features += earlier.encoder.widths["sparse"]
+        with Fitting(monitor) as fitting:
+            calibration = self._train(fitting, model, data, tagset, dev, earlier)
+            self.model_ = model.compact(most=most_features)
+            self.tagset_ = tagset
+            if calibration:
+                self.temperature_, self.calibration_error_ = calibration
+            else:
+                self.temperature_ = self.temperature_ if earlier else 1.0
+                self.calibration_error_ = None
+        return self
+
+    def _train(
+        self,
+        fitting: Fitting,
+        model: Model,
+        data: Batch,
+        tagset: Tagset,
+        dev: Any,
+        earlier: Model | None,
+    ) -> Calibration | None:
+        start = earlier.weights_ if earlier else None
+        if dev is not None:
+            unseen, tags = self._dev(dev, model)
+            unseen.target = tagset.target(tags, unseen.lengths)
+            evaluate = partial(_score, tagset, unseen, tags)
+            return fitting.train_calibrated(model, data, dev=unseen, evaluate=evaluate, start=start)
+        if earlier and data.size < defaults.TOKENS_TO_RECALIBRATE:
+            fitting.train(model, data, start=start)
+            return None
+        return fitting.train_calibrated(model, data, start=start)
+
+    def _dev(self, dev: Any, model: Model) -> tuple[Batch, Tags]:
+        try:
+            text, tags = self._labelled(*_as_pair(dev))
+            if not (tags.ids >= 0).any():
+                raise ValueError("no token has a tag")
+            return model.encode(text), tags
+        except ValueError as error:
+            raise ValueError(f"dev: {error}") from None
+
+    @property
+    def _column(self) -> str:
+        """Where TokenLists hold the tags."""
+        return str(self.label or "upos")
+
+    def _tokens(self, sentences: Sequence[Any]) -> Sequence[Sequence[Token]]:
+        """The sentences themselves, unless they are TokenLists."""
+        if not token_lists.are_token_lists(sentences):
+            return sentences
+        return token_lists.tokens_of(sentences, split_specs(self.inputs))
+
+    def _labelled(self, X: Sentences | Packed, y: Any) -> tuple[Packed, Tags]:
+        if not isinstance(X, Packed):
+            sentences = as_instances(X)
+            if y is None and token_lists.are_token_lists(sentences):
+                y = token_lists.tags_of(sentences, self._column)
+            X = pack(self._tokens(sentences))
+        return X, Tags.from_lists(y, X.lengths, self.unlabelled)
+
+    def _lattice(self, tokens: Sentences, allowed: Any) -> Lattice:
+        self.check_fitted()
+        batch = self.model_.encode(pack(tokens))
+        if allowed is not None:
+            allowed = Tags.from_lists(allowed, batch.lengths, self.unlabelled, "allowed")
+        return Lattice(self.model_, self.tagset_, batch, allowed)
+
+    def _tag(self, tokens: Sentences, allowed: Any = None) -> list[list[Label]]:
+        lattice = self._lattice(tokens, allowed)
+        return split_by_lengths(self.tagset_.spell(lattice.best_tags()), lattice.lengths)
+
+    def _tag_in_runs(self, tokens: Sequence[Sequence[Token]]) -> list[list[Label]]:
+        bounds = pairwise(cuts(lengths_of(tokens), _TOKENS_AT_ONCE))
+        runs = (tokens[start:stop] for start, stop in bounds)
+        try:
+            return list(chain.from_iterable(in_order(self._tag, runs, count_jobs(self.n_jobs))))
+        except ValueError:
+            self._tag(tokens)  # So that the message counts sentences from the very first.
+            raise
 
 
-def _calibrate(model: Model, unseen: Batch) -> Record:
-    step = unseen.size // _CALIBRATION_TOKENS + 1
-    sample = unseen.take(np.arange(0, len(unseen.lengths), step))
-    return confidence.calibrate(model.structure, list(model.graphs(sample)))
+def _as_pair(dev: Any) -> tuple[Any, Any]:
+    """`dev` as (X, y). TokenLists hold their own y."""
+    if isinstance(dev, tuple | list) and len(dev) == 2 and not token_lists.are_token_lists(dev):
+        return dev[0], dev[1]
+    sentences = as_instances(dev, "it")
+    if not token_lists.are_token_lists(sentences):
+        raise ValueError("it must be a pair (X, y), or a list of TokenLists")
+    return sentences, None
+
+
+def _score(tagset: Tagset, batch: Batch, gold: Tags, model: Model) -> float:
+    predicted = Lattice(model, tagset, batch).best_tags()
+    # The model's tags come first, so that its ids stay as they are.
+    names = list(dict.fromkeys([*tagset.names, *gold.names]))
+    gold_ids = places_among(gold.names, names)[gold.ids]
+    return label_metrics.score(list(map(str, names)), gold_ids, predicted, batch.lengths)

@@ -1,21 +1,25 @@
 """Why a token got its tag: the best path's lead over the best one with another tag there."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from distrolearn.base.strings import split_packed
-from distrolearn.base.types import Array
+from distrolearn.base.types import FloatArray, Label, LabelIds, Token
+from distrolearn.base.validation import Whole
 from distrolearn.core.graph import Graph
-from distrolearn.estimators.tagger.restricting import NoPathError, restrict, search
+from distrolearn.core.part import Part
+from distrolearn.estimators.tagger.lattice import Lattice, NoPathError
 from distrolearn.estimators.tagger.tagset import Tagset
 from distrolearn.features.packing import Packed, pack
 from distrolearn.features.tags import Tags
 from distrolearn.features.tokens.encoder import TokenEncoder
 from distrolearn.model import Model
 from distrolearn.parts.emission import Emission
+from distrolearn.parts.transition import Transition
 
 _ROWS_PRINTED = 15
 
@@ -42,20 +46,22 @@ class Explanation:
 
     position: int
     word: str | None
-    tag: Any
-    runner_up: Any
+    tag: Label
+    runner_up: Label | None
     margin: float
     contributions: list[Contribution]
 
     def lines(self, count: int = _ROWS_PRINTED) -> list[str]:
         """A heading, the `count` largest contributions, and the sum of the rest."""
-        token = f"token {self.position}" + ("" if self.word is None else f' "{self.word}"')
+        token = f"token {self.position}"
+        if self.word is not None:
+            token += f' "{self.word}"'
         if self.runner_up is None:
             lines = [f"{token}: {self.tag} is the only possible tag"]
         else:
             lines = [f"{token}: {self.tag} beats {self.runner_up} by {self.margin:.2f}"]
         for feature, position, score in self.contributions[:count]:
-            elsewhere = f"  (token {position})" * (position != self.position)
+            elsewhere = "" if position == self.position else f"  (token {position})"
             lines.append(f"{score:+8.2f}  {feature}{elsewhere}")
         if rest := self.contributions[count:]:
             lines.append(f"{sum(each.score for each in rest):+8.2f}  {len(rest)} others")
@@ -65,60 +71,87 @@ class Explanation:
         return "\n".join(self.lines())
 
 
-def explain(model: Model, tokens: Any, position: int, tagset: Tagset | None = None) -> Explanation:
+def explain(
+    model: Model, tokens: Sequence[Token], position: int, tagset: Tagset | None = None
+) -> Explanation:
     """Explain the tag at a position of one sentence, in the tags of `tagset` if there is one."""
     text = pack([tokens])
-    if not isinstance(position, int | np.integer) or not -text.size <= position < text.size:
+    if not Whole(-text.size, text.size - 1).holds(position):
         raise ValueError(
             f"the sentence has {text.size} tokens, counted from 0, and none at {position!r}"
         )
     position = int(position) % text.size
-    tagset = tagset or Tagset(labels=tuple(model.labels_["label"].names))
-    batch = model.encoder.encode(text)
-    (graph,) = model.graphs(batch)
-    best = model.structure.argmax(graph)[0][0]
-    tag = tagset.answer(best, text.lengths)[position]
     word = split_packed(text.columns[0])[position] if text.columns else None
-
-    choices = np.ones((text.size, len(tagset.names) + 1), np.bool_)
-    choices[position, [tag, -1]] = False
-    restrict(batch, tagset, Tags(tagset.names, np.full(text.size, -1), choices))
+    tagset = tagset or Tagset(labels=tuple(model.labels_["label"].names))
+    batch = model.encode(text)
+    best = Lattice(model, tagset, batch).best_labels()
+    tag = tagset.answer(best, text.lengths)[position]
     try:
-        ((_, rival),) = search(model, tagset, batch)
+        others = _all_but(tag, position, text.size, tagset)
+        rival = Lattice(model, tagset, batch, others).best_labels()
     except NoPathError:
         return Explanation(position, word, tagset.names[tag], None, 0.0, [])
+    runner_up = tagset.answer(rival, text.lengths)[position]
+
+    (graph,) = model.graphs(batch)
+    (best_score,) = model.structure.score_assignment(graph, best[None])
+    (rival_score,) = model.structure.score_assignment(graph, rival[None])
     found = [each for each in _contributions(model, text, graph, best, rival) if each.score]
     found.sort(key=lambda each: -abs(each.score))
-    runner_up = tagset.names[tagset.answer(rival, text.lengths)[position]]
-    margin = float(graph.score(best[None])[0] - graph.score(rival[None])[0])
-    return Explanation(position, word, tagset.names[tag], runner_up, margin, found)
+    margin = float(best_score - rival_score)
+    return Explanation(position, word, tagset.names[tag], tagset.names[runner_up], margin, found)
+
+
+def _all_but(tag: int, position: int, size: int, tagset: Tagset) -> Tags:
+    """What each token of a sentence may be if only this tag is ruled out at this position."""
+    any_tag = len(tagset.names)
+    choices = np.ones((size, any_tag + 1), np.bool_)
+    choices[position, [tag, any_tag]] = False
+    return Tags(tagset.names, np.full(size, -1), choices)
 
 
 def _contributions(
-    model: Model, text: Packed, graph: Graph, best: Array, rival: Array
+    model: Model, text: Packed, graph: Graph, best: LabelIds, rival: LabelIds
 ) -> Iterator[Contribution]:
-    names, vectors = model.labels_["label"].names, model.vectors()
-    differing = np.flatnonzero(best != rival)
+    """The terms of the difference between the scores of two paths (tokens,)."""
     for index, (part, table) in enumerate(zip(model.parts, graph.tables, strict=True)):
-        if isinstance(part, Emission) and part.features == "sparse":
-            assert isinstance(model.encoder, TokenEncoder)
-            weights, found = (
-                model.weights_[f"{index}.core"],
-                model.encoder.features_at(text, differing),
-            )
-            for at, features in zip(differing.tolist(), found, strict=True):
-                direction = vectors[best[at]] - vectors[rival[at]]
-                totals: dict[str, float] = {}
-                for name, row, value in features:
-                    score = value * float(weights[row] @ direction) if row >= 0 else 0
-                    totals[name] = totals.get(name, 0) + score
-                yield from (Contribution(name, at, score) for name, score in totals.items())
+        if type(part) is Emission and part.features == "sparse":
+            yield from _by_feature(model, model.weights_[f"{index}.core"], text, best, rival)
             continue
-        sites = graph.positions(table)
-        for site in np.flatnonzero((best[sites] != rival[sites]).any(1)):
-            scores = table.scores[site if len(table.scores) > 1 else 0]
-            ours, theirs = best[sites[site]], rival[sites[site]]
-            name = " against ".join(" → ".join(str(names[y]) for y in ys) for ys in (ours, theirs))
-            if isinstance(part, Emission):
-                name = "word vectors" if part.features == "word_vectors" else "dense vector"
-            yield Contribution(name, int(sites[site, -1]), float(scores[*ours] - scores[*theirs]))
+        for site, positions in enumerate(graph.positions(table)):
+            chosen = best[positions]
+            rejected = rival[positions]
+            if (chosen != rejected).any():
+                scores = table.scores[site if len(table.scores) > 1 else 0]
+                name = _site_name(part, model.labels_["label"].names, chosen, rejected)
+                lead = float(scores[*chosen] - scores[*rejected])
+                yield Contribution(name, int(positions[-1]), lead)
+
+
+def _by_feature(
+    model: Model, weights: FloatArray, text: Packed, best: LabelIds, rival: LabelIds
+) -> Iterator[Contribution]:
+    """What each feature of an emission with these weights (features, dimension) adds."""
+    assert isinstance(model.encoder, TokenEncoder)
+    vectors = model.vectors()
+    differing = np.flatnonzero(best != rival)
+    by_token = model.encoder.features_at(text, differing)
+    for position, features in zip(differing.tolist(), by_token, strict=True):
+        direction = vectors[best[position]] - vectors[rival[position]]
+        leads: dict[str, float] = defaultdict(float)  # Two features may share a name.
+        for name, row, value in features:
+            if row >= 0:
+                leads[name] += value * float(weights[row] @ direction)
+        yield from (Contribution(name, position, lead) for name, lead in leads.items())
+
+
+def _site_name(part: Part, names: Sequence[Label], chosen: LabelIds, rejected: LabelIds) -> str:
+    if type(part) is Emission and part.features == "word_vectors":
+        return "word vectors"
+    if type(part) is Emission and part.features == "dense":
+        return "dense vector"
+    paths = [" → ".join(str(names[label]) for label in labels) for labels in (chosen, rejected)]
+    contrast = " against ".join(paths)
+    if type(part) is Transition and part.features is None:
+        return contrast
+    return f"{type(part).__name__}: {contrast}"

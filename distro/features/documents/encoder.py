@@ -7,14 +7,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from distrolearn.base.arrays import cuts, offsets_of
+from distrolearn.base.arrays import cuts, lengths_of, offsets_of
 from distrolearn.base.compiling import kernel
 from distrolearn.base.strings import join_packed, split_packed
 from distrolearn.base.types import BoolArray, FloatArray, IntArray
 from distrolearn.core.batch import Batch
 from distrolearn.core.encoder import Encoder
 from distrolearn.core.features import Bundles, one_bundle_each
-from distrolearn.core.user_lists import lengths_of
 from distrolearn.features.documents.terms import KIND, Terms, find_terms, name_terms
 from distrolearn.features.hashing import GrowingTable, KeyTable, first_uses, new_numbers
 from distrolearn.features.packing import select_packed

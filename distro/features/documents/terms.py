@@ -10,10 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distrolearn.base.arrays import offsets_of
+from distrolearn.base.arrays import lengths_of, offsets_of
 from distrolearn.base.compiling import inlined, kernel
 from distrolearn.base.types import ByteArray, IntArray, Keys
-from distrolearn.core.user_lists import lengths_of
 from distrolearn.features.hashing import Key, mix
 
 WORD, PAIR, PIECE = range(3)

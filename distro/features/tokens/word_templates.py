@@ -145,7 +145,7 @@ class WordTemplates(Encoder):
                 names[row] = in_text.joined(template, position)
         return names[inherited:]
 
-    def _restored(self) -> None:
+    def __post_load__(self) -> None:
         is_whole = isinstance(self.words_, WordFeatures) and isinstance(self.names_, bytes)
         if not is_whole or self.names_.count(0) != len(self.words_.table):
             raise ValueError("the features do not match their names")

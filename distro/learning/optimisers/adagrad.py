@@ -4,18 +4,26 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from distrolearn.base import simd
 from distrolearn.base.arrays import aligned_zeros
 from distrolearn.base.compiling import kernel
-from distrolearn.base.simd import AHEAD, LANES, load, prefetch, splat, store, total
-from distrolearn.base.types import Array
+from distrolearn.base.simd import AHEAD, LANES
+from distrolearn.base.types import FloatArray, IntArray
+from distrolearn.core.bound_part import Weights
 from distrolearn.core.features import Gradient
-from distrolearn.core.scorer import Weights
 from distrolearn.learning.objective import Objective
-from distrolearn.learning.optimisers.base import Minibatch, State
+from distrolearn.learning.optimisers.base import Clock, GradientDescent, State
+
+# The columns of a row's history, which lie together so that they cost one cache miss.
+_SQUARES = 0  # The sum of its squared gradients.
+_LAST_EPOCH = 1  # When it was last stepped.
+_HISTORY_WIDTH = 2
+_ROWS_AHEAD = AHEAD // 3  # A row is fetched from three arrays.
+_TINY = 1e-12  # Keeps a row with no gradient and no damping from a division by zero.
 
 
 @dataclass(frozen=True, kw_only=True)
-class AdaGrad(Minibatch):
+class AdaGrad(GradientDescent):
     """AdaGrad with one accumulator for each row, such as a feature's weights, and averaging.
 
     Attributes:
@@ -28,41 +36,40 @@ class AdaGrad(Minibatch):
     damping: float = 0.1
     average: bool = True
 
-    def step(
-        self,
-        objective: Objective,
-        key: str,
-        array: Array,
-        gradient: Gradient,
-        state: State,
-        share: float,
+    def move(
+        self, objective: Objective, key: str, array: FloatArray, gradient: Gradient, state: State
     ) -> None:
-        by_row = gradient.rows is not None or key in objective.scorer.sparse
-        width = array.size // max(len(array), 1) if by_row else (1, *array.shape)[-1]
         if not array.size:
             return
-        flat = array.reshape(-1, width)
+        if gradient.rows is not None or objective.is_by_feature(key):
+            weights = array.reshape(len(array), -1)
+        else:  # With no features to go by, each vector along the last axis is a row.
+            weights = array.reshape(-1, array.shape[-1] if array.ndim else 1)
         if f"{key}.history" not in state:
-            state[f"{key}.history"] = np.zeros((len(flat), 2), np.float32)
-            state[f"{key}.lag"] = aligned_zeros(flat.shape, array.dtype)
-        rows = np.arange(len(flat), dtype=np.int32) if gradient.rows is None else gradient.rows
-        values = np.ascontiguousarray(gradient.values).reshape(len(rows), width)
-        rate = self.rate * objective.scorer.parameters[key].rate
-        settings = (
-            rate,
-            float(self.damping),
-            objective.decay(key),
-            state["clock"][0],
-            state["clock"][1],
+            state[f"{key}.history"] = np.zeros((len(weights), _HISTORY_WIDTH), np.float32)
+            state[f"{key}.lag"] = aligned_zeros(weights.shape, array.dtype)
+        rows = np.arange(len(weights), dtype=np.int32) if gradient.rows is None else gradient.rows
+        values = np.ascontiguousarray(gradient.values).reshape(len(rows), weights.shape[1])
+        clock = Clock.of(state)
+        _adagrad(
+            weights,
+            state[f"{key}.lag"],
+            state[f"{key}.history"],
+            rows,
+            values,
+            rate=float(self.rate * objective.rate(key)),
+            damping=float(self.damping),
+            decay=objective.decay(key),
+            epoch=clock.epochs,
+            mass_before=_mass(clock.steps - 1),
         )
-        _adagrad(flat, state[f"{key}.lag"], state[f"{key}.history"], rows, values, settings)
 
     def result(self, weights: Weights, state: State) -> Weights:
-        result = {}
+        result: Weights = {}
         for key, array in weights.items():
             if self.average and f"{key}.lag" in state:
-                mass = _mass(state["clock"][0])
-                result[key] = state[f"{key}.lag"].reshape(array.shape) * float(-1 / mass)
+                lag = state[f"{key}.lag"].reshape(array.shape)
+                result[key] = lag * (-1 / _mass(Clock.of(state).steps))
                 result[key] += array
             else:
                 result[key] = array.copy()
@@ -76,39 +83,48 @@ def _mass(steps: float) -> float:
 
 @kernel
 def _adagrad(
-    weights: Array,
-    lag: Array,
-    history: Array,
-    rows: Array,
-    gradient: Array,
-    settings: tuple[float, float, float, float, float],
+    weights: FloatArray,
+    lag: FloatArray,
+    history: FloatArray,
+    rows: IntArray,
+    gradient: FloatArray,
+    rate: float,
+    damping: float,
+    decay: float,
+    epoch: float,
+    mass_before: float,
 ) -> None:
-    """Step the given rows of weights (features, width).
+    """Step some `rows` of weights (features, width) by their `gradient` (rows, width).
 
-    `history` holds each row's summed squared gradient and the time of its last step, so that
-    decay is paid only when a row is touched. `lag` sums each change times the mass of the
-    average that came before it, so that the average costs nothing for untouched rows.
+    A row pays the decay that it owes only when it is touched. `lag` sums each change times the
+    mass of the average that came before it, so that the average costs nothing for untouched rows.
     """
-    rate, damping, decay, step, now = settings
-    width, real = weights.shape[1], weights.dtype.type
-    before = splat(real(step * (step - 1) / 2))
+    real = weights.dtype.type
+    width = weights.shape[1]
+    masses = simd.splat(real(mass_before))
     for entry in range(len(rows)):
-        later = rows[min(entry + AHEAD // 3, len(rows) - 1)]
-        prefetch(history, later * 2)
-        row, squares = rows[entry], splat(real(0))
-        for lane in range(0, width, LANES):
-            prefetch(weights, later * width + lane)
-            prefetch(lag, later * width + lane)
-            values = load(gradient, entry * width + lane, width - lane, 0)
-            squares = squares + values * values
-        history[row, 0] += total(squares)
-        pace = rate / np.sqrt(history[row, 0] + damping + 1e-12)
-        shrink = splat(real(1 / (1 + pace * decay * max(now - history[row, 1], 0)) - 1))
-        history[row, 1] = now
-        for lane in range(0, width, LANES):
-            place, count = row * width + lane, width - lane
-            old = load(weights, place, count, 0)
-            move = load(gradient, entry * width + lane, count, 0) * splat(real(pace))
-            change = old * shrink - move
-            store(weights, place, count, old + change)
-            store(lag, place, count, load(lag, place, count, 0) + change * before)
+        row = rows[entry]
+        later = rows[min(entry + _ROWS_AHEAD, len(rows) - 1)]
+        simd.prefetch(history, later * _HISTORY_WIDTH)
+
+        # The row's own learning rate, and the factor less 1 by which decay shrinks it.
+        squares = simd.splat(real(0))
+        for column in range(0, width, LANES):
+            simd.prefetch(weights, later * width + column)
+            simd.prefetch(lag, later * width + column)
+            slopes = simd.load(gradient, entry * width + column, width - column, 0)
+            squares = squares + slopes * slopes
+        history[row, _SQUARES] += simd.total(squares)
+        row_rate = rate / np.sqrt(history[row, _SQUARES] + damping + _TINY)
+        epochs_owed = max(epoch - history[row, _LAST_EPOCH], 0)
+        shrinkage = simd.splat(real(1 / (1 + row_rate * decay * epochs_owed) - 1))
+        history[row, _LAST_EPOCH] = epoch
+
+        for column in range(0, width, LANES):
+            place = row * width + column
+            count = width - column
+            old = simd.load(weights, place, count, 0)
+            slopes = simd.load(gradient, entry * width + column, count, 0)
+            change = old * shrinkage - slopes * simd.splat(real(row_rate))
+            simd.store(weights, place, count, old + change)
+            simd.store(lag, place, count, simd.load(lag, place, count, 0) + change * masses)

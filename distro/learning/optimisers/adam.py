@@ -1,27 +1,35 @@
-"""Adam."""
+"""Adam (Kingma and Ba 2015), which steps all weights for each minibatch."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from distrolearn.base.compiling import kernel
-from distrolearn.base.types import Array
-from distrolearn.core.batch import Batch, Shortlist
+from distrolearn.base.compiling import inlined, kernel
+from distrolearn.base.types import FloatArray
+from distrolearn.base.validation import Number, Whole, check_ranges
+from distrolearn.core.bound_part import Weights
 from distrolearn.core.features import Gradient
-from distrolearn.core.scorer import Weights
 from distrolearn.learning.objective import Objective
-from distrolearn.learning.optimisers.base import Minibatch, State, full_gradient
+from distrolearn.learning.optimisers.base import Clock, GradientDescent, State
+
+# The paper's β₁, β₂ and ε.
+_MEAN_DECAY = 0.9
+_SQUARE_DECAY = 0.999
+_EPSILON = 1e-8
+# Whatever only decays would end up denormal, and slow every product that it is in.
+_LEAST_MEAN = 1e-20
+_LEAST_SQUARE = 1e-30
+_LEAST_WEIGHT = 1e-10
+_AVERAGED_SHARE = 0.25  # Early weights are soon outdated, so only this much of the past counts.
 
 
 @dataclass(frozen=True, kw_only=True)
-class Adam(Minibatch):
+class Adam(GradientDescent):
     """Adam (Kingma and Ba), with the decay as part of the gradient.
 
     Attributes:
         average: Predict with a moving average of the weights over about this many epochs.
-        sample: For queries with answers, score only the batch's answers and this many other
-            labels, drawn at random.
+        sample: Another way to give `Stage.negatives`.
     """
 
     rate: float = 0.01
@@ -30,72 +38,71 @@ class Adam(Minibatch):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not 0 <= self.average < np.inf or (self.sample is not None and self.sample < 1):
-            raise ValueError(f"average must be at least 0, and sample at least 1, in {self}")
+        check_ranges(vars(self), {"average": Number(0), "sample": Whole(1, also=(None,))})
 
-    def step(
-        self,
-        objective: Objective,
-        key: str,
-        array: Array,
-        gradient: Gradient,
-        state: State,
-        share: float,
+    def move(
+        self, objective: Objective, key: str, array: FloatArray, gradient: Gradient, state: State
     ) -> None:
         if f"{key}.moments" not in state:
             state[f"{key}.moments"] = np.zeros((2, array.size), array.dtype)
-            state[f"{key}.average"] = array.flatten() if self.average else np.empty(0, array.dtype)
-        values, decay = gradient.values, share * objective.decay(key)
-        if gradient.rows is not None:
-            values, decay = full_gradient(objective, key, array, gradient, share), 0.0
-        steps, epochs = state["clock"]
-        rate = self.rate * objective.scorer.parameters[key].rate
-        rate *= np.sqrt(1 - 0.999**steps) / (1 - 0.9**steps)
-        pull = share / max(min(self.average, epochs / 4), share)  # Early weights are soon outdated.
-        settings = np.array([rate, decay, pull], array.dtype)
-        values = np.ascontiguousarray(values, array.dtype).ravel()
-        _adam(array.ravel(), values, state[f"{key}.moments"], state[f"{key}.average"], settings)
+            if self.average:
+                state[f"{key}.average"] = array.flatten()
+        if gradient.rows is None:  # The kernel adds the decay, which saves a pass.
+            values = gradient.values
+            decay = objective.share * objective.decay(key)
+        else:
+            values = objective.with_decay(key, array, gradient)
+            decay = 0.0
+        clock = Clock.of(state)
+        bias_correction = np.sqrt(1 - _SQUARE_DECAY**clock.steps) / (1 - _MEAN_DECAY**clock.steps)
+        rate = self.rate * objective.rate(key) * bias_correction
+        real = array.dtype.type
+        values = np.ascontiguousarray(values, real).ravel()
+        _adam(array.ravel(), values, state[f"{key}.moments"], real(rate), real(decay))
+        if self.average:
+            epochs_averaged = min(self.average, _AVERAGED_SHARE * clock.epochs)
+            pull = objective.share / max(epochs_averaged, objective.share)
+            _move_towards(state[f"{key}.average"], array.ravel(), real(pull))
 
     def result(self, weights: Weights, state: State) -> Weights:
-        averages = state if self.average else {}
         return {
-            key: averages.get(f"{key}.average", array).reshape(array.shape).copy()
+            key: state.get(f"{key}.average", array).reshape(array.shape).copy()
             for key, array in weights.items()
         }
 
-    def _batches(self, objective: Objective) -> Iterator[Batch]:
-        labels = objective.scorer.sizes[0]
-        if self.sample is None or self.sample >= labels:
-            yield from super()._batches(objective)
-            return
-        if objective.data.answers is None:
-            raise ValueError("Adam can sample labels only for queries with answers, as in LRE")
-        for batch in objective.batches(self.batch_size, 2 * self.sample):
-            yield _shortlisted(batch, labels, self.sample, objective.generator)
+
+@inlined
+def _flushed(value: np.floating, least: np.floating, zero: np.floating) -> np.floating:
+    return zero if abs(value) < least else value
 
 
 @kernel
-def _adam(array: Array, gradient: Array, moments: Array, average: Array, settings: Array) -> None:
-    real, (rate, decay, pull), means, squares = array.dtype.type, settings, moments[0], moments[1]
-    for index in range(len(array)):
-        slope = gradient[index] + decay * array[index]
-        mean = means[index] + real(0.1) * (slope - means[index])
-        # Whatever only decays would end up denormal, and slow every product that it is in.
-        means[index] = mean = mean if abs(mean) > real(1e-20) else real(0)
-        square = max(squares[index] + real(0.001) * (slope * slope - squares[index]), real(1e-30))
-        value = array[index] - rate * mean / (np.sqrt(square) + real(1e-8))
-        squares[index], array[index] = square, real(0) if abs(value) < real(1e-10) else value
+def _adam(
+    weights: FloatArray,
+    gradient: FloatArray,
+    moments: FloatArray,
+    rate: np.floating,
+    decay: np.floating,
+) -> None:
+    """Algorithm 1 of the paper on flat arrays. `moments` (2, size) holds its m and v."""
+    real = weights.dtype.type
+    means = moments[0]
+    squares = moments[1]
+    for index in range(len(weights)):
+        slope = gradient[index] + decay * weights[index]
+        mean = means[index] + real(1 - _MEAN_DECAY) * (slope - means[index])
+        mean = _flushed(mean, real(_LEAST_MEAN), real(0))
+        square = squares[index] + real(1 - _SQUARE_DECAY) * (slope * slope - squares[index])
+        square = max(square, real(_LEAST_SQUARE))
+        weight = weights[index] - rate * mean / (np.sqrt(square) + real(_EPSILON))
+        means[index] = mean
+        squares[index] = square
+        weights[index] = _flushed(weight, real(_LEAST_WEIGHT), real(0))
+
+
+@kernel
+def _move_towards(average: FloatArray, weights: FloatArray, pull: np.floating) -> None:
+    real = weights.dtype.type
     for index in range(len(average)):
-        value = average[index] + pull * (array[index] - average[index])
-        average[index] = real(0) if abs(value) < real(1e-10) else value
-
-
-def _shortlisted(batch: Batch, labels: int, sample: int, generator: np.random.Generator) -> Batch:
-    """The batch with its own answers, and a uniform sample that stands for all other labels."""
-    assert batch.answers is not None
-    answers, places = np.unique(batch.answers.labels, return_inverse=True)
-    others = np.delete(np.arange(labels), answers)
-    drawn = np.sort(generator.choice(others, min(sample, len(others)), replace=False))
-    counts = np.repeat([1, len(others) / max(len(drawn), 1)], [len(answers), len(drawn)])
-    shortlist = Shortlist(np.concatenate([answers, drawn]), counts)
-    return replace(batch, answers=batch.answers._replace(labels=places), shortlist=shortlist)
+        moved = average[index] + pull * (weights[index] - average[index])
+        average[index] = _flushed(moved, real(_LEAST_WEIGHT), real(0))

@@ -1,89 +1,80 @@
-"""Minibatch optimisers. Each is a frozen setting; what it remembers is a dict of arrays."""
+"""The protocol that every optimiser follows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from distrolearn.base.types import Array
-from distrolearn.core.batch import Batch
+from distrolearn.base.types import Array, FloatArray
+from distrolearn.base.validation import POSITIVE, Whole, check_ranges
+from distrolearn.core.bound_part import Weights
 from distrolearn.core.features import Gradient
-from distrolearn.core.scorer import Weights
 from distrolearn.learning.objective import Objective
 
 State = dict[str, Array]
 
 
 class Optimiser(ABC):
-    """A way to lower an objective."""
+    """A way to step on one minibatch. It holds only settings; what it remembers is in `state`.
+
+    Attributes:
+        batch_size: The instances in each of the shuffled minibatches that the loop hands over.
+            None makes each epoch one step on all the data, with no dropout.
+    """
+
+    batch_size: int | None = 32
 
     @abstractmethod
-    def epoch(self, objective: Objective, weights: Weights, state: State) -> float:
-        """Improve the weights in place, and return the summed loss. `state` starts empty."""
+    def step(self, objective: Objective, weights: Weights, state: State) -> float:
+        """Improve the weights in place, and return the minibatch's loss.
+
+        `objective(weights)` gives the loss and gradients. `state` starts empty, and is saved in
+        checkpoints.
+        """
 
     def result(self, weights: Weights, state: State) -> Weights:
         """A copy of the weights to predict with."""
         return {key: array.copy() for key, array in weights.items()}
 
 
+class Clock(NamedTuple):
+    """The `steps` taken, and the `epochs`' worth of data that they have seen."""
+
+    steps: float
+    epochs: float
+
+    @classmethod
+    def of(cls, state: State) -> "Clock":
+        """The time that a `GradientDescent` has reached."""
+        return cls(*state["clock"].tolist())
+
+
 @dataclass(frozen=True, kw_only=True)
-class Minibatch(Optimiser):
-    """Steps once for each shuffled batch of `batch_size` instances."""
+class GradientDescent(Optimiser):
+    """Evaluates each minibatch once, and moves each array by its own gradient.
+
+    Attributes:
+        rate: The learning rate.
+    """
 
     rate: float
     batch_size: int = 32
 
     def __post_init__(self) -> None:
-        if not 0 < self.rate < np.inf or self.batch_size < 1:
-            raise ValueError(f"rate and batch_size must be positive in {self}")
+        check_ranges(vars(self), {"rate": POSITIVE, "batch_size": Whole(1)})
 
-    def epoch(self, objective: Objective, weights: Weights, state: State) -> float:
-        summed, count = 0.0, len(objective.instances)
-        clock = state.setdefault("clock", np.zeros(2))  # Steps taken, and epochs' worth of data.
-        for batch in self._batches(objective):
-            loss, gradients = objective(weights, batch, noisy=True)
-            summed += loss
-            share = len(batch.lengths) / count
-            clock += (1, share)
-            for key, gradient in gradients.items():
-                frozen = objective.frozen.get(key, False)
-                if frozen is not True:
-                    if isinstance(frozen, np.ndarray):
-                        gradient = _without(gradient, frozen)
-                    self.step(objective, key, weights[key], gradient, state, share)
-        return summed
-
-    def _batches(self, objective: Objective) -> Iterator[Batch]:
-        return objective.batches(self.batch_size)
+    def step(self, objective: Objective, weights: Weights, state: State) -> float:
+        loss, gradients = objective(weights)
+        if "clock" not in state:
+            state["clock"] = np.zeros(len(Clock._fields))
+        state["clock"] += Clock(steps=1, epochs=objective.share)
+        for key, gradient in gradients.items():
+            self.move(objective, key, weights[key], gradient, state)
+        return loss
 
     @abstractmethod
-    def step(
-        self,
-        objective: Objective,
-        key: str,
-        array: Array,
-        gradient: Gradient,
-        state: State,
-        share: float,
+    def move(
+        self, objective: Objective, key: str, array: FloatArray, gradient: Gradient, state: State
     ) -> None:
-        """Move one array, given the gradient of a batch that is `share` of the data."""
-
-
-def full_gradient(
-    objective: Objective, key: str, array: Array, gradient: Gradient, share: float
-) -> Array:
-    """The gradient shaped like the array, with `share` of the decay's, and 0 at frozen rows."""
-    values = np.asarray(array * (share * objective.decay(key)))
-    if gradient.rows is None:
-        values += gradient.values.reshape(array.shape)
-    else:
-        values[gradient.rows] += gradient.values.reshape(-1, *array.shape[1:])
-    if isinstance(frozen := objective.frozen.get(key), np.ndarray):
-        values[frozen] = 0
-    return values
-
-
-def _without(gradient: Gradient, frozen: Array) -> Gradient:
-    rows = np.arange(len(frozen), dtype=np.int32) if gradient.rows is None else gradient.rows
-    return Gradient(gradient.values[~frozen[rows]], rows[~frozen[rows]])
+        """Change the array of one key in place."""

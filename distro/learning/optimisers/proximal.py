@@ -5,14 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from distrolearn.base.errors import DivergenceError
-from distrolearn.base.types import Array
+from distrolearn.base.types import FloatArray
+from distrolearn.base.validation import Number
 from distrolearn.core.features import Gradient
 from distrolearn.learning.objective import Objective
-from distrolearn.learning.optimisers.base import Minibatch, State, full_gradient
+from distrolearn.learning.optimisers.base import GradientDescent, State
+
+_VANISHED = 1e-6  # A row that is shrunk below this length has no direction, and keeps its old one.
 
 
 @dataclass(frozen=True, kw_only=True)
-class ProximalSGD(Minibatch):
+class ProximalSGD(GradientDescent):
     """Plain SGD on the mean loss of a position, then the nuclear norm's step on the label vectors.
 
     Attributes:
@@ -25,37 +28,31 @@ class ProximalSGD(Minibatch):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not 0 <= self.nuclear < np.inf:
-            raise ValueError(f"nuclear must be at least 0, not {self.nuclear!r}")
+        Number(0).check("nuclear", self.nuclear)
 
-    def step(
-        self,
-        objective: Objective,
-        key: str,
-        array: Array,
-        gradient: Gradient,
-        state: State,
-        share: float,
+    def move(
+        self, objective: Objective, key: str, array: FloatArray, gradient: Gradient, state: State
     ) -> None:
         # A short batch takes a short step, or each epoch would end on its noisiest one.
-        rate = self.rate * share * max(len(objective.instances) / self.batch_size, 1)
-        positions = share * objective.data.size
-        moved = array - rate / positions * full_gradient(objective, key, array, gradient, share)
+        steps_in_an_epoch = max(len(objective.instances) / self.batch_size, 1)
+        rate = self.rate * objective.share * steps_in_an_epoch
+        positions = objective.share * objective.problem.data.size
+        moved = array - rate / positions * objective.with_decay(key, array, gradient)
         if not np.isfinite(moved).all():
             raise DivergenceError
-        if key not in objective.scorer.vector_keys:
+        if key not in objective.problem.scorer.vector_keys:
             array[:] = moved
             return
         moved = soft_threshold(moved, rate * self.nuclear)
         norms = np.linalg.norm(moved, axis=1, keepdims=True)
-        held = np.reshape(objective.frozen.get(key, False), (-1, 1))
-        np.divide(moved, norms, out=array, where=(norms > 1e-6) & ~held)  # A vanished row stays.
+        frozen = np.reshape(objective.frozen.get(key, False), (-1, 1))
+        np.divide(moved, norms, out=array, where=(norms > _VANISHED) & ~frozen)
 
 
-def soft_threshold(matrix: Array, threshold: float) -> Array:
+def soft_threshold(matrix: FloatArray, threshold: float) -> FloatArray:
     """The nuclear norm's proximal operator: `argmin_X ‖X − matrix‖² / 2 + threshold · ‖X‖*`."""
     if not threshold:
         return matrix
     left, spectrum, right = np.linalg.svd(matrix, full_matrices=False)
-    shrunk: Array = left * np.maximum(spectrum - threshold, 0) @ right
+    shrunk: FloatArray = left * np.maximum(spectrum - threshold, 0) @ right
     return shrunk

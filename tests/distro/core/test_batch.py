@@ -9,10 +9,9 @@ from hypothesis import strategies as st
 
 from distrolearn import Batch
 from distrolearn.base.arrays import cuts
-from distrolearn.core.batch import OFF, Answers
+from distrolearn.core.batch_arguments import Answers
 from distrolearn.core.features import DenseFeatures
 from distrolearn.core.graph import Graph, Table
-from distrolearn.testing.enumeration import expected_counts, scores_of
 
 LENGTHS = st.lists(st.integers(0, 5), max_size=6).map(lambda items: np.array(items, np.int64))
 
@@ -39,7 +38,6 @@ def test_take_keeps_every_field_with_its_position(chosen):
         columns={"token": ids},
         gold=np.array([ids, ids]),
         candidates={0: ids[:, None]},
-        answers=Answers(ids, ids.repeat(ids)),
         weights=np.arange(4),
         costs=ids,
         allowed=ids[:, None],
@@ -49,10 +47,14 @@ def test_take_keeps_every_field_with_its_position(chosen):
     taken = batch.take(chosen)
     assert taken.weights.tolist() == instances.tolist()
     assert taken.size == len(expected)
-    assert taken.answers.labels.tolist() == np.repeat(expected, expected).tolist()
     fields = [taken.features["dense"].values, taken["token"], *taken.gold, taken.candidates[0]]
-    for field in [*fields, taken.answers.counts, taken.costs, taken.allowed]:
+    for field in [*fields, taken.costs, taken.allowed]:
         assert field.ravel().tolist() == expected
+
+    batch.answers = Answers(ids, ids.repeat(ids))
+    answers = batch.take(chosen).answers
+    assert answers.counts.tolist() == expected
+    assert answers.labels.tolist() == np.repeat(expected, expected).tolist()
 
 
 def test_a_missing_column_names_those_there_are():
@@ -67,27 +69,6 @@ def test_cuts_are_bounded_and_cover_everything(lengths, items, groups):
     for start, stop in pairwise(bounds):
         assert 0 < stop - start <= groups
         assert stop - start == 1 or lengths[start:stop].sum() <= items
-
-
-@given(LENGTHS, st.integers(0, 2**32))
-def test_counting_agrees_with_plain_indexing(lengths, seed):
-    generator, batch = np.random.default_rng(seed), Batch(lengths)
-    skips, size = batch.windows((-2, 0)), batch.size
-    tables = [
-        Table(generator.normal(size=(size, 3)), (0,)),
-        Table(generator.normal(size=(1, 2, 3)), (1, 0)),
-        Table(generator.normal(size=(len(skips), 3, 2)), (0, 1), skips),
-        Table(generator.normal(size=size), ()),
-        Table(generator.normal(size=len(skips)), (), skips),
-    ]
-    graph = Graph(batch, tables, (3, 2), np.dtype(float), {})
-    assignments = generator.integers(OFF, [[3], [2]], (2, 2, size), np.int32)
-    signs, counts = np.array([2.0, -1.0]), [np.zeros_like(table.scores) for table in tables]
-    totals = graph.count(assignments, signs, np.full(size, 0.5), counts)
-    np.testing.assert_allclose(totals.sum(1), scores_of(graph, assignments), atol=1e-12)
-    assert graph.score(assignments[0]).sum() == pytest.approx(totals[0].sum())
-    for table, found in zip(tables, counts, strict=True):
-        np.testing.assert_allclose(found, expected_counts(graph, table, assignments, signs / 2))
 
 
 @given(st.permutations(range(4)))

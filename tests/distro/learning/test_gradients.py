@@ -20,10 +20,11 @@ from distrolearn import (
     TensorProduct,
     Transition,
 )
-from distrolearn.core.batch import UNKNOWN, Answers, Shortlist
+from distrolearn.core.batch_arguments import Answers, Shortlist
 from distrolearn.core.features import DenseFeatures, SparseFeatures
 from distrolearn.core.scorer import Scorer
-from distrolearn.testing.enumeration import instance_of, scores_of
+from distrolearn.core.targets import UNKNOWN
+from distrolearn.testing.enumeration import scores_of
 
 NAMES = ["O", "B-X", "I-X"]
 UNARY = [Emission(), Emission(features="dense"), TensorProduct(given="verb", features="sparse")]
@@ -109,13 +110,13 @@ def enumerated_loss(structure, graph, learner, alpha):
     reduce = np.logaddexp.reduce if isinstance(learner, CRF) else np.max
     total = 0
     for index in range(len(graph.batch.lengths)):
-        single = instance_of(graph, index)[0]
+        single = graph.instance(index)
         batch, outputs = single.batch, structure.outputs(single)
         right = (outputs == batch.gold) | (batch.gold == UNKNOWN)
         for which, mask in batch.candidates.items():
             right[:, which] &= mask[np.arange(batch.size), outputs[:, which]]
         costs = (~right * (1 if batch.costs is None else batch.costs)).sum((1, 2))
-        scores = scores_of(single, outputs)
+        scores = scores_of(structure, single, outputs)
         loss = alpha * reduce(scores + learner.margin * costs) - reduce(scores[right.all((1, 2))])
         total += loss * (1 if batch.weights is None else batch.weights[0])
     return total

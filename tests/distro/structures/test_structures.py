@@ -15,8 +15,8 @@ from distrolearn import (
     Transition,
     Wiring,
 )
-from distrolearn.core.batch import UNKNOWN
 from distrolearn.core.graph import Graph, Table
+from distrolearn.core.targets import UNKNOWN
 
 PAIR = ["label", "label"]
 
@@ -107,7 +107,7 @@ def test_candidates_give_a_true_score_that_never_beats_the_exact_one():
     graph = graph_of([5] * 40, Table(generator.normal(0, 4, (200, 6)), (0,)), *tables)
     exact, pruned = Chain(order=2), Chain(order=2, candidates=3)
     (labels, scores), best = pruned.argmax(graph), exact.argmax(graph)[1]
-    np.testing.assert_allclose(scores, graph.score(labels))
+    np.testing.assert_allclose(scores, pruned.score_assignment(graph, labels))
     assert (scores < best + 1e-9).all()
     assert np.isclose(scores, best).mean() > 0.8
     assert (pruned.log_partition(graph) < exact.log_partition(graph)).all()

@@ -3,8 +3,9 @@ import pytest
 
 from distrolearn import Emission, Model, Transition, Tree
 from distrolearn.core.arcs import arcs_of
-from distrolearn.core.batch import OFF, Batch
+from distrolearn.core.batch import Batch
 from distrolearn.core.graph import Graph, Table
+from distrolearn.core.targets import OFF
 from distrolearn.learning.losses import CRF, StructuredSVM
 from distrolearn.testing import check_structure
 
@@ -54,7 +55,7 @@ def test_what_cannot_be_searched_is_refused():
         Model([Emission(), Transition()], Tree())
     with pytest.raises(ValueError, match="one label set"):
         Model([Emission(), Emission("other")], Tree())
-    with pytest.raises(ValueError, match="batch of arcs"):
+    with pytest.raises(ValueError, match=r"not a \(head, relation\)"):
         Model([Emission()], Tree()).fit([["a"]], [["A"]])
     with pytest.raises(ValueError, match="in order"):
         Tree().argmax(graph_of(FULL[::-1]))

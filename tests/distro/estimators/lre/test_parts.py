@@ -16,8 +16,9 @@ from distrolearn import (
     Stage,
     load,
 )
-from distrolearn.core.batch import OFF, Shortlist
+from distrolearn.core.batch_arguments import Shortlist
 from distrolearn.core.scorer import Scorer
+from distrolearn.core.targets import OFF
 from distrolearn.datasets import family_tree
 from distrolearn.estimators.lre.facts import Facts
 from distrolearn.learning.relation_loss import RelationLoss

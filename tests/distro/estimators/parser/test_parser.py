@@ -5,14 +5,14 @@ import conllu
 import numpy as np
 import pytest
 
-from distrolearn import Parser, load
+from distrolearn import Fitting, Parser, load
 from distrolearn.base.errors import Interrupted, ModelFileError
 from distrolearn.datasets import read_parsed
 from distrolearn.estimators.parser import jackknifing as stacking
 from distrolearn.features.packing import pack
 from distrolearn.features.tags import Tags
 from distrolearn.inference.tree.arcs import is_projective, is_tree
-from distrolearn.learning.loop import Monitor
+from distrolearn.learning.callbacks import Monitor
 
 OWL = [["owls", "hunt"]], [[("NOUN", 2, "nsubj"), ("VERB", 0, "root")]]
 
@@ -48,7 +48,9 @@ def test_other_settings_learn(treebank, settings):
 def test_a_subtype_shares_the_vector_of_its_relation(parser):
     weights = dict(parser.model_.weights_)
     weights["relation.vectors"] = np.zeros_like(weights["relation.vectors"])
-    shared = copy.copy(parser.model_)._set_weights(weights).vectors()
+    model = copy.copy(parser.model_)
+    model.weights_ = weights
+    shared = model.vectors()
     nmod, poss, obj = (shared[parser.classes_.index(n)] for n in ("nmod", "nmod:poss", "obj"))
     assert nmod @ poss > 0.5 > abs(obj @ poss)
 
@@ -88,7 +90,7 @@ def test_gold_arcs_beyond_the_reach_can_be_learned(monkeypatch, treebank):
 def test_training_tags_come_from_a_tagger_that_never_saw_them():
     text = pack([[word] for word in "aabbccdd"])
     tags = Tags(list("ABCD"), np.arange(4, dtype=np.int32).repeat(2))
-    tagger, crossed = stacking.train_tagger(text, tags, None, 0, stacking.Phase(Monitor(), 0, 0.5))
+    tagger, crossed = stacking.train_tagger(text, tags, None, 0, Fitting())
     assert tagger.predict([["a"], ["d"]]) == [["A"], ["D"]]
     assert all(crossed.names[i] != gold for i, gold in zip(crossed.ids, "AABBCCDD", strict=True))
 

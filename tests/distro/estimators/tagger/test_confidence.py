@@ -32,7 +32,8 @@ def every_path(tagger, sentence, allowed=None):
     labels = np.array(list(product(range(len(tagset.labels)), repeat=size)), np.int32)
     graphs = list(model.graphs(model.encoder.encode([sentence] * len(labels))))
     parts = np.split(labels.ravel(), np.cumsum([graph.batch.size for graph in graphs]))
-    scores = np.concatenate([g.score(part[None]) for g, part in zip(graphs, parts, strict=False)])
+    pairs = zip(graphs, parts, strict=False)
+    scores = np.concatenate([model.structure.score_assignment(g, part[None]) for g, part in pairs])
     paths = {}
     for path, score in zip(labels[scores > -np.inf], scores[scores > -np.inf], strict=True):
         tags = tuple(tagset.spell(tagset.answer(path, np.array([size]))))

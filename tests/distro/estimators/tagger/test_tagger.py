@@ -219,7 +219,7 @@ def test_2500_labels(prefix):
 
 def test_far_too_many_labels_are_refused():
     words = [[str(number)] for number in range(10_001)]
-    with pytest.raises(ValueError, match=r"10,001 .* 10,000.*--label"):
+    with pytest.raises(ValueError, match=r"10,001 .* 10,000.*column of tags"):
         Tagger().fit(words, words)
 
 

@@ -1,36 +1,38 @@
 """The compiled step, with its lazy decay and lazy average, against a naive twin."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
-from distrolearn import AdaGrad, Parameter
+from distrolearn import AdaGrad
 from distrolearn.core.features import Gradient
 
 RATE, DAMPING, SHARE = 0.4, 0.2, 0.25
 
 
-def stepped(optimiser, start, gradients, decay, sparse):
-    """The weights to predict with after one epoch whose batches have these gradients."""
+class Scripted:
+    """An objective with a fixed gradient."""
 
-    class Scripted:
-        scorer = SimpleNamespace(
-            parameters={"w": Parameter(start.shape, rate=0.5)}, sparse={"w": "x"} if sparse else {}
-        )
-        instances, frozen = range(round(1 / SHARE)), {}
+    share = SHARE
 
-        def batches(self, *_):
-            return (SimpleNamespace(lengths=[1], gradient=gradient) for gradient in gradients)
+    def __init__(self, gradient, decay):
+        self.gradient = gradient
+        self.decay = lambda key: decay
 
-        def decay(self, key):
-            return decay
+    def is_by_feature(self, key):
+        return False
 
-        def __call__(self, weights, batch, noisy):
-            return 0.0, {"w": batch.gradient}
+    def rate(self, key):
+        return 0.5
 
+    def __call__(self, weights):
+        return 0.0, {"w": self.gradient}
+
+
+def stepped(optimiser, start, gradients, decay):
+    """The weights to predict with after steps with these gradients."""
     weights, state = {"w": start.copy()}, {}
-    optimiser.epoch(Scripted(), weights, state)
+    for gradient in gradients:
+        optimiser.step(Scripted(gradient, decay), weights, state)
     return optimiser.result(weights, state)["w"]
 
 
@@ -65,12 +67,12 @@ def test_the_step_and_the_average_match_a_naive_twin(sparse, decay, width, dtype
     trail = naive(start, gradients, decay)
     for average, expected in ((False, trail[-1]), (True, np.average(trail, 0, range(1, 13)))):
         optimiser = AdaGrad(rate=RATE, damping=DAMPING, average=average)
-        found = stepped(optimiser, start, gradients, decay, sparse)
+        found = stepped(optimiser, start, gradients, decay)
         assert found.dtype == dtype
         np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 def test_a_parameter_may_be_a_single_number():
     optimiser = AdaGrad(rate=RATE, damping=3.0, average=False)
-    found = stepped(optimiser, np.zeros(()), [Gradient(np.ones(()))], 0.0, sparse=False)
+    found = stepped(optimiser, np.zeros(()), [Gradient(np.ones(()))], 0.0)
     assert found == pytest.approx(-0.5 * RATE / 2)

@@ -1,0 +1,116 @@
+"""What training should predict: gold labels, partly known ones, or several true answers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from distrolearn.base.arrays import offsets_of, ranges
+from distrolearn.base.types import BoolArray, FloatArray, IntArray
+
+OFF = -1
+"""The label id of a position that an output leaves out, such as an arc outside the tree."""
+UNKNOWN = -2
+"""The label id of a position that is not labelled, or only narrowed to some labels."""
+
+Masks = dict[tuple[int, ...], BoolArray]
+"""Which labels are possible, by the indices of their sets.
+
+The key `(0,)` holds (positions, labels) booleans for the first predicted set. The key `(0, 0)`
+holds (positions, labels, labels) for the label before each position and its own.
+"""
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """The true labels of a batch's positions, as entries laid end to end.
+
+    Usually each position has one entry. With `counts`, it has any number, and all are true.
+
+    Attributes:
+        labels: (predicted sets, entries) label ids, or `OFF` or `UNKNOWN`.
+        possible: For a set's index, (positions, labels) booleans: what an `UNKNOWN` label may be.
+            Without them it may be any.
+        counts: (positions,), the number of entries of each. Positions must then be independent.
+        shares: (entries,) multiplies the loss of each. By default the k of a position have 1/k
+            each (Paccanaro and Hinton, equation 1).
+    """
+
+    labels: IntArray
+    possible: dict[int, BoolArray] = field(default_factory=dict)
+    counts: IntArray | None = None
+    shares: FloatArray | None = None
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether some label is `UNKNOWN`."""
+        return bool(self.labels.min(initial=0) == UNKNOWN)
+
+    @property
+    def has_several(self) -> bool:
+        """Whether a position may have several true labels, or none."""
+        return self.counts is not None
+
+    @cached_property
+    def positions(self) -> IntArray:
+        """(entries,): the position that each entry belongs to."""
+        if self.counts is None:
+            return np.arange(self.labels.shape[1])
+        return np.arange(len(self.counts)).repeat(self.counts)
+
+    @cached_property
+    def entry_weights(self) -> FloatArray:
+        """(entries,): `shares`, or their default."""
+        if self.shares is not None:
+            return self.shares
+        if self.counts is None:
+            return np.ones(self.labels.shape[1])
+        return 1 / self.counts[self.positions]
+
+    def right_labels(self, index: int, size: int) -> BoolArray:
+        """(positions, labels): the labels of one set, of this size, that are true or may be."""
+        labels = self.labels[index]
+        rows = len(labels) if self.counts is None else len(self.counts)
+        right = np.zeros((rows, size), np.bool_)
+        known = labels >= 0
+        right[self.positions[known], labels[known]] = True
+        unknown = np.flatnonzero(labels == UNKNOWN)
+        possible = self.possible.get(index)
+        right[unknown] = True if possible is None else possible[unknown]
+        return right
+
+    def as_masks(self, sizes: Sequence[int]) -> Masks:
+        """Masks that leave only the outputs which agree with this target."""
+        return {(index,): self.right_labels(index, size) for index, size in enumerate(sizes)}
+
+    def take(self, positions: IntArray | slice) -> "Target":
+        """The target of these positions."""
+        if self.counts is None:
+            labels = np.ascontiguousarray(self.labels[:, positions])
+            possible = {index: mask[positions] for index, mask in self.possible.items()}
+            return Target(labels, possible)
+        counts = self.counts[positions]
+        entries = ranges(self._first_entries[positions], counts)
+        shares = None if self.shares is None else self.shares[entries]
+        return replace(self, labels=self.labels[:, entries], counts=counts, shares=shares)
+
+    def check(self, sizes: Sequence[int], positions: int) -> None:
+        """Raise ValueError unless kernels can index tables of these sizes with the labels."""
+        entries = positions
+        lowest = UNKNOWN
+        if self.counts is not None:
+            if self.counts.shape != (positions,):
+                raise ValueError(f"the batch's answers must have a count for each of {positions}")
+            entries = int(self.counts.sum())
+            lowest = 0
+        shape = (len(sizes), entries)
+        if self.labels.shape != shape or self.labels.dtype.kind != "i":
+            raise ValueError(f"the batch's gold must hold label ids, in the shape {shape}")
+        if self.labels.min(initial=0) < lowest or (self.labels.max(1, initial=0) >= sizes).any():
+            raise ValueError(f"the batch's gold has an id outside its sets of {sizes} labels")
+
+    @cached_property
+    def _first_entries(self) -> IntArray:
+        assert self.counts is not None
+        return offsets_of(self.counts)[:-1]

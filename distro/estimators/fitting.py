@@ -1,0 +1,158 @@
+"""The fitting routine of every estimator: progress, checkpoints, Ctrl-C and calibration."""
+
+from collections.abc import Iterator
+from types import TracebackType
+from typing import Any, Self
+
+from distrolearn.base.errors import Interrupted, is_interrupt
+from distrolearn.core.batch import Batch
+from distrolearn.estimators import calibration
+from distrolearn.estimators.calibration import Calibration
+from distrolearn.learning.callbacks import Monitor, Record
+from distrolearn.model import Model
+
+
+class Fitting:
+    """One call of an estimator's `fit`, which a monitor sees as a whole however many models it has.
+
+    Within the `with` block, train the models and then keep them. If Ctrl-C stops `train`, the block
+    goes on with the best weights so far, and `Interrupted` is raised at its end.
+
+    Args:
+        restarts: How often `train` will be called, if the estimator keeps the best of several runs.
+    """
+
+    def __init__(self, monitor: Monitor | None = None, *, restarts: int = 1) -> None:
+        self._monitor = monitor or Monitor()
+        self._restarts = restarts
+        self._preliminary_share = 0.0
+        self._finished_runs = 0
+        self._interrupted = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        if isinstance(error, Interrupted):  # A preliminary model stopped, so nothing was kept.
+            raise KeyboardInterrupt from None
+        if error is not None:
+            return
+        if self._interrupted:
+            raise Interrupted
+        if self._finished_runs < self._restarts:  # An early one was good enough.
+            self._monitor.advance(1.0)
+
+    def preliminary(self, share: float) -> Monitor:
+        """The monitor for a model that must be trained first, and takes this share of the time."""
+        start = self._preliminary_share
+        self._preliminary_share += share
+        return _Stretch(self._monitor, start, self._preliminary_share)
+
+    def seeds(self, seed: int, count: int) -> Iterator[int]:
+        """A seed of its own for each of the next `count` restarts. Ctrl-C ends the series."""
+        for _ in range(count):
+            if self._interrupted:
+                return
+            yield seed * self._restarts + self._finished_runs
+
+    def train(self, model: Model, data: Batch, **options: Any) -> bool:
+        """Call `model.train` with these options, and say whether the model may be kept.
+
+        One that Ctrl-C cut short may be kept only if no restart came before it.
+        """
+        is_first = not self._finished_runs
+        try:
+            model.train(data, monitor=self._monitor_of_run(model), **options)
+        except BaseException as error:
+            has_result = isinstance(error, Interrupted) or not is_first
+            if not is_interrupt(error) or not has_result:
+                raise
+            self._interrupted = True
+            return is_first
+        self._finished_runs += 1
+        return True
+
+    def train_calibrated(
+        self, model: Model, data: Batch, *, dev: Batch | None = None, **options: Any
+    ) -> Calibration | None:
+        """`train`, and fit a temperature on `dev` or else on some of `data`, held out at first.
+
+        The result is None if there was nothing to fit it on, or if Ctrl-C came before that.
+        """
+        if dev is not None:
+            self.train(model, data, **options)
+            return None if self._interrupted else calibration.calibrate(model, dev)
+        held_out = calibration.hold_out(data, model.seed)
+        if not len(held_out):
+            self.train(model, data, **options)
+            return None
+        skipping, final = calibration.holding_out(model.stages, held_out)
+        model.stages = skipping + final
+
+        def after_stage(model: Model, stage: int) -> Record:
+            if stage != len(skipping) - 1:
+                return {}
+            found = calibration.calibrate(model, data.take(held_out))
+            return {} if found is None else found._asdict()
+
+        # The figures go into the history, since that is what a checkpoint keeps.
+        self.train(model, data, after_stage=after_stage, **options)
+        for record in model.history_:
+            if "temperature" in record:
+                return Calibration(record["temperature"], record["calibration_error"])
+        return None
+
+    def _monitor_of_run(self, model: Model) -> Monitor:
+        index = self._finished_runs
+        share = (1 - self._preliminary_share) / self._restarts
+        start = self._preliminary_share + index * share
+        stop = 1.0 if index + 1 == self._restarts else start + share
+        if self._restarts == 1:
+            monitor: Monitor = _OnlyRun(self._monitor, start, stop)
+        else:
+            epochs = sum(stage.epochs for stage in model.stages)
+            monitor = _Restart(self._monitor, start, stop, epochs, epochs_before=index * epochs)
+        if index == 0:  # A file holds one run. On resuming, the rest are repeated from their seeds.
+            monitor.checkpoint = self._monitor.checkpoint
+            monitor.resume = self._monitor.resume
+        return monitor
+
+
+class _Stretch(Monitor):
+    """Shows some training as the stretch from `start` to `stop` of the whole's progress."""
+
+    def __init__(self, whole: Monitor, start: float, stop: float) -> None:
+        super().__init__()
+        self._whole = whole
+        self._start = start
+        self._stop = stop
+
+    def advance(self, done: float) -> None:
+        self._whole.advance((1 - done) * self._start + done * self._stop)
+
+
+class _OnlyRun(_Stretch):
+    """Reports every epoch."""
+
+    def report(self, record: Record) -> None:
+        self._whole.report(record)
+
+
+class _Restart(_Stretch):
+    """Reports only the epoch that the run keeps, numbered on from the earlier runs."""
+
+    def __init__(
+        self, whole: Monitor, start: float, stop: float, epochs: int, *, epochs_before: int
+    ) -> None:
+        super().__init__(whole, start, stop)
+        self._epochs = epochs
+        self._epochs_before = epochs_before
+        self._best: Record = {}
+
+    def report(self, record: Record) -> None:
+        if record.get("score", 0) >= self._best.get("score", 0):
+            self._best = record | {"epoch": self._epochs_before + record["epoch"]}
+        if record["epoch"] == self._epochs:
+            self._whole.report(self._best)

@@ -1,0 +1,70 @@
+"""The tagger's default settings and tuned numbers, all chosen on dev sets.
+
+The command line reads them for its help, so this module imports nothing heavy.
+"""
+
+from typing import Final
+
+from distrolearn.estimators.epochs import AutoEpochs
+
+DIM: Final = "auto"
+LEARNER: Final = "auto"
+ORDER: Final = 1
+EPOCHS: Final = "auto"
+DROPOUT: Final = 0.25
+COMPOSE: Final = "auto"
+NUCLEAR: Final = 0.01
+SEED: Final = 0
+
+# The loss.
+MOST_STATES_FOR_A_CRF = 100  # Marginals cost the square of the labels, and pruned Viterbi does not.
+MARGIN = 5.0
+L2_FOR_A_CRF = 1.5
+TOLERANCE_FOR_A_CRF = 0.05
+
+# The search at order 2.
+MOST_LABELS_FOR_EXACT_ORDER_2 = 64
+CANDIDATES_AT_ORDER_2 = 8
+
+# Learning rates. Dense vectors have unit length, so each of their values is far below a sparse one.
+EMISSION_RATES = {"sparse": 1.0, "dense": 8.0, "word_vectors": 8.0}
+SECOND_ORDER_RATE = 0.3
+RATE = 0.45
+DAMPING = 1.0
+# Fresh accumulators take full steps, with which an update would wipe out what is already learned.
+RATE_OF_AN_UPDATE = 0.15
+DAMPING_OF_AN_UPDATE = 4.0
+
+# A smaller update keeps the old temperature, which a few sentences would only make worse.
+TOKENS_TO_RECALIBRATE = 40_000
+
+
+def auto_epochs(labels: int, *, spans: bool) -> AutoEpochs:
+    """Coarse tags settle sooner than fine ones or spans."""
+    coarse = labels <= 20 and not spans
+    return AutoEpochs(effort=2000 if coarse else 2900, fewest=4, most=20)
+
+
+def batch_size(sentences: int, labels: int) -> int:
+    """Small data needs small batches to get enough steps, but a step costs the labels squared."""
+    affordable_steps = int(6e7 / max(labels, 1) ** 2)
+    steps = min(max(affordable_steps, 10), 60)
+    return min(max(sentences // steps, 1), 256)
+
+
+def vector_rate(dimension: int) -> float:
+    """The fewer dimensions there are, the further vectors must move from their random start."""
+    return max(0.15, 4 / max(dimension, 1))
+
+
+def span_cost(odds_against: float) -> float:
+    """The cost of missing a token of a span, given how many lie outside for each one inside.
+
+    Where spans are rare, the fewest wrong tokens come of finding none, which F1 punishes.
+    """
+    return float(min(max(odds_against**0.4, 1), 5))
+
+
+def most_features(tokens: int) -> int:
+    """How many to keep. Most are met once and barely move, so about one a token is enough."""
+    return max(int(1.08 * tokens), 150_000)

@@ -1,0 +1,150 @@
+"""A model's searches over its labels, asked and answered in the user's tags."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from distrolearn.base.arrays import cuts
+from distrolearn.base.errors import NoOutputError
+from distrolearn.base.types import BoolArray, FloatArray, IntArray, Label, LabelIds
+from distrolearn.core.batch import Batch
+from distrolearn.core.graph import Graph, Table
+from distrolearn.core.targets import Masks
+from distrolearn.estimators.tagger.tagset import Tagset
+from distrolearn.features.tags import Tags
+from distrolearn.model import Model
+from distrolearn.structures.predictor import Ranked
+
+_PAIRS_AT_ONCE = 1 << 22  # Bounds the memory of masks over pairs of labels.
+
+
+class Path(NamedTuple):
+    """One way to tag a sentence."""
+
+    tags: list[Label]
+    score: float
+    probability: float
+
+
+class NoPathError(NoOutputError):
+    """No well-formed path agrees with the tags allowed in the sentence of the index `instance`."""
+
+    def __str__(self) -> str:
+        return f"no well-formed spans agree with the tags allowed in sentence {self.instance}"
+
+
+class Lattice:
+    """Every way in which a trained model may tag some sentences.
+
+    Args:
+        batch: The sentences, from `model.encode`.
+        allowed: What each token may be, if not any tag.
+    """
+
+    def __init__(
+        self, model: Model, tagset: Tagset, batch: Batch, allowed: Tags | None = None
+    ) -> None:
+        if allowed is not None and (unknown := set(allowed.names) - set(tagset.names)):
+            tag = min(unknown, key=str)
+            raise ValueError(f"allowed names the tag {tag!r}, which the model lacks")
+        self.lengths = batch.lengths
+        self._model = model
+        self._tagset = tagset
+        self._batch = batch
+        self._allowed = allowed
+
+    def best_labels(self) -> LabelIds:
+        """(tokens,): the best path, as the model's labels."""
+        if self._allowed is None:
+            labels: LabelIds = self._model.decode(self._batch)[0]
+            return labels
+        return np.concatenate([labels for _, labels in self._restricted_runs(self._allowed)])
+
+    def best_tags(self) -> IntArray:
+        """(tokens,): the best path, as ids into the tag set's names."""
+        return self._tagset.answer(self.best_labels(), self.lengths)
+
+    def marginals(self, temperature: float) -> Iterator[FloatArray]:
+        """The probability of each tag (tokens, tags), for a run of sentences at a time."""
+        for run in self._runs():
+            for graph in self._model.graphs(run):
+                yield self._tag_marginals(graph.divided(temperature))
+
+    def paths(self, k: int, temperature: float) -> list[list[Path]]:
+        """Each sentence's k best paths, or all if it has fewer."""
+        found = []
+        for run in self._runs():
+            for best in self._model.decode_k_best(run, k, temperature=temperature):
+                found.append(list(map(self._as_path, best)))
+        return found
+
+    def _runs(self) -> Iterator[Batch]:
+        if self._allowed is None:
+            return iter([self._batch])
+        return (run for run, _ in self._restricted_runs(self._allowed))
+
+    def _restricted_runs(self, allowed: Tags) -> Iterator[tuple[Batch, LabelIds]]:
+        """Runs of sentences with their masks, each with its best labels (tokens,)."""
+        labels = self._tagset.allowed(allowed)
+        tags = None
+        tokens_at_once = self._batch.size
+        if self._tagset.scheme == "IOB1":
+            tags = Tagset(labels=tuple(self._tagset.names)).allowed(allowed)
+            tokens_at_once = _PAIRS_AT_ONCE // len(self._tagset.labels) ** 2
+        runs = list(pairwise(cuts(self.lengths, tokens_at_once))) or [(0, 0)]
+        for start, stop in runs:
+            run = self._batch.take(slice(start, stop))
+            tokens = slice(self._batch.offsets[start], self._batch.offsets[stop])
+            if tags is None:
+                run.masks = {(0,): labels[tokens]}
+            else:
+                run.masks = self._iob1_masks(run, labels[tokens], tags[tokens])
+            try:
+                yield run, self._model.decode(run)[0]
+            except NoOutputError as error:
+                raise NoPathError(start + error.instance) from None
+
+    def _iob1_masks(self, run: Batch, labels: BoolArray, tags: BoolArray) -> Masks:
+        """In IOB1 a label's tag depends on the label before it, so allowing a tag restricts pairs.
+
+        Args:
+            labels, tags: (tokens, labels) and (tokens, tags): what each token may be.
+        """
+        tag_at_start, tag_after = self._tagset.answers
+        firsts = run.offsets[:-1][run.lengths > 0]
+        labels[firsts] &= tags[firsts].take(tag_at_start, 1)
+        return {(0,): labels, (0, 0): tags.take(tag_after, 1)}
+
+    def _tag_marginals(self, graph: Graph) -> FloatArray:
+        """(tokens, tags): the labels' probabilities, summed by the tag that each stands for."""
+        _, of_labels = self._model.structure.label_marginals(graph)
+        if not self._tagset.scheme:
+            return of_labels
+        one_hot = np.eye(len(self._tagset.names), dtype=graph.dtype)
+        if self._tagset.scheme != "IOB1":
+            of_tags: FloatArray = of_labels @ one_hot[self._tagset.stands_for.argmax(1)]
+            return of_tags
+        return self._iob1_marginals(graph, of_labels, one_hot)
+
+    def _iob1_marginals(
+        self, graph: Graph, of_labels: FloatArray, one_hot: FloatArray
+    ) -> FloatArray:
+        """These take the probabilities of pairs, which are the marginals of a table of zeros."""
+        tag_at_start, tag_after = self._tagset.answers
+        of_tags: FloatArray = of_labels @ one_hot[tag_at_start]
+        later = graph.batch.windows((0, 1))[:, 1]
+        if len(later):
+            probe = Table(np.zeros((len(later), *tag_after.shape), graph.dtype), (0, 0))
+            weights = np.ones(len(graph.batch.lengths))
+            _, marginals = self._model.structure.marginals(graph.plus([probe]), weights)
+            of_pairs = marginals[-1].reshape(len(later), tag_after.size)
+            of_tags[later] = of_pairs @ one_hot[tag_after.ravel()]
+        return of_tags
+
+    def _as_path(self, ranked: Ranked) -> Path:
+        (labels,) = ranked.labels
+        tags = self._tagset.answer(labels, np.array([len(labels)]))
+        assert ranked.probability is not None  # Both of a tagger's structures have marginals.
+        return Path(self._tagset.spell(tags), ranked.score, ranked.probability)

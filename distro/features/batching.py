@@ -1,0 +1,251 @@
+"""A `Model`'s instances and outputs as users write them, to and from batches."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any, Self
+
+import numpy as np
+
+from distrolearn.base.arrays import lengths_of, offsets_of
+from distrolearn.base.types import FloatArray, IntArray, Label, LabelIds, Token
+from distrolearn.core import user_lists
+from distrolearn.core.batch import Batch
+from distrolearn.core.encoder import Encoder, Instances
+from distrolearn.core.features import Features
+from distrolearn.core.labels import LabelSet
+from distrolearn.core.targets import UNKNOWN, Target
+from distrolearn.core.user_lists import ABSENT
+from distrolearn.structures.base import Structure
+
+Columns = dict[str, list[Any]]
+"""For each predicted set, its label at each position."""
+
+
+@dataclass(frozen=True)
+class Batcher:
+    """Joins what a model's structure, label sets and encoders each know of its data.
+
+    Attributes:
+        predicted: The label sets in `y`. With several, each label is a tuple.
+        given: The label sets that tokens hold.
+        part_encoders: Those that parts have for themselves, by the names of their matrices.
+        unpacks: Whether to give the column "token" to compact `Instances` too. That takes time,
+            and only a user's own code reads it.
+    """
+
+    structure: Structure
+    labels: Mapping[str, LabelSet]
+    predicted: tuple[str, ...]
+    given: tuple[str, ...]
+    encoder: Encoder
+    part_encoders: Mapping[str, Encoder]
+    unpacks: bool
+
+    def learn(self, X: Any, y: Any, sample_weight: Any, *, extend: bool) -> tuple[Self, Batch]:
+        """A batcher that knows the labels and features of this data, and the data as a batch."""
+        instances = self._instances(X)
+        layout = self._lay_out(instances)
+        columns = {} if isinstance(y, Target) else self._columns(y, layout, "y")
+        knowing = replace(self, labels=self._including(columns, instances))
+        layout.target = y if isinstance(y, Target) else _number(columns, knowing.labels)
+        layout.weights = user_lists.instance_weights(sample_weight, len(layout.lengths))
+
+        def learned(encoder: Encoder) -> tuple[Encoder, Batch]:
+            return encoder.learn(instances, self._gold(encoder, instances, layout), extend=extend)
+
+        encoder, batch = learned(self.encoder)
+        batch = self._positioned(encoder, batch, layout)
+        part_encoders = {}
+        for name, own in self.part_encoders.items():
+            part_encoders[name], own_batch = learned(own)
+            batch.features[name] = self._only_matrix(own, own_batch, layout)
+        batch.target = layout.target
+        batch.weights = layout.weights
+        knowing = replace(knowing, encoder=encoder, part_encoders=part_encoders)
+        return knowing, knowing.with_columns(batch, instances)
+
+    def encode(self, X: Any) -> Batch:
+        """Instances as a batch."""
+        instances = self._instances(X)
+        batch = self.encoder.encode(instances)
+        if self.part_encoders or self.structure.position_kind != "token":
+            layout = self._lay_out(instances)
+            batch = self._positioned(self.encoder, batch, layout)
+            for name, own in self.part_encoders.items():
+                batch.features[name] = self._only_matrix(own, own.encode(instances), layout)
+        return self.with_columns(batch, instances)
+
+    def with_columns(self, batch: Batch, instances: Instances | Sequence[Any]) -> Batch:
+        """Add the tokens, and the ids of the labels that they hold."""
+        if isinstance(instances, Instances) and not self.unpacks and not self.given:
+            return batch
+        tokens = _tokens(instances)
+        columns = {"token": np.fromiter(tokens, object, len(tokens))}
+        for name in self.given:
+            observed = _observed(instances, name)
+            columns[name] = user_lists.number_given(observed, self.labels[name].ids)
+        for name, column in columns.items():
+            by_token = self.structure.position_kind == "token"
+            batch.columns[name] = column if by_token else column[batch["anchor"]]
+        return batch
+
+    def target(self, y: Any, batch: Batch) -> tuple[Target, int]:
+        """The target of a batch, and how many labels `y` gives, whether they were seen or not."""
+        columns = self._columns(y, batch, "y")
+        labels = chain.from_iterable(columns.values())
+        count = sum(isinstance(label, str | int | np.integer) for label in labels)
+        return _number(columns, self.labels), count
+
+    def restrict(self, batch: Batch, allowed: Any) -> None:
+        """Give the batch the masks of `allowed`, which is read as a partly known `y` is."""
+        columns = self._columns(allowed, batch, "allowed")
+        for name, column in columns.items():
+            unknown = set(user_lists.names_in(column)) - set(self.labels[name].names)
+            if unknown:
+                label = min(unknown, key=str)
+                raise ValueError(f"allowed names the label {label!r}, which the model lacks")
+        sizes = [len(self.labels[name].names) for name in self.predicted]
+        batch.masks = _number(columns, self.labels).as_masks(sizes)
+
+    def outputs(self, assignment: IntArray, batch: Batch) -> list[Any]:
+        """An assignment (sets, positions) in the form of `y`."""
+        columns = []
+        for name, ids in zip(self.predicted, assignment.tolist(), strict=True):
+            names = self.labels[name].names
+            columns.append([names[label] if label >= 0 else ABSENT for label in ids])
+        if len(columns) == 1:
+            return self.structure.write_y(columns[0], batch)
+        return self.structure.write_y(list(map(_joined, *columns)), batch)
+
+    def marginal_outputs(self, marginals: Sequence[FloatArray], batch: Batch) -> list[Any]:
+        """Each set's probabilities (positions, labels) as dicts, in the form of `y`."""
+        columns: list[list[Any]] = []
+        for name, table in zip(self.predicted, marginals, strict=True):
+            names = self.labels[name].names
+            columns.append([dict(zip(names, row, strict=True)) for row in table.tolist()])
+        items: list[Any] = columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
+        return self.structure.write_marginals(items, batch)
+
+    def _instances(self, X: Any) -> Instances | Sequence[Any]:
+        if isinstance(X, Instances):
+            return X
+        if self.structure.flat:
+            return [[token] for token in X]
+        return user_lists.as_instances(X)
+
+    def _lay_out(self, instances: Instances | Sequence[Any]) -> Batch:
+        layout = self.structure.lay_out(_lengths(instances))
+        if self.structure.position_kind != "token" and "anchor" not in layout.columns:
+            name = type(self.structure).__name__
+            raise ValueError(f'{name}.lay_out must give the column "anchor": a token a position')
+        return layout
+
+    def _columns(self, y: Any, batch: Batch, name: str) -> Columns:
+        try:
+            labels = self.structure.read_y(y, batch)
+        except ValueError as error:
+            raise (error if name == "y" else ValueError(f"{name}: {error}")) from None
+        if len(labels) != batch.size:
+            structure = type(self.structure).__name__
+            raise ValueError(f"{structure}.read_y gave {len(labels)} labels, not {batch.size}")
+        if len(self.predicted) == 1:
+            return {self.predicted[0]: labels}
+        rows = [self._split(label) for label in labels]
+        return {own: [row[index] for row in rows] for index, own in enumerate(self.predicted)}
+
+    def _split(self, label: Any) -> tuple[Any, ...]:
+        """A position's label in each of several sets."""
+        if label is None or label is ABSENT:
+            return (label,) * len(self.predicted)
+        if not isinstance(label, tuple) or len(label) != len(self.predicted):
+            raise ValueError(f"each label must be a tuple {self.predicted}, not {label!r}")
+        return label
+
+    def _including(
+        self, columns: Columns, instances: Instances | Sequence[Any]
+    ) -> dict[str, LabelSet]:
+        """The label sets with every name that the data holds, predicted or observed."""
+        grown = {}
+        for name, label_set in self.labels.items():
+            seen = columns.get(name, [])
+            if name in self.given:
+                seen = [*seen, *user_lists.names_given(_observed(instances, name))]
+            grown[name] = label_set.including(user_lists.names_in(seen))
+        return grown
+
+    def _gold(
+        self, encoder: Encoder, instances: Instances | Sequence[Any], layout: Batch
+    ) -> LabelIds:
+        """The labels that an encoder may count: one of the first set for each of its rows."""
+        assert layout.target is not None
+        gold: LabelIds = layout.target.labels[0].astype(np.int32)
+        if layout.weights is not None:
+            gold[layout.weights[layout.owners] == 0] = UNKNOWN
+        if encoder.position_kind == self.structure.position_kind:
+            return gold
+        by_token = np.full(_lengths(instances).sum(), UNKNOWN, np.int32)
+        by_token[layout["anchor"][gold >= 0]] = gold[gold >= 0]
+        return by_token
+
+    def _positioned(self, encoder: Encoder, batch: Batch, layout: Batch) -> Batch:
+        """An encoder's batch with a row for each position. Rows of tokens are read at anchors."""
+        if encoder.position_kind == "token" and self.structure.position_kind != "token":
+            anchors = layout["anchor"]
+            features = {name: matrix.take(anchors) for name, matrix in batch.features.items()}
+            columns = {name: column[anchors] for name, column in batch.columns.items()}
+            batch = Batch(layout.lengths, features, columns)
+        elif not np.array_equal(batch.lengths, layout.lengths):
+            raise ValueError(
+                f"{type(encoder).__name__} must make a row for each "
+                f"{self.structure.position_kind} of {type(self.structure).__name__}"
+            )
+        batch.columns |= layout.columns
+        return batch
+
+    def _only_matrix(self, encoder: Encoder, batch: Batch, layout: Batch) -> Features:
+        if len(batch.features) != 1:
+            raise ValueError(
+                f"a part's own encoder must make one matrix, but {type(encoder).__name__} "
+                f"makes {list(batch.features)}"
+            )
+        (matrix,) = self._positioned(encoder, batch, layout).features.values()
+        return matrix
+
+
+def _number(columns: Columns, labels: Mapping[str, LabelSet]) -> Target:
+    ids = []
+    possible = {}
+    for index, (name, column) in enumerate(columns.items()):
+        own_ids, own_possible = user_lists.number(column, labels[name].ids)
+        ids.append(own_ids)
+        if own_possible is not None:
+            possible[index] = own_possible
+    return Target(np.array(ids), possible)
+
+
+def _joined(*labels: Any) -> Any:
+    """A position's labels in several sets as a tuple, with None for a set that leaves it out."""
+    if all(label is ABSENT for label in labels):
+        return ABSENT
+    return tuple(None if label is ABSENT else label for label in labels)
+
+
+def _lengths(instances: Instances | Sequence[Any]) -> IntArray:
+    return instances.lengths if isinstance(instances, Instances) else lengths_of(instances)
+
+
+def _tokens(instances: Instances | Sequence[Any]) -> Sequence[Token]:
+    if isinstance(instances, Instances):
+        return instances.tokens()
+    return list(chain.from_iterable(instances))
+
+
+def _observed(instances: Instances | Sequence[Any], name: str) -> list[Label]:
+    """What each token holds under a label set's name."""
+    tokens = _tokens(instances)
+    for position, token in enumerate(tokens):
+        if not isinstance(token, Mapping) or name not in token:
+            sentence = offsets_of(_lengths(instances)).searchsorted(position, "right") - 1
+            raise ValueError(f"each token of sentence {sentence} must be a dict with {name!r}")
+    return [token[name] for token in tokens]

@@ -1,0 +1,45 @@
+"""Making a trained model small: dropping weak features, and rounding the others' weights."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from distrolearn.core.bound_part import Weights
+from distrolearn.core.encoder import Encoder
+from distrolearn.storage.quantisation import Quantised
+
+
+def compact_matrix(
+    encoder: Encoder,
+    matrix: str,
+    weights: Weights,
+    keys: Sequence[str],
+    threshold: float,
+    most: int | None,
+) -> Encoder:
+    """The encoder without the weak features of one matrix, whose rows leave `weights` too.
+
+    A feature stays if its weights' norm is over `threshold` and among the `most` largest. If the
+    encoder cannot drop features, nothing changes.
+
+    Args:
+        keys: Those of the weights that have a row for each feature of the matrix.
+    """
+    width = encoder.widths[matrix]
+    squares = np.zeros(width)
+    for key in keys:
+        rows = weights[key].reshape(width, math.prod(weights[key].shape[1:]))
+        squares += np.einsum("fd,fd->f", rows, rows)
+    kept = squares > threshold**2
+    if most is not None and most < width:
+        strongest_dropped = width - most - 1
+        kept &= squares > np.partition(squares, strongest_dropped)[strongest_dropped]
+
+    smaller = encoder.keeping(matrix, kept)
+    if smaller is None:
+        return encoder
+    for key in keys:
+        rounded = Quantised.of(weights[key].compress(kept, 0)).values()
+        weights[key] = rounded.astype(weights[key].dtype, copy=False)
+    return smaller

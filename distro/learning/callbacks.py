@@ -1,0 +1,139 @@
+"""What watches the training loop: dev scores, checkpoints and progress."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from distrolearn.base.output import check_output
+from distrolearn.base.types import PathLike
+from distrolearn.core.bound_part import Weights
+from distrolearn.learning.optimisers.base import State
+from distrolearn.learning.schedule import Epoch
+from distrolearn.storage import model_file
+
+Record = dict[str, float]
+"""The figures of one epoch: its number as "epoch", its mean "loss", and any dev "score"."""
+
+
+@dataclass
+class Run:
+    """All that training remembers, which is therefore all that a checkpoint holds.
+
+    Attributes:
+        state: The optimiser's.
+        best: The weights of the epoch with the highest "score" so far.
+    """
+
+    weights: Weights
+    state: State = field(default_factory=dict)
+    best: Weights | None = None
+    history: list[Record] = field(default_factory=list)
+    interrupted: bool = False
+
+
+class Callback:
+    """Is told how training goes. `done` is the share of all of it that is done."""
+
+    def on_start(self, run: Run) -> None:
+        """Called before the first epoch."""
+
+    def on_step(self, done: float) -> None:
+        """Called after each minibatch."""
+
+    def measure(self, epoch: Epoch, weights: Callable[[], Weights]) -> Record:
+        """Figures for the record of an epoch that has just ended, with these weights."""
+        return {}
+
+    def on_epoch(self, run: Run, done: float) -> None:
+        """Called once the epoch's record is the last in `run.history`."""
+
+
+class DevScore(Callback):
+    """Gives each epoch a "score", by which the loop keeps the best."""
+
+    def __init__(self, score: Callable[[Weights], float]) -> None:
+        self._score = score
+
+    def measure(self, epoch: Epoch, weights: Callable[[], Weights]) -> Record:
+        return {"score": self._score(weights())}
+
+
+class AfterStage(Callback):
+    """Adds figures to the record of each stage's last epoch, given the stage's index."""
+
+    def __init__(self, figures: Callable[[Weights, int], Record]) -> None:
+        self._figures = figures
+
+    def measure(self, epoch: Epoch, weights: Callable[[], Weights]) -> Record:
+        return self._figures(weights(), epoch.stage_index) if epoch.is_last_of_stage else {}
+
+
+class Checkpoint(Callback):
+    """Saves the run after each epoch, and with `resume` starts from a saved one.
+
+    Args:
+        identity: A digest of the data and settings, which a saved run must match.
+    """
+
+    def __init__(self, path: PathLike, *, resume: bool, identity: str) -> None:
+        from importlib.metadata import version
+
+        self._path = path
+        self._resume = resume
+        # An optimiser's state is no fixed format, so the release must match too.
+        self._identity = f"{version('distrolearn')} {identity}"
+
+    def on_start(self, run: Run) -> None:
+        check_output(self._path)
+        if not self._resume or not Path(self._path).exists():
+            return
+        saved = model_file.read(self._path)
+        if not is_checkpoint(saved) or saved.pop("identity") != self._identity:
+            raise ValueError(
+                f"{self._path}: this is no checkpoint of training on this data, with these "
+                "settings and this release: to start afresh, do not resume"
+            )
+        vars(run).update(saved)
+
+    def on_epoch(self, run: Run, done: float) -> None:
+        model_file.write(self._path, {"identity": self._identity, **vars(run)})
+
+
+def is_checkpoint(content: object) -> bool:
+    """Whether this, read from a model file, is what `Checkpoint` writes."""
+    return isinstance(content, dict) and "identity" in content
+
+
+class Monitor:
+    """Watches training. Override `advance` and `report` to show progress.
+
+    Args:
+        checkpoint: A file in which to keep the state of training after every epoch.
+        resume: Carry on from that file, if it exists, to the model that an unbroken run gives.
+    """
+
+    def __init__(self, *, checkpoint: PathLike | None = None, resume: bool = False) -> None:
+        if resume and checkpoint is None:
+            raise ValueError("resuming needs a checkpoint file")
+        self.checkpoint = checkpoint
+        self.resume = resume
+
+    def advance(self, done: float) -> None:
+        """Called after each minibatch, with the share of all training that is done."""
+
+    def report(self, record: Record) -> None:
+        """Called after each epoch with its number, its mean "loss" and any dev "score"."""
+
+
+class Progress(Callback):
+    """Keeps a monitor informed."""
+
+    def __init__(self, monitor: Monitor) -> None:
+        self._monitor = monitor
+
+    def on_step(self, done: float) -> None:
+        self._monitor.advance(done)
+
+    def on_epoch(self, run: Run, done: float) -> None:
+        self._monitor.advance(done)
+        self._monitor.report(run.history[-1])

@@ -1,0 +1,103 @@
+"""What one run of training is to solve: a model's loss on a data set."""
+
+import copy
+import math
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from distrolearn.base.arrays import cuts
+from distrolearn.base.errors import DivergenceError
+from distrolearn.base.types import IntArray
+from distrolearn.core.batch import Batch
+from distrolearn.core.bound_part import Weights
+from distrolearn.core.features import DenseFeatures, SparseFeatures
+from distrolearn.core.scorer import Scorer
+from distrolearn.learning.losses import Learner
+from distrolearn.structures.base import Structure
+
+CELLS_IN_A_BATCH = 1 << 25
+"""Bounds the memory of a step: 128 MB for each array of float32 as large as the tables."""
+
+_TAME_WEIGHT = 1e-3
+
+
+@dataclass(frozen=True)
+class Problem:
+    """All that stays the same from one stage of training to the next.
+
+    Attributes:
+        dropout: The share of features to leave out of each minibatch.
+    """
+
+    scorer: Scorer
+    structure: Structure
+    learner: Learner
+    data: Batch
+    dropout: float
+    seed: int
+
+    def __post_init__(self) -> None:
+        sizes = self.scorer.sizes
+        if not self.data.size:
+            raise ValueError("there is nothing to train on")
+        if not all(sizes):
+            raise ValueError("there is nothing to train on: no token has a label")
+        self.structure.check_sizes(sizes)
+        if self.data.target is None:
+            shape = (len(sizes), self.data.size)
+            raise ValueError(f"the batch's gold must hold label ids, in the shape {shape}")
+        self.data.target.check(sizes, self.data.size)
+
+    def fingerprint(self) -> list[object]:
+        """Enough of the data to tell it from other data, in a form that can be saved."""
+        data = self.data
+        assert data.target is not None
+        target = [data.target.labels, data.target.possible, data.target.counts, data.target.shares]
+        observed = [data.columns.get(name) for name in self.scorer.labels]
+        plain = DenseFeatures | SparseFeatures  # Others follow from the tokens and the encoder.
+        features = [matrix for matrix in data.features.values() if isinstance(matrix, plain)]
+        return [data.lengths, target, data.masks, data.weights, data.costs, observed, features]
+
+    def in_pieces(self, instances: IntArray) -> Iterator[Batch]:
+        """These instances in order, as batches of bounded size."""
+        positions = CELLS_IN_A_BATCH // self.scorer.cells
+        for start, stop in pairwise(cuts(self.data.lengths[instances], positions)):
+            yield self.data.take(instances[start:stop])
+
+    def fault(self, weights: Weights, instances: IntArray) -> ValueError:
+        """Why the loss of some of these instances is not finite.
+
+        Only a hard constraint keeps it so when the weights are made small.
+        """
+        tame = {
+            key: np.nan_to_num(array).clip(-_TAME_WEIGHT, _TAME_WEIGHT)
+            for key, array in weights.items()
+        }
+        done = 0
+        for batch in self.in_pieces(instances):
+            if self._breaks_a_constraint(tame, batch):
+                index = instances[done + self._first_to_break(tame, batch)]
+                return ValueError(f"the labels of instance {index} break a hard constraint")
+            done += len(batch.lengths)
+        return DivergenceError()
+
+    def _breaks_a_constraint(self, weights: Weights, batch: Batch) -> bool:
+        unweighted = copy.copy(batch)
+        unweighted.weights = None
+        graph, _ = self.scorer.forward(weights, unweighted)
+        if not all((table.scores < np.inf).all() for table in graph.tables):
+            return False
+        loss, _ = self.learner(self.structure, graph)
+        return not math.isfinite(loss)
+
+    def _first_to_break(self, weights: Weights, batch: Batch) -> int:
+        """Bisect for the shortest run of instances, from the first, that breaks one."""
+
+        def breaks(stop: int) -> bool:
+            return self._breaks_a_constraint(weights, batch.take(slice(0, stop)))
+
+        return bisect_left(range(1, len(batch.lengths)), True, key=breaks)

@@ -1,0 +1,71 @@
+"""A trained model pickles as its model file, so that a pickle promises no more than a file."""
+
+import inspect
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import Any, Self, SupportsIndex
+
+from distrolearn.aliases import Retired
+from distrolearn.storage import classes, model_file
+from distrolearn.storage.serialising import Reader, Writer, arguments_of, fitted_attributes
+
+
+class PicklesAsFile:
+    """The user's own objects within the model are left to pickle, which can name their code."""
+
+    @abstractmethod
+    def __sklearn_is_fitted__(self) -> bool:
+        """Whether it is trained, under the name by which scikit-learn asks."""
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        # A user's subclass may hold anything, and an untrained model has no file.
+        if not classes.is_built_in(type(self)) or not self.__sklearn_is_fitted__():
+            return super().__reduce_ex__(protocol)
+        others: list[object] = []
+        data = model_file.to_bytes(self, others)
+        in_file = {*arguments_of(self), *fitted_attributes(self)}
+        added = {
+            name: value
+            for name, value in vars(self).items()
+            if name not in in_file and not name.startswith("_")
+        }
+        return model_file.from_bytes, (data, others), added
+
+    def __copy__(self) -> Self:
+        """A shallow copy, as usual. Without this, `copy` would go through the file."""
+        copied = object.__new__(type(self))
+        vars(copied).update(self.__getstate__())
+        return copied
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self)
+
+    def __setstate__(self, state: Mapping[str, object]) -> None:
+        """Take plain attributes, which may be those of an earlier release."""
+        for name, value in state.items():
+            if not isinstance(value, Retired):
+                vars(self)[name] = _renewed(value)
+        _add_new_arguments(self)
+
+
+def _renewed(value: Any) -> Any:
+    """Built-in objects as their constructors make them today, without what they had cached."""
+    if type(value) is list:
+        return list(map(_renewed, value))
+    if type(value) is dict:
+        return {key: _renewed(item) for key, item in value.items()}
+    if isinstance(value, PicklesAsFile) or not classes.is_built_in(type(value)):
+        return value
+    _add_new_arguments(value)
+    others: list[object] = []
+    writer = Writer(others)
+    node = writer.write(value)
+    return Reader(writer.tensors, {}, others).read(node)
+
+
+def _add_new_arguments(value: object) -> None:
+    """Give an object the default of each argument that its release did not have."""
+    for kind in filter(classes.is_built_in, type(value).__mro__):
+        for name, parameter in inspect.signature(kind).parameters.items():
+            if parameter.default is not parameter.empty and not hasattr(value, name):
+                vars(value)[name] = parameter.default

@@ -1,0 +1,219 @@
+"""Objects as JSON and tensors, and back.
+
+An object is kept as its class's name, its constructor's arguments (read from the attributes of
+the same names) and its fitted attributes (those that end in an underscore). It is rebuilt by its
+constructor and then its `__post_load__` method, so all checks run before any kernel does. A name
+picks among the built-in classes and those that the caller hands over, and is never imported.
+"""
+
+import inspect
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from distrolearn.base.arrays import aligned_zeros
+from distrolearn.base.errors import MissingClassError, ModelFileError
+from distrolearn.base.types import Array
+from distrolearn.storage import classes
+from distrolearn.storage.quantisation import Quantised
+
+Node = Any
+"""A JSON value, in which every object is a tag that says what it stands for."""
+
+_NUMERIC_KINDS = "biuf"
+_ROWS_TO_TRY = 99  # Most arrays are seen not to be quantised from their first rows.
+
+
+def arguments_of(value: object) -> dict[str, Any]:
+    """The constructor's arguments, read from the attributes of the same names."""
+    kind = type(value)
+    arguments = {}
+    for name, parameter in inspect.signature(kind).parameters.items():
+        if parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL):
+            continue
+        if not hasattr(value, name):
+            raise ValueError(
+                f"cannot save {kind.__name__}: keep its argument {name} as self.{name}"
+            )
+        arguments[name] = getattr(value, name)
+    return arguments
+
+
+def fitted_attributes(value: object) -> dict[str, Any]:
+    """The attributes that training sets: by scikit-learn's convention, those that end in `_`."""
+    attributes = getattr(value, "__dict__", {})
+    return {name: attributes[name] for name in sorted(attributes) if _is_fitted(name)}
+
+
+class Writer:
+    """Turns values into nodes, and gathers their arrays in `tensors`.
+
+    Args:
+        others: If given, it gathers whatever is not built in, for pickle to keep as it is.
+    """
+
+    def __init__(self, others: list[object] | None = None) -> None:
+        self.tensors: dict[str, Array] = {}
+        self._others = others
+
+    def write(self, value: object) -> Node:
+        """The node of a value."""
+        if isinstance(value, np.generic):
+            value = value.item()
+        match value:
+            case None | str() | int() | float():
+                return value
+            case os.PathLike() if self._others is None:
+                return os.fspath(value)
+            case bytes():
+                return {"bytes": self._array(np.frombuffer(value, np.uint8))}
+            case np.ndarray() if value.dtype.kind in _NUMERIC_KINDS:
+                return self._array(np.require(value, value.dtype.newbyteorder("="), "C"))
+            case list() | range() | np.ndarray():
+                return [self.write(item) for item in value]
+            case tuple():
+                return {"tuple": self.write(list(value))}
+            case frozenset():
+                return {"frozenset": self.write(sorted(value, key=repr))}
+            case set():
+                return {"set": self.write(sorted(value, key=repr))}
+            case Mapping():
+                return {"dict": [self.write(list(pair)) for pair in value.items()]}
+        return self._object(value)
+
+    def _object(self, value: object) -> Node:
+        kind = type(value)
+        built_in = classes.is_built_in(kind)
+        if not built_in and self._others is not None:
+            self._others.append(value)
+            return {"other": len(self._others) - 1}
+        _check_storable(kind)
+        return {
+            "class" if built_in else "user": kind.__name__,
+            "arguments": {name: self.write(own) for name, own in arguments_of(value).items()},
+            "fitted": {name: self.write(own) for name, own in fitted_attributes(value).items()},
+        }
+
+    def _array(self, array: Array) -> Node:
+        """Keep numbers in less space, if that loses nothing."""
+        name = str(len(self.tensors))
+        with np.errstate(over="ignore", invalid="ignore"):
+            quantised = _exactly_quantised(array)
+            if quantised is None:
+                self.tensors[name] = _narrowest(array)
+                return {"array": name, "dtype": array.dtype.name}
+        self.tensors[name] = quantised.digits
+        self.tensors[f"{name}e"] = quantised.exponents
+        return {"digits": name, "exponents": f"{name}e"}
+
+
+class Reader:
+    """Undoes a `Writer`.
+
+    Args:
+        own_classes: The user's classes that a node may name, by name.
+        others: What the writer gathered for pickle.
+    """
+
+    def __init__(
+        self,
+        tensors: Mapping[str, Array],
+        own_classes: Mapping[str, type],
+        others: Sequence[object] = (),
+    ) -> None:
+        self._tensors = tensors
+        self._own_classes = own_classes
+        self._others = others
+
+    def read(self, node: Node) -> Any:
+        """The value of a node."""
+        match node:
+            case None | str() | int() | float():
+                return node
+            case [*items]:
+                return [self.read(item) for item in items]
+            case {"bytes": array}:
+                return self.read(array).tobytes()
+            case {"array": name, "dtype": dtype} if np.dtype(dtype).kind in _NUMERIC_KINDS:
+                array = aligned_zeros(self._tensors[name].shape, dtype)
+                array[...] = self._tensors[name]
+                return array
+            case {"digits": digits, "exponents": exponents}:
+                return Quantised(self._tensors[digits], self._tensors[exponents]).values()
+            case {"tuple": items}:
+                return tuple(map(self.read, items))
+            case {"set": items}:
+                return set(map(self.read, items))
+            case {"frozenset": items}:
+                return frozenset(map(self.read, items))
+            case {"dict": pairs}:
+                return dict(map(self.read, pairs))
+            case {"class": name}:
+                return self._object(_built_in_class(name, node["arguments"]), node)
+            case {"user": name} if name in self._own_classes:
+                return self._object(self._own_classes[name], node)
+            case {"user": name}:
+                raise MissingClassError(name)
+            case {"other": index} if self._others:
+                return self._others[index]
+        raise ValueError(f"it holds the unknown item {str(node)[:60]}")
+
+    def _object(self, kind: type, node: Node) -> object:
+        value = kind(**{name: self.read(item) for name, item in node["arguments"].items()})
+        for name, item in node["fitted"].items():
+            if not _is_fitted(name):
+                raise ValueError(f"{kind.__name__} has no fitted attribute {name}")
+            vars(value)[name] = self.read(item)
+        if hasattr(value, "__post_load__"):
+            value.__post_load__()
+        return value
+
+
+def _is_fitted(name: str) -> bool:
+    return name.endswith("_") and not name.startswith("_")
+
+
+def _built_in_class(name: str, arguments: Mapping[str, Node]) -> type:
+    kind = classes.find_built_in(name)
+    if kind is None:
+        raise ModelFileError(f"this release has no class {name!r:.60}: upgrade distrolearn")
+    if unknown := arguments.keys() - inspect.signature(kind).parameters.keys():
+        raise ModelFileError(
+            f"in this release, {name} has no setting {min(unknown)!r:.60}: upgrade distrolearn"
+        )
+    return kind
+
+
+def _check_storable(kind: type[Any]) -> None:
+    """Refuse what would be saved without a word and could then not be opened as it was."""
+    ours = any(base.__module__.startswith("distrolearn.") for base in kind.__mro__)
+    if not ours and not inspect.isfunction(kind.__init__):
+        raise ValueError(f"cannot save a {kind.__name__}: a model file holds data and never code")
+    for parameter in inspect.signature(kind).parameters.values():
+        if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+            raise ValueError(
+                f"cannot save {kind.__name__}: its constructor must take each argument by name, "
+                f"but takes {parameter}"
+            )
+
+
+def _exactly_quantised(array: Array) -> Quantised | None:
+    if array.dtype != np.float32 or array.ndim < 2:
+        return None
+    first_rows = array[:_ROWS_TO_TRY]
+    if not np.array_equal(Quantised.of(first_rows).values(), first_rows):
+        return None
+    quantised = Quantised.of(array)
+    return quantised if np.array_equal(quantised.values(), array) else None
+
+
+def _narrowest(array: Array) -> Array:
+    """The array in the narrowest dtype that holds it exactly."""
+    if array.dtype == np.float32 and array.ndim:
+        half = array.astype(np.float16)
+        return half if np.array_equal(half, array) else array
+    if array.dtype.kind == "i" and array.size and array.min() >= 0:
+        return array.astype(np.min_scalar_type(array.max()))
+    return array

@@ -1,0 +1,130 @@
+"""The k best outputs of any structure, from its argmax alone (Lawler 1972).
+
+Once an output is taken, the rest are split into disjoint sets by the first position at which they
+differ from it. The next best output is the best of some such set.
+"""
+
+import heapq
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from distrolearn.base.types import BoolArray, FloatArray, IntArray, LabelIds
+from distrolearn.core.graph import Graph, Table
+
+
+class KBest(NamedTuple):
+    """The best `assignments` (k, sets, positions) of one instance, and their `scores` (k,)."""
+
+    assignments: LabelIds
+    scores: FloatArray
+
+
+class Search(Protocol):
+    """What is used of a `Structure`."""
+
+    def argmax(self, graph: Graph) -> tuple[LabelIds, FloatArray]: ...
+
+    def score_assignment(self, graph: Graph, assignment: IntArray) -> FloatArray: ...
+
+
+@dataclass
+class _Subset:
+    """The outputs that have only `allowed` labels, and leave no `required` position off.
+
+    Attributes:
+        allowed: For each set, (positions, labels) booleans.
+        required: (sets, positions) booleans.
+    """
+
+    allowed: list[BoolArray]
+    required: BoolArray
+
+    def copy(self) -> "_Subset":
+        return _Subset([mask.copy() for mask in self.allowed], self.required.copy())
+
+
+def k_best_by_partition(structure: Search, graph: Graph, k: int) -> KBest:
+    """The k best outputs of a graph of one instance, at about k searches for each position."""
+    solver = _Solver(structure, graph)
+    positions = graph.batch.size
+    allowed = [np.ones((positions, size), np.bool_) for size in graph.sizes]
+    subsets = iter([_Subset(allowed, np.zeros((len(graph.sizes), positions), np.bool_))])
+    queue: list[tuple[float, int, LabelIds, _Subset]] = []
+    arrivals = count()  # Breaks ties, so that arrays are never compared.
+    found: list[tuple[float, LabelIds]] = []
+    while len(found) < k:
+        for subset in subsets:
+            best = solver.best(subset)
+            if best is not None:
+                score = float(structure.score_assignment(graph, best)[0])
+                heapq.heappush(queue, (-score, next(arrivals), best, subset))
+        if not queue:
+            break
+        negated_score, _, best, subset = heapq.heappop(queue)
+        found.append((-negated_score, best))
+        subsets = _without(best, subset, solver)
+    found.sort(key=lambda pair: -pair[0])  # An approximate search may find a better one later.
+    assignments = np.array([assignment for _, assignment in found], np.int32)
+    shape = (len(found), len(graph.sizes), positions)
+    return KBest(assignments.reshape(shape), np.array([score for score, _ in found]))
+
+
+class _Solver:
+    """Finds the best output in a subset.
+
+    A table can forbid a label, but cannot forbid a position to be off. A bonus that outweighs all
+    other scores does that, and float64 keeps those scores apart beneath it.
+    """
+
+    def __init__(self, structure: Search, graph: Graph) -> None:
+        tables = [table._replace(scores=table.scores.astype(np.float64)) for table in graph.tables]
+        self._structure = structure
+        self._graph = replace(graph, tables=tables, dtype=np.dtype(np.float64), memo={})
+        self._spread = 1.0  # More than any two outputs can differ by.
+        for table in tables:
+            largest = np.abs(table.scores[np.isfinite(table.scores)]).max(initial=0)
+            self._spread += 2 * largest * len(graph.positions(table))
+
+    def best(self, subset: _Subset, wanted: BoolArray | None = None) -> LabelIds | None:
+        """The subset's best output, or one with as many `wanted` positions on as can be."""
+        bonus = subset.required * self._spread
+        if wanted is not None:  # All of these together must count for less than a required one.
+            bonus = bonus * (wanted.sum() + 1) + wanted * self._spread
+        tables = [
+            Table(np.where(mask, bonus[index, :, None], -np.inf), (index,))
+            for index, mask in enumerate(subset.allowed)
+        ]
+        assignment, (score,) = self._structure.argmax(self._graph.plus(tables))
+        if score == -np.inf or (assignment[subset.required] < 0).any():
+            return None
+        return assignment
+
+
+def _without(output: LabelIds, subset: _Subset, solver: _Solver) -> Iterator[_Subset]:
+    """Disjoint subsets that hold all of `subset` but this output."""
+    rest = subset.copy()
+    for index, position in np.argwhere(output >= 0).tolist():
+        label = output[index, position]
+        differing = rest.copy()
+        differing.allowed[index][position, label] = False
+        yield differing
+        rest.allowed[index][position] = False
+        rest.allowed[index][position, label] = True
+        rest.required[index, position] = True
+
+    # What is left has all of the output's labels, and differs only by having more positions on.
+    off = output < 0
+    while off.any():
+        larger = solver.best(rest, wanted=off)
+        if larger is None or not (larger[off] >= 0).any():
+            return
+        index, position = np.argwhere(off & (larger >= 0))[0]
+        differing = rest.copy()
+        differing.required[index, position] = True
+        yield differing
+        rest.allowed[index][position] = False
+        off[index, position] = False
