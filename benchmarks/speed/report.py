@@ -1,4 +1,4 @@
-"""A run of the benchmark: its sections in order, the machine, and the targets."""
+"""A run of the benchmark: its sections in order, and the machine."""
 
 import logging
 import os
@@ -16,7 +16,6 @@ from llvmlite.binding import get_host_cpu_name
 
 from distrolearn.benchmarks import gpu
 from distrolearn.benchmarks.speed import files, parsing, search, stages, starting, sweeps, tagging
-from distrolearn.benchmarks.speed.goals import goals
 from distrolearn.benchmarks.speed.peers import UDPipe, train_udpipe
 from distrolearn.benchmarks.speed.workload import Tables, Workload
 
@@ -89,7 +88,6 @@ def measure(
                 tables |= SECTIONS[name](work)
             except OSError as error:  # A full disk must not cost the minutes already measured.
                 work.skipped[name] = f"it failed: {error}"
-    tables |= goals(tables)
     tables["skipped"] = [{"what": what, "why": why} for what, why in work.skipped.items()]
     found = {name: rows for name, rows in tables.items() if rows}
     return {**machine(), "seconds": time.perf_counter() - start, **found}

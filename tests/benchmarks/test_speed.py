@@ -8,7 +8,6 @@ from typer.testing import CliRunner
 
 from distrolearn import Tagger
 from distrolearn.benchmarks.speed import decoders, files, report, search, stages, timing, workload
-from distrolearn.benchmarks.speed.goals import goals
 from distrolearn.benchmarks.speed.parsing import attachment
 from distrolearn.benchmarks.speed.peers import PEERS
 from distrolearn.cli.app import app
@@ -91,7 +90,6 @@ def test_a_users_corpus_is_measured_and_drawn(tmp_path, monkeypatch, ending):
     assert len(found["nanoseconds_a_token"]) == 6
     assert found["model_size"][0]["mb"] < found["model_size"][1]["mb"]
     assert "parser" in {row["what"] for row in found["skipped"]}
-    assert "targets" not in found  # They belong to the standard corpora.
     assert "Tagging mine" in plot.read_text()
 
 
@@ -157,30 +155,6 @@ def test_bad_flags_are_refused_before_any_work(arguments, message, tmp_path, mon
 def test_help_names_every_section():
     text = CliRunner().invoke(app, ["bench", "--help"]).stdout
     assert all(name in text for name in report.SECTIONS)
-
-
-def test_each_figure_is_held_against_its_own_target():
-    peer = {"system": "CRFsuite", "ours_times_faster": 20}
-    gpu = {"distrolearn, CPU": 3, "batched PyTorch": 25, "pytorch-crf": 90}
-    found = goals(
-        {
-            "tagging": [
-                {"corpus": name, **peer} for name in ("en_ewt upos", "hu_szeged upos+feats")
-            ],
-            "model_size": [
-                {"corpus": "en_ewt upos", "mb": mb, "accuracy": accuracy}
-                for mb, accuracy in ((3, 0.95), (30, 0.951), (6, 0.94))
-            ],
-            "gpu": [
-                {"labels": 17, "sentences": 256, "system": name, "ours_times_faster": ratio}
-                for name, ratio in gpu.items()
-            ],
-        }
-    )
-    targets = [(row["ratio"], row["target"], row["met"]) for row in found["targets"]]
-    assert targets == [(20, 15, True), (20, 60, False), (25, 20, True)]
-    limits = [(round(row["measured"], 3), row["met"]) for row in found["limits"]]
-    assert limits == [(0.1, False), (0.5, True)]
 
 
 def test_attachment_ignores_subtypes():
