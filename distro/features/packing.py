@@ -132,11 +132,11 @@ class Packed(Instances):
 
 def pack(X: Sentences | Packed) -> Packed:
     """Pack a list of sentences. All tokens must be of the kind that the first is."""
-    if isinstance(X, Packed):
-        return X
     if type(X) is list and len(X) == 1 and type(X[0]) is list:  # One sentence, at the least cost.
         tokens = X[0]
         lengths: IntArray = np.array([len(tokens)], np.int64)
+    elif isinstance(X, Packed):
+        return X
     else:
         sentences = as_instances(X)
         tokens = list(chain.from_iterable(sentences))

@@ -10,13 +10,15 @@ import numpy as np
 from distrolearn.base.strings import split_packed
 from distrolearn.base.types import FloatArray, Label, LabelIds, Token
 from distrolearn.base.validation import Whole
+from distrolearn.core.encoder import Encoder
 from distrolearn.core.graph import Graph
-from distrolearn.core.part import Part
+from distrolearn.core.part import Part, matrix_name
 from distrolearn.estimators.tagger.lattice import Lattice, NoPathError
 from distrolearn.estimators.tagger.tagset import Tagset
 from distrolearn.features.packing import Packed, pack
 from distrolearn.features.tags import Tags
 from distrolearn.features.tokens.encoder import TokenEncoder
+from distrolearn.features.tokens.word_templates import WordTemplates
 from distrolearn.model import Model
 from distrolearn.parts.emission import Emission
 from distrolearn.parts.transition import Transition
@@ -115,8 +117,10 @@ def _contributions(
 ) -> Iterator[Contribution]:
     """The terms of the difference between the scores of two paths (tokens,)."""
     for index, (part, table) in enumerate(zip(model.parts, graph.tables, strict=True)):
-        if type(part) is Emission and part.features == "sparse":
-            yield from _by_feature(model, model.weights_[f"{index}.core"], text, best, rival)
+        encoder = _encoder_of(model, part, index)
+        if type(part) is Emission and isinstance(encoder, TokenEncoder | WordTemplates):
+            weights = model.weights_[f"{index}.core"]
+            yield from _by_feature(encoder, weights, model.vectors(), text, best, rival)
             continue
         for site, positions in enumerate(graph.positions(table)):
             chosen = best[positions]
@@ -128,14 +132,24 @@ def _contributions(
                 yield Contribution(name, int(positions[-1]), lead)
 
 
+def _encoder_of(model: Model, part: Part, index: int) -> Encoder | None:
+    """The encoder whose first matrix the part of this index reads."""
+    if part.features == "sparse":
+        return model.encoder
+    return model.part_encoders_.get(str(matrix_name(part, index)))
+
+
 def _by_feature(
-    model: Model, weights: FloatArray, text: Packed, best: LabelIds, rival: LabelIds
+    encoder: TokenEncoder | WordTemplates,
+    weights: FloatArray,
+    vectors: FloatArray,
+    text: Packed,
+    best: LabelIds,
+    rival: LabelIds,
 ) -> Iterator[Contribution]:
     """What each feature of an emission with these weights (features, dimension) adds."""
-    assert isinstance(model.encoder, TokenEncoder)
-    vectors = model.vectors()
     differing = np.flatnonzero(best != rival)
-    by_token = model.encoder.features_at(text, differing)
+    by_token = encoder.features_at(text, differing)
     for position, features in zip(differing.tolist(), by_token, strict=True):
         direction = vectors[best[position]] - vectors[rival[position]]
         leads: dict[str, float] = defaultdict(float)  # Two features may share a name.

@@ -77,7 +77,7 @@ class TokenEncoder(Encoder):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self.__post_init__()
+        self.__post_init__()  # An old pickle holds its kind as a phrase.
 
     def __repr__(self) -> str:
         settings = "" if self.templates is None else f"templates={list(self.templates)}"

@@ -1,5 +1,6 @@
 """A small feature set, against features that are spelled out in plain Python."""
 
+import pickle
 from collections import Counter
 
 import numpy as np
@@ -7,7 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from distrolearn import WordTemplates, WordTrait
+from distrolearn import Chain, Emission, Model, Tagger, Transition, WordTemplates, WordTrait, load
+from distrolearn.datasets import read_tagged
+from distrolearn.datasets.sample import sample_path
 from distrolearn.features.packing import pack
 from distrolearn.storage import model_file
 
@@ -160,3 +163,61 @@ def test_a_file_whose_names_do_not_match_is_refused(tmp_path):
     model_file.write(tmp_path / "file", encoder)
     with pytest.raises(ValueError, match="do not match their names"):
         model_file.read(tmp_path / "file")
+
+
+def flips(count, seed):
+    """Each tag repeats the one before, or flips it at "not": no emission can learn that."""
+    generator = np.random.default_rng(seed)
+    X, y = [], []
+    for _ in range(count):
+        words = generator.choice(["not", "so"], 12).tolist()
+        is_odd = np.cumsum([word == "not" for word in words]) % 2
+        X.append(["yes", *words])
+        y.append(["on", *("off" if odd else "on" for odd in is_odd)])
+    return X, y
+
+
+def in_a_model(parts):
+    return Model([Emission(), Transition(), *parts], Chain(), learner="crf")
+
+
+def in_a_tagger(parts):
+    return Tagger(parts=parts, dropout=0.0)
+
+
+@pytest.mark.parametrize("make", [in_a_model, in_a_tagger])
+def test_a_transition_learns_from_its_own_features_and_is_saved(make, tmp_path):
+    X, y = flips(200, 0)
+    test = flips(50, 1)
+    assert make([]).fit(X, y).score(*test) < 0.8
+
+    negation = WordTemplates("negates", traits={"negates": InList({"not", "never"})})
+    model = make([Transition(features=negation, rate=10)]).fit(X, y)
+    assert model.score(*test) > 0.97
+    model.save(tmp_path / "model")
+    for copy in load(tmp_path / "model", parts=[InList]), pickle.loads(pickle.dumps(model)):
+        assert copy.predict(test[0]) == model.predict(test[0])
+        assert copy.predict([[], ["yes", "so", "never", "so"]]) == [[], ["on", "on", "off", "off"]]
+
+
+@pytest.mark.parametrize("make", [in_a_model, in_a_tagger])
+def test_max_features_bounds_what_a_part_adds_to_the_file(make, tmp_path):
+    X, y = read_tagged(sample_path())
+    own = Transition(features=WordTemplates("lower", min_count=1, max_features=50))
+    sizes = []
+    for parts in [], [own]:
+        make(parts).fit(X, y).save(tmp_path / "model")
+        sizes.append((tmp_path / "model").stat().st_size)
+    tags = len({tag for tags in y for tag in tags})
+    assert 0 < sizes[1] - sizes[0] < 50 * tags**2 * 4 + 10_000
+
+
+def test_an_explanation_names_a_parts_own_features():
+    birds = WordTemplates("bird", traits={"bird": InList({"owl", "hen", "jay"})})
+    X = [["owl"], ["hen"], ["fox"], ["rat"]] * 5
+    tagger = Tagger(parts=[Emission(features=birds)]).fit(X, [["B"], ["B"], ["M"], ["M"]] * 5)
+    explanation = tagger.explain(["jay"], 0)
+    scores = {feature: score for feature, _, score in explanation.contributions}
+    assert explanation.tag == "B"
+    assert scores["bird=True"] > 0
+    assert sum(scores.values()) == pytest.approx(explanation.margin, abs=1e-3)
