@@ -1,16 +1,18 @@
 """Prediction from file to file, and the peak memory of whole commands."""
 
 import filecmp
+from collections.abc import Sequence
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from distrolearn import Parser, Tagger, load
+from distrolearn import Parser, Tagger
 from distrolearn.benchmarks.scaling import _command, write_corpus
 from distrolearn.benchmarks.speed.timing import Call, Row, race
 from distrolearn.benchmarks.speed.workload import Sentences, Tables, Workload
 from distrolearn.datasets.formats.tagged import read_chunks
+from distrolearn.files.plugins import Plugins
 from distrolearn.scaling import predict_files
 
 
@@ -56,11 +58,14 @@ def memory(work: Workload) -> Tables:
     return {"peak_memory": rows}
 
 
-def own_model(work: Workload, model_file: Path, source: Path, encoding: str) -> Tables:
+def own_model(
+    work: Workload, model_file: Path, source: Path, encoding: str, plugin: Sequence[str] = ()
+) -> Tables:
     """`predict` with a user's model of any kind, on a file of theirs."""
     if not source.is_file():
         raise ValueError(f"{source}: there is no such file. It is read many times, so no pipe.")
-    model, rows = load(model_file), []
+    model = Plugins.load(plugin).open_model(model_file)
+    rows = []
     timings = race(_predictions(model, source, work.folder, encoding=encoding), wall=True)
     tokens = None
     if isinstance(model, Tagger | Parser):
@@ -72,7 +77,8 @@ def own_model(work: Workload, model_file: Path, source: Path, encoding: str) -> 
         if tokens:
             row |= timing.speed(tokens)
         if find_spec("resource"):
-            flags = "--encoding", encoding, "--jobs", threads
+            flags = ["--encoding", encoding, "--jobs", threads]
+            flags += [f"--plugin={name}" for name in plugin]
             row["peak_mb"] = _command("predict", model_file, source, *flags)["peak_mb"]
         rows.append(row | {"agrees": _same_output(work.folder, threads)})
     return {"your_model": rows}

@@ -56,6 +56,7 @@ def measure(
     udpipe: Path | None = None,
     fit_udpipe: bool = False,
     own: tuple[Path, Path] | None = None,
+    plugin: Sequence[str] = (),
 ) -> dict[str, Any]:
     """Run these sections, by default all, and return the machine and then the tables by name.
 
@@ -63,6 +64,7 @@ def measure(
         data: A corpus, or a folder of them. By default, the bundled sample.
         udpipe: A UDPipe model of the treebank, which is first trained if `fit_udpipe`.
         own: A user's model and a file for it. Without `data`, no section runs unless named.
+        plugin: The files or modules that define that model's own classes.
     """
     for name in sections:
         if name not in SECTIONS:
@@ -81,7 +83,7 @@ def measure(
             sections = [name for name in SECTIONS if data or name != "assembly"]  # It compiles.
         _prepare_udpipe(work, udpipe, fit_udpipe, wanted=bool({"tagging", "parser"} & {*sections}))
         if own:
-            tables |= files.own_model(work, *own, encoding)
+            tables |= files.own_model(work, *own, encoding, plugin)
         for name in dict.fromkeys(sections):
             _log.info("Measuring %s, after %.0f s", name, time.perf_counter() - start)
             try:

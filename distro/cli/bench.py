@@ -27,6 +27,7 @@ def bench(
     source: Annotated[
         Path | None, Option("--input", metavar="FILE", help="What your model is to predict.")
     ] = None,
+    plugin: options.Plugin = None,
     udpipe: Annotated[
         Path | None, Option(metavar="FILE", help="A UDPipe model trained on the treebank.")
     ] = None,
@@ -63,6 +64,7 @@ def bench(
         report = measure(
             sections, data=Path(data) if data else None, label=label, encoding=encoding,
             udpipe=udpipe, fit_udpipe=fit_udpipe, own=(model, source) if model and source else None,
+            plugin=plugin or (),
         )  # fmt: skip
         show(report, as_json=as_json)
         if figure:

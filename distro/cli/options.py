@@ -24,6 +24,10 @@ Label = Annotated[
     str | None,
     Option(metavar="COLUMN", help="The tags: upos, xpos, feats, upos+feats, misc:KEY or a number."),
 ]
+Plugin = Annotated[
+    list[str] | None,
+    Option(metavar="FILE_OR_MODULE", help="Python code that defines your own classes. Repeatable."),
+]
 Inputs = Annotated[str | None, Option(metavar="N[,N...]", help="Columns to read besides the word.")]
 
 

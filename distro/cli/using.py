@@ -64,6 +64,7 @@ def predict(
         bool,
         Option("--keep", help='Keep the tags in the input, and predict only those that are "_".'),
     ] = False,
+    plugin: options.Plugin = None,
     jobs: options.Jobs = 1,
     scheduler: Scheduler = None,
     encoding: options.Encoding = "utf-8",
@@ -77,7 +78,7 @@ def predict(
         predict_files(
             model, sources or "-", output, client=client, n_jobs=jobs, progress=note,
             encoding=encoding, format=format, label=label, inputs=inputs, confidence=confidence,
-            k_best=k_best, keep=keep,
+            k_best=k_best, keep=keep, plugin=plugin or (),
         )  # fmt: skip
 
 

@@ -17,7 +17,7 @@ from distrolearn.base.types import PathLike
 from distrolearn.estimators.base import Estimator
 from distrolearn.files.adapter import FileAdapter, ReadOptions, with_split
 from distrolearn.files.kinds import adapter_for
-from distrolearn.loading import load
+from distrolearn.files.plugins import Plugins
 from distrolearn.scaling import folders
 from distrolearn.storage import model_file as storage
 
@@ -37,6 +37,7 @@ def predict_files(
     files: PathLike | Iterable[PathLike],
     output: PathLike,
     *,
+    plugin: PathLike | Iterable[PathLike] = (),
     client: "Client | None" = None,
     n_jobs: int | None = None,
     progress: Callable[[str], object] | None = None,
@@ -49,6 +50,7 @@ def predict_files(
         files: Input files and folders. "-" is standard input.
         output: A file for one input file, or "-" for standard output. Otherwise a folder, in
             which each output takes its input's name, and finished ones are skipped.
+        plugin: The files or modules that define the model's own classes.
         client: Work on this Dask cluster. Only this process reads and writes files.
         n_jobs: Without a client, the number of threads; -1 for all cores.
         progress: Takes a line of text for each file in an output folder.
@@ -60,7 +62,8 @@ def predict_files(
         raise ValueError("there are no inputs")
     protected = [os.fspath(model)] if isinstance(model, str | os.PathLike) else []
     reading = ReadOptions(jobs=count_jobs(n_jobs), **flags)
-    task = adapter_for(load(protected[0]) if protected else model, reading)
+    plugins = Plugins.load(plugin)
+    task = adapter_for(plugins.open_model(protected[0]) if protected else model, reading)
     if folders.wants_folder(sources, output, reads_folders=task.reads_folders):
         pairs = folders.pair_up(sources, output, protected)
         return _fill_folder(task, pairs, output, client, progress or (lambda line: None))
