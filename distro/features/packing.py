@@ -103,8 +103,9 @@ class Packed(Instances):
     @property
     def kind(self) -> TokenKind:
         """What each token is."""
-        vector_size = 0 if self.vectors is None else self.vectors.shape[1]
-        return _kind_of(len(self.columns), vector_size)
+        if self.vectors is not None:
+            return _kind_of(len(self.columns), self.vectors.shape[1])
+        return PLAIN_WORD if len(self.columns) == 1 else _kind_of(len(self.columns), 0)
 
     def tokens(self) -> Sequence[Token]:
         """The tokens end to end: those that the user gave, or else words or tuples of strings."""

@@ -23,6 +23,7 @@ _FOLDS = 10  # Each is described by a lexicon that has not seen it.
 _LARGEST_FOLD = 1 << 19  # In tokens. This bounds the memory that the keys of one take.
 _COMMON_WORDS = 50_000  # A trained model keeps the summed weights of this many words.
 
+_NO_COLUMNS = np.empty((0, 0), np.uint64)  # Making one would show on one sentence a call.
 _PADDING = Term(-2, -2, -2)
 # A file's numbers are held to these, which lie well past any use.
 _MOST_INPUTS = 10_000
@@ -183,9 +184,11 @@ class WordFeatures:
         return SparseFeatures(bundles, members, singles, prepared.common)
 
     def _column_keys(self, text: Packed) -> Keys:
-        """(tokens, inputs)."""
+        """(tokens, inputs), or with no inputs an array that has no rows either."""
         if len(text.columns) != self.inputs + 1:
             raise ValueError(f"each token needs a word and {self.inputs} inputs")
+        if not self.inputs:
+            return _NO_COLUMNS
         keys = np.empty((text.size, self.inputs), np.uint64)
         for index in range(self.inputs):
             keys[:, index], _ = hash_strings(text.columns[index + 1], text.size)
