@@ -327,7 +327,8 @@ class Model(PicklesAsFile):
     ) -> Batcher:
         predicted = predicted_sets(self.parts, self.labels)
         given = tuple(sorted({name for part in self.parts for name in part.given}))
-        has_own_code = not all(is_built_in(type(own)) for own in [*self.parts, self.structure])
+        pieces = [*self.parts, self.structure, encoder, *part_encoders.values()]
+        has_own_code = not all(is_built_in(type(piece)) for piece in pieces)
         return Batcher(
             self.structure, labels, predicted, given, encoder, part_encoders, unpacks=has_own_code
         )

@@ -9,7 +9,7 @@ from distrolearn.core.batch import Batch
 
 
 class Instances(ABC):
-    """Instances in some compact form, which `Model` hands to its encoders as they are.
+    """Instances in some compact form, which `Model` hands to built-in encoders as they are.
 
     Attributes:
         lengths: (instances,) int64, the number of tokens in each.
@@ -46,6 +46,7 @@ class Encoder(ABC):
         """An encoder with these settings that knows the features of `X`, and `X` as a batch.
 
         Args:
+            X: A list of instances, each a list of tokens. For `Multiclass` each has one token.
             gold: (positions,) label ids, negative where there is none.
             extend: Keep what this encoder knows, with each feature's number unchanged.
         """

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from distrolearn.base.arrays import lengths_of, offsets_of
+from distrolearn.base.arrays import lengths_of, offsets_of, split_by_lengths
 from distrolearn.base.types import FloatArray, IntArray, Label, LabelIds, Token
 from distrolearn.core import user_lists
 from distrolearn.core.batch import Batch
@@ -16,6 +16,7 @@ from distrolearn.core.features import Features
 from distrolearn.core.labels import LabelSet
 from distrolearn.core.targets import UNKNOWN, Target
 from distrolearn.core.user_lists import ABSENT
+from distrolearn.storage.classes import is_built_in
 from distrolearn.structures.base import Structure
 
 Columns = dict[str, list[Any]]
@@ -30,8 +31,8 @@ class Batcher:
         predicted: The label sets in `y`. With several, each label is a tuple.
         given: The label sets that tokens hold.
         part_encoders: Those that parts have for themselves, by the names of their matrices.
-        unpacks: Whether to give the column "token" to compact `Instances` too. That takes time,
-            and only a user's own code reads it.
+        unpacks: Whether to unpack compact `Instances` into tokens. That takes time, and only a
+            user's own code needs it.
     """
 
     structure: Structure
@@ -52,7 +53,8 @@ class Batcher:
         layout.weights = user_lists.instance_weights(sample_weight, len(layout.lengths))
 
         def learned(encoder: Encoder) -> tuple[Encoder, Batch]:
-            return encoder.learn(instances, self._gold(encoder, instances, layout), extend=extend)
+            gold = self._gold(encoder, instances, layout)
+            return encoder.learn(self._as_read_by(encoder, instances), gold, extend=extend)
 
         encoder, batch = learned(self.encoder)
         batch = self._positioned(encoder, batch, layout)
@@ -68,12 +70,13 @@ class Batcher:
     def encode(self, X: Any) -> Batch:
         """Instances as a batch."""
         instances = self._instances(X)
-        batch = self.encoder.encode(instances)
+        batch = self.encoder.encode(self._as_read_by(self.encoder, instances))
         if self.part_encoders or self.structure.position_kind != "token":
             layout = self._lay_out(instances)
             batch = self._positioned(self.encoder, batch, layout)
             for name, own in self.part_encoders.items():
-                batch.features[name] = self._only_matrix(own, own.encode(instances), layout)
+                own_batch = own.encode(self._as_read_by(own, instances))
+                batch.features[name] = self._only_matrix(own, own_batch, layout)
         return self.with_columns(batch, instances)
 
     def with_columns(self, batch: Batch, instances: Instances | Sequence[Any]) -> Batch:
@@ -133,6 +136,12 @@ class Batcher:
         if self.structure.flat:
             return [[token] for token in X]
         return user_lists.as_instances(X)
+
+    def _as_read_by(self, encoder: Encoder, instances: Instances | Sequence[Any]) -> Any:
+        """A user's encoder gets lists, also where a tagger or a file gives a compact form."""
+        if self.unpacks and isinstance(instances, Instances) and not is_built_in(type(encoder)):
+            return split_by_lengths(list(instances.tokens()), instances.lengths)
+        return instances
 
     def _lay_out(self, instances: Instances | Sequence[Any]) -> Batch:
         layout = self.structure.lay_out(_lengths(instances))

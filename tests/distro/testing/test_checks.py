@@ -195,6 +195,7 @@ def test_joint_features_is_the_flattened_outer_product():
         Chain(),
         Chain(order=2),
         Chain(order=2, candidates=3),
+        Chain(order=2, candidates=2),
         FactorGraph(),
         FactorGraph(method="enumerate"),
     ],
@@ -246,6 +247,16 @@ class Narrow(Chain):
         return super().outputs(graph)[:1]
 
 
+class Repetitive(Chain):
+    def k_best(self, graph, k):
+        return [(labels[[0] * len(scores)], scores) for labels, scores in super().k_best(graph, k)]
+
+
+class Modest(Boastful):
+    def is_exact(self, graph):
+        return False
+
+
 class Picky(Chain):
     def check(self, parts):
         raise ValueError
@@ -262,6 +273,8 @@ class Picky(Chain):
         (Careless, "order 2"),
         (Wide, "not int32"),
         (Narrow, "against enumeration"),
+        (Repetitive, "k_best repeats"),
+        (Modest, "the score of argmax's labels"),
         (Picky, "no graph"),
     ],
 )

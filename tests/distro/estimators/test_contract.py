@@ -1,0 +1,174 @@
+"""What every ready-made model promises."""
+
+import copy
+import pickle
+from typing import Any, NamedTuple
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+
+import distrolearn
+from distrolearn import HLRE, LRE, Classifier, Estimator, Monitor, Parser, Tagger, load
+from distrolearn.base.errors import Interrupted
+from distrolearn.datasets import family_tree, grammar_sentences
+from distrolearn.estimators import KINDS
+from distrolearn.storage import model_file
+
+
+class Case(NamedTuple):
+    """An untrained estimator, the arguments of its `fit`, and an input to `predict`."""
+
+    estimator: Estimator
+    data: tuple[Any, ...]
+    questions: list[Any]
+
+    def fitted(self, **options):
+        return clone(self.estimator).fit(*self.data, **options)
+
+    def answers(self, estimator):
+        return list(estimator.predict(self.questions))
+
+
+WORDS = [["the", "owl", "slept"], ["mice", "hid"]] * 6
+TREES = [
+    [("DET", 2, "det"), ("NOUN", 3, "nsubj"), ("VERB", 0, "root")],
+    [("NOUN", 2, "nsubj"), ("VERB", 0, "root")],
+] * 6
+TAGS = [[tag for tag, _, _ in tree] for tree in TREES]
+TEXTS = [" ".join(words) for words in WORDS]
+CASES = {
+    "tagger": Case(Tagger(epochs=4), (WORDS, TAGS), [["the", "mice", "hid"]]),
+    "parser": Case(Parser(epochs=4), (WORDS, TREES), [["the", "mice", "hid"]]),
+    "classifier": Case(Classifier(epochs=4), (TEXTS, ["bird", "rodent"] * 6), ["an owl"]),
+    "lre": Case(LRE(restarts=1, committee=1), (family_tree(),), [("Colin", "father", "?")]),
+    "hlre": Case(HLRE(dim=12, restarts=1), (grammar_sentences(6),), grammar_sentences(6)),
+}
+
+
+class Watching(Monitor):
+    """Presses Ctrl-C once it has seen so many epochs."""
+
+    def __init__(self, stop_after=None, **options):
+        super().__init__(**options)
+        self.stop_after = stop_after
+        self.progress = []
+        self.records = []
+
+    def advance(self, done):
+        self.progress.append(done)
+
+    def report(self, record):
+        self.records.append(record)
+        if len(self.records) == self.stop_after:
+            raise KeyboardInterrupt
+
+
+@pytest.fixture(scope="module", params=KINDS)
+def case(request):
+    return CASES[request.param]
+
+
+@pytest.fixture(scope="module")
+def fitted(case):
+    return case.fitted()
+
+
+def content_of(estimator):
+    return model_file.to_bytes(estimator)
+
+
+def test_every_exported_estimator_is_a_kind():
+    exported = [getattr(distrolearn, name) for name in distrolearn.__all__]
+    classes = [kind for kind in exported if isinstance(kind, type) and issubclass(kind, Estimator)]
+    assert {kind.__name__.lower() for kind in classes} == {*KINDS, "estimator"}
+
+
+def test_the_constructor_only_keeps_its_arguments(case):
+    kind = type(case.estimator)
+    markers = {name: object() for name in kind().get_params()}
+    assert vars(kind(**markers)) == kind().set_params(**markers).get_params() == markers
+    assert repr(kind(seed=3)) == f"{kind.__name__}(seed=3)"
+    with pytest.raises(ValueError, match="no setting 'colour'"):
+        kind().set_params(colour="red")
+
+
+def test_an_untrained_one_says_so_and_pickles(case, tmp_path):
+    untrained = pickle.loads(pickle.dumps(case.estimator))
+    assert untrained.get_params() == case.estimator.get_params()
+    with pytest.raises(ValueError, match="not trained"):
+        untrained.predict(case.questions)
+    with pytest.raises(ValueError, match="not trained"):
+        untrained.score(*case.data)
+    with pytest.raises(ValueError, match="not trained"):
+        untrained.save(tmp_path / "model")
+
+
+@pytest.mark.parametrize("setting", [{"seed": -1}, {"dim": 0}], ids=str)
+def test_a_bad_setting_is_named_and_nothing_is_kept(case, setting):
+    estimator = clone(case.estimator).set_params(**setting)
+    with pytest.raises(ValueError, match=next(iter(setting))):
+        estimator.fit(*case.data)
+    assert vars(estimator) == estimator.get_params()
+
+
+def test_it_learns_its_training_data_and_keeps_its_settings(case, fitted):
+    assert fitted.score(*case.data) > 0.9
+    assert fitted.get_params() == case.estimator.get_params()
+    assert list(fitted.predict([])) == []
+
+
+def test_a_failed_fit_leaves_it_as_it_was(case, fitted):
+    other = copy.copy(fitted)
+    with pytest.raises(ValueError, match=r"nothing to train on|two labels"):
+        other.fit(*[[] for _ in case.data])
+    assert content_of(other) == content_of(fitted)
+
+
+def test_fitting_again_gives_the_same_model_and_leaves_the_data_alone(case, fitted):
+    data = copy.deepcopy(case.data)
+    assert content_of(copy.copy(fitted).fit(*data)) == content_of(fitted)
+    assert data == case.data
+    reseeded = clone(case.estimator).set_params(seed=1).fit(*data)
+    assert not np.array_equal(reseeded.model_.vectors(), fitted.model_.vectors())
+
+
+def test_it_is_saved_whole(case, fitted, tmp_path):
+    fitted.save(tmp_path / "model")
+    loaded = load(tmp_path / "model")
+    assert case.answers(loaded) == case.answers(fitted)
+    assert content_of(loaded) == (tmp_path / "model").read_bytes()
+
+
+def test_it_pickles_as_its_model_file(case, fitted):
+    noted = copy.copy(fitted)
+    noted.note = "the user's own"
+    pickled = pickle.dumps(noted)
+    assert content_of(fitted) in pickled
+    assert len(pickled) < len(content_of(fitted)) + 200
+    assert case.answers(pickle.loads(pickled)) == case.answers(fitted)
+    assert pickle.loads(pickled).note == noted.note
+
+
+def test_progress_rises_to_one_and_epochs_are_reported(case):
+    monitor = Watching()
+    case.fitted(monitor=monitor)
+    assert (np.diff([0, *monitor.progress]) > -1e-9).all()
+    assert monitor.progress[-1] == 1
+    assert monitor.records
+    assert (np.diff([0, *(record["epoch"] for record in monitor.records)]) > 0).all()
+    assert all(np.isfinite(record["loss"]) for record in monitor.records)
+
+
+def test_ctrl_c_keeps_a_model_and_resuming_gives_the_unbroken_one(case, fitted, tmp_path):
+    checkpoint = tmp_path / "checkpoint"
+    stopped = clone(case.estimator)
+    with pytest.raises(Interrupted):
+        stopped.fit(*case.data, monitor=Watching(stop_after=1, checkpoint=checkpoint))
+    stopped.save(tmp_path / "model")
+    assert len(case.answers(load(tmp_path / "model"))) == len(case.questions)
+
+    resumed, unbroken = Watching(checkpoint=checkpoint, resume=True), Watching()
+    assert content_of(case.fitted(monitor=resumed)) == content_of(fitted)
+    assert content_of(case.fitted(monitor=unbroken)) == content_of(fitted)
+    assert resumed.records == unbroken.records[1:]
