@@ -30,6 +30,7 @@ _MODULES = {
     "cli.parser": "cli.train.parser",
     "cli.tagger": "cli.train.tagger",
     "cli.training": "cli.train.running",
+    "cli.using": "cli.predict",
     "core.arrays": "base.arrays",
     "core.constraints": "parts.constraints",
     "core.narrowing": "storage.quantisation",
@@ -130,6 +131,8 @@ _MODULES = {
 
 # Names that were changed, or that did not move with the rest of their module.
 _NAMES = {
+    "cli.printing.plain": "base.strings.printable",
+    "cli.using.evaluate": "cli.evaluate.evaluate",
     "core.batch.Answers": "core.batch_arguments.Answers",
     "core.batch.OFF": "core.targets.OFF",
     "core.batch.Shortlist": "core.batch_arguments.Shortlist",

@@ -8,29 +8,42 @@ import os
 import sys
 
 from distrolearn.base.errors import SettingError, is_interrupt
+from distrolearn.base.strings import printable
+
+# A shell's status for a process that SIGINT or SIGPIPE ended.
+_INTERRUPTED = 130
+_BROKEN_PIPE = 141
 
 
 def main() -> None:
     """Run a command. Bad input ends in one line on standard error, never a traceback."""
-    from distrolearn.cli.app import app
-    from distrolearn.cli.printing import plain
-
     if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal may lack a letter of some label.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        try:
-            app(prog_name="distrolearn")
-        finally:
-            sys.stdout.flush()  # At exit, a closed pipe or a full disk would print a traceback.
+        _run()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or exit flushes again.
-        sys.exit(141)
+        sys.exit(_BROKEN_PIPE)
     except (ValueError, OSError, ImportError, MemoryError, SystemError) as error:
         if is_interrupt(error):
-            sys.exit(130)
-        message = str(error) or "out of memory"
-        if isinstance(error, OSError) and error.filename:
-            message = f"{error.filename}: {error.strerror}"
-        if isinstance(error, SettingError):
-            message += f" (--{error.setting.replace('_', '-')})"
-        sys.exit(f"error: {plain(message)}")
+            sys.exit(_INTERRUPTED)
+        sys.exit(f"error: {printable(_message(error))}")
+
+
+def _run() -> None:
+    from distrolearn.cli.app import app
+    from distrolearn.files.plugin_errors import locating_errors
+
+    try:
+        with locating_errors():
+            app(prog_name="distrolearn")
+    finally:
+        sys.stdout.flush()  # At exit, a closed pipe or a full disk would print a traceback.
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    if isinstance(error, SettingError):
+        return f"{error} (--{error.setting.replace('_', '-')})"
+    return str(error) or "out of memory"

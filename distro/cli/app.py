@@ -1,16 +1,15 @@
 """The tree of commands."""
 
+from importlib import import_module
+
 import typer
 
-from distrolearn.cli import bench, demo, explain, inspect, reproduce, search, using
-from distrolearn.cli.train import classifier, hlre, lre, parser, tagger
+from distrolearn.cli import bench, demo, evaluate, explain, inspect, predict, reproduce, search
+from distrolearn.estimators import KINDS
 
 train = typer.Typer(help="Train a model and save it.", no_args_is_help=True)
-train.command("tagger")(tagger.train)
-train.command("classifier")(classifier.train)
-train.command("parser")(parser.train)
-train.command("lre")(lre.train)
-train.command("hlre")(hlre.train)
+for kind in (*KINDS, "model"):
+    train.command(kind)(import_module(f"distrolearn.cli.train.{kind}").train)
 
 app = typer.Typer(
     help="Structured prediction with learned label vectors and compiled inference.",
@@ -20,8 +19,8 @@ app = typer.Typer(
 )
 app.command()(demo.demo)
 app.add_typer(train, name="train")
-app.command()(using.predict)
-app.command()(using.evaluate)
+app.command()(predict.predict)
+app.command()(evaluate.evaluate)
 app.command()(explain.explain)
 app.command()(inspect.inspect)
 app.command()(search.search)

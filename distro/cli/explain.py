@@ -17,21 +17,23 @@ def explain(
     ],
     position: Annotated[int, Option(metavar="N", help="The token to explain, counted from 0.")] = 0,
     top: Annotated[int, Option(min=0, metavar="N", help="How many features to list.")] = 15,
+    plugin: options.Plugin = None,
     as_json: options.Json = False,
 ) -> None:
     """Show what each feature adds to one word's tag against the runner-up."""
-    from distrolearn import load
     from distrolearn.files.adapter import ReadOptions
     from distrolearn.files.kinds import adapter_for
-    from distrolearn.files.tagger import TaggerAdapter
+    from distrolearn.files.plugins import Plugins
+    from distrolearn.files.sequences import SequenceAdapter
 
     announce_compiling()
-    task = adapter_for(load(model), ReadOptions())
-    if not isinstance(task, TaggerAdapter):
-        raise ValueError(f"{model}: explain needs a tagger, not a {type(task.model).__name__}")
-    found = task.model.explain(task.tokens(words), position)
+    loaded = Plugins.load(plugin).open_model(model)
+    adapter = adapter_for(loaded, ReadOptions())
+    if not isinstance(adapter, SequenceAdapter):
+        raise ValueError(f"{model}: explain needs a tagger, not {adapter.model_phrase()}")
+    explanation = adapter.explain(adapter.tokens(words), position)
     if as_json:
-        rows = [each._asdict() for each in found.contributions]
-        show(asdict(found) | {"contributions": rows}, as_json=True)
+        rows = [contribution._asdict() for contribution in explanation.contributions]
+        show(asdict(explanation) | {"contributions": rows}, as_json=True)
     else:
-        print("\n".join(found.lines(top)))
+        print("\n".join(explanation.lines(top)))

@@ -1,8 +1,11 @@
 """The flags that several commands share."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from typer import Argument, Option
+
+from distrolearn.base.errors import DataError
 
 ModelFile = Annotated[str, Argument(metavar="MODEL", help="A saved model.")]
 TrainFiles = Annotated[list[str], Argument(metavar="TRAIN...", help="Files to learn from.")]
@@ -29,8 +32,26 @@ Plugin = Annotated[
     Option(metavar="FILE_OR_MODULE", help="Python code that defines your own classes. Repeatable."),
 ]
 Inputs = Annotated[str | None, Option(metavar="N[,N...]", help="Columns to read besides the word.")]
+Part = Annotated[
+    list[str] | None, Option(metavar="NAME", help="Add the plugin's part of this name. Repeatable.")
+]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Work on a Dask cluster, such as tcp://host:8786.")
+]
 
 
 def number_or_word(text: str) -> Any:
     """The value of a flag such as --dim, which the model checks."""
     return int(text) if text.isdecimal() else text
+
+
+def check_not_swapped(model: str, sources: Sequence[str]) -> None:
+    """Say so if the model was given after its input. A long list of inputs is not searched."""
+    from distrolearn.datasets.opening import is_model_file
+
+    if is_model_file(model):
+        return
+    for source in sources[:2]:
+        if is_model_file(source):
+            cause = f"this is not a distrolearn model, but {source} is; are the arguments swapped?"
+            raise DataError(model, 1, cause)

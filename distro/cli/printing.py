@@ -5,17 +5,22 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-_ROWS_SHOWN = 40
+from distrolearn.base.strings import printable
 
+Row = Mapping[str, object]
 
-def plain(text: object) -> str:
-    """The text on one line, with control characters spelled out."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+_LONGEST_TABLE = 80  # A longer one is cut,
+_ROWS_OF_A_CUT_TABLE = 40  # and to well below that, so that "and 1 more" is never said.
+_WIDTH_OFF_A_TERMINAL = 120
+_LARGE_NUMBER = 100  # From here up, decimals are noise.
+# The keys of two columns that have no heading.
+_NAME = ""
+_VALUE = " "
 
 
 def note(text: str) -> None:
     """Say something on standard error."""
-    print(plain(text), file=sys.stderr)
+    print(printable(text), file=sys.stderr)
 
 
 def announce_compiling() -> None:
@@ -25,12 +30,12 @@ def announce_compiling() -> None:
     class Listener(event.Listener):  # type: ignore[misc]
         said = False
 
-        def on_start(self, _: Any) -> None:
+        def on_start(self, _: object) -> None:
             if not self.said:
                 self.said = True
                 note("Compiling kernels for this machine. They are kept, so later runs start fast.")
 
-        def on_end(self, _: Any) -> None:
+        def on_end(self, _: object) -> None:
             pass
 
     event.register("numba:compile", Listener())
@@ -41,54 +46,70 @@ def show(report: Mapping[str, Any], *, as_json: bool = False) -> None:
     if as_json:
         print(json.dumps(report))
         return
-    simple = {key: value for key, value in report.items() if not _is_table(value)}
-    _print_table(None, [{"": key.replace("_", " "), " ": v} for key, v in simple.items()], False)
-    for key, value in report.items():
-        if isinstance(value, Mapping) and value:
-            nested = all(isinstance(row, Mapping) for row in value.values())
-            rows = [{"": name, **(row if nested else {" ": row})} for name, row in value.items()]
-            _print_table(key, rows, nested)
-        elif _is_table(value):
-            _print_table(key, value, True)
+    tables = {key: value for key, value in report.items() if _is_table(value)}
+    values = {key.replace("_", " "): report[key] for key in report if key not in tables}
+    _print_table(None, _pairs(values), header=False)
+    for title, table in tables.items():
+        if not isinstance(table, Mapping):
+            _print_table(title, table, header=True)
+        elif all(isinstance(row, Mapping) for row in table.values()):
+            _print_table(title, [{_NAME: name, **row} for name, row in table.items()], header=True)
+        else:
+            _print_table(title, _pairs(table), header=False)
 
 
-def _is_table(value: Any) -> bool:
-    return isinstance(value, Mapping) or (
-        isinstance(value, list) and all(isinstance(row, Mapping) for row in value)
-    )
+def _is_table(value: object) -> bool:
+    if isinstance(value, list):
+        return all(isinstance(row, Mapping) for row in value)
+    return isinstance(value, Mapping)
 
 
-def _cell(value: Any) -> str:
-    if isinstance(value, float):
-        return f"{value:.4f}" if abs(value) < 100 else f"{value:,.0f}"
-    if isinstance(value, Mapping):
-        return ", ".join(f"{plain(key)} {_cell(item)}" for key, item in value.items())
-    if isinstance(value, list | tuple):
-        return ", ".join(map(_cell, value))
-    if isinstance(value, int) and not isinstance(value, bool):
-        return f"{value:,}"
-    return "-" if value is None else plain(value)
+def _pairs(values: Row) -> list[Row]:
+    return [{_NAME: name, _VALUE: value} for name, value in values.items()]
 
 
-def _print_table(title: str | None, rows: Sequence[Mapping[str, Any]], header: bool) -> None:
+def _cell(value: object) -> str:
+    match value:
+        case None:
+            return "-"
+        case bool():
+            return str(value)
+        case int():
+            return f"{value:,}"
+        case float():
+            return f"{value:.4f}" if abs(value) < _LARGE_NUMBER else f"{value:,.0f}"
+        case Mapping():
+            return ", ".join(f"{printable(key)} {_cell(item)}" for key, item in value.items())
+        case list() | tuple():
+            return ", ".join(map(_cell, value))
+    return printable(value)
+
+
+def _heading(key: str) -> str:
+    return printable(key).replace("_", " ")
+
+
+def _print_table(title: str | None, rows: Sequence[Row], *, header: bool) -> None:
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
     if not rows:
         return
-    console = Console(highlight=False, width=None if sys.stdout.isatty() else 120)
     table = Table(box=None, show_header=header, pad_edge=False)
     keys = list(dict.fromkeys(key for row in rows for key in row))
     for key in keys:
         numeric = header and all(isinstance(row.get(key) or 0, int | float) for row in rows)
-        heading = Text(plain(key).replace("_", " "))
-        table.add_column(heading, justify="right" if numeric else "left", overflow="fold")
-    shown = rows if len(rows) <= 2 * _ROWS_SHOWN else rows[:_ROWS_SHOWN]
+        table.add_column(
+            Text(_heading(key)), justify="right" if numeric else "left", overflow="fold"
+        )
+    shown = rows if len(rows) <= _LONGEST_TABLE else rows[:_ROWS_OF_A_CUT_TABLE]
     for row in shown:
         table.add_row(*(Text(_cell(row.get(key))) for key in keys))
+
+    console = Console(highlight=False, width=None if sys.stdout.isatty() else _WIDTH_OFF_A_TERMINAL)
     if title:
-        console.print(Text("\n" + plain(title[0].upper() + title[1:]).replace("_", " "), "bold"))
+        console.print(Text("\n" + _heading(title[0].upper() + title[1:]), "bold"))
     console.print(table)
-    if shown is not rows:
+    if len(shown) < len(rows):
         console.print(f"and {len(rows) - len(shown):,} more, which --json lists")

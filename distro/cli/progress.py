@@ -1,7 +1,7 @@
 """A progress bar and a line for each epoch, on standard error."""
 
 import time
-from typing import Any, Self
+from typing import Self
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
@@ -10,15 +10,20 @@ from distrolearn.learning.callbacks import Monitor, Record
 
 
 class ProgressMonitor(Monitor):
-    """Shows training while it is entered as a context."""
+    """Shows training while it is entered as a context.
 
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
+    Attributes:
+        epochs: How many have ended.
+    """
+
+    def __init__(self, *, checkpoint: str | None = None, resume: bool = False) -> None:
+        super().__init__(checkpoint=checkpoint, resume=resume)
         columns = "Training", BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
         console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
         self._bar = Progress(*columns, console=console, redirect_stdout=False)
-        self._task = self._bar.add_task("", total=1.0)
-        self._start, self._best = time.perf_counter(), (float("-inf"), 0)
+        self._bar_id = self._bar.add_task("", total=1.0)
+        self._start = time.perf_counter()
+        self._dev_scores: list[tuple[float, int]] = []  # Each with its epoch.
         self.epochs = 0
 
     def __enter__(self) -> Self:
@@ -31,19 +36,21 @@ class ProgressMonitor(Monitor):
     def advance(self, done: float) -> None:
         if not self._bar.live.is_started:  # Not before, so that an error in a file stands alone.
             self._bar.start()
-        self._bar.update(self._task, completed=done)
+        self._bar.update(self._bar_id, completed=done)
 
     def report(self, record: Record) -> None:
         self.epochs += 1
         line = f"epoch {record['epoch']:>3.0f}   loss {record['loss']:9.4f}"
         if "score" in record:
             line += f"   dev {record['score']:.4f}"
-            self._best = max(self._best, (record["score"], int(record["epoch"])))
+            self._dev_scores.append((record["score"], int(record["epoch"])))
         self._bar.console.print(line)
 
     @property
     def summary(self) -> str:
         """The time taken and the epoch kept, to follow the model's name."""
-        score, epoch = self._best
-        kept = f" (epoch {epoch}, dev {score:.4f})" if epoch and not self.resume else ""
-        return f"{kept} after {time.perf_counter() - self._start:.1f} s"
+        taken = f" after {time.perf_counter() - self._start:.1f} s"
+        if self.resume or not self._dev_scores:  # A resumed run may keep an epoch not seen here.
+            return taken
+        score, epoch = max(self._dev_scores)
+        return f" (epoch {epoch}, dev {score:.4f}){taken}"

@@ -1,21 +1,31 @@
 """`search`."""
 
-from collections.abc import Callable
-from typing import Annotated, Any
+from collections.abc import Callable, Mapping
+from typing import Annotated
 
 from typer import Argument, Option
 
 from distrolearn.cli import options
 from distrolearn.cli.printing import note, show
-from distrolearn.cli.using import Scheduler, client_of
+from distrolearn.cli.scheduler import client_of
 
 Values = Annotated[
     list[str] | None, Option(metavar="A,B...", help="Values to try, each as `train` takes it.")
 ]
 
+_CONVERTERS: dict[str, Callable[[str], object]] = {
+    "dim": options.number_or_word,
+    "learner": options.number_or_word,
+    "epochs": options.number_or_word,
+    "l2": float,
+    "margin": float,
+    "dropout": float,
+    "seed": int,
+}
+
 
 def search(
-    kind: Annotated[str, Argument(metavar="KIND", help="tagger, classifier or parser.")],
+    kind: Annotated[str, Argument(metavar="KIND", help="Such as tagger, classifier or parser.")],
     files: Annotated[list[str], Argument(metavar="TRAIN...", help="One file for each corpus.")],
     dev: Annotated[
         list[str] | None, Option(metavar="FILE", help="Held-out data, once for each corpus.")
@@ -32,42 +42,69 @@ def search(
     seed: Values = None,
     label: options.Label = None,
     inputs: options.Inputs = None,
+    plugin: options.Plugin = None,
+    part: options.Part = None,
     as_json: options.Json = False,
     jobs: Annotated[int, Option("--jobs", "-j", help="Processes to use; -1 for all cores.")] = -1,
-    scheduler: Scheduler = None,
+    scheduler: options.Scheduler = None,
     encoding: options.Encoding = "utf-8",
     format: options.Format = None,
 ) -> None:
     """Train with every combination of settings, and rank them on held-out data."""
     from distrolearn.files.adapter import ReadOptions
+    from distrolearn.files.plugins import Plugins
     from distrolearn.scaling import corpora, searching
 
-    estimator = corpora.untrained(kind, label=label, inputs=inputs)
-    grid = _grid(options.number_or_word, dim=dim, learner=learner, epochs=epochs)
-    grid |= _grid(float, l2=l2, margin=margin, dropout=dropout) | _grid(int, seed=seed)
-    points, held_out = searching.combinations(estimator, grid), corpora.dev_files(files, dev or [])
-    targets = corpora.model_files(files, output, [*files, *held_out]) if output else []
+    plugins = Plugins.load(plugin)
+    estimator = corpora.untrained(kind, label=label, inputs=inputs, parts=plugins.parts(part))
+    grid = _grid(
+        dim=dim, learner=learner, epochs=epochs, l2=l2, margin=margin, dropout=dropout, seed=seed
+    )
+    points = searching.combinations(estimator, grid)
+    dev_files = corpora.dev_files(files, dev or [])
+    model_files = []
+    if output:
+        model_files = corpora.model_files(files, output, [*files, *dev_files, *plugins.files])
+
     with client_of(scheduler) as client:
-        reading = ReadOptions(encoding=encoding, format=format)
-        pairs = zip(files, held_out, strict=True)
-        data = [corpora.read_corpus(estimator, *pair, reading) for pair in pairs]
-        rankings = searching.rank(data, points, client, jobs, bool(output), note)
-    named = zip(files, rankings, strict=True)
-    rows = [{"corpus": name, **row} for name, ranking in named for row in ranking.rows()]
-    show({"trials": rows, "best": rows[:: len(points)]}, as_json=as_json)
-    for target, ranking in zip(targets, rankings, strict=False):
+        read_options = ReadOptions(encoding=encoding, format=format)
+        data = [
+            corpora.read_corpus(kind, estimator, train_file, dev_file, read_options)
+            for train_file, dev_file in zip(files, dev_files, strict=True)
+        ]
+        rankings = searching.rank(
+            data,
+            points,
+            plugins=plugins,
+            client=client,
+            n_jobs=jobs,
+            keep_models=bool(output),
+            progress=note,
+        )
+
+    trials = []
+    best = []
+    for name, ranking in zip(files, rankings, strict=True):
+        rows = [{"corpus": name, **row} for row in ranking.rows()]
+        trials += rows
+        best.append(rows[0])
+    show({"trials": trials, "best": best}, as_json=as_json)
+    for path, ranking in zip(model_files, rankings, strict=False):
         if ranking.model is not None:
-            ranking.model.save(target)
-            note(f"Saved {target}.")
+            ranking.model.save(path)
+            note(f"Saved {path}.")
 
 
-def _grid(convert: Callable[[str], Any], **flags: list[str] | None) -> dict[str, list[Any]]:
+def _grid(**flags: list[str] | None) -> Mapping[str, list[object]]:
+    """The distinct values of each flag that is given, once or several times."""
     grid = {}
     for name, given in flags.items():
-        if given:
-            text = ",".join(given)
-            try:
-                grid[name] = list(dict.fromkeys(convert(each.strip()) for each in text.split(",")))
-            except ValueError:
-                raise ValueError(f"--{name} takes numbers with commas, not {text!r}") from None
+        if not given:
+            continue
+        text = ",".join(given)
+        try:
+            values = [_CONVERTERS[name](value.strip()) for value in text.split(",")]
+        except ValueError:
+            raise ValueError(f"--{name} takes numbers with commas, not {text!r}") from None
+        grid[name] = list(dict.fromkeys(values))
     return grid

@@ -1,17 +1,20 @@
-"""What the command line does with a trained model and files."""
+"""What a model must be able to do with files, for the command line to run it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
-from distrolearn.base.threads import count_jobs, in_order
+from distrolearn.base.types import Report
 from distrolearn.datasets import treebanks
+from distrolearn.metrics.labels import LabelMetrics
+
+_COMMON_FLAGS = ("encoding", "format", "jobs")
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """The flags of `predict` and `evaluate`. A task reads those that it lists in `flags`."""
+    """The flags of `predict` and `evaluate`. An adapter reads those that it lists in `flags`."""
 
     encoding: str = "utf-8"
     format: str | None = None
@@ -25,39 +28,80 @@ class ReadOptions:
 
 
 class FileAdapter(ABC):
-    """A model at work on files. Reports are dicts of plain JSON values."""
+    """A trained model at work on files. Each subclass has its own types of model and of chunk.
 
-    flags: tuple[str, ...] = ()
-    reads_folders = False  # Whether a folder is one input, as a classifier's corpus is.
+    Attributes:
+        flags: The options that it reads, besides those that all adapters do.
+        reads_folders: Whether a folder is one input, as a classifier's corpus is.
+    """
 
-    def __init__(self, model: Any, reading: ReadOptions) -> None:
-        self.model, self.reading = model, reading
-        for name, value in vars(reading).items():
-            used = name in ("encoding", "format", "jobs", *self.flags)
-            if not used and value != getattr(ReadOptions(), name):
-                flag = name.replace("_", "-")
-                raise ValueError(f"--{flag} does not apply to a {type(model).__name__} model")
+    flags: ClassVar[tuple[str, ...]] = ()
+    reads_folders: ClassVar[bool] = False
+
+    def __init__(self, model: Any, options: ReadOptions) -> None:
+        self.model = model
+        self.options = options
+        for name, default in vars(ReadOptions()).items():
+            if name not in (*_COMMON_FLAGS, *self.flags) and getattr(options, name) != default:
+                raise self.not_applicable(f"--{name.replace('_', '-')}")
 
     @abstractmethod
     def chunks(self, path: str) -> Iterator[Any]:
-        """The file in pieces of bounded size, which can be sent to threads and processes."""
+        """The file in chunks of bounded size, which can be sent to threads and processes."""
 
     @abstractmethod
-    def answer(self, chunk: Any) -> bytes:
-        """The output for one piece."""
+    def predict(self, chunk: Any) -> bytes:
+        """The output for one chunk."""
 
     @abstractmethod
-    def evaluate(self, path: str) -> dict[str, Any]:
+    def evaluate(self, path: str) -> Report:
         """Scores against a file with gold labels."""
 
-    def predict(self, path: str) -> Iterator[bytes]:
-        """The output for a file, in order."""
-        return in_order(self.answer, self.chunks(path), count_jobs(self.reading.jobs))
+    def not_applicable(self, flag: str) -> ValueError:
+        """The refusal of a flag that means nothing for this model."""
+        return ValueError(f"{flag} does not apply to {self.model_phrase()}")
+
+    def model_phrase(self) -> str:
+        """What a message calls the model."""
+        return f"a {type(self.model).__name__} model"
+
+
+class LabelAdapter(FileAdapter):
+    """An adapter whose scores come from counts of gold labels against predicted ones."""
+
+    @abstractmethod
+    def metrics(self, path: str) -> LabelMetrics:
+        """The counts for a file with gold labels."""
+
+    def report(self, metrics: LabelMetrics) -> Report:
+        """The scores that these counts give."""
+        return metrics.report()
+
+    def evaluate(self, path: str) -> Report:
+        return self.report(self.metrics(path))
+
+
+class Searchable(ABC):
+    """An adapter that can also read its estimator's training data, as `search` needs.
+
+    Attributes:
+        settings: Where `train` departs from the estimator's own defaults.
+    """
+
+    settings: ClassVar[Mapping[str, object]] = {}
+
+    @staticmethod
+    @abstractmethod
+    def read_corpus(
+        estimator: Any, paths: Sequence[str], options: ReadOptions, *, remember: bool = False
+    ) -> tuple[Any, Any]:
+        """The `X` and `y` of `fit`. With `remember`, the estimator notes which columns they are."""
 
 
 def with_split(path: str, split: str) -> str:
     """The path, unless it is a bare treebank such as `ud:English-EWT`: then that split of it."""
-    return f"{path}:{split}" if treebanks.is_treebank(path) and path.count(":") == 1 else path
+    names_no_split = treebanks.is_treebank(path) and path.count(":") == 1
+    return f"{path}:{split}" if names_no_split else path
 
 
 def dev_path(train: str, dev: str | None) -> str | None:

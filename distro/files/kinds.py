@@ -1,30 +1,52 @@
-"""Which adapter runs which model."""
+"""Which adapter runs which model.
 
-from typing import Any
+Nothing is listed here. The kind "tagger" has the estimator `estimators.tagger.estimator.Tagger`
+and the adapter `files.tagger.TaggerAdapter`, and so it is with each of `estimators.KINDS`.
+"""
 
-from distrolearn.estimators.classifier.estimator import Classifier
-from distrolearn.estimators.hlre.estimator import HLRE
-from distrolearn.estimators.lre.estimator import LRE
-from distrolearn.estimators.parser.estimator import Parser
-from distrolearn.estimators.tagger.estimator import Tagger
+from importlib import import_module
+
+from distrolearn.estimators import KINDS
+from distrolearn.estimators.base import Estimator
 from distrolearn.files.adapter import FileAdapter, ReadOptions
-from distrolearn.files.classifier import ClassifierAdapter
-from distrolearn.files.lre import HLREAdapter, LREAdapter
-from distrolearn.files.parser import ParserAdapter
-from distrolearn.files.tagger import TaggerAdapter
+from distrolearn.model import Model
+from distrolearn.storage.classes import is_built_in
 
 
-def adapter_for(model: Any, reading: ReadOptions) -> FileAdapter:
-    """The adapter of a ready-made model."""
-    match model:
-        case Tagger():
-            return TaggerAdapter(model, reading)
-        case Parser():
-            return ParserAdapter(model, reading)
-        case Classifier():
-            return ClassifierAdapter(model, reading)
-        case LRE():
-            return LREAdapter(model, reading)
-        case HLRE():
-            return HLREAdapter(model, reading)
-    raise ValueError("this is a custom Model, which reads no files: use it from Python")
+def adapter_for(model: Estimator | Model, options: ReadOptions) -> FileAdapter:
+    """The adapter of a plain `Model`, of a ready-made one, or of a subclass of either."""
+    if isinstance(model, Model):
+        from distrolearn.files.model.choosing import adapter_type
+
+        return adapter_type(model)(model, options)
+    kind = kind_of(model)
+    if kind is None:
+        name = type(model).__name__
+        raise ValueError(f"{name} is your own estimator, which reads no files: use it from Python")
+    return adapter_class(kind)(model, options)
+
+
+def kind_of(model: Estimator | Model) -> str | None:
+    """The kind of ready-made model that this is or extends, if any."""
+    for base in type(model).__mro__:
+        kind = base.__name__.lower()
+        if kind in KINDS and is_built_in(base):
+            return kind
+    return None
+
+
+def estimator_class(kind: str) -> type[Estimator]:
+    """The estimator of one of `KINDS`."""
+    members = vars(import_module(f"distrolearn.estimators.{kind}.estimator"))
+    found: type[Estimator]
+    (found,) = (
+        value for name, value in members.items() if name.lower() == kind and isinstance(value, type)
+    )
+    return found
+
+
+def adapter_class(kind: str) -> type[FileAdapter]:
+    """The adapter of one of `KINDS`."""
+    module = import_module(f"distrolearn.files.{kind}")
+    found: type[FileAdapter] = getattr(module, f"{estimator_class(kind).__name__}Adapter")
+    return found

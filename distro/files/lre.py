@@ -28,11 +28,11 @@ class LREAdapter(FileAdapter):
     model: "LRE"
 
     def chunks(self, path: str) -> Iterator[Chunk]:
-        reading = self.reading
-        rows, lines = numbered_triplets(path, encoding=reading.encoding, format=reading.format)
+        options = self.options
+        rows, lines = numbered_triplets(path, encoding=options.encoding, format=options.format)
         return _chunks(path, zip(lines, rows, strict=True))
 
-    def answer(self, chunk: Chunk) -> bytes:
+    def predict(self, chunk: Chunk) -> bytes:
         (path, items), questions, output = chunk, [], []
         for line, row in items:
             try:
@@ -41,25 +41,25 @@ class LREAdapter(FileAdapter):
                 raise DataError(path, line, str(error)) from None
         found = self.model._completions(questions)
         for (line, row), (ids, _), own in zip(items, questions, found, strict=True):
-            if self.reading.k_best:
+            if self.options.k_best:
                 record = {
                     "line": line,
                     "answers": list(own.answers()),
-                    "best": own.best(self.reading.k_best),
+                    "best": own.best(self.options.k_best),
                     "dont_know": float(own.probabilities[-1]),
                 }
                 output.append(json.dumps(record))
                 continue
             cells = list(own.filled(row))
-            if self.reading.confidence:
+            if self.options.confidence:
                 share = own.probabilities.max() if ASKED in row else own.probabilities[ids[-1]]
                 cells.append(f"{share:.3f}")
             output.append("\t".join(cells))
         return "".join(line + "\n" for line in output).encode()
 
     def evaluate(self, path: str) -> dict[str, Any]:
-        known = read_facts(self.reading.known, self.reading)
-        return self.model.evaluate(read_facts([path], self.reading), known=known)
+        known = read_facts(self.options.known, self.options)
+        return self.model.evaluate(read_facts([path], self.options), known=known)
 
 
 class HLREAdapter(FileAdapter):
@@ -68,10 +68,10 @@ class HLREAdapter(FileAdapter):
     model: "HLRE"
 
     def chunks(self, path: str) -> Iterator[Chunk]:
-        reading = self.reading
-        return _chunks(path, iter_trees(path, encoding=reading.encoding, format=reading.format))
+        options = self.options
+        return _chunks(path, iter_trees(path, encoding=options.encoding, format=options.format))
 
-    def answer(self, chunk: Chunk) -> bytes:
+    def predict(self, chunk: Chunk) -> bytes:
         trees = self.model.predict(self._checked(chunk))
         return "".join(format_tree(tree) + "\n" for tree in trees).encode()
 
@@ -93,11 +93,11 @@ class HLREAdapter(FileAdapter):
         return [tree for _, tree in items]
 
 
-def read_facts(paths: Iterable[str], reading: ReadOptions) -> list[Row]:
+def read_facts(paths: Iterable[str], options: ReadOptions) -> list[Row]:
     """The rows of some files, none of which may be a question."""
     facts = []
     for path in paths:
-        rows, lines = numbered_triplets(path, encoding=reading.encoding, format=reading.format)
+        rows, lines = numbered_triplets(path, encoding=options.encoding, format=options.format)
         for row, line in zip(rows, lines, strict=True):
             if ASKED in row:
                 raise DataError(path, line, "found ?; expected a whole fact. Only predict takes ?")

@@ -16,23 +16,29 @@ from distrolearn.estimators.parser.estimator import MOST_WORDS, Parser, too_long
 from distrolearn.estimators.parser.trees import Trees, agree, attached
 from distrolearn.features.packing import Packed
 from distrolearn.features.tags import Tags
-from distrolearn.files.adapter import FileAdapter, ReadOptions
+from distrolearn.files.adapter import FileAdapter, ReadOptions, Searchable
 
 _CHUNK_BYTES = 1 << 18  # A word takes far more memory in a parser than in a tagger.
 
 
-class ParserAdapter(FileAdapter):
+class ParserAdapter(FileAdapter, Searchable):
     """Parses files of any format that a tagger reads. What is not CoNLL comes out as CoNLL-U."""
 
     model: Parser
 
+    @staticmethod
+    def read_corpus(
+        estimator: Parser, paths: Sequence[str], options: ReadOptions, *, remember: bool = False
+    ) -> tuple[Packed, Trees]:
+        return read_treebank(estimator, paths, options, remember=remember)
+
     def chunks(self, path: str, *, labelled: bool = False) -> Iterator[Chunk]:
-        encoding, format = self.reading.encoding, self.reading.format
+        encoding, format = self.options.encoding, self.options.format
         return read_chunks(
             path, encoding=encoding, format=format, labelled=labelled, size=_CHUNK_BYTES
         )
 
-    def answer(self, chunk: Chunk) -> bytes:
+    def predict(self, chunk: Chunk) -> bytes:
         sheet = chunk.parse()
         if not len(sheet.lines):
             return sheet.write({}) if sheet.layout.is_conll else b""
@@ -41,7 +47,7 @@ class ParserAdapter(FileAdapter):
 
     def evaluate(self, path: str) -> dict[str, Any]:
         chunks, total = self.chunks(path, labelled=True), Counter[str]()
-        for counts in in_order(self._count, chunks, count_jobs(self.reading.jobs)):
+        for counts in in_order(self._count, chunks, count_jobs(self.options.jobs)):
             total.update(counts)
         if not total["words"]:
             raise DataError(path, 1, "the file has no words, only comments or a header")
@@ -71,7 +77,7 @@ class ParserAdapter(FileAdapter):
 
 
 def read_treebank(
-    parser: Parser, paths: Sequence[str], reading: ReadOptions, *, remember: bool = False
+    parser: Parser, paths: Sequence[str], options: ReadOptions, *, remember: bool = False
 ) -> tuple[Packed, Trees]:
     """Files in the compact form that `Parser.fit` takes.
 
@@ -79,7 +85,7 @@ def read_treebank(
     """
     rows: list[tuple[Any, ...]] = []
     for path in paths:
-        for sheet, *columns in iter_parsed(path, parser.label, reading.encoding, reading.format):
+        for sheet, *columns in iter_parsed(path, parser.label, options.encoding, options.format):
             _check_lengths(sheet)
             if parser.label is not None:
                 sheet.layout.check_label(parser.label, ["head", "deprel"])

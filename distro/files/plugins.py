@@ -8,27 +8,25 @@ import importlib
 import importlib.util
 import os
 import sys
-import traceback
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import Self, TypeVar
 from uuid import uuid4
 
-from distrolearn.base.errors import DataError, MissingClassError, ModelFileError, is_interrupt
+from distrolearn.base.errors import DataError, MissingClassError, ModelFileError
 from distrolearn.base.types import PathLike
-
-if TYPE_CHECKING:
-    from distrolearn.estimators.base import Estimator
-    from distrolearn.model import Model
+from distrolearn.core.part import Part
+from distrolearn.estimators.base import Estimator
+from distrolearn.files.plugin_errors import loading, located, shown, watch
+from distrolearn.loading import load
+from distrolearn.model import Model
 
 Wanted = TypeVar("Wanted")
 
 # What this process has loaded. Like `sys.modules`, it is the same for every caller.
 _sources: dict[str, bytes] = {}  # Of each module that was run from a file, by its name.
-_places: set[str] = set()  # The files and packages' folders, as tracebacks spell them.
 _identities: set[str] = set()  # Of each `Plugins`.
 
 
@@ -47,7 +45,7 @@ class Plugin:
     source: bytes = b""
 
     def __str__(self) -> str:
-        return _shown(self.path) if self.path else self.name
+        return shown(self.path) if self.path else self.name
 
 
 @dataclass(frozen=True)
@@ -114,10 +112,8 @@ class Plugins:
                 )
         return list(by_name.values())
 
-    def open_model(self, path: PathLike) -> "Estimator | Model":
+    def open_model(self, path: PathLike) -> Estimator | Model:
         """`load`, with the plugins' classes."""
-        from distrolearn.loading import load
-
         try:
             model: Estimator | Model = load(path, parts=self.classes())
         except MissingClassError as error:
@@ -136,7 +132,8 @@ class Plugins:
         found = {id(value): value for own, value in self._members() if own == name}
         if not found:
             names = ", ".join(self._names_of(kind)) or "none"
-            raise ValueError(f"{asked}: no such name is in {self}; its {kind.__name__}s: {names}")
+            choices = f"the {kind.__name__.lower()}s there are: {names}"
+            raise ValueError(f"{asked}: there is no such name in {self}; {choices}")
         if len(found) > 1:
             raise ValueError(f"{asked}: more than one of {self} defines that name: rename one")
         (value,) = found.values()
@@ -146,6 +143,10 @@ class Plugins:
             what = "a class" if isinstance(value, type) else f"of type {type(value).__name__}"
             raise ValueError(f"{asked}: this is {what}, and not a {kind.__name__}")
         return value
+
+    def parts(self, names: Iterable[str] | None) -> tuple[Part, ...]:
+        """What --part names."""
+        return tuple(self.find(name, Part, "--part") for name in names or ())  # type: ignore[type-abstract]
 
     def __str__(self) -> str:
         return ", ".join(map(str, self.loaded))
@@ -168,24 +169,12 @@ class Plugins:
         """What `find` could be asked for."""
         names = set()
         for name, value in self._members():
-            is_subclass = isinstance(value, type) and issubclass(value, kind)
-            if isinstance(value, kind) or (is_subclass and self._is_users(value)):  # type: ignore[arg-type]
+            is_own_subclass = (
+                isinstance(value, type) and issubclass(value, kind) and self._is_users(value)
+            )
+            if is_own_subclass or isinstance(value, kind):
                 names.add(name)
         return sorted(names)
-
-
-@contextmanager
-def locating_errors() -> Iterator[None]:
-    """Turn an error that arises in a plugin's code into one that names the file and the line."""
-    try:
-        yield
-    except (DataError, BrokenPipeError):
-        raise
-    except Exception as error:
-        located = _located(error)
-        if located is None or is_interrupt(error):
-            raise
-        raise located from error
 
 
 def _locate(name: str) -> Plugin:
@@ -237,7 +226,7 @@ def _is_loaded(plugin: Plugin) -> bool:
     loaded_from = getattr(sys.modules.get(plugin.name), "__file__", None)
     if loaded_from is None or os.path.realpath(loaded_from) != os.path.realpath(plugin.path or ""):
         return False
-    _places.add(loaded_from)
+    watch(loaded_from)
     return _sources.get(plugin.name, plugin.source) == plugin.source
 
 
@@ -247,9 +236,9 @@ def _run(plugin: Plugin, path: str) -> None:
     module.__file__ = path
     sys.modules[plugin.name] = module
     _sources[plugin.name] = plugin.source
-    _places.add(path)
+    watch(path)
     try:
-        with _loading(path):
+        with loading(path):
             exec(compile(plugin.source, path, "exec", dont_inherit=True), vars(module))
     except BaseException:
         del sys.modules[plugin.name], _sources[plugin.name]
@@ -266,64 +255,21 @@ def _import(name: str) -> None:
         if spec is None:
             raise DataError(name, None, "there is no such module; a plugin's file must end in .py")
         if package != "distrolearn":
-            _places.update(spec.submodule_search_locations or ())
-        with _loading(name):
+            watch(*spec.submodule_search_locations or ())
+        with loading(name):
             importlib.import_module(name)
     finally:
         sys.path.remove(folder)
-
-
-@contextmanager
-def _loading(name: str) -> Iterator[None]:
-    """Whatever goes wrong in a plugin's top level becomes one line."""
-    try:
-        with redirect_stdout(sys.stderr):  # What it prints must not land among predictions.
-            yield
-    except (Exception, SystemExit) as error:
-        raise _located(error) or DataError(_shown(name), None, _cause(error)) from error
 
 
 def _instance_of(kind: type[Wanted], asked: str) -> Wanted:
     try:
         return kind()
     except TypeError as error:
-        raise _located(error) or ValueError(
+        raise located(error) or ValueError(
             f"{asked}: {error}; make an instance in the plugin, and give its name"
         ) from None
 
 
-def _located(error: BaseException) -> DataError | None:
-    """The error at the innermost line of a plugin that it passed through, if it passed any."""
-    if isinstance(error, SyntaxError) and error.filename and _is_in_a_plugin(error.filename):
-        return DataError(_shown(error.filename), error.lineno, f"SyntaxError: {error.msg}")
-    for frame in reversed(traceback.extract_tb(error.__traceback__)):
-        if _is_in_a_plugin(frame.filename):
-            cause = _cause(error) + _sibling_hint(error, frame.filename)
-            return DataError(_shown(frame.filename), frame.lineno, cause)
-    return None
-
-
-def _cause(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}".removesuffix(": ")
-
-
-def _sibling_hint(error: BaseException, path: str) -> str:
-    if not isinstance(error, ModuleNotFoundError):
-        return ""
-    sibling = os.path.join(os.path.dirname(path), f"{error.name}.py")
-    if not os.path.isfile(sibling):
-        return ""
-    return f"; a plugin does not see the files beside it: put --plugin {_shown(sibling)} before it"
-
-
-def _is_in_a_plugin(path: str) -> bool:
-    return any(Path(path).is_relative_to(place) for place in _places)
-
-
 def _is_within(module: str, package: str) -> bool:
     return f"{module}.".startswith(f"{package}.")
-
-
-def _shown(path: str) -> str:
-    """A path within the current folder as the user would type it."""
-    return path.removeprefix(os.path.join(os.getcwd(), ""))

@@ -1,9 +1,6 @@
 """An ordered `map` on a Dask cluster. No other module imports Dask."""
 
-import ctypes
-import os
 import pickle
-import platform
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -11,16 +8,21 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from io import BytesIO
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from uuid import uuid4
 
 from distrolearn.base.errors import missing_extra
 from distrolearn.base.threads import blas_threads
+from distrolearn.files.plugin_errors import locating_errors
+from distrolearn.files.plugins import Plugins
+from distrolearn.scaling import allocator
+from distrolearn.scaling.parcel import Parcel
 
 try:
-    from distributed import Client, Future, KilledWorker, WorkerPlugin, get_worker
+    from distributed import Client, Future, KilledWorker, Worker, WorkerPlugin, get_worker
     from distributed.comm.addressing import get_address_host_port
     from distributed.comm.core import CommClosedError
+    from distributed.protocol.pickle import dumps as dumps_with_code
 except ImportError as error:
     raise missing_extra("work on a cluster", "cluster") from error
 
@@ -31,8 +33,15 @@ _RELEASE = version("distrolearn")
 _TASKS_A_THREAD = 3  # Enough that a worker has its next task while the last one's result travels.
 _TASK_BYTES = 4 << 20  # A task costs Dask milliseconds, about as much as tagging half a megabyte.
 _SECONDS_TO_CONNECT = 10
-_LOST = CancelledError, CommClosedError
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _DASK_TRIM = -1, -3, 65536
+_SECONDS_BETWEEN_COUNTS = 1
+_RETRIES = 2
+
+
+class _Outcome(NamedTuple):
+    """Of one task: the results up to the first bad input, and its error."""
+
+    results: list[Any]
+    error: ValueError | None = None
 
 
 @contextmanager
@@ -48,30 +57,28 @@ def connect(address: str) -> Iterator[Client]:
 
 
 def on_cluster(
-    work: Callable[[Item], Result], items: Iterable[Item], client: Client, *, bundle: bool = False
+    work: Callable[[Item], Result],
+    items: Iterable[Item],
+    client: Client,
+    *,
+    plugins: Plugins | None = None,
+    bundle: bool = False,
 ) -> Iterator[Result]:
     """`map`, reading only a few tasks ahead for each of the cluster's threads.
 
-    `work` goes to each worker once. An item is part of its task, and not scattered data, so the
-    scheduler can run the task again when a worker dies. With `bundle`, items share tasks.
+    `work` and the plugins go to each worker once. An item is part of its task, and not scattered
+    data, so the scheduler can run the task again when a worker dies. With `bundle`, items share
+    tasks.
     """
     if not isinstance(client, Client):
         raise ValueError(f"client must be a distributed.Client, not {type(client).__name__}")
-    name, pending = f"distrolearn-{uuid4().hex}", deque[Future[Any]]()
+    name = f"distrolearn-{uuid4().hex}"
+    pending: deque[Future[_Outcome]] = deque()
     try:
-        _install(_Resident(work), name, client)
-        # As bytes, or Dask would search each item for futures and rebuild its containers.
-        packed, sent, counted = map(pickle.dumps, items), 0, float("-inf")
-        while True:
-            if time.monotonic() > counted + 1:  # Workers come and go.
-                ahead = _TASKS_A_THREAD * max(sum(client.nthreads().values()), 1)
-                counted = time.monotonic()
-            # Tasks start small, so that a small job reaches every worker too.
-            if not (task := _take(packed, min(sent // ahead, _TASK_BYTES) if bundle else 0)):
-                break
-            sent += len(task)
+        _register(_Resident(Parcel(plugins or Plugins(), dumps_with_code(work))), name, client)
+        for task, most_pending in _tasks(items, client, bundle=bundle):
             pending.append(client.submit(_work_on, name, task, pure=False))
-            while len(pending) > ahead:
+            while len(pending) > most_pending:
                 yield from _results(pending.popleft())
         while pending:
             yield from _results(pending.popleft())
@@ -81,79 +88,110 @@ def on_cluster(
             "them more memory"
         ) from None
     except Exception as error:
-        if isinstance(error, _LOST) or client.status != "running":
+        if isinstance(error, CancelledError | CommClosedError) or client.status != "running":
             raise ConnectionError("the scheduler was lost, or it cancelled the work") from error
         raise
     finally:
         if client.status == "running":
-            with suppress(OSError, ValueError):  # The scheduler is gone, or never had the plugin.
+            with suppress(OSError, ValueError):  # The scheduler is gone, or never had the work.
                 client.cancel(list(pending))
                 client.unregister_worker_plugin(name)
 
 
-def _install(plugin: WorkerPlugin, name: str, client: Client) -> None:
-    for _ in range(2):
-        with suppress(OSError):  # A worker died as the plugin reached it.
-            client.register_plugin(plugin, name=name)
+def _register(resident: "_Resident", name: str, client: Client) -> None:
+    for _ in range(_RETRIES):
+        with suppress(OSError):  # A worker died as the work reached it.
+            client.register_plugin(resident, name=name)
             return
-    client.register_plugin(plugin, name=name)
+    client.register_plugin(resident, name=name)
 
 
-def _take(packed: Iterator[bytes], size: int) -> bytes:
+def _tasks(items: Iterable[object], client: Client, *, bundle: bool) -> Iterator[tuple[bytes, int]]:
+    """Each task's items, pickled end to end, and how many tasks may now be under way."""
+    # As bytes, or Dask would search each item for futures and rebuild its containers.
+    pickles = map(pickle.dumps, items)
+    bytes_sent = 0
+    counted_at = float("-inf")
+    while True:
+        if time.monotonic() > counted_at + _SECONDS_BETWEEN_COUNTS:  # Workers come and go.
+            threads = max(sum(client.nthreads().values()), 1)
+            most_pending = _TASKS_A_THREAD * threads
+            counted_at = time.monotonic()
+        # Tasks start small, so that a small job reaches every worker too.
+        size = min(bytes_sent // most_pending, _TASK_BYTES) if bundle else 0
+        task = _take(pickles, size)
+        if not task:
+            return
+        bytes_sent += len(task)
+        yield task, most_pending
+
+
+def _take(pickles: Iterator[bytes], size: int) -> bytes:
     """The next pickles end to end: enough to pass `size` bytes."""
     taken = []
-    while size >= 0 and (item := next(packed, None)):
+    for item in pickles:
         taken.append(item)
         size -= len(item)
+        if size < 0:
+            break
     return b"".join(taken)
 
 
-def _results(future: "Future[Any]") -> Iterator[Any]:
-    results, error = future.result()
-    yield from results
-    if error:
-        raise error
+def _results(future: "Future[_Outcome]") -> Iterator[Any]:
+    outcome = future.result()
+    yield from outcome.results
+    if outcome.error:
+        raise outcome.error
 
 
-def _work_on(name: str, task: bytes) -> tuple[list[Any], ValueError | None]:
-    """The results up to the first bad input, and its error."""
-    resident: Any = get_worker().plugins[name]
-    if resident.release != _RELEASE:
-        raise ValueError(
-            f"a worker has distrolearn {_RELEASE}, and the client {resident.release}: install the "
-            "same release on both"
-        )
-    results, stream = [], BytesIO(task)
-    with blas_threads(1):  # As in a local run, so that sums are rounded alike.
-        while stream.tell() < len(task):
-            try:
-                results.append(resident.work(pickle.load(stream)))
-            except ValueError as error:
-                return results, error
-    return results, None
+def _work_on(name: str, task: bytes) -> _Outcome:
+    resident = get_worker().plugins[name]
+    assert isinstance(resident, _Resident)
+    return resident.run(task)
 
 
 class _Resident(WorkerPlugin):
-    """The scheduler keeps a plugin and gives it to every worker, even one that joins later."""
+    """A job's work. The scheduler gives it to every worker, even one that joins later."""
 
-    def __init__(self, work: Callable[[Any], Any]) -> None:
-        self.work, self.release = work, _RELEASE
+    def __init__(self, parcel: Parcel) -> None:
+        self._parcel = parcel
+        self._release = _RELEASE
+        self._failure: str | None = None
 
-    def setup(self, worker: Any) -> None:
-        _keep_freed_memory(True)
+    def setup(self, worker: Worker) -> None:
+        # A failure waits for a task to report it, since a late worker has nobody to tell.
+        if self._release != _RELEASE:
+            self._failure = (
+                f"a worker has distrolearn {_RELEASE}, and the client {self._release}: install "
+                "the same release on both"
+            )
+            return
+        try:
+            self._work = self._parcel.open(worker.local_directory)
+        except ModuleNotFoundError as error:
+            self._failure = (
+                f"a worker lacks the module {error.name}: install it there, or name its file as "
+                "a plugin"
+            )
+        except Exception as error:
+            self._failure = f"on a worker, {error}"
+        del self._parcel
+        allocator.keep_freed_memory()
 
-    def teardown(self, worker: Any) -> None:
-        _keep_freed_memory(False)
+    def teardown(self, worker: Worker) -> None:
+        allocator.return_freed_memory()
 
-
-def _keep_freed_memory(keep: bool) -> None:
-    """Undo, or restore, the way in which Dask sets up glibc's allocator.
-
-    It maps each array of over 128 kB afresh, and the page faults add half to the time of our work.
-    """
-    trim = os.environ.get("MALLOC_TRIM_THRESHOLD_", "")
-    untouched = "MALLOC_MMAP_THRESHOLD_" not in os.environ
-    if trim == str(_DASK_TRIM) and untouched and platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_TRIM_THRESHOLD, 64 << 20 if keep else _DASK_TRIM)  # Where glibc's own tuning,
-        mallopt(_M_MMAP_THRESHOLD, 32 << 20 if keep else 128 << 10)  # which Dask turns off, ends.
+    def run(self, task: bytes) -> _Outcome:
+        """Do the work on each item of a task."""
+        if self._failure:
+            return _Outcome([], ValueError(self._failure))
+        results = []
+        stream = BytesIO(task)
+        try:
+            # One thread, as in a local run, so that sums are rounded alike.
+            with blas_threads(1), locating_errors():
+                while stream.tell() < len(task):
+                    results.append(self._work(pickle.load(stream)))
+        except ValueError as error:
+            return _Outcome(results, error)
+        return _Outcome(results)

@@ -38,14 +38,25 @@ def pair_up(sources: Sequence[str], folder: str, protected: Sequence[str] = ()) 
             if name in pairs or name == LEDGER:
                 _refuse_clash(source, pairs.get(name, "the list of finished outputs"), folder, name)
             pairs[name] = source
+    _check_targets(pairs, folder, protected)
+    return pairs
+
+
+def treebank_name(source: str) -> str:
+    """ud:English-EWT:dev as the name of a file."""
+    return source.removeprefix("ud:").replace(":", "-")
+
+
+def _check_targets(pairs: dict[str, str], folder: str, protected: Sequence[str]) -> None:
+    """No output may be another's folder, or be one of the inputs."""
     inputs = {_identity(path) for path in [*pairs.values(), *protected]} - {None}
     for name, source in pairs.items():
         for parent in map(Path.as_posix, Path(name).parents):
             if parent in pairs:
                 _refuse_clash(source, pairs[parent], folder, parent)
-        if _identity(target := os.path.join(folder, name)) in inputs:
+        target = os.path.join(folder, name)
+        if _identity(target) in inputs:
             raise DataError(target, None, "the output is also an input; choose another folder")
-    return pairs
 
 
 def _refuse_clash(source: str, other: str, folder: str, name: str) -> None:
@@ -54,14 +65,14 @@ def _refuse_clash(source: str, other: str, folder: str, name: str) -> None:
 
 
 def _files_of(source: str, folder: str) -> list[tuple[str, str]]:
+    """The output's name and the path of each file that an input stands for."""
     if treebanks.is_treebank(source):
-        name = source.removeprefix("ud:").replace(":", "-")
-        return [(f"{name}.conllu", str(treebanks.resolve(source)))]
+        return [(f"{treebank_name(source)}.conllu", str(treebanks.resolve(source)))]
     if os.path.isdir(source):
-        paths = _walk(Path(source), {os.path.realpath(folder)})
-        if found := [(path.relative_to(source).as_posix(), str(path)) for path in paths]:
-            return found
-        raise DataError(source, None, "the folder holds no files")
+        paths = list(_walk(Path(source), {os.path.realpath(folder)}))
+        if not paths:
+            raise DataError(source, None, "the folder holds no files")
+        return [(path.relative_to(source).as_posix(), str(path)) for path in paths]
     if source == "-" or not stat.S_ISREG(os.stat(source).st_mode):
         raise DataError(source, None, "a stream needs an output file, not a folder")
     return [(os.path.basename(source), source)]
@@ -83,6 +94,7 @@ def _visible(folder: Path) -> list[Path]:
 
 
 def _identity(path: str) -> tuple[int, int] | None:
+    """What tells a file from every other, whatever its name; None if there is no file."""
     with suppress(OSError):
         status = os.stat(path)
         return status.st_dev, status.st_ino
@@ -97,17 +109,19 @@ class Ledger:
     """
 
     def __init__(self, folder: str, recipe: str) -> None:
-        self._folder, self._recipe = Path(folder), hashlib.sha256(recipe.encode()).hexdigest()
+        self._folder = Path(folder)
+        self._recipe = hashlib.sha256(recipe.encode()).hexdigest()
         self._entries: dict[str, object] = {}
         self._folder.mkdir(parents=True, exist_ok=True)
         with open(self._folder / LEDGER, "a+b") as file:
             file.seek(0)
-            line = b"\n"
-            for line in file:
-                with suppress(ValueError, KeyError, TypeError):  # A kill may cut a line short.
-                    entry = json.loads(line)
-                    self._entries[entry["name"]] = entry
-            file.write(b"" if line.endswith(b"\n") else b"\n")
+            content = file.read()
+            if content and not content.endswith(b"\n"):  # A kill may cut a line short.
+                file.write(b"\n")
+        for line in content.split(b"\n"):
+            with suppress(ValueError, KeyError, TypeError):
+                entry = json.loads(line)
+                self._entries[entry["name"]] = entry
 
     def has(self, name: str, source_checksum: str) -> bool:
         """Whether this output is what the recipe makes of an input with this checksum."""

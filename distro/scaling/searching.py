@@ -1,18 +1,22 @@
 """Grid search against dev sets. One trial trains one model, on one core."""
 
+import math
 import pickle
-import signal
 import time
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import closing
+from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from distrolearn.base.errors import DivergenceError
 from distrolearn.base.threads import blas_threads, count_jobs
+from distrolearn.base.types import PathLike
 from distrolearn.core.labels import LabelSet
 from distrolearn.estimators.base import Estimator
+from distrolearn.files.plugin_errors import locating_errors
+from distrolearn.files.plugins import Plugins
 from distrolearn.learning.losses import make_learner
 
 if TYPE_CHECKING:
@@ -38,7 +42,17 @@ class Ranking:
 
     def rows(self) -> list[dict[str, Any]]:
         """The trials as a table, such as pandas takes."""
-        return [{**own, "score": score, "seconds": took} for own, score, took in self.trials]
+        return [
+            {**trial.settings, "score": trial.score, "seconds": trial.seconds}
+            for trial in self.trials
+        ]
+
+    def add(self, trial: Trial, model: Estimator | None) -> None:
+        """Put a trial in its place. Those that diverged come last."""
+        self.trials.append(trial)
+        self.trials.sort(key=lambda each: math.inf if each.score is None else -each.score)
+        if self.trials[0] is trial:
+            self.model = model
 
 
 class Corpus(NamedTuple):
@@ -54,6 +68,7 @@ def search(
     estimator: Estimator,
     grid: Mapping[str, Iterable[Any]],
     *corpora: tuple[Any, Any],
+    plugin: PathLike | Iterable[PathLike] = (),
     client: "Client | None" = None,
     n_jobs: int | None = None,
     keep_models: bool = True,
@@ -66,6 +81,7 @@ def search(
         grid: The values to try for each setting, such as `{"dim": [16, 32]}`.
         corpora: Each is `(train, dev)`, and each of those a tuple `(X, y)`, or `X` alone for data
             that holds its own labels.
+        plugin: The files that define your own classes, for workers that lack them.
         client: Work on this Dask cluster.
         n_jobs: Without a client, the number of processes; -1 for all cores.
         keep_models: False saves sending each trained model back from its worker.
@@ -74,10 +90,19 @@ def search(
     Returns:
         For each corpus, its `trials` (`settings`, `score`, `seconds`) and the best `model`.
     """
-    if not corpora or any(not isinstance(c, tuple | list) or len(c) != 2 for c in corpora):
+    are_pairs = all(isinstance(corpus, tuple | list) and len(corpus) == 2 for corpus in corpora)
+    if not corpora or not are_pairs:
         raise ValueError("give at least one corpus, each as a pair (train, dev)")
-    named = [Corpus(f"corpus {at}", estimator, *corpus) for at, corpus in enumerate(corpora)]
-    return rank(named, combinations(estimator, grid), client, n_jobs, keep_models, progress)
+    named = [Corpus(f"corpus {index}", estimator, *pair) for index, pair in enumerate(corpora)]
+    return rank(
+        named,
+        combinations(estimator, grid),
+        plugins=Plugins.load(plugin),
+        client=client,
+        n_jobs=n_jobs,
+        keep_models=keep_models,
+        progress=progress,
+    )
 
 
 def combinations(estimator: Estimator, grid: Mapping[str, Iterable[Any]]) -> list[Settings]:
@@ -88,7 +113,7 @@ def combinations(estimator: Estimator, grid: Mapping[str, Iterable[Any]]) -> lis
     points = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
     if not points:
         raise ValueError("the grid needs at least one value for each setting")
-    for settings in points:
+    for settings in points:  # These are made only for the checks in their constructors.
         with_settings(estimator, settings)
         LabelSet(dim=settings.get("dim", "auto"))
         make_learner(settings.get("learner", "svm"), l2=settings.get("l2"))
@@ -98,53 +123,29 @@ def combinations(estimator: Estimator, grid: Mapping[str, Iterable[Any]]) -> lis
 def rank(
     corpora: Sequence[Corpus],
     points: Sequence[Settings],
+    *,
+    plugins: Plugins,
     client: "Client | None",
     n_jobs: int | None,
     keep_models: bool,
     progress: Callable[[str], object] | None,
 ) -> list[Ranking]:
     """`search`, for corpora that each have a name and an estimator."""
-    jobs = list(product(range(len(corpora)), points))
+    jobs = [_Job(*pair) for pair in product(range(len(corpora)), range(len(points)))]
+    trainer = _Trainer(corpora, points, keep_models=keep_models)
     rankings = [Ranking() for _ in corpora]
-    with closing(_run(_Trainer(corpora, keep_models), jobs, client, n_jobs)) as results:
-        for done, (index, trial, model) in enumerate(results, 1):
-            ranking = rankings[index]
-            ranking.trials.append(trial)
-            ranking.trials.sort(key=lambda each: (each.score is None, -(each.score or 0)))
-            if ranking.trials[0] is trial:
-                ranking.model = model
+    with closing(_run(trainer, jobs, plugins, client, n_jobs)) as results:
+        for done, (job, result) in enumerate(zip(jobs, results, strict=True), 1):
+            settings = points[job.point_index]
+            trial = Trial(settings, result.score, result.seconds)
+            rankings[job.corpus_index].add(trial, result.model)
             if progress:
                 outcome = "diverged" if trial.score is None else f"dev {trial.score:.4f}"
-                place = _describe(corpora[index], trial.settings)
-                progress(f"{done}/{len(jobs)}  {place}: {outcome}")
+                name = _trial_name(corpora[job.corpus_index].name, settings)
+                progress(f"{done}/{len(jobs)}  {name}: {outcome}")
     if all(ranking.trials[0].score is None for ranking in rankings):
         raise DivergenceError
     return rankings
-
-
-class _Trainer:
-    """Runs a trial. It holds the corpora pickled, since a worker needs only one at a time."""
-
-    def __init__(self, corpora: Sequence[Corpus], keep_models: bool) -> None:
-        self._corpora = [
-            pickle.dumps(c._replace(estimator=with_settings(c.estimator, {}))) for c in corpora
-        ]
-        self._keep_models = keep_models
-
-    def __call__(self, job: tuple[int, Settings]) -> tuple[int, Trial, Any]:
-        index, settings = job
-        corpus: Corpus = pickle.loads(self._corpora[index])
-        model, score, start = with_settings(corpus.estimator, settings), None, time.perf_counter()
-        try:
-            with blas_threads(1):
-                model.fit(*_arguments(corpus.train), dev=corpus.dev)
-                score = float(model.score(*_arguments(corpus.dev)))
-        except DivergenceError:
-            model = None
-        except ValueError as error:
-            raise ValueError(f"{_describe(corpus, settings)}: {error}") from error
-        trial = Trial(settings, score, time.perf_counter() - start)
-        return index, trial, model if self._keep_models else None
 
 
 def with_settings(estimator: Estimator, settings: Settings) -> Any:
@@ -152,50 +153,76 @@ def with_settings(estimator: Estimator, settings: Settings) -> Any:
     return type(estimator)(**estimator.get_params()).set_params(**settings)
 
 
-def _arguments(data: Any) -> tuple[Any, ...]:
+class _Job(NamedTuple):
+    """A trial to run."""
+
+    corpus_index: int
+    point_index: int
+
+
+class _Result(NamedTuple):
+    """If training diverged, there is no score and no model."""
+
+    score: float | None
+    seconds: float
+    model: Estimator | None
+
+
+class _Trainer:
+    """Runs a trial. It holds the data pickled, since a worker needs only one corpus at a time."""
+
+    def __init__(
+        self, corpora: Sequence[Corpus], points: Sequence[Settings], *, keep_models: bool
+    ) -> None:
+        self._names = [corpus.name for corpus in corpora]
+        self._estimators = [with_settings(corpus.estimator, {}) for corpus in corpora]
+        self._data = [pickle.dumps((corpus.train, corpus.dev)) for corpus in corpora]
+        self._points = points
+        self._keep_models = keep_models
+
+    def __call__(self, job: _Job) -> _Result:
+        train, dev = pickle.loads(self._data[job.corpus_index])
+        settings = self._points[job.point_index]
+        # A deep copy, so that no trial sees what an earlier one left in a user's part.
+        model = deepcopy(with_settings(self._estimators[job.corpus_index], settings))
+        start = time.perf_counter()
+        try:
+            with blas_threads(1), locating_errors():
+                model.fit(*_arguments(train), dev=dev)
+                score = float(model.score(*_arguments(dev)))
+        except DivergenceError:
+            return _Result(None, time.perf_counter() - start, None)
+        except ValueError as error:
+            name = _trial_name(self._names[job.corpus_index], settings)
+            raise ValueError(f"{name}: {error}") from error
+        return _Result(score, time.perf_counter() - start, model if self._keep_models else None)
+
+
+def _arguments(data: object) -> tuple[object, ...]:
     return data if isinstance(data, tuple) else (data,)
 
 
-def _describe(corpus: Corpus, settings: Settings) -> str:
-    return " ".join([corpus.name, *(f"{name}={value}" for name, value in settings.items())])
+def _trial_name(corpus: str, settings: Settings) -> str:
+    return " ".join([corpus, *(f"{name}={value}" for name, value in settings.items())])
 
 
 def _run(
-    trainer: _Trainer, jobs: Sequence[Any], client: "Client | None", n_jobs: int | None
-) -> Generator[tuple[int, Trial, Any], None, None]:
+    trainer: _Trainer,
+    jobs: Sequence[_Job],
+    plugins: Plugins,
+    client: "Client | None",
+    n_jobs: int | None,
+) -> Generator[_Result, None, None]:
     if client is not None:
         from distrolearn.scaling.cluster import on_cluster
 
-        yield from on_cluster(trainer, jobs, client)
-    elif (count := min(count_jobs(n_jobs), len(jobs))) == 1:
+        yield from on_cluster(trainer, jobs, client, plugins=plugins)
+        return
+    processes = min(count_jobs(n_jobs), len(jobs))
+    if processes == 1:
         yield from map(trainer, jobs)
     else:
-        yield from _on_processes(trainer, jobs, count)
+        # Not threads, because the training loop holds the GIL between its kernels.
+        from distrolearn.scaling.processes import on_processes
 
-
-def _on_processes(trainer: _Trainer, jobs: Sequence[Any], count: int) -> Generator[Any, None, None]:
-    """Processes, because the training loop holds the GIL between its kernels."""
-    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-
-    pool = ProcessPoolExecutor(count, initializer=_adopt, initargs=(trainer,))
-    try:
-        yield from pool.map(_run_adopted, jobs)
-    except BrokenProcessPool:
-        raise ChildProcessError(
-            "a process died in training: use fewer jobs if memory ran out, and in a script "
-            'search under `if __name__ == "__main__":`'
-        ) from None
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-_adopted: list[_Trainer] = []  # In a process of the pool, its trainer.
-
-
-def _adopt(trainer: _Trainer) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it at once, with no traceback.
-    _adopted.append(trainer)
-
-
-def _run_adopted(job: tuple[int, Settings]) -> tuple[int, Trial, Any]:
-    return _adopted[0](job)
+        yield from on_processes(trainer, jobs, processes, plugins)

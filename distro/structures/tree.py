@@ -24,7 +24,7 @@ from distrolearn.inference.tree.matrix_tree import matrix_tree_marginals
 from distrolearn.structures import tree_lists
 from distrolearn.structures.base import Structure
 
-_MOST_WORDS = 1000  # With every arc a candidate, such a sentence has a million positions.
+MOST_WORDS = 1000  # With every arc a candidate, such a sentence has a million positions.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,11 +122,11 @@ class Tree(Structure):
         return cells
 
     def lay_out(self, lengths: IntArray) -> Batch:
-        sentence = first_true(lengths > _MOST_WORDS)
+        sentence = first_true(lengths > MOST_WORDS)
         if sentence is not None:
             raise ValueError(
                 f"sentence {sentence} has {lengths[sentence]:,} words, and a Tree over all arcs "
-                f"takes at most {_MOST_WORDS:,}: split it, or use Parser"
+                f"takes at most {MOST_WORDS:,}: split it, or use Parser"
             )
         return every_arc(lengths)
 

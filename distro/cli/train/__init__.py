@@ -1,1 +1,1 @@
-"""`train`: a command for each estimator, in a module of its name."""
+"""`train`: a command for each estimator, and one for a plain `Model`, each in its module."""

@@ -22,6 +22,7 @@ def train(
         bool, Option("--alternate", help="Use DISTRO's alternating minimisation.")
     ] = False,
     nuclear: Annotated[float, Option(help="The nuclear norm's weight when alternating.")] = 0.01,
+    plugin: options.Plugin = None,
     seed: options.Seed = 0,
     checkpoint: options.Checkpoint = None,
     resume: options.Resume = False,
@@ -43,4 +44,6 @@ def train(
         texts, labels = ([item for own in side for item in own] for side in zip(*read, strict=True))
         classifier.fit(texts, labels, dev=unseen, monitor=monitor)
 
-    train_and_save(classifier, fit, output, [*files, dev], checkpoint=checkpoint, resume=resume)
+    train_and_save(
+        classifier, fit, output, [*files, dev], plugin=plugin, checkpoint=checkpoint, resume=resume
+    )

@@ -23,6 +23,7 @@ def train(
     decay: Annotated[float | None, Option(help="The strength of weight decay.")] = None,
     polish: Annotated[bool, Option(help="End with least squares.")] = True,
     restarts: Annotated[int | None, Option(help="Runs to make at each dimension.")] = None,
+    plugin: options.Plugin = None,
     seed: options.Seed = 0,
     encoding: options.Encoding = "utf-8",
     format: options.Format = None,
@@ -43,4 +44,4 @@ def train(
         if (share := model.score(trees)) < 1:
             note(f"Only {share:.1%} of the training trees decode; try a larger --dim.")
 
-    train_and_save(model, fit, output, [*files, dev])
+    train_and_save(model, fit, output, [*files, dev], plugin=plugin)

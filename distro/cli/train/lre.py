@@ -43,6 +43,7 @@ def train(
     ] = None,
     restarts: Annotated[int | None, Option(help="Runs from different starts.")] = None,
     committee: Annotated[int | None, Option(help="How many of the best runs to average.")] = None,
+    plugin: options.Plugin = None,
     seed: options.Seed = 0,
     checkpoint: options.Checkpoint = None,
     resume: options.Resume = False,
@@ -67,4 +68,6 @@ def train(
         facts = read_facts(files, reading)
         model.fit(facts, dev=read_facts([dev], reading) if dev else None, monitor=monitor)
 
-    train_and_save(model, fit, output, [*files, dev], checkpoint=checkpoint, resume=resume)
+    train_and_save(
+        model, fit, output, [*files, dev], plugin=plugin, checkpoint=checkpoint, resume=resume
+    )

@@ -23,6 +23,7 @@ def train(
     projective: Annotated[bool, Option("--projective", help="Never let arcs cross.")] = False,
     epochs: options.Epochs = "auto",
     dropout: Annotated[float, Option(help="The share of features left out at each step.")] = 0.2,
+    plugin: options.Plugin = None,
     seed: options.Seed = 0,
     checkpoint: options.Checkpoint = None,
     resume: options.Resume = False,
@@ -45,4 +46,6 @@ def train(
         unseen = read_treebank(parser, [held_out], reading) if held_out else None
         parser.fit(text, trees, dev=unseen, monitor=monitor)
 
-    train_and_save(parser, fit, output, [*files, dev], checkpoint=checkpoint, resume=resume)
+    train_and_save(
+        parser, fit, output, [*files, dev], plugin=plugin, checkpoint=checkpoint, resume=resume
+    )

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import typer
 
@@ -10,27 +10,33 @@ from distrolearn.base.errors import Interrupted, ModelFileError
 from distrolearn.base.output import check_output
 from distrolearn.cli.printing import announce_compiling, note
 
+if TYPE_CHECKING:
+    from distrolearn import Estimator, Model, Monitor
+
+_INTERRUPTED = 130  # A shell's status for a process that SIGINT ended.
+
 
 def train_and_save(
-    model: Any,
-    fit: Callable[[Any], object],
+    model: "Estimator | Model",
+    fit: Callable[["Monitor"], object],
     output: str,
     inputs: Sequence[str | None],
     *,
+    plugin: Sequence[str] | None = None,
     checkpoint: str | None = None,
     resume: bool = False,
 ) -> None:
-    """Check the output path, call `fit(monitor)` under a progress bar, and save, also on Ctrl-C."""
+    """Check the outputs, call `fit(monitor)` under a progress bar, and save, also on Ctrl-C."""
     from distrolearn.cli.progress import ProgressMonitor
+    from distrolearn.files.plugins import Plugins
+    from distrolearn.storage import model_file
 
-    sources = [path for path in inputs if path]
+    sources = [*filter(None, inputs), *Plugins.load(plugin).files]
     check_output(output, inputs=sources)
     if checkpoint:
-        check_output(checkpoint, inputs=sources)
-        if os.path.realpath(checkpoint) == os.path.realpath(output):
-            raise ValueError(f"{output}: the checkpoint and the model need a file each")
-        if os.path.isfile(checkpoint) and not resume and not _is_checkpoint(checkpoint):
-            raise ValueError(f"{checkpoint}: this is no checkpoint, and would be overwritten")
+        _check_checkpoint(checkpoint, output, sources, resume=resume)
+    if plugin:
+        model_file.digest(model)  # Refuses now an object of the user's that cannot be saved.
     announce_compiling()
     try:
         with ProgressMonitor(checkpoint=checkpoint, resume=resume) as monitor:
@@ -41,19 +47,29 @@ def train_and_save(
         else:
             model.save(output)
             note(f"Stopped. Saved the best model so far to {output}.")
-        raise typer.Exit(130) from None
+        raise typer.Exit(_INTERRUPTED) from None
     model.save(output)
     note(f"Saved {output}{monitor.summary}.")
     if getattr(model, "alternate", False):
         from distrolearn.inspection import label_rank
 
-        note(f"The label vectors have rank {label_rank(model.model_)}; inspect shows the spectrum.")
+        rank = label_rank(vars(model)["model_"])
+        note(f"The label vectors have rank {rank}; inspect shows the spectrum.")
 
 
-def _is_checkpoint(path: str) -> bool:
-    from distrolearn.storage import model_file as storage
+def _check_checkpoint(path: str, output: str, sources: Sequence[str], *, resume: bool) -> None:
+    check_output(path, inputs=sources)
+    if os.path.realpath(path) == os.path.realpath(output):
+        raise ValueError(f"{output}: the checkpoint and the model need a file each")
+    if os.path.isfile(path) and not resume and not _is_checkpoint_or_empty(path):
+        raise ValueError(f"{path}: this is no checkpoint, and would be overwritten")
+
+
+def _is_checkpoint_or_empty(path: str) -> bool:
+    from distrolearn.learning.callbacks import is_checkpoint
+    from distrolearn.storage import model_file
 
     try:
-        return isinstance(storage.read(path), dict)
+        return is_checkpoint(model_file.read(path))
     except ModelFileError:
         return not os.path.getsize(path)

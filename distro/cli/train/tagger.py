@@ -1,14 +1,19 @@
 """`train tagger`."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Context, Option
 
 from distrolearn.cli import options
 from distrolearn.cli.printing import note
 from distrolearn.cli.train.running import train_and_save
+from distrolearn.estimators.tagger import defaults
 
-_FIXED_BY_THE_MODEL = ("dim", "order", "compose", "word_vectors")
+if TYPE_CHECKING:
+    from distrolearn import Tagger
+
+_PARAMETERS = {"label_costs": "cost", "parts": "part"}  # Of `train`, for settings named otherwise.
+_FIXED_BY_THE_MODEL = ("parts", "dim", "order", "compose", "word_vectors")
 
 
 def train(
@@ -18,20 +23,26 @@ def train(
     dev: options.Dev = None,
     label: options.Label = None,
     inputs: options.Inputs = None,
-    dim: options.Dim = "auto",
-    learner: options.Learner = "auto",
-    order: Annotated[int, Option(min=1, max=2, help="Earlier tags that a tag depends on.")] = 1,
-    epochs: options.Epochs = "auto",
+    dim: options.Dim = defaults.DIM,
+    learner: options.Learner = defaults.LEARNER,
+    order: Annotated[
+        int, Option(min=1, max=2, help="Earlier tags that a tag depends on.")
+    ] = defaults.ORDER,
+    epochs: options.Epochs = defaults.EPOCHS,
     margin: Annotated[float | None, Option(help="The cost of a wrong tag.")] = None,
     l2: Annotated[float | None, Option(help="The strength of weight decay.")] = None,
-    dropout: Annotated[float, Option(help="The share of features left out at each step.")] = 0.25,
+    dropout: Annotated[
+        float, Option(help="The share of features left out at each step.")
+    ] = defaults.DROPOUT,
     compose: Annotated[
         bool | None, Option(help="Build label vectors from attributes, as for upos+feats.")
     ] = None,
     alternate: Annotated[
         bool, Option("--alternate", help="Use DISTRO's alternating minimisation.")
     ] = False,
-    nuclear: Annotated[float, Option(help="The nuclear norm's weight when alternating.")] = 0.01,
+    nuclear: Annotated[
+        float, Option(help="The nuclear norm's weight when alternating.")
+    ] = defaults.NUCLEAR,
     cost: Annotated[
         list[str] | None, Option(metavar="TAG=N", help="Missing this tag costs N times as much.")
     ] = None,
@@ -40,39 +51,62 @@ def train(
     ] = None,
     unlabelled: Annotated[
         str, Option(metavar="TAG", help='The tag of a word with no label; "" for none.')
-    ] = "_",
+    ] = defaults.UNLABELLED_IN_FILES,
     start: Annotated[
         str | None, Option("--from", metavar="MODEL", help="Carry on training a saved tagger.")
     ] = None,
-    seed: options.Seed = 0,
+    plugin: options.Plugin = None,
+    part: options.Part = None,
+    seed: options.Seed = defaults.SEED,
     checkpoint: options.Checkpoint = None,
     resume: options.Resume = False,
     encoding: options.Encoding = "utf-8",
     format: options.Format = None,
 ) -> None:
     """Train a tagger: parts of speech, morphology, chunks or named entities."""
-    from distrolearn import Tagger, load
+    from distrolearn import Monitor, Tagger
     from distrolearn.files.adapter import ReadOptions, dev_path
-    from distrolearn.files.tagger import read_labelled
+    from distrolearn.files.plugins import Plugins
+    from distrolearn.files.tagger import TaggerAdapter
 
+    plugins = Plugins.load(plugin)
     tagger = Tagger(
-        dim=options.number_or_word(dim), learner=learner, order=order,
-        epochs=options.number_or_word(epochs), margin=margin, l2=l2, dropout=dropout,
-        compose="auto" if compose is None else compose, alternate=alternate, nuclear=nuclear,
-        label_costs=dict(map(_cost, cost)) if cost else None, word_vectors=word_vectors,
-        label=label, inputs=inputs, unlabelled=unlabelled or None, seed=seed,
-    )  # fmt: skip
+        parts=plugins.parts(part),
+        dim=options.number_or_word(dim),
+        learner=learner,
+        order=order,
+        epochs=options.number_or_word(epochs),
+        margin=margin,
+        l2=l2,
+        dropout=dropout,
+        compose=defaults.COMPOSE if compose is None else compose,
+        alternate=alternate,
+        nuclear=nuclear,
+        label_costs=dict(map(_cost, cost)) if cost else None,
+        word_vectors=word_vectors,
+        label=label,
+        inputs=inputs,
+        unlabelled=unlabelled or None,
+        seed=seed,
+    )
     if start:
-        tagger = _continued(load(start), tagger, context, start)
+        saved = plugins.open_model(start)
+        if not isinstance(saved, Tagger):
+            raise ValueError(f"{start}: --from needs a tagger, not a {type(saved).__name__}")
+        _apply_flags(saved, tagger, context)
+        tagger = saved
 
-    def fit(monitor: Any) -> None:
-        reading, held_out = ReadOptions(encoding=encoding, format=format), dev_path(files[0], dev)
-        remember = bool(label) or not tagger.label
-        text, tags = read_labelled(tagger, files, reading, remember=remember)
-        unseen = read_labelled(tagger, [held_out], reading) if held_out else None
-        if gaps := int((tags.ids < 0).sum()):
+    def fit(monitor: Monitor) -> None:
+        read_options = ReadOptions(encoding=encoding, format=format)
+        dev_file = dev_path(files[0], dev)
+        remember = bool(label) or not tagger.label  # A saved tagger keeps its columns.
+        text, tags = TaggerAdapter.read_corpus(tagger, files, read_options, remember=remember)
+        dev_data = TaggerAdapter.read_corpus(tagger, [dev_file], read_options) if dev_file else None
+        gaps = int((tags.ids < 0).sum())
+        if gaps:
             note(f"{gaps:,} words tagged {tagger.unlabelled} are unlabelled; see --unlabelled.")
-        (tagger.update if start else tagger.fit)(text, tags, dev=unseen, monitor=monitor)
+        learn = tagger.update if start else tagger.fit
+        learn(text, tags, dev=dev_data, monitor=monitor)
         if tagger.calibration_error_ is not None:
             note(
                 f"Temperature {tagger.temperature_:.2f}, "
@@ -80,7 +114,9 @@ def train(
             )
 
     sources = [*files, dev, word_vectors, start]
-    train_and_save(tagger, fit, output, sources, checkpoint=checkpoint, resume=resume)
+    train_and_save(
+        tagger, fit, output, sources, plugin=plugin, checkpoint=checkpoint, resume=resume
+    )
 
 
 def _cost(text: str) -> tuple[str, float]:
@@ -91,16 +127,24 @@ def _cost(text: str) -> tuple[str, float]:
         raise ValueError(f"--cost takes TAG=NUMBER, not {text!r}") from None
 
 
-def _continued(saved: Any, flagged: Any, context: Context, path: str) -> Any:
-    """The saved tagger, with the settings that flags give outright."""
-    if type(saved) is not type(flagged):
-        raise ValueError(f"{path}: --from needs a tagger, not a {type(saved).__name__}")
-    if saved.unlabelled is None and "_" not in saved.classes_:  # As a model from Python has it.
-        saved.unlabelled = "_"
+def _apply_flags(saved: "Tagger", flagged: "Tagger", context: Context) -> None:
+    """Give the saved tagger those settings of the other that were typed, and not its defaults."""
+    from distrolearn.storage.model_file import digest
+
+    blank = defaults.UNLABELLED_IN_FILES
+    if saved.unlabelled is None and blank not in saved.classes_:  # As a model from Python has it.
+        saved.unlabelled = blank
     for name, value in flagged.get_params().items():
-        source = context.get_parameter_source("cost" if name == "label_costs" else name)
-        if source is not None and source.name == "COMMANDLINE":
-            if name in _FIXED_BY_THE_MODEL and value != getattr(saved, name):
-                raise ValueError(f"--{name.replace('_', '-')} cannot change with --from")
+        parameter = _PARAMETERS.get(name, name)
+        source = context.get_parameter_source(parameter)
+        if source is None or source.name != "COMMANDLINE":
+            continue
+        if name not in _FIXED_BY_THE_MODEL:
             saved.set_params(**{name: value})
-    return saved
+        elif digest(_comparable(value)) != digest(_comparable(getattr(saved, name))):
+            raise ValueError(f"--{parameter.replace('_', '-')} cannot change with --from")
+
+
+def _comparable(setting: object) -> object:
+    """Parts may have been given as a tuple or as a list."""
+    return list(setting) if isinstance(setting, tuple) else setting

@@ -15,6 +15,7 @@ DROPOUT: Final = 0.25
 COMPOSE: Final = "auto"
 NUCLEAR: Final = 0.01
 SEED: Final = 0
+UNLABELLED_IN_FILES: Final = "_"  # In Python, None stands for no tag.
 
 # The loss.
 MOST_STATES_FOR_A_CRF = 100  # Marginals cost the square of the labels, and pruned Viterbi does not.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distrolearn.base.strings import split_packed
+from distrolearn.base.strings import printable, split_packed
 from distrolearn.base.types import FloatArray, Label, LabelIds, Token
 from distrolearn.base.validation import Whole
 from distrolearn.core.encoder import Encoder
@@ -67,7 +67,7 @@ class Explanation:
             lines.append(f"{score:+8.2f}  {feature}{elsewhere}")
         if rest := self.contributions[count:]:
             lines.append(f"{sum(each.score for each in rest):+8.2f}  {len(rest)} others")
-        return ["".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in lines]
+        return list(map(printable, lines))
 
     def __repr__(self) -> str:
         return "\n".join(self.lines())
@@ -84,7 +84,7 @@ def explain(
         )
     position = int(position) % text.size
     word = split_packed(text.columns[0])[position] if text.columns else None
-    tagset = tagset or Tagset(labels=tuple(model.labels_["label"].names))
+    tagset = tagset or Tagset(labels=tuple(_label_names(model)))
     batch = model.encode(text)
     best = Lattice(model, tagset, batch).best_labels()
     tag = tagset.answer(best, text.lengths)[position]
@@ -102,6 +102,11 @@ def explain(
     found.sort(key=lambda each: -abs(each.score))
     margin = float(best_score - rival_score)
     return Explanation(position, word, tagset.names[tag], tagset.names[runner_up], margin, found)
+
+
+def _label_names(model: Model) -> Sequence[Label]:
+    """Those of the model's first set, whatever that is called."""
+    return next(iter(model.labels_.values())).names
 
 
 def _all_but(tag: int, position: int, size: int, tagset: Tagset) -> Tags:
@@ -127,7 +132,7 @@ def _contributions(
             rejected = rival[positions]
             if (chosen != rejected).any():
                 scores = table.scores[site if len(table.scores) > 1 else 0]
-                name = _site_name(part, model.labels_["label"].names, chosen, rejected)
+                name = _site_name(part, _label_names(model), chosen, rejected)
                 lead = float(scores[*chosen] - scores[*rejected])
                 yield Contribution(name, int(positions[-1]), lead)
 

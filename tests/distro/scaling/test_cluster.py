@@ -64,16 +64,16 @@ def test_a_killed_worker_changes_no_byte(client, model_file, inputs, tmp_path):
             with open(log, "a") as file:
                 print(os.getpid(), file=file)
 
-        def answer(self, chunk):
+        def predict(self, chunk):
             if chunk.first_line > 1 and not killed.exists():
                 killed.write_text(str(os.getpid()))
                 os.kill(os.getpid(), signal.SIGKILL)
-            return super().answer(chunk)
+            return super().predict(chunk)
 
     model = load(model_file)
     predict_files(model, inputs, "local")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("distrolearn.files.kinds.TaggerAdapter", Doomed)
+        patch.setattr("distrolearn.files.tagger.TaggerAdapter", Doomed)
         assert len(predict_files(model, inputs, "remote", client=client).written) == 13
     assert contents("remote") == contents("local")
     arrivals = log.read_text().split()

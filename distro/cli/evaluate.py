@@ -1,0 +1,55 @@
+"""`evaluate`."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from distrolearn.cli import options
+from distrolearn.cli.printing import announce_compiling, show
+
+
+def evaluate(
+    model: options.ModelFile,
+    gold: Annotated[str, Argument(metavar="GOLD", help="A file with the right labels.")],
+    as_json: options.Json = False,
+    plot: Annotated[
+        str | None, Option(metavar="FILE", help="Draw the confusion matrix, such as out.png.")
+    ] = None,
+    known: Annotated[
+        list[str] | None, Option(metavar="FILE", help="True triplets, which are not ranked.")
+    ] = None,
+    label: options.Label = None,
+    inputs: options.Inputs = None,
+    plugin: options.Plugin = None,
+    jobs: options.Jobs = 1,
+    encoding: options.Encoding = "utf-8",
+    format: options.Format = None,
+) -> None:
+    """Score a model against gold labels."""
+    from distrolearn.files.adapter import LabelAdapter, ReadOptions, with_split
+    from distrolearn.files.kinds import adapter_for
+    from distrolearn.files.plugins import Plugins
+
+    options.check_not_swapped(model, [gold])
+    announce_compiling()
+    read_options = ReadOptions(
+        encoding=encoding,
+        format=format,
+        jobs=jobs,
+        label=label,
+        inputs=inputs,
+        known=tuple(known or ()),
+    )
+    adapter = adapter_for(Plugins.load(plugin).open_model(model), read_options)
+    gold = with_split(gold, "test")
+    if plot is None:
+        show(adapter.evaluate(gold), as_json=as_json)
+        return
+    if not isinstance(adapter, LabelAdapter):
+        raise adapter.not_applicable("--plot")
+    from distrolearn.inspection import plots
+
+    with plots.figure_to(plot, inputs=[model, gold]) as figure:
+        metrics = adapter.metrics(gold)
+        show(adapter.report(metrics), as_json=as_json)
+        plots.confusions(figure.subplots(), *metrics.confusion_matrix())

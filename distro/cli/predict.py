@@ -1,0 +1,60 @@
+"""`predict`."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from distrolearn.cli import options
+from distrolearn.cli.printing import note
+from distrolearn.cli.scheduler import client_of
+
+
+def predict(
+    model: options.ModelFile,
+    sources: Annotated[
+        list[str] | None,
+        Argument(metavar="[INPUT]...", help="Files or folders; standard input by default."),
+    ] = None,
+    output: Annotated[
+        str,
+        Option("--output", "-o", help='A file, a folder for many, or "-" for standard output.'),
+    ] = "-",
+    label: options.Label = None,
+    inputs: options.Inputs = None,
+    confidence: Annotated[
+        bool, Option("--confidence", help="Add each prediction's probability.")
+    ] = False,
+    k_best: Annotated[
+        int | None, Option(min=1, metavar="K", help="Print the K best paths as JSON Lines.")
+    ] = None,
+    keep: Annotated[
+        bool,
+        Option("--keep", help='Keep the tags in the input, and predict only those that are "_".'),
+    ] = False,
+    plugin: options.Plugin = None,
+    jobs: options.Jobs = 1,
+    scheduler: options.Scheduler = None,
+    encoding: options.Encoding = "utf-8",
+    format: options.Format = None,
+) -> None:
+    """Predict labels, and leave all else in the file as it is."""
+    from distrolearn.scaling import predict_files
+
+    options.check_not_swapped(model, sources or [])
+    with client_of(scheduler) as client:
+        predict_files(
+            model,
+            sources or "-",
+            output,
+            plugin=plugin or (),
+            client=client,
+            n_jobs=jobs,
+            progress=note,
+            encoding=encoding,
+            format=format,
+            label=label,
+            inputs=inputs,
+            confidence=confidence,
+            k_best=k_best,
+            keep=keep,
+        )

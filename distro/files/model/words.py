@@ -1,0 +1,66 @@
+"""How the words of a file reach a plain `Model`.
+
+`Model` has no setting for the columns of a file. One that is trained from files keeps them among
+its fitted attributes, which are saved with it.
+"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from distrolearn.base.arrays import split_by_lengths
+from distrolearn.base.types import IntArray, Label
+from distrolearn.core.batch import Batch
+from distrolearn.features.packing import Packed, TokenKind
+from distrolearn.files.columns import Columns
+from distrolearn.model import Model
+
+if TYPE_CHECKING:
+    pass
+
+Examples = tuple[list[object], list[object]]
+"""The `X` and `y` of `Model.fit`."""
+
+_COLUMNS = "columns_"
+
+
+def remember_columns(model: Model, columns: Columns) -> None:
+    """Let the model's file say where `predict` and `evaluate` are to look."""
+    vars(model)[_COLUMNS] = {"label": columns.label, "inputs": list(columns.inputs)}
+
+
+def columns_of(model: Model) -> Columns:
+    """What a trained model knows of the columns that it reads."""
+    columns = Columns(**getattr(model, _COLUMNS, {}))
+    kind = token_kind(model)
+    return columns._replace(input_count=kind.strings - 1) if kind else columns
+
+
+def token_kind(model: Model) -> TokenKind | None:
+    """What each token was in training, if the encoder keeps that."""
+    kind = getattr(model.encoder, "kind", None)
+    return kind if isinstance(kind, TokenKind) else None
+
+
+def labels_of(model: Model) -> tuple[Label, ...]:
+    """The names in a trained model's only label set."""
+    (labels,) = model.labels_.values()
+    return tuple(labels.names)
+
+
+def phrase_for(model: Model) -> str:
+    """What a message calls the model."""
+    return f"a Model on {type(model.structure).__name__}"
+
+
+def encode(model: Model, text: Packed) -> Batch:
+    """The text as a batch. To a flat structure, each word is an instance."""
+    if model.structure.flat:
+        return model.encode(as_instances(model, text.tokens(), text.lengths))
+    return model.encode(text)
+
+
+def as_instances(model: Model, items: Sequence[object], lengths: IntArray) -> list[object]:
+    """An item for each word, grouped as the model's `X` and `y` are."""
+    if model.structure.flat:
+        return list(items)
+    return list(split_by_lengths(list(items), lengths))

@@ -1,0 +1,245 @@
+"""Any model that gives each word a tag, at work on files of tagged text a chunk at a time."""
+
+import json
+from abc import abstractmethod
+from collections.abc import Collection, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+import numpy as np
+
+from distrolearn.base.arrays import offsets_of
+from distrolearn.base.errors import DataError, NoOutputError
+from distrolearn.base.threads import count_jobs, in_order
+from distrolearn.base.types import FloatArray, IntArray, Label, Report, Token
+from distrolearn.datasets.formats.layout import Layout
+from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
+from distrolearn.datasets.formats.tagged import Chunk, blank_column, is_blank, read_chunks
+from distrolearn.features.packing import Packed
+from distrolearn.features.tags import Tags
+from distrolearn.features.tokens.words import WordFeatures
+from distrolearn.files.adapter import LabelAdapter, ReadOptions
+from distrolearn.files.columns import BLANK, Columns, no_words, read_text
+from distrolearn.metrics.labels import LabelMetrics
+
+if TYPE_CHECKING:
+    from distrolearn.estimators.tagger.explaining import Explanation
+
+_STEPS = 1000  # A probability is written with three decimals, as one of so many ready strings.
+_PROBABILITIES = [f"{step / _STEPS:.3f}" for step in range(_STEPS + 1)]
+_NO_COLUMN = "0"  # Columns count from 1, so `Layout.adapt` picks one by the look of the tags.
+
+
+class Searches(Protocol):
+    """The searches over some sentences. The tagger's `Lattice` has them."""
+
+    lengths: IntArray
+
+    def best_tags(self) -> IntArray:
+        """(tokens,): the best path, as ids into the adapter's `tag_names`."""
+
+    def marginals(self, temperature: float) -> Iterator[FloatArray]:
+        """The probability of each tag (tokens, tags), for a run of sentences at a time."""
+
+    def paths(self, k: int, temperature: float) -> Sequence[Sequence[Any]]:
+        """Each sentence's k best paths, as (tags, score, probability)."""
+
+
+class _Scored(NamedTuple):
+    """The counts of one chunk, and whether it had any gold tag."""
+
+    parsed: ParsedChunk
+    metrics: LabelMetrics
+    has_tags: bool
+
+
+class SequenceAdapter(LabelAdapter):
+    """Tags and scores files of any format that `read_tagged` takes.
+
+    Args:
+        tags: The model's.
+        columns: Where its training data had the tags and the inputs.
+        words: Its built-in features of words, if it has them.
+
+    Attributes:
+        tag_names: What is written for each id of a tag.
+        unlabelled: What a gold file holds for a word that has no tag.
+        temperature: Divides scores to give probabilities, or None if there are none.
+    """
+
+    flags = ("label", "inputs", "confidence", "k_best", "keep")
+    unlabelled: str | None
+    temperature: float | None
+
+    def __init__(
+        self,
+        model: Any,
+        options: ReadOptions,
+        *,
+        tags: Sequence[Label],
+        columns: Columns,
+        words: WordFeatures | None,
+    ) -> None:
+        super().__init__(model, options)
+        self.tag_names = list(map(str, tags))
+        self._tags = dict(zip(self.tag_names, tags, strict=True))
+        self._label = columns.label
+        self._inputs = columns.inputs_to_read(options.inputs)
+        self._words = words
+
+    @abstractmethod
+    def searches(self, text: Packed, allowed: Tags | None = None) -> Searches:
+        """The model's searches over this text, among the tags that are allowed."""
+
+    @abstractmethod
+    def explain(self, tokens: Sequence[Token], position: int) -> "Explanation":
+        """What each feature adds to one token's tag against the runner-up."""
+
+    def chunks(self, path: str) -> Iterator[Chunk]:
+        return self._chunks(path, labelled=self.options.keep)
+
+    def predict(self, chunk: Chunk) -> bytes:
+        parsed = chunk.parse()
+        if not len(parsed.lines):
+            return b"" if self.options.k_best else parsed.write({})
+        label = self._label_column(parsed.layout, scoring=self.options.keep)
+        kept = self._kept_tags(parsed, label) if self.options.keep else None
+        searches = self.searches(read_text(parsed, self._inputs), kept)
+        try:
+            if self.options.k_best:
+                return self._k_best_lines(parsed, searches, self.options.k_best)
+            return self._tagged(parsed, searches, label)
+        except NoOutputError as error:
+            raise self._no_output(parsed, searches, error) from None
+
+    def metrics(self, path: str) -> LabelMetrics:
+        total = LabelMetrics()
+        first = None
+        has_tags = False
+        chunks = self._chunks(path, labelled=True)
+        for scored in in_order(self._score, chunks, count_jobs(self.options.jobs)):
+            if scored is not None:
+                first = first or scored.parsed
+                has_tags |= scored.has_tags
+                total += scored.metrics
+        if first is None:
+            raise no_words(path)
+        if not has_tags:
+            raise blank_column(first, self._label_column(first.layout, scoring=True))
+        return total
+
+    def tokens(self, arguments: Sequence[str]) -> list[Token]:
+        """A sentence typed as one argument, or as one a token. Inputs follow a word after "/"."""
+        words = arguments[0].split() if len(arguments) == 1 else list(arguments)
+        if not self._inputs:
+            return words
+        tokens = [tuple(word.rsplit("/", len(self._inputs))) for word in words]
+        for word, token in zip(words, tokens, strict=True):
+            if len(token) <= len(self._inputs):
+                form = "WORD" + "/INPUT" * len(self._inputs)
+                raise ValueError(f"this model reads each token as {form}, not {word!r}")
+        return tokens
+
+    def why_no_output(self) -> str:
+        """What to say of a sentence that the model cannot tag."""
+        if self.options.keep:
+            return "no output of the model agrees with the tags of this sentence"
+        return "this sentence has no possible output"
+
+    def _chunks(self, path: str, *, labelled: bool) -> Iterator[Chunk]:
+        options = self.options
+        return read_chunks(
+            path, encoding=options.encoding, format=options.format, labelled=labelled
+        )
+
+    def _tagged(self, parsed: ParsedChunk, searches: Searches, label: str) -> bytes:
+        ids = searches.best_tags()
+        columns = {label: (self.tag_names, ids)}
+        confidence = self._confidence(searches, ids) if self.options.confidence else None
+        if confidence is not None:
+            steps = np.rint(confidence * _STEPS).astype(np.int32)
+            columns["misc:Confidence"] = _PROBABILITIES, steps
+        return parsed.write(columns)
+
+    def _k_best_lines(self, parsed: ParsedChunk, searches: Searches, k: int) -> bytes:
+        """A line of JSON for each sentence."""
+        first_lines = parsed.lines[offsets_of(searches.lengths)[:-1]].tolist()
+        by_sentence = searches.paths(k, self.temperature or 1.0)
+        lines = []
+        for line, paths in zip(first_lines, by_sentence, strict=True):
+            records: list[Report] = [
+                {"tags": tags, "score": score, "probability": probability}
+                for tags, score, probability in paths
+            ]
+            lines.append(json.dumps({"line": line, "paths": records}) + "\n")
+        return "".join(lines).encode()
+
+    def _score(self, chunk: Chunk) -> _Scored | None:
+        """None if the chunk has no words."""
+        parsed = chunk.parse()
+        if not len(parsed.lines):
+            return None
+        column = parsed.column(self._label_column(parsed.layout, scoring=True))
+        gold = Tags.from_column(column, self.unlabelled)
+        text = read_text(parsed, self._inputs)
+        searches = self.searches(text)
+        try:
+            ids = searches.best_tags()
+        except NoOutputError as error:
+            raise self._no_output(parsed, searches, error) from None
+        metrics = LabelMetrics()
+        metrics.add(
+            gold.names,
+            gold.ids,
+            self.tag_names,
+            ids,
+            parsed.lengths,
+            known=self._words.knows(text) if self._words else None,
+            confidence=self._confidence(searches, ids),
+        )
+        return _Scored(parsed, metrics, has_tags=not is_blank(column))
+
+    def _confidence(self, searches: Searches, ids: IntArray) -> FloatArray | None:
+        """(tokens,): the probability of each token's tag, if the model has probabilities."""
+        if self.temperature is None:
+            return None
+        confidence = np.empty(len(ids))
+        start = 0
+        for marginals in searches.marginals(self.temperature):
+            stop = start + len(marginals)
+            confidence[start:stop] = marginals[np.arange(len(marginals)), ids[start:stop]]
+            start = stop
+        return confidence.clip(0, 1)
+
+    def _label_column(self, layout: Layout, *, scoring: bool) -> str:
+        """Where this file has the tags, or is to have them."""
+        if self.options.label:
+            return layout.name(self.options.label)
+        label = self._label or _guessed_column(layout, self._tags)
+        return layout.adapt(label, inputs=self._inputs, labels=self._tags, scoring=scoring)
+
+    def _kept_tags(self, parsed: ParsedChunk, label: str) -> Tags:
+        """The tags that the file already has, as the model knows them."""
+        kept = Tags.from_column(parsed.column(label), BLANK)
+        unknown = set(kept.names) - set(self._tags)
+        if unknown:
+            name = min(unknown)
+            line = parsed.lines[np.argmax(kept.ids == kept.names.index(name))]
+            raise DataError(parsed.layout.path, line, f"the model has no tag {name!r} to keep")
+        return Tags([self._tags[name] for name in kept.names], kept.ids)
+
+    def _no_output(
+        self, parsed: ParsedChunk, searches: Searches, error: NoOutputError
+    ) -> DataError:
+        line = parsed.lines[offsets_of(searches.lengths)[error.instance]]
+        return DataError(parsed.layout.path, line, self.why_no_output())
+
+
+def _guessed_column(layout: Layout, tags: Collection[str]) -> str:
+    """The column for a model that names none, as one trained from Python need not."""
+    if not layout.is_conll:
+        return layout.default_label
+    if not any("=" in tag for tag in tags):
+        return _NO_COLUMN
+    # Tags such as Case=Ine|Number=Sing, or else such as NOUN|Case=Ine.
+    only_features = all(tag == BLANK or "=" in tag.partition("|")[0] for tag in tags)
+    return "feats" if only_features else "upos+feats"

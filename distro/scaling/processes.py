@@ -1,0 +1,45 @@
+"""An ordered `map` on this machine's processes, for work that holds the GIL."""
+
+import pickle
+import signal
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+from typing import Any, TypeVar
+
+from distrolearn.files.plugins import Plugins
+from distrolearn.scaling.parcel import Parcel
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class _Worker:
+    """What a process of the pool keeps between items."""
+
+    work: Callable[[Any], Any]
+
+
+def on_processes(
+    work: Callable[[Item], Result], items: Iterable[Item], count: int, plugins: Plugins
+) -> Iterator[Result]:
+    """`map`. `work` goes to each process once."""
+    parcel = Parcel(plugins, pickle.dumps(work))
+    pool = ProcessPoolExecutor(count, initializer=_start, initargs=(parcel,))
+    try:
+        yield from pool.map(_work_on, items)
+    except BrokenProcessPool:
+        raise ChildProcessError(
+            "a process died in training: use fewer jobs if memory ran out, and in a script "
+            'search under `if __name__ == "__main__":`'
+        ) from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start(parcel: Parcel) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it at once, with no traceback.
+    _Worker.work = parcel.open()
+
+
+def _work_on(item: object) -> Any:
+    return _Worker.work(item)
