@@ -150,6 +150,8 @@ _NAMES = {
     "datasets.text.display_name": "base.errors.display_name",
     "estimator.load": "loading.load",
     "inference.compiling.Array": "base.types.Array",
+    "inference.enumeration.Graph": "inference.graph.flat.FlatGraph",
+    "inference.paths.try_every_path": "inference.chain.enumeration.try_every_path",
     "learning.optimisers.Adam": "learning.optimisers.adam.Adam",
     "relational.outliers.Outliers": "learning.abstention.Abstention",
     "relational.parts.Compose": "parts.compose.Compose",

@@ -1,262 +1,283 @@
 """Exact variable elimination, by buckets.
 
-Step s adds up the tables that mention its variable into a clique table (labels, rest), and reduces
-that over the labels to a message over the rest. The message is one more table, number
-`factors + s`, for a later step. Going back over the steps gives the labels or the marginals.
+Step s adds up the tables in its bucket into a clique table (labels, rest), where the labels are
+those of its variable and the rest counts through those of its neighbours. It reduces that over the
+labels to a message over the rest. The message is one more table, number `factors + s`, in a later
+step's bucket. Going back over the steps gives the labels or the marginals.
 """
 
-import heapq
+from typing import NamedTuple
 
 import numpy as np
 
-from distrolearn.base.compiling import kernel
-from distrolearn.base.simd import LANES, exp, load, maximum, splat, store, total
-from distrolearn.base.types import Array
-from distrolearn.inference.graph.enumeration import Graph
-from distrolearn.inference.validation import InferenceError
+from distrolearn.base.arrays import offsets_of
+from distrolearn.base.compiling import kernel, phase
+from distrolearn.base.simd import LANES, exp, load, maximum, splat, store, store_whole, total
+from distrolearn.base.types import FloatArray, IntArray, LabelIds
+from distrolearn.inference.graph.flat import Buckets, FlatGraph, Solution, sort_into_buckets
+from distrolearn.inference.graph.min_degree import plan_elimination
 
-MOST_CELLS = 10**8  # In all the clique tables of one instance, which are kept at 8 bytes a cell.
+_LOWEST_FLOAT = float(np.finfo(np.float64).min)
 
 
-def eliminate(graph: Graph, weights: Array | None) -> tuple[Array, Array, Array]:
-    """Best scores and labels; or, with `weights`, log-partition and marginals like `graph.values`.
+class _Cliques(NamedTuple):
+    """The steps' tables. Each instance reuses the room of the one before."""
 
-    Returns scores (instances,), labels (variables,) and marginals.
-    """
-    sizes, offsets = graph.sizes, graph.offsets
-    order, starts, scopes, consumers, cells = _plan(sizes, offsets, graph.starts, graph.scopes)
-    if (refused := np.flatnonzero(cells < 0)).size:
-        instance, step = np.searchsorted(offsets, refused[0], "right") - 1, refused[0]
-        table = len(graph.bases) + step
-        raise InferenceError(
-            f"instance {instance} is too wide to solve exactly: elimination needs tables of at "
-            f"least {-cells[step]:,.0f} cells, one of them over "
-            f"{starts[table + 1] - starts[table] + 1} variables, and stops at {MOST_CELLS:,}"
-        )
-    # Messages follow the factors in one pool. Each instance reuses the room of the one before.
-    cliques, clique_room = _lay_out(cells.astype(np.int64), offsets)
-    messages, message_room = _lay_out(cells.astype(np.int64) // sizes[order], offsets)
-    bases = np.append(graph.bases, len(graph.values) + messages)
-    pool = np.append(graph.values, np.empty(message_room))
-    members = np.argsort(consumers, kind="stable")
-    cuts = np.searchsorted(consumers[members], np.arange(len(sizes) + 1))
-    scores, labels = np.empty(len(offsets) - 1), np.zeros(len(sizes), np.int32)
-    sums = np.zeros(0 if weights is None else len(pool))
-    summing, weights = weights is not None, np.empty(0) if weights is None else weights
-    tables, steps = (starts, scopes, bases, pool), (order, members, cuts, cliques)
-    _run(
-        sizes, offsets, tables, steps, np.empty(clique_room), summing, weights, scores, labels, sums
+    variables: IntArray  # (steps,): the one that each eliminates.
+    bases: IntArray  # (steps,): indices into `values`.
+    cells: IntArray  # (steps,)
+    values: FloatArray
+
+
+class _Walk(NamedTuple):
+    """Follows a table's cells along the rows of a clique table. All 0 between uses."""
+
+    strides: IntArray  # (variables,): in the table, which are 0 for those it lacks.
+    labels: IntArray  # (variables,): of the current row.
+
+
+def eliminate(graph: FlatGraph, weights: FloatArray | None) -> Solution:
+    """The best labellings; or, with `weights` (instances,), the weighted marginals."""
+    plan = plan_elimination(graph)
+    steps = len(plan.order)
+    clique_bases, clique_room = _lay_out(plan.cells, graph.offsets)
+    cliques = _Cliques(plan.order, clique_bases, plan.cells, np.empty(clique_room))
+    message_bases, message_room = _lay_out(plan.cells // graph.sizes[plan.order], graph.offsets)
+    with_messages = graph._replace(
+        starts=plan.starts,
+        scopes=plan.scopes,
+        bases=np.append(graph.bases, len(graph.values) + message_bases),
+        values=np.append(graph.values, np.empty(message_room)),
     )
-    return scores, labels, sums[: len(graph.values)]
+    solution = Solution(
+        scores=np.empty(len(graph.offsets) - 1),
+        labels=np.zeros(steps, np.int32),
+        marginals=np.zeros(0 if weights is None else len(with_messages.values)),
+    )
+    _eliminate(
+        with_messages,
+        sort_into_buckets(plan.consumers, steps),
+        cliques,
+        _Walk(np.zeros(steps, np.int64), np.zeros(steps, np.int64)),
+        np.empty(0) if weights is None else weights,
+        solution,
+    )
+    return solution._replace(marginals=solution.marginals[: len(graph.values)])
 
 
-def _lay_out(cells: Array, offsets: Array) -> tuple[Array, int]:
+def _lay_out(cells: IntArray, offsets: IntArray) -> tuple[IntArray, int]:
     """Where each step's table begins, from 0 in each instance, and the most room that any needs."""
-    ends = np.append(0, cells.cumsum())
-    origins = np.repeat(ends[offsets[:-1]], np.diff(offsets))
-    return ends[:-1] - origins, int(np.diff(ends[offsets]).max(initial=0))
+    bounds = offsets_of(cells)
+    origins = np.repeat(bounds[offsets[:-1]], np.diff(offsets))
+    return bounds[:-1] - origins, int(np.diff(bounds[offsets]).max(initial=0))
 
 
 @kernel
-def _plan(
-    sizes: Array, offsets: Array, factor_starts: Array, factor_scopes: Array
-) -> tuple[Array, Array, Array, Array, Array]:
-    """Always eliminate the variable with the smallest clique table: min-degree, weighted by sizes.
-
-    Returns each step's variable; the starts and scopes of all tables; the step that consumes each
-    table, or -1; and each step's cells. Planning stops at an instance that passes the limit, and
-    the cells of that step are minus those of the instance so far.
-    """
-    factors, count = len(factor_starts) - 1, len(sizes)
-    starts, consumers = np.empty(factors + count + 1, np.int64), np.empty(factors + count, np.int64)
-    order, cells, costs = np.empty(count, np.int64), np.zeros(count), np.zeros(count)
-    # The slots of `scopes` that hold one variable form a linked list, from `heads` through `links`.
-    heads, seen = np.empty(count, np.int64), np.zeros(count, np.int64)
-    scopes, owners, links = [0][:0], [0][:0], [0][:0]
-    heads[:], consumers[:], starts[0], visit = -1, -1, 0, 0
-    for factor in range(factors):
-        for variable in factor_scopes[factor_starts[factor] : factor_starts[factor + 1]]:
-            links.append(heads[variable])
-            heads[variable] = len(scopes)
-            scopes.append(variable)
-            owners.append(factor)
-        starts[factor + 1] = len(scopes)
-
-    for instance in range(len(offsets) - 1):
-        step, end, needed = offsets[instance], offsets[instance + 1], 0.0
-        queue = [(0.0, variable) for variable in range(step, end)]
-        while step < end:
-            # A cost of 0 asks for the true one. An entry whose cost has changed since is stale.
-            cost, variable = heapq.heappop(queue)
-            if cost != costs[variable]:
-                continue
-            visit += 1
-            seen[variable], product, slot, last = visit, float(sizes[variable]), heads[variable], -1
-            while slot >= 0:
-                table = owners[slot]
-                if consumers[table] < 0:
-                    last = slot
-                    for other in range(starts[table], starts[table + 1]):
-                        neighbour = scopes[other]
-                        if seen[neighbour] != visit:
-                            seen[neighbour] = visit
-                            product *= sizes[neighbour]
-                            if cost:
-                                links.append(heads[neighbour])
-                                heads[neighbour] = len(scopes)
-                                scopes.append(neighbour)
-                                owners.append(factors + step)
-                                costs[neighbour] = 0
-                                heapq.heappush(queue, (0.0, neighbour))
-                    consumers[table] = step if cost else -1
-                elif last >= 0:
-                    links[last] = links[slot]
-                slot = links[slot]
-            if not cost:
-                costs[variable] = product
-                heapq.heappush(queue, (product, variable))
-                continue
-            costs[variable], order[step], starts[factors + step + 1] = -1, variable, len(scopes)
-            needed += product
-            cells[step] = product if needed <= MOST_CELLS else -needed
-            step += 1
-            if needed > MOST_CELLS:
-                break
-        if needed > MOST_CELLS:
-            break
-    return order, starts, np.array(scopes), consumers, cells
-
-
-@kernel
-def _run(
-    sizes: Array,
-    offsets: Array,
-    tables: tuple[Array, Array, Array, Array],
-    steps: tuple[Array, Array, Array, Array],
-    work: Array,
-    summing: bool,
-    weights: Array,
-    scores: Array,
-    labels: Array,
-    sums: Array,
+def _eliminate(
+    graph: FlatGraph,
+    buckets: Buckets,
+    cliques: _Cliques,
+    walk: _Walk,
+    weights: FloatArray,
+    solution: Solution,
 ) -> None:
-    """Step s consumes the tables `members[cuts[s] : cuts[s + 1]]` into `work[cliques[s] :]`."""
-    (starts, scopes, bases, pool), (order, members, cuts, cliques) = tables, steps
-    factors, scratch = len(bases) - len(order), np.zeros((2, len(sizes)), np.int64)
-    for instance in range(len(scores)):
-        first, end, score = offsets[instance], offsets[instance + 1], 0.0
-        for step in range(first, end):
-            size, message = sizes[order[step]], factors + step
-            scope, rest = scopes[starts[message] : starts[message + 1]], 1
-            for variable in scope:
-                rest *= sizes[variable]
-            clique = work[cliques[step] : cliques[step] + size * rest]
-            clique[:] = 0
-            for table in members[cuts[step] : cuts[step + 1]]:
-                own = scopes[starts[table] : starts[table + 1]]
-                _exchange(sizes, order[step], scope, clique, own, pool[bases[table] :], scratch, 1)
-            _reduce(clique, pool[bases[message] : bases[message] + rest], summing)
-            score += 0.0 if len(scope) else pool[bases[message]]
-            if summing:
-                sums[bases[message] : bases[message] + rest] = (
-                    0 if len(scope) else weights[instance]
-                )
-        scores[instance] = score
-
-        for step in range(end - 1 if np.isfinite(score) else -1, first - 1, -1):
-            size, message = sizes[order[step]], factors + step
-            scope, rest, cell = scopes[starts[message] : starts[message + 1]], 1, 0
-            for variable in scope:
-                rest, cell = rest * sizes[variable], cell * sizes[variable] + labels[variable]
-            clique = work[cliques[step] : cliques[step] + size * rest]
-            if not summing:
-                for label in range(size):
-                    if clique[label * rest + cell] > clique[labels[order[step]] * rest + cell]:
-                        labels[order[step]] = label
-                continue
-            for block in range(0, rest, LANES):
-                given = load(sums, bases[message] + block, rest - block, 0.0)
-                for at in range(block, len(clique), rest):
-                    store(clique, at, rest - block, load(clique, at, rest - block, 0.0) * given)
-            for table in members[cuts[step] : cuts[step + 1]]:
-                own = scopes[starts[table] : starts[table + 1]]
-                _exchange(sizes, order[step], scope, clique, own, sums[bases[table] :], scratch, -1)
-
-
-@kernel
-def _reduce(clique: Array, message: Array, summing: bool) -> None:
-    """Reduce `clique` (labels, rest) into `message`. Summing leaves p(label | rest) in `clique`."""
-    rest, zero = len(message), splat(0.0)
+    """Fill `solution`. `graph` includes the messages. No weights means that the best is wanted."""
+    summing = len(weights) > 0
+    factors = len(graph.bases) - len(graph.sizes)
     masses = np.empty(LANES)
-    for block in range(0, rest, LANES):
-        count, top, poison = rest - block, splat(-np.inf), zero
-        for at in range(block, len(clique), rest):
-            values = load(clique, at, count, 0.0)
-            top = maximum(values, top)
-            poison = poison + maximum(zero, values) * zero  # NaN after NaN or +inf, else 0.
-        store(message, block, count, top + poison)
-        if summing:
-            top, mass = maximum(top, splat(np.finfo(np.float64).min)), zero
-            for at in range(block, len(clique), rest):
-                values = exp(load(clique, at, count, 0.0) - top)
-                store(clique, at, count, values)
-                mass = mass + values
-            inverse = splat(1.0) / maximum(mass, splat(1.0))
-            for at in range(block, len(clique), rest):
-                store(clique, at, count, load(clique, at, count, 0.0) * inverse)
-            store(masses, 0, LANES, mass)
-            for lane in range(min(count, LANES)):
-                message[block + lane] += np.log(masses[lane])
+    for instance in range(len(solution.scores)):
+        first = graph.offsets[instance]
+        stop = graph.offsets[instance + 1]
+        score = 0.0
+        for step in range(first, stop):
+            message = factors + step
+            _collect(step, message, graph, buckets, cliques, walk)
+            _reduce(step, message, summing, graph, cliques, masses)
+            # A message over no variable closes a connected component, and is its score.
+            closes = graph.starts[message] == graph.starts[message + 1]
+            base = graph.bases[message]
+            if closes:
+                score += graph.values[base]
+            if summing:
+                for cell in range(cliques.cells[step] // graph.sizes[cliques.variables[step]]):
+                    solution.marginals[base + cell] = weights[instance] if closes else 0.0
+        solution.scores[instance] = score
+        if not np.isfinite(score):
+            continue
+
+        for step in range(stop - 1, first - 1, -1):
+            message = factors + step
+            if summing:
+                _distribute(step, message, graph, buckets, cliques, walk, solution.marginals)
+            else:
+                _choose_label(step, message, graph, cliques, solution.labels)
 
 
-@kernel
-def _exchange(
-    sizes: Array,
-    variable: int,
-    scope: Array,
-    clique: Array,
-    own: Array,
-    table: Array,
-    scratch: Array,
-    direction: int,
+@phase
+def _collect(
+    step: int, message: int, graph: FlatGraph, buckets: Buckets, cliques: _Cliques, walk: _Walk
 ) -> None:
-    """Add `table`, over `own`, to `clique`, over `variable` and `scope`; or, for -1, the reverse.
+    """Set the step's clique table to the sum of the tables in its bucket."""
+    clique = cliques.values[cliques.bases[step] : cliques.bases[step] + cliques.cells[step]]
+    neighbours = graph.scopes[graph.starts[message] : graph.starts[message + 1]]
+    variable = cliques.variables[step]
+    fastest = neighbours[-1] if len(neighbours) else variable
+    width = graph.sizes[fastest]
+    for index in range(len(clique)):
+        clique[index] = 0
 
-    `scratch` (2, variables) is all 0 before and after.
+    for table in buckets.members[buckets.cuts[step] : buckets.cuts[step + 1]]:
+        _set_strides(table, graph, walk)
+        stride = walk.strides[fastest]
+        cell = graph.bases[table]
+        for row in range(0, len(clique), width):
+            if stride <= 1:
+                for block in range(0, width, LANES):
+                    count = width - block
+                    if stride == 0:
+                        term = splat(graph.values[cell])
+                    else:
+                        term = load(graph.values, cell + block, count, 0.0)
+                    store(clique, row + block, count, load(clique, row + block, count, 0.0) + term)
+            else:
+                for label in range(width):
+                    clique[row + label] += graph.values[cell + label * stride]
+            cell += _next_row(variable, neighbours, graph.sizes, walk)
+        _clear_strides(table, graph, walk)
+
+
+@phase
+def _reduce(
+    step: int, message: int, summing: bool, graph: FlatGraph, cliques: _Cliques, masses: FloatArray
+) -> None:
+    """Fill the message by max or log-sum-exp. Summing leaves p(label | rest) in the clique table.
+
+    `masses` (16,) is scratch.
     """
-    strides, counters, stride = scratch[0], scratch[1], 1
-    for slot in range(len(own) - 1, -1, -1):
-        strides[own[slot]] += stride  # A repeated variable walks down the diagonal.
-        stride *= sizes[own[slot]]
-    inner = scope[-1] if len(scope) else variable
-    size, stride, cell = sizes[inner], strides[inner], 0
-    for at in range(0, len(clique), size):
-        if stride == 1 or (stride == 0 and direction > 0):
-            for block in range(0, size, LANES):
-                count, ours = size - block, load(clique, at + block, size - block, 0.0)
-                theirs = load(table, cell + block, count, 0.0) if stride else splat(table[cell])
-                if direction > 0:
-                    store(clique, at + block, count, ours + theirs)
-                else:
-                    store(table, cell + block, count, ours + theirs)
-        elif direction > 0:
-            for label in range(size):
-                clique[at + label] += table[cell + label * stride]
-        elif stride:
-            for label in range(size):
-                table[cell + label * stride] += clique[at + label]
-        else:
-            mass = splat(0.0)
-            for block in range(0, size, LANES):
-                mass = mass + load(clique, at + block, size - block, 0.0)
-            table[cell] += total(mass)
-        for axis in range(len(scope) - 2, -2, -1):
-            outer = scope[axis] if axis >= 0 else variable
-            counters[outer] += 1
-            cell += strides[outer]
-            if counters[outer] < sizes[outer]:
-                break
-            cell -= strides[outer] * sizes[outer]
-            counters[outer] = 0
-    for each in own:
-        strides[each] = 0
+    clique = cliques.values[cliques.bases[step] : cliques.bases[step] + cliques.cells[step]]
+    rest = len(clique) // graph.sizes[cliques.variables[step]]
+    base = graph.bases[message]
+    zero = splat(0.0)
+    one = splat(1.0)
+    for block in range(0, rest, LANES):
+        count = rest - block
+        top = splat(-np.inf)
+        poison = zero  # It turns NaN after NaN or +inf, which `maximum` would not report.
+        for index in range(block, len(clique), rest):
+            scores = load(clique, index, count, 0.0)
+            top = maximum(scores, top)
+            poison = poison + maximum(zero, scores) * zero
+        store(graph.values, base + block, count, top + poison)
+        if not summing:
+            continue
+
+        shift = maximum(top, splat(_LOWEST_FLOAT))
+        mass = zero
+        for index in range(block, len(clique), rest):
+            terms = exp(load(clique, index, count, 0.0) - shift)
+            store(clique, index, count, terms)
+            mass = mass + terms
+        inverse = one / maximum(mass, one)  # The mass is 0 or at least 1.
+        for index in range(block, len(clique), rest):
+            store(clique, index, count, load(clique, index, count, 0.0) * inverse)
+        store_whole(masses, 0, mass)
+        for lane in range(min(count, LANES)):
+            graph.values[base + block + lane] += np.log(masses[lane])
+
+
+@phase
+def _choose_label(
+    step: int, message: int, graph: FlatGraph, cliques: _Cliques, labels: LabelIds
+) -> None:
+    """Give the step's variable its best label, given those of its neighbours."""
+    rest = 1
+    cell = 0
+    for neighbour in graph.scopes[graph.starts[message] : graph.starts[message + 1]]:
+        rest *= graph.sizes[neighbour]
+        cell = cell * graph.sizes[neighbour] + labels[neighbour]
+    cell += cliques.bases[step]
+    variable = cliques.variables[step]
+    best = 0
+    for label in range(graph.sizes[variable]):
+        if cliques.values[cell + label * rest] > cliques.values[cell + best * rest]:
+            best = label
+    labels[variable] = best
+
+
+@phase
+def _distribute(
+    step: int,
+    message: int,
+    graph: FlatGraph,
+    buckets: Buckets,
+    cliques: _Cliques,
+    walk: _Walk,
+    marginals: FloatArray,
+) -> None:
+    """p(label, rest) = p(label | rest) p(rest). Add its sums to the tables in the step's bucket."""
+    clique = cliques.values[cliques.bases[step] : cliques.bases[step] + cliques.cells[step]]
+    neighbours = graph.scopes[graph.starts[message] : graph.starts[message + 1]]
+    variable = cliques.variables[step]
+    fastest = neighbours[-1] if len(neighbours) else variable
+    width = graph.sizes[fastest]
+    rest = len(clique) // graph.sizes[variable]
+    for block in range(0, rest, LANES):
+        count = rest - block
+        given = load(marginals, graph.bases[message] + block, count, 0.0)
+        for index in range(block, len(clique), rest):
+            store(clique, index, count, load(clique, index, count, 0.0) * given)
+
+    for table in buckets.members[buckets.cuts[step] : buckets.cuts[step + 1]]:
+        _set_strides(table, graph, walk)
+        stride = walk.strides[fastest]
+        cell = graph.bases[table]
+        for row in range(0, len(clique), width):
+            if stride == 0:
+                mass = splat(0.0)
+                for block in range(0, width, LANES):
+                    mass = mass + load(clique, row + block, width - block, 0.0)
+                marginals[cell] += total(mass)
+            elif stride == 1:
+                for block in range(0, width, LANES):
+                    count = width - block
+                    so_far = load(marginals, cell + block, count, 0.0)
+                    joint = load(clique, row + block, count, 0.0)
+                    store(marginals, cell + block, count, joint + so_far)
+            else:
+                for label in range(width):
+                    marginals[cell + label * stride] += clique[row + label]
+            cell += _next_row(variable, neighbours, graph.sizes, walk)
+        _clear_strides(table, graph, walk)
+
+
+@phase
+def _set_strides(table: int, graph: FlatGraph, walk: _Walk) -> None:
+    stride = 1
+    for slot in range(graph.starts[table + 1] - 1, graph.starts[table] - 1, -1):
+        variable = graph.scopes[slot]
+        walk.strides[variable] += stride  # A repeated variable walks down the diagonal.
+        stride *= graph.sizes[variable]
+
+
+@phase
+def _clear_strides(table: int, graph: FlatGraph, walk: _Walk) -> None:
+    for slot in range(graph.starts[table], graph.starts[table + 1]):
+        walk.strides[graph.scopes[slot]] = 0
+
+
+@phase
+def _next_row(variable: int, neighbours: IntArray, sizes: IntArray, walk: _Walk) -> int:
+    """Go to the clique table's next row, and return how far that moves in the table.
+
+    The clique table's axes are `variable`, then `neighbours`. A row runs along the last of them.
+    """
+    move = 0
+    for axis in range(len(neighbours) - 1, -1, -1):
+        turning = neighbours[axis - 1] if axis else variable
+        walk.labels[turning] += 1
+        move += walk.strides[turning]
+        if walk.labels[turning] < sizes[turning]:
+            break
+        move -= walk.strides[turning] * sizes[turning]
+        walk.labels[turning] = 0
+    return move

@@ -1,113 +1,139 @@
-"""Factor graphs as flat arrays, and their solution by scoring every labelling."""
+"""Solving factor graphs by scoring every labelling.
+
+Labellings are counted through like an odometer, the first variable turning fastest, so ties go as
+in chains. A factor lies in the bucket of its lowest variable, and is read again only when that
+variable turns.
+"""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from distrolearn.base.compiling import kernel
-from distrolearn.base.types import Array
+from distrolearn.base.compiling import kernel, phase
+from distrolearn.base.types import FloatArray, IntArray, LabelIds
+from distrolearn.inference.graph.flat import Buckets, FlatGraph, Solution, sort_into_buckets
 from distrolearn.inference.validation import InferenceError
 
 MOST_LABELLINGS = 10**8
+_ROUNDING = 1e-6  # Of a sum of logarithms, so that exactly the limit is allowed.
 
 
-class Graph(NamedTuple):
-    """Factor f is over `scopes[starts[f] : starts[f + 1]]`, with a C-order table at `bases[f]`."""
-
-    sizes: Array  # (variables,)
-    offsets: Array  # (instances + 1,)
-    starts: Array  # (factors + 1,)
-    scopes: Array
-    bases: Array  # (factors,) indices into `values`
-    values: Array  # All the tables, end to end, in float64.
+class _Odometer(NamedTuple):
+    labels: LabelIds  # (variables,): the current labelling. All 0 between sweeps.
+    cells: IntArray  # (factors,): the index in `values` that it selects.
+    suffixes: FloatArray  # (variables + 1,): the score of the buckets from each variable on.
+    masses: FloatArray  # (variables + 1,): the probability seen since each variable last turned.
 
 
-def enumerate_all(graph: Graph, weights: Array | None) -> tuple[Array, Array, Array]:
-    """Best scores and labels; or, with `weights`, log-partition and marginals like `graph.values`.
-
-    Returns scores (instances,), labels (variables,) and marginals. Ties go as in chains.
-    """
+def enumerate_all(graph: FlatGraph, weights: FloatArray | None) -> Solution:
+    """The best labellings; or, with `weights` (instances,), the weighted marginals."""
     digits = np.diff(np.append(0, np.log10(graph.sizes).cumsum())[graph.offsets])
-    for instance in np.flatnonzero(digits > math.log10(MOST_LABELLINGS) + 1e-6)[:1]:
+    too_many = digits > math.log10(MOST_LABELLINGS) + _ROUNDING
+    if too_many.any():
+        instance = too_many.argmax()
         raise InferenceError(
             f"instance {instance} has about 10^{digits[instance]:.1f} labellings, and enumeration "
             f"stops at {MOST_LABELLINGS:,}: use variable elimination"
         )
-    owners = np.minimum.reduceat(graph.scopes, graph.starts[:-1])
-    members = np.argsort(owners, kind="stable")
-    cuts = np.searchsorted(owners[members], np.arange(len(graph.sizes) + 1))
-    scores, labels = np.empty(len(graph.offsets) - 1), np.zeros(len(graph.sizes), np.int32)
-    sums = np.zeros(0 if weights is None else len(graph.values))
-    summing, weights = weights is not None, np.empty(0) if weights is None else weights
-    _enumerate(*graph, members, cuts, summing, weights, scores, labels, sums)
-    return scores, labels, sums
+    variables = len(graph.sizes)
+    buckets = sort_into_buckets(np.minimum.reduceat(graph.scopes, graph.starts[:-1]), variables)
+    odometer = _Odometer(
+        labels=np.zeros(variables, np.int32),
+        cells=np.empty(len(graph.bases), np.int64),
+        suffixes=np.empty(variables + 1),
+        masses=np.empty(variables + 1),
+    )
+    solution = Solution(
+        scores=np.empty(len(graph.offsets) - 1),
+        labels=np.zeros(variables, np.int32),
+        marginals=np.zeros(0 if weights is None else len(graph.values)),
+    )
+    _enumerate(graph, buckets, odometer, np.empty(0) if weights is None else weights, solution)
+    return solution
 
 
 @kernel
 def _enumerate(
-    sizes: Array,
-    offsets: Array,
-    starts: Array,
-    scopes: Array,
-    bases: Array,
-    values: Array,
-    members: Array,
-    cuts: Array,
-    summing: bool,
-    weights: Array,
-    scores: Array,
-    labels: Array,
-    sums: Array,
+    graph: FlatGraph, buckets: Buckets, odometer: _Odometer, weights: FloatArray, solution: Solution
 ) -> None:
-    """Count through the labellings, the first variable turning fastest.
+    """Fill `solution`. No weights means that the best labelling is wanted."""
+    summing = len(weights) > 0
+    for instance in range(len(solution.scores)):
+        first = graph.offsets[instance]
+        stop = graph.offsets[instance + 1]
+        for variable in range(first, stop + 1):
+            odometer.suffixes[variable] = odometer.masses[variable] = 0
 
-    `members[cuts[v] : cuts[v + 1]]` are the factors whose lowest variable is v: only those need
-    reading again, or crediting with the mass seen meanwhile, when v turns.
-    """
-    current, cells = np.zeros(len(sizes), np.int32), np.empty(len(bases), np.int64)
-    suffixes, masses = np.empty(len(sizes) + 1), np.empty(len(sizes) + 1)
-    for instance in range(len(scores)):
-        first, end = offsets[instance], offsets[instance + 1]
-        peak, mass = -np.inf, 0.0
-        for sweep in range(2 if summing else 1):  # The second needs the first's log-partition.
-            for variable in range(first, end + 1):
-                suffixes[variable] = masses[variable] = 0
-            changed = end - 1
-            while changed < end:
-                for variable in range(changed, first - 1, -1):
-                    suffixes[variable] = suffixes[variable + 1]
-                    for factor in members[cuts[variable] : cuts[variable + 1]]:
-                        cell = 0
-                        for slot in range(starts[factor], starts[factor + 1]):
-                            cell = cell * sizes[scopes[slot]] + current[scopes[slot]]
-                        cells[factor] = bases[factor] + cell
-                        suffixes[variable] += values[cells[factor]]
-                score = suffixes[first]
-                if sweep:
-                    masses[first] = weights[instance] * np.exp(score - peak) / mass
-                elif not score < np.inf:
-                    peak = np.nan
-                elif score > peak:
-                    peak, mass = score, mass * np.exp(peak - score) + 1
-                    for variable in range(first, end):
-                        labels[variable] = current[variable]
-                elif summing and score > -np.inf:
-                    mass += np.exp(score - peak)
-                changed = first
-                while changed < end:
-                    if sweep:
-                        for factor in members[cuts[changed] : cuts[changed + 1]]:
-                            sums[cells[factor]] += masses[changed]
-                        masses[changed + 1] += masses[changed]
-                        masses[changed] = 0
-                    current[changed] += 1
-                    if current[changed] < sizes[changed]:
-                        break
-                    current[changed] = 0
-                    changed += 1
-            if not np.isfinite(peak):
-                for variable in range(first, end):
-                    labels[variable] = 0
-                break
-        scores[instance] = peak + np.log(mass) if summing else peak
+        # The first sweep finds the best score, and the sum of exp(score - best).
+        peak = -np.inf
+        mass = 0.0
+        changed = stop - 1
+        while changed < stop:
+            score = _rescore(first, changed, graph, buckets, odometer)
+            if not score < np.inf:
+                peak = np.nan
+            elif score > peak:
+                mass = mass * np.exp(peak - score) + 1
+                peak = score
+                for variable in range(first, stop):
+                    solution.labels[variable] = odometer.labels[variable]
+            elif summing and score > -np.inf:
+                mass += np.exp(score - peak)
+            changed = _turn(first, stop, graph.sizes, odometer.labels)
+        solution.scores[instance] = peak + np.log(mass) if summing else peak
+
+        if not np.isfinite(peak):
+            for variable in range(first, stop):
+                solution.labels[variable] = 0
+        elif summing:  # The second sweep gives each labelling's probability to its cells.
+            changed = stop - 1
+            while changed < stop:
+                score = _rescore(first, changed, graph, buckets, odometer)
+                odometer.masses[first] = weights[instance] * np.exp(score - peak) / mass
+                changed = _turn(first, stop, graph.sizes, odometer.labels)
+                _credit(first, min(changed, stop - 1), buckets, odometer, solution.marginals)
+
+
+@phase
+def _rescore(
+    first: int, changed: int, graph: FlatGraph, buckets: Buckets, odometer: _Odometer
+) -> float:
+    """The current labelling's score, after the variables from `first` to `changed` have turned."""
+    for variable in range(changed, first - 1, -1):
+        score = odometer.suffixes[variable + 1]
+        for member in range(buckets.cuts[variable], buckets.cuts[variable + 1]):
+            factor = buckets.members[member]
+            cell = 0
+            for slot in range(graph.starts[factor], graph.starts[factor + 1]):
+                other = graph.scopes[slot]
+                cell = cell * graph.sizes[other] + odometer.labels[other]
+            odometer.cells[factor] = graph.bases[factor] + cell
+            score += graph.values[odometer.cells[factor]]
+        odometer.suffixes[variable] = score
+    whole: float = odometer.suffixes[first]
+    return whole
+
+
+@phase
+def _turn(first: int, stop: int, sizes: IntArray, labels: LabelIds) -> int:
+    """Go to the next labelling. Returns the last variable that turned, or `stop` after the last."""
+    for variable in range(first, stop):
+        labels[variable] += 1
+        if labels[variable] < sizes[variable]:
+            return variable
+        labels[variable] = 0
+    return stop
+
+
+@phase
+def _credit(
+    first: int, changed: int, buckets: Buckets, odometer: _Odometer, marginals: FloatArray
+) -> None:
+    """Give the cells that are about to change the probability seen while they were selected."""
+    masses = odometer.masses
+    for variable in range(first, changed + 1):
+        for member in range(buckets.cuts[variable], buckets.cuts[variable + 1]):
+            marginals[odometer.cells[buckets.members[member]]] += masses[variable]
+        masses[variable + 1] += masses[variable]
+        masses[variable] = 0

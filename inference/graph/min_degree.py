@@ -1,0 +1,182 @@
+"""An order for variable elimination: min-degree, weighted by the numbers of labels.
+
+Each step eliminates the variable whose clique table has the fewest cells. It consumes the tables
+that mention the variable, and leaves a message over the variable's neighbours. Tables are numbered
+with the factors first, so the message of step s is table `factors + s`.
+"""
+
+import heapq
+from typing import NamedTuple
+
+import numpy as np
+
+from distrolearn.base.compiling import kernel, phase
+from distrolearn.base.types import FloatArray, IntArray
+from distrolearn.inference.graph.flat import FlatGraph
+from distrolearn.inference.validation import InferenceError
+
+MOST_CELLS = 10**8
+"""In all the clique tables of one instance, which are kept at 8 bytes a cell."""
+
+# A slot says that a table mentions a variable. The slots of one variable form a linked list.
+_VARIABLE, _TABLE, _NEXT = range(3)
+_SLOT_COLUMNS = 3
+_NONE = -1
+# Two marks in place of a variable's cost. The first sorts ahead of every true cost.
+_UNKNOWN = 0.0
+_ELIMINATED = -1.0
+
+
+class Plan(NamedTuple):
+    """An instance's steps have the same numbers as its variables, though in another order."""
+
+    order: IntArray  # (steps,): the variable that each eliminates.
+    cells: IntArray  # (steps,): the size of each clique table.
+    starts: IntArray  # (tables + 1,): cuts `scopes` into tables.
+    scopes: IntArray  # The variables of all tables, end to end.
+    consumers: IntArray  # (tables,): the step that consumes each, or -1.
+
+
+class _State(NamedTuple):
+    """The graph as elimination has left it so far, but for the slots, whose array grows."""
+
+    starts: IntArray  # As in `Plan`.
+    consumers: IntArray
+    heads: IntArray  # (variables,): the first slot of each one's list.
+    costs: FloatArray  # (variables,): the cells of each one's clique table, or a mark.
+    neighbours: IntArray  # (variables,): room to list one variable's.
+    listed: IntArray  # (variables,): 1 for those, while they are being listed.
+
+
+def plan_elimination(graph: FlatGraph) -> Plan:
+    """Choose the order, or refuse an instance whose tables would pass `MOST_CELLS`."""
+    steps = len(graph.sizes)
+    factors = len(graph.bases)
+    state = _State(
+        starts=np.append(graph.starts, np.empty(steps, np.int64)),
+        consumers=np.full(factors + steps, _NONE),
+        heads=np.full(steps, _NONE),
+        costs=np.full(steps, _UNKNOWN),
+        neighbours=np.empty(steps, np.int64),
+        listed=np.zeros(steps, np.int64),
+    )
+    order = np.empty(steps, np.int64)
+    cells = np.empty(steps)  # In floats, because those of a refused step may overflow an integer.
+    slots, refused = _choose_order(graph, state, order, cells)
+    if refused != _NONE:
+        instance = np.searchsorted(graph.offsets, refused, "right") - 1
+        needed = cells[graph.offsets[instance] : refused + 1].sum()
+        message = factors + refused
+        width = state.starts[message + 1] - state.starts[message] + 1
+        raise InferenceError(
+            f"instance {instance} is too wide to solve exactly: elimination needs tables of at "
+            f"least {needed:,.0f} cells, one of them over {width} variables, and stops at "
+            f"{MOST_CELLS:,}"
+        )
+    scopes = slots[: state.starts[-1], _VARIABLE].copy()
+    return Plan(order, cells.astype(np.int64), state.starts, scopes, state.consumers)
+
+
+@kernel
+def _choose_order(
+    graph: FlatGraph, state: _State, order: IntArray, cells: FloatArray
+) -> tuple[IntArray, int]:
+    """Fill `order` and `cells`. Returns the slots, and the step that passed the limit or -1."""
+    factors = len(graph.bases)
+    slots: IntArray = np.empty((2 * len(graph.scopes), _SLOT_COLUMNS), np.int64)
+    for factor in range(factors):
+        for slot in range(graph.starts[factor], graph.starts[factor + 1]):
+            _fill_slot(slots, slot, graph.scopes[slot], factor, state.heads)
+
+    for instance in range(len(graph.offsets) - 1):
+        step = graph.offsets[instance]
+        stop = graph.offsets[instance + 1]
+        needed = 0.0
+        queue = [(_UNKNOWN, variable) for variable in range(step, stop)]
+        while step < stop:
+            queued_cost, variable = heapq.heappop(queue)
+            if queued_cost != state.costs[variable]:  # The entry is stale.
+                continue
+            degree, cost = _list_neighbours(variable, graph.sizes, slots, state)
+            if queued_cost == _UNKNOWN:
+                state.costs[variable] = cost
+                heapq.heappush(queue, (cost, variable))
+                continue
+
+            if state.starts[factors + step] + degree > len(slots):
+                slots = _doubled(slots)  # That is enough: each neighbour has a slot already.
+            _replace_by_message(variable, degree, step, factors + step, slots, state)
+            for neighbour in state.neighbours[:degree]:
+                state.costs[neighbour] = _UNKNOWN
+                heapq.heappush(queue, (_UNKNOWN, neighbour))
+            order[step] = variable
+            cells[step] = cost
+            needed += cost
+            if needed > MOST_CELLS:
+                return slots, step
+            step += 1
+    return slots, _NONE
+
+
+@kernel
+def _doubled(slots: IntArray) -> IntArray:
+    larger = np.empty((2 * len(slots), _SLOT_COLUMNS), np.int64)
+    for slot in range(len(slots)):
+        for column in range(_SLOT_COLUMNS):
+            larger[slot, column] = slots[slot, column]
+    return larger
+
+
+@phase
+def _fill_slot(slots: IntArray, slot: int, variable: int, table: int, heads: IntArray) -> None:
+    """Record that `table` mentions `variable`, at the head of the variable's list."""
+    slots[slot, _VARIABLE] = variable
+    slots[slot, _TABLE] = table
+    slots[slot, _NEXT] = heads[variable]
+    heads[variable] = slot
+
+
+@phase
+def _list_neighbours(
+    variable: int, sizes: IntArray, slots: IntArray, state: _State
+) -> tuple[int, float]:
+    """List the others in the remaining tables of `variable`. Returns their number, and its cost."""
+    degree = 0
+    cost = np.float64(sizes[variable])
+    previous = _NONE
+    slot = state.heads[variable]
+    while slot != _NONE:
+        table = slots[slot, _TABLE]
+        if state.consumers[table] == _NONE:
+            previous = slot
+            for other_slot in range(state.starts[table], state.starts[table + 1]):
+                other = slots[other_slot, _VARIABLE]
+                if other != variable and not state.listed[other]:
+                    state.listed[other] = 1
+                    state.neighbours[degree] = other
+                    degree += 1
+                    cost *= sizes[other]
+        elif previous != _NONE:  # Unlink a consumed table, to keep the list short.
+            slots[previous, _NEXT] = slots[slot, _NEXT]
+        slot = slots[slot, _NEXT]
+    for neighbour in state.neighbours[:degree]:
+        state.listed[neighbour] = 0
+    return degree, cost
+
+
+@phase
+def _replace_by_message(
+    variable: int, degree: int, step: int, message: int, slots: IntArray, state: _State
+) -> None:
+    """Consume the tables of `variable`, and add table `message` over the listed neighbours."""
+    state.costs[variable] = _ELIMINATED
+    slot = state.heads[variable]
+    while slot != _NONE:
+        table = slots[slot, _TABLE]
+        if state.consumers[table] == _NONE:
+            state.consumers[table] = step
+        slot = slots[slot, _NEXT]
+    first = state.starts[message]
+    for index in range(degree):
+        _fill_slot(slots, first + index, state.neighbours[index], message, state.heads)
+    state.starts[message + 1] = first + degree
