@@ -15,57 +15,268 @@ marginals for the sum, and for the maximum the indicator of the best tree.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from distrolearn.base.compiling import inlined, kernel
-from distrolearn.base.types import Array
-from distrolearn.inference.tree.arcs import CandidateArcs, Siblings
+from distrolearn.base.compiling import kernel, phase
+from distrolearn.base.types import FloatArray, IntArray
+from distrolearn.inference.tree.arcs import RIGHT, CandidateArcs, Siblings
 
 _NEGLIGIBLE = -40.0  # The exponential of less is lost when added to 1.
 
 
+class _Slots(NamedTuple):
+    """The batch's arcs, sorted as `CandidateArcs` describes. d_x is d total / d x."""
+
+    fan_starts: IntArray
+    dependents: IntArray  # (arcs,)
+    pair_bases: IntArray  # (arcs,)
+    scores: FloatArray  # (arcs,)
+    pair_scores: FloatArray  # Empty at first order.
+    d_scores: FloatArray  # Also d total / d attached.
+    d_pair_scores: FloatArray  # Empty unless summing.
+
+
+class _Chart(NamedTuple):
+    """The items of one sentence. The matrices are (nodes, nodes)."""
+
+    complete: FloatArray
+    facing: FloatArray  # Symmetric, and NaN where it is not built yet.
+    attached: FloatArray  # (arcs,), by slot.
+    reach: IntArray  # [h, e]: the slot after h's last arc up to e.
+    d_complete: FloatArray  # These two are cleared as they are read, for the next sentence.
+    d_facing: FloatArray
+    terms: FloatArray  # (nodes,): the terms of one item's ⊕.
+
+
 def eisner(
     arcs: CandidateArcs, scores: ArrayLike, *, siblings: Siblings | None = None
-) -> tuple[Array, Array]:
+) -> tuple[IntArray, FloatArray]:
     """The best projective trees: each word's arc (words,) and each tree's score (sentences,).
 
     `scores` (arcs,) may hold -inf. A pair in `siblings` adds its score when its arcs are adjacent
     siblings in the tree. A sentence with no tree scores -inf and its words get -1.
     """
-    table = None if siblings is None else arcs.pair_table(siblings)[0]
-    used, _, totals = _run(arcs, scores, table, summing=False)
-    return arcs.by_word(arcs.order[used > 0]), totals
+    pair_scores = np.empty(0)
+    if siblings is not None:
+        pair_scores, _ = arcs.pair_table(siblings)
+    slots, best = _run(arcs, scores, pair_scores, summing=False)
+    return arcs.by_word(arcs.order[slots.d_scores > 0]), best
 
 
 def eisner_marginals(
     arcs: CandidateArcs, scores: ArrayLike, *, siblings: Siblings | None = None
-) -> tuple[Array, Array, Array]:
+) -> tuple[FloatArray, FloatArray, FloatArray]:
     """Marginals of arcs (arcs,) and of listed pairs (pairs,), and log-partitions (sentences,).
 
     Takes what `eisner` takes. A sentence with no tree has log-partition -inf and marginals 0.
     """
-    table, places = (None, np.empty(0, int)) if siblings is None else arcs.pair_table(siblings)
-    marginals, pair_marginals, totals = _run(arcs, scores, table, summing=True)
-    return marginals[arcs.slots], pair_marginals[places], totals
+    pair_scores = np.empty(0)
+    places = np.empty(0, np.int64)
+    if siblings is not None:
+        pair_scores, places = arcs.pair_table(siblings)
+    slots, log_partition = _run(arcs, scores, pair_scores, summing=True)
+    return slots.d_scores[arcs.slots], slots.d_pair_scores[places], log_partition
 
 
 def _run(
-    arcs: CandidateArcs, scores: ArrayLike, table: Array | None, *, summing: bool
-) -> tuple[Array, Array, Array]:
-    """The gradient by each slot's score and, if summing, by each pair's; and the totals."""
-    scores = arcs.checked(scores)[arcs.order]
-    table = np.empty(0) if table is None else table
-    d_scores, d_table = np.zeros(len(arcs)), np.zeros(len(table) if summing else 0)
+    arcs: CandidateArcs, scores: ArrayLike, pair_scores: FloatArray, *, summing: bool
+) -> tuple[_Slots, FloatArray]:
+    """The slots with their gradients, and each sentence's total."""
+    slots = _Slots(
+        arcs.fan_starts,
+        arcs.targets,
+        arcs.pair_bases,
+        arcs.checked(scores)[arcs.order],
+        pair_scores,
+        d_scores=np.zeros(len(arcs)),
+        d_pair_scores=np.zeros(len(pair_scores) if summing else 0),
+    )
+    nodes = int(arcs.lengths.max(initial=0)) + 1
+    chart = _Chart(
+        complete=np.zeros((nodes, nodes)),
+        facing=np.empty((nodes, nodes)),
+        attached=np.empty(len(arcs)),
+        reach=np.empty((nodes, nodes), np.int64),
+        d_complete=np.zeros((nodes, nodes)),
+        d_facing=np.zeros((nodes, nodes)),
+        terms=np.empty(nodes),
+    )
     totals = np.zeros(len(arcs.lengths))
-    layout = (arcs.lengths, arcs.fan_starts, arcs.targets, arcs.pair_bases)
-    _inside_outside(*layout, scores, table, summing, d_scores, d_table, totals)
-    return d_scores, d_table, totals
+    _inside_outside(arcs.lengths, summing, slots, chart, totals)
+    return slots, totals
 
 
 @kernel
-def _log_sum(terms: Array, count: int, peak: float) -> float:
+def _inside_outside(
+    lengths: IntArray, summing: bool, slots: _Slots, chart: _Chart, totals: FloatArray
+) -> None:
+    """Fill `totals` and the gradients in `slots`."""
+    first_fan = 0
+    for sentence, length in enumerate(lengths):
+        if length:
+            for right in range(1, length + 1):
+                for left in range(right - 1, 0, -1):
+                    chart.facing[left, right] = chart.facing[right, left] = np.nan
+                    for head, end in ((right, left), (left, right)):
+                        _inside(first_fan, head, end, summing, slots, chart)
+            totals[sentence] = _join_at_root(first_fan, length, summing, slots, chart)
+        if totals[sentence] > -np.inf:
+            for right in range(length, 0, -1):
+                for left in range(1, right):
+                    for head, end in ((right, left), (left, right)):
+                        _outside(first_fan, head, end, summing, slots, chart)
+                    _outside_facing(left, right, summing, chart)
+        first_fan += 2 * (length + 1)
+
+
+@phase
+def _inside(
+    first_fan: int, head: int, end: int, summing: bool, slots: _Slots, chart: _Chart
+) -> None:
+    """Build attached[head→end], if that arc is listed, and complete[head, end]."""
+    step = 1 if end > head else -1
+    fan = first_fan + 2 * head + (end > head)
+    first = slots.fan_starts[fan]
+    slot = first if end - step == head else chart.reach[head, end - step]
+    if slot < slots.fan_starts[fan + 1] and slots.dependents[slot] == end:
+        if len(slots.pair_scores):
+            for inner in range(first, slot):
+                _build_facing(end, slots.dependents[inner], summing, chart)
+            peak = _sibling_terms(first, slot, head + step, slots, chart)
+            below = _log_sum(chart.terms, slot - first + 1, peak) if summing else peak
+        else:
+            _build_facing(head, end, summing, chart)
+            below = chart.facing[head, end]
+        chart.attached[slot] = slots.scores[slot] + below
+        slot += 1
+    chart.reach[head, end] = slot
+    peak = _complete_terms(first, slot, end, slots, chart)
+    chart.complete[head, end] = _log_sum(chart.terms, slot - first, peak) if summing else peak
+
+
+@phase
+def _build_facing(one: int, other: int, summing: bool, chart: _Chart) -> None:
+    if math.isnan(chart.facing[one, other]):
+        left = min(one, other)
+        right = max(one, other)
+        peak = _facing_terms(left, right, chart)
+        value = _log_sum(chart.terms, right - left, peak) if summing else peak
+        chart.facing[left, right] = chart.facing[right, left] = value
+
+
+@phase
+def _join_at_root(
+    first_fan: int, length: int, summing: bool, slots: _Slots, chart: _Chart
+) -> float:
+    """The total. If there is a tree, this also starts the outside pass."""
+    first = slots.fan_starts[first_fan + RIGHT]
+    stop = slots.fan_starts[first_fan + RIGHT + 1]
+    peak = -np.inf
+    for slot in range(first, stop):
+        word = slots.dependents[slot]
+        term = slots.scores[slot] + chart.complete[word, 1] + chart.complete[word, length]
+        chart.terms[slot - first] = term
+        peak = max(peak, term)
+    total = _log_sum(chart.terms, stop - first, peak) if summing else peak
+    if peak > -np.inf:
+        _share(chart.terms, stop - first, peak, 1.0, summing)
+        for slot in range(first, stop):
+            word = slots.dependents[slot]
+            slots.d_scores[slot] = chart.terms[slot - first]
+            chart.d_complete[word, 1] += slots.d_scores[slot]
+            chart.d_complete[word, length] += slots.d_scores[slot]
+    return total
+
+
+@phase
+def _outside(
+    first_fan: int, head: int, end: int, summing: bool, slots: _Slots, chart: _Chart
+) -> None:
+    """Hand the gradients of complete[head, end], then of attached[head→end], to their terms."""
+    terms = chart.terms
+    first = slots.fan_starts[first_fan + 2 * head + (end > head)]
+    stop = chart.reach[head, end]
+    mass = chart.d_complete[head, end]
+    chart.d_complete[head, end] = 0.0
+    if mass > 0:
+        peak = _complete_terms(first, stop, end, slots, chart)
+        _share(terms, stop - first, peak, mass, summing)
+        for slot in range(first, stop):
+            slots.d_scores[slot] += terms[slot - first]
+            chart.d_complete[slots.dependents[slot], end] += terms[slot - first]
+
+    slot = stop - 1
+    if slot < first or slots.d_scores[slot] == 0 or slots.dependents[slot] != end:
+        return
+    if not len(slots.pair_scores):
+        chart.d_facing[head, end] += slots.d_scores[slot]
+        return
+    beside_head = head + 1 if end > head else head - 1
+    peak = _sibling_terms(first, slot, beside_head, slots, chart)
+    _share(terms, stop - first, peak, slots.d_scores[slot], summing)
+    chart.d_complete[end, beside_head] += terms[slot - first]
+    for inner in range(first, slot):
+        slots.d_scores[inner] += terms[inner - first]
+        chart.d_facing[end, slots.dependents[inner]] += terms[inner - first]
+        if summing:
+            slots.d_pair_scores[slots.pair_bases[slot] + inner] = terms[inner - first]
+
+
+@phase
+def _outside_facing(left: int, right: int, summing: bool, chart: _Chart) -> None:
+    """Hand the gradient of facing[left, right] to its terms."""
+    mass = chart.d_facing[left, right] + chart.d_facing[right, left]
+    if mass > 0:
+        chart.d_facing[left, right] = chart.d_facing[right, left] = 0.0
+        _share(chart.terms, right - left, _facing_terms(left, right, chart), mass, summing)
+        for cut in range(left, right):
+            chart.d_complete[left, cut] += chart.terms[cut - left]
+            chart.d_complete[right, cut + 1] += chart.terms[cut - left]
+
+
+@phase
+def _complete_terms(first: int, stop: int, end: int, slots: _Slots, chart: _Chart) -> float:
+    """Write the terms of a complete item, one for each of its head's slots. Returns the largest."""
+    peak = -np.inf
+    for slot in range(first, stop):
+        term = chart.attached[slot] + chart.complete[slots.dependents[slot], end]
+        chart.terms[slot - first] = term
+        peak = max(peak, term)
+    return peak
+
+
+@phase
+def _facing_terms(left: int, right: int, chart: _Chart) -> float:
+    """Write the terms of a facing item, one for each cut. Returns the largest."""
+    peak = -np.inf
+    for cut in range(left, right):
+        term = chart.complete[left, cut] + chart.complete[right, cut + 1]
+        chart.terms[cut - left] = term
+        peak = max(peak, term)
+    return peak
+
+
+@phase
+def _sibling_terms(first: int, slot: int, beside_head: int, slots: _Slots, chart: _Chart) -> float:
+    """Write an attached item's terms: one an inner sibling, one for none. Returns the largest."""
+    word = slots.dependents[slot]
+    base = slots.pair_bases[slot]
+    peak: float = chart.complete[word, beside_head]
+    chart.terms[slot - first] = peak
+    for inner in range(first, slot):
+        between = chart.facing[word, slots.dependents[inner]]
+        term = chart.attached[inner] + between + slots.pair_scores[base + inner]
+        chart.terms[inner - first] = term
+        peak = max(peak, term)
+    return peak
+
+
+@kernel
+def _log_sum(terms: FloatArray, count: int, peak: float) -> float:
+    """The log-sum-exp of the first `count` terms, of which `peak` is the largest."""
     total = 0.0
     for index in range(count):
         if terms[index] - peak > _NEGLIGIBLE:
@@ -74,7 +285,7 @@ def _log_sum(terms: Array, count: int, peak: float) -> float:
 
 
 @kernel
-def _share(terms: Array, count: int, peak: float, mass: float, summing: bool) -> None:
+def _share(terms: FloatArray, count: int, peak: float, mass: float, summing: bool) -> None:
     """Replace each term by its share of `mass`: by softmax, or all to the first best."""
     if summing:
         total = 0.0
@@ -88,138 +299,3 @@ def _share(terms: Array, count: int, peak: float, mass: float, summing: bool) ->
         for index in range(count):
             terms[index] = mass if terms[index] == peak else 0.0
             mass -= terms[index]
-
-
-@inlined
-def _put(terms: Array, index: int, term: float, peak: float) -> float:
-    terms[index] = term
-    return max(peak, term)
-
-
-@kernel
-def _inside_outside(
-    lengths: Array,
-    fan_starts: Array,
-    targets: Array,
-    pair_bases: Array,
-    scores: Array,
-    table: Array,
-    summing: bool,
-    d_scores: Array,
-    d_table: Array,
-    totals: Array,
-) -> None:
-    """Fill the last three. An empty `table` means first order; d_x is d total / d x."""
-    second_order = len(table) > 0
-    size = 1
-    for length in lengths:
-        size = max(size, length + 1)
-    complete, d_complete = np.zeros((size, size)), np.zeros((size, size))
-    facing, d_facing = np.empty((size, size)), np.zeros((size, size))
-    reach = np.empty((size, size), np.int64)  # [h, e]: the slot after h's last arc up to e.
-    attached = np.empty(len(scores))
-    terms = np.empty(size)
-
-    # Each of these writes the terms of one item's ⊕ to `terms`, and returns the largest.
-    def complete_terms(first: int, stop: int, end: int) -> float:
-        peak = -np.inf
-        for slot in range(first, stop):
-            peak = _put(terms, slot - first, attached[slot] + complete[targets[slot], end], peak)
-        return peak
-
-    def facing_terms(left: int, right: int) -> float:
-        peak = -np.inf
-        for cut in range(left, right):
-            peak = _put(terms, cut - left, complete[left, cut] + complete[right, cut + 1], peak)
-        return peak
-
-    def sibling_terms(first: int, slot: int, beside_head: int) -> float:
-        word, base = targets[slot], pair_bases[slot]
-        peak = _put(terms, slot - first, complete[word, beside_head], -np.inf)
-        for inner in range(first, slot):
-            term = attached[inner] + facing[word, targets[inner]] + table[base + inner]
-            peak = _put(terms, inner - first, term, peak)
-        return peak
-
-    def reduce(count: int, peak: float) -> float:
-        return _log_sum(terms, count, peak) if summing else peak
-
-    def need_facing(one: int, other: int) -> None:
-        if math.isnan(facing[one, other]):
-            left, right = min(one, other), max(one, other)
-            value = reduce(right - left, facing_terms(left, right))
-            facing[left, right] = facing[right, left] = value
-
-    next_fans = 0
-    for sentence, length in enumerate(lengths):
-        fans, next_fans = next_fans, next_fans + 2 * (length + 1)
-        if length == 0:
-            continue
-
-        for right in range(1, length + 1):
-            for left in range(right - 1, 0, -1):
-                facing[left, right] = facing[right, left] = np.nan  # Not built yet.
-                for side in range(2):
-                    head, end, step = (left, right, 1) if side else (right, left, -1)
-                    fan = fans + 2 * head + side
-                    first = fan_starts[fan]
-                    slot = first if end - step == head else reach[head, end - step]
-                    if slot < fan_starts[fan + 1] and targets[slot] == end:
-                        if second_order:
-                            for inner in range(first, slot):
-                                need_facing(end, targets[inner])
-                            peak = sibling_terms(first, slot, head + step)
-                            attached[slot] = scores[slot] + reduce(slot - first + 1, peak)
-                        else:
-                            need_facing(head, end)
-                            attached[slot] = scores[slot] + facing[head, end]
-                        slot += 1
-                    reach[head, end] = slot
-                    complete[head, end] = reduce(slot - first, complete_terms(first, slot, end))
-
-        first, stop, peak = fan_starts[fans + 1], fan_starts[fans + 2], -np.inf
-        for slot in range(first, stop):
-            term = scores[slot] + complete[targets[slot], 1] + complete[targets[slot], length]
-            peak = _put(terms, slot - first, term, peak)
-        totals[sentence] = reduce(stop - first, peak)
-        if peak == -np.inf:
-            continue
-        _share(terms, stop - first, peak, 1.0, summing)
-        for slot in range(first, stop):
-            d_scores[slot] = terms[slot - first]
-            d_complete[targets[slot], 1] += d_scores[slot]
-            d_complete[targets[slot], length] += d_scores[slot]
-
-        # The same spans backwards. Each d_ cell is cleared when read, for the next sentence.
-        for right in range(length, 0, -1):
-            for left in range(1, right):
-                for side in range(2):
-                    head, end, step = (left, right, 1) if side else (right, left, -1)
-                    first, stop = fan_starts[fans + 2 * head + side], reach[head, end]
-                    mass, d_complete[head, end] = d_complete[head, end], 0.0
-                    if mass > 0:
-                        _share(terms, stop - first, complete_terms(first, stop, end), mass, summing)
-                        for slot in range(first, stop):
-                            d_scores[slot] += terms[slot - first]
-                            d_complete[targets[slot], end] += terms[slot - first]
-                    slot = stop - 1
-                    if slot < first or d_scores[slot] == 0 or targets[slot] != end:
-                        continue
-                    if not second_order:
-                        d_facing[head, end] += d_scores[slot]
-                        continue
-                    peak = sibling_terms(first, slot, head + step)
-                    _share(terms, stop - first, peak, d_scores[slot], summing)
-                    d_complete[end, head + step] += terms[slot - first]
-                    for inner in range(first, slot):
-                        d_scores[inner] += terms[inner - first]
-                        d_facing[end, targets[inner]] += terms[inner - first]
-                        if summing:
-                            d_table[pair_bases[slot] + inner] = terms[inner - first]
-                mass = d_facing[left, right] + d_facing[right, left]
-                if mass > 0:
-                    d_facing[left, right] = d_facing[right, left] = 0.0
-                    _share(terms, right - left, facing_terms(left, right), mass, summing)
-                    for cut in range(left, right):
-                        d_complete[left, cut] += terms[cut - left]
-                        d_complete[right, cut + 1] += terms[cut - left]

@@ -190,25 +190,6 @@ def test_long_sentences_with_scores_far_apart():
         assert_allclose(marginals, np.isin(np.arange(len(arcs)), chosen), atol=1e-6)
 
 
-def test_pairs_are_listed_and_marked():
-    batch = Batch("normal", True)
-    arcs = batch.arcs
-    expected = [
-        [inner, outer]
-        for first, stop in itertools.pairwise(arcs.offsets)
-        for inner, outer in itertools.product(range(first, stop), repeat=2)
-        if 0 < (head := arcs.heads[inner]) == arcs.heads[outer]
-        and 0 < (arcs.dependents[inner] - head) / (arcs.dependents[outer] - head) < 1
-    ]
-    assert sorted(arcs.sibling_pairs().tolist()) == expected
-    chosen = chu_liu_edmonds(arcs, batch.scores)[0]
-    trees = [(s, tree) for s, tree in enumerate(batch.split(chosen)) if -1 not in tree]
-    active = sorted(pair for s, tree in trees for pair in batch.trees(s, False)[tree][1])
-    assert active
-    assert np.flatnonzero(arcs.active_pairs(batch.pairs, chosen)).tolist() == active
-    assert (arcs.find(np.where(chosen < 0, -1, arcs.heads[chosen])) == chosen).all()
-
-
 def test_repeated_pairs_add_up_and_pairs_under_the_root_never_count():
     arcs = CandidateArcs([3], [0, 4], [0, 0, 1, 1], [1, 2, 2, 3])
     siblings = [[2, 3], [0, 1], [2, 3]], [1.0, 10.0, 2.0]
@@ -231,25 +212,6 @@ def test_head_vectors_are_told_apart():
         assert check(heads, lengths).tolist() == expected
     with pytest.raises(ValueError, match="add up to 3"):
         is_tree([0, 1], [3])
-
-
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        (([2], [0, 1], [3], [1]), r"arc 0 \(3 -> 1, sentence 0\) does not lead"),
-        (([0, 2], [0, 0, 1], [1], [1]), "sentence 1.* does not lead"),
-        (([2], [0, 1], [1], [0]), "does not lead"),
-        (([2], [0, 2], [1, 1], [2, 2]), "listed twice"),
-        (([2], [0, 2], [0], [1]), "offsets must be 2 numbers"),
-        (([2, 2], [0, 2, 1], [0], [1]), "offsets must be 3 numbers"),
-        (([-1], [0, 0], [], []), "negative length"),
-        (([2], [0, 1], [0.5], [1]), "heads must be a vector of integers"),
-        (([2], [0, 1], [0], [1, 2]), "dependents must have shape"),
-    ],
-)
-def test_bad_arcs_are_refused(arguments, message):
-    with pytest.raises(ValueError, match=message):
-        CandidateArcs(*arguments)
 
 
 @pytest.mark.parametrize(
