@@ -1,13 +1,12 @@
 """The checked functions on first-order chains."""
 
-import importlib
 import math
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from distrolearn.base.types import Array
+from distrolearn.base.types import FloatArray, IntArray, LabelIds
 from distrolearn.inference.chain.enumeration import try_every_path
 from distrolearn.inference.chain.forward_backward import chain_marginals
 from distrolearn.inference.chain.k_best import next_best_paths
@@ -19,9 +18,48 @@ from distrolearn.inference.validation import (
     check_scores,
     check_shapes,
     check_values,
+    is_on_device,
 )
 
 _MOST_PATHS = 10**8
+_LARGEST_K = np.iinfo(np.int64).max  # What a kernel can take.
+
+
+class _Chains(NamedTuple):
+    """A call's arguments as kernels take them. Per-token values are left for those to check."""
+
+    emissions: FloatArray
+    transitions: FloatArray
+    lengths: IntArray
+    start: FloatArray | None
+    end: FloatArray | None
+
+    @property
+    def varying(self) -> bool:
+        """Whether each token has its own table of transitions."""
+        return self.transitions.ndim == 3
+
+    def tables(self) -> FloatArray:
+        """The transitions as (tokens or 1, L, L)."""
+        return self.transitions if self.varying else self.transitions[None]
+
+    def emissions_with_ends(self) -> FloatArray:
+        """The emissions with `start` and `end` added at each sentence's first and last token."""
+        if self.start is None and self.end is None:
+            return self.emissions
+        emissions = self.emissions.copy()
+        lengths = self.lengths[self.lengths > 0]
+        stops = lengths.cumsum()
+        with np.errstate(invalid="ignore", over="ignore"):  # The kernel reports what comes of it.
+            if self.start is not None:
+                emissions[stops - lengths] += self.start
+            if self.end is not None:
+                emissions[stops - 1] += self.end
+        return emissions
+
+    def check_scores(self, scores: FloatArray) -> None:
+        """Explain the first of a kernel's `scores` (sentences,) that is not finite."""
+        check_scores(scores, self.emissions, self.transitions, self.lengths)
 
 
 def viterbi(
@@ -31,7 +69,7 @@ def viterbi(
     *,
     start: ArrayLike | None = None,
     end: ArrayLike | None = None,
-) -> tuple[Array, Array]:
+) -> tuple[LabelIds, FloatArray]:
     """The best path of each sentence: labels (tokens,) and scores (sentences,).
 
     Args:
@@ -48,16 +86,18 @@ def viterbi(
     Raises:
         InferenceError: for wrong shapes or lengths, NaN, +inf, or a sentence with no possible path.
     """
-    if _on_device(emissions):
-        return _run_on_device("viterbi", emissions, transitions, lengths, start=start, end=end)
-    emissions, transitions, lengths, start, end = _check(
-        emissions, transitions, lengths, start, end
-    )
-    if transitions.ndim == 2:
-        labels, scores = Decoder(transitions, start, end).decode(emissions, lengths)
+    if is_on_device(emissions):
+        from distrolearn.inference.gpu import chain as gpu  # It needs the "cuda" extra.
+
+        return gpu.viterbi(emissions, transitions, lengths, start, end)
+    chains = _check(emissions, transitions, lengths, start, end)
+    if chains.varying:
+        emissions = chains.emissions_with_ends()
+        labels, scores = decode_varying(emissions, chains.transitions, chains.lengths)
     else:
-        labels, scores = decode_varying(_fold(emissions, lengths, start, end), transitions, lengths)
-    check_scores(scores, emissions, transitions, lengths)
+        decoder = Decoder(chains.transitions, chains.start, chains.end)
+        labels, scores = decoder.decode(chains.emissions, chains.lengths)
+    chains.check_scores(scores)
     return labels, scores
 
 
@@ -68,20 +108,19 @@ def enumerate_best(
     *,
     start: ArrayLike | None = None,
     end: ArrayLike | None = None,
-) -> tuple[Array, Array]:
+) -> tuple[LabelIds, FloatArray]:
     """What `viterbi` returns, found by scoring every path. Refuses over 10⁸ paths a sentence."""
-    emissions, transitions, lengths, start, end = _check(
-        emissions, transitions, lengths, start, end
-    )
-    size = emissions.shape[1]
-    for sentence in np.flatnonzero(lengths * math.log10(size) > math.log10(_MOST_PATHS))[:1]:
+    chains = _check(emissions, transitions, lengths, start, end)
+    size = chains.emissions.shape[1]
+    too_long = chains.lengths * math.log10(size) > math.log10(_MOST_PATHS)
+    if too_long.any():
+        sentence = too_long.argmax()
         raise InferenceError(
-            f"sentence {sentence} has {size}^{lengths[sentence]} paths, and enumeration stops at "
-            f"{_MOST_PATHS:,}: use viterbi"
+            f"sentence {sentence} has {size}^{chains.lengths[sentence]} paths, and enumeration "
+            f"stops at {_MOST_PATHS:,}: use viterbi"
         )
-    tables = transitions.reshape(-1, size, size)
-    labels, scores = try_every_path(_fold(emissions, lengths, start, end), tables, lengths)
-    check_scores(scores, emissions, transitions, lengths)
+    labels, scores = try_every_path(chains.emissions_with_ends(), chains.tables(), chains.lengths)
+    chains.check_scores(scores)
     return labels, scores
 
 
@@ -92,20 +131,21 @@ def forward_backward(
     *,
     start: ArrayLike | None = None,
     end: ArrayLike | None = None,
-) -> tuple[Array, Array]:
+) -> tuple[FloatArray, FloatArray]:
     """Each label's probability at each token (tokens, L), and the log-partition (sentences,).
 
     A path's probability is `exp(score - log_partition)`. Arguments and errors are `viterbi`'s.
     """
-    if _on_device(emissions):
-        name = "forward_backward"
-        return _run_on_device(name, emissions, transitions, lengths, start=start, end=end)
-    emissions, transitions, lengths, start, end = _check(
-        emissions, transitions, lengths, start, end
+    if is_on_device(emissions):
+        from distrolearn.inference.gpu import chain as gpu  # It needs the "cuda" extra.
+
+        return gpu.forward_backward(emissions, transitions, lengths, start, end)
+    chains = _check(emissions, transitions, lengths, start, end)
+    weights = np.ones(len(chains.lengths))
+    log_partition, marginals, _ = chain_marginals(
+        chains.emissions_with_ends(), chains.transitions, chains.lengths, weights, pairs=False
     )
-    folded, ones = _fold(emissions, lengths, start, end), np.ones(len(lengths))
-    log_partition, marginals, _ = chain_marginals(folded, transitions, lengths, ones, pairs=False)
-    check_scores(log_partition, emissions, transitions, lengths)
+    chains.check_scores(log_partition)
     return marginals, log_partition
 
 
@@ -117,7 +157,7 @@ def k_best(
     k: int,
     start: ArrayLike | None = None,
     end: ArrayLike | None = None,
-) -> tuple[list[Array], list[Array]]:
+) -> tuple[list[LabelIds], list[FloatArray]]:
     """For each sentence, its n best paths (n, length) and their scores (n,), best first.
 
     n is k, or the number of possible paths if that is less. Arguments and errors are `viterbi`'s,
@@ -125,33 +165,19 @@ def k_best(
     """
     if isinstance(k, bool) or not isinstance(k, int | np.integer) or k < 1:
         raise InferenceError(f"k must be a whole number from 1 up, not {k!r}")
-    emissions, transitions, lengths, start, end = _check(
-        emissions, transitions, lengths, start, end
-    )
-    tables = transitions.reshape(-1, *transitions.shape[-2:])
-    prefixes, best = best_prefixes(_fold(emissions, lengths, start, end), tables, lengths)
-    check_scores(best, emissions, transitions, lengths)
+    chains = _check(emissions, transitions, lengths, start, end)
+    tables = chains.tables()
+    prefixes, best = best_prefixes(chains.emissions_with_ends(), tables, chains.lengths)
+    chains.check_scores(best)
+    k = min(int(k), _LARGEST_K)
     paths, scores = [], []
-    for length, stop, score in zip(lengths, lengths.cumsum(), best, strict=True):
+    for length, stop, score in zip(chains.lengths, chains.lengths.cumsum(), best, strict=True):
         tokens = slice(stop - length, stop)
-        own = tables[tokens] if transitions.ndim == 3 else tables
-        found, lags = next_best_paths(prefixes[tokens], own, min(int(k), 2**62))
+        own_tables = tables[tokens] if chains.varying else tables
+        found, lags = next_best_paths(prefixes[tokens], own_tables, k)
         paths.append(found)
         scores.append(score - lags)
     return paths, scores
-
-
-def _on_device(array: Any) -> bool:
-    if getattr(array, "is_cuda", False):  # PyTorch hides the interface if a tensor requires grad.
-        return True
-    # The arrays of numba's CUDA simulator have no interface attribute, only this mark.
-    return hasattr(array, "__cuda_array_interface__") or hasattr(array, "__cuda_ndarray__")
-
-
-def _run_on_device(name: str, *arguments: Any, **options: Any) -> tuple[Array, Array]:
-    function = getattr(importlib.import_module("distrolearn.inference.gpu.chain"), name)
-    result: tuple[Array, Array] = function(*arguments, **options)
-    return result
 
 
 def _check(
@@ -160,8 +186,7 @@ def _check(
     lengths: ArrayLike | None,
     start: ArrayLike | None,
     end: ArrayLike | None,
-) -> tuple[Array, Array, Array, Array | None, Array | None]:
-    """The arguments as kernels take them. Per-token values are left for the kernels to check."""
+) -> _Chains:
     emissions = as_scores("emissions", emissions)
     transitions = as_scores("transitions", transitions, emissions.dtype)
     start = None if start is None else as_scores("start", start, emissions.dtype)
@@ -170,15 +195,4 @@ def _check(
     for name, scores in (("transitions", transitions), ("start", start), ("end", end)):
         if scores is not None and scores.ndim < 3:
             check_values(name, scores)
-    return emissions, transitions, check_lengths(lengths, len(emissions)), start, end
-
-
-def _fold(emissions: Array, lengths: Array, start: Array | None, end: Array | None) -> Array:
-    """`emissions` with `start` and `end` added at each sentence's first and last token."""
-    if start is None and end is None:
-        return emissions
-    folded, lengths = emissions.copy(), lengths[lengths > 0]
-    with np.errstate(invalid="ignore", over="ignore"):  # The kernel reports what comes of it.
-        folded[lengths.cumsum() - lengths] += 0 if start is None else start
-        folded[lengths.cumsum() - 1] += 0 if end is None else end
-    return folded
+    return _Chains(emissions, transitions, check_lengths(lengths, len(emissions)), start, end)

@@ -1,19 +1,42 @@
 """Checks at the public edge, shared by the CPU and GPU back ends."""
 
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from distrolearn.base.types import Array
+from distrolearn.base.types import FloatArray, IntArray
+
+RULE_FOR_SCORES = "a score must be finite, or -inf to forbid a choice"
+_RULE_FOR_LENGTHS = "lengths must be a flat list of integers, one a sentence"
 
 
 class InferenceError(ValueError):
     """Score tables that are malformed, that allow no answer, or that are too large to search."""
 
 
-def check_shapes(emissions: Any, transitions: Any, start: Any = None, end: Any = None) -> None:
-    """Refuse tables that do not fit each other. Reads only `.shape`, so they may be on a device."""
+class Shaped(Protocol):
+    """An array on the host or on a device, whose elements are not to be read."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    @property
+    def dtype(self) -> np.dtype[Any]: ...
+
+
+def is_on_device(array: object) -> bool:
+    """Whether it is a CUDA array of any library."""
+    if getattr(array, "is_cuda", False):  # PyTorch hides the interface if a tensor requires grad.
+        return True
+    # numba's own arrays have this mark, and those of its simulator have nothing else.
+    return hasattr(array, "__cuda_ndarray__") or hasattr(array, "__cuda_array_interface__")
+
+
+def check_shapes(
+    emissions: Shaped, transitions: Shaped, start: Shaped | None = None, end: Shaped | None = None
+) -> None:
+    """Refuse tables that do not fit each other."""
     if len(emissions.shape) != 2 or emissions.shape[1] == 0:
         raise InferenceError(
             "emissions must have shape (tokens, labels), with sentences end to end and at least "
@@ -30,17 +53,22 @@ def check_shapes(emissions: Any, transitions: Any, start: Any = None, end: Any =
             raise InferenceError(f"{name} must have shape {(size,)}, not {tuple(scores.shape)}")
 
 
-def check_lengths(lengths: ArrayLike | None, tokens: int) -> Array:
+def check_length_type(lengths: Shaped) -> None:
+    """Refuse all but a vector of integers. An empty one may have any dtype."""
+    shape = tuple(lengths.shape)
+    if len(shape) != 1 or (shape[0] and lengths.dtype.kind not in "iu"):
+        raise InferenceError(f"{_RULE_FOR_LENGTHS}, not {lengths.dtype} of shape {shape}")
+
+
+def check_lengths(lengths: ArrayLike | None, tokens: int) -> IntArray:
     """`lengths` as int64 (sentences,), once they are known to cut `tokens` into sentences."""
     if lengths is None:
         return np.array([tokens], np.int64)
-    expected = "lengths must be a flat list of integers, one a sentence"
     try:
         given = np.asarray(lengths)
     except (TypeError, ValueError) as error:
-        raise InferenceError(f"{expected}: {error}") from error
-    if given.ndim != 1 or (given.size and given.dtype.kind not in "iu"):
-        raise InferenceError(f"{expected}, not {given.dtype} of shape {given.shape}")
+        raise InferenceError(f"{_RULE_FOR_LENGTHS}: {error}") from error
+    check_length_type(given)
     checked = given.astype(np.int64)
     unsigned = checked.view(np.uint64)  # A negative length turns into a huge one.
     if unsigned.max(initial=0) > tokens:
@@ -56,7 +84,7 @@ def check_lengths(lengths: ArrayLike | None, tokens: int) -> Array:
     return checked
 
 
-def as_scores(name: str, values: ArrayLike, dtype: np.dtype[Any] | None = None) -> Array:
+def as_scores(name: str, values: ArrayLike, dtype: np.dtype[Any] | None = None) -> FloatArray:
     """A C-contiguous array of `dtype`; by default float32 stays, and all else becomes float64."""
     try:
         array = np.asarray(values)
@@ -69,14 +97,16 @@ def as_scores(name: str, values: ArrayLike, dtype: np.dtype[Any] | None = None) 
     return np.asarray(array, dtype, order="C")
 
 
-def check_values(name: str, scores: Array) -> None:
+def check_values(name: str, scores: FloatArray) -> None:
     """Refuse NaN and +inf."""
     if not scores.max(initial=0) < np.inf:
         place = np.argwhere(~(scores < np.inf))[0].tolist()
-        raise InferenceError(f"{name}{place} is {scores[tuple(place)]}: {_RULE}")
+        raise InferenceError(f"{name}{place} is {scores[tuple(place)]}: {RULE_FOR_SCORES}")
 
 
-def check_scores(scores: Array, emissions: Array, transitions: Array, lengths: Array) -> None:
+def check_scores(
+    scores: FloatArray, emissions: FloatArray, transitions: FloatArray, lengths: IntArray
+) -> None:
     """Explain the first of a kernel's `scores` (sentences,) that is not finite.
 
     Kernels report bad values in this way, so good input is never read a second time.
@@ -87,18 +117,18 @@ def check_scores(scores: Array, emissions: Array, transitions: Array, lengths: A
     sentence = int(finite.argmin())
     if scores[sentence] == -np.inf:
         raise InferenceError(f"sentence {sentence} has no possible path: every one scores -inf")
-    first, end = lengths[:sentence].sum(), lengths[: sentence + 1].sum()
+    first = lengths[:sentence].sum()
+    stop = first + lengths[sentence]
     suspects = [("emissions", emissions, first)]
-    if transitions.ndim == 3:
+    if transitions.ndim == 3:  # A first token's table is ignored.
         suspects.append(("transitions", transitions, first + 1))
     for name, table, begin in suspects:
-        for place in np.argwhere(~(table[begin:end] < np.inf))[:1]:
+        bad = np.argwhere(~(table[begin:stop] < np.inf))
+        if len(bad):
+            place = bad[0]
             place[0] += begin
             raise InferenceError(
                 f"sentence {sentence}, token {place[0] - first}: {name}{place.tolist()} is "
-                f"{table[tuple(place)]}: {_RULE}"
+                f"{table[tuple(place)]}: {RULE_FOR_SCORES}"
             )
     raise InferenceError(f"the scores of sentence {sentence} overflow {emissions.dtype}")
-
-
-_RULE = "a score must be finite, or -inf to forbid a choice"

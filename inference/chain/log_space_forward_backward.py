@@ -1,7 +1,7 @@
 """Forward-backward in log space, on the tables of `higher_order_forward_backward`.
 
-It is by far the slowest, and the only one that never underflows, so it takes the sentences that
-the scaled passes give up on. Few need it, so it is plain numpy and never has to be compiled.
+It is over a hundred times slower than `forward_backward`, but it never underflows, so it takes the
+sentences that the scaled passes give up on. Few need it, so it is plain numpy and is not compiled.
 """
 
 import numpy as np

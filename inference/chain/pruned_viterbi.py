@@ -1,7 +1,9 @@
 """Viterbi with exact pruning under one shared table T, a sentence at a time.
 
-It wins under a trained model, where most tokens keep one state and time is linear in L. It also
-takes the batches that are too small, or have too many labels, for `batched_viterbi`.
+It wins under a trained model, where most tokens keep one state and time is linear in L: on peaked
+scores at 49 labels it is two to three times as fast as `batched_viterbi`, and eight times as fast
+as the textbook search. It also takes the batches that are too small, or have too many labels, to
+be searched side by side.
 
 A state's *lag* is its score less the best at its token. Take a good state k, the *leader*. State i
 can lie on the best path only if

@@ -1,32 +1,72 @@
-"""Chains on a GPU: a block of threads for each sentence, and a thread for each label.
+"""Viterbi and forward-backward on a GPU: a block of threads a sentence, and a thread a label.
 
-The label count is a constant of each kernel, so its inner loops unroll. The last token's scores lie
-in shared memory, and a thread keeps its label's transitions in registers if they fit. Threads touch
-adjacent labels, so reads and writes coalesce. Warp intrinsics would tie the label count to 32, and
-the simulator lacks them.
+They alone search scores that are on a device, with no copy to the host.
 
-`header` (sentences + 2,) int64 is the status word, then the first token of each sentence, then the
-token count. They share an array because every allocation and transfer adds to a call's latency.
+The label count is a constant of each kernel, so its inner loops unroll. Threads touch adjacent
+labels, so reads and writes coalesce. Warp intrinsics would tie the label count to 32, and the
+simulator lacks them. Arrays have the same names throughout:
+
+    rows    (2, L), in shared memory if it fits. Even and odd tokens take turns to write their
+            scores there, so one barrier a token is enough.
+    own     (L,), in registers: the transitions of this thread's label, if they fit.
+    header  The sentences' bounds and the status word, as `status` describes.
+    scores  (sentences,), the best paths' scores or the log-partitions.
+
+Scores are shifted at each token to stay near 0, so float32 holds over any length.
 """
 
 import math
-from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from numba import cuda
 
-# The status word is the least of all complaints: (sentence + 1) << 32 | place << 3 | kind.
-FINE, LAST_PLACE = 2**63 - 1, 2**29 - 1
-EMISSIONS, TRANSITIONS, START, END, LENGTH, TOTAL, IMPOSSIBLE, OVERFLOW = range(8)
+from distrolearn.inference.gpu.runtime import (
+    DeviceArray,
+    Kernel,
+    Precision,
+    cuda,
+    device_function,
+    gpu_kernel,
+)
+from distrolearn.inference.gpu.status import (
+    BOUNDS,
+    EMISSIONS,
+    END,
+    IMPOSSIBLE,
+    LAST_PLACE,
+    NO_SENTENCE,
+    OVERFLOW,
+    START,
+    STATUS,
+    TRANSITIONS,
+    complaint,
+)
 
 _MOST_THREADS = 256
-_MOST_HELD = {np.float32: 64, np.float64: 20}  # More transitions would spill from the registers.
-_SHARED_BYTES = 48 << 10
+# More transitions would spill from the registers.
+_MOST_HELD: dict[Precision, int] = {np.float32: 64, np.float64: 20}
+_SHARED_BYTES = 48 << 10  # What a block may use on any GPU.
+_SCORES_PER_READ = 4  # Of shared memory. Both rows begin on a multiple of this.
 
-_kernel: Callable[[Callable[..., None]], Any] = cuda.jit
-_device: Callable[[Callable[..., Any]], Any] = cuda.jit(device=True)
+_Score: TypeAlias = DeviceArray  # One of its elements.
+
+
+class ChainKernels(NamedTuple):
+    viterbi: Kernel
+    forward_backward: Kernel
+
+
+class _Sentence(NamedTuple):
+    """A block's work. Tables may have any strides and any real type."""
+
+    emissions: DeviceArray  # (tokens, L), of the whole batch.
+    transitions: DeviceArray  # (L, L) or (tokens, L, L)
+    start: DeviceArray  # (L,), or empty.
+    end: DeviceArray
+    header: DeviceArray
+    first: int
+    stop: int
 
 
 def threads_for(size: int) -> int:
@@ -34,245 +74,289 @@ def threads_for(size: int) -> int:
     return min(size, _MOST_THREADS)
 
 
-def fits_shared_memory(size: int, real: Any) -> bool:
-    """Whether two rows of scores do. If not, a kernel needs `spare` (sentences, 2, L)."""
-    return bool(2 * size * np.dtype(real).itemsize <= _SHARED_BYTES)
+def fits_shared_memory(size: int, real: Precision) -> bool:
+    """Whether `rows` does. If not, a kernel keeps them in `spare` (sentences, 2, L)."""
+    return 2 * size * np.dtype(real).itemsize <= _SHARED_BYTES
 
 
-@_device
-def _complain(header: Any, sentence: int, place: int, kind: int) -> None:
-    word = (np.int64(sentence) + 1) << 32 | np.int64(min(place, LAST_PLACE)) << 3 | kind
-    cuda.atomic.min(header, 0, word)
+@device_function
+def _complain(header: DeviceArray, sentence: int, place: int, kind: int) -> None:
+    cuda.atomic.min(header, STATUS, complaint(sentence, place, kind))
 
 
-@_device
-def _counted(length: int, tokens: int) -> Any:
-    """A length, or if it is bad a number that spoils the total."""
-    return np.int64(length) if 0 <= np.int64(length) <= tokens else np.int64(tokens) + 1
+@device_function
+def _bounds(tokens: int, header: DeviceArray, scores: DeviceArray) -> tuple[int, int]:
+    """This block's first token and the one after its last. They are equal if it has no work."""
+    sentence = cuda.blockIdx.x
+    if sentence >= len(scores):
+        return 0, 0
+    first = header[BOUNDS + sentence]
+    stop = header[BOUNDS + sentence + 1]
+    if 0 <= first < stop <= tokens:  # Lengths on the device may be bad.
+        return first, stop
+    scores[sentence] = 0
+    return 0, 0
 
 
-@_kernel
-def add_strips(lengths: Any, width: int, tokens: int, totals: Any) -> None:
-    """The total of each strip of `width` lengths."""
-    strip, total = cuda.grid(1), 0
-    if strip < len(totals):
-        for sentence in range(strip * width, min((strip + 1) * width, len(lengths))):
-            total += _counted(lengths[sentence], tokens)
-        totals[strip] = total
-
-
-@_kernel
-def fill_header(lengths: Any, width: int, tokens: int, totals: Any, header: Any) -> None:
-    """A prefix sum in which a thread takes a strip. The last one sets the status word."""
-    strip, total = cuda.grid(1), 0
-    if strip >= len(totals):
-        return
-    for earlier in range(strip):
-        total += _counted(totals[earlier], tokens)
-    for sentence in range(strip * width, min((strip + 1) * width, len(lengths))):
-        header[1 + sentence] = total
-        total += _counted(lengths[sentence], tokens)
-    if strip == len(totals) - 1:
-        header[0], header[1 + len(lengths)] = FINE, total
-        if total != tokens:
-            _complain(header, -1, LAST_PLACE, TOTAL)
-            for sentence in range(len(lengths)):
-                if _counted(lengths[sentence], tokens) > tokens:
-                    _complain(header, -1, sentence, LENGTH)
-                    break
+@device_function
+def _report(score: float, header: DeviceArray, scores: DeviceArray) -> None:
+    scores[cuda.blockIdx.x] = score
+    if not -math.inf < score < math.inf:
+        _complain(header, cuda.blockIdx.x, LAST_PLACE, IMPOSSIBLE if score < 0 else OVERFLOW)
 
 
 @cache
-def chain_kernels(size: int, real: Any, varying: bool) -> tuple[Any, Any]:
-    """Viterbi and forward-backward for `size` labels, computing in the numpy type `real`.
-
-    `varying` is for transitions (tokens, L, L). Tables may have any strides and any real type. An
-    empty `start` or `end` is absent.
-    """
-    threads, shared = threads_for(size), fits_shared_memory(size, real)
+def chain_kernels(size: int, real: Precision, varying: bool) -> ChainKernels:
+    """The kernels for `size` labels, computing in `real`. `varying` is for a table a token."""
+    threads = threads_for(size)
+    shared = fits_shared_memory(size, real)
+    padded = math.ceil(size / _SCORES_PER_READ) * _SCORES_PER_READ
     held = not varying and size <= _MOST_HELD[real]
-    padded = size + -size % 4  # So that both rows can be read four scores at a time.
-    own_size, zero, never, endless = size if held else 1, real(0), real(-np.inf), real(np.inf)
+    own_size = size if held else 1
+    zero = real(0)
+    impossible = real(-np.inf)
+    infinity = real(np.inf)
 
-    @_device
-    def begin(tokens: int, transitions: Any, start: Any, end: Any, header: Any, scores: Any) -> Any:
-        """This block's first token and the one after its last. Block 0 checks what all share."""
-        sentence = cuda.blockIdx.x
-        if sentence == 0:
-            for label in range(cuda.threadIdx.x, size, threads):
-                if not varying:
-                    for other in range(size):
-                        if not real(transitions[other, label]) < endless:
-                            _complain(header, -1, 0, TRANSITIONS)
-                if len(start) and not real(start[label]) < endless:
-                    _complain(header, -1, 0, START)
-                if len(end) and not real(end[label]) < endless:
-                    _complain(header, -1, 0, END)
-        if sentence >= len(scores):
-            return 0, 0
-        first, stop = header[1 + sentence], header[2 + sentence]
-        if 0 <= first < stop <= tokens:  # Lengths on the device may be bad.
-            return first, stop
-        scores[sentence] = 0
-        return 0, 0
+    # Reading and checking the tables.
 
-    @_device
-    def finish(total: float, header: Any, scores: Any) -> None:
-        scores[cuda.blockIdx.x] = total
-        if not -math.inf < total < math.inf:
-            kind = IMPOSSIBLE if total < 0 else OVERFLOW
-            _complain(header, cuda.blockIdx.x, LAST_PLACE, kind)
+    @device_function
+    def check_shared_tables(sentence: _Sentence) -> None:
+        for label in range(cuda.threadIdx.x, size, threads):
+            if not varying:
+                for other in range(size):
+                    if not real(sentence.transitions[other, label]) < infinity:
+                        _complain(sentence.header, NO_SENTENCE, 0, TRANSITIONS)
+            if len(sentence.start) and not real(sentence.start[label]) < infinity:
+                _complain(sentence.header, NO_SENTENCE, 0, START)
+            if len(sentence.end) and not real(sentence.end[label]) < infinity:
+                _complain(sentence.header, NO_SENTENCE, 0, END)
 
-    @_device
-    def hold(own: Any, transitions: Any, forward: bool) -> None:
+    @device_function
+    def check_token(sentence: _Sentence, token: int, label: int, emission: _Score) -> None:
+        position = token - sentence.first
+        if not emission < infinity:
+            _complain(sentence.header, cuda.blockIdx.x, position, EMISSIONS)
+        if varying:  # noqa: SIM102  # numba drops a branch on a constant only if it stands alone.
+            if position > 0:
+                for other in range(size):
+                    if not real(sentence.transitions[token, other, label]) < infinity:
+                        _complain(sentence.header, cuda.blockIdx.x, position, TRANSITIONS)
+
+    @device_function
+    def hold(own: DeviceArray, transitions: DeviceArray, forward: bool) -> None:
         """Fill `own` with the transitions into this thread's label, or out of it."""
         if held:
             label = cuda.threadIdx.x
             for other in range(size):
                 own[other] = transitions[other, label] if forward else transitions[label, other]
 
-    @_device
-    def link(own: Any, transitions: Any, token: int, label: int, other: int, forward: bool) -> Any:
+    @device_function
+    def transition(
+        own: DeviceArray, table: DeviceArray, token: int, label: int, other: int, forward: bool
+    ) -> _Score:
         """The transition into `token` from `other` to `label`, or from `label` to `other`."""
         if held:
             return own[other]
         previous, following = (other, label) if forward else (label, other)
         if varying:
-            return real(transitions[token, previous, following])
-        return real(transitions[previous, following])
+            return real(table[token, previous, following])
+        return real(table[previous, following])
 
-    @_device
-    def with_ends(score: Any, start: Any, end: Any, span: Any, token: int, label: int) -> Any:
-        if token == span[0] and len(start):
-            score += real(start[label])
-        if token == span[1] - 1 and len(end):
-            score += real(end[label])
+    @device_function
+    def with_ends(sentence: _Sentence, token: int, label: int, score: _Score) -> _Score:
+        if token == sentence.first and len(sentence.start):
+            score += real(sentence.start[label])
+        if token == sentence.stop - 1 and len(sentence.end):
+            score += real(sentence.end[label])
         return score
 
-    @_device
-    def check(
-        emission: Any, transitions: Any, header: Any, first: int, token: int, label: int
-    ) -> None:
-        if not emission < endless:
-            _complain(header, cuda.blockIdx.x, token - first, EMISSIONS)
-        if varying:
-            for other in range(size if token > first else 0):
-                if not real(transitions[token, other, label]) < endless:
-                    _complain(header, cuda.blockIdx.x, token - first, TRANSITIONS)
-
-    @_device
-    def largest(row: Any) -> Any:
-        top = never
+    @device_function
+    def largest(row: DeviceArray) -> _Score:
+        top = impossible
         for label in range(size):
             top = max(top, row[label])
         return top
 
-    @_device
-    def finite(shift: Any) -> Any:
+    @device_function
+    def finite(shift: _Score) -> _Score:
         """What to subtract from a row whose largest score is `shift`."""
-        return shift if shift > never else zero
+        return shift if shift > impossible else zero
 
-    @_device
-    def gather(row: Any, own: Any, transitions: Any, token: int, label: int, forward: bool) -> Any:
-        """log Σ exp(row[other] + transition), the step of both passes."""
-        top, mass = never, zero
-        for other in range(size):
-            top = max(top, row[other] + link(own, transitions, token, label, other, forward))
-        if top == never:
-            return never
-        for other in range(size):
-            path = row[other] + link(own, transitions, token, label, other, forward)
-            mass += math.exp(path - top)
-        return top + math.log(mass)
+    # Viterbi.
 
-    @_kernel
-    def viterbi(
-        emissions: Any, transitions: Any, start: Any, end: Any, header: Any, spare: Any,
-        scores: Any, labels: Any, pointers: Any,
-    ) -> None:  # fmt: skip
-        first, stop = span = begin(len(emissions), transitions, start, end, header, scores)
-        if first == stop:
-            return
-        rows = cuda.shared.array((2, padded), real) if shared else spare[cuda.blockIdx.x]
-        own, total = cuda.local.array(own_size, real), np.float64(0)
-        hold(own, transitions, True)
-        for token in range(first, stop):
-            # Rows take turns, so one barrier a token is enough.
-            before, after, shift = rows[~token & 1], rows[token & 1], zero
+    @device_function
+    def best_prefixes(
+        sentence: _Sentence, rows: DeviceArray, own: DeviceArray, pointers: DeviceArray
+    ) -> np.float64:
+        """Fill `pointers` (tokens, L) and the last token's row. Returns the sum of the shifts."""
+        hold(own, sentence.transitions, True)
+        shifts = np.float64(0)
+        for token in range(sentence.first, sentence.stop):
+            before = rows[(token - 1) & 1]
+            shift = zero
             for label in range(cuda.threadIdx.x, size, threads):
                 # The emission is read first and used last, so the search hides its latency.
-                emission, best = real(emissions[token, label]), zero
-                if token > first:
-                    shift, best, pointer = largest(before), never, np.int32(0)
+                emission = real(sentence.emissions[token, label])
+                best = zero
+                if token > sentence.first:
+                    shift = largest(before)
+                    best = impossible
+                    pointer = np.int32(0)
                     for other in range(size):
-                        path = before[other] + link(own, transitions, token, label, other, True)
-                        if path > best:  # Strictly, so that a tie goes to the lowest label.
-                            best, pointer = path, np.int32(other)
+                        step = transition(own, sentence.transitions, token, label, other, True)
+                        arriving = before[other] + step
+                        if arriving > best:  # Strictly, so that a tie goes to the lowest label.
+                            best = arriving
+                            pointer = np.int32(other)
                     pointers[token, label] = pointer
                 score = best - finite(shift) + emission
-                after[label] = with_ends(score, start, end, span, token, label)
-                check(emission, transitions, header, first, token, label)
+                rows[token & 1, label] = with_ends(sentence, token, label, score)
+                check_token(sentence, token, label, emission)
                 if threads == size:  # The compiler cannot tell that there is one round.
                     break
-            total += shift  # Scores stay near 0, so float32 holds over any length.
+            shifts += shift
             cuda.syncthreads()
-        if cuda.threadIdx.x == 0:
-            last, chosen = rows[(stop - 1) & 1], 0
-            for other in range(size):
-                if last[other] > last[chosen]:
-                    chosen = other
-            finish(total + last[chosen], header, scores)
-            for token in range(stop - 1, first, -1):
-                labels[token], chosen = chosen, int(pointers[token, chosen])
-            labels[first] = chosen
+        return shifts
 
-    @_kernel
-    def forward_backward(
-        emissions: Any, transitions: Any, start: Any, end: Any, header: Any, spare: Any,
-        scores: Any, marginals: Any,
-    ) -> None:  # fmt: skip
-        """In log space. `marginals` holds log α, then log α + log β, then its rows' softmax."""
-        first, stop = span = begin(len(emissions), transitions, start, end, header, scores)
+    @gpu_kernel
+    def viterbi(
+        emissions: DeviceArray,
+        transitions: DeviceArray,
+        start: DeviceArray,
+        end: DeviceArray,
+        header: DeviceArray,
+        spare: DeviceArray,
+        scores: DeviceArray,
+        labels: DeviceArray,
+        pointers: DeviceArray,
+    ) -> None:
+        first, stop = _bounds(len(emissions), header, scores)
+        sentence = _Sentence(emissions, transitions, start, end, header, first, stop)
+        if cuda.blockIdx.x == 0:
+            check_shared_tables(sentence)
         if first == stop:
             return
         rows = cuda.shared.array((2, padded), real) if shared else spare[cuda.blockIdx.x]
-        own, total = cuda.local.array(own_size, real), np.float64(0)
-        hold(own, transitions, True)
-        for token in range(first, stop):
-            before, after = rows[~token & 1], rows[token & 1]
-            shift = largest(before) if token > first else zero
+        own = cuda.local.array(own_size, real)
+        shifts = best_prefixes(sentence, rows, own, pointers)
+
+        if cuda.threadIdx.x == 0:  # One thread follows the pointers back.
+            last = rows[(stop - 1) & 1]
+            label = 0
+            for other in range(size):
+                if last[other] > last[label]:
+                    label = other
+            _report(shifts + last[label], header, scores)
+            for token in range(stop - 1, first, -1):
+                labels[token] = label
+                label = int(pointers[token, label])
+            labels[first] = label
+
+    # Forward-backward, in log space.
+
+    @device_function
+    def log_sum(
+        row: DeviceArray,
+        own: DeviceArray,
+        table: DeviceArray,
+        token: int,
+        label: int,
+        forward: bool,
+    ) -> _Score:
+        """log Σ exp(row[other] + transition), the step of both passes."""
+        top = impossible
+        for other in range(size):
+            top = max(top, row[other] + transition(own, table, token, label, other, forward))
+        if top == impossible:
+            return impossible
+        mass: _Score = zero
+        for other in range(size):
+            term = row[other] + transition(own, table, token, label, other, forward)
+            mass += math.exp(term - top)
+        return top + math.log(mass)
+
+    @device_function
+    def forward_pass(
+        sentence: _Sentence, rows: DeviceArray, own: DeviceArray, marginals: DeviceArray
+    ) -> np.float64:
+        """Set `marginals` to log α. Returns the sum of the shifts."""
+        hold(own, sentence.transitions, True)
+        shifts = np.float64(0)
+        for token in range(sentence.first, sentence.stop):
+            before = rows[(token - 1) & 1]
+            shift = largest(before) if token > sentence.first else zero
             for label in range(cuda.threadIdx.x, size, threads):
-                emission, past = real(emissions[token, label]), zero
-                if token > first:
-                    past = gather(before, own, transitions, token, label, True) - finite(shift)
-                score = with_ends(past + emission, start, end, span, token, label)
-                after[label] = marginals[token, label] = score
-                check(emission, transitions, header, first, token, label)
-            total += shift
+                emission = real(sentence.emissions[token, label])
+                arriving = zero
+                if token > sentence.first:
+                    arriving = log_sum(before, own, sentence.transitions, token, label, True)
+                    arriving -= finite(shift)
+                log_alpha = with_ends(sentence, token, label, arriving + emission)
+                rows[token & 1, label] = log_alpha
+                marginals[token, label] = log_alpha
+                check_token(sentence, token, label, emission)
+            shifts += shift
+            cuda.syncthreads()
+        return shifts
+
+    @device_function
+    def backward_pass(
+        sentence: _Sentence, rows: DeviceArray, own: DeviceArray, marginals: DeviceArray
+    ) -> None:
+        """Add log β to `marginals`."""
+        hold(own, sentence.transitions, False)
+        last = sentence.stop - 1
+        for token in range(last, sentence.first - 1, -1):
+            after = rows[(token + 1) & 1]
+            shift = finite(largest(after)) if token < last else zero
+            for label in range(cuda.threadIdx.x, size, threads):
+                emission = real(sentence.emissions[token, label])
+                log_beta = zero
+                if token < last:
+                    log_beta = log_sum(after, own, sentence.transitions, token + 1, label, False)
+                    log_beta -= shift
+                marginals[token, label] += log_beta
+                rows[token & 1, label] = with_ends(sentence, token, label, log_beta + emission)
             cuda.syncthreads()
 
-        hold(own, transitions, False)
-        for token in range(stop - 1, first - 1, -1):
-            ahead, here = rows[~token & 1], rows[token & 1]
-            shift = finite(largest(ahead)) if token < stop - 1 else zero
-            for label in range(cuda.threadIdx.x, size, threads):
-                emission, future = real(emissions[token, label]), zero
-                if token < stop - 1:
-                    future = gather(ahead, own, transitions, token + 1, label, False) - shift
-                marginals[token, label] += future
-                here[label] = with_ends(future + emission, start, end, span, token, label)
-            cuda.syncthreads()
+    @device_function
+    def softmax(row: DeviceArray) -> tuple[_Score, _Score]:
+        """Turn `row` into probabilities. Returns its largest score, and Σ exp(score - that)."""
+        top = largest(row)
+        mass = zero
+        for label in range(size):
+            row[label] = math.exp(row[label] - finite(top))
+            mass += row[label]
+        mass = mass if top > impossible else real(1)
+        for label in range(size):
+            row[label] /= mass
+        return top, mass
 
-        for token in range(first + cuda.threadIdx.x, stop, threads):
-            row = marginals[token]
-            top, mass = largest(row), zero
-            for other in range(size):
-                row[other] = math.exp(row[other] - finite(top))
-                mass += row[other]
-            mass = mass if top > never else real(1)
-            for other in range(size):
-                row[other] /= mass
-            if token == stop - 1:  # Here log β is 0, so the row sums to the partition.
-                finish(total + top + math.log(mass), header, scores)
+    @gpu_kernel
+    def forward_backward(
+        emissions: DeviceArray,
+        transitions: DeviceArray,
+        start: DeviceArray,
+        end: DeviceArray,
+        header: DeviceArray,
+        spare: DeviceArray,
+        scores: DeviceArray,
+        marginals: DeviceArray,
+    ) -> None:
+        first, stop = _bounds(len(emissions), header, scores)
+        sentence = _Sentence(emissions, transitions, start, end, header, first, stop)
+        if cuda.blockIdx.x == 0:
+            check_shared_tables(sentence)
+        if first == stop:
+            return
+        rows = cuda.shared.array((2, padded), real) if shared else spare[cuda.blockIdx.x]
+        own = cuda.local.array(own_size, real)
+        shifts = forward_pass(sentence, rows, own, marginals)
+        backward_pass(sentence, rows, own, marginals)
 
-    return viterbi, forward_backward
+        for token in range(first + cuda.threadIdx.x, stop, threads):  # Now a thread takes a token.
+            top, mass = softmax(marginals[token])
+            if token == stop - 1:  # Here log β is 0, so the row summed to the partition.
+                _report(shifts + top + math.log(mass), header, scores)
+
+    return ChainKernels(viterbi, forward_backward)

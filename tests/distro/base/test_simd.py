@@ -2,7 +2,29 @@ import numpy as np
 import pytest
 from numba import njit
 
-from distrolearn.base.simd import LANES, exp, load, splat, store, total, transpose
+from distrolearn.base.simd import (
+    LANES,
+    above,
+    below_infinity,
+    epsilon,
+    exp,
+    first_lane,
+    full_like,
+    largest,
+    load,
+    load_row,
+    load_whole,
+    maximum,
+    padded_rows,
+    splat,
+    store,
+    store_row,
+    store_whole,
+    tiny,
+    total,
+    transpose,
+    where_above,
+)
 
 
 @njit
@@ -38,3 +60,52 @@ def test_exp_and_transpose_agree_with_numpy(dtype):
     expected = np.exp(values).T
     exponentiate_and_transpose(values)
     np.testing.assert_allclose(values, expected, rtol=4 * precision.eps)
+
+
+@njit
+def copy_row_end(source, target, row, column):
+    vector = load_row(source, (row, column), -1)
+    store_row(target, (row, column), vector)
+    return total(vector)
+
+
+def test_row_accesses_stop_at_the_end_of_the_row():
+    source = np.arange(1.0, 61).reshape(3, 20)
+    target = np.zeros_like(source)
+    assert copy_row_end(source, target, 1, 17) == 38 + 39 + 40 - (LANES - 3)
+    assert target[target > 0].tolist() == [38, 39, 40]
+
+
+@njit
+def compare_with(values, threshold):
+    vector = load_whole(values, 0)
+    limit = full_like(values, threshold)
+    store_whole(values, 0, where_above(vector, limit, limit, vector))
+    mask = above(vector, limit)
+    return mask, first_lane(mask), below_infinity(vector), largest(maximum(vector, limit))
+
+
+def test_comparisons_give_a_bit_a_lane_and_nan_compares_false():
+    values = np.zeros(LANES, np.float32)
+    values[[0, 2, 15]] = np.nan, 5, np.inf
+    assert compare_with(values, 1) == (0b1000_0000_0000_0100, 2, 0b0111_1111_1111_1110, np.inf)
+    np.testing.assert_array_equal(values[[0, 1, 2, 15]], [np.nan, 0, 1, 1])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_limits_are_those_of_the_arrays_precision(dtype):
+    limits = njit(lambda array: (epsilon(array), tiny(array)))
+    assert limits(np.empty(0, dtype)) == (np.finfo(dtype).eps, np.finfo(dtype).tiny)
+
+
+def test_padded_rows_hold_whole_vectors_and_begin_on_a_cache_line():
+    rows = padded_rows(3, 17, np.float32)
+    assert rows.shape == (3, 2 * LANES)
+    assert rows.ctypes.data % 64 == 0
+
+
+def test_bounds_checking_covers_the_last_lane():
+    read = njit(boundscheck=True)(lambda array, index: total(load_whole(array, index)))
+    assert read(np.ones(LANES + 1), 1) == LANES
+    with pytest.raises(IndexError):
+        read(np.ones(LANES + 1), 2)

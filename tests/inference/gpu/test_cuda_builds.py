@@ -7,7 +7,6 @@ import subprocess
 import sys
 from contextlib import nullcontext
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -21,19 +20,11 @@ pytestmark = pytest.mark.skipif(numba.config.ENABLE_CUDASIM, reason="this is the
 
 
 def test_the_contract_holds_in_the_simulator():
-    files = [Path(__file__).with_name(name) for name in ("test_contract.py", "test_cuda.py")]
+    here = Path(__file__).parent
+    files = [here.parent / "test_contract.py", here / "test_cuda.py"]
+    options = ["-q", "-p", "no:cacheprovider", "-k", "not on_cpu"]
     result = subprocess.run(
-        [
-            sys.executable,
-            "-m",
-            "pytest",
-            "-q",
-            "-p",
-            "no:cacheprovider",
-            "-k",
-            "not on_cpu",
-            *files,
-        ],
+        [sys.executable, "-m", "pytest", *options, *files],
         env=os.environ | {"NUMBA_ENABLE_CUDASIM": "1"},
         capture_output=True,
         text=True,
@@ -42,10 +33,21 @@ def test_the_contract_holds_in_the_simulator():
     assert int(re.search(r"(\d+) passed", result.stdout)[1]) > 60
 
 
-@pytest.mark.skipif(bool(find_spec("numba_cuda")), reason="the extra is installed")
+WITHOUT_THE_EXTRA = """
+import sys
+from types import SimpleNamespace
+
+sys.modules["numba_cuda"] = None
+from distrolearn.inference import viterbi
+
+viterbi(SimpleNamespace(__cuda_array_interface__={}), [[0.0]])
+"""
+
+
 def test_a_device_array_asks_for_the_extra():
-    with pytest.raises(ImportError, match='needs the "cuda" extra'):
-        viterbi(SimpleNamespace(__cuda_array_interface__={}), [[0.0]])
+    command = [sys.executable, "-c", WITHOUT_THE_EXTRA]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert 'ImportError: inference on a GPU needs the "cuda" extra' in result.stderr
 
 
 class Foreign:
@@ -65,12 +67,15 @@ def reports(monkeypatch, tmp_path):
     All else runs as on a GPU, so the kernels get the types that they would there.
     """
     pytest.importorskip("numba_cuda")
-    if not shutil.which("ptxas"):
-        pytest.skip("needs ptxas")
+    from cuda.pathfinder import find_nvidia_binary_utility
     from numba import cuda
     from numba.cuda.cudadrv import devicearray, devices
 
-    from distrolearn.inference.gpu.kernels import FINE
+    from distrolearn.inference.gpu.status import FINE
+
+    ptxas = find_nvidia_binary_utility("ptxas") or shutil.which("ptxas")
+    if not ptxas:
+        pytest.skip("needs ptxas: pip install nvidia-cuda-nvcc")
 
     def allocate(shape, dtype):
         return cuda.as_cuda_array(Foreign(tuple(np.atleast_1d(shape).tolist()), dtype))
@@ -80,7 +85,7 @@ def reports(monkeypatch, tmp_path):
         ptx, _ = cuda.compile_ptx(kernel.py_func, signature, cc=(9, 0))
         # NVVM may be newer than ptxas, which would still refuse an instruction that 8.0 lacks.
         (tmp_path / "kernel.ptx").write_text(re.sub(r"\.version \S+", ".version 8.0", ptx))
-        line = ["ptxas", "-v", "-arch=sm_90", "kernel.ptx"]
+        line = [ptxas, "-v", "-arch=sm_90", "kernel.ptx"]
         said.append(subprocess.run(line, cwd=tmp_path, capture_output=True, text=True).stderr)
 
     said, context = [], SimpleNamespace(device=SimpleNamespace(compute_capability=(9, 0)))

@@ -75,6 +75,16 @@ def test_elimination_solves_a_long_chain():
     assert (labels[names] == viterbi(emissions, transitions)[0]).all()
 
 
+def test_elimination_solves_a_grid_whose_messages_outnumber_its_edges():
+    """With one label, a variable costs nothing, so the order is poor and the messages are wide."""
+    grid = np.arange(400).reshape(20, 20)
+    down = np.c_[grid[:-1].ravel(), grid[1:].ravel()]
+    across = np.c_[grid[:, :-1].ravel(), grid[:, 1:].ravel()]
+    edges = np.concatenate([down, across])
+    _, scores = graph.best(np.ones(400, int), np.array([0, 400]), [(edges, np.ones((1, 1, 1)))])
+    assert scores.tolist() == [len(edges)]
+
+
 @METHODS
 @pytest.mark.parametrize("value", [np.nan, np.inf])
 def test_bad_scores_spoil_only_their_instance(method, value):
