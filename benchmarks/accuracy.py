@@ -6,10 +6,12 @@ Run `python -m distrolearn.benchmarks.accuracy DATA [CORPUS...]` for a Markdown 
 import json
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from distrolearn.benchmarks.commands import DISTROLEARN
 from distrolearn.benchmarks.corpora import find_split
 
 
@@ -38,38 +40,57 @@ TASKS = [
     Task("wnut17", "2", 16.62),
 ]
 
+_COLUMNS = ("Corpus", "Label", "Measure", "distrolearn", "CRFsuite", "Calibration error")
+
 
 def measure(task: Task, data: Path) -> dict[str, float]:
     """What `evaluate` reports on the test split, after training with the dev split, if any."""
-    flags: list[str | Path] = ["--label", task.label, "--encoding", task.encoding]
-    flags += ["--inputs", task.inputs] if task.inputs else []
-    train, test = (find_split(data, task.corpus, split) for split in ("train", "test"))
-    dev = [item for path in train.parent.glob("dev.*") for item in ("--dev", str(path))]
+    train = find_split(data, task.corpus, "train")
+    test = find_split(data, task.corpus, "test")
+    reading = ["--label", task.label, "--encoding", task.encoding]
+    if task.inputs:
+        reading += ["--inputs", task.inputs]
+    dev = []
+    for path in train.parent.glob("dev.*"):
+        dev += ["--dev", str(path)]
     with TemporaryDirectory() as folder:
-        _run("train", "tagger", train, *dev, *flags, "-o", model := Path(folder, "model"))
-        report: dict[str, float] = json.loads(_run("evaluate", model, test, *flags, "--json"))
+        model = Path(folder, "model")
+        _run("train", "tagger", train, *dev, *reading, "-o", model)
+        report: dict[str, float] = json.loads(_run("evaluate", model, test, *reading, "--json"))
     return report
 
 
+def main(data: str, *corpora: str) -> None:
+    """Print a row for each task, or for those of some corpora."""
+    _print_row(_COLUMNS)
+    print("|---" * len(_COLUMNS) + "|")
+    for task in TASKS:
+        if task.corpus in corpora or not corpora:
+            _print_row(_cells(task, measure(task, Path(data))))
+
+
 def _run(*arguments: str | Path) -> str:
-    command = [sys.executable, "-m", "distrolearn", *arguments]
-    result = subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
+    result = subprocess.run([*DISTROLEARN, *arguments], capture_output=True, encoding="utf-8")
     if result.returncode:
         raise ValueError(result.stderr)
     return result.stdout
 
 
-def main(data: str, *corpora: str) -> None:
-    """Print a row for each task, or for those of some corpora."""
-    print("| Corpus | Label | Measure | distrolearn | CRFsuite | Calibration error |")
-    print("|---" * 6 + "|")
-    for task in TASKS:
-        if task.corpus in corpora or not corpora:
-            report = measure(task, Path(data))
-            name, key = ("span F1", "f1") if "f1" in report else ("accuracy", "accuracy")
-            figures = 100 * report[key], task.crfsuite, 100 * report["calibration_error"]
-            cells = [task.corpus, task.label, name, *(f"{figure:.2f}" for figure in figures)]
-            print(f"| {' | '.join(cells)} |", flush=True)
+def _cells(task: Task, report: dict[str, float]) -> list[str]:
+    has_spans = "f1" in report
+    score = report["f1"] if has_spans else report["accuracy"]
+    return [
+        task.corpus,
+        task.label,
+        "span F1" if has_spans else "accuracy",
+        f"{100 * score:.2f}",
+        f"{task.crfsuite:.2f}",
+        f"{100 * report['calibration_error']:.2f}",
+    ]
+
+
+def _print_row(cells: Sequence[str]) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -9,89 +9,122 @@ import statistics
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
-from itertools import compress
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from distrolearn import Classifier, Tagger
+from distrolearn.base.types import Report
+from distrolearn.benchmarks.commands import BYTES_IN_MB
 from distrolearn.benchmarks.corpora import find_split
+from distrolearn.core.labels import Dimension
 from distrolearn.datasets import read_documents, read_tagged
 from distrolearn.inspection import label_rank
 
 SEEDS = (0, 1, 2)
 MARGINS = (0.5, 1.0, 2.0)
 """Multiples of the model's default margin."""
+BASQUE_DIMENSIONS = (16, 32, 48)
 
-_BASQUE_DIMENSIONS = (16, 32, 48)
-_LITTLE = 100  # Sentences.
+_TAGGER_MARGIN = 5.0
+_CLASSIFIER_MARGIN = 3.0
+_NUCLEAR_WEIGHTS = (0.0, 0.01, 0.03, 0.1)
+_FEW_SENTENCES = 100
 
 _log = logging.getLogger(__name__)
 
-Data = tuple[list[Any], list[Any]]
-Report = dict[str, Any]
+
+class Data(NamedTuple):
+    """Texts and their classes, or sentences and their tags."""
+
+    X: list[Any]
+    y: list[Any]
+
+    def take(self, indices: Sequence[int]) -> "Data":
+        return Data([self.X[index] for index in indices], [self.y[index] for index in indices])
 
 
 class Corpus(NamedTuple):
     """Data and the kind of model for it. Settings are tried on `trial` and scored on `dev`."""
 
-    estimator: Callable[..., Any]
+    estimator: Callable[..., Tagger | Classifier]
     train: Data
     trial: Data
     dev: Data
     test: Data
-    margin: float = 5.0
+    margin: float = _TAGGER_MARGIN
+
+
+class _Published(NamedTuple):
+    """A row of the slides: its accuracy, and the dimensions among which we choose for it."""
+
+    accuracy: float
+    dimensions: Sequence[int]
+
+
+class _Run(NamedTuple):
+    """What one seed gave."""
+
+    dim: int
+    rank: int
+    accuracy: float
+    megabytes: float
+    cpu_seconds: float
 
 
 def newsgroups(data: Path | None) -> Report:
     """Document classification. The slides name no dimension for their best row, so it gets 19."""
-    train, test = (read_documents(find_split(data, "newsgroups", s)) for s in ("train", "test"))
-    corpus = Corpus(Classifier, train, *_split(train, train[1]), test, margin=3.0)
-    return _table(corpus, 0.814, {(19,): 0.840, (15,): 0.831, (11,): 0.809})
+    train = Data(*read_documents(find_split(data, "newsgroups", "train")))
+    test = Data(*read_documents(find_split(data, "newsgroups", "test")))
+    trial, dev = _hold_out(train, groups=train.y)
+    corpus = Corpus(Classifier, train, trial, dev, test, margin=_CLASSIFIER_MARGIN)
+    published = [_Published(0.840, [19]), _Published(0.831, [15]), _Published(0.809, [11])]
+    return _slides_table(corpus, published, one_hot_accuracy=0.814)
 
 
 def english(data: Path | None) -> Report:
     """Parts of speech, on the free sample of the Penn Treebank. The slides use the whole."""
-    return _table(_tagged(data, "ptb_sample"), 0.962, {(20,): 0.967, (5,): 0.951})
+    published = [_Published(0.967, [20]), _Published(0.951, [5])]
+    return _slides_table(_english_corpus(data), published, one_hot_accuracy=0.962)
 
 
 def basque(data: Path | None) -> Report:
     """Parts of speech. The slides name no dimension, so held-out sentences choose it."""
-    train, test = (
-        read_tagged(find_split(data, "conll2007_basque", split), label=5, encoding="latin-1")
-        for split in ("train", "test")
-    )
-    corpus = Corpus(Tagger, train, *_split(train, [0] * len(train[0])), test)
-    return _table(corpus, 0.915, {_BASQUE_DIMENSIONS: 0.924})
+
+    def read(split: str) -> Data:
+        path = find_split(data, "conll2007_basque", split)
+        return Data(*read_tagged(path, label=5, encoding="latin-1"))
+
+    train = read("train")
+    trial, dev = _hold_out(train, groups=["all"] * len(train.X))
+    corpus = Corpus(Tagger, train, trial, dev, read("test"))
+    return _slides_table(corpus, [_Published(0.924, BASQUE_DIMENSIONS)], one_hot_accuracy=0.915)
 
 
 def morphology(data: Path | None) -> Report:
     """Hundreds of labels that share attributes. This is not in the slides."""
-    corpus = _tagged(data, "hu_szeged", label="upos+feats")
-    return {"results": _kinds_of_vector(corpus, composed=True)}
+    return {"results": _kinds_of_vector(_hungarian_corpus(data), composed=True)}
 
 
 def little_data(data: Path | None) -> Report:
     """English and Hungarian, from a few sentences spread over the training set."""
-    corpora = {
-        "english": _tagged(data, "ptb_sample"),
-        "morphology": _tagged(data, "hu_szeged", label="upos+feats"),
+    little_english = _with_few_sentences(_english_corpus(data))
+    little_hungarian = _with_few_sentences(_hungarian_corpus(data))
+    return {
+        "sentences": _FEW_SENTENCES,
+        "english": _kinds_of_vector(little_english, composed=False),
+        "morphology": _kinds_of_vector(little_hungarian, composed=True),
     }
-    report: Report = {"sentences": _LITTLE}
-    for name, corpus in corpora.items():
-        step = max(len(corpus.train[0]) // _LITTLE, 1)
-        few = corpus.train[0][::step][:_LITTLE], corpus.train[1][::step][:_LITTLE]
-        small = corpus._replace(train=few, trial=few)
-        report[name] = _kinds_of_vector(small, composed=name == "morphology")
-    return report
 
 
 def nuclear_norm(data: Path | None) -> Report:
     """The rank and the accuracy that each weight of the nuclear norm gives on English."""
-    corpus, weights = _tagged(data, "ptb_sample"), (0.0, 0.01, 0.03, 0.1)
-    rows = [
-        {"nuclear": w, **_row(corpus, "alternating", alternate=True, nuclear=w)} for w in weights
-    ]
+    corpus = _english_corpus(data)
+    rows = []
+    for weight in _NUCLEAR_WEIGHTS:
+        row = tuned_row(corpus, "alternating", alternate=True, nuclear=weight)
+        rows.append({"nuclear": weight, **row})
     return {"results": rows}
 
 
@@ -105,82 +138,110 @@ EXPERIMENTS: dict[str, Callable[[Path | None], Report]] = {
 }
 
 
-def _tagged(data: Path | None, name: str, **options: Any) -> Corpus:
-    paths = [find_split(data, name, split) for split in ("train", "dev", "test")]
-    train, dev, test = (read_tagged(path, **options) for path in paths)
-    return Corpus(Tagger, train, train, dev, test)
+def tuned_row(
+    corpus: Corpus, vectors: str, dimensions: Iterable[Dimension] = ("auto",), **settings: object
+) -> Report:
+    """Choose the dimension, then the margin, on held-out data, and measure on the test set.
+
+    Args:
+        vectors: The row's name.
+        settings: Further arguments of the estimator, which are not tuned.
+    """
+    make = partial(corpus.estimator, learner="svm", **settings)
+
+    @cache
+    def dev_score(dim: Dimension, margin: float) -> float:
+        return make(dim=dim, margin=margin).fit(*corpus.trial).score(*corpus.dev)
+
+    dim = max(dimensions, key=lambda dim: dev_score(dim, corpus.margin))
+    margins = [multiple * corpus.margin for multiple in MARGINS]
+    margin = max(margins, key=lambda margin: dev_score(dim, margin))
+
+    runs = [_train_and_test(make(dim=dim, margin=margin, seed=seed), corpus) for seed in SEEDS]
+    accuracy = statistics.mean(run.accuracy for run in runs)
+    _log.info("%s, %d dimensions: %.4f", vectors, runs[0].dim, accuracy)
+    return {
+        "vectors": vectors,
+        "dim": runs[0].dim,
+        "rank": statistics.median_low(run.rank for run in runs),
+        "margin": margin,
+        "megabytes": statistics.mean(run.megabytes for run in runs),
+        "cpu_seconds": statistics.mean(run.cpu_seconds for run in runs),
+        "accuracy": accuracy,
+        "spread": statistics.stdev(run.accuracy for run in runs),
+    }
 
 
-def _split(data: Data, groups: Sequence[Any]) -> tuple[Data, Data]:
-    """The first four fifths of each group, and the rest: later texts, as the test sets are."""
-    totals, seen, early = Counter(groups), Counter[Any](), []
-    for group in groups:
-        early.append(5 * seen[group] < 4 * totals[group])
-        seen[group] += 1
-    first, rest = (
-        (list(compress(data[0], mask)), list(compress(data[1], mask)))
-        for mask in (early, [not flag for flag in early])
+def _train_and_test(estimator: Tagger | Classifier, corpus: Corpus) -> _Run:
+    start = time.process_time()
+    estimator.fit(*corpus.train)
+    cpu_seconds = time.process_time() - start
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model.distro")
+        estimator.save(path)
+        megabytes = path.stat().st_size / BYTES_IN_MB
+    return _Run(
+        dim=estimator.model_.vectors().shape[1],
+        rank=label_rank(estimator.model_),
+        accuracy=estimator.score(*corpus.test),
+        megabytes=megabytes,
+        cpu_seconds=cpu_seconds,
     )
-    return first, rest
 
 
-def _table(corpus: Corpus, one_hot: float, paper: dict[tuple[int, ...], float]) -> Report:
-    """One of the slides' tables. `paper` maps the dimensions to choose among to their accuracy."""
-    rows = [_row(corpus, "one-hot", ["one-hot"]) | {"paper": one_hot}]
-    for dimensions, accuracy in paper.items():
-        rows.append(_row(corpus, "joint", dimensions) | {"paper": accuracy})
-        rows.append(_row(corpus, "alternating", dimensions, alternate=True) | {"paper": accuracy})
+def _slides_table(corpus: Corpus, published: list[_Published], one_hot_accuracy: float) -> Report:
+    """The slides' baseline, then each of their rows as we train it in two ways."""
+    rows = [tuned_row(corpus, "one-hot", ["one-hot"]) | {"paper": one_hot_accuracy}]
+    for accuracy, dimensions in published:
+        joint = tuned_row(corpus, "joint", dimensions)
+        alternating = tuned_row(corpus, "alternating", dimensions, alternate=True)
+        rows += [joint | {"paper": accuracy}, alternating | {"paper": accuracy}]
     return {"results": rows}
 
 
 def _kinds_of_vector(corpus: Corpus, *, composed: bool) -> list[Report]:
     rows = [
-        _row(corpus, "one-hot", ["one-hot"]),
-        _row(corpus, "joint", compose=False),
-        _row(corpus, "alternating", alternate=True),
+        tuned_row(corpus, "one-hot", ["one-hot"]),
+        tuned_row(corpus, "joint", compose=False),
+        tuned_row(corpus, "alternating", alternate=True),
     ]
-    return rows + ([_row(corpus, "composed", compose=True)] if composed else [])
+    if composed:
+        rows.append(tuned_row(corpus, "composed", compose=True))
+    return rows
 
 
-def _row(corpus: Corpus, name: str, dimensions: Sequence[Any] = ("auto",), **fixed: Any) -> Report:
-    """Choose the dimension, then the margin, on held-out data, and measure on the test set."""
-    tried: dict[tuple[Any, float], float] = {}
-
-    def trial(dim: Any, margin: float) -> float:
-        if (dim, margin) not in tried:
-            model = corpus.estimator(learner="svm", dim=dim, margin=margin, **fixed)
-            tried[dim, margin] = model.fit(*corpus.trial).score(*corpus.dev)
-        return tried[dim, margin]
-
-    dim = max(dimensions, key=lambda dim: trial(dim, corpus.margin))
-    margin = max(
-        (corpus.margin * times for times in MARGINS), key=lambda margin: trial(dim, margin)
-    )
-    runs = [
-        _measure(corpus.estimator(learner="svm", dim=dim, margin=margin, seed=s, **fixed), corpus)
-        for s in SEEDS
-    ]
-    dimension, ranks, accuracies, megabytes, seconds = zip(*runs, strict=True)
-    _log.info("%s, %d dimensions: %.4f", name, dimension[0], statistics.mean(accuracies))
-    return {
-        "vectors": name,
-        "dim": dimension[0],
-        "rank": statistics.median_low(ranks),
-        "margin": margin,
-        "megabytes": statistics.mean(megabytes),
-        "cpu_seconds": statistics.mean(seconds),
-        "accuracy": statistics.mean(accuracies),
-        "spread": statistics.stdev(accuracies),
-    }
+def _english_corpus(data: Path | None) -> Corpus:
+    return _corpus_with_dev(data, "ptb_sample")
 
 
-def _measure(model: Any, corpus: Corpus) -> tuple[int, int, float, float, float]:
-    """The dimension, rank, test accuracy, file size in megabytes and CPU seconds of training."""
-    start = time.process_time()
-    model.fit(*corpus.train)
-    seconds = time.process_time() - start
-    with tempfile.TemporaryDirectory() as folder:
-        model.save(path := Path(folder, "model.distro"))
-        megabytes = path.stat().st_size / 1e6
-    dimension, rank = model.model_.vectors().shape[1], label_rank(model.model_)
-    return dimension, rank, model.score(*corpus.test), megabytes, seconds
+def _hungarian_corpus(data: Path | None) -> Corpus:
+    return _corpus_with_dev(data, "hu_szeged", label="upos+feats")
+
+
+def _corpus_with_dev(data: Path | None, name: str, label: str | None = None) -> Corpus:
+    paths = [find_split(data, name, split) for split in ("train", "dev", "test")]
+    train, dev, test = (Data(*read_tagged(path, label=label)) for path in paths)
+    return Corpus(Tagger, train=train, trial=train, dev=dev, test=test)
+
+
+def _with_few_sentences(corpus: Corpus) -> Corpus:
+    sentences = len(corpus.train.X)
+    step = max(sentences // _FEW_SENTENCES, 1)
+    evenly_spread = range(0, sentences, step)
+    few = corpus.train.take(evenly_spread[:_FEW_SENTENCES])
+    return corpus._replace(train=few, trial=few)
+
+
+def _hold_out(data: Data, groups: Sequence[Hashable]) -> tuple[Data, Data]:
+    """The first four fifths of each group, and the rest: later texts, as the test sets are."""
+    sizes = Counter(groups)
+    seen: Counter[Hashable] = Counter()
+    early = []
+    late = []
+    for index, group in enumerate(groups):
+        if seen[group] / sizes[group] < 4 / 5:
+            early.append(index)
+        else:
+            late.append(index)
+        seen[group] += 1
+    return data.take(early), data.take(late)

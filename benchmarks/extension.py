@@ -1,11 +1,16 @@
 """What it costs to write a part yourself: a plain numpy Emission against the built-in one."""
 
+import math
 import time
 from collections.abc import Mapping, Sequence
 
 from distrolearn import Chain, Emission, Model, Operands, Parameter, Part, Transition
-from distrolearn.base.types import Array
+from distrolearn.base.types import FloatArray
 from distrolearn.core.part import Backward
+
+Strings = Sequence[Sequence[str]]
+
+_SENTENCES_TO_WARM_UP = 100
 
 
 class OwnEmission(Part):
@@ -16,26 +21,33 @@ class OwnEmission(Part):
     def parameters(self, dimensions: Mapping[str, int]) -> dict[str, Parameter]:
         return {"core": Parameter((dimensions["label"],))}
 
-    def score(self, operands: Operands) -> tuple[Array, Backward]:
-        core, (vectors,) = operands.core, operands.scored
+    def score(self, operands: Operands) -> tuple[FloatArray, Backward]:
+        core = operands.core
+        (vectors,) = operands.scored
 
-        def backward(residual: Array) -> Operands:
+        def backward(residual: FloatArray) -> Operands:
             return Operands(core=residual @ vectors, scored=(residual.T @ core,))
 
         return core @ vectors.T, backward
 
 
-def extension_cost(
-    words: Sequence[Sequence[str]], tags: Sequence[Sequence[str]], *, repeats: int = 3
-) -> dict[str, float]:
-    """The least CPU seconds that each takes to train a chain, features included, and the ratio."""
+def train_chain(emission: Part, words: Strings, tags: Strings) -> Model:
+    """The work that is timed, features included."""
+    return Model([emission, Transition()], Chain()).fit(words, tags)
 
-    def seconds(part: Part, count: int | None = None) -> float:
+
+def extension_cost(words: Strings, tags: Strings, *, repeats: int = 3) -> dict[str, float]:
+    """The least CPU seconds that each takes to train a chain, and the ratio."""
+
+    def seconds(emission: Part) -> float:
         start = time.process_time()
-        Model([part, Transition()], Chain()).fit(words[:count], tags[:count])
+        train_chain(emission, words, tags)
         return time.process_time() - start
 
-    seconds(Emission(), 100)  # Loads the kernels.
-    runs = [(seconds(Emission()), seconds(OwnEmission())) for _ in range(repeats)]
-    built_in, own = map(min, zip(*runs, strict=True))
+    # Load the kernels before anything is timed.
+    train_chain(Emission(), words[:_SENTENCES_TO_WARM_UP], tags[:_SENTENCES_TO_WARM_UP])
+    built_in = own = math.inf
+    for _ in range(repeats):
+        built_in = min(built_in, seconds(Emission()))
+        own = min(own, seconds(OwnEmission()))
     return {"built_in_seconds": built_in, "own_seconds": own, "ratio": own / built_in}

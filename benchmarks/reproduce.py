@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
+from distrolearn.base.types import Report
 from distrolearn.benchmarks import distro_experiments, lre_experiments
-
-Report = dict[str, Any]
+from distrolearn.benchmarks.corpora import check_folder
 
 EXPERIMENTS: dict[str, Callable[[Path | None], Report]] = {
     **distro_experiments.EXPERIMENTS,
@@ -22,8 +21,8 @@ def reproduce(names: Sequence[str] = (), data: Path | None = None) -> Iterator[t
     for name in names:
         if name not in EXPERIMENTS:
             raise ValueError(f"there is no experiment {name!r}; choose {', '.join(EXPERIMENTS)}")
-    if data is not None and not data.is_dir():
-        raise ValueError(f"{data}: there is no such folder of corpora")
+    if data is not None:
+        check_folder(data)
     for name in dict.fromkeys(names or EXPERIMENTS):
         try:
             report = EXPERIMENTS[name](data)

@@ -5,148 +5,179 @@ Needs the "cluster" extra, Linux or macOS, and en_ewt/{train,test}.conllu[.gz] u
 
 import argparse
 import filecmp
-import gzip
 import json
+import math
 import os
-import re
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from itertools import count
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
 
 from distrolearn import Tagger, load
+from distrolearn.base.types import Report
+from distrolearn.benchmarks.commands import BYTES_IN_MB, command_cost
+from distrolearn.benchmarks.corpora import write_corpus
 from distrolearn.datasets import read_tagged
 from distrolearn.scaling import predict_files, search
 
-Row = dict[str, Any]
+if TYPE_CHECKING:
+    from distributed import Client
 
-_WORD = re.compile(rb"^(\d+\t[^\t]+)", re.MULTILINE)
-_GRID: dict[str, list[Any]] = {"dim": [8, 16], "learner": ["svm", "perceptron"]}
+_GRID: dict[str, list[int | str]] = {"dim": [8, 16], "learner": ["svm", "perceptron"]}
+_WORKERS = (1, 2)
 
+# Sizes in tokens, which --scale multiplies.
+_TOKENS_TO_SEARCH_ON = 200_000
+_TOKENS_TO_PREDICT = 8_000_000
+_MOST_TOKENS_TO_TRAIN_ON = 10_000_000
+_TOKENS_FOR_MEMORY = (1_000_000, 50_000_000)
 
-def write_corpus(source: Path, target: Path, tokens: float) -> int:
-    """Repeat a CoNLL-U file up to about this many tokens, and return the exact number.
-
-    From the second copy on, every 20th word gets a suffix that no other has, so the vocabulary
-    never stops growing.
-    """
-    text = source.read_bytes()
-    sentences = (gzip.decompress(text) if source.suffix == ".gz" else text).strip().split(b"\n\n")
-    pieces, written = [_WORD.split(sentence + b"\n\n") for sentence in sentences], 0
-    with open(target, "wb") as file:
-        for turn in count():
-            own = pieces[turn % len(pieces)].copy()  # Its odd items each end in a word.
-            if turn >= len(pieces):
-                for word in range(-written % 20, len(own) // 2, 20):
-                    own[2 * word + 1] += b"%x" % (written + word)
-            file.write(b"".join(own))
-            if (written := written + len(own) // 2) >= tokens:
-                break
-    return written
+# Enough to load every kernel, in every worker.
+_TOKENS_TO_WARM_UP_PREDICTION = 100_000
+_TOKENS_TO_WARM_UP_TRAINING = 20_000
+_SENTENCES_TO_WARM_UP_SEARCH = 50
 
 
-def cluster_speed(train: Path, test: Path, folder: Path, scale: float) -> Iterator[Row]:
+class _Outcome(NamedTuple):
+    """A job's result and costs. The CPU is that of this process: the client and the scheduler."""
+
+    result: object
+    seconds: float
+    own_cpu_seconds: float
+
+    def costs(self) -> Report:
+        return {"seconds": self.seconds, "own_cpu_seconds": self.own_cpu_seconds}
+
+
+class _Job(NamedTuple):
+    """Work for this process or a cluster, and a test of whether two of its results are the same."""
+
+    description: Report
+    run: Callable[["Client | None"], object]
+    warm_up: Callable[["Client | None"], object]
+    same: Callable[[object, object], bool]
+
+    def timed(self, client: "Client | None") -> _Outcome:
+        start = time.perf_counter()
+        cpu_start = time.process_time()
+        result = self.run(client)
+        return _Outcome(result, time.perf_counter() - start, time.process_time() - cpu_start)
+
+
+def cluster_speed(train: Path, test: Path, folder: Path, scale: float) -> Iterator[Report]:
     """Prediction and search, in one process and then on 1 and 2 workers of one thread each."""
-    from distributed import Client, LocalCluster
+    corpus = folder / "train.conllu"
+    write_corpus(train, corpus, _TOKENS_TO_SEARCH_ON * scale)
+    jobs = [_prediction_job(corpus, test, folder, scale), _search_job(corpus, test)]
 
-    corpus, text, small = folder / "train.conllu", folder / "text.conllu", folder / "small.conllu"
-    write_corpus(train, corpus, 200_000 * scale)
-    write_corpus(test, small, 100_000)
-    tokens, data = write_corpus(test, text, 8_000_000 * scale), read_tagged(corpus)
-    _command("train", "tagger", corpus, "-o", folder / "model")
-    tagger, unseen = load(folder / "model"), read_tagged(test)
+    for job in jobs:
+        job.warm_up(None)
+    local_outcomes = [job.timed(None) for job in jobs]
+    for job, local in zip(jobs, local_outcomes, strict=True):
+        yield {**job.description, "workers": 0, **local.costs()}
 
-    def predict(client: Any, source: Path = text) -> None:
+    for workers in _WORKERS:
+        with _local_cluster(workers) as client:
+            for job in jobs:
+                job.warm_up(client)
+            for job, local in zip(jobs, local_outcomes, strict=True):
+                yield {**job.description, "workers": workers, **_on_cluster(job, client, local)}
+
+
+def memory(train: Path, test: Path, folder: Path, scale: float) -> Iterator[Report]:
+    """Time and peak memory of whole commands, each in a process of its own."""
+    model = folder / "model"
+    discarded = folder / "other"
+    text = folder / "text.conllu"
+
+    # Each command runs once unmeasured, since the compiler's memory is not the command's.
+    write_corpus(train, text, _TOKENS_TO_WARM_UP_TRAINING)
+    command_cost("train", "tagger", text, "-o", discarded)
+    words, _ = read_tagged(train)
+    one_copy = sum(map(len, words))
+    for size in (one_copy, 3 * one_copy, 10 * one_copy, _MOST_TOKENS_TO_TRAIN_ON):
+        tokens = write_corpus(train, text, size * scale)
+        cost = command_cost("train", "tagger", text, "-o", model if size == one_copy else discarded)
+        yield {"job": "train", "tokens": tokens, **cost._asdict()}
+
+    commands = ("predict", "evaluate")
+    for command in commands:
+        command_cost(command, model, test)
+    for size in _TOKENS_FOR_MEMORY:
+        tokens = write_corpus(test, text, size * scale)
+        for command in commands:
+            yield {"job": command, "tokens": tokens, **command_cost(command, model, text)._asdict()}
+
+
+def _prediction_job(train: Path, test: Path, folder: Path, scale: float) -> _Job:
+    command_cost("train", "tagger", train, "-o", folder / "model")
+    tagger = load(folder / "model")
+    small = folder / "small.conllu"
+    write_corpus(test, small, _TOKENS_TO_WARM_UP_PREDICTION)
+    large = folder / "text.conllu"
+    tokens = write_corpus(test, large, _TOKENS_TO_PREDICT * scale)
+
+    def predict(source: Path, client: "Client | None") -> Path:
         output = folder / ("local" if client is None else "remote")
         predict_files(tagger, source, output, client=client)
+        return output
 
-    def rank(client: Any) -> list[Any]:
-        [ranking] = search(Tagger(), _GRID, (data, unseen), client=client, keep_models=False)
-        return [trial[:2] for trial in ranking.trials]
+    return _Job(
+        description={"job": "predict", "tokens": tokens, "mb": large.stat().st_size / BYTES_IN_MB},
+        run=lambda client: predict(large, client),
+        warm_up=lambda client: predict(small, client),
+        same=lambda first, second: filecmp.cmp(str(first), str(second), shallow=False),
+    )
 
-    def warm_up(client: Any) -> None:
-        predict(client, small)
-        few = data[0][:50], data[1][:50]
-        search(Tagger(epochs=1), _GRID, (few, few), client=client)
 
-    warm_up(None)
-    sizes: dict[Callable[[Any], Any], Row] = {
-        predict: {"job": "predict", "tokens": tokens, "mb": text.stat().st_size / 1e6},
-        rank: {"job": "search", "trials": 4},
+def _search_job(train: Path, test: Path) -> _Job:
+    words, tags = read_tagged(train)
+    dev = read_tagged(test)
+    few = words[:_SENTENCES_TO_WARM_UP_SEARCH], tags[:_SENTENCES_TO_WARM_UP_SEARCH]
+
+    def rank(client: "Client | None") -> object:
+        (ranking,) = search(Tagger(), _GRID, ((words, tags), dev), client=client, keep_models=False)
+        return [(trial.settings, trial.score) for trial in ranking.trials]
+
+    return _Job(
+        description={"job": "search", "trials": math.prod(map(len, _GRID.values()))},
+        run=rank,
+        warm_up=lambda client: search(Tagger(epochs=1), _GRID, (few, few), client=client),
+        same=lambda first, second: first == second,
+    )
+
+
+@contextmanager
+def _local_cluster(workers: int) -> Iterator["Client"]:
+    from distributed import Client, LocalCluster
+
+    cluster = LocalCluster(
+        n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    )
+    with cluster, Client(cluster) as client:
+        yield client
+
+
+def _on_cluster(job: _Job, client: "Client", local: _Outcome) -> Report:
+    cpu_start = _worker_cpu_seconds(client)
+    remote = job.timed(client)
+    return {
+        **remote.costs(),
+        "worker_cpu_seconds": _worker_cpu_seconds(client) - cpu_start,
+        "speed_up": local.seconds / remote.seconds,
+        "same_result": job.same(local.result, remote.result),
     }
-    local = {job: _timed(job, None) for job in sizes}
-    for job, (_, costs) in local.items():
-        yield {**sizes[job], "workers": 0, **costs}
-    for workers in (1, 2):
-        with (
-            LocalCluster(
-                n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-            ) as cluster,
-            Client(cluster) as client,
-        ):
-            warm_up(client)
-            for job, (expected, alone) in local.items():
-                before = sum(client.run(time.process_time).values())
-                found, costs = _timed(job, client)
-                same = filecmp.cmp(folder / "local", folder / "remote", shallow=False)
-                yield {
-                    **sizes[job],
-                    "workers": workers,
-                    **costs,
-                    "worker_cpu_seconds": sum(client.run(time.process_time).values()) - before,
-                    "speed_up": alone["seconds"] / costs["seconds"],
-                    "same_result": same if job is predict else found == expected,
-                }
 
 
-def memory(train: Path, test: Path, folder: Path, scale: float) -> Iterator[Row]:
-    """Time and peak memory of whole commands, each in a process of its own."""
-    model, other, text = folder / "model", folder / "other", folder / "text.conllu"
-    write_corpus(train, text, 20_000)
-    _command("train", "tagger", text, "-o", other)  # The compiler's memory is not the command's.
-    size = sum(map(len, read_tagged(train)[0]))
-    for wanted in (size, 3 * size, 10 * size, 10_000_000):
-        tokens = write_corpus(train, text, wanted * scale)
-        costs = _command("train", "tagger", text, "-o", model if wanted == size else other)
-        yield {"job": "train", "tokens": tokens, **costs}
-    for job in ("predict", "evaluate"):
-        _command(job, model, test)
-    for wanted in (1_000_000, 50_000_000):
-        tokens = write_corpus(test, text, wanted * scale)
-        for job in ("predict", "evaluate"):
-            yield {"job": job, "tokens": tokens, **_command(job, model, text)}
+def _worker_cpu_seconds(client: "Client") -> float:
+    by_worker: dict[str, float] = client.run(time.process_time)
+    return sum(by_worker.values())
 
 
-def _timed(job: Callable[[Any], Any], client: Any) -> tuple[Any, Row]:
-    """The result and the costs. This process holds the client and the scheduler."""
-    start, used = time.perf_counter(), time.process_time()
-    result = job(client)
-    seconds = time.perf_counter() - start
-    return result, {"seconds": seconds, "own_cpu_seconds": time.process_time() - used}
-
-
-# A child starts from its parent's peak memory, so a small process stands between them.
-_WATCHER = """
-import resource, subprocess, sys
-code = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
-used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(used.ru_utime + used.ru_stime, used.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
-sys.exit(code)
-"""
-
-
-def _command(*arguments: object) -> Row:
-    line = [sys.executable, "-c", _WATCHER, sys.executable, "-m", "distrolearn"]
-    start = time.perf_counter()
-    result = subprocess.run([*line, *map(str, arguments)], capture_output=True, text=True)
-    if result.returncode:
-        raise ChildProcessError(f"distrolearn {arguments[0]} failed: {result.stderr[-500:]}")
-    seconds, (used, peak) = time.perf_counter() - start, map(float, result.stdout.split())
-    return {"seconds": seconds, "cpu_seconds": used, "peak_mb": peak / 1e6}
+def _rounded(row: Report) -> Report:
+    return {name: round(cell, 2) if isinstance(cell, float) else cell for name, cell in row.items()}
 
 
 def main() -> None:
@@ -156,15 +187,15 @@ def main() -> None:
     parser.add_argument("--memory", action="store_true", help="the long run; needs 4 GB of disk")
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies every corpus's size")
     flags = parser.parse_args()
-    files = [sorted(flags.data.glob(f"en_ewt/{name}.conllu*")) for name in ("train", "test")]
-    if not all(files):
+    train = min(flags.data.glob("en_ewt/train.conllu*"), default=None)
+    test = min(flags.data.glob("en_ewt/test.conllu*"), default=None)
+    if train is None or test is None:
         parser.error(f"{flags.data} holds no en_ewt/train.conllu and en_ewt/test.conllu")
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # For the commands and the workers.
     measure = memory if flags.memory else cluster_speed
     with tempfile.TemporaryDirectory() as folder:
-        for row in measure(files[0][0], files[1][0], Path(folder), flags.scale):
-            rounded = {k: round(v, 2) if isinstance(v, float) else v for k, v in row.items()}
-            print(json.dumps(rounded), flush=True)
+        for row in measure(train, test, Path(folder), flags.scale):
+            print(json.dumps(_rounded(row)), flush=True)
 
 
 if __name__ == "__main__":

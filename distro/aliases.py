@@ -18,6 +18,7 @@ SAVED_CLASS_NAMES = {"Outliers": "Abstention", "RelationRivalry": "RelationLoss"
 
 # Old module: where its names are now.
 _MODULES = {
+    "benchmarks.gpu": "benchmarks.speed.gpu",
     "classifying.classifier": "estimators.classifier.estimator",
     "classifying.inputs": "estimators.classifier.inputs",
     "classifying.matrices": "features.matrices",
@@ -133,6 +134,13 @@ _MODULES = {
 _NAMES = {
     "cli.printing.plain": "base.strings.printable",
     "cli.using.evaluate": "cli.evaluate.evaluate",
+    "benchmarks.speed.decoders.flat_scores": "benchmarks.speed.scores.flat_scores",
+    "benchmarks.speed.decoders.peaked_scores": "benchmarks.speed.scores.peaked_scores",
+    "benchmarks.speed.files.write_text": "benchmarks.speed.workload.Workload.text",
+    "benchmarks.speed.peers.UDPipe": "benchmarks.speed.udpipe.UDPipe",
+    "benchmarks.speed.peers.train_udpipe": "benchmarks.speed.udpipe.train_udpipe",
+    "benchmarks.speed.stages.assembly": "benchmarks.speed.assembly.assembly",
+    "benchmarks.speed.stages.vector_code": "benchmarks.speed.assembly.vector_code",
     "core.batch.Answers": "core.batch_arguments.Answers",
     "core.batch.OFF": "core.targets.OFF",
     "core.batch.Shortlist": "core.batch_arguments.Shortlist",

@@ -5,63 +5,37 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distrolearn.base.arrays import offsets_of
 from distrolearn.base.compiling import kernel
-from distrolearn.base.types import Array
-
-
-class Scores(NamedTuple):
-    """The arguments of `viterbi`: (tokens, L), (L, L) and (sentences,)."""
-
-    emissions: Array
-    transitions: Array
-    lengths: Array
-
-    def of(self, labels: Array) -> Array:
-        """The score (sentences,) of the paths `labels` (tokens,), in float64."""
-        starts = offsets_of(self.lengths)[:-1]
-        steps = self.transitions[np.roll(labels, 1), labels].astype(np.float64)
-        steps[starts] = 0
-        return np.add.reduceat(steps + self.emissions[np.arange(len(labels)), labels], starts)
-
-
-def flat_scores(labels: int, tokens: int, length: int = 20) -> Scores:
-    """Emissions no more decisive than the transitions, so that pruning has little to go on."""
-    generator, sentences = np.random.default_rng(0), max(tokens // length, 1)
-    return Scores(
-        generator.random((sentences * length, labels), np.float32),
-        generator.random((labels, labels), np.float32),
-        np.full(sentences, length),
-    )
-
-
-def peaked_scores(labels: int, tokens: int, length: int = 20) -> Scores:
-    """Like `flat_scores`, but with one or two labels far ahead at a token, as training leaves."""
-    scores, generator = flat_scores(labels, tokens, length), np.random.default_rng(1)
-    rows = np.arange(len(scores.emissions))
-    for lead in (3, 1):
-        scores.emissions[rows, generator.integers(labels, size=len(rows))] += lead
-    return scores
+from distrolearn.base.types import FloatArray, IntArray, LabelIds
+from distrolearn.benchmarks.speed.scores import Scores
 
 
 @kernel
-def textbook_viterbi(emissions: Array, transitions: Array, lengths: Array) -> Array:
+def textbook_viterbi(emissions: FloatArray, transitions: FloatArray, lengths: IntArray) -> LabelIds:
     """Labels (tokens,), by L² steps a token and a table of back-pointers."""
-    size, arriving = emissions.shape[1], transitions.T.copy()
-    labels, start = np.empty(len(emissions), np.int32), 0
+    size = emissions.shape[1]
+    arriving = transitions.T.copy()  # [next, previous], so that the inner loop reads along a row.
+    labels = np.empty(len(emissions), np.int32)
     pointers = np.empty((lengths.max(), size), np.int32)
+    start = 0
     for length in lengths:
-        scores, following = emissions[start].copy(), np.empty(size, emissions.dtype)
+        # Forward: the best score of a path that ends in each label.
+        scores = emissions[start].copy()
+        following = np.empty(size, emissions.dtype)
         for position in range(1, length):
             for label in range(size):
-                best, pointer = scores[0] + arriving[label, 0], 0
+                best = scores[0] + arriving[label, 0]
+                pointer = 0
                 for previous in range(1, size):
                     score = scores[previous] + arriving[label, previous]
                     if score > best:
-                        best, pointer = score, previous
+                        best = score
+                        pointer = previous
                 following[label] = best + emissions[start + position, label]
                 pointers[position, label] = pointer
             scores, following = following, scores
+
+        # Backward: follow the pointers from the best last label.
         labels[start + length - 1] = scores.argmax()
         for position in range(length - 1, 0, -1):
             labels[start + position - 1] = pointers[position, labels[start + position]]
@@ -69,57 +43,90 @@ def textbook_viterbi(emissions: Array, transitions: Array, lengths: Array) -> Ar
     return labels
 
 
-def numpy_viterbi(emissions: Array, transitions: Array, lengths: Array) -> Array:
+def numpy_viterbi(emissions: FloatArray, transitions: FloatArray, lengths: IntArray) -> IntArray:
     """Labels (tokens,), by one (L, L) array operation a token."""
-    arriving, every, labels = transitions.T.copy(), np.arange(len(transitions)), []
+    arriving = transitions.T.copy()
+    every_label = np.arange(len(transitions))
+    labels: list[np.intp] = []
     for sentence in np.split(emissions, lengths.cumsum()[:-1]):
-        scores, pointers = sentence[0], []
+        scores = sentence[0]
+        pointers = []
         for emission in sentence[1:]:
             sums = arriving + scores
-            pointers.append(sums.argmax(1))
-            scores = sums[every, pointers[-1]] + emission
-        path = [scores.argmax()]
+            pointer = sums.argmax(1)
+            scores = sums[every_label, pointer] + emission
+            pointers.append(pointer)
+        backwards = [scores.argmax()]
         for pointer in reversed(pointers):
-            path.append(pointer[path[-1]])
-        labels += path[::-1]
+            backwards.append(pointer[backwards[-1]])
+        labels += reversed(backwards)
     return np.array(labels)
 
 
-def hmmlearn_viterbi(scores: Scores) -> Callable[[], Array]:
-    """A call of hmmlearn's C++ Viterbi that gives the labels (tokens,)."""
+# hmmlearn is called through its C++ module, since its classes add checks and a call a sentence.
+
+
+def hmmlearn_viterbi(scores: Scores) -> Callable[[], IntArray]:
+    """A call of hmmlearn's Viterbi that gives the labels (tokens,)."""
     from hmmlearn import _hmmc
 
-    start, moves, emissions, words = _as_one_sequence(scores)
-    return lambda: _hmmc.viterbi(start, moves, emissions)[1][words]
+    hmm = _as_one_sequence(scores)
+
+    def decode() -> IntArray:
+        _, states = _hmmc.viterbi(hmm.start, hmm.transitions, hmm.log_emissions)
+        labels: IntArray = states[hmm.token_steps]
+        return labels
+
+    return decode
 
 
-def hmmlearn_marginals(scores: Scores) -> Callable[[], Array]:
+def hmmlearn_marginals(scores: Scores) -> Callable[[], FloatArray]:
     """A call of hmmlearn's scaled forward-backward, its faster one, that gives (tokens, L)."""
     from hmmlearn import _hmmc
 
-    start, moves, emissions, words = _as_one_sequence(scores)
-    emissions -= emissions.max(1, keepdims=True)
+    hmm = _as_one_sequence(scores)
+    log_emissions = hmm.log_emissions - hmm.log_emissions.max(1, keepdims=True)
+    labels = len(scores.transitions)
 
-    def marginals() -> Array:
-        likelihoods = np.exp(emissions)
-        _, forward, scales = _hmmc.forward_scaling(start, moves, likelihoods)
-        joint = (forward * _hmmc.backward_scaling(start, moves, likelihoods, scales))[words, :-1]
-        result: Array = joint / joint.sum(1, keepdims=True)
-        return result
+    def marginals() -> FloatArray:
+        emissions = np.exp(log_emissions)
+        _, forward, scales = _hmmc.forward_scaling(hmm.start, hmm.transitions, emissions)
+        backward = _hmmc.backward_scaling(hmm.start, hmm.transitions, emissions, scales)
+        joint = (forward * backward)[hmm.token_steps, :labels]
+        normalised: FloatArray = joint / joint.sum(1, keepdims=True)
+        return normalised
 
     return marginals
 
 
-def _as_one_sequence(scores: Scores) -> tuple[Array, Array, Array, Array]:
-    """hmmlearn's tables, with an extra state between sentences, and where the words stand.
+class _OneSequence(NamedTuple):
+    """hmmlearn's tables for all sentences. A step in an extra, last state follows each sentence.
 
-    It takes the logarithm of the transitions in each call, so one call is faster than many.
+    Attributes:
+        start, transitions: (L + 1,) and (L + 1, L + 1), as weights and not their logarithms.
+        log_emissions: (tokens + sentences, L + 1).
+        token_steps: (tokens,): the step at which each token stands.
     """
-    (tokens, size), sentences = scores.emissions.shape, len(scores.lengths)
-    words = np.arange(tokens) + np.arange(sentences).repeat(scores.lengths)
-    emissions = np.full((tokens + sentences, size + 1), -np.inf)
-    emissions[:, size] = 0
-    emissions[words, :size], emissions[words, size] = scores.emissions, -np.inf
-    moves = np.ones((size + 1, size + 1))
-    moves[:size, :size] = np.exp(scores.transitions.astype(np.float64))
-    return np.ones(size + 1), moves, emissions, words
+
+    start: FloatArray
+    transitions: FloatArray
+    log_emissions: FloatArray
+    token_steps: IntArray
+
+
+def _as_one_sequence(scores: Scores) -> _OneSequence:
+    """hmmlearn takes the logarithm of the transitions in each call, so one call beats many."""
+    tokens, labels = scores.emissions.shape
+    sentences = len(scores.lengths)
+    boundary = labels  # The extra state.
+    boundaries_before = np.arange(sentences).repeat(scores.lengths)
+    token_steps = np.arange(tokens) + boundaries_before
+
+    log_emissions = np.full((tokens + sentences, labels + 1), -np.inf)
+    log_emissions[:, boundary] = 0
+    log_emissions[token_steps, boundary] = -np.inf
+    log_emissions[token_steps, :labels] = scores.emissions
+
+    transitions = np.ones((labels + 1, labels + 1))
+    transitions[:labels, :labels] = np.exp(scores.transitions.astype(np.float64))
+    return _OneSequence(np.ones(labels + 1), transitions, log_emissions, token_steps)

@@ -1,128 +1,153 @@
 """Search alone, on a trained model's score tables and on generated ones."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
 
+from distrolearn.base.types import FloatArray, IntArray
 from distrolearn.benchmarks.speed import decoders
-from distrolearn.benchmarks.speed.decoders import Scores, flat_scores, peaked_scores
-from distrolearn.benchmarks.speed.timing import OURS, Call, Row, race, speeds
-from distrolearn.benchmarks.speed.workload import Corpus, Tables, Workload
+from distrolearn.benchmarks.speed.scores import Scores, flat_scores, peaked_scores, trained_scores
+from distrolearn.benchmarks.speed.timing import OURS, Call, Row, Tables, race, speeds
+from distrolearn.benchmarks.speed.workload import Workload
+from distrolearn.estimators.tagger.defaults import MOST_LABELS_FOR_EXACT_ORDER_2
 from distrolearn.inference import forward_backward, viterbi
 from distrolearn.inference.chain import second_order
-from distrolearn.structures.chain import transitions
 
-FLAT, PEAKED, HMMLEARN = "flat", "peaked", "hmmlearn"
+FLAT = "flat"
+PEAKED = "peaked"
+HMMLEARN = "hmmlearn"
+TEXTBOOK = "textbook numba"
 
-_FLAT_LABELS = (17, 49, 444)
+_FLAT_LABELS = (17, 49, 444)  # As many as the three standard corpora have.
 _SWEPT_LABELS = (5, 10, 20, 50, 100, 200, 500, 1000, 2000)
 _SWEPT_LENGTHS = (1, 5, 20, 100, 1000, 10_000)
+_LABELS_FOR_LENGTHS = 17
+
+_MOST_TOKENS = 20_000
+_MOST_TOKENS_IN_A_QUICK_RUN = 5000
+_MOST_TOKENS_AT_ORDER_2 = 5000
+_MOST_STEPS = 200_000_000
+_MOST_STEPS_IN_A_QUICK_RUN = 20_000_000
+_MOST_EMISSIONS = 4_000_000
 
 
 def decoding(work: Workload) -> Tables:
     """`viterbi` beside other exact decoders, whose paths must score the same."""
     rows = []
-    for name, scores in _tables(work):
-        calls = _decoders(work, scores) | {"numpy": partial(decoders.numpy_viterbi, *scores)}
+    for name, scores in score_tables(work):
+        calls = _compiled_decoders(work, scores)
+        calls["numpy"] = partial(decoders.numpy_viterbi, *scores)
         timings = race(calls)
         best = scores.of(timings[OURS].result)
-        for system, row in speeds(timings, len(scores.emissions)).items():
+        for system, speed in speeds(timings, scores.tokens).items():
             # Scores are compared, not labels: rounding may break a near tie either way.
             agrees = np.allclose(scores.of(timings[system].result), best, rtol=1e-6, atol=1e-4)
-            rows.append({**_named(name, scores), **row, "agrees": bool(agrees)})
+            rows.append({"tables": name, "labels": scores.labels, **speed, "agrees": agrees})
     return {"viterbi": rows}
 
 
 def marginals(work: Workload) -> Tables:
     """`forward_backward` beside hmmlearn's, and exact decoding at order 2 beside order 1."""
-    first: list[Row] = []
-    second: list[Row] = []
-    for name, scores in _tables(work):
-        labels = len(scores.transitions)
-        scores = _head(scores, _affordable(work, labels))
-        calls: dict[str, Call] = {OURS: partial(lambda own: forward_backward(*own)[0], scores)}
-        if work.has(HMMLEARN, HMMLEARN):
-            calls[HMMLEARN] = decoders.hmmlearn_marginals(scores)
-        timings, tokens = race(calls), len(scores.emissions)
-        for system, row in speeds(timings, tokens).items():
-            agrees = np.allclose(timings[system].result, timings[OURS].result, atol=1e-3)
-            first.append({**_named(name, scores), **row, "agrees": bool(agrees)})
-        if labels <= 64:  # Beyond this, a tagger searches a shortlist.
-            second.append({**_named(name, scores), **_second_order(_head(scores, 5000))})
-    return {"forward_backward": first, "second_order": second}
+    tables: Tables = {"forward_backward": [], "second_order": []}
+    for name, all_scores in score_tables(work):
+        scores = all_scores.first(_affordable_tokens(work, all_scores.labels))
+        heading = {"tables": name, "labels": scores.labels}
+        tables["forward_backward"] += [heading | row for row in _forward_backward(work, scores)]
+        if scores.labels <= MOST_LABELS_FOR_EXACT_ORDER_2:
+            row = _second_order(scores.first(_MOST_TOKENS_AT_ORDER_2))
+            tables["second_order"].append(heading | row)
+    return tables
 
 
 def sweep_labels(work: Workload) -> list[Row]:
     """Tokens a second as the labels grow. The others take as long on any table."""
     rows = []
     for labels in _SWEPT_LABELS:
-        few = flat_scores(labels, _affordable(work, labels))
-        many = peaked_scores(labels, min(20_000, 4_000_000 // labels))
-        calls = _decoders(work, few) | {PEAKED: partial(viterbi, *many)}
+        flat = flat_scores(labels, _affordable_tokens(work, labels))
+        peaked = peaked_scores(labels, min(_MOST_TOKENS, _MOST_EMISSIONS // labels))
+        calls = _compiled_decoders(work, flat)
+        calls[PEAKED] = partial(_our_labels, peaked)
         timings = race(calls, rounds=5, patience=0.3)
-        row = {"labels": labels, PEAKED: len(many.emissions) / timings.pop(PEAKED).seconds}
-        timings = {FLAT: timings.pop(OURS), **timings}
-        rows.append(row | {name: len(few.emissions) / t.seconds for name, t in timings.items()})
+        row: Row = {
+            "labels": labels,
+            PEAKED: peaked.tokens / timings.pop(PEAKED).seconds,
+            FLAT: flat.tokens / timings.pop(OURS).seconds,
+        }
+        for peer, timing in timings.items():
+            row[peer] = flat.tokens / timing.seconds
+        rows.append(row)
     return rows
 
 
 def sweep_lengths() -> list[Row]:
-    """Tokens a second as the sentences grow, with 17 labels."""
+    """Tokens a second as the sentences grow."""
     rows = []
     for length in _SWEPT_LENGTHS:
-        tables = {PEAKED: peaked_scores(17, 20_000, length), FLAT: flat_scores(17, 20_000, length)}
-        timings = race({name: partial(viterbi, *own) for name, own in tables.items()}, rounds=3)
-        rows.append({"length": length} | {name: 20_000 / t.seconds for name, t in timings.items()})
+        tables = {
+            PEAKED: peaked_scores(_LABELS_FOR_LENGTHS, _MOST_TOKENS, length),
+            FLAT: flat_scores(_LABELS_FOR_LENGTHS, _MOST_TOKENS, length),
+        }
+        calls = {name: partial(viterbi, *scores) for name, scores in tables.items()}
+        row: Row = {"length": length}
+        for name, timing in race(calls, rounds=3).items():
+            row[name] = tables[name].tokens / timing.seconds
+        rows.append(row)
     return rows
 
 
-def _decoders(work: Workload, scores: Scores) -> dict[str, Call]:
-    calls: dict[str, Call] = {OURS: lambda: viterbi(*scores)[0]}
-    if work.has(HMMLEARN, HMMLEARN):
+def score_tables(work: Workload) -> Iterator[tuple[str, Scores]]:
+    """Those of each corpus's test set and then flat ones, with their names."""
+    for corpus in work.corpora:
+        yield corpus.name, trained_scores(corpus.tagger.model_, corpus.test.words)
+    for labels in _FLAT_LABELS:
+        yield FLAT, flat_scores(labels, _affordable_tokens(work, labels))
+
+
+def _compiled_decoders(work: Workload, scores: Scores) -> dict[str, Callable[[], IntArray]]:
+    calls: dict[str, Callable[[], IntArray]] = {OURS: partial(_our_labels, scores)}
+    if work.has(HMMLEARN, "hmmlearn"):
         calls[HMMLEARN] = decoders.hmmlearn_viterbi(scores)
-    return calls | {"textbook numba": partial(decoders.textbook_viterbi, *scores)}
+    calls[TEXTBOOK] = partial(decoders.textbook_viterbi, *scores)
+    return calls
+
+
+def _our_labels(scores: Scores) -> IntArray:
+    labels, _ = viterbi(*scores)
+    return labels
+
+
+def _our_marginals(scores: Scores) -> FloatArray:
+    probabilities, _ = forward_backward(*scores)
+    return probabilities
+
+
+def _forward_backward(work: Workload, scores: Scores) -> Iterator[Row]:
+    calls: dict[str, Callable[[], FloatArray]] = {OURS: partial(_our_marginals, scores)}
+    if work.has(HMMLEARN, "hmmlearn"):
+        calls[HMMLEARN] = decoders.hmmlearn_marginals(scores)
+    timings = race(calls)
+    for system, speed in speeds(timings, scores.tokens).items():
+        agrees = np.allclose(timings[system].result, timings[OURS].result, atol=1e-3)
+        yield {**speed, "agrees": agrees}
 
 
 def _second_order(scores: Scores) -> Row:
     """With generated triples whose spread is half that of the pairs."""
-    emissions, pairs, lengths = scores
-    noise = np.random.default_rng(0).standard_normal((len(pairs),) * 3, np.float32)
+    pairs = scores.transitions
+    noise = np.random.default_rng(0).standard_normal((scores.labels,) * 3, np.float32)
     triples = noise * pairs[np.isfinite(pairs)].std() / 2
-    calls: dict[str, Call] = {
-        "second": partial(second_order.best, emissions, pairs, triples, lengths),
-        "first": partial(viterbi, *scores),
+    by_order: dict[int, Call] = {
+        2: partial(second_order.best, scores.emissions, pairs, triples, scores.lengths),
+        1: partial(viterbi, *scores),
     }
-    second, first = race(calls, rounds=3).values()
-    return {**second.speed(len(emissions)), "times_order_1": second.seconds / first.seconds}
+    timings = race(by_order, rounds=3)
+    slowdown = timings[2].seconds / timings[1].seconds
+    return {**timings[2].speed(scores.tokens), "times_order_1": slowdown}
 
 
-def _tables(work: Workload) -> Iterator[tuple[str, Scores]]:
-    for corpus in work.corpora:
-        yield corpus.name, _trained(corpus)
-    for labels in _FLAT_LABELS:
-        yield FLAT, flat_scores(labels, _affordable(work, labels))
-
-
-def _trained(corpus: Corpus) -> Scores:
-    """What the corpus's tagger searches when it tags the test set."""
-    model = corpus.tagger.model_
-    batch = model.encoder.encode(corpus.test[0])
-    graphs = list(model.graphs(batch))
-    emissions = np.concatenate([graph.unary() for graph in graphs])
-    return Scores(emissions, transitions(graphs[0]), batch.lengths)
-
-
-def _affordable(work: Workload, labels: int) -> int:
-    """How many tokens a decoder that takes L² steps for each gets through in good time."""
-    most, steps = (20_000, 200_000_000) if work.full else (5000, 20_000_000)
-    return min(most, steps // labels**2)
-
-
-def _head(scores: Scores, tokens: int) -> Scores:
-    lengths = scores.lengths[: np.searchsorted(scores.lengths.cumsum(), tokens) + 1]
-    return Scores(scores.emissions[: lengths.sum()], scores.transitions, lengths)
-
-
-def _named(name: str, scores: Scores) -> Row:
-    return {"tables": name, "labels": len(scores.transitions)}
+def _affordable_tokens(work: Workload, labels: int) -> int:
+    """How many a decoder that takes L² steps for each gets through in good time."""
+    if work.full:
+        return min(_MOST_TOKENS, _MOST_STEPS // labels**2)
+    return min(_MOST_TOKENS_IN_A_QUICK_RUN, _MOST_STEPS_IN_A_QUICK_RUN // labels**2)

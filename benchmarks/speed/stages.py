@@ -1,129 +1,153 @@
-"""Where a token's time goes, and whether the kernels that take it are vectorised."""
+"""Where a token's time goes, beside the least that each stage must take."""
 
-import re
-from collections import deque
 from itertools import chain
-from typing import Any
+from typing import NamedTuple
 
-import numba
 import numpy as np
 
+from distrolearn import Model, Tagger
 from distrolearn.base.arrays import split_by_lengths
 from distrolearn.base.compiling import kernel
-from distrolearn.base.types import Array
-from distrolearn.benchmarks.speed.decoders import flat_scores, peaked_scores
-from distrolearn.benchmarks.speed.timing import Call, Row, race
-from distrolearn.benchmarks.speed.workload import Corpus, Tables, Workload
-from distrolearn.core import gathering
-from distrolearn.features.packing import pack
-from distrolearn.inference import forward_backward, viterbi
-from distrolearn.inference.chain import batched_viterbi as abreast
-from distrolearn.inference.chain import forward_backward as marginals
-from distrolearn.inference.chain import pruned_viterbi as pruning
+from distrolearn.base.types import FloatArray, IntArray, Label
+from distrolearn.benchmarks.speed.corpus import Corpus, Sentences
+from distrolearn.benchmarks.speed.timing import Call, Row, Tables, race
+from distrolearn.benchmarks.speed.workload import Workload
+from distrolearn.core.batch import Batch
+from distrolearn.core.features import SparseFeatures
+from distrolearn.features.packing import Packed, pack
+from distrolearn.features.tokens.encoder import TokenEncoder
 
-# Arithmetic on whole registers of floats, as x86 and ARM write it.
-_PACKED = re.compile(
-    r"^\s*(?:v?(?:add|sub|mul|max|min|fn?madd\d+)p[sd]\s.*%([xyz]mm)"
-    r"|f(?:add|sub|mul|max|min|mla)\w*(?:\s+v\d+)?\.(4s|2d))",
-    re.MULTILINE,
-)
-_BITS = {"zmm": 512, "ymm": 256}
+_WHOLE_CALL = "whole call"
+_NANOSECONDS = 1e9
+
+
+class _Stage(NamedTuple):
+    """A step of `Tagger.predict`, and its floor: a call that does only the least that it must."""
+
+    name: str
+    call: Call
+    floor_name: str
+    floor: Call
 
 
 def stages(work: Workload) -> Tables:
     """Nanoseconds a token in each stage of tagging word lists, beside a floor for each."""
-    return {"nanoseconds_a_token": [row for own in work.contested for row in _stages(own)]}
+    rows = []
+    for corpus in work.contested:
+        rows += [{"corpus": corpus.name, **row} for row in _measure(corpus)]
+    return {"nanoseconds_a_token": rows}
 
 
-def assembly(work: Workload) -> Tables:
-    """The vector arithmetic in the machine code of the kernels that hold the inner loops."""
-    work.corpora[0].tagger.predict(work.corpora[0].test[0])
-    viterbi(*(scores := flat_scores(17, 400)))
-    viterbi(*peaked_scores(17, 20))
-    forward_backward(*scores)
-    kernels: dict[str, Any] = {
-        "gather": gathering.gather_sums,
-        "scatter": gathering.scatter,
-        "pruned Viterbi": pruning.decode_pruned,
-        "Viterbi, sentences abreast": abreast.decode_groups,
-        "forward-backward": marginals.scaled_passes,
+def _measure(corpus: Corpus) -> list[Row]:
+    words = corpus.test.words
+    all_stages = _stages(corpus.tagger, words)
+    calls: dict[str, Call] = {_WHOLE_CALL: lambda: corpus.tagger.predict(words)}
+    for stage in all_stages:
+        calls[stage.name] = stage.call
+        calls[stage.floor_name] = stage.floor
+    taken = {
+        name: timing.seconds * _NANOSECONDS / corpus.test.tokens
+        for name, timing in race(calls, rounds=5).items()
     }
-    return {"vectorised": [{"kernel": name, **vector_code(own)} for name, own in kernels.items()]}
+
+    def row(name: str, floor: float, floor_name: str) -> Row:
+        return {"stage": name, "taken": taken[name], "floor": floor, "the_floor_is": floor_name}
+
+    rows = [row(stage.name, taken[stage.floor_name], stage.floor_name) for stage in all_stages]
+    sum_of_floors = sum(taken[stage.floor_name] for stage in all_stages)
+    return [*rows, row(_WHOLE_CALL, sum_of_floors, "their sum")]
 
 
-def vector_code(function: Any) -> Row:
-    """Count the instructions of a kernel that has run. The cache keeps none, so compile anew."""
-    fresh, signature = numba.jit(**function.targetoptions)(function.py_func), function.signatures[0]
-    fresh.compile(signature)
-    found = [_BITS.get(x86, 128) for x86, _ in _PACKED.findall(fresh.inspect_asm(signature))]
-    return {"vector_instructions": len(found), "widest_bits": max(found, default=0)}
-
-
-def _stages(corpus: Corpus) -> list[Row]:
-    tagger, words = corpus.tagger, corpus.test[0]
-    model, tagset, text = tagger.model_, tagger.tagset_, pack(words)
-    encoder: Any = model.encoder
-    batch, tags = encoder.encode(text), tagger.predict(words)
-    graphs, labels = list(model.graphs(batch)), model.decode(batch)[0]
-    features, weights, vectors = batch.features["sparse"], model.weights_["0.core"], model.vectors()
-    sums = np.ones((features.members.max() + 1, weights.shape[1]), weights.dtype)
-    emissions, columns = [graph.unary() for graph in graphs], vectors.T.copy()
-    core = np.ones((max(map(len, emissions)), weights.shape[1]), weights.dtype)
-    scores = core @ columns
-
-    def read_and_multiply() -> None:
-        _touch(sums, features.members)
-        _touch(weights, features.singles)
-        for rows in map(len, emissions):
-            np.matmul(core[:rows], columns, out=scores[:rows])
-
-    # Each stage, then its floor: the least that it must do, and a call that does only that.
-    parts: dict[str, tuple[Call, str, Call]] = {
-        "pack": (
-            lambda: pack(words),
-            "join and encode the words",
-            lambda: "\0".join(chain.from_iterable(words)).encode(),
-        ),
-        "features": (
-            lambda: encoder.encode(text),
-            "hash and look up each word once",
-            lambda: encoder.words.knows(text),
-        ),
-        "gather and score": (
-            lambda: deque(model.graphs(batch), 0),
-            "touch the rows, one matrix product",
-            read_and_multiply,
-        ),
-        "search": (
-            lambda: [model.structure.argmax(graph) for graph in graphs],
-            "read each score once",
-            lambda: [table.max() for table in emissions],
-        ),
-        "lists out": (
-            lambda: split_by_lengths(
-                tagset.spell(tagset.answer(labels, text.lengths)), text.lengths
-            ),
-            "copy the finished lists",
-            lambda: list(map(list.copy, tags)),
-        ),
-    }
-    calls: dict[str, Call] = {"whole call": lambda: tagger.predict(words)}
-    for name, (stage, floor, least) in parts.items():
-        calls |= {name: stage, floor: least}
-    taken = {name: t.seconds * 1e9 / corpus.tokens for name, t in race(calls, rounds=5).items()}
-    rows: list[Row] = [
-        {"stage": name, "taken": taken[name], "floor": taken[floor], "the_floor_is": floor}
-        for name, (_, floor, _) in parts.items()
+def _stages(tagger: Tagger, words: Sentences) -> list[_Stage]:
+    """Each stage is given what the one before it makes."""
+    model = tagger.model_
+    text = pack(words)
+    batch = model.encode(text)
+    return [
+        _packing(words),
+        _features(model, text),
+        _scoring(model, batch),
+        _search(model, batch),
+        _lists_out(tagger, batch),
     ]
-    total = {"floor": sum(row["floor"] for row in rows), "the_floor_is": "their sum"}
-    rows.append({"stage": "whole call", "taken": taken["whole call"], **total})
-    return [{"corpus": corpus.name, **row} for row in rows]
+
+
+def _packing(words: Sentences) -> _Stage:
+    return _Stage(
+        "pack",
+        lambda: pack(words),
+        "join and encode the words",
+        lambda: "\0".join(chain.from_iterable(words)).encode(),
+    )
+
+
+def _features(model: Model, text: Packed) -> _Stage:
+    assert isinstance(model.encoder, TokenEncoder)
+    word_features = model.encoder.words
+    assert word_features is not None  # A corpus's tokens are words.
+    return _Stage(
+        "features",
+        lambda: model.encode(text),
+        "hash and look up each word once",
+        lambda: word_features.knows(text),
+    )
+
+
+def _scoring(model: Model, batch: Batch) -> _Stage:
+    def score() -> None:
+        for _ in model.graphs(batch):
+            pass
+
+    # The floor works on arrays of the real shapes, whose values do not matter.
+    features = batch.features["sparse"]
+    assert isinstance(features, SparseFeatures)
+    weights = model.weights_["0.core"]  # A tagger's first part is its Emission.
+    dim = weights.shape[1]
+    bundle_sums = np.ones((features.members.max() + 1, dim), weights.dtype)
+    run_sizes = [graph.batch.size for graph in model.graphs(batch)]
+    core = np.ones((max(run_sizes), dim), weights.dtype)
+    label_columns = model.vectors().T.copy()
+    emissions = core @ label_columns
+
+    def touch_and_multiply() -> None:
+        _touch(bundle_sums, features.members)
+        _touch(weights, features.singles)
+        for size in run_sizes:
+            np.matmul(core[:size], label_columns, out=emissions[:size])
+
+    return _Stage(
+        "gather and score", score, "touch the rows, one matrix product", touch_and_multiply
+    )
+
+
+def _search(model: Model, batch: Batch) -> _Stage:
+    graphs = list(model.graphs(batch))
+    emissions = [graph.unary() for graph in graphs]
+    return _Stage(
+        "search",
+        lambda: [model.structure.argmax(graph) for graph in graphs],
+        "read each score once",
+        lambda: [table.max() for table in emissions],
+    )
+
+
+def _lists_out(tagger: Tagger, batch: Batch) -> _Stage:
+    (labels,) = tagger.model_.decode(batch)
+
+    def as_lists() -> list[list[Label]]:
+        tags = tagger.tagset_.answer(labels, batch.lengths)
+        return split_by_lengths(tagger.tagset_.spell(tags), batch.lengths)
+
+    finished = as_lists()
+    return _Stage(
+        "lists out", as_lists, "copy the finished lists", lambda: list(map(list.copy, finished))
+    )
 
 
 @kernel
-def _touch(table: Array, rows: Array) -> int:
+def _touch(table: FloatArray, rows: IntArray) -> int:
     """Read the first number of each of these rows (tokens, n), where -1 is no row."""
-    total = 0
+    total = 0  # Without a result, the compiler would drop the reads.
     for row in rows.ravel():
-        total += table[max(row, 0), 0] > 0
+        total += table[max(int(row), 0), 0] > 0
     return total

@@ -6,54 +6,62 @@ from functools import partial
 
 from distrolearn import Tagger
 from distrolearn.benchmarks.speed import search
-from distrolearn.benchmarks.speed.files import write_text
-from distrolearn.benchmarks.speed.timing import Row, race
-from distrolearn.benchmarks.speed.workload import Corpus, Tables, Workload
+from distrolearn.benchmarks.speed.corpus import Corpus
+from distrolearn.benchmarks.speed.timing import Row, Tables, race
+from distrolearn.benchmarks.speed.workload import Workload
 from distrolearn.datasets import read_tagged
 
 _DIMENSIONS = (4, 8, 16, 32, 64)
+_EPOCHS = 3  # More would raise the accuracy, and hardly change the speed.
+_THREADS = (1, 2, 4, 8, 16, 32)
+_TOKENS_FOR_THREADS = 500_000
+_TOKENS_FOR_THREADS_IN_A_QUICK_RUN = 200_000
 
 
 def sweeps(work: Workload) -> Tables:
     """Labels and length for `viterbi`; dimension and threads for tagging word lists."""
+    smallest = min(work.corpora, key=lambda corpus: corpus.test.tokens)
     return {
         "by_labels": search.sweep_labels(work),
         "by_length": search.sweep_lengths(),
-        "by_dimension": _dimensions(min(work.corpora, key=lambda corpus: corpus.tokens)),
-        "by_threads": _threads(work),
+        "by_dimension": _sweep_dimensions(smallest),
+        "by_threads": _sweep_threads(work),
     }
 
 
-def _dimensions(corpus: Corpus) -> list[Row]:
-    """Three epochs each: more would raise the accuracy, and hardly change the speed."""
-    taggers = {str(dim): Tagger(dim=dim, epochs=3).fit(*corpus.train) for dim in _DIMENSIONS}
-    timings = race({dim: partial(own.predict, corpus.test[0]) for dim, own in taggers.items()})
+def _sweep_dimensions(corpus: Corpus) -> list[Row]:
+    calls = {}
+    for dim in _DIMENSIONS:
+        tagger = Tagger(dim=dim, epochs=_EPOCHS).fit(*corpus.train)
+        calls[dim] = partial(tagger.predict, corpus.test.words)
     return [
         {
             "corpus": corpus.name,
-            "dimension": int(dim),
-            **timing.speed(corpus.tokens),
+            "dimension": dim,
+            **timing.speed(corpus.test.tokens),
             "accuracy": corpus.accuracy(timing.result),
         }
-        for dim, timing in timings.items()
+        for dim, timing in race(calls).items()
     ]
 
 
-def _threads(work: Workload) -> list[Row]:
-    path, tokens = write_text(work, 500_000 if work.full else 200_000)
-    words, taggers = read_tagged(path)[0], {}
-    for threads in (1, 2, 4, 8, 16, 32):
-        if threads <= max(2, os.cpu_count() or 1):
-            taggers[str(threads)] = tagger = copy.copy(work.corpora[0].tagger)
-            tagger.n_jobs = threads
-    calls = {threads: partial(tagger.predict, words) for threads, tagger in taggers.items()}
+def _sweep_threads(work: Workload) -> list[Row]:
+    text = work.text(_TOKENS_FOR_THREADS if work.full else _TOKENS_FOR_THREADS_IN_A_QUICK_RUN)
+    words, _ = read_tagged(text.path)
+    most_threads = max(2, os.cpu_count() or 1)
+    calls = {}
+    for threads in _THREADS:
+        if threads <= most_threads:
+            tagger = copy.copy(work.main_corpus.tagger).set_params(n_jobs=threads)
+            calls[threads] = partial(tagger.predict, words)
     timings = race(calls, rounds=5, wall=True)
+    one_thread = timings[1]
     return [
         {
-            "threads": int(threads),
-            **timing.speed(tokens),
-            "speed_up": timings["1"].seconds / timing.seconds,
-            "agrees": timing.result == timings["1"].result,
+            "threads": threads,
+            **timing.speed(text.tokens),
+            "speed_up": one_thread.seconds / timing.seconds,
+            "agrees": timing.result == one_thread.result,
         }
         for threads, timing in timings.items()
     ]

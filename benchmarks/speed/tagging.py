@@ -1,16 +1,23 @@
 """Training and tagging against other taggers, and the size of the model."""
 
 import logging
+from collections.abc import Mapping
 from functools import partial
+from pathlib import Path
 from unittest.mock import patch
 
-from distrolearn import Model, load
+from distrolearn import Model, Tagger, load
+from distrolearn.benchmarks.commands import BYTES_IN_MB
 from distrolearn.benchmarks.extension import extension_cost
-from distrolearn.benchmarks.speed.peers import CRFSUITE, PEERS, Tag, UDPipe, crfsuite
-from distrolearn.benchmarks.speed.timing import OURS, Timing, once, race, speeds
-from distrolearn.benchmarks.speed.workload import Corpus, Sentences, Tables, Workload
+from distrolearn.benchmarks.speed.corpus import Corpus, Sentences
+from distrolearn.benchmarks.speed.peers import CRFSUITE, PEERS, Peer, Tag, crfsuite
+from distrolearn.benchmarks.speed.timing import OURS, Row, Tables, Timing, once, race, speeds
+from distrolearn.benchmarks.speed.udpipe import UDPIPE, UDPipe
+from distrolearn.benchmarks.speed.workload import Workload
 
 _TRAININGS = 3  # A peer that trains more slowly than we do is timed only once.
+_SENTENCES_FOR_EXTENSION = 3000
+_LABELS_OF_UDPIPE = (None, "upos", "upos+feats")
 
 _log = logging.getLogger(__name__)
 
@@ -19,67 +26,67 @@ def tagging(work: Workload) -> Tables:
     """Training, tagging the test set in one call, and tagging it one sentence a call."""
     tables: Tables = {"training": [], "tagging": [], "one_sentence_a_call": []}
     for corpus in work.contested:
-        trained, words = _train_all(work, corpus), corpus.test[0]
-        taggers: dict[str, Tag] = {name: timing.result for name, timing in trained.items()}
-        if work.udpipe and corpus is work.treebank and corpus.label in (None, "upos", "upos+feats"):
-            feats = corpus.label == "upos+feats"
-            taggers["UDPipe"] = partial(UDPipe(work.udpipe).tag, feats=feats)
-        whole = race({name: partial(tag, words) for name, tag in taggers.items()})
-        pair = [name for name in (OURS, CRFSUITE) if name in taggers]
-        single = race({name: partial(_one_by_one, taggers[name], words) for name in pair})
-        for table, timings in (("tagging", whole), ("one_sentence_a_call", single)):
-            tables[table] += [
-                {"corpus": corpus.name, **row, "accuracy": corpus.accuracy(timings[name].result)}
-                for name, row in speeds(timings, corpus.tokens).items()
-            ]
-        tables["training"] += [
-            {
+        trainings = _train_all(work, corpus)
+        taggers = {name: training.result for name, training in trainings.items()}
+        if work.udpipe and corpus is work.treebank and corpus.label in _LABELS_OF_UDPIPE:
+            taggers[UDPIPE] = partial(UDPipe(work.udpipe).tag, feats=corpus.label == "upos+feats")
+        one_by_one = {
+            name: partial(_one_by_one, taggers[name])
+            for name in (OURS, CRFSUITE)
+            if name in taggers
+        }
+        whole_rows = _tag_test_set(corpus, taggers)
+        tables["tagging"] += whole_rows.values()
+        tables["one_sentence_a_call"] += _tag_test_set(corpus, one_by_one).values()
+        for name, training in trainings.items():
+            row = {
                 "corpus": corpus.name,
                 "system": name,
-                "seconds": timing.seconds,
-                "spread": timing.spread,
-                "ours_times_faster": timing.seconds / trained[OURS].seconds,
-                "accuracy": corpus.accuracy(whole[name].result),
+                **training.duration(),
+                "ours_times_faster": training.seconds / trainings[OURS].seconds,
+                "accuracy": whole_rows[name]["accuracy"],
             }
-            for name, timing in trained.items()
-        ]
+            tables["training"].append(row)
     return tables
 
 
 def size(work: Workload) -> Tables:
     """The saved model, the same before compacting, and CRFsuite's smallest, by L-BFGS."""
-    corpus, whole, other = work.corpora[0], work.folder / "whole.distro", work.folder / "lbfgs"
-    with patch.object(Model, "compact", lambda model, **_: model):  # A Tagger always compacts.
-        corpus.fit().save(whole)
-    models = {OURS: work.model_file, f"{OURS}, not compacted": whole}
-    taggers: dict[str, Tag] = {name: load(path).predict for name, path in models.items()}
-    if work.has(CRFSUITE, "pycrfsuite"):
-        name = f"{CRFSUITE}, L-BFGS"
-        models[name], taggers[name] = other, crfsuite(*corpus.train, other, "lbfgs")
-    rows = [
-        {
+    corpus = work.main_corpus
+
+    def row(system: str, path: Path, tag: Tag) -> Row:
+        return {
             "corpus": corpus.name,
-            "system": name,
-            "mb": path.stat().st_size / 1e6,
-            "accuracy": corpus.accuracy(taggers[name](corpus.test[0])),
+            "system": system,
+            "mb": path.stat().st_size / BYTES_IN_MB,
+            "accuracy": corpus.accuracy(tag(corpus.test.words)),
         }
-        for name, path in models.items()
+
+    uncompacted = work.folder / "uncompacted.distro"
+    _fit_without_compacting(corpus).save(uncompacted)
+    rows = [
+        row(OURS, work.model_file, load(work.model_file).predict),
+        row(f"{OURS}, not compacted", uncompacted, load(uncompacted).predict),
     ]
+    if work.has(CRFSUITE, PEERS[CRFSUITE].module):
+        path = work.folder / "lbfgs"
+        tag = crfsuite(*corpus.train, path, "lbfgs")
+        rows.append(row(f"{CRFSUITE}, L-BFGS", path, tag))
     return {"model_size": rows}
 
 
 def extension(work: Workload) -> Tables:
     """Training with an Emission part written by a user, against the built-in one."""
-    corpus = work.corpora[0]
-    words, tags = (column[:3000] for column in corpus.train)
-    return {"own_part": [{"corpus": corpus.name, **extension_cost(words, tags)}]}
+    corpus = work.main_corpus
+    cost = extension_cost(*corpus.train.first(_SENTENCES_FOR_EXTENSION))
+    return {"own_part": [{"corpus": corpus.name, **cost}]}
 
 
-def _train_all(work: Workload, corpus: Corpus) -> dict[str, Timing]:
+def _train_all(work: Workload, corpus: Corpus) -> dict[str, Timing[Tag]]:
     """Each system's way to tag, and its training times. Ours are spread among the peers'."""
-    first = corpus.training
-    ours = Timing(corpus.tagger.predict, list(first.samples))
-    timings, labels = {OURS: ours}, len(corpus.tagger.classes_)
+    ours: Timing[Tag] = Timing(corpus.tagger.predict, list(corpus.training.samples))
+    trainings = {OURS: ours}
+    labels = len(corpus.tagger.classes_)
     for name, peer in PEERS.items():
         if not work.has(name, peer.module):
             continue
@@ -87,17 +94,37 @@ def _train_all(work: Workload, corpus: Corpus) -> dict[str, Timing]:
             work.skipped[f"{name} on {corpus.name}"] = f"it is too slow with {labels} labels"
             continue
         _log.info("Training %s on %s", name, corpus.name)
-        peer.train(corpus.train[0][:1], corpus.train[1][:1], work.folder / "peer")  # Imports it.
-        train = partial(peer.train, *corpus.train, work.folder / "peer")
-        timings[name] = timing = once(train)
-        while len(timing.samples) < _TRAININGS and timing.seconds < first.seconds:
-            timing.samples.extend(once(train).samples)
+        trainings[name] = _train_peer(peer, corpus, work.folder / "peer")
         if len(ours.samples) < _TRAININGS:
-            ours.samples.extend(once(corpus.fit).samples)
+            ours.samples.append(once(corpus.fit).seconds)
     while len(ours.samples) < _TRAININGS:
-        ours.samples.extend(once(corpus.fit).samples)
-    return timings
+        ours.samples.append(once(corpus.fit).seconds)
+    return trainings
+
+
+def _train_peer(peer: Peer, corpus: Corpus, path: Path) -> Timing[Tag]:
+    peer.train(*corpus.train.first(1), path)  # Imports it before it is timed.
+    train = partial(peer.train, *corpus.train, path)
+    training = once(train)
+    while len(training.samples) < _TRAININGS and training.seconds < corpus.training.seconds:
+        training.samples.append(once(train).seconds)
+    return training
+
+
+def _tag_test_set(corpus: Corpus, taggers: Mapping[str, Tag]) -> dict[str, Row]:
+    """Each system's speed and accuracy."""
+    timings = race({name: partial(tag, corpus.test.words) for name, tag in taggers.items()})
+    return {
+        name: {"corpus": corpus.name, **speed, "accuracy": corpus.accuracy(timings[name].result)}
+        for name, speed in speeds(timings, corpus.test.tokens).items()
+    }
 
 
 def _one_by_one(tag: Tag, sentences: Sentences) -> Sentences:
     return [tag([sentence])[0] for sentence in sentences]
+
+
+def _fit_without_compacting(corpus: Corpus) -> Tagger:
+    """A Tagger has no setting for this, since only this table wants it."""
+    with patch.object(Model, "compact", lambda model, **_: model):
+        return corpus.fit()

@@ -4,22 +4,29 @@ import gc
 import statistics
 import time
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
 from distrolearn.base.threads import blas_threads
+from distrolearn.base.types import Report
 
-Row = dict[str, Any]
-Call = Callable[[], Any]
+Name = TypeVar("Name")
+Result = TypeVar("Result")
+
+Row: TypeAlias = Report
+Tables: TypeAlias = dict[str, list[Row]]
+Call: TypeAlias = Callable[[], object]
 
 OURS = "distrolearn"
+SHORTEST_SAMPLE = 0.02
+"""Seconds for which a quick call is repeated. Some systems count CPU time in steps of 0.016."""
 
-_SHORTEST_SAMPLE = 0.02  # Seconds. Some systems count CPU time in steps of 0.016.
+_LEAST_SECONDS = 1e-9  # Speeds divide by a time, which a coarse clock may give as 0.
 
 
-class Timing(NamedTuple):
+class Timing(NamedTuple, Generic[Result]):
     """What a call returned, and its seconds in each sample."""
 
-    result: Any
+    result: Result
     samples: list[float]
 
     @property
@@ -33,11 +40,14 @@ class Timing(NamedTuple):
             return None
         return (max(self.samples) - min(self.samples)) / self.seconds
 
+    def duration(self) -> Row:
+        return {"seconds": self.seconds, "spread": self.spread}
+
     def speed(self, tokens: int) -> Row:
         return {"tokens_per_second": tokens / self.seconds, "spread": self.spread}
 
 
-def once(call: Call, *, wall: bool = False) -> Timing:
+def once(call: Callable[[], Result], *, wall: bool = False) -> Timing[Result]:
     """Time one call, by CPU time unless `wall`, with matrix products on one thread."""
     clock = time.perf_counter if wall else time.process_time
     with blas_threads(1):
@@ -45,14 +55,19 @@ def once(call: Call, *, wall: bool = False) -> Timing:
         try:
             start = clock()
             result = call()
-            return Timing(result, [max(clock() - start, 1e-9)])
+            seconds = clock() - start
         finally:
             gc.unfreeze()
+    return Timing(result, [max(seconds, _LEAST_SECONDS)])
 
 
 def race(
-    calls: Mapping[str, Call], *, rounds: int = 7, wall: bool = False, patience: float = 2
-) -> dict[str, Timing]:
+    calls: Mapping[Name, Callable[[], Result]],
+    *,
+    rounds: int = 7,
+    wall: bool = False,
+    patience: float = 2,
+) -> dict[Name, Timing[Result]]:
     """Run each call once untimed, then time them in turn, round after round.
 
     A call drops out once it has two samples that add up to `patience` seconds.
@@ -66,22 +81,26 @@ def race(
     return timings
 
 
-def speeds(timings: Mapping[str, Timing], tokens: int) -> dict[str, Row]:
-    """Each system's speed, and how many times as fast the first system is."""
-    first = next(iter(timings.values())).seconds
+def speeds(timings: Mapping[str, Timing[Result]], tokens: int) -> dict[str, Row]:
+    """Each system's speed, and how many times as fast as it the one named `OURS` is."""
+    ours = timings[OURS].seconds
     return {
-        name: {"system": name, **timing.speed(tokens), "ours_times_faster": timing.seconds / first}
+        name: {"system": name, **timing.speed(tokens), "ours_times_faster": timing.seconds / ours}
         for name, timing in timings.items()
     }
 
 
 def _sample(call: Call, wall: bool) -> float:
+    """The mean seconds of as many calls as fill the shortest sample."""
+
     def repeat() -> int:
-        count, stop = 0, time.perf_counter() + _SHORTEST_SAMPLE
-        while not count or time.perf_counter() < stop:
+        stop = time.perf_counter() + SHORTEST_SAMPLE
+        call()
+        count = 1
+        while time.perf_counter() < stop:
             call()
             count += 1
         return count
 
     timing = once(repeat, wall=wall)
-    return timing.seconds / int(timing.result)
+    return timing.seconds / timing.result

@@ -5,64 +5,39 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
-from distrolearn import Tagger
 from distrolearn.base.errors import missing_extra
-from distrolearn.benchmarks.corpora import find_split
-from distrolearn.benchmarks.speed.timing import Row, Timing, once
-from distrolearn.datasets import read_tagged
+from distrolearn.benchmarks.corpora import check_folder, find_split, split_sentences, write_corpus
+from distrolearn.benchmarks.speed.corpus import Corpus, Sentences
 from distrolearn.datasets.sample import sample_path
 
-Sentences = list[list[str]]
+_CONLLU_COLUMNS_AFTER_FORM = 8
+_REASONS_SHOWN = 2
 
-ENGLISH, FINE_ENGLISH, HUNGARIAN = "en_ewt upos", "en_ewt xpos", "hu_szeged upos+feats"
 
+class _Task(NamedTuple):
+    """A corpus's folder, and the column that holds its tags."""
 
-@dataclass
-class Corpus:
-    """A tagging task. Nothing is read or trained until a section asks for it."""
-
-    name: str
-    train_file: Path
-    test_file: Path
-    label: str | None = None
-    encoding: str = "utf-8"
-
-    @cached_property
-    def train(self) -> tuple[Sentences, Sentences]:
-        return read_tagged(self.train_file, label=self.label, encoding=self.encoding)
-
-    @cached_property
-    def test(self) -> tuple[Sentences, Sentences]:
-        return read_tagged(self.test_file, label=self.label, encoding=self.encoding)
+    folder: str
+    label: str | None
 
     @property
-    def tokens(self) -> int:
-        """The size of the test set."""
-        return sum(map(len, self.test[0]))
+    def name(self) -> str:
+        return f"{self.folder} {self.label}" if self.label else self.folder
 
-    @cached_property
-    def training(self) -> Timing:
-        """The first training of a tagger with the default settings."""
-        words, tags = self.train
-        # All the tags, so that the same learner and kernels are loaded as will be timed.
-        few = {tag: index for index, own in enumerate(tags) for tag in own}.values()
-        few_words, few_tags = ([rows[i] for i in {*few}] for rows in (words, tags))
-        Tagger(epochs=1).fit(few_words, few_tags, dev=(few_words, few_tags))
-        return once(self.fit)
 
-    @property
-    def tagger(self) -> Tagger:
-        tagger: Tagger = self.training.result
-        return tagger
+_ENGLISH = _Task("en_ewt", "upos")
+_FINE_ENGLISH = _Task("en_ewt", "xpos")
+_HUNGARIAN = _Task("hu_szeged", "upos+feats")
+_STANDARD_TASKS = (_ENGLISH, _FINE_ENGLISH, _HUNGARIAN)
 
-    def fit(self) -> Tagger:
-        return Tagger().fit(*self.train)
 
-    def accuracy(self, predicted: Sentences) -> float:
-        """The share of the test set's tags that are right."""
-        sentences = zip(self.test[1], predicted, strict=True)
-        return sum(a == b for pair in sentences for a, b in zip(*pair, strict=True)) / self.tokens
+class Text(NamedTuple):
+    """A generated CoNLL-U file."""
+
+    path: Path
+    tokens: int
 
 
 @dataclass
@@ -72,10 +47,8 @@ class Workload:
     Attributes:
         folder: For temporary files.
         full: Whether this is a long run on real corpora.
-        corpora: The first serves the sections that need only one.
         treebank: The corpus for the parser, and for the UDPipe model `udpipe`.
         skipped: Why each thing that could not be measured was not.
-        texts: The generated files and their tokens, by the number that was asked for.
     """
 
     folder: Path
@@ -84,71 +57,107 @@ class Workload:
     treebank: Corpus | None = None
     udpipe: Path | None = None
     skipped: dict[str, str] = field(default_factory=dict)
-    texts: dict[int, tuple[Path, int]] = field(default_factory=dict)
+    _texts: dict[int, Text] = field(default_factory=dict, init=False)
+
+    @property
+    def main_corpus(self) -> Corpus:
+        """For the sections that need only one."""
+        return self.corpora[0]
 
     @property
     def contested(self) -> list[Corpus]:
         """The corpora on which peers are trained. One serves only for its score tables."""
-        return [corpus for corpus in self.corpora if corpus.name != FINE_ENGLISH]
+        return [corpus for corpus in self.corpora if corpus.name != _FINE_ENGLISH.name]
 
     @cached_property
     def model_file(self) -> Path:
-        """The first corpus's tagger."""
-        self.corpora[0].tagger.save(path := self.folder / "tagger.distro")
+        """The main corpus's tagger."""
+        path = self.folder / "tagger.distro"
+        self.main_corpus.tagger.save(path)
         return path
+
+    def text(self, tokens: int) -> Text:
+        """A file of about so many tokens, and at least one sentence.
+
+        It is the main corpus's test set over and over, with every 20th word made one of a kind.
+        """
+        if tokens not in self._texts:
+            path = self.folder / f"text-{tokens}.conllu"
+            self._texts[tokens] = Text(path, write_corpus(self._test_set_as_conllu, path, tokens))
+        return self._texts[tokens]
 
     def has(self, peer: str, module: str) -> bool:
         """Whether a peer is installed. If not, it is listed as skipped."""
-        if not (found := find_spec(module) is not None):
+        if find_spec(module) is None:
             self.skipped[peer] = str(missing_extra(peer, "bench"))
-        return found
+            return False
+        return True
 
     def use_sample(self) -> None:
         """Train on four fifths of the bundled sample, and test on the rest."""
-        sentences = sample_path().read_bytes().strip().split(b"\n\n")
+        sentences = split_sentences(sample_path().read_bytes())
         random.Random(0).shuffle(sentences)
-        files, cut = (
-            [self.folder / "train.conllu", self.folder / "test.conllu"],
-            len(sentences) // 5,
-        )
-        for path, own in zip(files, (sentences[cut:], sentences[:cut]), strict=True):
-            path.write_bytes(b"\n\n".join([*own, b""]))
-        self.corpora = [Corpus("sample", files[0], files[1])]
+        held_out = len(sentences) // 5
+        corpus = Corpus("sample", self.folder / "train.conllu", self.folder / "test.conllu")
+        corpus.train_file.write_bytes(b"\n\n".join(sentences[held_out:]) + b"\n\n")
+        corpus.test_file.write_bytes(b"\n\n".join(sentences[:held_out]) + b"\n\n")
+        self.corpora = [corpus]
 
     def use_corpora(self, data: Path, label: str | None, encoding: str) -> None:
         """Take `data` itself as a corpus, or else the standard ones in it, or else all in it."""
-        if not data.is_dir():
-            raise ValueError(f"{data}: there is no such folder of corpora")
-        data, self.full = data.resolve(), True
+        check_folder(data)
+        data = data.resolve()
+        self.full = True
         if any(data.glob("train.*")):
-            self.corpora = [_find(data.parent, data.name, label, encoding)]
-        else:
-            wanted: list[tuple[str, str | None]] = [
-                (name.split()[0], name.split()[1]) for name in (ENGLISH, FINE_ENGLISH, HUNGARIAN)
-            ]
-            if not any((data / name).is_dir() for name, _ in wanted):
-                wanted += [(path.name, label) for path in sorted(data.iterdir()) if path.is_dir()]
-            elif label:
-                raise ValueError(f"--label is for one corpus: pass its folder, not {data}")
-            for name, own in wanted:
-                try:
-                    self.corpora.append(_find(data, name, own, encoding))
-                except (OSError, ValueError) as error:
-                    self.skipped[name] = str(error)
+            self.treebank = _open(data.parent, _Task(data.name, label), encoding)
+            self.corpora = [self.treebank]
+            return
+        for task in _tasks_in(data, label):
+            try:
+                corpus = _open(data, task, encoding)
+            except (OSError, ValueError) as error:
+                self.skipped[task.folder] = str(error)
+                continue
+            self.corpora.append(corpus)
+            if task == _HUNGARIAN:
+                self.treebank = corpus
         if not self.corpora:
-            reasons = "; ".join(list(self.skipped.values())[-2:])
+            reasons = "; ".join(list(self.skipped.values())[-_REASONS_SHOWN:])
             raise ValueError(f"{data} holds no corpus with train.* and test.* files ({reasons})")
-        self.treebank = next((c for c in self.corpora if c.name == HUNGARIAN), None)
-        if any(data.glob("train.*")):
-            self.treebank = self.corpora[0]
+
+    @cached_property
+    def _test_set_as_conllu(self) -> Path:
+        corpus = self.main_corpus
+        if corpus.test_file.name.endswith((".conllu", ".conllu.gz")) and corpus.encoding == "utf-8":
+            return corpus.test_file
+        path = self.folder / "words.conllu"
+        path.write_bytes(_as_conllu(corpus.test.words))
+        return path
 
 
-Tables = dict[str, list[Row]]
+def _tasks_in(data: Path, label: str | None) -> list[_Task]:
+    """The standard tasks, even those that are missing, and if all are, one for each folder."""
+    tasks = list(_STANDARD_TASKS)
+    if not any((data / task.folder).is_dir() for task in tasks):
+        tasks += [_Task(path.name, label) for path in sorted(data.iterdir()) if path.is_dir()]
+    elif label:
+        raise ValueError(f"--label is for one corpus: pass its folder, not {data}")
+    return tasks
 
 
-def _find(data: Path, name: str, label: str | None, encoding: str) -> Corpus:
-    train, test = (find_split(data, name, split) for split in ("train", "test"))
-    corpus = Corpus(f"{name} {label}" if label else name, train, test, label, encoding)
-    if not (corpus.tokens and corpus.train[0]):
-        raise ValueError(f"{data / name}: the training or the test file has no words")
+def _open(data: Path, task: _Task, encoding: str) -> Corpus:
+    train_file = find_split(data, task.folder, "train")
+    test_file = find_split(data, task.folder, "test")
+    corpus = Corpus(task.name, train_file, test_file, task.label, encoding)
+    if not (corpus.test.tokens and corpus.train.tokens):
+        raise ValueError(f"{data / task.folder}: the training or the test file has no words")
     return corpus
+
+
+def _as_conllu(sentences: Sentences) -> bytes:
+    blanks = "\t_" * _CONLLU_COLUMNS_AFTER_FORM
+    lines = []
+    for words in sentences:
+        lines += [f"{number}\t{word}{blanks}\n" for number, word in enumerate(words, 1)]
+        lines.append("\n")
+    return "".join(lines).encode()

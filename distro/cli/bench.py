@@ -1,5 +1,6 @@
 """`bench`."""
 
+import logging
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
@@ -13,6 +14,7 @@ _ONLY = (
     "Run only these of tagging, stages, files, viterbi, marginals, sweeps, size, memory, start, "
     "extension, assembly, parser and gpu."
 )
+_DRAWN_SECTIONS = {"tagging", "sweeps"}
 
 
 def bench(
@@ -43,31 +45,49 @@ def bench(
 
     Without it, the bundled sample and generated tables are used.
     """
-    import logging
-
     from distrolearn.benchmarks.speed.drawing import draw
-    from distrolearn.benchmarks.speed.report import disagreements, measure
+    from distrolearn.benchmarks.speed.files import OwnModel
+    from distrolearn.benchmarks.speed.report import default_sections, disagreements, measure
     from distrolearn.inspection.plots import figure_to
 
-    # An option takes one value, so the further ones of `--only a b` arrive as arguments.
-    sections = [name for item in [*(only or ()), *(more or ())] for name in item.split(",")]
     if bool(model) != bool(source):
         raise ValueError("--model and --input go together")
-    if plot and (sections or (model and not data)) and not {"tagging", "sweeps"} & {*sections}:
+    own = OwnModel(model, source, plugin or ()) if model and source else None
+    folder = Path(data) if data else None
+    sections = _named_sections(only, more) or default_sections(folder, own)
+    if plot and not _DRAWN_SECTIONS.intersection(sections):
         raise ValueError("--plot draws the sections tagging and sweeps: name one with --only")
-    announce_compiling()
-    progress = logging.getLogger("distrolearn.benchmarks")
-    progress.setLevel(logging.INFO)
-    progress.handlers = [logging.StreamHandler()]
+
+    announce_progress()
     inputs = [path for path in (model, source, udpipe) if path]
     with figure_to(plot, inputs=inputs) if plot else nullcontext() as figure:
         report = measure(
-            sections, data=Path(data) if data else None, label=label, encoding=encoding,
-            udpipe=udpipe, fit_udpipe=fit_udpipe, own=(model, source) if model and source else None,
-            plugin=plugin or (),
-        )  # fmt: skip
+            sections,
+            data=folder,
+            label=label,
+            encoding=encoding,
+            udpipe=udpipe,
+            fit_udpipe=fit_udpipe,
+            own=own,
+        )
         show(report, as_json=as_json)
         if figure:
             draw(figure, report)
     if tables := disagreements(report):
         raise ValueError(f"results that must be the same differ in: {', '.join(tables)}")
+
+
+def announce_progress() -> None:
+    """Say on standard error what the benchmarks are doing, compiling included."""
+    announce_compiling()
+    logger = logging.getLogger("distrolearn.benchmarks")
+    logger.setLevel(logging.INFO)
+    logger.handlers = [logging.StreamHandler()]
+
+
+def _named_sections(only: list[str] | None, more: list[str] | None) -> list[str]:
+    """An option takes one value, so the further ones of `--only a b` arrive as arguments."""
+    sections = []
+    for value in (only or []) + (more or []):
+        sections += value.split(",")
+    return sections

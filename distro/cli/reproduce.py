@@ -7,7 +7,8 @@ from typing import Annotated
 from typer import Argument
 
 from distrolearn.cli import options
-from distrolearn.cli.printing import announce_compiling, show
+from distrolearn.cli.bench import announce_progress
+from distrolearn.cli.printing import show
 
 _HELP = "Such as newsgroups, english or basque. By default, all whose data is there."
 
@@ -21,14 +22,9 @@ def reproduce(
 
     Corpora are read from --data, or else from the folder that DISTROLEARN_DATA names.
     """
-    import logging
-
     from distrolearn.benchmarks.reproduce import reproduce
 
-    announce_compiling()
-    progress = logging.getLogger("distrolearn.benchmarks")
-    progress.setLevel(logging.INFO)
-    progress.handlers = [logging.StreamHandler()]
+    announce_progress()
     folder = data or os.environ.get("DISTROLEARN_DATA")
     reports = reproduce(names or (), Path(folder) if folder else None)
     if as_json:

@@ -1,19 +1,35 @@
 """The comparison is fair only if both parts do the same work."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
-from distrolearn import Chain, Emission, Model
-from distrolearn.benchmarks.extension import OwnEmission, extension_cost
-
-WORDS, TAGS = [["Owls", "hunt", "."]] * 5, [["NOUN", "VERB", "PUNCT"]] * 5
-
-
-def test_the_rewrite_learns_the_same_weights():
-    ours, own = (Model([part], Chain()).fit(WORDS, TAGS) for part in (Emission(), OwnEmission()))
-    np.testing.assert_allclose(own.weights_["0.core"], ours.weights_["0.core"], atol=1e-5)
+from distrolearn import Emission
+from distrolearn.benchmarks import extension
+from distrolearn.benchmarks.extension import OwnEmission, extension_cost, train_chain
+from distrolearn.datasets import read_tagged
+from distrolearn.datasets.sample import sample_path
 
 
-def test_the_ratio_is_the_rewrites_time_over_the_built_ins():
-    cost = extension_cost(WORDS, TAGS, repeats=1)
-    assert cost["ratio"] == pytest.approx(cost["own_seconds"] / cost["built_in_seconds"])
+def test_the_rewrite_gives_the_same_model():
+    words, tags = read_tagged(sample_path())
+    built_in = train_chain(Emission(), words[:20], tags[:20])
+    own = train_chain(OwnEmission(), words[:20], tags[:20])
+
+    assert own.weights_.keys() == built_in.weights_.keys()
+    for name, weights in built_in.weights_.items():
+        assert weights.any()
+        np.testing.assert_allclose(own.weights_[name], weights, atol=1e-4, err_msg=name)
+    assert own.predict(words[20:60]) == built_in.predict(words[20:60])
+
+
+def test_each_part_gets_its_best_time_and_none_pays_for_warming_up(monkeypatch):
+    seconds = {Emission: [0.5, 4, 2, 3], OwnEmission: [5, 7, 3]}  # Of each training, in turn.
+    spent = []
+    monkeypatch.setattr(extension, "time", SimpleNamespace(process_time=lambda: sum(spent)))
+    monkeypatch.setattr(
+        extension, "train_chain", lambda part, *_: spent.append(seconds[type(part)].pop(0))
+    )
+    cost = extension_cost([["Owls"]], [["NOUN"]])
+    assert cost == pytest.approx({"built_in_seconds": 2, "own_seconds": 3, "ratio": 1.5})

@@ -2,7 +2,7 @@ from importlib.util import find_spec
 
 import pytest
 
-from distrolearn.benchmarks import gpu
+from distrolearn.benchmarks.speed import gpu
 
 
 @pytest.mark.skipif(bool(find_spec("numba_cuda")), reason="there may be a GPU")
