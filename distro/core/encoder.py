@@ -22,6 +22,10 @@ class Instances(ABC):
     def tokens(self) -> Sequence[Token]:
         """All tokens end to end, as lists would hold them."""
 
+    def lay_out(self) -> Batch | None:
+        """Their own positions, such as pruned arcs, in place of all that the structure lays out."""
+        return None
+
 
 class Encoder(ABC):
     """Numbers the features of some kind of input. An encoder never changes once it is made.

@@ -70,13 +70,14 @@ class Batcher:
     def encode(self, X: Any) -> Batch:
         """Instances as a batch."""
         instances = self._instances(X)
-        batch = self.encoder.encode(self._as_read_by(self.encoder, instances))
-        if self.part_encoders or self.structure.position_kind != "token":
-            layout = self._lay_out(instances)
-            batch = self._positioned(self.encoder, batch, layout)
-            for name, own in self.part_encoders.items():
-                own_batch = own.encode(self._as_read_by(own, instances))
-                batch.features[name] = self._only_matrix(own, own_batch, layout)
+        inputs = self._as_read_by(self.encoder, instances)
+        if not self.part_encoders and self.structure.position_kind == "token":
+            return self.with_columns(self.encoder.encode(inputs), instances)
+        layout = self._lay_out(instances)  # First, since it may refuse an instance as too long.
+        batch = self._positioned(self.encoder, self.encoder.encode(inputs), layout)
+        for name, own in self.part_encoders.items():
+            own_batch = own.encode(self._as_read_by(own, instances))
+            batch.features[name] = self._only_matrix(own, own_batch, layout)
         return self.with_columns(batch, instances)
 
     def with_columns(self, batch: Batch, instances: Instances | Sequence[Any]) -> Batch:
@@ -144,7 +145,9 @@ class Batcher:
         return instances
 
     def _lay_out(self, instances: Instances | Sequence[Any]) -> Batch:
-        layout = self.structure.lay_out(_lengths(instances))
+        layout = instances.lay_out() if isinstance(instances, Instances) else None
+        if layout is None:
+            layout = self.structure.lay_out(_lengths(instances))
         if self.structure.position_kind != "token" and "anchor" not in layout.columns:
             name = type(self.structure).__name__
             raise ValueError(f'{name}.lay_out must give the column "anchor": a token a position')

@@ -1,7 +1,7 @@
 """Rows of the user's own numbers, sparse or dense."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeAlias
+from typing import Self
 
 import numpy as np
 
@@ -9,10 +9,8 @@ from distrolearn.base.types import IntArray
 from distrolearn.core.batch import Batch
 from distrolearn.core.encoder import Encoder
 from distrolearn.core.features import DenseFeatures, Features, SparseFeatures
+from distrolearn.features.rows import Matrix, Rows, values_of
 from distrolearn.features.vectors import Standardiser
-
-Matrix: TypeAlias = Any
-"""A numpy array or one of scipy's sparse matrices, which have no type in common."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -43,7 +41,10 @@ class MatrixEncoder(Encoder):
         """Columns count from 0, as numpy's do."""
         return [f"column {index}" for index in range(self.width)]
 
-    def learn(self, X: Matrix, gold: IntArray, *, extend: bool = False) -> tuple[Self, Batch]:
+    def learn(
+        self, X: Rows | Matrix, gold: IntArray, *, extend: bool = False
+    ) -> tuple[Self, Batch]:
+        X = values_of(X)
         rows, width = X.shape
         if not width:
             raise ValueError("there is nothing to train on: X has no columns")
@@ -56,7 +57,8 @@ class MatrixEncoder(Encoder):
             new = replace(self, width=width, standardiser=None, scale=1 / (length or 1))
         return new, new.encode(X)
 
-    def encode(self, X: Matrix) -> Batch:
+    def encode(self, X: Rows | Matrix) -> Batch:
+        X = values_of(X)
         if isinstance(X, list):
             if X:
                 raise ValueError("this classifier was trained on a matrix, but X holds texts")

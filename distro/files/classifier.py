@@ -1,22 +1,26 @@
 """A classifier at work on files of documents, a chunk at a time."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from distrolearn.base.threads import count_jobs, in_order
-from distrolearn.base.types import Array
+from distrolearn.base.types import FloatArray, IntArray, Report
 from distrolearn.datasets.formats.documents import iter_documents, read_documents
 from distrolearn.estimators.classifier.estimator import Classifier
 from distrolearn.features.documents.encoder import CHARACTERS_AT_ONCE, TextEncoder
 from distrolearn.files.adapter import LabelAdapter, ReadOptions, Searchable
 from distrolearn.metrics.labels import LabelMetrics
 
-Chunk = tuple[list[str], list[str]]
-"""Texts and their labels."""
-
 _DOCUMENTS_AT_ONCE = 2048
+
+
+class DocumentChunk(NamedTuple):
+    """Some texts of a file, and their labels."""
+
+    texts: list[str]
+    labels: list[str]
 
 
 class ClassifierAdapter(LabelAdapter, Searchable):
@@ -36,54 +40,72 @@ class ClassifierAdapter(LabelAdapter, Searchable):
     def read_corpus(
         estimator: Classifier, paths: Sequence[str], options: ReadOptions, *, remember: bool = False
     ) -> tuple[list[str], list[str]]:
-        texts = []
-        labels = []
-        for path in paths:
-            corpus = read_documents(path, encoding=options.encoding, format=options.format)
-            texts += corpus[0]
-            labels += corpus[1]
-        return texts, labels
+        return read_texts(paths, options)
 
-    def chunks(self, path: str, *, labelled: bool = False) -> Iterator[Chunk]:
-        options, size = self.options, 0
-        chunk: Chunk = [], []
-        for document in iter_documents(
-            path, encoding=options.encoding, format=options.format, labelled=labelled
-        ):
-            if size >= CHARACTERS_AT_ONCE or len(chunk[0]) == _DOCUMENTS_AT_ONCE:
+    def chunks(self, path: str, *, labelled: bool = False) -> Iterator[DocumentChunk]:
+        documents = iter_documents(
+            path, encoding=self.options.encoding, format=self.options.format, labelled=labelled
+        )
+        chunk = DocumentChunk([], [])
+        characters = 0
+        for document in documents:
+            if characters >= CHARACTERS_AT_ONCE or len(chunk.texts) == _DOCUMENTS_AT_ONCE:
                 yield chunk
-                chunk, size = ([], []), 0
-            chunk[0].append(document.text)
-            chunk[1].append(document.label)
-            size += len(document.text)
+                chunk = DocumentChunk([], [])
+                characters = 0
+            chunk.texts.append(document.text)
+            chunk.labels.append(document.label)
+            characters += len(document.text)
         yield chunk
 
-    def predict(self, chunk: Chunk) -> bytes:
+    def predict(self, chunk: DocumentChunk) -> bytes:
         ids, confidence = self._classify(chunk)
         lines = [self._names[label] for label in ids.tolist()]
         if self.options.confidence:
-            lines = [f"{line}\t{share:.3f}" for line, share in zip(lines, confidence, strict=True)]
+            pairs = zip(lines, confidence, strict=True)
+            lines = [f"{name}\t{probability:.3f}" for name, probability in pairs]
         return "".join(f"{line}\n" for line in lines).encode()
 
-    def report(self, metrics: LabelMetrics) -> dict[str, Any]:
+    def report(self, metrics: LabelMetrics) -> Report:
         report = metrics.report()
-        accuracy, documents, _ = map(report.pop, ("accuracy", "tokens", "sentences"))
-        scores = [row["f1"] for row in report["labels"].values()]
-        macro = sum(scores) / len(scores)
-        return {"accuracy": accuracy, "macro_f1": macro, "documents": documents, **report}
+        f1_by_label = [row["f1"] for row in report["labels"].values()]
+        del report["sentences"]  # Each document was counted as a sentence of one token.
+        summary = {
+            "accuracy": report.pop("accuracy"),
+            "macro_f1": sum(f1_by_label) / len(f1_by_label),
+            "documents": report.pop("tokens"),
+        }
+        return summary | report
 
     def metrics(self, path: str) -> LabelMetrics:
-        total, chunks = LabelMetrics(spans=False), self.chunks(path, labelled=True)
-        for tally in in_order(self._count, chunks, count_jobs(self.options.jobs)):
-            total += tally
+        chunks = self.chunks(path, labelled=True)
+        total = LabelMetrics(spans=False)
+        for metrics in in_order(self._count, chunks, count_jobs(self.options.jobs)):
+            total += metrics
         return total
 
-    def _count(self, chunk: Chunk) -> LabelMetrics:
-        (ids, confidence), tally = self._classify(chunk), LabelMetrics(spans=False)
-        each = np.arange(len(ids))
-        tally.add(chunk[1], each, self._names, ids, np.ones_like(each), confidence=confidence)
-        return tally
+    def _count(self, chunk: DocumentChunk) -> LabelMetrics:
+        ids, confidence = self._classify(chunk)
+        gold_ids = np.arange(len(ids))  # Into the labels as they come, repeats and all.
+        lengths = np.ones_like(gold_ids)
+        metrics = LabelMetrics(spans=False)
+        metrics.add(chunk.labels, gold_ids, self._names, ids, lengths, confidence=confidence)
+        return metrics
 
-    def _classify(self, chunk: Chunk) -> tuple[Array, Array]:
-        scores = self.model._scores(chunk[0])
-        return scores.argmax(1), self.model._probabilities(scores).max(1)
+    def _classify(self, chunk: DocumentChunk) -> tuple[IntArray, FloatArray]:
+        """Each text's best label, and its probability."""
+        probabilities = self.model.predict_proba(chunk.texts)
+        return probabilities.argmax(1), probabilities.max(1)
+
+
+def read_texts(paths: Sequence[str], options: ReadOptions) -> tuple[list[str], list[str]]:
+    """The texts of some files or folders, and their labels."""
+    texts = []
+    labels = []
+    for path in paths:
+        own_texts, own_labels = read_documents(
+            path, encoding=options.encoding, format=options.format
+        )
+        texts += own_texts
+        labels += own_labels
+    return texts, labels

@@ -2,17 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
-from distrolearn.base.arrays import offsets_of
+from distrolearn.base.arrays import first_true, offsets_of
 from distrolearn.base.errors import DataError
 from distrolearn.base.threads import count_jobs, in_order
+from distrolearn.base.types import Report
 from distrolearn.datasets.formats.dependencies import gold_heads, iter_parsed
 from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
 from distrolearn.datasets.formats.tagged import Chunk, is_blank, read_chunks
-from distrolearn.estimators.parser.estimator import MOST_WORDS, Parser, too_long
+from distrolearn.estimators.parser.defaults import MOST_WORDS
+from distrolearn.estimators.parser.estimator import Parser, too_long
 from distrolearn.estimators.parser.trees import Trees, agree, attached
 from distrolearn.features.packing import Packed
 from distrolearn.features.tags import Tags
@@ -33,47 +34,57 @@ class ParserAdapter(FileAdapter, Searchable):
         return read_treebank(estimator, paths, options, remember=remember)
 
     def chunks(self, path: str, *, labelled: bool = False) -> Iterator[Chunk]:
-        encoding, format = self.options.encoding, self.options.format
         return read_chunks(
-            path, encoding=encoding, format=format, labelled=labelled, size=_CHUNK_BYTES
+            path,
+            encoding=self.options.encoding,
+            format=self.options.format,
+            labelled=labelled,
+            size=_CHUNK_BYTES,
         )
 
     def predict(self, chunk: Chunk) -> bytes:
-        sheet = chunk.parse()
-        if not len(sheet.lines):
-            return sheet.write({}) if sheet.layout.is_conll else b""
-        columns = self._parse(sheet).columns(self.model.label)
-        return sheet.as_conllu().write({spec: (c.names, c.ids) for spec, c in columns.items()})
+        parsed = chunk.parse()
+        if not len(parsed.lines):
+            return parsed.write({}) if parsed.layout.is_conll else b""
+        columns = self._trees(parsed).columns(self.model.label)
+        filled = {spec: (column.names, column.ids) for spec, column in columns.items()}
+        return parsed.as_conllu().write(filled)
 
-    def evaluate(self, path: str) -> dict[str, Any]:
-        chunks, total = self.chunks(path, labelled=True), Counter[str]()
+    def evaluate(self, path: str) -> Report:
+        chunks = self.chunks(path, labelled=True)
+        total = Counter[str]()
         for counts in in_order(self._count, chunks, count_jobs(self.options.jobs)):
             total.update(counts)
-        if not total["words"]:
+        words = total["words"]
+        if not words:
             raise DataError(path, 1, "the file has no words, only comments or a header")
-        names = ("uas", "las", "accuracy") if total["tagged"] else ("uas", "las")
-        shares = {name: total[name] / total["words"] for name in names}
-        return shares | {"words": total["words"], "sentences": total["sentences"]}
+        report = {"uas": total["right_heads"] / words, "las": total["right_arcs"] / words}
+        if total["chunks_with_tags"]:
+            report["accuracy"] = total["right_tags"] / words
+        return report | {"words": words, "sentences": total["sentences"]}
 
     def _count(self, chunk: Chunk) -> dict[str, int]:
-        sheet = chunk.parse()
-        if not len(sheet.lines):
+        parsed = chunk.parse()
+        if not len(parsed.lines):
             return {}
-        heads, relations = gold_heads(sheet), Tags.from_column(sheet.column("deprel"), None)
-        found = self._parse(sheet)
-        spec, tags = next(iter(found.columns(self.model.label).items()))
+        heads = gold_heads(parsed)
+        relations = Tags.from_column(parsed.column("deprel"), None)
+        found = self._trees(parsed)
+        spec, found_tags = found.tag_column(self.model.label)
+        tags = parsed.column(spec)
         return {
-            "uas": int((found.heads == heads).sum()),
-            "las": int(attached(found.heads, found.relations, heads, relations).sum()),
-            "accuracy": int(agree(tags, Tags.from_column(sheet.column(spec), None)).sum()),
-            "tagged": not is_blank(sheet.column(spec)),
+            "right_heads": int((found.heads == heads).sum()),
+            "right_arcs": int(attached(found.heads, found.relations, heads, relations).sum()),
+            "right_tags": int(agree(found_tags, Tags.from_column(tags, None)).sum()),
+            "chunks_with_tags": not is_blank(tags),
             "words": len(heads),
-            "sentences": len(sheet.lengths),
+            "sentences": len(parsed.lengths),
         }
 
-    def _parse(self, sheet: ParsedChunk) -> Trees:
-        _check_lengths(sheet)
-        return self.model._parse(Packed.from_columns(sheet.lengths, [sheet.column("word")]))
+    def _trees(self, parsed: ParsedChunk) -> Trees:
+        _check_lengths(parsed)
+        text = Packed.from_columns(parsed.lengths, [parsed.column("word")])
+        return self.model.predict_packed(text)
 
 
 def read_treebank(
@@ -83,24 +94,34 @@ def read_treebank(
 
     With `remember`, the parser's `label` becomes the name that the first file gives that column.
     """
-    rows: list[tuple[Any, ...]] = []
+    lengths = []
+    words: list[bytes] = []
+    tags = []
+    heads = []
+    relations = []
     for path in paths:
-        for sheet, *columns in iter_parsed(path, parser.label, options.encoding, options.format):
-            _check_lengths(sheet)
+        for chunk in iter_parsed(path, parser.label, options.encoding, options.format):
+            _check_lengths(chunk.parsed)
             if parser.label is not None:
-                sheet.layout.check_label(parser.label, ["head", "deprel"])
-                if remember and not rows:
-                    parser.label = sheet.layout.name(parser.label)
-            rows.append((sheet.lengths, *columns))
-    lengths, words, tags, heads, relations = zip(*rows, strict=True)
-    tags_, relations_ = (Tags.from_column(b"".join(pieces), None) for pieces in (tags, relations))
+                chunk.parsed.layout.check_label(parser.label, ["head", "deprel"])
+                if remember and not words:
+                    parser.label = chunk.parsed.layout.name(parser.label)
+            lengths.append(chunk.parsed.lengths)
+            words.append(chunk.words)
+            tags.append(chunk.tags)
+            heads.append(chunk.heads)
+            relations.append(chunk.relations)
     text = Packed.from_columns(np.concatenate(lengths), [b"".join(words)])
-    return text, Trees(tags_, np.concatenate(heads), relations_)
+    return text, Trees(_joined(tags), np.concatenate(heads), _joined(relations))
 
 
-def _check_lengths(sheet: ParsedChunk) -> None:
-    for sentence in np.flatnonzero(sheet.lengths > MOST_WORDS)[:1]:
-        line = sheet.lines[offsets_of(sheet.lengths)[sentence]]
-        raise DataError(
-            sheet.layout.path, line, f"this sentence {too_long(sheet.lengths[sentence])}"
-        )
+def _joined(columns: Sequence[bytes]) -> Tags:
+    return Tags.from_column(b"".join(columns), None)
+
+
+def _check_lengths(parsed: ParsedChunk) -> None:
+    sentence = first_true(parsed.lengths > MOST_WORDS)
+    if sentence is not None:
+        line = parsed.lines[offsets_of(parsed.lengths)[sentence]]
+        cause = f"this sentence {too_long(parsed.lengths[sentence])}"
+        raise DataError(parsed.layout.path, line, cause)

@@ -1,29 +1,35 @@
 """`train classifier`."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from distrolearn.cli import options
 from distrolearn.cli.train.running import train_and_save
+from distrolearn.estimators.classifier import defaults
+
+if TYPE_CHECKING:
+    from distrolearn import Monitor
 
 
 def train(
     files: options.TrainFiles,
     output: options.Output,
     dev: options.Dev = None,
-    dim: options.Dim = "auto",
-    learner: options.Learner = "svm",
-    epochs: options.Epochs = "auto",
+    dim: options.Dim = defaults.DIM,
+    learner: options.Learner = defaults.LEARNER,
+    epochs: options.Epochs = defaults.EPOCHS,
     margin: Annotated[float | None, Option(help="The cost of a wrong label.")] = None,
     l2: Annotated[float | None, Option(help="The strength of weight decay.")] = None,
-    dropout: Annotated[float, Option(help="The share of features left out at each step.")] = 0.0,
+    dropout: options.Dropout = defaults.DROPOUT,
     alternate: Annotated[
         bool, Option("--alternate", help="Use DISTRO's alternating minimisation.")
     ] = False,
-    nuclear: Annotated[float, Option(help="The nuclear norm's weight when alternating.")] = 0.01,
+    nuclear: Annotated[
+        float, Option(help="The nuclear norm's weight when alternating.")
+    ] = defaults.NUCLEAR,
     plugin: options.Plugin = None,
-    seed: options.Seed = 0,
+    seed: options.Seed = defaults.SEED,
     checkpoint: options.Checkpoint = None,
     resume: options.Resume = False,
     encoding: options.Encoding = "utf-8",
@@ -31,17 +37,25 @@ def train(
 ) -> None:
     """Train a classifier of texts: JSON Lines, CSV, TSV or a folder for each class."""
     from distrolearn import Classifier
-    from distrolearn.datasets import read_documents
+    from distrolearn.files.adapter import ReadOptions
+    from distrolearn.files.classifier import read_texts
 
     classifier = Classifier(
-        dim=options.number_or_word(dim), learner=learner, epochs=options.number_or_word(epochs),
-        margin=margin, l2=l2, dropout=dropout, alternate=alternate, nuclear=nuclear, seed=seed,
-    )  # fmt: skip
+        dim=options.number_or_word(dim),
+        learner=learner,
+        epochs=options.number_or_word(epochs),
+        margin=margin,
+        l2=l2,
+        dropout=dropout,
+        alternate=alternate,
+        nuclear=nuclear,
+        seed=seed,
+    )
 
-    def fit(monitor: Any) -> None:
-        read = [read_documents(path, encoding=encoding, format=format) for path in files]
-        unseen = read_documents(dev, encoding=encoding, format=format) if dev else None
-        texts, labels = ([item for own in side for item in own] for side in zip(*read, strict=True))
+    def fit(monitor: "Monitor") -> None:
+        reading = ReadOptions(encoding=encoding, format=format)
+        texts, labels = read_texts(files, reading)
+        unseen = read_texts([dev], reading) if dev else None
         classifier.fit(texts, labels, dev=unseen, monitor=monitor)
 
     train_and_save(

@@ -1,11 +1,15 @@
 """`train parser`."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from distrolearn.cli import options
 from distrolearn.cli.train.running import train_and_save
+from distrolearn.estimators.parser import defaults
+
+if TYPE_CHECKING:
+    from distrolearn import Monitor
 
 
 def train(
@@ -15,16 +19,17 @@ def train(
     label: Annotated[
         str | None,
         Option(
-            metavar="COLUMN", help="The tags to parse with: upos+feats (default), upos, xpos..."
+            metavar="COLUMN",
+            help=f"The tags to parse with: {defaults.LABEL} (default), upos, xpos...",
         ),
     ] = None,
-    dim: options.Dim = "auto",
-    learner: options.Learner = "svm",
+    dim: options.Dim = defaults.DIM,
+    learner: options.Learner = defaults.LEARNER,
     projective: Annotated[bool, Option("--projective", help="Never let arcs cross.")] = False,
-    epochs: options.Epochs = "auto",
-    dropout: Annotated[float, Option(help="The share of features left out at each step.")] = 0.2,
+    epochs: options.Epochs = defaults.EPOCHS,
+    dropout: options.Dropout = defaults.DROPOUT,
     plugin: options.Plugin = None,
-    seed: options.Seed = 0,
+    seed: options.Seed = defaults.SEED,
     checkpoint: options.Checkpoint = None,
     resume: options.Resume = False,
     encoding: options.Encoding = "utf-8",
@@ -36,12 +41,18 @@ def train(
     from distrolearn.files.parser import read_treebank
 
     parser = Parser(
-        dim=options.number_or_word(dim), learner=learner, projective=projective,
-        epochs=options.number_or_word(epochs), dropout=dropout, label=label, seed=seed,
-    )  # fmt: skip
+        dim=options.number_or_word(dim),
+        learner=learner,
+        projective=projective,
+        epochs=options.number_or_word(epochs),
+        dropout=dropout,
+        label=label,
+        seed=seed,
+    )
 
-    def fit(monitor: Any) -> None:
-        reading, held_out = ReadOptions(encoding=encoding, format=format), dev_path(files[0], dev)
+    def fit(monitor: "Monitor") -> None:
+        reading = ReadOptions(encoding=encoding, format=format)
+        held_out = dev_path(files[0], dev)
         text, trees = read_treebank(parser, files, reading, remember=True)
         unseen = read_treebank(parser, [held_out], reading) if held_out else None
         parser.fit(text, trees, dev=unseen, monitor=monitor)

@@ -1,39 +1,27 @@
 """The ready-made classifier."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from distrolearn.base.softmax import softmax
-from distrolearn.base.types import Array
-from distrolearn.core import user_lists as targets
+from distrolearn.base.types import Array, FloatArray, Label
+from distrolearn.core import user_lists
 from distrolearn.core.batch import Batch
-from distrolearn.core.encoder import Encoder
 from distrolearn.core.labels import Dimension, LabelSet
+from distrolearn.core.targets import Target
 from distrolearn.estimators.base import Estimator
-from distrolearn.estimators.classifier.inputs import as_labels, as_rows, count_rows
+from distrolearn.estimators.classifier import build, defaults
+from distrolearn.estimators.classifier.inputs import as_labels, as_rows
+from distrolearn.estimators.epochs import Epochs
 from distrolearn.estimators.fitting import Fitting
 from distrolearn.features.documents.encoder import TextEncoder
 from distrolearn.features.matrices import MatrixEncoder
-from distrolearn.learning.alternation import alternating
 from distrolearn.learning.callbacks import Monitor
-from distrolearn.learning.losses import make_learner
-from distrolearn.learning.optimisers.adagrad import AdaGrad
-from distrolearn.learning.schedule import Stage
 from distrolearn.model import Model
-from distrolearn.parts.emission import Emission
-from distrolearn.parts.tensor_product import TensorProduct
-from distrolearn.structures.multiclass import Multiclass
-
-if TYPE_CHECKING:
-    pass
-
-# AdaGrad's rate, and the multiplier of it for the bias. A text has many more features than most
-# rows of numbers, and each feature takes its own step.
-_RATES: dict[type, tuple[float, float]] = {TextEncoder: (0.3, 0.03), MatrixEncoder: (1.0, 0.3)}
-_VECTOR_RATE = 0.15
 
 
 class Classifier(Estimator):
@@ -63,18 +51,25 @@ class Classifier(Estimator):
     def __init__(
         self,
         *,
-        dim: Dimension = "auto",
-        learner: str = "svm",
-        epochs: int | Literal["auto"] = "auto",
+        dim: Dimension = defaults.DIM,
+        learner: str = defaults.LEARNER,
+        epochs: Epochs = defaults.EPOCHS,
         margin: float | None = None,
         l2: float | None = None,
-        dropout: float = 0.0,
+        dropout: float = defaults.DROPOUT,
         alternate: bool = False,
-        nuclear: float = 0.01,
-        seed: int = 0,
+        nuclear: float = defaults.NUCLEAR,
+        seed: int = defaults.SEED,
     ) -> None:
-        self.dim, self.learner, self.epochs, self.margin, self.l2 = dim, learner, epochs, margin, l2
-        self.dropout, self.alternate, self.nuclear, self.seed = dropout, alternate, nuclear, seed
+        self.dim = dim
+        self.learner = learner
+        self.epochs = epochs
+        self.margin = margin
+        self.l2 = l2
+        self.dropout = dropout
+        self.alternate = alternate
+        self.nuclear = nuclear
+        self.seed = seed
 
     @property
     def classes_(self) -> Array:
@@ -88,26 +83,27 @@ class Classifier(Estimator):
         y: Any,
         *,
         dev: tuple[Any, Any] | None = None,
-        sample_weight: Any = None,
+        sample_weight: ArrayLike | None = None,
         monitor: Monitor | None = None,
     ) -> Self:
         """Learn from rows and their labels.
 
         `dev`, a pair `(X, y)`, picks the best epoch and fits the temperature.
         """
-        if dev is not None and not (isinstance(dev, tuple | list) and len(dev) == 2):
+        build.check_settings(self)
+        is_pair = isinstance(dev, tuple | list) and len(dev) == 2
+        if dev is not None and not is_pair:
             raise ValueError("dev must be a pair (X, y)")
-        X = as_rows(X)
-        y = as_labels(y, count_rows(X))
-        labels = LabelSet(dim=self.dim, names=sorted(set(y)), rate=_VECTOR_RATE)
-        if len(labels.names) < 2:
-            raise ValueError(f"training needs two labels or more, but y has {list(labels.names)}")
-        gold = targets.number(y, labels.ids)[0]
-        encoder, data = (TextEncoder() if isinstance(X, list) else MatrixEncoder()).learn(X, gold)
-        data.gold, data.weights = gold[None], targets.instance_weights(sample_weight, len(y))
+        rows = as_rows(X)
+        labels = as_labels(y, len(rows))
+        names = sorted(set(labels))
+        if len(names) < 2:
+            raise ValueError(f"training needs two labels or more, but y has {names}")
 
-        model = self._assemble(labels, encoder, data)
-        unseen = None if dev is None else _labelled(encoder, labels, *dev)
+        model = build.untrained_model(self, rows, names)
+        target = _target(labels, model.labels["label"])
+        data = model.prepare(rows, target, sample_weight=sample_weight)
+        unseen = None if dev is None else _dev_batch(model, *dev)
         evaluate = None if unseen is None else partial(_accuracy, unseen)
         with Fitting(monitor) as fitting:
             calibration = fitting.train_calibrated(model, data, dev=unseen, evaluate=evaluate)
@@ -121,57 +117,26 @@ class Classifier(Estimator):
         labels: Array = self.classes_[best]
         return labels
 
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: Any) -> FloatArray:
         """(rows, labels): the probability of each of `classes_`."""
-        return self._probabilities(self._scores(X))
+        scores = self._scores(X).astype(np.float64) / self.temperature_
+        _, probabilities = softmax(scores, np.ones(len(scores)))
+        return probabilities
 
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(self, X: Any) -> FloatArray:
         """The scores (rows, labels), or for two labels the second's lead (rows,)."""
         scores = self._scores(X)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """The share of rows that `predict` gets right."""
         predicted = self.predict(X).tolist()
-        right = [a == b for a, b in zip(predicted, as_labels(y, len(predicted)), strict=True)]
-        if not right:
+        gold = as_labels(y, len(predicted))
+        if not gold:
             raise ValueError("there is nothing to score: X has no rows")
-        return float(np.average(right, weights=targets.instance_weights(sample_weight, len(right))))
-
-    def _assemble(self, labels: LabelSet, encoder: Encoder, data: Batch) -> Model:
-        if labels.dim == "auto":  # More dimensions than labels would only make the file larger.
-            labels = replace(labels, dim=min(labels.dimension, len(labels.names)))
-        epochs = self.epochs
-        if epochs == "auto":
-            epochs = int(np.clip(round(700 / np.sqrt(data.size)), 4, 30))
-        if not isinstance(epochs, int | np.integer) or epochs < 1:
-            raise ValueError(f'epochs must be "auto" or at least 1, not {epochs!r}')
-        rate, bias_rate = _RATES[type(encoder)]
-        # Small data needs small batches to get enough steps.
-        optimiser = AdaGrad(rate=rate, batch_size=int(np.clip(data.size // 25, 1, 32)))
-        stages = [Stage(optimiser=optimiser, epochs=epochs)]
-        if self.alternate:  # More rounds overfit, since a few epochs already separate most texts.
-            stages = alternating(rounds=3, epochs=epochs, nuclear=self.nuclear, optimiser=optimiser)
-        (features,) = encoder.widths
-        return Model(
-            [Emission(features=features), TensorProduct(rate=bias_rate)],
-            Multiclass(),
-            labels={"label": labels},
-            learner=make_learner(self.learner, margin=self.margin, l2=self.l2),
-            encoder=encoder,
-            stages=stages,
-            dropout=self.dropout,
-            seed=self.seed,
-        )
-
-    def _scores(self, X: Any) -> Array:
-        self.check_fitted()
-        model = self.model_
-        batch = model.encoder.encode(as_rows(X))
-        return np.concatenate([graph.unary() for graph in model.graphs(batch)])
-
-    def _probabilities(self, scores: Array) -> Array:
-        return softmax(scores.astype(np.float64) / self.temperature_, np.ones(len(scores)))[1]
+        right = [found == label for found, label in zip(predicted, gold, strict=True)]
+        weights = user_lists.instance_weights(sample_weight, len(gold))
+        return float(np.average(right, weights=weights))
 
     def __post_load__(self) -> None:
         super().__post_load__()
@@ -180,14 +145,27 @@ class Classifier(Estimator):
         if list(self.model_.labels_) != ["label"] or not 0 < self.temperature_ < np.inf:
             raise ValueError("its labels or its temperature do not fit its weights")
 
+    def _scores(self, X: Any) -> FloatArray:
+        """(rows, labels)."""
+        self.check_fitted()
+        batch = self.model_.encode(as_rows(X))
+        return np.concatenate([graph.unary() for graph in self.model_.graphs(batch)])
 
-def _labelled(encoder: Encoder, labels: LabelSet, X: Any, y: Any) -> Batch:
-    batch = encoder.encode(as_rows(X))
-    batch.gold = targets.number(as_labels(y, batch.size), labels.ids)[0][None]
-    if not (batch.gold >= 0).any():
+
+def _target(labels: Sequence[Label], label_set: LabelSet) -> Target:
+    """A label that the set lacks is `UNKNOWN`."""
+    ids, _ = user_lists.number(labels, label_set.ids)
+    return Target(ids[None])
+
+
+def _dev_batch(model: Model, X: Any, y: Any) -> Batch:
+    batch = model.encode(as_rows(X))
+    batch.target = _target(as_labels(y, batch.size), model.labels_["label"])
+    if not (batch.target.labels >= 0).any():
         raise ValueError("dev has none of the labels that training has")
     return batch
 
 
 def _accuracy(batch: Batch, model: Model) -> float:
-    return float(np.mean(model.decode(batch) == batch.gold))
+    assert batch.target is not None
+    return float(np.mean(model.decode(batch) == batch.target.labels))

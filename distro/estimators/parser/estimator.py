@@ -1,40 +1,38 @@
 """The ready-made dependency parser."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from itertools import chain, pairwise
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from distrolearn.base.arrays import cuts
+from distrolearn.base.arrays import cuts, first_true
 from distrolearn.base.threads import count_jobs, in_order
-from distrolearn.base.types import Array
-from distrolearn.core import user_lists as targets
+from distrolearn.base.types import BoolArray, IntArray, Sentences
 from distrolearn.core.batch import Batch
 from distrolearn.core.labels import Dimension
 from distrolearn.core.targets import OFF
+from distrolearn.core.user_lists import as_instances, instance_weights
 from distrolearn.datasets import token_lists
 from distrolearn.estimators.base import Estimator
+from distrolearn.estimators.dev_sets import reading_dev
+from distrolearn.estimators.epochs import Epochs
 from distrolearn.estimators.fitting import Fitting
-from distrolearn.estimators.parser import build as assembly
-from distrolearn.estimators.parser import jackknifing as stacking
-from distrolearn.estimators.parser import trees
-from distrolearn.estimators.parser.pruning import shortlist
-from distrolearn.estimators.parser.trees import Trees
+from distrolearn.estimators.parser import build, defaults, trees
+from distrolearn.estimators.parser.front_end import FROM_ROOT, FrontEnd, train_front_end
+from distrolearn.estimators.parser.trees import TreeList, Trees
 from distrolearn.estimators.tagger.estimator import Tagger
 from distrolearn.features.arcs.encoder import ArcEncoder
-from distrolearn.features.arcs.nodes import CLASSES, Nodes, coarse
+from distrolearn.features.arcs.nodes import CLASSES
 from distrolearn.features.packing import PLAIN_WORD, Packed, pack
 from distrolearn.features.tags import Tags
 from distrolearn.learning.callbacks import Monitor
 from distrolearn.model import Model
 from distrolearn.structures.tree import Tree
 
-if TYPE_CHECKING:
-    pass
-
-MOST_WORDS = 2000  # Search takes memory that grows with the square of a sentence's length.
+# Much text is parsed in runs, which bounds memory and lets threads share the work.
 _WORDS_AT_ONCE = 1 << 13
 
 
@@ -58,28 +56,36 @@ class Parser(Estimator):
         model_: The `Model` of labelled trees, which holds the relation vectors.
         tagger_: The `Tagger`.
         pruner_: The `Model` of the first pass.
+        common_tags_: The coarse tags that the features count between the ends of an arc.
+        allowed_: (2, relations): those that the root's arc may have, and those for the others.
     """
 
     model_: Model
     tagger_: Tagger
     pruner_: Model
     common_tags_: list[str]
-    allowed_: Array  # (2, relations) booleans: those for the root's arc, and for the others.
+    allowed_: BoolArray
 
     def __init__(
         self,
         *,
-        dim: Dimension = "auto",
-        learner: str = "svm",
+        dim: Dimension = defaults.DIM,
+        learner: str = defaults.LEARNER,
         projective: bool = False,
-        epochs: int | Literal["auto"] = "auto",
-        dropout: float = 0.2,
+        epochs: Epochs = defaults.EPOCHS,
+        dropout: float = defaults.DROPOUT,
         label: str | int | None = None,
-        seed: int = 0,
+        seed: int = defaults.SEED,
         n_jobs: int | None = None,
     ) -> None:
-        self.dim, self.learner, self.projective, self.epochs = dim, learner, projective, epochs
-        self.dropout, self.label, self.seed, self.n_jobs = dropout, label, seed, n_jobs
+        self.dim = dim
+        self.learner = learner
+        self.projective = projective
+        self.epochs = epochs
+        self.dropout = dropout
+        self.label = label
+        self.seed = seed
+        self.n_jobs = n_jobs
 
     @property
     def classes_(self) -> list[str]:
@@ -89,115 +95,76 @@ class Parser(Estimator):
 
     def fit(
         self,
-        X: Any,
+        X: Sentences | Packed,
         y: Any = None,
         *,
         dev: Any = None,
-        sample_weight: Any = None,
+        sample_weight: ArrayLike | None = None,
         monitor: Monitor | None = None,
     ) -> Self:
         """Learn from sentences and their trees, which TokenLists hold themselves.
 
         `dev`, a pair `(X, y)` or TokenLists, picks the epoch with the best LAS.
         """
+        build.check_settings(self)
         text, gold = self._labelled(X, y)
         if not text.size:
             raise ValueError("there is nothing to train on: X has no words")
-        unseen = None if dev is None else self._labelled(*_pair(dev))
-        weights = targets.instance_weights(sample_weight, len(text.lengths))
-        model = assembly.second_pass(self, text.lengths, gold.relations.names)
-        # Until it has a model of trees, this parser stays as it was.
-        new = Parser()
+        if dev is not None:
+            with reading_dev(dev) as (X_dev, y_dev):
+                dev_text, dev_gold = self._to_score(X_dev, y_dev)
+        weights = instance_weights(sample_weight, len(text.lengths))
+        model = build.second_pass(self, text.lengths, gold.relations.names)
+
         with Fitting(monitor) as fitting:
-            data = new._prepare(model, text, gold, weights, fitting)
-            evaluate = None if unseen is None else new._scorer(model, *unseen)
+            front_end, data = train_front_end(model, text, gold, weights, fitting)
+            evaluate = None
+            if dev is not None:
+                _, unseen = front_end.encode(model, dev_text)
+                evaluate = partial(_las, unseen, dev_gold)
             fitting.train(model, data, evaluate=evaluate)
-            new.model_ = assembly.compacted(model)
-            vars(self).update({name: v for name, v in vars(new).items() if name.endswith("_")})
+            self.model_ = build.compacted(model)
+            self.tagger_ = front_end.tagger
+            self.common_tags_ = front_end.common_tags
+            self.pruner_ = front_end.pruner
+            self.allowed_ = front_end.allowed
         return self
 
-    def predict(self, X: Any) -> list[Any]:
+    def predict(self, X: Sentences) -> list[Any]:
         """Each sentence's tree, or for TokenLists copies with UPOS, HEAD and DEPREL filled in."""
         self.check_fitted()
-        X = targets.as_instances(X)
-        words = _words(X)
-        text = _packed(words)
-        if words is not X:
-            return trees.filled(X, self._parse(text), text.lengths, self.label)
+        sentences = as_instances(X)
+        text = _words(sentences)
+        if token_lists.are_token_lists(sentences):
+            return trees.filled(sentences, self.predict_packed(text), text.lengths, self.label)
+        bounds = pairwise(cuts(text.lengths, _WORDS_AT_ONCE))
+        runs = (sentences[start:stop] for start, stop in bounds)
+        return list(chain.from_iterable(in_order(self._parse_run, runs, count_jobs(self.n_jobs))))
 
-        def parse(run: tuple[int, int]) -> list[Any]:
-            piece = pack(words[slice(*run)])
-            return self._parse(piece).to_lists(piece.lengths)
+    def predict_packed(self, text: Packed) -> Trees:
+        """`predict` with no Python object for a word, as for the chunks of a file."""
+        self.check_fitted()
+        _check_words(text)
+        tags, batch = self._front_end.encode(self.model_, text)
+        heads, relations = _decode(self.model_, batch)
+        return Trees(tags, heads, relations)
 
-        runs = pairwise(cuts(text.lengths, _WORDS_AT_ONCE))
-        return list(chain.from_iterable(in_order(parse, runs, count_jobs(self.n_jobs))))
-
-    def score(self, X: Any, y: Any = None) -> float:
+    def score(self, X: Sentences | Packed, y: Any = None) -> float:
         """LAS as the UD scorer counts it: the share of words with the right head and relation."""
         self.check_fitted()
-        return self._scorer(self.model_, *self._labelled(X, y))(self.model_)
-
-    def _prepare(
-        self, model: Model, text: Packed, gold: Trees, weights: Array | None, fitting: Fitting
-    ) -> Batch:
-        """Train all that comes before `model`, and return the data that it is to learn from."""
-        counts = Counter(map(coarse, trees.spelled(gold.tags)))
-        self.common_tags_ = [tag for tag, _ in counts.most_common(CLASSES - 1)]
-        self.allowed_ = np.zeros((2, len(gold.relations.names)), np.bool_)
-        self.allowed_[np.minimum(gold.heads, 1), gold.relations.ids] = True
-        self.allowed_[~self.allowed_.any(1)] = True
-        self.tagger_, tags = stacking.train_tagger(text, gold.tags, weights, model.seed, fitting)
-        nodes = Nodes.of(text, tags, self.common_tags_)
-        pruner, kept = stacking.train_first_pass(
-            nodes, gold.heads, weights, model.seed, fitting,
-            projective=_is_projective(model),
-        )  # fmt: skip
-        self.pruner_ = assembly.compacted(pruner)
-        labels, chosen = np.full(len(kept.gold), OFF, np.int32), np.flatnonzero(kept.gold)
-        labels[chosen[np.argsort(kept.sites[chosen, 1])]] = gold.relations.ids
-        model.encoder, data = model.encoder.learn(kept.arcs(nodes), labels)
-        data.gold, data.weights = labels[None], weights
-        return data
-
-    def _labelled(self, X: Any, y: Any) -> tuple[Packed, Trees]:
-        if not isinstance(X, Packed):
-            X = targets.as_instances(X)
-            if y is None and token_lists.are_token_lists(X):
-                y = trees.trees_of(X, self.label)
-            X = _packed(_words(X))
-        return X, Trees.from_lists(y, X.lengths)
-
-    def _encode(self, model: Model, text: Packed) -> tuple[Tags, Batch]:
-        """The words' tags, and their likely arcs."""
-        tags = stacking.tag(self.tagger_, text)
-        nodes = Nodes.of(text, tags, self.common_tags_)
-        kept = shortlist(self.pruner_, nodes, projective=_is_projective(model))
-        batch = model.encoder.encode(kept.arcs(nodes))
-        batch.allowed = self.allowed_[np.minimum(batch["head"], 1)]
-        return tags, batch
-
-    def _parse(self, text: Packed) -> Trees:
-        tags, batch = self._encode(self.model_, text)
-        return Trees(tags, *_decode(self.model_, batch))
-
-    def _scorer(self, model: Model, text: Packed, gold: Trees) -> Callable[[Model], float]:
-        """LAS as a function of `model`, whose weights may change."""
-        if not text.size:
-            raise ValueError("there is nothing to score: the sentences have no words")
-        batch = self._encode(model, text)[1]
-        return lambda m: float(
-            trees.attached(*_decode(m, batch), gold.heads, gold.relations).mean()
-        )
+        text, gold = self._to_score(X, y)
+        _, batch = self._front_end.encode(self.model_, text)
+        return _las(batch, gold, self.model_)
 
     def _describe(self) -> dict[str, Any]:
         """What `inspect` shows besides the model of labelled trees."""
         return {
             "parser": {
-                "projective": _is_projective(self.model_),
+                "projective": build.is_projective(self.model_),
                 "tags": len(self.tagger_.classes_),
                 "tagger_features": sum(self.tagger_.model_.encoder.widths.values()),
                 "first_pass_features": sum(self.pruner_.encoder.widths.values()),
-                "root_relations": np.array(self.classes_)[self.allowed_[0]].tolist(),
+                "root_relations": np.array(self.classes_)[self.allowed_[FROM_ROOT]].tolist(),
             }
         }
 
@@ -212,40 +179,59 @@ class Parser(Estimator):
         if self.allowed_.dtype != np.bool_ or self.allowed_.shape != (2, len(self.classes_)):
             raise ValueError("its relations do not fit its weights")
 
+    @property
+    def _front_end(self) -> FrontEnd:
+        return FrontEnd(self.tagger_, self.common_tags_, self.pruner_, self.allowed_)
+
+    def _labelled(self, X: Sentences | Packed, y: Any) -> tuple[Packed, Trees]:
+        if not isinstance(X, Packed):
+            sentences = as_instances(X)
+            if y is None and token_lists.are_token_lists(sentences):
+                y = trees.trees_of(sentences, self.label)
+            X = _words(sentences)
+        return X, Trees.from_lists(y, X.lengths)
+
+    def _to_score(self, X: Sentences | Packed, y: Any) -> tuple[Packed, Trees]:
+        text, gold = self._labelled(X, y)
+        if not text.size:
+            raise ValueError("there is nothing to score: the sentences have no words")
+        return text, gold
+
+    def _parse_run(self, sentences: Sentences) -> list[TreeList]:
+        text = pack(sentences)
+        return self.predict_packed(text).to_lists(text.lengths)
+
 
 def too_long(length: int) -> str:
     """Why a sentence is refused."""
-    return f"has {length:,} words, and a parser takes at most {MOST_WORDS:,}: split it"
+    return f"has {length:,} words, and a parser takes at most {defaults.MOST_WORDS:,}: split it"
 
 
-def _is_projective(model: Model) -> bool:
-    return isinstance(model.structure, Tree) and model.structure.projective
-
-
-def _words(X: Sequence[Any]) -> Sequence[Any]:
-    return token_lists.values_of(X, "form") if token_lists.are_token_lists(X) else X
-
-
-def _packed(words: Sequence[Any]) -> Packed:
-    text = pack(words)
-    if text.kind != PLAIN_WORD:
-        raise ValueError(f"a parser reads words, but each token here is {text.kind}")
-    for sentence in np.flatnonzero(text.lengths > MOST_WORDS)[:1]:
-        raise ValueError(f"sentence {sentence} {too_long(text.lengths[sentence])}")
+def _words(sentences: Sequence[Any]) -> Packed:
+    if token_lists.are_token_lists(sentences):
+        sentences = token_lists.values_of(sentences, "form")
+    text = pack(sentences)
+    _check_words(text)
     return text
 
 
-def _pair(dev: Any) -> Sequence[Any]:
-    if isinstance(dev, tuple | list) and token_lists.are_token_lists(dev):
-        return dev, None
-    if not isinstance(dev, tuple | list) or len(dev) != 2:
-        raise ValueError("dev must be a pair (X, y), or a list of TokenLists")
-    return dev
+def _check_words(text: Packed) -> None:
+    if text.kind != PLAIN_WORD:
+        raise ValueError(f"a parser reads words, but each token here is {text.kind}")
+    sentence = first_true(text.lengths > defaults.MOST_WORDS)
+    if sentence is not None:
+        raise ValueError(f"sentence {sentence} {too_long(text.lengths[sentence])}")
 
 
-def _decode(model: Model, batch: Batch) -> tuple[Array, Tags]:
+def _decode(model: Model, batch: Batch) -> tuple[IntArray, Tags]:
     """Each word's head and relation."""
-    labels = model.decode(batch)[0]
+    (labels,) = model.decode(batch)
     chosen = np.flatnonzero(labels != OFF)
-    chosen = chosen[np.lexsort((batch["dependent"][chosen], batch.owners[chosen]))]
-    return batch["head"][chosen], Tags(list(model.labels_["relation"].names), labels[chosen])
+    by_word = chosen[np.argsort(batch["anchor"][chosen])]
+    relations = Tags(list(model.labels_["relation"].names), labels[by_word])
+    return batch["head"][by_word], relations
+
+
+def _las(batch: Batch, gold: Trees, model: Model) -> float:
+    heads, relations = _decode(model, batch)
+    return float(trees.attached(heads, relations, gold.heads, gold.relations).mean())

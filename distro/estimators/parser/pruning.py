@@ -6,105 +6,132 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distrolearn.base.arrays import cuts, offsets_of, ranges
-from distrolearn.base.types import Array
+from distrolearn.base.arrays import cuts, offsets_of
+from distrolearn.base.types import BoolArray, FloatArray, IntArray
 from distrolearn.core.arcs import arcs_of
-from distrolearn.features.arcs.encoder import Arcs
+from distrolearn.core.batch import Batch
+from distrolearn.core.targets import OFF, Target
+from distrolearn.estimators.parser import defaults
 from distrolearn.features.arcs.nodes import Nodes
+from distrolearn.features.arcs.sites import BELIEF, DEPENDENT, SentenceArcs, arcs_within
 from distrolearn.inference.tree.arcs import CandidateArcs
 from distrolearn.inference.tree.chu_liu_edmonds import chu_liu_edmonds
 from distrolearn.inference.tree.eisner import eisner
 from distrolearn.model import Model
 
-REACH = 100  # No arc is longer, except the root's.
-_MOST_HEADS = 8
-_LEAST_PROBABILITY = 0.005
-# The bounds of the measure "belief". Its lowest band is wide, or it would give away the gold arcs
-# that training adds. Saved models depend on them.
-_BELIEFS = (0.03, 0.1, 0.3, 0.5, 0.7, 0.9, 0.97)
+# The bounds between the bands of the measure "belief". The lowest band is wide, or it would give
+# away the gold arcs that training adds. Saved models depend on them.
+_BELIEF_BOUNDS = (0.03, 0.1, 0.3, 0.5, 0.7, 0.9, 0.97)
 _WORDS_AT_ONCE = 1 << 11
 
 
-class Shortlist(NamedTuple):
-    """The `counts` and `sites` of the arcs kept, and the guessed heads (words,).
+class PrunedArcs(NamedTuple):
+    """The arcs that the first pass kept.
 
-    In training, `gold` (arcs,) marks the arcs of the tree to be learned.
+    Attributes:
+        counts, sites: As in `SentenceArcs`.
+        guessed_heads: (words,).
+        is_gold: (arcs,). In training, it marks the arcs of the tree to be learned.
     """
 
-    counts: Array
-    sites: Array
-    guess: Array
-    gold: Array
+    counts: IntArray
+    sites: IntArray
+    guessed_heads: IntArray
+    is_gold: BoolArray
 
     @classmethod
-    def joined(cls, pieces: Iterable["Shortlist"]) -> "Shortlist":
-        """Shortlists end to end."""
-        return cls(*map(np.concatenate, zip(*pieces, strict=True)))
+    def joined(cls, pieces: Iterable["PrunedArcs"]) -> "PrunedArcs":
+        """Those of several runs of sentences, end to end."""
+        fields = zip(*pieces, strict=True)
+        return cls(*map(np.concatenate, fields))
 
-    def arcs(self, nodes: Nodes) -> Arcs:
+    def instances(self, nodes: Nodes) -> SentenceArcs:
         """What the second pass scores."""
-        return Arcs(nodes.guessing(self.guess), self.counts, self.sites)
+        return SentenceArcs(nodes.guessing(self.guessed_heads), self.counts, self.sites)
+
+    def target(self, relations: IntArray) -> Target:
+        """What the second pass learns, given each word's relation (words,)."""
+        gold_arcs = np.flatnonzero(self.is_gold)
+        by_word = gold_arcs[np.argsort(self.sites[gold_arcs, DEPENDENT])]
+        labels = np.full((1, len(self.sites)), OFF, np.int32)
+        labels[0, by_word] = relations
+        return Target(labels)
 
 
-def all_arcs(nodes: Nodes, heads: Array | None = None) -> Arcs:
-    """Every arc within reach. Gold `heads` (words,) stretch the reach of their sentences."""
-    sizes = nodes.lengths + 1
-    reach = np.full(len(sizes), REACH)
-    if heads is not None:
-        spans = np.abs(heads - ranges(np.ones_like(sizes), nodes.lengths)) * (heads > 0)
-        np.maximum.at(reach, np.arange(len(sizes)).repeat(nodes.lengths), spans)
-    rows, roots = ranges(nodes.roots, sizes), nodes.roots.repeat(sizes)
-    last, reach = roots + nodes.lengths.repeat(sizes), reach.repeat(sizes)
-    lows = np.maximum(rows - reach, roots + 1)
-    fans = np.where(rows == roots, last + 1, np.minimum(rows + reach, last)) - lows
-    sites = np.zeros((fans.sum(), 4), np.int32)
-    sites[:, 0] = sites[:, 2] = rows.astype(np.int32).repeat(fans)
-    sites[:, 1] = ranges(lows, fans)
-    sites[:, 1] += (sites[:, 1] >= sites[:, 0]) & (rows > roots).repeat(fans)  # Step over the head.
-    return Arcs(nodes, np.diff(offsets_of(fans)[offsets_of(sizes)]), sites)
+def all_arcs(nodes: Nodes, gold_heads: IntArray | None = None) -> SentenceArcs:
+    """Every arc within reach. Longer ones among `gold_heads` (words,) stretch their sentence's."""
+    reach = np.full(len(nodes.lengths), defaults.REACH)
+    if gold_heads is not None:
+        spans = np.abs(nodes.rows_of(gold_heads) - nodes.words)
+        spans[gold_heads == 0] = 0
+        sentences = np.arange(len(reach)).repeat(nodes.lengths)
+        np.maximum.at(reach, sentences, spans)
+    return arcs_within(nodes, reach)
 
 
-def shortlist(
-    pruner: Model, nodes: Nodes, heads: Array | None = None, *, projective: bool
-) -> Shortlist:
-    """The arcs worth scoring again. They hold a tree, and that of any gold `heads` (words,)."""
-    starts, pieces = offsets_of(nodes.lengths), []
+def prune(
+    pruner: Model, nodes: Nodes, gold_heads: IntArray | None = None, *, projective: bool
+) -> PrunedArcs:
+    """The arcs worth scoring again. They hold a tree, and that of any `gold_heads` (words,)."""
+    starts = offsets_of(nodes.lengths)
+    pieces = []
     for first, stop in pairwise(cuts(nodes.lengths, _WORDS_AT_ONCE)):
-        own = None if heads is None else heads[starts[first] : starts[stop]]
-        pieces.append(_shortlist(pruner, nodes.take(slice(first, stop)), own, projective))
-    return Shortlist.joined(pieces)
+        heads = None if gold_heads is None else gold_heads[starts[first] : starts[stop]]
+        pieces.append(_prune_run(pruner, nodes.take(slice(first, stop)), heads, projective))
+    return PrunedArcs.joined(pieces)
 
 
-def _shortlist(pruner: Model, nodes: Nodes, heads: Array | None, projective: bool) -> Shortlist:
-    candidates = all_arcs(nodes, heads)
-    batch = pruner.encoder.encode(candidates)
-    arcs, search = arcs_of(batch), eisner if projective else chu_liu_edmonds
-    marginals = [
-        pruner.structure.marginals(graph, np.ones(len(graph.batch.lengths)))[1][0][:, 0]
-        for graph in pruner.graphs(batch)
-    ]
-    beliefs = np.concatenate(marginals)
-    kept, gold = _likeliest(arcs, beliefs), np.zeros(len(arcs), np.bool_)
-    guess = search(arcs, beliefs)[0]  # The tree with the most heads right, in expectation.
+def _prune_run(
+    pruner: Model, nodes: Nodes, gold_heads: IntArray | None, projective: bool
+) -> PrunedArcs:
+    unpruned = all_arcs(nodes, gold_heads)
+    batch = pruner.encode(unpruned)
+    arcs = arcs_of(batch)
+    beliefs = _marginals(pruner, batch)
+    kept = _likeliest(arcs, beliefs)
+
+    # The guess is the tree with the most heads right, in expectation.
+    search = eisner if projective else chu_liu_edmonds
+    guess, _ = search(arcs, beliefs)
     kept[guess] = True
-    if heads is not None:
-        chosen = arcs.find(heads)
-        if projective:  # Learn the projective tree that has the gold root and most gold arcs.
-            beliefs_and_gold = beliefs / arcs.lengths.max()
-            beliefs_and_gold[chosen] += np.where(heads == 0, arcs.lengths.max(), 1)
-            chosen = eisner(arcs, beliefs_and_gold)[0]
-        kept[chosen] = gold[chosen] = True
-    sites = candidates.sites[kept]
-    sites[:, 3] = 1 + np.searchsorted(_BELIEFS, beliefs[kept])
+
+    is_gold = np.zeros(len(arcs), np.bool_)
+    if gold_heads is not None:
+        gold = _projectivised(arcs, gold_heads, beliefs) if projective else arcs.find(gold_heads)
+        is_gold[gold] = True
+        kept[gold] = True
+
+    sites = unpruned.sites[kept]
+    sites[:, BELIEF] = 1 + np.searchsorted(_BELIEF_BOUNDS, beliefs[kept])
     counts = np.bincount(batch.owners[kept], minlength=len(nodes.lengths))
-    return Shortlist(counts, sites, arcs.heads[guess], gold[kept])
+    return PrunedArcs(counts, sites, arcs.heads[guess], is_gold[kept])
 
 
-def _likeliest(arcs: CandidateArcs, beliefs: Array) -> Array:
-    """(arcs,) booleans: those that are likely enough, up to a number for each word."""
-    likely = np.flatnonzero(beliefs >= _LEAST_PROBABILITY)
-    likely = likely[np.lexsort((-beliefs[likely], arcs.words[likely]))]
-    words = arcs.words[likely]
+def _marginals(pruner: Model, batch: Batch) -> FloatArray:
+    """(arcs,): the probability that each is in the tree."""
+    pieces = []
+    for graph in pruner.graphs(batch):
+        weights = np.ones(len(graph.batch.lengths))
+        _, (of_only_table,) = pruner.structure.marginals(graph, weights)
+        pieces.append(of_only_table.ravel())
+    return np.concatenate(pieces)
+
+
+def _likeliest(arcs: CandidateArcs, beliefs: FloatArray) -> BoolArray:
+    """(arcs,): those that are likely enough, up to a number for each word."""
+    likely = np.flatnonzero(beliefs >= defaults.LEAST_PROBABILITY)
+    by_word_then_belief = likely[np.lexsort((-beliefs[likely], arcs.words[likely]))]
+    words = arcs.words[by_word_then_belief]
+    ranks = np.arange(len(words)) - words.searchsorted(words)
     kept = np.zeros(len(arcs), np.bool_)
-    kept[likely] = np.arange(len(words)) - words.searchsorted(words) < _MOST_HEADS
+    kept[by_word_then_belief] = ranks < defaults.MOST_HEADS
     return kept
+
+
+def _projectivised(arcs: CandidateArcs, gold_heads: IntArray, beliefs: FloatArray) -> IntArray:
+    """(words,): the arcs of the projective tree that has the gold root and most gold arcs."""
+    longest = arcs.lengths.max()
+    scores = beliefs / longest  # A tree's beliefs then sum to at most 1, so they only break ties.
+    scores[arcs.find(gold_heads)] += np.where(gold_heads == 0, longest, 1)
+    chosen, _ = eisner(arcs, scores)
+    return chosen

@@ -18,6 +18,7 @@ from distrolearn.core.user_lists import as_instances
 from distrolearn.datasets import token_lists
 from distrolearn.datasets.column_specs import split_specs
 from distrolearn.estimators.calibration import Calibration
+from distrolearn.estimators.dev_sets import reading_dev
 from distrolearn.estimators.epochs import Epochs
 from distrolearn.estimators.fitting import Fitting
 from distrolearn.estimators.tagger import build, defaults
@@ -265,13 +266,11 @@ class Tagger(CRFsuiteNames):
         return fitting.train_calibrated(model, data, start=start)
 
     def _dev(self, dev: Any, model: Model) -> tuple[Batch, Tags]:
-        try:
-            text, tags = self._labelled(*_as_pair(dev))
+        with reading_dev(dev) as (X, y):
+            text, tags = self._labelled(X, y)
             if not (tags.ids >= 0).any():
                 raise ValueError("no token has a tag")
             return model.encode(text), tags
-        except ValueError as error:
-            raise ValueError(f"dev: {error}") from None
 
     @property
     def _column(self) -> str:
@@ -311,16 +310,6 @@ class Tagger(CRFsuiteNames):
         except ValueError:
             self._tag(tokens)  # So that the message counts sentences from the very first.
             raise
-
-
-def _as_pair(dev: Any) -> tuple[Any, Any]:
-    """`dev` as (X, y). TokenLists hold their own y."""
-    if isinstance(dev, tuple | list) and len(dev) == 2 and not token_lists.are_token_lists(dev):
-        return dev[0], dev[1]
-    sentences = as_instances(dev, "it")
-    if not token_lists.are_token_lists(sentences):
-        raise ValueError("it must be a pair (X, y), or a list of TokenLists")
-    return sentences, None
 
 
 def _score(tagset: Tagset, batch: Batch, gold: Tags, model: Model) -> float:

@@ -1,39 +1,22 @@
-"""Features of arcs and sibling pairs, hashed a batch at a time and never all held at once.
-
-A template is a list of terms, such as "h.tag d.-1.word way". A term is an attribute of the head
-(h), the dependent (d) or the inner sibling (s), or of a node that one links to; or a measure.
-"""
+"""Features of arcs and sibling pairs, hashed a batch at a time and never all held at once."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from distrolearn.base.compiling import inlined, kernel
-from distrolearn.base.types import Array
+from distrolearn.base.compiling import kernel
+from distrolearn.base.types import FloatArray, IntArray, Keys
 from distrolearn.core.features import NO_BUNDLES, Features, Scatter, SparseFeatures
-from distrolearn.features.arcs.nodes import AGREEING, ATTRIBUTES, CLASSES, LINKS, PARENT, Nodes
-from distrolearn.features.hashing import KeyTable, mix
+from distrolearn.features.arcs.keys import NO_KEY, Plan, hash_sites, make_plan
+from distrolearn.features.arcs.nodes import Nodes
+from distrolearn.features.arcs.sites import DEPENDENT, SIBLING
+from distrolearn.features.hashing import GrowingTable, KeyTable
 
-# Each measures the way to the dependent from the head, or in a pair from the inner sibling. A
-# template with a measure of 0 gives no feature.
-MEASURES = (
-    "way",  # Left or right.
-    "span",  # The way and the distance.
-    "rivals",  # How many words between have the class of the one end,
-    "peers",  # and of the other.
-    "agreement",  # For each agreeing feature: the same, different or missing.
-    "guess",  # How the guessed tree relates the two.
-    "belief",  # The arc's probability under the first pass.
-    *(f"between{index}" for index in range(CLASSES)),  # How many words between have this class.
-)
-_BETWEEN = MEASURES.index("between0")
-_ROLES = ("h", "d", "s")
-_DISTANCES = np.searchsorted([1, 2, 3, 4, 5, 7, 10, 15, 25], np.arange(27))
-_MOST_TERMS = 6
-_BLOCK = 64
+_MOST_FOLDED_ROWS = 1 << 30
+_SITES_AT_ONCE = 1 << 15  # Bounds the memory that keys take while they are counted.
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +24,7 @@ class Templates:
     """The templates of one feature matrix, and the way in which their keys become rows.
 
     Attributes:
+        texts: Such as "h.tag d.-1.word way". The module `keys` says what they may hold.
         rows: A table of the keys that have a row, or a power of two into which all keys are
             folded. Folding suits single weights, where a key would take more room than a weight.
     """
@@ -49,148 +33,98 @@ class Templates:
     rows: KeyTable | int
 
     def __post_init__(self) -> None:
-        rows = self.rows
-        if not isinstance(rows, KeyTable) and not (0 < rows <= 1 << 30 and rows & (rows - 1) == 0):
-            raise ValueError(f"features cannot be folded into {rows} rows")
-        _ = self._plan
+        if not isinstance(self.rows, KeyTable):
+            is_power_of_two = self.rows > 0 and self.rows & (self.rows - 1) == 0
+            if not is_power_of_two or self.rows > _MOST_FOLDED_ROWS:
+                raise ValueError(f"features cannot be folded into {self.rows} rows")
+        _ = self._plan  # A malformed template is refused at once.
 
     def __len__(self) -> int:
         return len(self.rows) if isinstance(self.rows, KeyTable) else self.rows
 
-    def keys(self, nodes: Nodes, sites: Array) -> Array:
-        """(sites, templates) uint64, with all bits set where there is no feature."""
+    def keys(self, nodes: Nodes, sites: IntArray) -> Keys:
+        """(sites, templates), with NO_KEY where there is no feature."""
         keys = np.empty((len(sites), len(self.texts)), np.uint64)
-        return self._fill(nodes, sites, keys, 2**64 - 1)
-
-    def find(self, nodes: Nodes, sites: Array) -> Array:
-        """(sites, templates) int32 rows, or -1."""
-        shape = len(sites), len(self.texts)
-        if isinstance(self.rows, KeyTable):
-            return self.rows.find(self.keys(nodes, sites).ravel()).reshape(shape)
-        return self._fill(nodes, sites, np.empty(shape, np.int32), self.rows - 1)
-
-    def _fill(self, nodes: Nodes, sites: Array, keys: Array, mask: int) -> Array:
-        tables = nodes.attributes, nodes.links, nodes.classes, nodes.counts, nodes.agreeing
-        _hash(tables, sites, *self._plan, np.uint64(mask), keys)
+        all_bits = NO_KEY
+        hash_sites(nodes.tables, sites, self._plan, all_bits, keys)
         return keys
 
-    @cached_property
-    def _plan(self) -> tuple[Array, Array]:
-        """Terms (terms, 3) of role, link and attribute; templates (templates, _MOST_TERMS).
+    def find(self, nodes: Nodes, sites: IntArray) -> IntArray:
+        """(sites, templates) int32 rows, or -1."""
+        shape = (len(sites), len(self.texts))
+        if isinstance(self.rows, KeyTable):
+            return self.rows.find(self.keys(nodes, sites).ravel()).reshape(shape)
+        rows = np.empty(shape, np.int32)
+        hash_sites(nodes.tables, sites, self._plan, np.uint64(self.rows - 1), rows)
+        return rows
 
-        A template lists measures by their index, terms by theirs after those, and then -1.
+    def learn(self, nodes: Nodes, sites: IntArray, least_count: int, *, extend: bool) -> Self:
+        """These templates with a row for each key that so many sites have.
+
+        Folded templates have nothing to learn.
         """
-        places = {name: place for place, name in enumerate(MEASURES)}
-        templates = np.full((len(self.texts), _MOST_TERMS), -1, np.int64)
-        terms = []
-        for row, text in zip(templates, self.texts, strict=True):
-            try:
-                for column, term in enumerate(text.split()):
-                    if term not in places:
-                        role, *link, attribute = term.split(".")
-                        path = LINKS.index(".".join(link) or "self")
-                        terms.append((_ROLES.index(role), path, ATTRIBUTES.index(attribute)))
-                    row[column] = places.setdefault(term, len(places))
-            except (ValueError, IndexError):
-                raise ValueError(f"the feature template {text!r} is malformed") from None
-        return np.array(terms, np.int64).reshape(-1, 3), templates
+        if not isinstance(self.rows, KeyTable):
+            return self
+        known = self.rows if extend else KeyTable()
+        table = GrowingTable(known)
+        numbers: list[IntArray] = [np.empty(0, np.int32)]
+        for start in range(0, len(sites), _SITES_AT_ONCE):
+            keys = self.keys(nodes, sites[start : start + _SITES_AT_ONCE])
+            numbers.append(table.add(keys[keys != NO_KEY]))
+        kept = np.bincount(np.concatenate(numbers), minlength=len(table)) >= least_count
+        kept[: len(known)] = True
+        return replace(self, rows=table.table(kept))
+
+    @cached_property
+    def _plan(self) -> Plan:
+        return make_plan(self.texts)
 
 
 @dataclass(slots=True)
 class ArcFeatures(Features):
-    """The features of `sites` (sites, 4) int32: the rows of h, d and s in `nodes`, and a belief.
-
-    A lone arc has its head in place of s.
-    """
+    """The features that some templates give at `sites` (sites, SITE_COLUMNS)."""
 
     templates: Templates
     nodes: Nodes
-    sites: Array
+    sites: IntArray
 
-    def take(self, positions: Array | slice) -> "ArcFeatures":
+    def take(self, positions: IntArray | slice) -> "ArcFeatures":
         if isinstance(positions, slice):
             return replace(self, sites=self.sites[positions])
         return replace(self, sites=self.sites.take(positions, 0))
 
-    def at(self, positions: Array, anchors: Array) -> "ArcFeatures":
+    def at(self, positions: IntArray, anchors: IntArray) -> "ArcFeatures":
+        """A pair of arcs is read at the outer one, with the inner one's dependent as sibling."""
         sites = self.sites.take(anchors, 0)
         if positions.shape[1] == 2:
-            sites[:, 2] = self.sites[positions[:, 0], 1]
+            inner_arcs = positions[:, 0]
+            sites[:, SIBLING] = self.sites[inner_arcs, DEPENDENT]
         return replace(self, sites=sites)
 
-    def gather(self, weights: Array, dropout: float = 0, seed: int = 0) -> tuple[Array, Scatter]:
+    def gather(
+        self, weights: FloatArray, dropout: float = 0, seed: int = 0
+    ) -> tuple[FloatArray, Scatter]:
         rows = self.templates.find(self.nodes, self.sites)
-        members = np.empty((len(rows), 0), np.int32)
-        return SparseFeatures(NO_BUNDLES, members, rows).gather(weights, dropout, seed)
+        no_members = np.empty((len(rows), 0), np.int32)
+        return SparseFeatures(NO_BUNDLES, no_members, rows).gather(weights, dropout, seed)
 
-    def project(self, weights: Array, memo: dict[str, Any]) -> Array:
+    def project(self, weights: FloatArray, memo: dict[str, Any]) -> FloatArray:
         if weights.shape[1] > 1 or not len(weights):
-            return self.gather(weights)[0]
-        return _sum_singles(self.templates.find(self.nodes, self.sites), weights.ravel())
+            core, _ = self.gather(weights)
+            return core
+        return _sum_single_weights(self.templates.find(self.nodes, self.sites), weights.ravel())
 
 
 @kernel
-def _sum_singles(rows: Array, weights: Array) -> Array:
+def _sum_single_weights(rows: IntArray, weights: FloatArray) -> FloatArray:
     """(sites, 1). With one weight a feature, this takes half the time of adding vectors."""
-    core, real = np.empty((len(rows), 1), weights.dtype), weights.dtype.type
+    real = weights.dtype.type
+    core = np.empty((len(rows), 1), weights.dtype)
     for site in range(len(rows)):
         total = real(0)
-        for column in range(rows.shape[1]):
-            row = rows[site, column]
+        for template in range(rows.shape[1]):
+            # With no branch, the cache misses overlap. A missing feature reads row 0, times 0.
+            row = rows[site, template]
             total += weights[np.uint32(max(row, 0))] * real(row >= 0)
         core[site, 0] = total
     return core
-
-
-@inlined
-def _measure(tables: Any, start: int, end: int, belief: int, values: Array, column: int) -> None:
-    """Write the MEASURES from node `start` to node `end` down one column of `values`."""
-    _, links, classes, counts, agreeing = tables
-    low, high = min(start, end), max(start, end)
-    for own in range(CLASSES):
-        values[_BETWEEN + own, column] = min((counts[high - 1, own] - counts[low, own]) & 255, 2)
-    agreement = 1
-    for feature in range(len(AGREEING)):
-        one, other = agreeing[start, feature], agreeing[end, feature]
-        agreement = 3 * agreement + (one != 0) * (other != 0) * (1 + (one == other))
-    parent, rival = links[start, PARENT], links[end, PARENT]
-    guess = (rival == start) + 2 * (parent == end) + 4 * (parent == rival)
-    guess += 8 * (links[rival, PARENT] == start) + 16 * (links[parent, PARENT] == rival)
-    values[0, column] = 1 + (end > start)
-    values[1, column] = 1 + (end > start) + 2 * _DISTANCES[min(high - low, len(_DISTANCES) - 1)]
-    values[2, column] = values[_BETWEEN + classes[start], column] + np.uint64(1)
-    values[3, column] = values[_BETWEEN + classes[end], column] + np.uint64(1)
-    values[4, column], values[5, column], values[6, column] = agreement, guess + 1, belief
-
-
-@kernel
-def _hash(
-    tables: Any, sites: Array, terms: Array, templates: Array, mask: Any, keys: Array
-) -> None:
-    """Fill `keys` (sites, templates), a block of sites at a time so that mixing vectorises."""
-    attributes, links = tables[:2]
-    values = np.zeros((len(MEASURES) + len(terms), _BLOCK), np.uint64)
-    joined, absent = np.empty(_BLOCK, np.uint64), np.empty(_BLOCK, np.uint64)
-    for first in range(0, len(sites), _BLOCK):
-        count = min(_BLOCK, len(sites) - first)
-        for index in range(count):
-            site = first + index
-            _measure(tables, sites[site, 2], sites[site, 1], sites[site, 3], values, index)
-            for term in range(len(terms)):
-                node = links[
-                    np.uint32(sites[site, np.uint32(terms[term, 0])]), np.uint32(terms[term, 1])
-                ]
-                values[len(MEASURES) + term, index] = attributes[
-                    np.uint32(node), np.uint32(terms[term, 2])
-                ]
-        for template in range(len(templates)):
-            for index in range(count):
-                joined[index], absent[index] = np.uint64(template + 1) << np.uint64(32), 0
-            for member in range(_MOST_TERMS):
-                term = templates[template, member]
-                for index in range(count if term >= 0 else 0):
-                    value = values[np.uint32(term), index]
-                    joined[index] = mix(joined[index], value)
-                    absent[index] |= np.uint64(0) - np.uint64(value == 0)
-            for index in range(count):
-                keys[np.uint64(first + index), template] = (joined[index] & mask) | absent[index]

@@ -3,102 +3,154 @@
 Saved models name attributes and links, so one may be added but never changed.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from distrolearn.base.arrays import offsets_of, ranges
-from distrolearn.base.compiling import kernel
-from distrolearn.base.types import Array
+from distrolearn.base.compiling import kernel, phase
+from distrolearn.base.types import ByteArray, IntArray, Keys, Token
 from distrolearn.features.hashing import hash_strings
 from distrolearn.features.packing import Packed, pack_strings
 from distrolearn.features.tags import Tags
 from distrolearn.features.traits import Trait, spelling_keys
 
-_TRAITS = {
+_SPELLINGS = {
     "word": (Trait.LOWER, 0),
     "stem": (Trait.PREFIX, 5),
     "suffix": (Trait.SUFFIX, 3),
     "shape": (Trait.SHAPE, 1),
 }
 # For `NOUN|Case=Ine|Number=Sing`, "tag" is NOUN and "full" all of it. "kind" is the tag with those
-# of its features that say most about syntax. "children" is the set of a node's children's tags.
-ATTRIBUTES = (*_TRAITS, "tag", "kind", "full", "children")
-_SYNTACTIC = ("Case", "Poss", "PronType", "VerbForm", "Voice")
+# of its features that say most about syntax.
+_VIEWS_OF_A_TAG = ("tag", "kind", "full")
+_SYNTACTIC_FEATURES = ("Case", "Poss", "PronType", "VerbForm", "Voice")
 AGREEING = ("Number", "Gender", "Person", "Case")
 
-# From "parent" on, links follow a guessed tree: the outermost two children on the left, the
-# outermost on the right, and the nodes just outside the subtree.
-LINKS = ("self", "-2", "-1", "+1", "+2", "parent", "first", "second", "last", "before", "after")
-PARENT, _FIRST, _SECOND, _LAST, _BEFORE, _AFTER = range(LINKS.index("parent"), len(LINKS))
-_PREVIOUS, _NEXT = LINKS.index("-1"), LINKS.index("+1")
+# "children" is the set of the classes of a node's children, on each side.
+ATTRIBUTES = (*_SPELLINGS, *_VIEWS_OF_A_TAG, "children")
+_CHILDREN = ATTRIBUTES.index("children")
+
+# A template gives no feature where a term is 0, so no attribute is.
+_NOTHING = 1
+_ROOT = 2
+_NEVER_ZERO = np.uint64(1 << 31)
+# "children" has a bit for each class and side, above those of _NOTHING and _ROOT.
+_LOWEST_CHILD_BIT = 4
+_CHILD_BITS_A_SIDE = 15
+
+_NEIGHBOURS = {"self": 0, "-2": -2, "-1": -1, "+1": 1, "+2": 2}
+# The further links follow a guessed tree.
+LINKS = (*_NEIGHBOURS, "parent", "first", "second", "last", "before", "after")
+_SELF = LINKS.index("self")
+_PREVIOUS = LINKS.index("-1")
+_NEXT = LINKS.index("+1")
+PARENT = LINKS.index("parent")
+_FIRST = LINKS.index("first")  # The outermost child on the left.
+_SECOND = LINKS.index("second")  # The next one inwards.
+_LAST = LINKS.index("last")  # The outermost child on the right.
+_BEFORE = LINKS.index("before")  # The node just left of the subtree.
+_AFTER = LINKS.index("after")  # The node just right of it.
 
 CLASSES = 16  # Each of the commonest tags has a class, and all others share the last.
-_NOTHING, _ROOT = 1, 2
+_OTHER_CLASS = CLASSES - 1
+
+
+class NodeTables(NamedTuple):
+    """What kernels read of each node. The last row stands for no node.
+
+    Attributes:
+        attributes: (nodes, ATTRIBUTES) uint32 keys.
+        links: (nodes, LINKS) int32 rows.
+        classes: (nodes,).
+        class_counts: (nodes, CLASSES), the running count of each class, which may wrap around.
+        agreeing: (nodes, AGREEING), a number for each feature's value, or 0 for none.
+    """
+
+    attributes: IntArray
+    links: IntArray
+    classes: ByteArray
+    class_counts: ByteArray
+    agreeing: ByteArray
 
 
 @dataclass(frozen=True, eq=False)
 class Nodes:
-    """Each sentence's root and then its words. A last node stands for nothing.
+    """Some sentences of a text, whose tables have rows for each one's root and then its words.
 
     Attributes:
+        sentences: (sentences,), the index of each in the text.
         lengths: (sentences,) counts words.
-        roots: (sentences,) the row of each root.
-        attributes: (nodes, ATTRIBUTES) uint32 keys.
-        links: (nodes, LINKS) int32 rows.
-        classes: (nodes,) uint8.
-        counts: (nodes, CLASSES) uint8, the running count of each class, which may wrap around.
-        agreeing: (nodes, AGREEING) uint8, a number for each feature's value, or 0 for none.
+        roots: (sentences,), the row of each root.
     """
 
-    lengths: Array
-    roots: Array
-    attributes: Array
-    links: Array
-    classes: Array
-    counts: Array
-    agreeing: Array
+    text: Packed
+    tables: NodeTables
+    sentences: IntArray
+    lengths: IntArray
+    roots: IntArray
 
     @classmethod
     def of(cls, text: Packed, tags: Tags, common: Sequence[str]) -> Self:
         """From words and their tags. `common` lists the coarse tags that have a class."""
-        lengths, size = text.lengths, text.size + len(text.lengths) + 1
+        lengths = text.lengths
         roots = offsets_of(lengths + 1)[:-1]
         words = ranges(roots + 1, lengths)
+        size = len(roots) + len(words) + 1
         used, ids = np.unique(tags.ids, return_inverse=True)
-        keys, own_classes, own_agreeing = _read_tags([tags.names[i] for i in used], common)
+        names = [tags.names[tag] for tag in used]
 
         attributes = np.full((size, len(ATTRIBUTES)), _NOTHING, np.uint32)
         attributes[roots] = _ROOT
-        spellings = spelling_keys(text.columns[0], _TRAITS.values())
-        # One bit is always set, since a template gives no feature where a term is 0.
-        attributes[words, :-1] = np.hstack([spellings, keys[ids]]) | np.uint64(1 << 31)
-        classes = np.full(size, CLASSES - 1, np.uint8)
-        agreeing = np.zeros((size, len(AGREEING)), np.uint8)
-        classes[words], agreeing[words] = own_classes[ids], own_agreeing[ids]
-        counts = np.eye(CLASSES, dtype=np.uint8)[classes].cumsum(0, dtype=np.uint8)
+        spellings = spelling_keys(text.columns[0], _SPELLINGS.values())
+        attributes[words, :_CHILDREN] = np.hstack([spellings, _tag_keys(names)[ids]]) | _NEVER_ZERO
 
-        links = np.full((size, len(LINKS)), size - 1, np.int32)
-        places, ends = words - roots.repeat(lengths), lengths.repeat(lengths)
-        for link, step in enumerate((0, -2, -1, 1, 2)):
-            inside = words[(places + step >= 0) & (places + step <= ends)]
-            links[inside, link] = inside + step
-        links[roots, 0] = roots
-        return cls(lengths, roots, attributes, links, classes, counts, agreeing)
+        classes = np.full(size, _OTHER_CLASS, np.uint8)
+        classes[words] = _tag_classes(names, common)[ids]
+        class_counts = np.eye(CLASSES, dtype=np.uint8)[classes].cumsum(0, dtype=np.uint8)
+
+        agreeing = np.zeros((size, len(AGREEING)), np.uint8)
+        agreeing[words] = _agreeing_values(names)[ids]
+
+        links = _neighbour_links(roots, words, lengths, size)
+        tables = NodeTables(attributes, links, classes, class_counts, agreeing)
+        return cls(text, tables, np.arange(len(lengths)), lengths, roots)
+
+    @property
+    def words(self) -> IntArray:
+        """(words,): the row of each."""
+        return ranges(self.roots + 1, self.lengths)
+
+    def rows_of(self, heads: IntArray) -> IntArray:
+        """(words,): the rows of heads that count from the root of each word's sentence."""
+        rows: IntArray = heads + self.roots.repeat(self.lengths)
+        return rows
+
+    def tokens(self) -> Sequence[Token]:
+        """The tokens of these sentences, end to end."""
+        return self.text.take(self.sentences).tokens()
 
     def take(self, sentences: slice) -> Self:
         """Some of the sentences. They share these tables, so rows keep their numbers."""
-        return replace(self, lengths=self.lengths[sentences], roots=self.roots[sentences])
+        return replace(
+            self,
+            sentences=self.sentences[sentences],
+            lengths=self.lengths[sentences],
+            roots=self.roots[sentences],
+        )
 
-    def guessing(self, heads: Array) -> Self:
+    def guessing(self, heads: IntArray) -> Self:
         """These nodes with the links of trees, whose `heads` are (words,)."""
-        attributes, links = self.attributes.copy(), self.links.copy()
-        words = ranges(self.roots + 1, self.lengths)
-        links[words, PARENT] = heads + self.roots.repeat(self.lengths)
-        _follow(words, self.classes, links, attributes)
-        return replace(self, attributes=attributes, links=links)
+        tables = self.tables._replace(
+            attributes=self.tables.attributes.copy(), links=self.tables.links.copy()
+        )
+        words = self.words
+        tables.links[words, PARENT] = self.rows_of(heads)
+        _follow_parents(tables, words)
+        return replace(self, tables=tables)
 
 
 def coarse(tag: str) -> str:
@@ -106,40 +158,93 @@ def coarse(tag: str) -> str:
     return tag.partition("|")[0]
 
 
-def _read_tags(names: Sequence[str], common: Sequence[str]) -> tuple[Array, Array, Array]:
-    """Each tag's keys (tags, 3), class (tags,) and agreeing features (tags, AGREEING)."""
-    texts, values = [], []
+def commonest_tags(tags: Tags) -> list[str]:
+    """The coarse tags that get a class of their own, commonest first."""
+    names = [coarse(name) for name in tags.names]
+    counts = Counter(names[tag] for tag in tags.ids.tolist())
+    return [name for name, _ in counts.most_common(CLASSES - 1)]
+
+
+def _features(tag: str, wanted: Sequence[str]) -> list[str]:
+    """For each wanted feature, such as "Case", the tag's "Case=Ine" or else ""."""
+    _, *items = tag.split("|")
+    by_feature = {item.partition("=")[0]: item for item in items}
+    return [by_feature.get(feature, "") for feature in wanted]
+
+
+def _tag_keys(names: Sequence[str]) -> Keys:
+    """(tags, _VIEWS_OF_A_TAG)."""
+    views = []
     for name in names:
-        tag, *rest = name.split("|")
-        features = {item.partition("=")[0]: item for item in rest}
-        texts += [tag, "|".join([tag, *(features.get(key, "") for key in _SYNTACTIC)]), name]
-        values += [features.get(key, "") for key in AGREEING]
-    keys = hash_strings(pack_strings(texts), len(texts))[0].reshape(-1, 3)
+        kind = "|".join([coarse(name), *_features(name, _SYNTACTIC_FEATURES)])
+        views += [coarse(name), kind, name]
+    keys, _ = hash_strings(pack_strings(views), len(views))
+    return keys.reshape(len(names), len(_VIEWS_OF_A_TAG))
+
+
+def _tag_classes(names: Sequence[str], common: Sequence[str]) -> ByteArray:
+    """(tags,)."""
+    classes = {tag: index for index, tag in enumerate(common)}
+    return np.array([classes.get(coarse(name), _OTHER_CLASS) for name in names], np.uint8)
+
+
+def _agreeing_values(names: Sequence[str]) -> ByteArray:
+    """(tags, AGREEING): equal numbers for equal values, and 0 for none."""
+    values = [value for name in names for value in _features(name, AGREEING)]
     numbers = {value: number for number, value in enumerate(sorted({"", *values}))}
-    agreeing = np.array([numbers[value] for value in values]).astype(np.uint8)
-    places = {tag: place for place, tag in enumerate(common)}
-    classes = np.array([places.get(coarse(name), CLASSES - 1) for name in names], np.uint8)
-    return keys, classes, agreeing.reshape(-1, len(AGREEING))
+    numbered = np.array([numbers[value] for value in values]).astype(np.uint8)
+    return numbered.reshape(len(names), len(AGREEING))
+
+
+def _neighbour_links(roots: IntArray, words: IntArray, lengths: IntArray, size: int) -> IntArray:
+    """(nodes, LINKS), in which only the links within the sentence's order lead anywhere."""
+    no_node = size - 1
+    links = np.full((size, len(LINKS)), no_node, np.int32)
+    links[roots, _SELF] = roots
+    own_roots = roots.repeat(lengths)
+    last_words = own_roots + lengths.repeat(lengths)
+    for link, step in enumerate(_NEIGHBOURS.values()):
+        neighbours = words + step
+        inside = (own_roots <= neighbours) & (neighbours <= last_words)
+        links[words[inside], link] = neighbours[inside]
+    return links
+
+
+@phase
+def _adopt(tables: NodeTables, word: int) -> None:
+    """Note a word among its parent's children. Words must come from left to right."""
+    links = tables.links
+    no_node = len(links) - 1
+    parent = links[word, PARENT]
+    is_right = word > parent
+    bit = min(tables.classes[word], _CHILD_BITS_A_SIDE - 1) + _CHILD_BITS_A_SIDE * is_right
+    tables.attributes[parent, _CHILDREN] |= _LOWEST_CHILD_BIT << bit
+    if is_right:
+        links[parent, _LAST] = word
+    elif links[parent, _FIRST] == no_node:
+        links[parent, _FIRST] = word
+    elif links[parent, _SECOND] == no_node:
+        links[parent, _SECOND] = word
 
 
 @kernel
-def _follow(words: Array, classes: Array, links: Array, attributes: Array) -> None:
+def _follow_parents(tables: NodeTables, words: IntArray) -> None:
     """Fill the links after PARENT, and the attribute "children"."""
-    nothing = len(links) - 1
-    lefts, rights = np.arange(len(links)), np.arange(len(links))
+    links = tables.links
+    no_node = len(links) - 1
     for word in words:
-        parent = links[word, PARENT]
-        # A bit for each class and side. The two lowest bits stand for nothing and for the root.
-        attributes[parent, -1] |= 4 << (min(classes[word], 14) + 15 * (word > parent))
-        if word > parent:
-            links[parent, _LAST] = word
-        elif links[parent, _FIRST] == nothing:
-            links[parent, _FIRST] = word
-        elif links[parent, _SECOND] == nothing:
-            links[parent, _SECOND] = word
-        while parent != nothing:
-            lefts[parent], rights[parent] = min(lefts[parent], word), max(rights[parent], word)
-            parent = links[parent, PARENT]
+        _adopt(tables, word)
+
+    # Find the ends of each subtree.
+    leftmost = np.arange(len(links))
+    rightmost = np.arange(len(links))
     for word in words:
-        links[word, _BEFORE] = links[lefts[word], _PREVIOUS]
-        links[word, _AFTER] = links[rights[word], _NEXT]
+        ancestor = links[word, PARENT]
+        while ancestor != no_node:
+            leftmost[ancestor] = min(leftmost[ancestor], word)
+            rightmost[ancestor] = max(rightmost[ancestor], word)
+            ancestor = links[ancestor, PARENT]
+
+    for word in words:
+        links[word, _BEFORE] = links[leftmost[word], _PREVIOUS]
+        links[word, _AFTER] = links[rightmost[word], _NEXT]

@@ -17,6 +17,7 @@ from distrolearn.core.features import Bundles, one_bundle_each
 from distrolearn.features.documents.terms import KIND, Terms, find_terms, name_terms
 from distrolearn.features.hashing import GrowingTable, KeyTable, first_uses, new_numbers
 from distrolearn.features.packing import select_packed
+from distrolearn.features.rows import Rows, values_of
 
 CHARACTERS_AT_ONCE = 1 << 18  # This bounds the memory that the occurrences of terms take.
 
@@ -68,7 +69,9 @@ class TextEncoder(Encoder):
         """The term of each feature."""
         return list(split_packed(self.names))
 
-    def learn(self, X: list[str], gold: IntArray, *, extend: bool = False) -> tuple[Self, Batch]:
+    def learn(
+        self, X: Rows | list[str], gold: IntArray, *, extend: bool = False
+    ) -> tuple[Self, Batch]:
         if extend:
             raise ValueError("new texts would change the weight of every term: fit again")
 
@@ -98,7 +101,7 @@ class TextEncoder(Encoder):
         new = replace(self, table=table.table(kept), importance=rounded, names=names)
         return new, new._batch(counts._replace(rows=new_numbers(kept)[counts.rows]))
 
-    def encode(self, X: list[str]) -> Batch:
+    def encode(self, X: Rows | list[str]) -> Batch:
         table = self.table
         runs = [
             _count(table.find(terms.keys), terms.bounds, len(table)) for terms in _terms_by_run(X)
@@ -120,8 +123,9 @@ class TextEncoder(Encoder):
         return Batch(np.ones(len(counts.lengths), np.int64), {"sparse": one_bundle_each(texts)})
 
 
-def _terms_by_run(texts: object) -> Iterator[Terms]:
+def _terms_by_run(X: Rows | list[str]) -> Iterator[Terms]:
     """The terms of a few texts at a time."""
+    texts = values_of(X)
     if not isinstance(texts, list):
         raise ValueError("this classifier was trained on texts, but X is a matrix")
     padded_lengths = lengths_of(texts) + 2  # Each text gets a space at both ends.

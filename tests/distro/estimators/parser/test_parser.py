@@ -5,12 +5,10 @@ import conllu
 import numpy as np
 import pytest
 
-from distrolearn import Fitting, Parser, load
+from distrolearn import Parser, load
 from distrolearn.base.errors import Interrupted, ModelFileError
 from distrolearn.datasets import read_parsed
-from distrolearn.estimators.parser import jackknifing as stacking
-from distrolearn.features.packing import pack
-from distrolearn.features.tags import Tags
+from distrolearn.estimators.parser import defaults
 from distrolearn.inference.tree.arcs import is_projective, is_tree
 from distrolearn.learning.callbacks import Monitor
 
@@ -82,17 +80,20 @@ def test_one_sentence_among_empty_ones_is_enough():
     assert len(Parser().fit([["go"]], [[("VERB", 0, "root")]]).predict([["a", "b"]])[0]) == 2
 
 
-def test_gold_arcs_beyond_the_reach_can_be_learned(monkeypatch, treebank):
-    monkeypatch.setattr("distrolearn.estimators.parser.pruning.REACH", 2)
-    assert Parser(epochs=1).fit(*treebank(4)).model_.history_[0]["loss"] > 0
-
-
-def test_training_tags_come_from_a_tagger_that_never_saw_them():
-    text = pack([[word] for word in "aabbccdd"])
-    tags = Tags(list("ABCD"), np.arange(4, dtype=np.int32).repeat(2))
-    tagger, crossed = stacking.train_tagger(text, tags, None, 0, Fitting())
-    assert tagger.predict([["a"], ["d"]]) == [["A"], ["D"]]
-    assert all(crossed.names[i] != gold for i, gold in zip(crossed.ids, "AABBCCDD", strict=True))
+def test_gold_arcs_beyond_the_reach_are_learned(monkeypatch, treebank):
+    words, trees = treebank(24)
+    with monkeypatch.context() as patch:
+        patch.setattr(defaults, "REACH", 2)
+        trained = Parser().fit(words, trees)
+    found = [row for tree in trained.predict(words) for row in tree]
+    gold = [(at, row) for tree in trees for at, row in enumerate(tree, 1)]
+    long_arcs_right = [
+        own == row
+        for own, (at, row) in zip(found, gold, strict=True)
+        if row[1] and abs(row[1] - at) > 2
+    ]
+    assert len(long_arcs_right) > 20
+    assert np.mean(long_arcs_right) > 0.9
 
 
 def test_sample_weights_settle_a_conflict():
@@ -194,6 +195,15 @@ def test_bad_data_is_refused(words, trees, phrase):
 def test_bad_settings_are_refused_before_training(settings):
     with pytest.raises(ValueError, match=next(iter(settings))):
         Parser(**settings).fit(*OWL, monitor=Stopping(0))
+
+
+@pytest.mark.parametrize(
+    ("dev", "phrase"),
+    [("dev.conllu", "must be a list"), (OWL[0], "a pair"), (([[]], [[]]), "nothing to score")],
+)
+def test_a_bad_dev_set_is_refused_before_training(dev, phrase):
+    with pytest.raises(ValueError, match=f"dev: .*{phrase}"):
+        Parser().fit(*OWL, dev=dev, monitor=Stopping(0))
 
 
 def test_an_untrained_parser_says_so():

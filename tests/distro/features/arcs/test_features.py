@@ -1,17 +1,14 @@
 import numpy as np
 import pytest
 
-from distrolearn.core.batch import Batch
+from distrolearn import Tree
 from distrolearn.estimators.parser import templates
-from distrolearn.estimators.parser.pruning import all_arcs
-from distrolearn.features.arcs.encoder import ArcEncoder
 from distrolearn.features.arcs.features import ArcFeatures, Templates
 from distrolearn.features.arcs.nodes import LINKS, Nodes
+from distrolearn.features.arcs.sites import arcs_within
 from distrolearn.features.hashing import KeyTable
 from distrolearn.features.packing import pack
 from distrolearn.features.tags import Tags
-from distrolearn.parts.arcs import Arc, Siblings
-from distrolearn.testing import check_part
 
 WORDS = [["Go"], [], ["In", "the", "barn", "owls", "hunt", "the", "mice"]]
 TAGS = ["V", "P", "D", "N|Number=Sing", "N|Number=Plur", "V|Number=Plur", "D", "N|Number=Plur"]
@@ -32,8 +29,8 @@ def key(nodes, text, head, dependent, sibling=None):
 
 def test_links_follow_the_sentence_and_the_guessed_tree(nodes):
     def links(word):
-        rows = zip(LINKS, nodes.links[ROOT + word].tolist(), strict=True)
-        return {name: row - ROOT for name, row in rows if row != len(nodes.links) - 1}
+        rows = zip(LINKS, nodes.tables.links[ROOT + word].tolist(), strict=True)
+        return {name: row - ROOT for name, row in rows if row != len(nodes.tables.links) - 1}
 
     near = {"self": 3, "-2": 1, "-1": 2, "+1": 4, "+2": 5}
     assert links(3) == near | {"parent": 5, "first": 1, "second": 2, "before": 0, "after": 4}
@@ -68,7 +65,7 @@ def test_a_class_that_is_not_between_gives_no_feature(nodes):
 
 
 def test_keys_do_not_depend_on_the_block_that_a_site_falls_in(nodes):
-    own, sites = Templates(templates.ARCS, KeyTable()), all_arcs(nodes).sites
+    own, sites = Templates(templates.ARCS, KeyTable()), arcs_within(nodes, nodes.lengths).sites
     assert np.array_equal(
         own.keys(nodes, np.tile(sites, (3, 1))), np.tile(own.keys(nodes, sites), (3, 1))
     )
@@ -76,7 +73,7 @@ def test_keys_do_not_depend_on_the_block_that_a_site_falls_in(nodes):
 
 @pytest.mark.parametrize("width", [1, 3])
 def test_prediction_and_training_sum_the_same_rows(nodes, width):
-    own, sites = Templates(templates.ARCS, 256), all_arcs(nodes).sites
+    own, sites = Templates(templates.ARCS, 256), arcs_within(nodes, nodes.lengths).sites
     weights = np.random.default_rng(0).normal(size=(256, width)).astype(np.float32)
     features, rows = ArcFeatures(own, nodes, sites), own.find(nodes, sites)
     expected = (weights[rows] * (rows >= 0)[..., None]).sum(1)
@@ -92,22 +89,28 @@ def test_malformed_templates_are_refused(text, rows):
         Templates([text], rows)
 
 
-def test_arcs_are_all_those_within_reach(nodes, monkeypatch):
-    def listed(*heads):
-        batch = ArcEncoder({}).encode(all_arcs(nodes, *heads))
+def test_arcs_are_all_those_within_reach(nodes):
+    def listed(reach):
+        batch = arcs_within(nodes, np.full(3, reach)).lay_out()
         return list(zip(batch.owners, batch["head"], batch["dependent"], strict=True))
 
     def within(reach):
         pairs = [(h, d) for h in range(8) for d in range(1, 8) if h != d]
         return [(0, 0, 1), *((2, h, d) for h, d in pairs if h == 0 or abs(h - d) <= reach)]
 
-    assert listed() == within(7)
-    monkeypatch.setattr("distrolearn.estimators.parser.pruning.REACH", 1)
-    assert listed() == within(1)
-    assert listed(HEADS) == within(2)
+    for reach in (1, 2, 7, 100):
+        assert listed(reach) == within(reach)
 
 
-@pytest.mark.parametrize("part", [Arc(features="arcs"), Siblings(features="arcs")])
-def test_the_parts_pass_the_checks(part):
-    heads, dependents = np.array([(0, 1), (1, 2), (1, 3), (1, 4), (4, 2), (4, 3)] * 2).T
-    check_part(part, examples=Batch(np.array([6, 6]), {}, {"head": heads, "dependent": dependents}))
+def test_unbounded_arcs_lie_as_a_tree_lays_them_out(nodes):
+    own = arcs_within(nodes, nodes.lengths).lay_out()
+    expected = Tree().lay_out(nodes.lengths)
+    assert own.lengths.tolist() == expected.lengths.tolist()
+    for name, column in expected.columns.items():
+        assert own[name].tolist() == column.tolist()
+
+
+def test_some_of_the_sentences_know_their_own_tokens(nodes):
+    last = arcs_within(nodes.take(slice(1, 3)), np.full(2, 1))
+    assert list(last.tokens()) == WORDS[2]
+    assert last.lay_out()["anchor"][:7].tolist() == list(range(7))

@@ -1,0 +1,70 @@
+"""All that a parser does to words before its model of labelled trees sees them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from distrolearn.base.types import BoolArray, FloatArray, IntArray
+from distrolearn.core.batch import Batch
+from distrolearn.estimators.fitting import Fitting
+from distrolearn.estimators.parser import build, jackknifing
+from distrolearn.estimators.parser.pruning import prune
+from distrolearn.estimators.parser.trees import Trees
+from distrolearn.estimators.tagger.estimator import Tagger
+from distrolearn.features.arcs.nodes import Nodes, commonest_tags
+from distrolearn.features.packing import Packed
+from distrolearn.features.tags import Tags
+from distrolearn.model import Model
+
+FROM_ROOT, FROM_WORD = range(2)
+"""The rows of `FrontEnd.allowed`."""
+
+
+class FrontEnd(NamedTuple):
+    """Tags words, keeps their likely arcs, and says which relations those may have.
+
+    Attributes:
+        common_tags: The coarse tags that have a class of their own in the features.
+        allowed: (2, relations): those that an arc FROM_ROOT may have, and one FROM_WORD.
+    """
+
+    tagger: Tagger
+    common_tags: list[str]
+    pruner: Model
+    allowed: BoolArray
+
+    def encode(self, model: Model, text: Packed) -> tuple[Tags, Batch]:
+        """The words' tags, and their likely arcs as a batch for the model."""
+        tags = jackknifing.tag(self.tagger, text)
+        nodes = Nodes.of(text, tags, self.common_tags)
+        pruned = prune(self.pruner, nodes, projective=build.is_projective(model))
+        batch = model.encode(pruned.instances(nodes))
+        batch.masks = {(0,): self.allowed[_origins(batch["head"])]}
+        return tags, batch
+
+
+def train_front_end(
+    model: Model, text: Packed, gold: Trees, weights: FloatArray | None, fitting: Fitting
+) -> tuple[FrontEnd, Batch]:
+    """Train all that comes before `model`, and prepare the data that it is to learn from."""
+    tagger, tags = jackknifing.train_tagger(text, gold.tags, weights, model.seed, fitting)
+    common_tags = commonest_tags(gold.tags)
+    nodes = Nodes.of(text, tags, common_tags)
+    pruner, pruned = jackknifing.train_first_pass(
+        nodes, gold.heads, weights, model.seed, fitting, projective=build.is_projective(model)
+    )
+    front_end = FrontEnd(tagger, common_tags, build.compacted(pruner), _allowed_relations(gold))
+    target = pruned.target(gold.relations.ids)
+    return front_end, model.prepare(pruned.instances(nodes), target, sample_weight=weights)
+
+
+def _origins(heads: IntArray) -> IntArray:
+    return np.where(heads == 0, FROM_ROOT, FROM_WORD)
+
+
+def _allowed_relations(gold: Trees) -> BoolArray:
+    allowed = np.zeros((2, len(gold.relations.names)), np.bool_)
+    allowed[_origins(gold.heads), gold.relations.ids] = True
+    if not allowed[FROM_WORD].any():  # No sentence had a second word.
+        allowed[FROM_WORD] = True
+    return allowed

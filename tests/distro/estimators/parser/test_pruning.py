@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+
+from distrolearn.estimators.parser import defaults
+from distrolearn.estimators.parser.pruning import all_arcs, prune
+from distrolearn.features.arcs.nodes import Nodes
+from distrolearn.features.packing import pack
+from distrolearn.features.tags import Tags
+from distrolearn.inference.tree.arcs import is_projective
+
+WORDS = ["the", "owl", "saw", "the", "mouse", "from", "the", "barn"]
+TAGS = ["DET", "NOUN", "VERB", "DET", "NOUN", "ADP", "DET", "NOUN"]
+HEADS = np.array([2, 3, 0, 5, 3, 8, 8, 2])  # The last arc spans six words, and crosses the root's.
+
+
+@pytest.fixture
+def nodes(parser):
+    text = pack([WORDS])
+    return Nodes.of(text, Tags.from_lists([TAGS], text.lengths, None), parser.common_tags_)
+
+
+def test_gold_arcs_stretch_the_reach(nodes, monkeypatch):
+    def longest(arcs):
+        batch = arcs.lay_out()
+        return np.abs(batch["head"] - batch["dependent"])[batch["head"] > 0].max()
+
+    monkeypatch.setattr(defaults, "REACH", 2)
+    assert longest(all_arcs(nodes)) == 2
+    assert longest(all_arcs(nodes, HEADS)) == 6
+
+
+@pytest.mark.parametrize("projective", [False, True])
+def test_the_tree_to_learn_is_kept_however_unlikely(parser, nodes, monkeypatch, projective):
+    monkeypatch.setattr(defaults, "LEAST_PROBABILITY", 2)
+    pruned = prune(parser.pruner_, nodes, HEADS, projective=projective)
+    batch = pruned.instances(nodes).lay_out()
+    assert batch.size <= 2 * len(WORDS)
+
+    (labels,) = pruned.target(np.arange(len(WORDS))).labels
+    is_gold = labels >= 0
+    assert labels[is_gold].tolist() == batch["anchor"][is_gold].tolist()
+    heads = batch["head"][is_gold][np.argsort(labels[is_gold])]
+    assert is_projective(heads)[0] == projective
+    assert (heads != HEADS).sum() == (1 if projective else 0)
