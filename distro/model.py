@@ -160,6 +160,13 @@ class Model(PicklesAsFile):
         self.check_fitted()
         return self._scorer.vectors(self.weights_)[name or next(iter(self.labels))].matrix
 
+    def weights_of(self, part: Part) -> Weights:
+        """The learned arrays of one of `parts`, by the names that its `parameters` gave them."""
+        self.check_fitted()
+        prefix = f"{self.parts.index(part)}."
+        keys = [key for key in self.weights_ if key.startswith(prefix)]
+        return {key.removeprefix(prefix): self.weights_[key] for key in keys}
+
     def save(self, path: PathLike) -> None:
         """Write all that prediction needs to one file, which `load` opens."""
         self.check_fitted()

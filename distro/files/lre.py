@@ -1,110 +1,80 @@
-"""LRE and HLRE at work on files."""
+"""LRE at work on files of facts."""
 
 import json
 from collections.abc import Iterable, Iterator
-from itertools import islice
-from typing import TYPE_CHECKING, Any
 
 from distrolearn.base.errors import DataError
-from distrolearn.datasets.formats.trees import Tree, format_tree, iter_trees
+from distrolearn.base.types import Report
 from distrolearn.datasets.formats.triplets import numbered_triplets
-from distrolearn.estimators.lre.facts import ASKED, Row, composed
+from distrolearn.estimators.lre.completion import Completion
+from distrolearn.estimators.lre.estimator import LRE
+from distrolearn.estimators.lre.rows import ANSWER, ASKED, Row
+from distrolearn.estimators.names import composed
 from distrolearn.files.adapter import FileAdapter, ReadOptions
-
-if TYPE_CHECKING:
-    from distrolearn.estimators.hlre.estimator import HLRE
-    from distrolearn.estimators.lre.estimator import LRE
-
-Chunk = tuple[str, list[tuple[int, Any]]]
-"""A file's path, and some of its items with their line numbers."""
-
-_ITEMS_IN_A_CHUNK = 1024
+from distrolearn.files.numbered import NumberedChunk, in_chunks
 
 
 class LREAdapter(FileAdapter):
     """Completes and ranks triplets."""
 
     flags = ("known", "confidence", "k_best")
-    model: "LRE"
+    model: LRE
 
-    def chunks(self, path: str) -> Iterator[Chunk]:
-        options = self.options
-        rows, lines = numbered_triplets(path, encoding=options.encoding, format=options.format)
-        return _chunks(path, zip(lines, rows, strict=True))
+    def chunks(self, path: str) -> Iterator[NumberedChunk[Row]]:
+        return in_chunks(path, _numbered_rows(path, self.options))
 
-    def predict(self, chunk: Chunk) -> bytes:
-        (path, items), questions, output = chunk, [], []
-        for line, row in items:
-            try:
-                questions.append(self.model.facts_.question(tuple(map(composed, row))))
-            except ValueError as error:
-                raise DataError(path, line, str(error)) from None
-        found = self.model._completions(questions)
-        for (line, row), (ids, _), own in zip(items, questions, found, strict=True):
+    def predict(self, chunk: NumberedChunk[Row]) -> bytes:
+        completions = self.model.completions(chunk.checked(self._check_question))
+        output = []
+        for line, row, completion in zip(chunk.lines, chunk.items, completions, strict=True):
             if self.options.k_best:
-                record = {
-                    "line": line,
-                    "answers": list(own.answers()),
-                    "best": own.best(self.options.k_best),
-                    "dont_know": float(own.probabilities[-1]),
-                }
-                output.append(json.dumps(record))
-                continue
-            cells = list(own.filled(row))
-            if self.options.confidence:
-                share = own.probabilities.max() if ASKED in row else own.probabilities[ids[-1]]
-                cells.append(f"{share:.3f}")
-            output.append("\t".join(cells))
-        return "".join(line + "\n" for line in output).encode()
+                output.append(_as_json(line, completion, self.options.k_best))
+            else:
+                output.append(self._as_row(row, completion))
+        return "".join(f"{text}\n" for text in output).encode()
 
-    def evaluate(self, path: str) -> dict[str, Any]:
+    def evaluate(self, path: str) -> Report:
         known = read_facts(self.options.known, self.options)
         return self.model.evaluate(read_facts([path], self.options), known=known)
 
+    def _check_question(self, row: Row) -> None:
+        self.model.facts_.check_question(tuple(map(composed, row)))
 
-class HLREAdapter(FileAdapter):
-    """Encodes trees and decodes them again."""
+    def _as_row(self, row: Row, completion: Completion) -> str:
+        cells = list(completion.filled(row))
+        if self.options.confidence:
+            cells.append(f"{self._confidence(row, completion):.3f}")
+        return "\t".join(cells)
 
-    model: "HLRE"
-
-    def chunks(self, path: str) -> Iterator[Chunk]:
-        options = self.options
-        return _chunks(path, iter_trees(path, encoding=options.encoding, format=options.format))
-
-    def predict(self, chunk: Chunk) -> bytes:
-        trees = self.model.predict(self._checked(chunk))
-        return "".join(format_tree(tree) + "\n" for tree in trees).encode()
-
-    def evaluate(self, path: str) -> dict[str, Any]:
-        count = decoded = formed = 0
-        for trees in map(self._checked, self.chunks(path)):
-            count += len(trees)
-            decoded += round(self.model.score(trees) * len(trees))
-            formed += sum(map(self.model.is_well_formed, trees))
-        return {"accuracy": decoded / count, "well_formed": formed / count, "trees": count}
-
-    def _checked(self, chunk: Chunk) -> list[Tree]:
-        path, items = chunk
-        for line, tree in items:
-            try:
-                self.model.encode(tree)
-            except ValueError as error:
-                raise DataError(path, line, str(error)) from None
-        return [tree for _, tree in items]
+    def _confidence(self, row: Row, completion: Completion) -> float:
+        """The probability of the best answer, or of the one that the row gives."""
+        if ASKED in row:
+            return float(completion.probabilities.max())
+        answer = self.model.facts_.concept_ids[composed(row[ANSWER])]
+        return float(completion.probabilities[answer])
 
 
 def read_facts(paths: Iterable[str], options: ReadOptions) -> list[Row]:
     """The rows of some files, none of which may be a question."""
     facts = []
     for path in paths:
-        rows, lines = numbered_triplets(path, encoding=options.encoding, format=options.format)
-        for row, line in zip(rows, lines, strict=True):
+        for line, row in _numbered_rows(path, options):
             if ASKED in row:
                 raise DataError(path, line, "found ?; expected a whole fact. Only predict takes ?")
-        facts += rows
+            facts.append(row)
     return facts
 
 
-def _chunks(path: str, items: Iterator[tuple[int, Any]]) -> Iterator[Chunk]:
-    while some := list(islice(items, _ITEMS_IN_A_CHUNK)):
-        yield path, some
+def _numbered_rows(path: str, options: ReadOptions) -> Iterator[tuple[int, Row]]:
+    rows, lines = numbered_triplets(path, encoding=options.encoding, format=options.format)
+    return zip(lines, rows, strict=True)
+
+
+def _as_json(line: int, completion: Completion, k_best: int) -> str:
+    record = {
+        "line": line,
+        "answers": list(completion.answers()),
+        "best": completion.best(k_best),
+        "dont_know": completion.dont_know,
+    }
+    return json.dumps(record)

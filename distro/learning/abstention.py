@@ -1,81 +1,119 @@
 """The "don't know" model: Gaussians on the concepts, and a uniform density that rivals them."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from distrolearn.base.types import Array
+from distrolearn.base.types import FloatArray, IntArray
+
+DONT_KNOW = -1
+"""The column of "don't know", which comes after those of the concepts."""
 
 # Separable data push F's maximum to infinity. This prior stops it there, and does little else.
 _RIDGE = 1e-4
+_LEAST_SHARPNESS = 1e-6
+# Training scores at a sharpness of 1, so the best one is looked for within these powers of 2.
+_SHARPNESS_POWERS = (-3, 2)
+_POWER_TOLERANCE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
 class Abstention:
-    """For each relation, `sharpness` is `1/2σ²` and `radii` is `r²`."""
+    """When to answer "don't know": where no concept lies within a radius of the image.
 
-    sharpness: Array
-    radii: Array
+    Attributes:
+        sharpness: (relations,), `1/2σ²` of the Gaussians.
+        radii: (relations,), `r²`.
+    """
+
+    sharpness: FloatArray
+    radii: FloatArray
 
     def __post_init__(self) -> None:
         if self.radii.ndim != 1 or self.radii.shape != self.sharpness.shape:
             raise ValueError("each relation needs one radius and one variance")
-        if not (
-            np.isfinite(self.radii).all()
-            and (self.sharpness > 0).all()
-            and (self.sharpness < np.inf).all()
-        ):
+        finite = np.isfinite(self.radii).all() and np.isfinite(self.sharpness).all()
+        if not finite or (self.sharpness <= 0).any():
             raise ValueError("radii must be finite, and variances positive")
 
-    def probabilities(self, distances: Array, relations: Array | int) -> Array:
-        """(queries, concepts + 1) from squared distances. The last column is "don't know"."""
-        radii = np.broadcast_to(self.radii[relations], len(distances))
-        scores = -np.c_[distances, radii] * np.reshape(self.sharpness[relations], (-1, 1))
-        return np.exp(_normalised(scores))
+    def probabilities(self, distances: FloatArray, relations: IntArray | int) -> FloatArray:
+        """(queries, concepts + 1), from squared distances (queries, concepts).
+
+        `relations` holds that of each query, or one for all.
+        """
+        sharpness = np.reshape(self.sharpness[relations], (-1, 1))
+        scores = -_with_dont_know(distances, self.radii[relations]) * sharpness
+        return np.exp(_log_softmax(scores))
 
 
-def maximise_f(distances: Array, targets: Array) -> tuple[float, float]:
+def maximise_f(distances: FloatArray, targets: FloatArray) -> tuple[float, float]:
     """The `1/2σ²` and `r²` that maximise the goodness F of one relation (equation 3).
 
     Args:
         distances: (queries, concepts), squared.
-        targets: (queries, concepts + 1), 1/k at each of k answers, or 1 at "don't know".
+        targets: (queries, concepts + 1), 1/k at each of k answers, or 1 at `DONT_KNOW`.
     """
-    from scipy.optimize import minimize
+    from scipy.optimize import Bounds, minimize
 
-    def loss(point: Array) -> tuple[float, Array]:  # F is concave in 1/2σ² and r²/2σ².
-        scores = -np.c_[distances * point[0], np.full(len(distances), point[1])]
+    finite_distances = np.nan_to_num(distances, posinf=0)
+
+    # F is concave in 1/2σ² and r²/2σ², so those are the coordinates of the search.
+    def loss(point: FloatArray) -> tuple[float, FloatArray]:
+        sharpness, scaled_radius = point
+        scores = -_with_dont_know(distances * sharpness, scaled_radius)
         value, residual = _cross_entropy(scores, targets)
-        slope = -np.array([np.vdot(residual[:, :-1], finite), residual[:, -1].sum()])
+        d_sharpness = -np.vdot(residual[:, :DONT_KNOW], finite_distances)
+        d_scaled_radius = -residual[:, DONT_KNOW].sum()
+        slope = np.array([d_sharpness, d_scaled_radius])
         return value + _RIDGE / 2 * float(point @ point), slope + _RIDGE * point
 
-    finite = np.nan_to_num(distances, posinf=0)
-    bounds: Any = [(1e-6, None), (None, None)]
-    sharpness, height = minimize(loss, np.ones(2), jac=True, method="L-BFGS-B", bounds=bounds).x
-    return float(sharpness), float(height / sharpness)
+    bounds = Bounds(lb=[_LEAST_SHARPNESS, -np.inf])
+    found = minimize(loss, np.ones(2), jac=True, method="L-BFGS-B", bounds=bounds)
+    sharpness, scaled_radius = found.x
+    return float(sharpness), float(scaled_radius / sharpness)
 
 
-def fit_sharpness(distances: Array, radii: Array, answers: Array) -> float:
-    """The one `1/2σ²` under which the `answers` (queries,) are likeliest, at these `radii`."""
+def fit_sharpness(distances: FloatArray, radii: FloatArray, answers: IntArray) -> float:
+    """The one `1/2σ²` under which the answers are likeliest.
+
+    Args:
+        distances: (queries, concepts), squared.
+        radii, answers: (queries,).
+    """
     from scipy.optimize import minimize_scalar
 
     possible = np.isfinite(distances[np.arange(len(answers)), answers])
-    scores, answers = -np.c_[distances, radii][possible].astype(np.float32), answers[possible]
+    scores = -_with_dont_know(distances, radii)[possible].astype(np.float32)
+    answer_cells = np.arange(len(scores)), answers[possible]
 
     def loss(power: float) -> float:
-        return -float(_normalised(scores * float(2**power))[np.arange(len(scores)), answers].sum())
+        log_probabilities = _log_softmax(scores * float(2**power))
+        return -float(log_probabilities[answer_cells].sum())
 
-    return float(2 ** minimize_scalar(loss, bounds=(-3, 2), options={"xatol": 0.05}).x)
-
-
-def _normalised(scores: Array) -> Array:
-    """The log-softmax of each row."""
-    scores = scores - scores.max(1, keepdims=True)
-    return scores - np.log(np.exp(scores).sum(1, keepdims=True))  # type: ignore[no-any-return]
+    found = minimize_scalar(loss, bounds=_SHARPNESS_POWERS, options={"xatol": _POWER_TOLERANCE})
+    return float(2**found.x)
 
 
-def _cross_entropy(scores: Array, targets: Array) -> tuple[float, Array]:
-    logs = _normalised(scores)
-    residual = np.exp(logs) * targets.sum(1, keepdims=True) - targets
-    return -float(logs[targets > 0] @ targets[targets > 0]), residual
+def _with_dont_know(distances: FloatArray, radii: FloatArray | np.floating) -> FloatArray:
+    """The distances and then the radius, since "don't know" acts as a concept that far away."""
+    queries, concepts = distances.shape
+    extended = np.empty((queries, concepts + 1))
+    extended[:, :DONT_KNOW] = distances
+    extended[:, DONT_KNOW] = radii
+    return extended
+
+
+def _log_softmax(scores: FloatArray) -> FloatArray:
+    """Of each row. `base.softmax` rounds the least probabilities to 0, which would tie them."""
+    shifted = scores - scores.max(1, keepdims=True)
+    log_partition = np.log(np.exp(shifted).sum(1, keepdims=True))
+    log_probabilities: FloatArray = shifted - log_partition
+    return log_probabilities
+
+
+def _cross_entropy(scores: FloatArray, targets: FloatArray) -> tuple[float, FloatArray]:
+    """The summed loss, and its gradient for the scores."""
+    log_probabilities = _log_softmax(scores)
+    residual = np.exp(log_probabilities) * targets.sum(1, keepdims=True) - targets
+    right = targets > 0
+    return -float(log_probabilities[right] @ targets[right]), residual

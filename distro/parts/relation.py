@@ -1,17 +1,33 @@
-"""LRE's parts, which score `−‖R·[A[a₁]; …; A[aₙ]] − A[y]‖²` (Paccanaro and Hinton)."""
+"""LRE's part, which scores `−‖R·[A[a₁]; …; A[aₙ]] − A[y]‖²` (Paccanaro and Hinton)."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
-from distrolearn.base.compiling import kernel
-from distrolearn.base.types import Array
+from distrolearn.base.types import FloatArray, IntArray
+from distrolearn.base.validation import Whole, check_ranges
 from distrolearn.core.batch import Batch
 from distrolearn.core.part import Backward, Operands, Parameter, Part, Wiring
 from distrolearn.core.targets import OFF
+from distrolearn.parts.relation_maps import RelationMaps
 
+# This is not one of the batch's masks, since a mask has a cell for every query and concept. On a
+# graph such as WN18RR that is gigabytes, of which a step that samples negatives reads a sliver.
 BARRED = "barred"
-"""A batch's optional column: the one concept that cannot answer each query, or -1."""
+"""A batch's optional column: the one concept that cannot answer each query, or `OFF`."""
+
+_RANGES = {"arguments": Whole(1), "hidden": Whole(0)}
+# A small start or strong decay would keep the hidden units in their linear range.
+_LAYER_START = 1.0
+_LAYER_DECAY = 1e-3
+
+
+class _Values(NamedTuple):
+    """What `score` needs from the batch: each site's relation id, and the table's barred cells."""
+
+    relations: IntArray
+    barred: tuple[IntArray, IntArray]
 
 
 class Relation(Part):
@@ -43,128 +59,151 @@ class Relation(Part):
         start: float = 0.1,
         decay: float | None = None,
     ) -> None:
-        if arguments < 1 or hidden < 0:
-            raise ValueError(f"cannot have {arguments} arguments and {hidden} hidden units")
-        self.labels, self.relations, self.arguments = labels, relations, arguments
-        self.hidden, self.start, self.decay = hidden, start, decay
+        self.labels = labels
+        self.relations = relations
+        self.arguments = arguments
+        self.hidden = hidden
+        self.start = start
+        self.decay = decay
+        check_ranges(vars(self), _RANGES)
         self.scored = (labels,)
-        self.given = (labels,) * arguments + ((relations,) if relations else ())
+        self.given = (labels,) * arguments
+        if relations:
+            self.given += (relations,)
 
     def parameters(self, dimensions: Mapping[str, int]) -> dict[str, Parameter]:
-        rows, count = dimensions[self.labels], dimensions[self.relations] if self.relations else 1
-        shape = (count, rows, self.arguments * rows + self.hidden)
+        dimension = dimensions[self.labels]
+        basis_size = dimensions[self.relations] if self.relations else 1
+        width = self.arguments * dimension
+        shape = (basis_size, dimension, width + self.hidden)
         declared = {"matrices": Parameter(shape, self.start, self.decay)}
         if self.hidden:
-            # The last row holds biases. Decay would keep the units in their linear range.
-            declared["hidden"] = Parameter((self.arguments * rows + 1, self.hidden), 1.0, 1e-3)
+            declared["hidden"] = Parameter((width + 1, self.hidden), _LAYER_START, _LAYER_DECAY)
         return declared
+
+    def maps(
+        self, weights: Mapping[str, FloatArray], relation_vectors: FloatArray | None = None
+    ) -> RelationMaps:
+        """The functions from arguments to images, with which the part scores.
+
+        Args:
+            weights: The part's own, as `Model.weights_of` gives them.
+            relation_vectors: (relations, basis): some rows of the relations' `Model.vectors`.
+                Without them, the maps are those of the basis, or of the one matrix.
+        """
+        matrices = weights["matrices"]
+        if relation_vectors is not None:
+            mixed = relation_vectors @ _flattened(matrices)
+            matrices = mixed.reshape(-1, *matrices.shape[1:])
+        return RelationMaps(matrices, weights.get("hidden"))
 
     def wire(self, batch: Batch) -> Wiring:
         concepts = batch[self.labels]
-        concepts = concepts[:, None] if concepts.ndim == 1 else concepts
+        if concepts.ndim == 1:
+            concepts = concepts[:, None]
         sites = np.flatnonzero((concepts != OFF).sum(1) == self.arguments)
-        given = np.zeros((len(sites), self.arguments + 1), np.int64)
-        given[:, :-1] = concepts[sites, : self.arguments].reshape(len(sites), self.arguments)
+        given = np.empty((len(sites), len(self.given)), np.int64)
+        if len(sites):  # Otherwise the column may be narrower than the arguments.
+            given[:, : self.arguments] = concepts[sites, : self.arguments]
         if self.relations:
-            given[:, -1] = batch[self.relations][sites]
-        values = given[:, -1], _barred_cells(batch, sites)
-        return Wiring(sites[:, None], sites, given[:, : len(self.given)], values)
+            relations = batch[self.relations][sites]
+            given[:, -1] = relations
+        else:
+            relations = np.zeros(len(sites), np.int64)
+        values = _Values(relations, _barred_cells(batch, sites))
+        return Wiring(sites[:, None], sites, given, values)
 
-    def score(self, operands: Operands) -> tuple[Array, Backward]:
-        (vectors,), (relations, barred), basis = (
-            operands.scored,
-            operands.values,
-            operands.dense["matrices"],
-        )
-        inputs = joined = np.concatenate(operands.given[: self.arguments], 1)
-        if self.hidden:
-            layer = operands.dense["hidden"]
-            units = np.tanh(joined @ layer[:-1] + layer[-1])
-            inputs = np.concatenate([joined, units], 1)
+    def score(self, operands: Operands) -> tuple[FloatArray, Backward]:
+        (vectors,) = operands.scored
+        values: _Values = operands.values
+        arguments = np.concatenate(operands.given[: self.arguments], axis=1)
 
         # Each relation's matrix is made once, from the vector at the first of its sites.
-        _, firsts, which = np.unique(relations, return_index=True, return_inverse=True)
-        mixes = operands.given[-1][firsts] if self.relations else np.ones((1, 1), basis.dtype)
-        flat = basis.reshape(len(basis), -1)
-        matrices = (mixes @ flat).reshape(-1, *basis.shape[1:])
-        order = which.argsort(kind="stable")
-        images = _multiply(matrices, which, order, inputs)  # R·a: (sites, d)
+        places: IntArray
+        if self.relations:
+            _, firsts, places = np.unique(values.relations, return_index=True, return_inverse=True)
+            relation_vectors = operands.given[-1][firsts]
+        else:
+            places = values.relations
+            relation_vectors = None
+        maps = self.maps(operands.dense, relation_vectors)
+        images, images_backward = maps.forward(arguments, places)
+        table, table_backward = _negated_distances(images, vectors)
+        table[values.barred] = -np.inf
 
-        # −‖p − v‖² = [p, 1, ‖p‖²] · [2v, −‖v‖², −1], so the whole table is one matrix product.
-        left = _extended(images, 1, np.vecdot(images, images))
-        right = _extended(2 * vectors, -np.vecdot(vectors, vectors), -1)
-        table = left @ right.T
-        np.minimum(table, 0, out=table)
-        table[barred] = -np.inf
-
-        def backward(residual: Array) -> Operands:
-            by_site, by_label = residual @ right, residual.T @ left
-            d_images = by_site[:, :-2] + 2 * by_site[:, -1:] * images
-            d_vectors = 2 * (by_label[:, :-2] - by_label[:, -2:-1] * vectors)
-            d_matrices, d_inputs = _multiply_back(matrices, which, order, inputs, d_images)
-            d_matrices = d_matrices.reshape(len(mixes), flat.shape[1])
-            dense = {"matrices": (mixes.T @ d_matrices).reshape(basis.shape)}
-            if self.hidden:
-                d_sums = d_inputs[:, joined.shape[1] :] * (1 - units**2)
-                dense["hidden"] = np.vstack([joined.T @ d_sums, d_sums.sum(0)])
-                d_inputs = d_inputs[:, : joined.shape[1]] + d_sums @ layer[:-1].T
-            width = vectors.shape[1]
-            d_given = [d_inputs[:, at : at + width] for at in range(0, joined.shape[1], width)]
-            if self.relations:
-                d_given.append(np.zeros_like(operands.given[-1]))
-                d_given[-1][firsts] = d_matrices @ flat.T
-            return Operands(scored=(d_vectors,), given=tuple(d_given), dense=dense)
+        def backward(residual: FloatArray) -> Operands:
+            d_images, d_vectors = table_backward(residual)
+            d_arguments, d_matrices, d_layer = images_backward(d_images)
+            dimension = vectors.shape[1]
+            starts = range(0, arguments.shape[1], dimension)
+            d_given = [d_arguments[:, start : start + dimension] for start in starts]
+            d_basis = d_matrices
+            if relation_vectors is not None:
+                basis = operands.dense["matrices"]
+                d_basis = (relation_vectors.T @ _flattened(d_matrices)).reshape(basis.shape)
+                d_relation_vectors = np.zeros_like(operands.given[-1])
+                d_relation_vectors[firsts] = _flattened(d_matrices) @ _flattened(basis).T
+                d_given.append(d_relation_vectors)
+            d_dense = {"matrices": d_basis}
+            if d_layer is not None:
+                d_dense["hidden"] = d_layer
+            return Operands(scored=(d_vectors,), given=tuple(d_given), dense=d_dense)
 
         return table, backward
 
 
-def _barred_cells(batch: Batch, sites: Array) -> tuple[Array, Array]:
+def _flattened(matrices: FloatArray) -> FloatArray:
+    """Each matrix as one row."""
+    count, rows, columns = matrices.shape
+    return matrices.reshape(count, rows * columns)
+
+
+def _barred_cells(batch: Batch, sites: IntArray) -> tuple[IntArray, IntArray]:
     """The rows and columns of the table at which a concept may not answer."""
     if BARRED not in batch.columns:
-        return sites[:0], sites[:0]
-    columns = batch[BARRED][sites]
-    if batch.shortlist:
-        labels = batch.shortlist.labels
-        places = np.full(max(labels.max(), columns.max(initial=0)) + 2, -1)
-        places[labels] = np.arange(len(labels))
-        columns = places[columns]
-    rows = np.flatnonzero(columns >= 0)
-    return rows, columns[rows]
+        nowhere = np.zeros(0, np.int64)
+        return nowhere, nowhere
+    barred = batch[BARRED][sites]
+    rows = np.flatnonzero(barred != OFF)
+    concepts = barred[rows]
+    if batch.shortlist is None:
+        return rows, concepts
+    listed = batch.shortlist.labels
+    column_of = np.full(max(listed.max(), concepts.max(initial=0)) + 1, OFF)
+    column_of[listed] = np.arange(len(listed))
+    columns = column_of[concepts]
+    is_listed = columns != OFF
+    return rows[is_listed], columns[is_listed]
 
 
-def _extended(vectors: Array, first: Array | int, second: Array | int) -> Array:
+def _negated_distances(
+    images: FloatArray, vectors: FloatArray
+) -> tuple[FloatArray, Callable[[FloatArray], tuple[FloatArray, FloatArray]]]:
+    """`−‖p − v‖²` (images, vectors), and the function from its gradient to those of both."""
+    # −‖p − v‖² = [p, 1, ‖p‖²] · [2v, −‖v‖², −1], so the whole table is one matrix product.
+    left = _extended(images, 1, np.vecdot(images, images))
+    right = _extended(2 * vectors, -np.vecdot(vectors, vectors), -1)
+    table = left @ right.T
+    np.minimum(table, 0, out=table)  # Rounding may have taken a score above it.
+
+    def backward(residual: FloatArray) -> tuple[FloatArray, FloatArray]:
+        dimension = vectors.shape[1]
+        d_left = residual @ right
+        d_image_squares = d_left[:, dimension + 1, None]
+        d_images = d_left[:, :dimension] + 2 * d_image_squares * images
+        d_right = residual.T @ left
+        d_negated_squares = d_right[:, dimension, None]
+        d_vectors = 2 * (d_right[:, :dimension] - d_negated_squares * vectors)
+        return d_images, d_vectors
+
+    return table, backward
+
+
+def _extended(vectors: FloatArray, first: FloatArray | int, second: FloatArray | int) -> FloatArray:
     """The vectors with two more columns."""
-    extended = np.empty((len(vectors), vectors.shape[1] + 2), vectors.dtype)
-    extended[:, :-2], extended[:, -2], extended[:, -1] = vectors, first, second
+    count, dimension = vectors.shape
+    extended = np.empty((count, dimension + 2), vectors.dtype)
+    extended[:, :dimension] = vectors
+    extended[:, dimension] = first
+    extended[:, dimension + 1] = second
     return extended
-
-
-@kernel
-def _multiply(matrices: Array, which: Array, order: Array, inputs: Array) -> Array:
-    """`matrices[which[site]] @ inputs[site]`. Sites in `order` find their matrix in the cache."""
-    images = np.empty((len(inputs), matrices.shape[1]), inputs.dtype)
-    for site in order:
-        matrix, vector = matrices[which[site]], inputs[site]
-        for row in range(len(matrix)):
-            summed = inputs.dtype.type(0)
-            for column in range(len(vector)):
-                summed += matrix[row, column] * vector[column]
-            images[site, row] = summed
-    return images
-
-
-@kernel
-def _multiply_back(
-    matrices: Array, which: Array, order: Array, inputs: Array, d_images: Array
-) -> tuple[Array, Array]:
-    """The gradients of `_multiply`'s matrices and inputs."""
-    d_matrices, d_inputs = np.zeros_like(matrices), np.zeros_like(inputs)
-    for site in order:
-        matrix, d_matrix = matrices[which[site]], d_matrices[which[site]]
-        vector, d_vector = inputs[site], d_inputs[site]
-        for row in range(len(matrix)):
-            slope = d_images[site, row]
-            for column in range(len(vector)):
-                d_matrix[row, column] += slope * vector[column]
-                d_vector[column] += slope * matrix[row, column]
-    return d_matrices, d_inputs

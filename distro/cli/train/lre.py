@@ -1,50 +1,58 @@
 """`train lre`."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from distrolearn.cli import options
 from distrolearn.cli.train.running import train_and_save
+from distrolearn.estimators.lre import defaults
+
+if TYPE_CHECKING:
+    from distrolearn.learning.callbacks import Monitor
+
+Dim = Annotated[str, Option(metavar="auto|N", help="The length of a concept's vector.")]
+Optimiser = Annotated[
+    str | None, Option(metavar="lbfgs|cg|adam", help="The first two use the full gradient.")
+]
+Alpha = Annotated[float | None, Option(help="The floor of annealing; 1 gives the goodness D.")]
+VectorDecay = Annotated[float | None, Option(help="Weight decay on the vectors.")]
+MatrixDecay = Annotated[float | None, Option(help="Weight decay on the matrices.")]
+Balance = Annotated[
+    float | None, Option(help="Each of a query's k answers weighs 1/k to this power.")
+]
+Basis = Annotated[int | None, Option(help="Matrices that all relations share; 0 for one each.")]
+Hidden = Annotated[int, Option(help="Non-linear units (NLRE).")]
+Inverse = Annotated[bool | None, Option(help="Learn a second matrix, from tail to head.")]
+NoSelf = Annotated[
+    bool, Option("--no-self/--self", help="Whether a concept may answer its own query.")
+]
+RelationWeight = Annotated[float | None, Option(help="The weight of predicting the relation.")]
+Restarts = Annotated[int | None, Option(help="Runs from different starts.")]
+Committee = Annotated[int | None, Option(help="How many of the best runs to average.")]
 
 
 def train(
     files: options.TrainFiles,
     output: options.Output,
     dev: options.Dev = None,
-    dim: Annotated[
-        str, Option(metavar="auto|N", help="The length of a concept's vector.")
-    ] = "auto",
-    learner: options.Learner = "crf",
-    optimiser: Annotated[
-        str | None, Option(metavar="lbfgs|cg|adam", help="The first two use the full gradient.")
-    ] = None,
-    epochs: options.Epochs = "auto",
-    alpha: Annotated[
-        float | None, Option(help="The floor of annealing; 1 gives the goodness D.")
-    ] = None,
-    vector_decay: Annotated[float | None, Option(help="Weight decay on the vectors.")] = None,
-    matrix_decay: Annotated[float | None, Option(help="Weight decay on the matrices.")] = None,
-    balance: Annotated[
-        float | None, Option(help="Each of a query's k answers weighs 1/k to this power.")
-    ] = None,
-    basis: Annotated[
-        int | None, Option(help="Matrices that all relations share; 0 for one each.")
-    ] = None,
-    hidden: Annotated[int, Option(help="Non-linear units (NLRE).")] = 0,
-    inverse: Annotated[
-        bool | None, Option(help="Learn a second matrix, from tail to head.")
-    ] = None,
-    no_self: Annotated[
-        bool, Option("--no-self/--self", help="Whether a concept may answer its own query.")
-    ] = True,
-    relation_weight: Annotated[
-        float | None, Option(help="The weight of predicting the relation.")
-    ] = None,
-    restarts: Annotated[int | None, Option(help="Runs from different starts.")] = None,
-    committee: Annotated[int | None, Option(help="How many of the best runs to average.")] = None,
+    dim: Dim = defaults.DIM,
+    learner: options.Learner = defaults.LEARNER,
+    optimiser: Optimiser = None,
+    epochs: options.Epochs = defaults.EPOCHS,
+    alpha: Alpha = None,
+    vector_decay: VectorDecay = None,
+    matrix_decay: MatrixDecay = None,
+    balance: Balance = None,
+    basis: Basis = None,
+    hidden: Hidden = defaults.HIDDEN,
+    inverse: Inverse = None,
+    no_self: NoSelf = defaults.NO_SELF,
+    relation_weight: RelationWeight = None,
+    restarts: Restarts = None,
+    committee: Committee = None,
     plugin: options.Plugin = None,
-    seed: options.Seed = 0,
+    seed: options.Seed = defaults.SEED,
     checkpoint: options.Checkpoint = None,
     resume: options.Resume = False,
     encoding: options.Encoding = "utf-8",
@@ -56,17 +64,29 @@ def train(
     from distrolearn.files.lre import read_facts
 
     model = LRE(
-        dim=options.number_or_word(dim), learner=learner, optimiser=optimiser,
-        epochs=options.number_or_word(epochs), alpha=alpha, vector_decay=vector_decay,
-        matrix_decay=matrix_decay, balance=balance, basis=basis, hidden=hidden, inverse=inverse,
-        no_self=no_self, relation_weight=relation_weight, restarts=restarts, committee=committee,
+        dim=options.number_or_word(dim),
+        learner=learner,
+        optimiser=optimiser,
+        epochs=options.number_or_word(epochs),
+        alpha=alpha,
+        vector_decay=vector_decay,
+        matrix_decay=matrix_decay,
+        balance=balance,
+        basis=basis,
+        hidden=hidden,
+        inverse=inverse,
+        no_self=no_self,
+        relation_weight=relation_weight,
+        restarts=restarts,
+        committee=committee,
         seed=seed,
-    )  # fmt: skip
+    )
 
-    def fit(monitor: Any) -> None:
+    def fit(monitor: "Monitor") -> None:
         reading = ReadOptions(encoding=encoding, format=format)
         facts = read_facts(files, reading)
-        model.fit(facts, dev=read_facts([dev], reading) if dev else None, monitor=monitor)
+        held_out = read_facts([dev], reading) if dev else None
+        model.fit(facts, dev=held_out, monitor=monitor)
 
     train_and_save(
         model, fit, output, [*files, dev], plugin=plugin, checkpoint=checkpoint, resume=resume

@@ -1,108 +1,116 @@
-"""What a trained HLRE does: encode trees, decode vectors, and tell which trees it can hold."""
+"""What a trained HLRE does: encode trees as vectors, and decode vectors as trees."""
 
-from collections.abc import Iterator, Sequence
-from itertools import combinations, pairwise, product
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from distrolearn.base.types import Array
-from distrolearn.datasets.formats.trees import Tree
+from distrolearn.base.types import FloatArray
+from distrolearn.datasets.formats.trees import MAX_TREE_DEPTH, Tree
 from distrolearn.estimators.hlre.forest import Forest
-from distrolearn.estimators.lre.facts import unknown_name
-from distrolearn.learning.abstention import Abstention, maximise_f
+from distrolearn.estimators.hlre.trees import depth_of
+from distrolearn.estimators.names import unknown_name
+from distrolearn.learning.abstention import DONT_KNOW, Abstention, maximise_f
 from distrolearn.model import Model
+from distrolearn.parts.compose import Compose
+from distrolearn.parts.relation import Relation
 
 # A vector that is no tree's code may never reach a word, and would double its nodes at each level.
 _MOST_NODES = 10_000
+_SPARE_DEPTH = 2  # In a round trip the limit on depth is loose, so that it gives no help.
+
+
+class Encoded(NamedTuple):
+    """A tree's `code`, and the largest `error` of reconstruction among its merges."""
+
+    code: FloatArray
+    error: float
 
 
 class Codec:
-    """The words' vectors (words, d), `C` (d, valence · d) and the `Rᵢ` (valence, d, d)."""
+    """A model's words, with the maps of its two parts.
+
+    Attributes:
+        vectors: (words, dimension).
+        compressor: `C`, from a node's children, end to end, to its code.
+        reconstructors: Each `Rᵢ`, from a node's code to one child.
+    """
 
     def __init__(self, words: Sequence[str], model: Model) -> None:
-        self.words, self.ids = words, {word: index for index, word in enumerate(words)}
+        match model.parts:
+            case [Compose() as compose, Relation() as relation]:
+                self.compressor = compose.maps(model.weights_of(compose))
+                # The relations are one-hot, so they are their own basis.
+                self.reconstructors = relation.maps(model.weights_of(relation))
+            case _:
+                raise ValueError("its parts are not a compressor and its reconstructors")
+        self.words = words
         self.vectors = model.vectors("concept")[: len(words)]
-        self.compressor = model.weights_["0.matrices"][0]
-        self.reconstructors = model.weights_["1.matrices"]
-        self.valence, self.dimension = self.reconstructors.shape[:2]
-        # Takes the children, end to end, to the error of reconstructing them.
-        round_trip = np.vstack(list(self.reconstructors)) @ self.compressor
-        self._error = round_trip - np.eye(len(round_trip))
+        self.valence = len(self.reconstructors.matrices)
+        self.dimension = self.vectors.shape[1]
+        self._ids = {word: index for index, word in enumerate(words)}
 
-    def encode(self, tree: Tree) -> tuple[Array, float]:
-        """The tree's code, and the largest error of reconstruction among its merges."""
+    def compress(self, children: FloatArray) -> FloatArray:
+        """The code of a node's children (valence · dimension,), or of several in rows."""
+        codes: FloatArray = self.compressor.images(children)[0]
+        return codes
+
+    def encode(self, tree: Tree) -> Encoded:
+        """Fold a tree from its words up."""
         if isinstance(tree, str):
-            if tree not in self.ids:
+            if tree not in self._ids:
                 raise unknown_name("word", tree, self.words)
-            return self.vectors[self.ids[tree]].copy(), 0.0
+            return Encoded(self.vectors[self._ids[tree]].copy(), 0.0)
         if len(tree) != self.valence:
             raise ValueError(
                 f"a node has {len(tree)} children, where all had {self.valence} in training"
             )
         codes, errors = zip(*map(self.encode, tree), strict=True)
         children = np.concatenate(codes)
-        error = float(np.linalg.norm(self._error @ children))
-        return self.compressor @ children, max(error, *errors)
+        code = self.compress(children)
+        difference = self.reconstructors.images(code).ravel() - children
+        return Encoded(code, max(math.sqrt(difference.dot(difference)), *errors))
 
-    def decode(self, code: Array, stops: Abstention, depth: int) -> Tree:
+    def decode(self, code: FloatArray, stops: Abstention, depth: int) -> Tree:
         """Unfold a code, until a word is more probable than "not a word" or `depth` is used up."""
         unfolded = 0
 
-        def unfold(code: Array, depth: int) -> Tree:
+        def unfold(code: FloatArray, depth: int) -> Tree:
             nonlocal unfolded
             unfolded += 1
-            codes, children = self.reconstructors @ code, []
-            for child, distances, radius in zip(
-                codes, self._distances(codes), stops.radii, strict=True
-            ):
-                stop = distances.min() < radius or depth <= 1 or unfolded >= _MOST_NODES
-                children.append(
-                    self.words[distances.argmin()] if stop else unfold(child, depth - 1)
-                )
+            codes = self.reconstructors.images(code)
+            children: list[Tree] = []
+            for index, distances in enumerate(self._distances(codes)):
+                nearest = distances.argmin()
+                is_word = distances[nearest] < stops.radii[index]
+                if is_word or depth <= 1 or unfolded >= _MOST_NODES:
+                    children.append(self.words[nearest])
+                else:
+                    children.append(unfold(codes[index], depth - 1))
             return tuple(children)
 
         with np.errstate(over="ignore", invalid="ignore"):
             return unfold(code, depth)
 
+    def round_trip(self, tree: Tree, stops: Abstention) -> Tree:
+        """The tree as decoded from its code."""
+        depth = min(depth_of(tree) + _SPARE_DEPTH, MAX_TREE_DEPTH)
+        return self.decode(self.encode(tree).code, stops, depth)
+
     def fit_stops(self, forest: Forest) -> Abstention:
-        """Maximise F for each `Rᵢ`, with Gaussians on the words and other children as outliers."""
-        codes, count = forest.codes(self.vectors, self.compressor), len(self.words)
-        fitted = []
-        for matrix, children in zip(self.reconstructors, forest.children.T, strict=True):
-            targets = np.zeros((len(children), count + 1))
-            targets[np.arange(len(children)), children.clip(max=count)] = 1
-            fitted.append(maximise_f(self._distances(codes[count:] @ matrix.T), targets))
-        return Abstention(*np.array(fitted).T.copy())
-
-    def generate(self, most_words: int, tolerance: float) -> Iterator[Tree]:
-        """Pollack's enumeration: merge well-formed trees, and keep those that come apart again.
-
-        The error is a sum of one term for each child, so a k-d tree finds the last children that
-        cancel the terms of the others.
-        """
-        from scipy.spatial import KDTree
-
-        leading, final = np.split(self._error, [-self.dimension], 1)
-        trees: dict[int, list[Tree]] = {1: list(self.words)}  # By their number of words.
-        codes, searches = {1: self.vectors}, {1: KDTree(self.vectors @ final.T)}
-        for size in range(2, most_words + 1):
-            found, merged = [], []
-            for cuts in combinations(range(1, size), self.valence - 1):
-                sizes = [stop - start for start, stop in pairwise((0, *cuts, size))]
-                if not all(own in trees for own in sizes):
-                    continue
-                for firsts in product(*(range(len(trees[own])) for own in sizes[:-1])):
-                    chosen = list(zip(sizes, firsts, strict=False))
-                    known = np.concatenate([codes[own][at] for own, at in chosen])
-                    error = leading @ known
-                    for last in sorted(searches[sizes[-1]].query_ball_point(-error, tolerance)):
-                        merged.append(np.concatenate([known, codes[sizes[-1]][last]]))
-                        children = [*chosen, (sizes[-1], last)]
-                        found.append(tuple(trees[own][at] for own, at in children))
-                        yield found[-1]
-            if found:
-                trees[size], codes[size] = list(found), np.array(merged) @ self.compressor.T
-                searches[size] = KDTree(codes[size] @ final.T)
+        """Maximise F for each `Rᵢ`, with Gaussians on the words and "don't know" for a subtree."""
+        word_count = len(self.words)
+        reconstructed = self.reconstructors.images(self._node_codes(forest))
+        sharpness = np.empty(self.valence)
+        radii = np.empty(self.valence)
+        for index, children in enumerate(forest.children.T):
+            answers = np.where(children < word_count, children, DONT_KNOW)
+            targets = np.zeros((len(children), word_count + 1))
+            targets[np.arange(len(children)), answers] = 1
+            distances = self._distances(reconstructed[index])
+            sharpness[index], radii[index] = maximise_f(distances, targets)
+        return Abstention(sharpness, radii)
 
     def closest_words(self) -> float:
         """The least distance between two words."""
@@ -110,7 +118,17 @@ class Codec:
         np.fill_diagonal(distances, np.inf)
         return float(np.sqrt(distances.min()))
 
-    def _distances(self, codes: Array) -> Array:
+    def _node_codes(self, forest: Forest) -> FloatArray:
+        """(nodes, dimension): what encoding makes of each, which is not the vector it learned."""
+        word_count = len(self.words)
+        codes = np.empty((forest.size, self.dimension))
+        codes[:word_count] = self.vectors
+        for node, children in enumerate(forest.children, start=word_count):
+            codes[node] = self.compress(codes[children].ravel())
+        return codes[word_count:]
+
+    def _distances(self, codes: FloatArray) -> FloatArray:
         """(codes, words), squared."""
         squares = np.vecdot(codes, codes)[:, None] + np.vecdot(self.vectors, self.vectors)
-        return np.maximum(squares - 2 * codes @ self.vectors.T, 0)  # type: ignore[no-any-return]
+        distances: FloatArray = np.maximum(squares - 2 * codes @ self.vectors.T, 0)
+        return distances

@@ -1,27 +1,27 @@
 """Hierarchical LRE: a fixed-width code for each tree (Paccanaro and Hinton, section 3)."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, Self
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from distrolearn.base.types import Array
+from distrolearn.base.types import FloatArray
+from distrolearn.base.validation import Number
 from distrolearn.datasets.formats.trees import MAX_TREE_DEPTH, Tree
 from distrolearn.estimators.base import Estimator
 from distrolearn.estimators.fitting import Fitting
-from distrolearn.estimators.hlre import build as folding
-from distrolearn.estimators.hlre.build import TOLERANCE
+from distrolearn.estimators.hlre import build, defaults
 from distrolearn.estimators.hlre.codec import Codec
-from distrolearn.estimators.hlre.forest import END, Forest, as_tree, from_pairs, nodes, to_pairs
-from distrolearn.estimators.lre.build import given_settings
+from distrolearn.estimators.hlre.forest import Forest
+from distrolearn.estimators.hlre.generation import generate
+from distrolearn.estimators.hlre.restarts import best_restart
+from distrolearn.estimators.hlre.trees import END, as_tree, as_trees, from_pairs, nodes, to_pairs
 from distrolearn.learning.abstention import Abstention
 from distrolearn.learning.callbacks import Monitor
 from distrolearn.model import Model
 
-if TYPE_CHECKING:
-    pass
+_DEPTH = Number(1, MAX_TREE_DEPTH)
 
 
 class HLRE(Estimator):
@@ -49,16 +49,26 @@ class HLRE(Estimator):
     def __init__(
         self,
         *,
-        dim: int | Literal["auto"] = "auto",
+        dim: int | Literal["auto"] = defaults.DIM,
         lists: bool | None = None,
         alpha: float | None = None,
         decay: float | None = None,
-        polish: bool = True,
+        polish: bool = defaults.POLISH,
         restarts: int | None = None,
-        seed: int = 0,
+        seed: int = defaults.SEED,
     ) -> None:
-        self.dim, self.lists, self.alpha, self.decay = dim, lists, alpha, decay
-        self.polish, self.restarts, self.seed = polish, restarts, seed
+        self.dim = dim
+        self.lists = lists
+        self.alpha = alpha
+        self.decay = decay
+        self.polish = polish
+        self.restarts = restarts
+        self.seed = seed
+
+    @property
+    def holds_lists_(self) -> bool:
+        """Whether the trained model reads each tuple as a list."""
+        return END in self.words_
 
     def fit(
         self,
@@ -72,102 +82,101 @@ class HLRE(Estimator):
         """Learn from trees. `dev`, a list of further trees, helps to pick among the restarts."""
         if y is not None or sample_weight is not None:
             raise ValueError("HLRE learns to hold each tree of X exactly: it takes no y or weights")
-        given = given_settings(self.get_params())
-        trees = _trees(X)
-        valences = {len(n) for tree in trees for n in nodes(tree) if not isinstance(n, str)}
-        if not valences:
-            raise ValueError("there is nothing to train on: X has no trees")
-        uneven = len(valences) > 1 or valences == {1}
-        if uneven and self.lists is False:
-            raise ValueError(f"nodes have {sorted(valences)} children, so they can only be lists")
-        prepare = partial(_prepared, bool(uneven or self.lists))
-        forest = Forest(list(map(prepare, trees)))
-        held_out = [] if dev is None else list(map(prepare, _trees(dev, "dev")))
-        rounds = folding.rounds(forest, given)
+        trees = as_trees(X)
+        held_out = [] if dev is None else as_trees(dev, "dev")
+        if self._are_lists(trees):
+            trees = [to_pairs(tree) for tree in trees]
+            held_out = [to_pairs(tree) for tree in held_out]
+        forest = Forest(trees)
+        rounds = build.rounds(forest, self.get_params())
         with Fitting(monitor, restarts=sum(own.restarts for own in rounds)) as fitting:
-            found = folding.search(forest, held_out, rounds, self.polish, self.seed, fitting)
-            self.model_, self.stops_ = found
+            best = best_restart(
+                fitting, forest, held_out, rounds, polish=self.polish, seed=self.seed
+            )
+            self.model_ = best.model
+            self.stops_ = best.stops
             self.words_ = forest.words
         return self
 
-    def encode(self, tree: Any) -> Array:
+    def encode(self, tree: Any) -> FloatArray:
         """The tree's code: (dimension,)."""
-        return self._codec().encode(self._prepared(tree))[0]
+        return self._codec().encode(self._as_held(as_tree(tree))).code
 
-    def decode(self, code: Any, *, max_depth: int = MAX_TREE_DEPTH) -> Tree:
+    def decode(self, code: ArrayLike, *, max_depth: int = MAX_TREE_DEPTH) -> Tree:
         """The tree that a code unfolds to. At `max_depth`, each child is its nearest word."""
-        codec, code = self._codec(), np.asarray(code, np.float64)
+        codec = self._codec()
+        code = np.asarray(code, np.float64)
         if code.shape != (codec.dimension,) or not np.isfinite(code).all():
             raise ValueError(f"a code is {codec.dimension} finite numbers, not {code!r:.60}")
-        if not 1 <= max_depth <= MAX_TREE_DEPTH:
-            raise ValueError(f"max_depth must be from 1 to {MAX_TREE_DEPTH}, not {max_depth}")
-        tree = codec.decode(code, self.stops_, max_depth)
-        return from_pairs(tree) if END in self.words_ else tree
+        _DEPTH.check("max_depth", max_depth)
+        return self._as_given(codec.decode(code, self.stops_, max_depth))
 
-    def is_well_formed(self, tree: Any, *, tolerance: float = TOLERANCE) -> bool:
+    def is_well_formed(self, tree: Any, *, tolerance: float = defaults.TOLERANCE) -> bool:
         """Whether each merge in the tree gives its children back, to within the tolerance."""
-        return bool(self._codec().encode(self._prepared(tree))[1] <= tolerance)
+        error = self._codec().encode(self._as_held(as_tree(tree))).error
+        return bool(error <= tolerance)
 
-    def generate(self, max_words: int, *, tolerance: float = TOLERANCE) -> Iterator[Tree]:
+    def generate(self, max_words: int, *, tolerance: float = defaults.TOLERANCE) -> Iterator[Tree]:
         """Every well-formed tree of up to `max_words` words, the smallest first.
 
         The end of a list counts as a word.
         """
-        for tree in self._codec().generate(max_words, tolerance):
-            if END not in self.words_:
-                yield tree
-                continue
-            with suppress(ValueError):  # Pairs that are no whole lists.
-                if self._prepared(lists := from_pairs(tree)) == tree:
-                    yield lists
+        for tree in generate(self._codec(), max_words, tolerance):
+            if not self.holds_lists_ or _is_whole_list(tree):
+                yield self._as_given(tree)
 
     def predict(self, X: Any) -> list[Tree]:
         """Each tree as decoded from its code, to a little below its own depth at most."""
-        codec, found = self._codec(), []
-        for tree in map(self._prepared, _trees(X)):
-            decoded = folding.round_trip(codec, self.stops_, tree)
-            found.append(from_pairs(decoded) if END in self.words_ else decoded)
-        return found
+        codec = self._codec()
+        decoded = [codec.round_trip(self._as_held(tree), self.stops_) for tree in as_trees(X)]
+        return [self._as_given(tree) for tree in decoded]
 
     def score(self, X: Any, y: None = None) -> float:
         """The share of the trees that decode to themselves."""
-        trees = _trees(X)
-        return sum(a == b for a, b in zip(self.predict(trees), trees, strict=True)) / max(
-            len(trees), 1
-        )
+        trees = as_trees(X)
+        pairs = zip(self.predict(trees), trees, strict=True)
+        right = sum(decoded == tree for decoded, tree in pairs)
+        return right / max(len(trees), 1)
 
-    def vectors(self) -> Array:
+    def vectors(self) -> FloatArray:
         """The words' vectors: (words, dimension)."""
         return self._codec().vectors.copy()
-
-    def _codec(self) -> Codec:
-        self.check_fitted()
-        return Codec(self.words_, self.model_)
-
-    def _prepared(self, tree: Any) -> Tree:
-        return _prepared(END in self.words_, as_tree(tree))
 
     def __post_load__(self) -> None:
         super().__post_load__()
         codec = self._codec()
         if not self.words_ or not all(isinstance(word, str) for word in self.words_):
             raise ValueError("it has no words")
-        if codec.vectors.shape != (len(self.words_), codec.dimension):
+        if len(codec.vectors) != len(self.words_):
             raise ValueError("its vectors are not those of its words")
         if not isinstance(self.stops_, Abstention) or len(self.stops_.radii) != codec.valence:
             raise ValueError("it lacks a stopping rule for each child")
 
+    def _are_lists(self, trees: Sequence[Tree]) -> bool:
+        """Whether to learn these trees as lists."""
+        inner_nodes = [node for tree in trees for node in nodes(tree) if not isinstance(node, str)]
+        valences = set(map(len, inner_nodes))
+        if not valences:
+            raise ValueError("there is nothing to train on: X has no trees")
+        only_as_lists = len(valences) > 1 or valences == {1}
+        if only_as_lists and self.lists is False:
+            raise ValueError(f"nodes have {sorted(valences)} children, so they can only be lists")
+        return only_as_lists or bool(self.lists)
 
-def _prepared(lists: bool, tree: Tree) -> Tree:
-    return to_pairs(tree) if lists else tree
+    def _codec(self) -> Codec:
+        self.check_fitted()
+        return Codec(self.words_, self.model_)
+
+    def _as_held(self, tree: Tree) -> Tree:
+        return to_pairs(tree) if self.holds_lists_ else tree
+
+    def _as_given(self, tree: Tree) -> Tree:
+        return from_pairs(tree) if self.holds_lists_ else tree
 
 
-def _trees(X: Any, name: str = "X") -> list[Tree]:
-    if isinstance(X, str | bytes) or not isinstance(X, Iterable):
-        raise ValueError(f"{name} must be a list of trees, not {X!r:.40}")
-    trees = []
-    for index, tree in enumerate(X):
-        if isinstance(tree, str):
-            raise ValueError(f"tree {index + 1} of {name} is the string {tree!r:.40}, not a tuple")
-        trees.append(as_tree(tree))
-    return trees
+def _is_whole_list(pairs: Tree) -> bool:
+    """Whether a user could have given the list that these pairs stand for."""
+    try:
+        return to_pairs(as_tree(from_pairs(pairs))) == pairs
+    except ValueError:
+        return False

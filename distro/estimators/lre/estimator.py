@@ -1,29 +1,30 @@
 """Linear Relational Embedding (Paccanaro and Hinton, 2001), ready to use."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from distrolearn.base.types import Array
-from distrolearn.core import user_lists as targets
-from distrolearn.core.targets import UNKNOWN
+from distrolearn.base.arrays import first_true
+from distrolearn.base.types import FloatArray, Report
+from distrolearn.core.user_lists import instance_weights
 from distrolearn.estimators.base import Estimator
+from distrolearn.estimators.epochs import Epochs
 from distrolearn.estimators.fitting import Fitting
-from distrolearn.estimators.lre import build as recipes
-from distrolearn.estimators.lre import completion, growing
-from distrolearn.estimators.lre.completion import Completion
-from distrolearn.estimators.lre.facts import ASKED, Facts, Row, as_rows
-from distrolearn.estimators.lre.ranking import Embedding, FilteredRanking
+from distrolearn.estimators.lre import build, defaults, growing, radii
+from distrolearn.estimators.lre.completion import Completion, completions
+from distrolearn.estimators.lre.embedding import Embedding
+from distrolearn.estimators.lre.facts import Facts
+from distrolearn.estimators.lre.queries import training_batch
+from distrolearn.estimators.lre.ranking import FilteredRanking
+from distrolearn.estimators.lre.rows import ANSWER, ASKED, FactIds, Row, as_rows
+from distrolearn.estimators.lre.rules import Rule, find_rules
 from distrolearn.learning.abstention import Abstention
 from distrolearn.learning.callbacks import Monitor
 from distrolearn.model import Model
-
-if TYPE_CHECKING:
-    from distrolearn.estimators.lre.rules import Rule
-
-_DEV_FACTS = 3000  # More would cost as much as the epoch that they judge.
 
 
 class LRE(Estimator):
@@ -48,6 +49,8 @@ class LRE(Estimator):
 
     Attributes:
         model_, others_: The best run, and the rest of the committee.
+        facts_: The names and the training facts.
+        outliers_: For each matrix, when its answer is "don't know".
     """
 
     model_: Model
@@ -58,28 +61,39 @@ class LRE(Estimator):
     def __init__(
         self,
         *,
-        dim: int | Literal["auto"] = "auto",
-        learner: str = "crf",
+        dim: int | Literal["auto"] = defaults.DIM,
+        learner: str = defaults.LEARNER,
         optimiser: str | None = None,
-        epochs: int | Literal["auto"] = "auto",
+        epochs: Epochs = defaults.EPOCHS,
         alpha: float | None = None,
         vector_decay: float | None = None,
         matrix_decay: float | None = None,
         balance: float | None = None,
         basis: int | None = None,
-        hidden: int = 0,
+        hidden: int = defaults.HIDDEN,
         inverse: bool | None = None,
-        no_self: bool = True,
+        no_self: bool = defaults.NO_SELF,
         relation_weight: float | None = None,
         restarts: int | None = None,
         committee: int | None = None,
-        seed: int = 0,
+        seed: int = defaults.SEED,
     ) -> None:
-        self.dim, self.learner, self.optimiser, self.epochs = dim, learner, optimiser, epochs
-        self.alpha, self.vector_decay, self.matrix_decay = alpha, vector_decay, matrix_decay
-        self.balance, self.basis, self.hidden, self.inverse = balance, basis, hidden, inverse
-        self.no_self, self.relation_weight = no_self, relation_weight
-        self.restarts, self.committee, self.seed = restarts, committee, seed
+        self.dim = dim
+        self.learner = learner
+        self.optimiser = optimiser
+        self.epochs = epochs
+        self.alpha = alpha
+        self.vector_decay = vector_decay
+        self.matrix_decay = matrix_decay
+        self.balance = balance
+        self.basis = basis
+        self.hidden = hidden
+        self.inverse = inverse
+        self.no_self = no_self
+        self.relation_weight = relation_weight
+        self.restarts = restarts
+        self.committee = committee
+        self.seed = seed
 
     @property
     def concepts_(self) -> list[str]:
@@ -97,7 +111,7 @@ class LRE(Estimator):
         y: Any = None,
         *,
         dev: Any = None,
-        sample_weight: Any = None,
+        sample_weight: ArrayLike | None = None,
         monitor: Monitor | None = None,
     ) -> Self:
         """Learn from facts, or from queries `X` and their answers `y`.
@@ -108,50 +122,45 @@ class LRE(Estimator):
         if not rows:
             raise ValueError("there is nothing to train on: X has no facts")
         facts = Facts(no_self=self.no_self).including(rows)
-        recipe = recipes.choose(facts, self.get_params())
+        recipe = build.choose(facts, self.get_params())
         facts = replace(facts, inverse=recipe.inverse)
-        weights = targets.instance_weights(sample_weight, len(rows))
-        every = bool(recipe.relation_weight)
-        data = facts.examples(weights, balance=recipe.balance, every_relation=every)
-        held_out, evaluate = facts.table[:0], None
-        if dev is not None:
-            held_out = facts.number(as_rows(dev, name="dev"))
-            held_out = held_out[(held_out != UNKNOWN).all(1)]
-            if not len(held_out):
-                raise ValueError("no fact in dev has only names that the training facts have")
-            sample = np.random.default_rng(0).permutation(held_out)[:_DEV_FACTS]
-            ranking = FilteredRanking(sample, np.vstack([facts.table, held_out]))
-
-            def evaluate(model: Model) -> float:
-                return float(ranking.report(Embedding(facts, [model]))["mrr"])
+        data = training_batch(
+            facts,
+            instance_weights(sample_weight, len(rows)),
+            balance=recipe.balance,
+            every_relation=bool(recipe.relation_weight),
+        )
+        held_out = None if dev is None else _held_out(facts, dev)
+        evaluate = None if held_out is None else _dev_score(facts, held_out)
 
         with Fitting(monitor, restarts=recipe.restarts) as fitting:
             models = []
             for seed in fitting.seeds(self.seed, recipe.restarts):
-                model = recipe.model(facts, seed)
-                labels = recipes.named(model, facts)
+                model = build.untrained_model(recipe, facts, seed)
+                labels = build.named(model, facts)
                 if fitting.train(
                     model, data, labels=labels, evaluate=evaluate, threads=recipe.threads
                 ):
                     models.append(model)
-            models.sort(key=_fault)
-            self._keep(facts, models[: recipe.committee], held_out)
+            models.sort(key=_merit, reverse=True)
+            committee = Embedding(facts, models[: recipe.committee])
+            self._keep(committee, radii.default_abstention(committee, held_out))
         return self
 
     def add(self, X: Any, y: Any = None) -> Self:
         """Learn new concepts and relations from facts about them. All else stays as it is."""
-        rows, old = as_rows(X, y), self._embedding()
-        for index in np.flatnonzero((old.facts.number(rows) != UNKNOWN).all(1))[:1]:
+        rows = as_rows(X, y)
+        old = self._embedding()
+        index = first_true(old.facts.number(rows).is_known)
+        if index is not None:
             raise ValueError(f"row {index + 1}, {rows[index]}, has no new name: it needs fit")
-        if rows:
-            facts = old.facts.including(rows)
-            balance = recipes.choose(old.facts, self.get_params()).balance
-            data = growing.new_examples(old.facts, facts, balance)
-            models = [growing.grow(model, facts, data) for model in old.models]
-            earlier = self.outliers_
-            self._keep(facts, models, facts.table[:0])
-            self.outliers_.radii[: len(earlier.radii)] = earlier.radii
-            self.outliers_.sharpness[: len(earlier.radii)] = earlier.sharpness
+        if not rows:
+            return self
+        facts = old.facts.including(rows)
+        balance = build.choose(old.facts, self.get_params()).balance
+        data = growing.new_examples(old.facts, facts, balance)
+        grown = Embedding(facts, [growing.grow(model, facts, data) for model in old.models])
+        self._keep(grown, radii.extended_abstention(grown, self.outliers_))
         return self
 
     def calibrate(self, X: Any) -> Self:
@@ -160,13 +169,14 @@ class LRE(Estimator):
         Each row is a fact, or a query that has no answer, such as `("Adam", "father", "?")`.
         Relations that do not occur keep the default rule.
         """
-        embedding, rows = self._embedding(), as_rows(X)
+        embedding = self._embedding()
+        rows = as_rows(X)
         for row in rows:
-            if ASKED in row[:-1]:
+            if ASKED in row[:ANSWER]:
                 raise ValueError(f"in {row}, only the last name may be ?")
         if rows:
-            table = np.array([self.facts_.question(row)[0] for row in rows])
-            self.outliers_ = completion.published_outliers(embedding, self.outliers_, table)
+            ids = FactIds(np.array([self.facts_.question(row).ids for row in rows]))
+            self.outliers_ = radii.published_abstention(embedding, self.outliers_, ids)
         return self
 
     def complete(self, *row: str) -> dict[str, float]:
@@ -178,20 +188,26 @@ class LRE(Estimator):
         names, probabilities = self._completion(row)
         return dict(zip([*names, None], probabilities.tolist(), strict=True))
 
+    def completions(self, X: Any) -> Iterator[Completion]:
+        """`probabilities` for many rows, as arrays. A row with no `?` asks for its answer."""
+        self.check_fitted()
+        return self._completions(as_rows(X))
+
     def predict(self, X: Any) -> list[Row]:
         """Each row with its `?` filled by the best answer. It stays where that is "don't know"."""
         self.check_fitted()
         rows = as_rows(X)
-        found = self._completions([self.facts_.question(row) for row in rows])
-        return [own.filled(row) for row, own in zip(rows, found, strict=True)]
+        found = self._completions(rows)
+        return [completion.filled(row) for row, completion in zip(rows, found, strict=True)]
 
-    def evaluate(self, X: Any, y: Any = None, *, known: Any = ()) -> dict[str, Any]:
+    def evaluate(self, X: Any, y: Any = None, *, known: Any = ()) -> Report:
         """Filtered MRR and hits, asking for each concept of each fact in turn.
 
         The facts of `X` and `known` are no rivals of an answer, and ties have their mean rank.
         A fact with an unseen name counts as missed, except in "seen_mrr".
         """
-        embedding, rows = self._embedding(), as_rows(X, y)
+        embedding = self._embedding()
+        rows = as_rows(X, y)
         if not rows:
             raise ValueError("there is nothing to evaluate: X has no facts")
         for index, row in enumerate(rows):
@@ -202,60 +218,76 @@ class LRE(Estimator):
 
     def score(self, X: Any, y: Any = None) -> float:
         """The MRR of these facts, filtered by them and by those of training."""
-        embedding, rows = self._embedding(), as_rows(X, y)
-        ranking = FilteredRanking(self.facts_.number(rows), self.facts_.table)
-        return float(ranking.report(embedding)["mrr"])
+        embedding = self._embedding()
+        test = self.facts_.number(as_rows(X, y))
+        return FilteredRanking(test, self.facts_.ids).mrr(embedding)
 
-    def vectors(self) -> Array:
+    def vectors(self) -> FloatArray:
         """The best run's vectors: (concepts, dimension)."""
         self.check_fitted()
         return self.model_.vectors("concept").copy()
 
-    def matrix(self, relation: str) -> Array:
+    def matrix(self, relation: str) -> FloatArray:
         """The best run's matrix: (dimension, arguments · dimension + hidden)."""
-        return self._embedding().matrix(self.facts_.relation_id(relation))
+        maps = self._embedding().maps(np.array([self.facts_.relation_id(relation)]))
+        matrix: FloatArray = maps.matrices[0]
+        return matrix
 
-    def rules(self, *, confidence: float = 0.5) -> list["Rule"]:
+    def rules(self, *, confidence: float = 0.5) -> list[Rule]:
         """Relations whose matrix acts like another or like a product of two, surest first.
 
         `confidence` is the least share of a rule's conclusions that must be training facts.
         """
-        from distrolearn.estimators.lre.rules import find_rules
-
         return find_rules(self._embedding(), confidence)
-
-    def _keep(self, facts: Facts, models: list[Model], held_out: Array) -> None:
-        outliers = completion.default_outliers(Embedding(facts, models), held_out)
-        self.facts_, self.outliers_ = facts, outliers
-        self.model_, *self.others_ = models
-
-    def _embedding(self) -> Embedding:
-        self.check_fitted()
-        models = [self.model_, *self.others_]
-        return Embedding(self.facts_, models)
-
-    def _completion(self, row: Sequence[str]) -> Completion:
-        self.check_fitted()
-        (checked,) = as_rows([row], name="the question")
-        if ASKED not in checked:
-            raise ValueError(f"{checked} asks for nothing: put ? in place of one name")
-        return next(self._completions([self.facts_.question(checked)]))
-
-    def _completions(self, questions: Sequence[tuple[Array, int]]) -> Iterator[Completion]:
-        return completion.completions(self._embedding(), self.outliers_, questions)
 
     def __post_load__(self) -> None:
         super().__post_load__()
-        facts = self.facts_
-        if not isinstance(facts, Facts) or not isinstance(self.outliers_, Abstention):
+        if not isinstance(self.facts_, Facts) or not isinstance(self.outliers_, Abstention):
             raise ValueError("it lacks its facts or its radii")
-        if len(self.outliers_.radii) != facts.stride * len(facts.relations):
+        if len(self.outliers_.radii) != self.facts_.matrix_count:
             raise ValueError("its radii are not those of its relations")
         for model in self._embedding().models:
-            recipes.check_model(model, facts)
+            build.check_model(model, self.facts_)
+
+    def _keep(self, embedding: Embedding, abstention: Abstention) -> None:
+        self.facts_ = embedding.facts
+        self.outliers_ = abstention
+        self.model_, *self.others_ = embedding.models
+
+    def _embedding(self) -> Embedding:
+        self.check_fitted()
+        return Embedding(self.facts_, [self.model_, *self.others_])
+
+    def _completion(self, names: Row) -> Completion:
+        self.check_fitted()
+        (row,) = as_rows([names], name="the question")
+        if ASKED not in row:
+            raise ValueError(f"{row} asks for nothing: put ? in place of one name")
+        return next(self._completions([row]))
+
+    def _completions(self, rows: list[Row]) -> Iterator[Completion]:
+        questions = [self.facts_.question(row) for row in rows]
+        return completions(self._embedding(), self.outliers_, questions)
 
 
-def _fault(model: Model) -> tuple[float, float]:
-    """What orders restarts: the best dev score, then the last training loss."""
-    records = model.history_ or [{"loss": np.inf}]
-    return -max(record.get("score", 0) for record in records), records[-1]["loss"]
+def _held_out(facts: Facts, dev: Any) -> FactIds:
+    held_out = facts.number(as_rows(dev, name="dev")).known()
+    if not len(held_out):
+        raise ValueError("no fact in dev has only names that the training facts have")
+    return held_out
+
+
+def _dev_score(facts: Facts, held_out: FactIds) -> Callable[[Model], float]:
+    """The filtered MRR of a sample of the held-out facts, as a function of the model."""
+    order = np.random.default_rng(0).permutation(len(held_out))
+    sample = held_out.take(order[: defaults.MOST_DEV_FACTS])
+    ranking = FilteredRanking(sample, facts.ids.plus(held_out))
+    return lambda model: ranking.mrr(Embedding(facts, [model]))
+
+
+def _merit(model: Model) -> tuple[float, float]:
+    """What orders restarts: the best dev score, and then a low training loss at the end."""
+    history = model.history_
+    best_score = max((record.get("score", 0) for record in history), default=0)
+    last_loss = history[-1]["loss"] if history else math.inf
+    return best_score, -last_loss

@@ -1,16 +1,27 @@
 """Rules read out of the matrices: `aunt(x) ≈ wife(uncle(x))` where `R_aunt ≈ R_wife · R_uncle`."""
 
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from functools import reduce
+from operator import matmul
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from distrolearn.base.types import Array
-from distrolearn.estimators.lre.ranking import Embedding
+from distrolearn.base.types import FloatArray
+from distrolearn.estimators.lre.embedding import Embedding
+from distrolearn.estimators.lre.facts import Facts
+from distrolearn.parts.relation_maps import RelationMaps
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 _MOST_RELATIONS = 50  # The search is cubic in them.
-_PROBES = 16
-_CANDIDATES = 12
+_PROBES = 16  # The concepts on which two maps are compared.
+_PROPOSALS_A_RELATION = 12
 _RULES_A_RELATION = 3
+_LEAST_SUPPORT = 2
+_PRIOR_COUNTEREXAMPLES = 2  # They lower the rank of a rule with little support.
+_TINY = 1e-30  # Keeps an image of zeros from being divided by zero.
 
 
 class Rule(NamedTuple):
@@ -29,59 +40,84 @@ class Rule(NamedTuple):
     confidence: float
 
     def __str__(self) -> str:
-        return f"{self.relation}(x) ≈ {'('.join(reversed(self.path))}(x{')' * len(self.path)}"
+        term = "x"
+        for step in self.path:
+            term = f"{step}({term})"
+        return f"{self.relation}(x) ≈ {term}"
 
 
 def find_rules(embedding: Embedding, least_confidence: float) -> list[Rule]:
     """The matrices propose rules for the commonest binary relations, and the facts judge them."""
-    from scipy.sparse import csr_array
-
-    facts, vectors = embedding.facts, embedding.models[0].vectors("concept")
-    commonest = np.argsort(-np.bincount(facts.table[:, -2]), kind="stable")
-    relations = commonest[facts.arities[commonest] == 1][:_MOST_RELATIONS].tolist()
-    matrices = np.array([embedding.matrix(relation) for relation in relations])
-    if not relations or matrices.shape[1] != matrices.shape[2]:  # NLRE's do not multiply.
+    facts = embedding.facts
+    commonest = np.argsort(-np.bincount(facts.ids.relation), kind="stable")
+    relations = commonest[facts.arities[commonest] == 1][:_MOST_RELATIONS]
+    if not len(relations):
         return []
-    links: list[Any] = []
-    for relation in relations:
-        heads, tails = facts.table[facts.table[:, -2] == relation][:, [0, -1]].T
-        links.append(csr_array((np.ones(len(heads), bool), (heads, tails)), (len(vectors),) * 2))
-    names, rules = [facts.relations[relation] for relation in relations], []
+    maps = embedding.maps(relations)
+    if maps.layer is not None:  # NLRE's matrices do not multiply.
+        return []
+    vectors = embedding.models[0].vectors("concept")
+    names = [facts.relations[relation] for relation in relations]
+    links = [_adjacency(facts, relation) for relation in relations]
+
+    rules = []
     for target, relation in enumerate(relations):
-        heads = np.flatnonzero(np.diff(links[target].indptr))
+        heads = np.flatnonzero(links[target].sum(axis=1))
         probes = vectors[np.random.default_rng(0).permutation(heads)[:_PROBES]]
         found = []
-        for path, similarity in _proposals(matrices, target, probes):
-            joined = links[path[0]] @ links[path[1]] if len(path) > 1 else links[path[0]]
-            loops = int(joined.diagonal().sum()) if facts.irreflexive[relation] else 0
-            support = int(joined.multiply(links[target]).sum())
-            confidence = support / max(joined.nnz - loops, 1)
-            if support > 1 and confidence >= least_confidence:
+        for path, similarity in _proposals(maps, target, probes):
+            joined = reduce(matmul, [links[step] for step in path])
+            support, confidence = _evidence(joined, links[target], facts.irreflexive[relation])
+            if support >= _LEAST_SUPPORT and confidence >= least_confidence:
                 steps = tuple(names[step] for step in path)
                 found.append(Rule(names[target], steps, similarity, support, confidence))
-        rules += sorted(found, key=_doubt)[:_RULES_A_RELATION]
-    return sorted(rules, key=_doubt)
+        rules += sorted(found, key=_merit, reverse=True)[:_RULES_A_RELATION]
+    return sorted(rules, key=_merit, reverse=True)
 
 
-def _proposals(matrices: Array, target: int, probes: Array) -> list[tuple[tuple[int, ...], float]]:
+def _adjacency(facts: Facts, relation: int) -> "csr_array[np.bool_]":
+    """(concepts, concepts): whether the relation joins a head to a tail."""
+    from scipy.sparse import csr_array
+
+    own = facts.ids.take(facts.ids.relation == relation)
+    shape = (len(facts.concepts), len(facts.concepts))
+    return csr_array((np.ones(len(own), np.bool_), (own.head, own.answer)), shape)
+
+
+def _proposals(
+    maps: RelationMaps, target: int, probes: FloatArray
+) -> Iterator[tuple[tuple[int, ...], float]]:
     """The paths of one or two other relations that move the probes most like the target does."""
-    count, width = len(matrices), len(probes.T)
-    once = probes @ matrices.transpose(0, 2, 1)  # (first, probes, d)
-    twice = once.reshape(-1, width) @ matrices.transpose(0, 2, 1)  # (second, first · probes, d)
-    images = np.concatenate([once[None], twice.reshape(count, *once.shape)])
-    images = images.reshape(count + 1, count, -1)
-    lengths = np.linalg.norm(images, axis=2) + 1e-30
+    count = len(maps.matrices)
+    once = maps.images(probes)  # (first, probes, dimension)
+    twice = maps.images(once.reshape(-1, probes.shape[1]))  # (second, first · probes, dimension)
+
+    # Row 0 holds the paths of one step, and row 1 + s those whose second step is s.
+    images = np.concatenate([once.reshape(1, count, -1), twice.reshape(count, count, -1)])
+    lengths = np.linalg.norm(images, axis=2) + _TINY
     cosines = images @ images[0, target] / (lengths * lengths[0, target])
-    cosines[:, target] = cosines[target + 1] = -np.inf
-    proposals: list[tuple[tuple[int, ...], float]] = []
-    for cell in np.argsort(-cosines, axis=None)[:_CANDIDATES].tolist():
-        second, first = divmod(cell, count)
-        if cosines[second, first] > 0:
-            path = (first, second - 1) if second else (first,)
-            proposals.append((path, float(cosines[second, first])))
-    return proposals
+    cosines[:, target] = -np.inf
+    cosines[1 + target] = -np.inf
+
+    for cell in np.argsort(-cosines, axis=None)[:_PROPOSALS_A_RELATION].tolist():
+        row, first = divmod(cell, count)
+        path = (first,) if row == 0 else (first, row - 1)
+        if cosines[row, first] > 0:
+            yield path, float(cosines[row, first])
 
 
-def _doubt(rule: Rule) -> tuple[float, float]:
-    """Confidence discounted for a small support, then similarity; negated."""
-    return -rule.confidence * rule.support / (rule.support + 2), -rule.similarity
+def _evidence(
+    joined: "csr_array[np.bool_]", true: "csr_array[np.bool_]", irreflexive: bool
+) -> tuple[int, float]:
+    """The support and the confidence of a path that joins these pairs."""
+    support = int(joined.multiply(true).sum())
+    conclusions = joined.nnz
+    if irreflexive:  # The model would never draw these.
+        conclusions -= int(joined.diagonal().sum())
+    return support, support / max(conclusions, 1)
+
+
+def _merit(rule: Rule) -> tuple[float, float]:
+    """Confidence, discounted for a small support, and then similarity."""
+    discounted = rule.confidence * rule.support / (rule.support + _PRIOR_COUNTEREXAMPLES)
+    return discounted, rule.similarity

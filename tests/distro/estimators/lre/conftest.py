@@ -1,7 +1,7 @@
 import pytest
 
-from distrolearn import HLRE, LRE
-from distrolearn.datasets import family_tree, grammar_sentences
+from distrolearn import LRE
+from distrolearn.datasets import family_tree
 
 HELD_OUT = [
     ("Colin", "uncle", "Charles"),
@@ -20,8 +20,3 @@ def held_out():
 def family():
     """A committee of two that has seen all of the Family Tree but four facts. Do not alter it."""
     return LRE(restarts=3, committee=2).fit([f for f in family_tree() if f not in HELD_OUT])
-
-
-@pytest.fixture(scope="session")
-def grammar():
-    return HLRE(restarts=2).fit(grammar_sentences(20))

@@ -4,15 +4,13 @@ import pytest
 from typer.testing import CliRunner
 
 from distrolearn.cli.app import app
-from distrolearn.datasets import family_tree, grammar_sentences
-from distrolearn.datasets.formats.trees import format_tree
+from distrolearn.datasets import family_tree
 
 
 @pytest.fixture(autouse=True)
-def _in_a_folder(tmp_path, monkeypatch, family, grammar):
+def _in_a_folder(tmp_path, monkeypatch, family):
     monkeypatch.chdir(tmp_path)
     family.save("family.distro")
-    grammar.save("grammar.distro")
 
 
 def run(command, text=None):
@@ -51,24 +49,15 @@ def test_errors_name_the_line():
         run("predict family.distro input.txt", "Colin\tfather\t?\nColni\tfather\t?\n")
     with pytest.raises(ValueError, match=r"input.txt:1: found \?"):
         run("train lre input.txt -o new.distro")
-    with pytest.raises(ValueError, match=r"input.txt:2: unknown word 'cat'"):
-        run("predict grammar.distro input.txt", "(old dog)\n(old cat)\n")
 
 
-def test_train_predict_and_evaluate_trees():
-    trees = "".join(format_tree(tree) + "\n" for tree in grammar_sentences(8))
-    run("train hlre input.txt -o new.distro --restarts 1", trees)
-    assert run("predict new.distro input.txt") == trees
-    report = json.loads(
-        run("evaluate grammar.distro input.txt --json", trees + "((dog old) (girl annoy))\n")
-    )
-    assert report == pytest.approx({"accuracy": 8 / 9, "well_formed": 8 / 9, "trees": 9})
+def test_the_confidence_of_a_whole_fact_is_that_of_its_tail():
+    facts = "Colin\tfather\tJames\nColin\tfather\tMarco\n"
+    true, false = run("predict family.distro input.txt --confidence", facts).splitlines()
+    assert float(true.split()[3]) > 0.5
+    assert float(false.split()[3]) < 0.01
 
 
-@pytest.mark.parametrize(
-    ("model", "said", "drawn"),
-    [("family", "wife(uncle(x))", "Colin"), ("grammar", "radius", "lawyer")],
-)
-def test_inspect(model, said, drawn, tmp_path):
-    assert said in run(f"inspect {model}.distro --plot picture.svg")
-    assert drawn in (tmp_path / "picture.svg").read_text()
+def test_inspect_lists_rules_and_draws_concepts(tmp_path):
+    assert "wife(uncle(x))" in run("inspect family.distro --plot picture.svg")
+    assert "Colin" in (tmp_path / "picture.svg").read_text()

@@ -9,7 +9,6 @@ from scipy.stats import rankdata
 from distrolearn import LRE, ModelFileError, Monitor, load
 from distrolearn.base.errors import Interrupted
 from distrolearn.datasets import family_tree
-from distrolearn.learning.abstention import Abstention, maximise_f
 
 FACTS = family_tree()
 QUICK = {"restarts": 1, "epochs": 3}
@@ -34,6 +33,14 @@ def test_it_completes_any_element_with_all_its_answers(family):
     ]
 
 
+def test_many_rows_are_completed_as_each_is_alone(family):
+    rows = [("Colin", "aunt", "?"), ("Victoria", "?", "James"), ("?", "wife", "Penelope")] * 2
+    for row, completion in zip(rows, family.completions(rows), strict=True):
+        alone = family.probabilities(*row)
+        assert [*completion.names, None] == list(alone)
+        assert completion.probabilities == pytest.approx(list(alone.values()))
+
+
 def test_it_says_when_it_does_not_know(family):
     question = ("Christopher", "father", "?")
     shares = family.probabilities(*question)
@@ -47,20 +54,6 @@ def test_no_self_bars_only_relations_that_were_never_reflexive():
     model = LRE().fit([("a", "is", "a"), ("b", "is", "b"), ("a", "meets", "b")])
     assert model.probabilities("a", "meets", "?")["a"] == 0
     assert model.predict([("a", "is", "?")]) == [("a", "is", "a")]
-
-
-def test_f_is_at_the_maximum_of_equation_3():
-    generator = np.random.default_rng(0)
-    distances, targets = generator.random((30, 4)) * 3, np.eye(5)[generator.integers(0, 5, 30)]
-    distances[targets[:, :4] > 0] /= 3
-
-    def goodness(sharpness, radius):
-        shares = Abstention(np.array([sharpness]), np.array([radius])).probabilities(distances, 0)
-        return np.log(shares[targets > 0]).sum()
-
-    best = np.array(maximise_f(distances, targets))
-    for move in product((-0.02, 0.02), repeat=2):
-        assert goodness(*best) > goodness(*best + move)
 
 
 def test_calibrating_separates_the_validation_set(family):

@@ -3,20 +3,18 @@
 import numpy as np
 import pytest
 
-from distrolearn import LRE
-from distrolearn.estimators.lre import build as recipes
+from distrolearn import LRE, Monitor
+from distrolearn.estimators.lre import defaults
 
 
 def test_the_large_recipe_generalises_and_resumes(monkeypatch, tmp_path):
-    from distrolearn import Monitor
-
-    monkeypatch.setattr(recipes, "_CELLS_IN_A_DENSE_GRAPH", 0)
+    monkeypatch.setattr(defaults, "MOST_CELLS_IN_A_DENSE_GRAPH", 0)
     pairs = [(f"left {index}", f"right {index}") for index in range(600)]
     facts = [(a, "likes", b) for a, b in pairs] + [(b, "liked by", a) for a, b in pairs]
     train, test = facts[:-50], facts[-50:]
     settings = {"dim": 16, "epochs": 10}
     model = LRE(**settings).fit(train)
-    assert model.model_.stages[0].optimiser.sample < len(model.concepts_)
+    assert model.model_.stages[0].negatives < len(model.concepts_)
     assert model.score(test) > 0.5
 
     class Stopping(Monitor):

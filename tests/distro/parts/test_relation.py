@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from distrolearn import (
-    CRF,
     Adam,
     Batch,
     Compose,
@@ -20,8 +19,6 @@ from distrolearn.core.batch_arguments import Shortlist
 from distrolearn.core.scorer import Scorer
 from distrolearn.core.targets import OFF
 from distrolearn.datasets import family_tree
-from distrolearn.estimators.lre.facts import Facts
-from distrolearn.learning.relation_loss import RelationLoss
 from distrolearn.parts.relation import BARRED
 from distrolearn.testing import check_part
 
@@ -74,32 +71,27 @@ def test_a_shortlist_gives_those_columns_of_the_table():
     assert part == pytest.approx(whole[:, [2, 0]])
 
 
-@pytest.mark.parametrize("weight", [0.0, 0.7])
-def test_the_loss_is_equation_2_and_its_gradient_is_right(weight):
-    rows = [("a", "r", "b"), ("a", "r", "c"), ("b", "s", "c"), ("c", "r", "a"), ("a", "s", "b")]
-    facts = Facts().including(rows)
-    data = facts.examples(every_relation=bool(weight))
-    learner = RelationLoss(weight=weight) if weight else CRF()
-    scorer, weights = random_scorer([Relation()])
+@pytest.mark.parametrize("part", [Relation(), Relation(arguments=2, hidden=2), Compose(hidden=2)])
+def test_the_public_maps_give_the_images_that_are_scored(part):
+    concepts = ("a", "b")[: part.arguments]
+    X = [{"concept": concepts, "relation": relation} for relation in "rs"]
+    labels = dict.fromkeys(part.given, VECTORS)
+    stages = [Stage(optimiser=Adam(), epochs=3)]
+    model = Model([part], Multiclass(), labels=labels, stages=stages).fit(X, ["c", "d"])
 
-    def loss(weights):
-        graph, backward = scorer.forward(weights, data)
-        value, residuals = learner(Multiclass(), graph, 0.6)
-        return value, backward(residuals)
+    vectors = model.vectors("concept")
+    ids = model.labels_["concept"].ids
+    arguments = np.concatenate([vectors[ids[name]] for name in concepts])
+    relation_vectors = model.vectors("relation") if part.relations else None
+    images = part.maps(model.weights_of(part), relation_vectors).images(arguments)
+    distances = ((images[:, None] - vectors) ** 2).sum(2)
+    (graph,) = model.graphs(model.encode(X))
+    np.testing.assert_allclose(-graph.unary()[: len(images)], distances, atol=1e-5)
 
-    every = facts.batch(np.array(list(product(range(3), range(2)))))
-    scores = scorer.forward(weights, every)[0].unary().reshape(3, 2, 3)
-    goodness = 0
-    for a, r, b in facts.table:
-        own = scores[a, r, b] - 0.6 * np.logaddexp.reduce(scores[a, r])
-        own += weight * (scores[a, r, b] - np.logaddexp.reduce(scores[a, :, b]))
-        goodness += own / (facts.table[:, :2] == (a, r)).all(1).sum()
-    value, gradients = loss(weights)
-    assert value == pytest.approx(-goodness)
-    for key, array in weights.items():
-        move = 1e-6 * np.random.default_rng(1).normal(size=array.shape)
-        change = loss(weights | {key: array + move})[0] - loss(weights | {key: array - move})[0]
-        assert np.vdot(gradients[key].values, move) == pytest.approx(change / 2, rel=1e-5)
+
+def test_a_relation_needs_an_argument():
+    with pytest.raises(ValueError, match="arguments must be a whole number from 1 up, not 0"):
+        Relation(arguments=0)
 
 
 @pytest.mark.parametrize("learner", ["svm", "perceptron", "crf"])

@@ -3,9 +3,9 @@ from itertools import product
 import numpy as np
 import pytest
 
-from distrolearn import HLRE, load
+from distrolearn import HLRE, Batch, load
 from distrolearn.datasets import grammar_sentences
-from distrolearn.estimators.hlre.forest import depth_of, leaves
+from distrolearn.estimators.hlre.trees import depth_of, leaves
 
 
 def test_twenty_sentences_teach_the_whole_grammar(grammar):
@@ -22,6 +22,15 @@ def test_generating_finds_what_testing_every_tree_does(grammar):
     expected = {tree for tree in trees if grammar.is_well_formed(tree, tolerance=2)}
     assert any(len(leaves(tree)) == 3 for tree in expected)
     assert set(grammar.generate(3, tolerance=2)) == expected
+
+
+def test_a_code_is_the_image_with_which_the_model_scores(grammar):
+    model = grammar.model_
+    pair = [grammar.words_.index("old"), grammar.words_.index("dog")]
+    columns = {"concept": np.array([pair]), "relation": np.array([0])}
+    (graph,) = model.graphs(Batch(np.ones(1, np.int64), columns=columns))
+    distances = ((grammar.encode(("old", "dog")) - model.vectors("concept")) ** 2).sum(1)
+    assert -graph.unary()[0] == pytest.approx(distances, abs=1e-9)
 
 
 def test_decoding_halts(grammar):
@@ -58,6 +67,8 @@ def test_bad_input_is_explained(grammar):
         (lambda: grammar.encode(("old", 3)), "found 3 in a tree"),
         (lambda: grammar.decode([1, 2]), "10 finite numbers"),
         (lambda: HLRE().encode("dog"), "not trained"),
+        (lambda: grammar.decode(np.zeros(10), max_depth=0), "max_depth must be from 1 to 256"),
+        (lambda: HLRE(decay=-1).fit([("a", "b")]), "decay must be from 0"),
         (lambda: HLRE().fit([]), "nothing to train on"),
         (lambda: HLRE().fit(["(a b)"]), "is the string"),
         (lambda: HLRE(lists=False).fit([("a", "b"), ("a", "b", "c")]), "can only be lists"),

@@ -1,0 +1,157 @@
+"""LRE's default settings and tuned numbers, all chosen on dev sets and on held-out facts.
+
+The command line reads them for its help, so this module imports nothing heavy.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Final
+
+DIM: Final = "auto"
+LEARNER: Final = "crf"
+EPOCHS: Final = "auto"
+HIDDEN: Final = 0
+NO_SELF: Final = True
+SEED: Final = 0
+
+# Where one recipe ends and the next begins.
+MOST_FACTS_FOR_AN_EXACT_FIT = 1000
+MOST_CELLS_IN_A_DENSE_GRAPH = 1 << 22  # Concepts × matrices × concepts, all scored at each step.
+
+EPOCHS_ON_THE_FULL_GRADIENT = 10  # Each is many iterations.
+MOST_DEV_FACTS = 3000  # More would cost as much as the epoch that they judge.
+
+# Adam in `add`. So few queries make few steps an epoch, so it takes more and longer ones.
+EPOCHS_OF_ADDING = 100
+RATE_OF_ADDING = 0.05
+BATCH_SIZE_OF_ADDING = 4096
+
+# The squared radius of "don't know" is REACH times that of the farthest known answer, plus LEEWAY.
+# With one of two answers unseen, R·a lies near the other, and the first is well beyond it.
+REACH = 2.5
+LEEWAY = 0.04
+# The least `r²/2σ²`. With a narrow radius and a wide Gaussian, a perfect answer would barely win.
+LEAST_LOG_ODDS_OF_A_PERFECT_ANSWER = 5
+NEGLIGIBLE_SHARE = 0.001  # A name that is this much less probable than the best is no answer.
+
+_ALL_QUERIES = 1 << 30
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """The settings of `LRE` with nothing left open, and then some that it does not offer.
+
+    Attributes:
+        relation_decay: The decay of the relations' vectors, with a basis.
+        annealing: The share of the epochs over which α falls to its floor.
+        rate, batch_size, average: Adam's.
+        negatives: The concepts that a step of Adam samples, or None for all.
+        threads: For matrix products, or None for all cores.
+    """
+
+    dim: int
+    optimiser: str
+    epochs: int
+    alpha: float
+    vector_decay: float
+    matrix_decay: float
+    learner: str = LEARNER
+    balance: float = 0.0
+    basis: int = 0
+    hidden: int = HIDDEN
+    inverse: bool = True
+    relation_weight: float = 0.0
+    restarts: int = 1
+    committee: int = 1
+
+    relation_decay: float
+    annealing: float = 1.0
+    rate: float = 0.02
+    batch_size: int = _ALL_QUERIES
+    average: float = 0.0
+    negatives: int | None = None
+    threads: int | None = 1
+
+
+def recipe(concepts: int, relations: int, facts: int) -> Recipe:
+    """Few facts can be fitted exactly. More are taken to be noisy, and need strong decay."""
+    matrices = 2 * relations  # With their inverses.
+    if facts <= MOST_FACTS_FOR_AN_EXACT_FIT:
+        return _for_few_facts(concepts)
+    if concepts**2 * matrices <= MOST_CELLS_IN_A_DENSE_GRAPH:
+        return _for_a_dense_graph(concepts, facts)
+    return _for_a_large_graph(concepts, matrices, facts)
+
+
+def for_a_hinge(recipe: Recipe) -> Recipe:
+    """A hinge has no α, and under strong decay it lets all vectors collapse."""
+    return replace(
+        recipe,
+        dim=max(recipe.dim, 16),
+        optimiser="adam",
+        alpha=1.0,
+        vector_decay=0.0,
+        matrix_decay=0.005,
+        relation_decay=0.005,
+        relation_weight=0.0,
+    )
+
+
+def _for_few_facts(concepts: int) -> Recipe:
+    """Few dimensions force the facts into rules. They also make local minima, hence restarts."""
+    return Recipe(
+        dim=min(max(round(1.25 * math.sqrt(concepts)), 3), 16),
+        optimiser="lbfgs",
+        epochs=200,  # If the optimiser is changed to Adam.
+        alpha=0.5,
+        vector_decay=0.01,
+        matrix_decay=0.3,
+        relation_decay=0.3,
+        balance=1.0,
+        inverse=False,
+        restarts=12,
+        committee=6,
+    )
+
+
+def _for_a_dense_graph(concepts: int, facts: int) -> Recipe:
+    """Every query against every concept is affordable, and so is predicting the relation."""
+    # Decay that a few facts cannot outweigh would hold everything at zero. So it reaches its full
+    # strength only at 40 facts a concept, and 5,000 in all.
+    density = min(facts / concepts / 40, 1)
+    strength = density * min(facts / 5000, 1)
+    return Recipe(
+        dim=64,
+        optimiser="adam",
+        epochs=100,
+        alpha=0.9,
+        annealing=0.3,
+        vector_decay=5 * density * math.sqrt(strength),
+        matrix_decay=30 * strength,
+        relation_decay=5 * strength,
+        basis=32,
+        relation_weight=1.0,
+        restarts=3,
+        committee=3,
+    )
+
+
+def _for_a_large_graph(concepts: int, matrices: int, facts: int) -> Recipe:
+    """One run of sampled minibatches, whose noise a moving average of the weights takes out."""
+    strength = min(facts / 50_000, 1)
+    return Recipe(
+        dim=128,
+        optimiser="adam",
+        epochs=20,
+        alpha=0.9,
+        annealing=0.0,
+        vector_decay=0.07 * math.sqrt(facts / concepts),
+        matrix_decay=10 * strength,
+        relation_decay=strength,
+        basis=32 if matrices > 64 else 0,  # A basis must be well smaller than what it spans.
+        rate=0.01,
+        batch_size=min(facts // 32, 1024),  # So that a smaller graph still gets enough steps.
+        average=2,
+        negatives=1024,
+        threads=None,
+    )

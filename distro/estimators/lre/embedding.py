@@ -1,0 +1,90 @@
+"""The distances that trained models put between the image of a query and the concepts."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from distrolearn.base.types import FloatArray, IntArray
+from distrolearn.core.batch import Batch
+from distrolearn.core.batch_arguments import Shortlist
+from distrolearn.estimators.lre.facts import Facts
+from distrolearn.estimators.lre.queries import Queries, as_batch, backward, forward
+from distrolearn.estimators.lre.rows import FactIds
+from distrolearn.model import Model
+from distrolearn.parts.relation import Relation
+from distrolearn.parts.relation_maps import RelationMaps
+
+_CELLS_AT_ONCE = 1 << 23
+_ANSWERS_AT_ONCE = 512  # Each is scored against the others' queries too, which goes unused.
+
+
+class Embedding:
+    """The squared distances `d = ‖R·a − v‖²`, averaged over some models of the same facts.
+
+    Ranks, radii and the mean all need the distances themselves, so they are read from the models'
+    graphs. A barred concept is infinitely far.
+    """
+
+    def __init__(self, facts: Facts, models: Sequence[Model]) -> None:
+        self.facts = facts
+        self.models = models
+
+    def distances(self, queries: Queries, among: IntArray | None = None) -> FloatArray:
+        """(queries, concepts), or only to the distinct concepts `among`."""
+        batch = as_batch(self.facts, queries.arguments, queries.matrix)
+        if among is not None:
+            batch.shortlist = Shortlist(among, np.ones(len(among)))
+        best, *others = self.models
+        total = _scores(best, batch)
+        for model in others:
+            total += _scores(model, batch)
+        total /= -len(self.models)
+        return total
+
+    def answer_distances(self, queries: Queries) -> FloatArray:
+        """(queries,): the distance to each one's own answer."""
+        found = np.empty(len(queries))
+        order = queries.matrix.argsort(kind="stable")  # So that a run needs few matrices.
+        for run in np.array_split(order, math.ceil(len(queries) / _ANSWERS_AT_ONCE)):
+            answers, columns = np.unique(queries.answer[run], return_inverse=True)
+            table = self.distances(queries.take(run), among=answers)
+            found[run] = table[np.arange(len(run)), columns]
+        return found
+
+    def distances_in_column(self, ids: FactIds, column: int) -> FloatArray:
+        """(facts, concepts): each fact's distance with each concept put in this column."""
+        facts = self.facts
+        if column == ids.answer_column:
+            return self.distances(forward(facts, ids))
+        has_inverse = facts.has_inverse[ids.relation]
+        if has_inverse.all():
+            return self.distances(backward(facts, ids))
+        table = np.empty((len(ids), len(facts.concepts)))
+        if has_inverse.any():
+            table[has_inverse] = self.distances(backward(facts, ids.take(has_inverse)))
+        # With no inverse, each concept must be tried as the argument.
+        concepts = np.arange(len(facts.concepts))
+        for index in np.flatnonzero(~has_inverse).tolist():
+            trials = forward(facts, ids.variants(index, column, concepts))
+            table[index] = self.distances(trials, among=ids.answer[[index]]).ravel()
+        return table
+
+    def maps(self, relations: IntArray) -> RelationMaps:
+        """The best model's maps for some relations of one arity."""
+        facts = self.facts
+        model = self.models[0]
+        part = model.parts[facts.distinct_arities.index(facts.arities[relations[0]])]
+        assert isinstance(part, Relation)
+        relation_vectors = model.vectors("relation")[relations * facts.directions]
+        return part.maps(model.weights_of(part), relation_vectors)
+
+    def runs(self, count: int) -> Iterator[slice]:
+        """Cut so many rows into runs whose tables of distances are of bounded size."""
+        size = max(_CELLS_AT_ONCE // len(self.facts.concepts), 1)
+        return (slice(start, start + size) for start in range(0, count, size))
+
+
+def _scores(model: Model, batch: Batch) -> FloatArray:
+    """(queries, concepts), in an array of their own."""
+    return np.concatenate([graph.unary() for graph in model.graphs(batch)])
