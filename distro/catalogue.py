@@ -18,6 +18,7 @@ _UNEXPORTED = {
     "Templates": "features.arcs.features",
     "TextEncoder": "features.documents.encoder",
     "TokenKind": "features.packing",
+    "TreeEncoder": "features.arcs.tree_encoder",
     "WellFormed": "estimators.tagger.tagset",
     "WordFeatures": "features.tokens.words",
     "WordVectors": "features.vectors",

@@ -6,5 +6,9 @@ from distrolearn.structures.base import Structure
 
 
 def default_encoder(structure: Structure) -> Encoder:
-    """The features of tokens. Positions of another kind read those of their anchors."""
-    return TokenEncoder()
+    """The features of arcs or of tokens. Positions of another kind read those of their anchors."""
+    if structure.position_kind != "arc":
+        return TokenEncoder()
+    from distrolearn.features.arcs.tree_encoder import TreeEncoder  # Other models start sooner.
+
+    return TreeEncoder()
