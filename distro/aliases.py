@@ -160,6 +160,7 @@ _NAMES = {
     "inference.compiling.Array": "base.types.Array",
     "inference.enumeration.Graph": "inference.graph.flat.FlatGraph",
     "inference.paths.try_every_path": "inference.chain.enumeration.try_every_path",
+    "inference.trees.Siblings": "inference.tree.arcs.SiblingScores",
     "learning.optimisers.Adam": "learning.optimisers.adam.Adam",
     "parsing.encoder.Arcs": "features.arcs.sites.SentenceArcs",
     "parsing.features.MEASURES": "features.arcs.keys.MEASURES",

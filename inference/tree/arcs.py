@@ -12,7 +12,7 @@ from distrolearn.base.arrays import offsets_of
 from distrolearn.base.compiling import kernel
 from distrolearn.base.types import BoolArray, FloatArray, IntArray
 
-Siblings: TypeAlias = tuple[ArrayLike, ArrayLike]
+SiblingScores: TypeAlias = tuple[ArrayLike, ArrayLike]
 """Pairs of arcs (pairs, 2), the inner dependent's then the outer's, and their scores (pairs,)."""
 
 LEFT, RIGHT = range(2)
@@ -91,7 +91,7 @@ class CandidateArcs:
         """`scores` (arcs,) as float64."""
         return _scores(scores, "scores", len(self))
 
-    def pair_table(self, siblings: Siblings) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+    def pair_table(self, siblings: SiblingScores) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
         """The scores of all sibling pairs (pair_count + 1,), and each listed pair's place in them.
 
         Unlisted pairs score 0 and repeats add up. The last place takes pairs under the root,

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from distrolearn.base.compiling import inlined, kernel, phase
 from distrolearn.base.types import FloatArray, IntArray
-from distrolearn.inference.tree.arcs import CandidateArcs, Siblings
+from distrolearn.inference.tree.arcs import CandidateArcs, SiblingScores
 from distrolearn.inference.tree.eisner import eisner
 from distrolearn.inference.tree.hill_climbing import improve
 
@@ -46,7 +46,7 @@ def chu_liu_edmonds(arcs: CandidateArcs, scores: ArrayLike) -> tuple[IntArray, F
 
 
 def hill_climb(
-    arcs: CandidateArcs, scores: ArrayLike, *, siblings: Siblings
+    arcs: CandidateArcs, scores: ArrayLike, *, siblings: SiblingScores
 ) -> tuple[IntArray, FloatArray]:
     """Good trees under sibling scores, by `hill_climbing`. Takes and returns what `eisner` does.
 

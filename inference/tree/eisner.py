@@ -22,7 +22,7 @@ from numpy.typing import ArrayLike
 
 from distrolearn.base.compiling import kernel, phase
 from distrolearn.base.types import FloatArray, IntArray
-from distrolearn.inference.tree.arcs import RIGHT, CandidateArcs, Siblings
+from distrolearn.inference.tree.arcs import RIGHT, CandidateArcs, SiblingScores
 
 _NEGLIGIBLE = -40.0  # The exponential of less is lost when added to 1.
 
@@ -52,7 +52,7 @@ class _Chart(NamedTuple):
 
 
 def eisner(
-    arcs: CandidateArcs, scores: ArrayLike, *, siblings: Siblings | None = None
+    arcs: CandidateArcs, scores: ArrayLike, *, siblings: SiblingScores | None = None
 ) -> tuple[IntArray, FloatArray]:
     """The best projective trees: each word's arc (words,) and each tree's score (sentences,).
 
@@ -67,7 +67,7 @@ def eisner(
 
 
 def eisner_marginals(
-    arcs: CandidateArcs, scores: ArrayLike, *, siblings: Siblings | None = None
+    arcs: CandidateArcs, scores: ArrayLike, *, siblings: SiblingScores | None = None
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
     """Marginals of arcs (arcs,) and of listed pairs (pairs,), and log-partitions (sentences,).
 

@@ -144,6 +144,12 @@ def test_bad_training_data_is_named(X, y, message):
         Classifier().fit(X, y)
 
 
+@pytest.mark.parametrize("name", ["dim", "learner", "epochs", "margin", "l2", "dropout", "seed"])
+def test_a_bad_setting_is_named(name):
+    with pytest.raises(ValueError, match=name):
+        Classifier(**{name: -1}).fit(["owl", "car"], ["a", "b"])
+
+
 def test_input_of_another_kind_is_refused(fitted):
     numeric = Classifier(epochs=1).fit(np.eye(2), [0, 1])
     for model, X, message in (

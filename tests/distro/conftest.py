@@ -1,3 +1,5 @@
+"""Toy treebanks and documents, for the tests of estimators and of their commands."""
+
 import numpy as np
 import pytest
 
@@ -5,6 +7,11 @@ from distrolearn import Parser
 
 NOUNS = ["owl", "mouse", "barn", "field", "moon", "farmer"]
 VERBS = ["saw", "heard", "chased"]
+TOPICS = {
+    "birds": "owl wing feather nest beak",
+    "cars": "wheel engine brake road tyre",
+    "[red]$x$": "stew onion pepper oven salt",
+}
 
 
 def toy_sentence(generator):
@@ -66,3 +73,20 @@ def conllu_of():
 @pytest.fixture(scope="session")
 def parser(treebank):
     return Parser().fit(*treebank(60))
+
+
+@pytest.fixture(scope="session")
+def documents():
+    """A function from a count and a seed to texts and labels that one word in three tells apart."""
+
+    def make(count, seed=0):
+        generator = np.random.default_rng(seed)
+        labels = [list(TOPICS)[index % 3] for index in range(count)]
+        filler = ["the", "a", "of", "and", "is", "was"]
+        words = [
+            [*generator.choice(TOPICS[label].split(), 2), *generator.choice(filler, 4)]
+            for label in labels
+        ]
+        return [" ".join(generator.permutation(own)) for own in words], labels
+
+    return make

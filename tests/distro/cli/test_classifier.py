@@ -6,7 +6,6 @@ from typer.testing import CliRunner
 
 from distrolearn import Classifier
 from distrolearn.cli.app import app
-from distrolearn.files import classifier as task
 
 
 def run(*arguments, input=None):
@@ -31,22 +30,13 @@ def model(documents, tmp_path_factory):
     rows = map(",".join, zip(*documents(12, 2), strict=True))
     (folder / "dev.csv").write_text("\n".join(["text,label", *rows]))
     train = write(folder / "train.jsonl", *documents(30)), folder / "classes"
-    run(
-        "train",
-        "classifier",
-        *train,
-        "--dev",
-        folder / "dev.csv",
-        "--epochs",
-        4,
-        "-o",
-        folder / "model",
-    )
+    flags = "--dev", folder / "dev.csv", "--epochs", 4
+    run("train", "classifier", *train, *flags, "-o", folder / "model")
     return folder / "model"
 
 
 def test_predict_prints_one_label_a_line(model, tmp_path, monkeypatch):
-    monkeypatch.setattr(task, "_DOCUMENTS_AT_ONCE", 2)
+    monkeypatch.setattr("distrolearn.files.classifier._DOCUMENTS_AT_ONCE", 2)
     (tmp_path / "in.txt").write_text("owl nest\nthe engine\nonion stew\nbeak\nroad\n")
     expected = ["birds", "cars", "[red]$x$", "birds", "cars"]
     assert run("predict", model, tmp_path / "in.txt", "--jobs", 2).splitlines() == expected
