@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from distrolearn import Part, Tagger
+from distrolearn import Chain, Model, Part, Tagger
 from distrolearn.datasets import read_tagged
 from distrolearn.files.plugins import Plugins
 
@@ -41,10 +41,14 @@ def test_a_users_model_is_timed_on_their_file(bench, corpus, tmp_path):
     assert "tagging" not in report
 
 
-def test_a_users_part_runs_in_the_calls_that_are_timed(bench, corpus, plugin, tmp_path):
+@pytest.mark.parametrize(
+    "make",
+    [lambda part: Tagger(parts=[part], epochs=1), lambda part: Model([part], Chain())],
+    ids=["Tagger", "Model"],
+)
+def test_a_users_part_runs_in_the_calls_that_are_timed(bench, corpus, plugin, tmp_path, make):
     part = Plugins.load(plugin).find("Counted", Part, "--part")
-    tagger = Tagger(parts=[part], epochs=1).fit(*read_tagged(corpus / "train.conllu"))
-    tagger.save(tmp_path / "model")
+    make(part).fit(*read_tagged(corpus / "train.conllu")).save(tmp_path / "model")
     flags = "--model", tmp_path / "model", "--input", corpus / "test.conllu"
     with pytest.raises(ValueError, match=r"Counted.*--plugin"):
         bench(*flags)
