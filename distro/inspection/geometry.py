@@ -1,16 +1,15 @@
 """How label vectors lie: which are near each other, and how many directions they use."""
 
-from typing import Any
-
 import numpy as np
 
-from distrolearn.base.types import Array
+from distrolearn.base.types import FloatArray, IntArray, Label
 from distrolearn.core.labels import LabelSet
 from distrolearn.model import Model
 
 RANK_TOLERANCE = 1e-3
 
-_ROWS_AT_ONCE = 256
+_ROWS_AT_ONCE = 256  # Bounds the table of distances.
+_LEAST_NORM = 1e-30  # A vector of zeros has the cosine 0 with all others.
 
 
 def nearest_labels(
@@ -20,7 +19,7 @@ def nearest_labels(
     name: str | None = None,
     limit: int | None = None,
     farthest: bool = False,
-) -> dict[Any, list[Any]]:
+) -> dict[Label, list[Label]]:
     """Each label's `count` nearest others, nearest first. One-hot labels have none.
 
     Nearness is Euclidean, which for DISTRO's unit vectors is the order of their cosines.
@@ -37,20 +36,23 @@ def nearest_labels(
     asked = labels.names[:limit]
     if is_one_hot(labels):
         return {label: [] for label in asked}
-    squares, count = np.vecdot(vectors, vectors), min(count, len(vectors) - 1)
+    count = min(count, len(vectors) - 1)
+    squared_norms = np.vecdot(vectors, vectors)
     nearest = []
     for start in range(0, len(asked), _ROWS_AT_ONCE):
         rows = np.arange(start, min(start + _ROWS_AT_ONCE, len(asked)))
-        distances = squares - 2 * vectors[rows] @ vectors.T  # Less a constant for each row.
-        distances *= -1 if farthest else 1
-        distances[np.arange(len(rows)), rows] = np.inf
+        # |a − b|² without |a|², which is the same all along a row.
+        distances = squared_norms - 2 * vectors[rows] @ vectors.T
+        if farthest:
+            distances = -distances
+        distances[np.arange(len(rows)), rows] = np.inf  # A label is not its own neighbour.
         nearest += lowest(distances, count).tolist()
     return {
         label: [labels.names[i] for i in row] for label, row in zip(asked, nearest, strict=True)
     }
 
 
-def lowest(values: Array, count: int) -> Array:
+def lowest(values: FloatArray, count: int) -> IntArray:
     """(rows, count): the columns of each row's lowest values, in order, without a full sort."""
     columns = values.argpartition(min(count, values.shape[1] - 1), 1)[:, :count]
     order = np.take_along_axis(values, columns, 1).argsort(1, kind="stable")
@@ -62,7 +64,7 @@ def is_one_hot(labels: LabelSet) -> bool:
     return labels.dim == "one-hot" and labels.vectors is None
 
 
-def spectrum(model: Model, *, name: str | None = None) -> Array:
+def spectrum(model: Model, *, name: str | None = None) -> FloatArray:
     """The singular values of a label set's `A`, largest first."""
     return np.linalg.svd(model.vectors(name).astype(np.float64), compute_uv=False)
 
@@ -77,14 +79,14 @@ def label_rank(model: Model, *, name: str | None = None) -> int:
     return int((values > RANK_TOLERANCE * values[0]).sum())
 
 
-def cosines(vectors: Array) -> Array:
+def cosines(vectors: FloatArray) -> FloatArray:
     """(labels, labels): the cosine of each pair of vectors."""
-    unit = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)
-    similarity: Array = np.clip(unit @ unit.T, -1, 1)
+    unit = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), _LEAST_NORM)
+    similarity: FloatArray = np.clip(unit @ unit.T, -1, 1)
     return similarity
 
 
-def clustered(vectors: Array) -> Array:
+def clustered(vectors: FloatArray) -> IntArray:
     """An order (labels,) that puts similar vectors side by side, by average-link clustering."""
     from scipy.cluster.hierarchy import leaves_list, linkage
 

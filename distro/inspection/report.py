@@ -1,139 +1,139 @@
-"""The report and the picture of any trained model.
+"""The report and the picture of any trained model."""
 
-A ready-made model may add or replace sections with `_describe() -> dict`, where an empty section is
-left out, and replace the picture with `_draw(figure)`.
-"""
+from typing import TYPE_CHECKING
 
-import os
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
-
-from distrolearn.base.types import Array
+from distrolearn.base.types import Report
 from distrolearn.core.labels import LabelSet
 from distrolearn.estimators.base import Estimator
 from distrolearn.estimators.hlre.estimator import HLRE
 from distrolearn.estimators.lre.estimator import LRE
-from distrolearn.features.documents.encoder import TextEncoder
+from distrolearn.estimators.parser.estimator import Parser
 from distrolearn.inspection import geometry, plots, relational
+from distrolearn.inspection.features import strongest_features
+from distrolearn.inspection.parser import describe_parser
+from distrolearn.inspection.settings import settings_of
 from distrolearn.model import Model
-from distrolearn.parts.emission import Emission
-from distrolearn.storage.serialising import arguments_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_LABELS = 3000  # Each costs a pass over all labels and all features.
-_LABELS_AT_ONCE = 32
 _EPOCHS_SHOWN = 5
+_HEADINGS = {"epoch": "epoch", "loss": "loss", "score": "dev_score"}  # Of an epoch's record.
 
 
-def describe(model: Estimator | Model, *, count: int = 5) -> dict[str, Any]:
+def describe(model: Estimator | Model, *, count: int = 5) -> Report:
     """What `inspect --json` prints, with `count` nearest labels and features for each label."""
+    report: Report = {"model": type(model).__name__}
     core = _core(model)
-    report: dict[str, Any] = {
-        "model": type(model).__name__,
+    if core is None:
+        return report | {"settings": settings_of(model)}
+    report |= {
         "structure": type(core.structure).__name__,
         "parts": [type(part).__name__ for part in core.parts],
         "features": sum(core.encoder.widths.values()),
         "weights": sum(array.size for array in core.weights_.values()),
-        "settings": _settings(model),
+        "settings": settings_of(model),
         "training": _history(core),
         "label_sets": {name: _label_set(core, name) for name in core.labels_},
     }
-    spread = [name for name, labels in core.labels_.items() if not geometry.is_one_hot(labels)]
-    report["singular_values"] = {
-        name: geometry.spectrum(core, name=name).round(4).tolist() for name in spread
-    }
-    for name in spread:
-        report[_title("nearest_labels", core, name)] = _neighbours(core, name, count, False)
-        labels = core.labels_[name]
-        if core.learner.margin and labels.unit and _origin(labels) == "learned":
-            report["note"] = "A margin pushes labels that are easy to confuse apart, not together."
-            report[_title("farthest_labels", core, name)] = _neighbours(core, name, count, True)
-    first = next(iter(core.encoder.widths), None)  # The matrix whose features have names.
-    for index, part in enumerate(core.parts):
-        if isinstance(part, Emission) and part.features == first:
-            section = _strongest_features(core, index, part.labels, count)
-            report[_title("strongest_features", core, part.labels)] = section
-    report |= getattr(model, "_describe", dict)()
-    if isinstance(model, LRE):
-        report |= relational.describe_lre(model)
-    if isinstance(model, HLRE):
-        report |= relational.describe_hlre(model)
-    return {key: value for key, value in report.items() if value not in ({}, [])}
+    report |= _geometry(core, count)
+    for name in core.labels_:
+        section = strongest_features(core, name, count, limit=_MOST_LABELS)
+        report[_title("strongest_features", core, name)] = section
+    report |= _own_sections(model)
+    return {title: section for title, section in report.items() if section not in ({}, [])}
 
 
 def draw(model: Estimator | Model, figure: "Figure") -> None:
     """Draw what `inspect --plot` draws on a matplotlib figure."""
     core = _core(model)
+    if core is None:
+        raise ValueError(f"{type(model).__name__} has no model_, so there is nothing to draw")
     if isinstance(model, LRE):
         relational.draw_lre(model, figure)
-        return
-    if isinstance(model, HLRE):
+    elif isinstance(model, HLRE):
         relational.draw_hlre(model, figure)
-        return
-    name = min(core.labels_, key=lambda name: geometry.is_one_hot(core.labels_[name]))
-    plots.label_vectors(figure, core.labels_[name].names, core.vectors(name))
+    else:
+        name = next(iter(_sets_with_vectors(core) or core.labels_))
+        plots.label_vectors(figure, core.labels_[name].names, core.vectors(name))
 
 
-def _core(model: Estimator | Model) -> Model:
+def _core(model: Estimator | Model) -> Model | None:
+    """The `Model` to report on. A user's estimator need not call any of its own `model_`."""
     model.check_fitted()
-    core: Model = model if isinstance(model, Model) else vars(model)["model_"]
-    return core
+    core = getattr(model, "model_", model)
+    return core if isinstance(core, Model) else None
 
 
-def _settings(model: Estimator | Model) -> dict[str, Any]:
-    if isinstance(model, Estimator):
-        return {name: _plain(value) for name, value in model.get_params().items()}
-    names = "learner", "stages", "dropout", "seed", "dtype"
-    return {name: _plain(getattr(model, name)) for name in names}
+def _own_sections(model: Estimator | Model) -> Report:
+    """What some ready-made models have to show besides their `Model`."""
+    match model:
+        case Parser():
+            return describe_parser(model)
+        case LRE():
+            return relational.describe_lre(model)
+        case HLRE():
+            return relational.describe_hlre(model)
+    return {}
 
 
-def _plain(value: Any) -> Any:
-    """A setting as JSON values."""
-    if isinstance(value, np.generic | np.ndarray):
-        value = value.tolist()
-    if value is None or isinstance(value, str | int | float):
-        return value
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | set | frozenset):
-        return [_plain(item) for item in value]
-    return {type(value).__name__: _plain(arguments_of(value))}
-
-
-def _history(model: Model) -> list[dict[str, Any]]:
+def _history(model: Model) -> list[Report]:
     """A few epochs from the first to the last, and the one that was best on the dev set."""
     history = getattr(model, "history_", [])
-    shown = {step * (len(history) - 1) // (_EPOCHS_SHOWN - 1) for step in range(_EPOCHS_SHOWN)}
-    scores = [(record["score"], i) for i, record in enumerate(history) if "score" in record]
-    shown |= {max(scores)[1]} if scores else set()
-    names = {"epoch": "epoch", "loss": "loss", "score": "dev_score"}
+    last = len(history) - 1
+    shown = {step * last // (_EPOCHS_SHOWN - 1) for step in range(_EPOCHS_SHOWN)}
+    scores = [(record["score"], index) for index, record in enumerate(history) if "score" in record]
+    if scores:
+        _, best = max(scores)
+        shown.add(best)
     return [
-        {names[key]: value for key, value in record.items() if key in names}
+        {_HEADINGS[key]: value for key, value in record.items() if key in _HEADINGS}
         for index, record in enumerate(history)
         if index in shown
     ]
 
 
-def _label_set(model: Model, name: str) -> dict[str, Any]:
+def _label_set(model: Model, name: str) -> Report:
     labels = model.labels_[name]
     one_hot = geometry.is_one_hot(labels)
     return {
         "labels": len(labels.names),
-        "vectors": "one-hot" if one_hot else _origin(labels),
+        "vectors": _origin(labels),
         "dimension": labels.dimension,
         "rank": labels.dimension if one_hot else geometry.label_rank(model, name=name),
         "rank_tolerance": geometry.RANK_TOLERANCE,
     }
 
 
+def _geometry(model: Model, count: int) -> Report:
+    """The sections on how the label vectors lie."""
+    names = _sets_with_vectors(model)
+    spectra = {name: geometry.spectrum(model, name=name).round(4).tolist() for name in names}
+    sections: Report = {"singular_values": spectra}
+    for name in names:
+        sections[_title("nearest_labels", model, name)] = _neighbours(model, name, count)
+        labels = model.labels_[name]
+        if model.learner.margin and labels.unit and _origin(labels) == "learned":
+            sections["note"] = (
+                "A margin pushes labels that are easy to confuse apart, not together."
+            )
+            farthest = _neighbours(model, name, count, farthest=True)
+            sections[_title("farthest_labels", model, name)] = farthest
+    return sections
+
+
+def _sets_with_vectors(model: Model) -> list[str]:
+    return [name for name, labels in model.labels_.items() if not geometry.is_one_hot(labels)]
+
+
 def _origin(labels: LabelSet) -> str:
-    return "composed" if labels.compose else "learned" if labels.learned else "given"
+    """Where a set's vectors come from."""
+    if geometry.is_one_hot(labels):
+        return "one-hot"
+    if labels.compose:
+        return "composed"
+    return "learned" if labels.learned else "given"
 
 
 def _title(section: str, model: Model, name: str) -> str:
@@ -141,32 +141,8 @@ def _title(section: str, model: Model, name: str) -> str:
     return section if name == next(iter(model.labels_)) else f"{section}_of_{name}"
 
 
-def _neighbours(model: Model, name: str, count: int, farthest: bool) -> dict[str, list[str]]:
+def _neighbours(
+    model: Model, name: str, count: int, *, farthest: bool = False
+) -> dict[str, list[str]]:
     found = geometry.nearest_labels(model, count, name=name, limit=_MOST_LABELS, farthest=farthest)
     return {str(label): list(map(str, others)) for label, others in found.items()}
-
-
-def _strongest_features(model: Model, part: int, name: str, count: int) -> dict[str, list[str]]:
-    """For each label of an Emission part, the features that most raise it over the average one."""
-    names, vectors = _feature_names(model), model.vectors(name)
-    known = np.flatnonzero([feature is not None for feature in names])
-    weights = model.weights_[f"{part}.core"][known]
-    if isinstance(model.encoder, TextEncoder):  # What one occurrence of a term adds.
-        weights *= model.encoder.importance[:, None]
-    best = _highest(weights, (vectors - vectors.mean(0))[:_MOST_LABELS], count)
-    found = zip(model.labels_[name].names, best, strict=False)
-    return {str(label): [str(names[i]) for i in known[rows]] for label, rows in found}
-
-
-def _feature_names(model: Model) -> Sequence[str | None]:
-    return getattr(model.encoder, "feature_names", list)()
-
-
-def _highest(weights: Array, vectors: Array, count: int) -> list[Array]:
-    """For each of vectors (labels, d), the best rows of weights (features, d) above 0."""
-    best = []
-    for start in range(0, len(vectors) if len(weights) else 0, _LABELS_AT_ONCE):
-        scores = vectors[start : start + _LABELS_AT_ONCE] @ weights.T
-        found = zip(geometry.lowest(-scores, count), scores, strict=True)
-        best += [rows[own[rows] > 0] for rows, own in found]
-    return best

@@ -1,25 +1,19 @@
 """The tagger's commands, run in this process."""
 
-import io
 import json
-import sys
 import tarfile
 import threading
 import unicodedata
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
 from distrolearn import Tagger, load
-from distrolearn.cli import main
 from distrolearn.cli.progress import ProgressMonitor
 from distrolearn.datasets import read_tagged
-from distrolearn.datasets.sample import sample_path
 
-SENTENCES = sample_path().read_text("utf-8").strip().split("\n\n")
 MORPHOLOGY = (
     "1\tLe\t_\tDET\t_\tNumber=Sing\t2\tdet\t_\t_\n"
     "2\tcafé\t_\tNOUN\t_\tGender=Masc|Number=Sing\t0\troot\t_\tKind=drink\n"
@@ -29,36 +23,16 @@ CHUNKS = "The DT B-NP\nowl NN I-NP\nhunts VB B-VP\n. . O\n\nMice NN B-NP\nhide V
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
+def folder(tmp_path_factory, splits):
     folder = tmp_path_factory.mktemp("tagger")
-    for name, sentences in {"train": SENTENCES[1::4], "test": SENTENCES[::12]}.items():
-        (folder / name).write_text("\n\n".join(sentences) + "\n\n", "utf-8")
+    for name, text in splits.items():
+        (folder / name).write_text(text, "utf-8")
     Tagger(epochs=3).fit(*read_tagged(folder / "train")).save(folder / "model")
     Tagger().fit([[{"a": 1}]], [["A"]]).save(folder / "features")
     (folder / "morphology").write_text(MORPHOLOGY, "utf-8")
     (folder / "chunks").write_text(CHUNKS)
     (folder / "empty").write_text("")
     return folder
-
-
-@pytest.fixture
-def run(folder, tmp_path, monkeypatch, capsys):
-    """Runs a command line among copies of the files."""
-    for path in folder.iterdir():
-        (tmp_path / path.name).write_bytes(path.read_bytes())
-    monkeypatch.chdir(tmp_path)
-
-    def run(line, text="", *, status=0):
-        monkeypatch.setattr(sys, "argv", ["distrolearn", *line.split()])
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
-        with pytest.raises(SystemExit) as stop:
-            main()
-        out, err = capsys.readouterr()
-        code = stop.value.code
-        assert (1 if isinstance(code, str) else code) == status, (code, err)
-        return SimpleNamespace(out=out, err=err, error=code)
-
-    return run
 
 
 def test_train_evaluate_predict(run):

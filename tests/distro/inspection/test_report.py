@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from distrolearn import Classifier, Emission, LabelSet, Model, Multiclass, Stage, Tagger
+from distrolearn import Classifier, Emission, Estimator, LabelSet, Model, Multiclass, Stage, Tagger
 from distrolearn.cli.app import app
 from distrolearn.inspection import describe, geometry, label_rank, nearest_labels
 
@@ -56,6 +56,29 @@ def test_strongest_features_of_a_tagger():
     report = describe(Tagger(epochs=3).fit(words, tags), count=100)
     assert any("owls" in name for name in report["strongest_features"]["N"])
     assert report["nearest_labels"] == {"N": ["V"], "V": ["N"]}
+
+
+class Listed(Emission):
+    def __init__(self, words):
+        super().__init__()
+        self.words = words
+
+
+def test_a_long_argument_of_a_part_is_only_counted():
+    parts = [Listed({"b", "a"}), Listed([str(number) for number in range(2000)])]
+    report = describe(Tagger(parts=parts, epochs=1).fit([["owls", "hunt"]], [["N", "V"]]))
+    short, long = report["settings"]["parts"]
+    assert short == {"Listed": {"words": ["a", "b"]}}
+    assert long == {"Listed": {"words": "2,000 items"}}
+
+
+def test_an_estimator_with_no_model_shows_its_settings():
+    class Constant(Estimator):
+        def __init__(self, label):
+            self.label = label
+            self.count_ = 1
+
+    assert describe(Constant("N")) == {"model": "Constant", "settings": {"label": "N"}}
 
 
 def test_an_untrained_model_is_refused():

@@ -5,6 +5,7 @@ import signal
 import socket
 import time
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -125,6 +126,65 @@ def test_a_search_ranks_as_it_does_locally(client, corpus):
     [local], [remote] = search(*arguments), search(*arguments, client=client)
     assert [trial[:2] for trial in remote.trials] == [trial[:2] for trial in local.trials]
     assert digest(remote.model) == digest(local.model)
+
+
+PLUGIN = """
+import numba
+from distrolearn import TensorProduct, Wiring
+
+@numba.njit(cache=True)  # Which takes a real file.
+def first(pairs):
+    return pairs[:, 0]
+
+class AfterCapital(TensorProduct):
+    def __init__(self):
+        super().__init__(["label", "label"])
+
+    def wire(self, batch):
+        if "Boom" in batch["token"]:
+            raise KeyError("boom")
+        pairs = batch.windows((-1, 0))
+        return Wiring(pairs[[batch["token"][at].istitle() for at in first(pairs)]])
+"""
+
+
+def test_a_plugin_reaches_workers_that_lack_its_file(client, inputs, command, monkeypatch):
+    from distrolearn.scaling import cluster
+
+    def without_the_file(*arguments):
+        Path("far_away.py").unlink()
+        register(*arguments)
+
+    def run(*arguments):
+        Path("far_away.py").write_text(PLUGIN)
+        return command(*arguments, "--plugin", "far_away.py")
+
+    register = cluster._register
+    monkeypatch.setattr(cluster, "_register", without_the_file)
+    remotely = "--scheduler", client.scheduler.address
+    data = "in/small1.conllu"
+    searching = "search", "tagger", data, "--dev", data, "--part", "AfterCapital", "--dim", "2,4"
+    assert run(*searching, "-o", "local", "-j", "1")[0] == 0
+    assert run(*searching, "-o", "remote", *remotely)[0] == 0
+    assert Path("remote").read_bytes() == Path("local").read_bytes()
+
+    predicting = "predict", "local", data, "--confidence"
+    assert run(*predicting, *remotely)[:2] == (0, run(*predicting)[1])
+    Path("bad").write_text("Boom\n")
+    assert run("predict", "local", "bad", *remotely)[0].endswith("far_away.py:15: KeyError: 'boom'")
+    assert not leftovers(client)
+
+
+def test_a_module_that_workers_lack_is_named(client, corpus, tmp_path, monkeypatch):
+    (tmp_path / "only_here.py").write_text(
+        "import distrolearn\nclass Own(distrolearn.Emission): ..."
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    tagger = Tagger(parts=[import_module("only_here").Own()], epochs=1)
+    with pytest.raises(ValueError, match="a worker lacks the module only_here"):
+        search(tagger, {}, corpus, client=client)
+    [ranking] = search(tagger, {}, corpus, client=client, plugin="only_here")
+    assert type(ranking.model.parts[0]) is type(tagger.parts[0])
 
 
 def test_a_worker_may_die_as_the_work_reaches_it(client, tmp_path):

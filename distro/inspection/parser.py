@@ -1,0 +1,21 @@
+"""What `inspect` says of a parser besides its model of labelled trees."""
+
+from itertools import compress
+
+from distrolearn.base.types import Report
+from distrolearn.estimators.parser.estimator import Parser
+from distrolearn.structures.tree import Tree
+
+
+def describe_parser(parser: Parser) -> Report:
+    """Its tagger, its first pass, and the relations that it gives to the root's dependent."""
+    structure = parser.model_.structure
+    return {
+        "parser": {
+            "projective": isinstance(structure, Tree) and structure.projective,
+            "tags": len(parser.tagger_.classes_),
+            "tagger_features": sum(parser.tagger_.model_.encoder.widths.values()),
+            "first_pass_features": sum(parser.pruner_.encoder.widths.values()),
+            "root_relations": list(compress(parser.classes_, parser.allowed_[0])),
+        }
+    }
