@@ -53,9 +53,9 @@ def train(
     )
 
     def fit(monitor: "Monitor") -> None:
-        reading = ReadOptions(encoding=encoding, format=format)
-        texts, labels = read_texts(files, reading)
-        unseen = read_texts([dev], reading) if dev else None
+        read_options = ReadOptions(encoding=encoding, format=format)
+        texts, labels = read_texts(files, read_options)
+        unseen = read_texts([dev], read_options) if dev else None
         classifier.fit(texts, labels, dev=unseen, monitor=monitor)
 
     train_and_save(

@@ -83,9 +83,9 @@ def train(
     )
 
     def fit(monitor: "Monitor") -> None:
-        reading = ReadOptions(encoding=encoding, format=format)
-        facts = read_facts(files, reading)
-        held_out = read_facts([dev], reading) if dev else None
+        read_options = ReadOptions(encoding=encoding, format=format)
+        facts = read_facts(files, read_options)
+        held_out = read_facts([dev], read_options) if dev else None
         model.fit(facts, dev=held_out, monitor=monitor)
 
     train_and_save(

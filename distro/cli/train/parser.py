@@ -51,10 +51,10 @@ def train(
     )
 
     def fit(monitor: "Monitor") -> None:
-        reading = ReadOptions(encoding=encoding, format=format)
+        read_options = ReadOptions(encoding=encoding, format=format)
         held_out = dev_path(files[0], dev)
-        text, trees = read_treebank(parser, files, reading, remember=True)
-        unseen = read_treebank(parser, [held_out], reading) if held_out else None
+        text, trees = read_treebank(parser, files, read_options, remember=True)
+        unseen = read_treebank(parser, [held_out], read_options) if held_out else None
         parser.fit(text, trees, dev=unseen, monitor=monitor)
 
     train_and_save(

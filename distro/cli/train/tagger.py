@@ -31,9 +31,7 @@ def train(
     epochs: options.Epochs = defaults.EPOCHS,
     margin: Annotated[float | None, Option(help="The cost of a wrong tag.")] = None,
     l2: Annotated[float | None, Option(help="The strength of weight decay.")] = None,
-    dropout: Annotated[
-        float, Option(help="The share of features left out at each step.")
-    ] = defaults.DROPOUT,
+    dropout: options.Dropout = defaults.DROPOUT,
     compose: Annotated[
         bool | None, Option(help="Build label vectors from attributes, as for upos+feats.")
     ] = None,

@@ -21,7 +21,7 @@ from distrolearn.estimators.dev_sets import reading_dev
 from distrolearn.estimators.epochs import Epochs
 from distrolearn.estimators.fitting import Fitting
 from distrolearn.estimators.parser import build, defaults, trees
-from distrolearn.estimators.parser.front_end import FROM_ROOT, FrontEnd, train_front_end
+from distrolearn.estimators.parser.front_end import FrontEnd, train_front_end
 from distrolearn.estimators.parser.trees import TreeList, Trees
 from distrolearn.estimators.tagger.estimator import Tagger
 from distrolearn.features.arcs.encoder import ArcEncoder
@@ -155,18 +155,6 @@ class Parser(Estimator):
         text, gold = self._to_score(X, y)
         _, batch = self._front_end.encode(self.model_, text)
         return _las(batch, gold, self.model_)
-
-    def _describe(self) -> dict[str, Any]:
-        """What `inspect` shows besides the model of labelled trees."""
-        return {
-            "parser": {
-                "projective": build.is_projective(self.model_),
-                "tags": len(self.tagger_.classes_),
-                "tagger_features": sum(self.tagger_.model_.encoder.widths.values()),
-                "first_pass_features": sum(self.pruner_.encoder.widths.values()),
-                "root_relations": np.array(self.classes_)[self.allowed_[FROM_ROOT]].tolist(),
-            }
-        }
 
     def __post_load__(self) -> None:
         super().__post_load__()

@@ -19,7 +19,6 @@ from distrolearn.files.model.words import (
     Examples,
     as_instances,
     columns_of,
-    encode,
     labels_of,
     phrase_for,
 )
@@ -64,7 +63,8 @@ class ModelAdapter(SequenceAdapter):
         return (X, as_instances(model, tags, text.lengths)), columns
 
     def searches(self, text: Packed, allowed: Tags | None = None) -> "_Searches":
-        batch = encode(self.model, text)
+        # To a flat structure, each word is an instance.
+        batch = self.model.encode(text.tokens() if self.model.structure.flat else text)
         if allowed is not None:
             batch.masks = {(0,): Tagset(labels=labels_of(self.model)).allowed(allowed)}
         return _Searches(self.model, batch)

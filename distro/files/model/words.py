@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 
 from distrolearn.base.arrays import split_by_lengths
 from distrolearn.base.types import IntArray, Label
-from distrolearn.core.batch import Batch
-from distrolearn.features.packing import Packed, TokenKind
+from distrolearn.features.packing import TokenKind
 from distrolearn.files.columns import Columns
 from distrolearn.model import Model
 
@@ -50,13 +49,6 @@ def labels_of(model: Model) -> tuple[Label, ...]:
 def phrase_for(model: Model) -> str:
     """What a message calls the model."""
     return f"a Model on {type(model.structure).__name__}"
-
-
-def encode(model: Model, text: Packed) -> Batch:
-    """The text as a batch. To a flat structure, each word is an instance."""
-    if model.structure.flat:
-        return model.encode(as_instances(model, text.tokens(), text.lengths))
-    return model.encode(text)
 
 
 def as_instances(model: Model, items: Sequence[object], lengths: IntArray) -> list[object]:

@@ -108,7 +108,7 @@ def test_a_part_goes_through_every_command(run):
     assert (report["structure"], report["parts"][-2:]) == ("FactorGraph", ["Skip", "Emission"])
     assert "Skip: " in run(f"explain model met Paris and then Paris --position 4 {OWN}").out
 
-    words = "toured\nParis\nand\nthen\nParis\n"
+    words = "toured\nOslo\nand\nthen\nOslo\n"
     rows = run(f"predict model {OWN} --confidence", words).out.splitlines()
     assert [row.split()[1] for row in rows] == ["O", "B-LOC", "O", "O", "B-LOC"]
     assert all(0.5 < float(row.split()[2]) <= 1 for row in rows)

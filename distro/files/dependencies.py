@@ -1,0 +1,105 @@
+"""Any model that gives each sentence a dependency tree, at work on files a chunk at a time."""
+
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Iterator
+from typing import ClassVar, NamedTuple
+
+from distrolearn.base.arrays import offsets_of
+from distrolearn.base.errors import DataError
+from distrolearn.base.threads import count_jobs, in_order
+from distrolearn.base.types import IntArray, Report
+from distrolearn.datasets.formats.dependencies import gold_heads
+from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
+from distrolearn.datasets.formats.tagged import Chunk, is_blank, read_chunks
+from distrolearn.estimators.parser.trees import agree, attached
+from distrolearn.features.tags import Tags
+from distrolearn.files.adapter import FileAdapter
+from distrolearn.files.columns import no_words
+
+
+class Parse(NamedTuple):
+    """What a model finds for each word of a chunk.
+
+    Attributes:
+        tags: If it tags the words too: the spec of their column, and the tags.
+    """
+
+    heads: IntArray
+    relations: Tags
+    tags: tuple[str, Tags] | None = None
+
+
+class DependencyAdapter(FileAdapter):
+    """Parses files of any format that a tagger reads. What is not CoNLL comes out as CoNLL-U.
+
+    Attributes:
+        chunk_bytes: A word takes far more memory here than in a tagger, so chunks are smaller.
+    """
+
+    chunk_bytes: ClassVar[int]
+
+    @abstractmethod
+    def parse(self, parsed: ParsedChunk) -> Parse:
+        """The trees of a chunk that has words."""
+
+    def chunks(self, path: str, *, labelled: bool = False) -> Iterator[Chunk]:
+        return read_chunks(
+            path,
+            encoding=self.options.encoding,
+            format=self.options.format,
+            labelled=labelled,
+            size=self.chunk_bytes,
+        )
+
+    def predict(self, chunk: Chunk) -> bytes:
+        parsed = chunk.parse()
+        if not len(parsed.lines):
+            return parsed.write({}) if parsed.layout.is_conll else b""
+        found = self.parse(parsed)
+        columns = {}
+        if found.tags:
+            spec, tags = found.tags
+            columns[spec] = tags.names, tags.ids
+        columns["head"] = [str(head) for head in range(found.heads.max() + 1)], found.heads
+        columns["deprel"] = found.relations.names, found.relations.ids
+        return parsed.as_conllu().write(columns)
+
+    def evaluate(self, path: str) -> Report:
+        chunks = self.chunks(path, labelled=True)
+        total = Counter[str]()
+        for counts in in_order(self._count, chunks, count_jobs(self.options.jobs)):
+            total.update(counts)
+        words = total["words"]
+        if not words:
+            raise no_words(path)
+        report = {"uas": total["right_heads"] / words, "las": total["right_arcs"] / words}
+        if total["chunks_with_tags"]:
+            report["accuracy"] = total["right_tags"] / words
+        return report | {"words": words, "sentences": total["sentences"]}
+
+    def _count(self, chunk: Chunk) -> dict[str, int]:
+        parsed = chunk.parse()
+        if not len(parsed.lines):
+            return {}
+        heads = gold_heads(parsed)
+        relations = Tags.from_column(parsed.column("deprel"), None)
+        found = self.parse(parsed)
+        counts = {
+            "right_heads": int((found.heads == heads).sum()),
+            "right_arcs": int(attached(found.heads, found.relations, heads, relations).sum()),
+            "words": len(heads),
+            "sentences": len(parsed.lengths),
+        }
+        if found.tags:
+            spec, tags = found.tags
+            column = parsed.column(spec)
+            counts["right_tags"] = int(agree(tags, Tags.from_column(column, None)).sum())
+            counts["chunks_with_tags"] = not is_blank(column)
+        return counts
+
+
+def sentence_error(parsed: ParsedChunk, sentence: int, cause: str) -> DataError:
+    """An error at the first word of one of a chunk's sentences."""
+    line = parsed.lines[offsets_of(parsed.lengths)[sentence]]
+    return DataError(parsed.layout.path, line, f"this sentence {cause}")
