@@ -34,9 +34,9 @@ def next_best_paths(
             best = _score_labels(prefixes, transitions, path, token, scores)
             if token < turn:
                 path[token] = best
-            runner_up = _next_best_label(scores, path[token])
+            runner_up, runner_up_score = _next_best_label(scores, path[token])
             if runner_up >= 0:
-                lag = lags[-1] + (scores[path[token]] - scores[runner_up])
+                lag = lags[-1] + (scores[path[token]] - runner_up_score)
                 heapq.heappush(detours, (lag, len(paths) - 1, token, runner_up))
         if len(paths) == k or not detours:
             break
@@ -72,8 +72,11 @@ def _score_labels(
 
 
 @phase
-def _next_best_label(scores: FloatArray, taken: int) -> int:
-    """The possible label that ranks next after `taken`, or -1. In a tie the lower ranks first."""
+def _next_best_label(scores: FloatArray, taken: int) -> tuple[int, float]:
+    """The possible label that ranks next after `taken`, or -1, and its score.
+
+    In a tie the lower label ranks first.
+    """
     runner_up = -1
     best = -np.inf
     for label in range(len(scores)):
@@ -81,4 +84,4 @@ def _next_best_label(scores: FloatArray, taken: int) -> int:
         if (scores[label] < scores[taken] or ties_later) and scores[label] > best:
             runner_up = label
             best = scores[label]
-    return runner_up
+    return runner_up, best
