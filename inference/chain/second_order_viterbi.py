@@ -24,7 +24,7 @@ from distrolearn.base.simd import (
     load,
     load_whole,
     maximum,
-    padded_width,
+    padded_rows,
     splat,
     store_whole,
 )
@@ -50,6 +50,7 @@ class _Trellis(NamedTuple):
     cuts: IntArray  # (positions + 1,): where each position's survivors begin.
     scores: FloatArray  # (L, width): the states of the current token, indexed [a, b].
     live: BoolArray  # (L,): which rows of `scores` are in use.
+    live_rows: IntArray  # (L,): room to list those.
     floors: FloatArray  # (width,): for each b, what a state with its next triple must reach.
     assured: FloatArray  # (width,): for each c, what the best state is sure of.
 
@@ -63,29 +64,34 @@ def decode_pairs(
     triples allows pruning, and only if it holds no bad value for that to hide.
     """
     size = emissions.shape[1]
-    if len(triples) == 1 and triples.max() < np.inf:
-        lowest = triples[0].min(axis=2)
-        highest = triples[0].max(axis=2)
-    else:
-        lowest = np.full((size, size), -np.inf, emissions.dtype)
-        highest = np.full((size, size), np.inf, emissions.dtype)
-    tables = _Tables(emissions, pairs, triples, lowest, highest)
+    tables = _Tables(emissions, pairs, triples, *_bounds(triples))
 
     longest = int(lengths.max(initial=0))
-    width = padded_width(size)
+    rows = padded_rows(size + 2, size, emissions.dtype)
     trellis = _Trellis(
         states=np.empty((longest * size * size, 2), np.int32),
         lags=np.empty(longest * size * size, emissions.dtype),
         cuts=np.zeros(longest + 1, np.int64),
-        scores=np.empty((size, width), emissions.dtype),
+        scores=rows[:size],
         live=np.empty(size, np.bool_),
-        floors=np.empty(width, emissions.dtype),
-        assured=np.empty(width, emissions.dtype),
+        live_rows=np.empty(size, np.uint32),
+        floors=rows[size],
+        assured=rows[size + 1],
     )
     labels = np.zeros(len(emissions), np.int32)
     scores = np.empty(len(lengths))
     _decode(tables, lengths, trellis, labels, scores)
     return labels, scores
+
+
+def _bounds(triples: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """The tables `lowest` and `highest`. They are infinite if there is to be no pruning."""
+    if len(triples) == 1:
+        highest = triples[0].max(axis=2)
+        if highest.max() < np.inf:
+            return triples[0].min(axis=2), highest
+    highest = np.full(triples.shape[1:3], np.inf, triples.dtype)
+    return -highest, highest
 
 
 @kernel
@@ -99,7 +105,8 @@ def _decode(
         for position in range(length):
             token = first + position
             valid &= _extend(token, position, tables, trellis)
-            peak, best_a, token_valid = _emit(token, position, tables, trellis)
+            live_rows = trellis.live_rows[: _list_live_rows(trellis)]
+            peak, best_a, token_valid = _emit(token, position, live_rows, tables, trellis)
             valid &= token_valid
             score += peak
             if not peak > -np.inf:
@@ -115,7 +122,7 @@ def _decode(
             if pruning and tables.lowest[best_a, best_b] > -np.inf:
                 two_follow = position + 2 < length
                 _set_floors(token, best_a, best_b, two_follow, tables, trellis)
-            _keep_survivors(position, pruning, best_a, best_b, tables, trellis)
+            _keep_survivors(position, live_rows, pruning, best_a, best_b, tables, trellis)
 
         scores[sentence] = score if valid == ALL_LANES else np.nan
         if scores[sentence] > -np.inf:
@@ -156,7 +163,19 @@ def _extend(token: int, position: int, tables: _Tables, trellis: _Trellis) -> in
 
 
 @phase
-def _emit(token: int, position: int, tables: _Tables, trellis: _Trellis) -> tuple[Real, int, int]:
+def _list_live_rows(trellis: _Trellis) -> int:
+    """Fill `live_rows` in ascending order, and return how many there are."""
+    count = 0
+    for a in range(len(trellis.live)):
+        trellis.live_rows[count] = a
+        count += trellis.live[a]  # A branch would be mispredicted.
+    return count
+
+
+@phase
+def _emit(
+    token: int, position: int, live_rows: IntArray, tables: _Tables, trellis: _Trellis
+) -> tuple[Real, int, int]:
     """scores[a, b] += emission[b] + pair[a, b].
 
     Returns the best score, its a, and the mask of the lanes that held no bad score.
@@ -166,9 +185,7 @@ def _emit(token: int, position: int, tables: _Tables, trellis: _Trellis) -> tupl
     peak = trellis.scores.dtype.type(-np.inf)
     best_a = 0
     valid = ALL_LANES
-    for a in range(size):
-        if not trellis.live[a]:
-            continue
+    for a in live_rows:
         top = full_like(trellis.scores, -np.inf)
         for block in range(0, size, LANES):
             scores = load(tables.emissions, (token, block), size - block, -np.inf)
@@ -209,7 +226,13 @@ def _set_floors(
 
 @phase
 def _keep_survivors(
-    position: int, pruning: bool, best_a: int, best_b: int, tables: _Tables, trellis: _Trellis
+    position: int,
+    live_rows: IntArray,
+    pruning: bool,
+    best_a: int,
+    best_b: int,
+    tables: _Tables,
+    trellis: _Trellis,
 ) -> None:
     """Record the possible states that the best of triples would lift to their floor."""
     size = len(trellis.live)
@@ -218,13 +241,10 @@ def _keep_survivors(
     for block in range(0, size, LANES):
         floor = load_whole(trellis.floors, block)
         if pruning:  # Raise it to what some state with the same b is sure of.
-            for a in range(size):
-                if trellis.live[a]:
-                    lowest = load(tables.lowest, (a, block), size - block, -np.inf)
-                    floor = maximum(load_whole(trellis.scores, (a, block)) + lowest, floor)
-        for a in range(size):
-            if not trellis.live[a]:
-                continue
+            for a in live_rows:
+                lowest = load(tables.lowest, (a, block), size - block, -np.inf)
+                floor = maximum(load_whole(trellis.scores, (a, block)) + lowest, floor)
+        for a in live_rows:
             scores = load_whole(trellis.scores, (a, block))
             hope = scores + load(tables.highest, (a, block), size - block, -np.inf)
             kept = above(scores, full_like(trellis.scores, -np.inf)) & ~above(floor, hope)
