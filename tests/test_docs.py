@@ -30,7 +30,25 @@ def test_the_examples_of_a_page_run(page, tmp_path, monkeypatch):
         exec(compile(code, page, "exec"), vars(module))
 
 
-def test_each_example_of_an_extension_is_under_40_lines():
-    lengths = [len(code.strip().splitlines()) for code in blocks_of(ROOT / "docs/extending.md")]
+@pytest.mark.parametrize("name", ["extending.md", "structures.md", "training.md"])
+def test_each_example_of_an_extension_is_under_40_lines(name):
+    lengths = [len(code.strip().splitlines()) for code in blocks_of(ROOT / "docs" / name)]
     assert len(lengths) >= 3
     assert max(lengths) < 40
+
+
+def anchors_of(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text(encoding="utf-8"))
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_and_source_paths_lead_somewhere(page):
+    text = re.sub(r"(?s)```.*?```", "", page.read_text(encoding="utf-8"))
+    prose = re.sub(r"`[^`]*`", "", text)
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors_of(target), f"{path}#{anchor}"
+    for path in re.findall(r"`((?:distro|inference|benchmarks|tests)/[\w/.]*)`", text):
+        assert (ROOT / path).exists(), path
