@@ -1,6 +1,6 @@
 """The arguments of `Batch`, of which several are shorthands for its target and its masks."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -28,29 +28,57 @@ class Shortlist(NamedTuple):
     counts: FloatArray
 
 
-@dataclass(eq=False)
-class _Arguments:
+@dataclass(eq=False, init=False)
+class _Fields:
+    """What `dataclasses.replace` copies of a batch."""
+
     lengths: IntArray
-    features: dict[str, Features] = field(default_factory=dict)
-    columns: dict[str, Array] = field(default_factory=dict)
-    gold: IntArray | None = None
-    candidates: dict[int, BoolArray] = field(default_factory=dict)
-    answers: Answers | None = None
-    weights: FloatArray | None = None
-    costs: FloatArray | None = None
-    allowed: BoolArray | Masks | None = None
-    shortlist: Shortlist | None = None
+    features: dict[str, Features]
+    columns: dict[str, Array]
+    gold: IntArray | None
+    candidates: dict[int, BoolArray]
+    answers: Answers | None
+    weights: FloatArray | None
+    costs: FloatArray | None
+    allowed: BoolArray | Masks | None
+    shortlist: Shortlist | None
 
 
-class BatchArguments(_Arguments):
+class BatchArguments(_Fields):
     """Keeps `gold`, `candidates` and `answers` in `target`, and `allowed` in `masks`.
 
     The rest of the core reads only those two.
     """
 
-    target: Target | None = None
-    masks: Masks
-    _early_candidates: dict[int, BoolArray]  # They may be given before the gold that they narrow.
+    def __init__(
+        self,
+        lengths: IntArray,
+        features: dict[str, Features] | None = None,
+        columns: dict[str, Array] | None = None,
+        gold: IntArray | None = None,
+        candidates: dict[int, BoolArray] | None = None,
+        answers: Answers | None = None,
+        weights: FloatArray | None = None,
+        costs: FloatArray | None = None,
+        allowed: BoolArray | Masks | None = None,
+        shortlist: Shortlist | None = None,
+    ) -> None:
+        self.lengths = lengths
+        self.features = {} if features is None else features
+        self.columns = {} if columns is None else columns
+        self.weights = weights
+        self.costs = costs
+        self.shortlist = shortlist
+        self.target: Target | None = None
+        self.masks: Masks = {}
+        # These may be given before the gold that they narrow.
+        self._early_candidates = {} if candidates is None else candidates
+        if gold is not None:
+            self.gold = gold
+        if answers is not None:
+            self.answers = answers
+        if allowed is not None:
+            self.allowed = allowed
 
     @property
     def gold(self) -> IntArray | None:
@@ -71,7 +99,7 @@ class BatchArguments(_Arguments):
         """For a set's index, (positions, labels) booleans: what an unknown label may be."""
         if self.target is not None:
             return self.target.possible
-        return getattr(self, "_early_candidates", {})
+        return self._early_candidates
 
     @candidates.setter
     def candidates(self, masks: dict[int, BoolArray]) -> None:

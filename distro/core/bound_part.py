@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,7 +47,8 @@ class Dropout(NamedTuple):
     seed: int
 
 
-class Trace(NamedTuple):
+@dataclass(slots=True)
+class Trace:
     """What the backward pass of a part needs from its forward pass."""
 
     backward: Backward

@@ -8,19 +8,20 @@ from distrolearn.base.types import BoolArray, IntArray, LabelIds, Token
 from distrolearn.core.batch import Batch
 
 
-class Instances(ABC):
+class Instances:
     """Instances in some compact form, which `Model` hands to built-in encoders as they are.
 
     Attributes:
         lengths: (instances,) int64, the number of tokens in each.
     """
 
+    # It is no ABC, since `isinstance` is then slow enough to show in one sentence a call.
     __slots__ = ()
     lengths: IntArray
 
-    @abstractmethod
     def tokens(self) -> Sequence[Token]:
         """All tokens end to end, as lists would hold them."""
+        raise NotImplementedError
 
     def lay_out(self) -> Batch | None:
         """Their own positions, such as pruned arcs, in place of all that the structure lays out."""

@@ -40,7 +40,8 @@ class Estimator(PicklesAsFile):
 
     def check_fitted(self) -> None:
         """Raise ValueError unless the estimator is trained."""
-        if not self.__sklearn_is_fitted__():
+        # Most have a `model_`, and listing the attributes is slow beside tagging one sentence.
+        if not hasattr(self, "model_") and not self.__sklearn_is_fitted__():
             raise ValueError(f"this {type(self).__name__} is not trained: call fit first")
 
     def __post_load__(self) -> None:
@@ -58,8 +59,7 @@ class Estimator(PicklesAsFile):
         return f"{type(self).__name__}({', '.join(changed)})"
 
     def __sklearn_is_fitted__(self) -> bool:
-        # Most have a `model_`, and listing the attributes is slow beside tagging one sentence.
-        return hasattr(self, "model_") or bool(fitted_attributes(self))
+        return bool(fitted_attributes(self))
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags, Tags, TargetTags

@@ -1,12 +1,15 @@
 """Models that a release saved must open in every later one. Never regenerate these files."""
 
+import gzip
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from distrolearn import load
+from distrolearn.storage import model_file
 
 FOLDER = Path(__file__).parent / "saved" / "format-1"
 EXPECTED = json.loads((FOLDER / "expected.json").read_text(encoding="utf-8"))
@@ -37,6 +40,16 @@ def test_a_saved_model_predicts_as_it_did_and_saves_again(name, tmp_path):
     model.save(tmp_path / "again.distro")
     for opened in (model, load(tmp_path / "again.distro")):
         assert json.loads(json.dumps(list(opened.predict(X)), default=str)) == EXPECTED[name]["y"]
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_pickle_of_the_first_release_opens_as_its_model_file_does(name):
+    """That release pickled attributes, under the import paths of its day."""
+    pickled = gzip.decompress((FOLDER.parent / "pickles-1" / f"{name}.pickle.gz").read_bytes())
+    model, from_file = pickle.loads(pickled), load(FOLDER / f"{name}.distro")
+    X = RESTORE.get(name, list)(EXPECTED[name]["X"])
+    assert list(model.predict(X)) == list(from_file.predict(X))
+    assert model_file.digest(model) == model_file.digest(from_file)
 
 
 @pytest.mark.parametrize("name", [name for name in EXPECTED if "first" in EXPECTED[name]])
