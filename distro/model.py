@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from distrolearn.base.errors import Interrupted
 from distrolearn.base.threads import blas_threads
-from distrolearn.base.types import FloatArray, LabelIds, PathLike
+from distrolearn.base.types import FloatArray, Inputs, LabelIds, Outputs, PathLike
 from distrolearn.base.validation import DROPOUT, SEED, OneOf, check_ranges
 from distrolearn.core.batch import Batch
 from distrolearn.core.bound_part import Weights
@@ -19,6 +19,7 @@ from distrolearn.core.graph import Graph
 from distrolearn.core.labels import LabelSet
 from distrolearn.core.part import Part, matrix_name
 from distrolearn.core.scorer import Scorer, predicted_sets
+from distrolearn.core.targets import Target
 from distrolearn.features.batching import Batcher
 from distrolearn.features.compacting import compact_matrix
 from distrolearn.features.defaults import default_encoder
@@ -107,10 +108,10 @@ class Model(PicklesAsFile):
 
     def fit(
         self,
-        X: Any,
-        y: Any,
+        X: Inputs,
+        y: Outputs,
         *,
-        dev: tuple[Any, Any] | None = None,
+        dev: tuple[Inputs, Outputs] | None = None,
         sample_weight: ArrayLike | None = None,
         monitor: Monitor | None = None,
     ) -> Self:
@@ -124,7 +125,7 @@ class Model(PicklesAsFile):
         evaluate = None if dev is None else self._accuracy(*dev)
         return self.train(data, evaluate=evaluate, monitor=monitor)
 
-    def predict(self, X: Any, *, allowed: Any = None) -> list[Any]:
+    def predict(self, X: Inputs, *, allowed: Outputs | None = None) -> list[Any]:
         """The best labels for each instance, shaped like the `y` of `fit`.
 
         `allowed` is shaped alike, and holds for each token a label, a set, or None for any.
@@ -132,12 +133,14 @@ class Model(PicklesAsFile):
         batch = self.encode(X, allowed=allowed)
         return self._batcher.outputs(self.decode(batch), batch)
 
-    def predict_marginals(self, X: Any, *, allowed: Any = None) -> list[Any]:
+    def predict_marginals(self, X: Inputs, *, allowed: Outputs | None = None) -> list[Any]:
         """Like `predict`, with a dict from each label to its probability in place of the best."""
         batch = self.encode(X, allowed=allowed)
         return self._batcher.marginal_outputs(self._predictor.label_marginals(batch), batch)
 
-    def predict_k_best(self, X: Any, *, k: int, allowed: Any = None) -> list[list[Ranked]]:
+    def predict_k_best(
+        self, X: Inputs, *, k: int, allowed: Outputs | None = None
+    ) -> list[list[Ranked]]:
         """Each instance's k best outputs, best first, with their scores and probabilities."""
         batch = self.encode(X, allowed=allowed)
         found = []
@@ -150,7 +153,7 @@ class Model(PicklesAsFile):
             found.append(outputs)
         return found
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Inputs, y: Outputs) -> float:
         """The share of labels that `predict` gets right."""
         self.check_fitted()
         return self._accuracy(X, y)(self)
@@ -202,8 +205,8 @@ class Model(PicklesAsFile):
 
     def prepare(
         self,
-        X: Any,
-        y: Any,
+        X: Inputs,
+        y: Outputs | Target,
         *,
         sample_weight: ArrayLike | None = None,
         extend: "Model | None" = None,
@@ -262,7 +265,9 @@ class Model(PicklesAsFile):
         if evaluate:
             callbacks.append(DevScore(lambda weights: evaluate(self._with_weights(weights))))
         if after_stage:
-            callbacks.append(AfterStage(lambda own, at: after_stage(self._with_weights(own), at)))
+            callbacks.append(
+                AfterStage(lambda weights, stage: after_stage(self._with_weights(weights), stage))
+            )
         if monitor and monitor.checkpoint:
             identity = model_file.digest([self, problem.fingerprint(), start, evaluate is None])
             checkpoint = Checkpoint(monitor.checkpoint, resume=monitor.resume, identity=identity)
@@ -278,7 +283,7 @@ class Model(PicklesAsFile):
             raise Interrupted
         return self
 
-    def encode(self, X: Any, *, allowed: Any = None) -> Batch:
+    def encode(self, X: Inputs, *, allowed: Outputs | None = None) -> Batch:
         """Instances as a batch. It takes `prepare`, and no weights."""
         if not hasattr(self, "labels_"):
             self.check_fitted()
@@ -340,7 +345,7 @@ class Model(PicklesAsFile):
             self.structure, labels, predicted, given, encoder, part_encoders, unpacks=has_own_code
         )
 
-    def _accuracy(self, X: Any, y: Any) -> Callable[["Model"], float]:
+    def _accuracy(self, X: Inputs, y: Outputs) -> Callable[["Model"], float]:
         """The share of right labels, as a function of a model whose weights may change."""
         batch = self.encode(X)
         target, count = self._batcher.target(y, batch)

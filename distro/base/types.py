@@ -22,6 +22,10 @@ Label: TypeAlias = str | int
 Token: TypeAlias = Any
 """Whatever the model's encoder reads: a word, a tuple, a dict of features or a vector."""
 Sentences: TypeAlias = Iterable[Sequence[Token]]
+Inputs: TypeAlias = Any
+"""A model's `X`: sentences, or the tokens of a flat structure, or whatever its encoder reads."""
+Outputs: TypeAlias = Iterable[Any]
+"""A model's `y`: each instance's labels in the form that its structure reads, such as a list."""
 Report: TypeAlias = dict[str, Any]
 """Plain JSON values, by name."""
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,8 +46,7 @@ class Dropout(NamedTuple):
     seed: int
 
 
-@dataclass(slots=True)
-class Trace:
+class Trace(NamedTuple):
     """What the backward pass of a part needs from its forward pass."""
 
     backward: Backward
@@ -88,8 +86,10 @@ class BoundPart:
         self._core = None if plan.core_key is None else weights[plan.core_key]
         self._memo: dict[str, Any] = {}
 
-    def forward(self, batch: Batch, dropout: Dropout | None = None) -> tuple[Table, Trace]:
-        """The part's table. Without `dropout` this is prediction, which cannot be carried back."""
+    def forward(
+        self, batch: Batch, dropout: Dropout | None = None, traces: list[Trace] | None = None
+    ) -> Table:
+        """The part's table. Training gives `dropout`, and `traces` to add its trace to."""
         part = self._plan.part
         sites = find_sites(part, batch) if self._plan.wired else None
         core, scatter = self._gather(batch, sites, dropout)
@@ -102,7 +102,9 @@ class BoundPart:
             pairs = zip(part.given, given_ids, strict=False)
             operands.given = tuple([_look_up(self._vectors[name], ids) for name, ids in pairs])
         scores, backward = part.score(operands)
-        return self._as_table(scores, batch, sites), Trace(backward, scatter, given_ids)
+        if traces is not None:
+            traces.append(Trace(backward, scatter, given_ids))
+        return self._as_table(scores, batch, sites)
 
     def backward(self, trace: Trace, residual: FloatArray, d_vectors: Weights) -> Gradients:
         """The gradients of the part's own weights. Those of `A` are added to `d_vectors`."""

@@ -2,9 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
-from distrolearn.base.types import BoolArray, IntArray, LabelIds, Token
+from distrolearn.base.types import BoolArray, Inputs, IntArray, LabelIds, Token
 from distrolearn.core.batch import Batch
 
 
@@ -47,7 +47,7 @@ class Encoder(ABC):
         """The number of features in each feature matrix that it makes."""
 
     @abstractmethod
-    def learn(self, X: Any, gold: LabelIds, *, extend: bool = False) -> tuple[Self, Batch]:
+    def learn(self, X: Inputs, gold: LabelIds, *, extend: bool = False) -> tuple[Self, Batch]:
         """An encoder with these settings that knows the features of `X`, and `X` as a batch.
 
         Args:
@@ -57,7 +57,7 @@ class Encoder(ABC):
         """
 
     @abstractmethod
-    def encode(self, X: Any) -> Batch:
+    def encode(self, X: Inputs) -> Batch:
         """`X` as a batch. Features that were not learned are left out."""
 
     def keeping(self, name: str, kept: BoolArray) -> Self | None:

@@ -137,16 +137,24 @@ def _active_positions(starts: IntArray, gradient: FloatArray) -> tuple[BoolArray
     return active, entries
 
 
-@kernel
 def sum_bundles(
     starts: IntArray, rows: IntArray, values: FloatArray, weights: FloatArray
 ) -> FloatArray:
     """Sum the weights of each row of a CSR matrix: (bundles, width)."""
+    shape = (len(starts) - 1, weights.shape[1])
+    if len(weights) == 0:  # Not even row 0 is there to read.
+        return np.zeros(shape, weights.dtype)
+    sums = np.empty(shape, weights.dtype)  # A kernel takes a microsecond to return an array.
+    _sum_bundles(starts, rows, values, weights, sums)
+    return sums
+
+
+@kernel
+def _sum_bundles(
+    starts: IntArray, rows: IntArray, values: FloatArray, weights: FloatArray, sums: FloatArray
+) -> None:
     width = weights.shape[1]
     real = weights.dtype.type
-    sums = np.zeros((len(starts) - 1, width), weights.dtype)
-    if len(weights) == 0:  # Not even row 0 is there to read.
-        return sums
     last_entry = np.uint64(len(rows) - 1)
     for bundle in range(len(sums)):
         for lane in range(0, width, LANES):
@@ -158,7 +166,6 @@ def sum_bundles(
                 vector = load(weights, max(rows[entry], 0) * width + lane, width - lane, 0)
                 total = total + vector * splat(value)
             store(sums, bundle * width + lane, width - lane, total)
-    return sums
 
 
 @kernel

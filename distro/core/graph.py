@@ -89,23 +89,24 @@ class Graph:
     def unary(self, index: int = 0) -> FloatArray:
         """(positions, labels): the sum of the tables over one label of a set. Do not alter it."""
         shape = (self.batch.size, self.sizes[index])
-        tables = [table for table in self.tables if table.sets == (index,)]
-        if not tables or tables[0].positions is not None or tables[0].scores.shape != shape:
-            total = np.zeros(shape, self.dtype)
-        elif len(tables) == 1:
-            return tables[0].scores
-        elif tables[1].positions is None:  # The usual case, which saves a pass over the copy.
-            total = tables[0].scores + tables[1].scores
-            tables = tables[2:]
-        else:
-            total = tables[0].scores.copy()
-            tables = tables[1:]
-        for table in tables:
-            if table.positions is None:
-                total += table.scores
+        total = None
+        is_own = False  # The first table is copied only if something is added to it.
+        for scores, sets, positions in self.tables:
+            if sets != (index,):
+                continue
+            if total is None and positions is None and scores.shape == shape:
+                total = scores
+                continue
+            if total is None:
+                total = np.zeros(shape, self.dtype)
+                is_own = True
+            if positions is None:
+                total = np.add(total, scores, out=total if is_own else None)
             else:
-                _add_rows(total, table.positions, table.scores)
-        return total
+                total = total if is_own else total.copy()
+                _add_rows(total, positions, scores)
+            is_own = True
+        return np.zeros(shape, self.dtype) if total is None else total
 
     def spread(self, table: Table, values: FloatArray) -> FloatArray:
         """Shape values (positions, …), each at its site's last position, like a table's scores."""

@@ -13,7 +13,7 @@ from distrolearn.base.errors import SettingError
 from distrolearn.base.memory import memory_limit
 from distrolearn.base.types import BoolArray, FloatArray, IntArray
 from distrolearn.core.batch import Batch
-from distrolearn.core.bound_part import BoundPart, Dropout, Gradients, Plan, Weights
+from distrolearn.core.bound_part import BoundPart, Dropout, Gradients, Plan, Trace, Weights
 from distrolearn.core.features import Gradient
 from distrolearn.core.graph import Graph, Table
 from distrolearn.core.labels import LabelSet, LabelVectors
@@ -104,20 +104,21 @@ class Scorer:
         """The batch's graph, and the function from its tables' residuals to all gradients."""
         sets = self.vectors(weights)
         parts = self._bind(weights, sets, batch)
-        passes = [part.forward(batch, Dropout(dropout, seed)) for part in parts]
+        traces: list[Trace] = []
+        tables = [part.forward(batch, Dropout(dropout, seed), traces) for part in parts]
 
         def backward(residuals: Sequence[FloatArray]) -> Gradients:
             gradients: Gradients = {}
             d_vectors = {name: np.zeros_like(own.matrix) for name, own in sets.items()}
             # Any further residuals are those of masks, which have no weights.
-            for part, (_, trace), residual in zip(parts, passes, residuals, strict=False):
+            for part, trace, residual in zip(parts, traces, residuals, strict=False):
                 gradients |= part.backward(trace, residual, d_vectors)
             for name, keys in self._label_keys.items():
                 for parameter, values in sets[name].backward(d_vectors[name]).items():
                     gradients[keys[parameter]] = Gradient(values)
             return gradients
 
-        return self._graph(batch, [table for table, _ in passes], {}), backward
+        return self._graph(batch, tables, {}), backward
 
     def frozen(self, weights: Weights) -> Callable[[Batch], Graph]:
         """The forward pass for weights that will not change, which lets it keep work."""
@@ -125,7 +126,7 @@ class Scorer:
         nothing = Batch(np.zeros(0, np.int64))
         parts = self._bind(weights, sets, nothing)
         constants = [
-            part.forward(nothing)[0] if plan.constant else None
+            part.forward(nothing) if plan.constant else None
             for plan, part in zip(self._plans, parts, strict=True)
         ]
         steps = list(zip(constants, parts, strict=True))
@@ -133,9 +134,11 @@ class Scorer:
 
         def forward(batch: Batch) -> Graph:
             if batch.shortlist is not None:
-                tables = [part.forward(batch)[0] for part in self._bind(weights, sets, batch)]
+                tables = [part.forward(batch) for part in self._bind(weights, sets, batch)]
                 return self._graph(batch, tables, {})
-            tables = [constant or part.forward(batch)[0] for constant, part in steps]
+            tables = []
+            for constant, part in steps:
+                tables.append(constant or part.forward(batch))
             return self._graph(batch, tables, memo)
 
         return forward

@@ -6,9 +6,10 @@ from itertools import chain
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from distrolearn.base.arrays import lengths_of, offsets_of, split_by_lengths
-from distrolearn.base.types import FloatArray, IntArray, Label, LabelIds, Token
+from distrolearn.base.types import FloatArray, Inputs, IntArray, Label, LabelIds, Outputs, Token
 from distrolearn.core import user_lists
 from distrolearn.core.batch import Batch
 from distrolearn.core.encoder import Encoder, Instances
@@ -19,6 +20,7 @@ from distrolearn.core.user_lists import ABSENT
 from distrolearn.storage.classes import is_built_in
 from distrolearn.structures.base import Structure
 
+_AllInstances = Instances | Sequence[Sequence[Token]]
 Columns = dict[str, list[Any]]
 """For each predicted set, its label at each position."""
 
@@ -43,7 +45,9 @@ class Batcher:
     part_encoders: Mapping[str, Encoder]
     unpacks: bool
 
-    def learn(self, X: Any, y: Any, sample_weight: Any, *, extend: bool) -> tuple[Self, Batch]:
+    def learn(
+        self, X: Inputs, y: Outputs | Target, sample_weight: ArrayLike | None, *, extend: bool
+    ) -> tuple[Self, Batch]:
         """A batcher that knows the labels and features of this data, and the data as a batch."""
         instances = self._instances(X)
         layout = self._lay_out(instances)
@@ -67,7 +71,7 @@ class Batcher:
         knowing = replace(knowing, encoder=encoder, part_encoders=part_encoders)
         return knowing, knowing.with_columns(batch, instances)
 
-    def encode(self, X: Any) -> Batch:
+    def encode(self, X: Inputs) -> Batch:
         """Instances as a batch."""
         instances = self._instances(X)
         inputs = self._as_read_by(self.encoder, instances)
@@ -80,7 +84,7 @@ class Batcher:
             batch.features[name] = self._only_matrix(own, own_batch, layout)
         return self.with_columns(batch, instances)
 
-    def with_columns(self, batch: Batch, instances: Instances | Sequence[Any]) -> Batch:
+    def with_columns(self, batch: Batch, instances: _AllInstances) -> Batch:
         """Add the tokens, and the ids of the labels that they hold."""
         if isinstance(instances, Instances) and not self.unpacks and not self.given:
             return batch
@@ -94,14 +98,14 @@ class Batcher:
             batch.columns[name] = column if by_token else column[batch["anchor"]]
         return batch
 
-    def target(self, y: Any, batch: Batch) -> tuple[Target, int]:
+    def target(self, y: Outputs, batch: Batch) -> tuple[Target, int]:
         """The target of a batch, and how many labels `y` gives, whether they were seen or not."""
         columns = self._columns(y, batch, "y")
         labels = chain.from_iterable(columns.values())
         count = sum(isinstance(label, str | int | np.integer) for label in labels)
         return _number(columns, self.labels), count
 
-    def restrict(self, batch: Batch, allowed: Any) -> None:
+    def restrict(self, batch: Batch, allowed: Outputs) -> None:
         """Give the batch the masks of `allowed`, which is read as a partly known `y` is."""
         columns = self._columns(allowed, batch, "allowed")
         for name, column in columns.items():
@@ -131,20 +135,20 @@ class Batcher:
         items: list[Any] = columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
         return self.structure.write_marginals(items, batch)
 
-    def _instances(self, X: Any) -> Instances | Sequence[Any]:
+    def _instances(self, X: Inputs) -> _AllInstances:
         if isinstance(X, Instances):
             return X
         if self.structure.flat:
             return [[token] for token in X]
         return user_lists.as_instances(X)
 
-    def _as_read_by(self, encoder: Encoder, instances: Instances | Sequence[Any]) -> Any:
+    def _as_read_by(self, encoder: Encoder, instances: _AllInstances) -> _AllInstances:
         """A user's encoder gets lists, also where a tagger or a file gives a compact form."""
         if self.unpacks and isinstance(instances, Instances) and not is_built_in(type(encoder)):
             return split_by_lengths(list(instances.tokens()), instances.lengths)
         return instances
 
-    def _lay_out(self, instances: Instances | Sequence[Any]) -> Batch:
+    def _lay_out(self, instances: _AllInstances) -> Batch:
         layout = instances.lay_out() if isinstance(instances, Instances) else None
         if layout is None:
             layout = self.structure.lay_out(_lengths(instances))
@@ -153,7 +157,7 @@ class Batcher:
             raise ValueError(f'{name}.lay_out must give the column "anchor": a token a position')
         return layout
 
-    def _columns(self, y: Any, batch: Batch, name: str) -> Columns:
+    def _columns(self, y: Outputs, batch: Batch, name: str) -> Columns:
         try:
             labels = self.structure.read_y(y, batch)
         except ValueError as error:
@@ -174,9 +178,7 @@ class Batcher:
             raise ValueError(f"each label must be a tuple {self.predicted}, not {label!r}")
         return label
 
-    def _including(
-        self, columns: Columns, instances: Instances | Sequence[Any]
-    ) -> dict[str, LabelSet]:
+    def _including(self, columns: Columns, instances: _AllInstances) -> dict[str, LabelSet]:
         """The label sets with every name that the data holds, predicted or observed."""
         grown = {}
         for name, label_set in self.labels.items():
@@ -186,9 +188,7 @@ class Batcher:
             grown[name] = label_set.including(user_lists.names_in(seen))
         return grown
 
-    def _gold(
-        self, encoder: Encoder, instances: Instances | Sequence[Any], layout: Batch
-    ) -> LabelIds:
+    def _gold(self, encoder: Encoder, instances: _AllInstances, layout: Batch) -> LabelIds:
         """The labels that an encoder may count: one of the first set for each of its rows."""
         assert layout.target is not None
         gold: LabelIds = layout.target.labels[0].astype(np.int32)
@@ -243,17 +243,17 @@ def _joined(*labels: Any) -> Any:
     return tuple(None if label is ABSENT else label for label in labels)
 
 
-def _lengths(instances: Instances | Sequence[Any]) -> IntArray:
+def _lengths(instances: _AllInstances) -> IntArray:
     return instances.lengths if isinstance(instances, Instances) else lengths_of(instances)
 
 
-def _tokens(instances: Instances | Sequence[Any]) -> Sequence[Token]:
+def _tokens(instances: _AllInstances) -> Sequence[Token]:
     if isinstance(instances, Instances):
         return instances.tokens()
     return list(chain.from_iterable(instances))
 
 
-def _observed(instances: Instances | Sequence[Any], name: str) -> list[Label]:
+def _observed(instances: _AllInstances, name: str) -> list[Label]:
     """What each token holds under a label set's name."""
     tokens = _tokens(instances)
     for position, token in enumerate(tokens):

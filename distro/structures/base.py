@@ -9,7 +9,7 @@ import numpy as np
 
 from distrolearn.base.arrays import split_by_lengths
 from distrolearn.base.errors import UnsupportedError
-from distrolearn.base.types import FloatArray, IntArray, Label, LabelIds
+from distrolearn.base.types import FloatArray, IntArray, Label, LabelIds, Outputs
 from distrolearn.core.batch import Batch
 from distrolearn.core.graph import Graph, Table
 from distrolearn.core.part import Part
@@ -150,7 +150,7 @@ class Structure(ABC):
         """
         return Batch(lengths)
 
-    def read_y(self, y: Any, batch: Batch) -> list[Any]:
+    def read_y(self, y: Outputs, batch: Batch) -> list[Any]:
         """The user's `y` as a label for each position of the batch, end to end.
 
         That is a name, None if it is not known, a set of names, or `ABSENT` where it is `OFF`.

@@ -11,7 +11,7 @@ from distrolearn.base.arrays import first_true
 from distrolearn.base.compiling import kernel
 from distrolearn.base.errors import UnsupportedError
 from distrolearn.base.softmax import softmax
-from distrolearn.base.types import FloatArray, IntArray, Label, LabelIds
+from distrolearn.base.types import FloatArray, IntArray, Label, LabelIds, Outputs
 from distrolearn.core.arcs import arcs_of, every_arc
 from distrolearn.core.batch import Batch
 from distrolearn.core.graph import Graph, Table
@@ -130,7 +130,7 @@ class Tree(Structure):
             )
         return every_arc(lengths)
 
-    def read_y(self, y: Any, batch: Batch) -> list[Any]:
+    def read_y(self, y: Outputs, batch: Batch) -> list[Any]:
         return tree_lists.read_trees(y, batch)
 
     def write_y(self, labels: list[Any], batch: Batch) -> list[Any]:

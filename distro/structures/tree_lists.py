@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from distrolearn.base.arrays import first_true, offsets_of, split_by_lengths
-from distrolearn.base.types import IntArray, Label
+from distrolearn.base.types import IntArray, Label, Outputs
 from distrolearn.core.arcs import words_in
 from distrolearn.core.batch import Batch
 from distrolearn.core.user_lists import ABSENT, flatten
@@ -14,7 +14,7 @@ from distrolearn.inference.tree.arcs import is_tree
 _ANY_HEAD = -1
 
 
-def read_trees(y: Any, batch: Batch) -> list[Any]:
+def read_trees(y: Outputs, batch: Batch) -> list[Any]:
     """A relation, or `ABSENT`, for each arc. None stands for any head, relation or both."""
     lengths = words_in(batch)
     pairs = flatten(y, lengths)

@@ -44,7 +44,7 @@ from distrolearn.base.simd import (
     tiny,
     where_above,
 )
-from distrolearn.base.types import FloatArray, IntArray, LabelIds
+from distrolearn.base.types import Array, FloatArray, IntArray, LabelIds
 
 _SLACK_ULPS = 8  # Covers the rounding of the few sums that lie between a floor and its use.
 # Links are followed one by one, so they pay only for a label with few predecessors: the two that
@@ -137,11 +137,16 @@ def _bound_floors(lowest: FloatArray, highest: FloatArray, floors: FloatArray) -
 def decode_pruned(
     emissions: FloatArray,
     lengths: IntArray,
-    tables: PruningTables,
+    arrays: tuple[Array, ...],
     labels: LabelIds,
     scores: FloatArray,
 ) -> None:
-    """Fill `labels` (tokens,) and `scores` (sentences,), which must be 0 for empty sentences."""
+    """Fill `labels` (tokens,) and `scores` (sentences,), which must be 0 for empty sentences.
+
+    Args:
+        arrays: The `PruningTables` as a plain tuple, which takes a microsecond less to pass.
+    """
+    tables = PruningTables(*arrays)
     trellis = _new_trellis(lengths, tables)
     first = 0
     for sentence, length in enumerate(lengths):

@@ -1,12 +1,13 @@
 """What code that was written for sklearn-crfsuite expects of its model."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import product
 from typing import Any
 
 import numpy as np
 
+from distrolearn.base.types import Label, Token
 from distrolearn.estimators.base import Estimator
 from distrolearn.features.tokens.encoder import TokenEncoder
 from distrolearn.model import Model
@@ -18,18 +19,18 @@ class CRFsuiteNames(Estimator):
 
     model_: Model
     predict: Callable[..., list[Any]]
-    predict_marginals: Callable[..., list[Any]]
+    predict_marginals: Callable[..., list[list[dict[Label, float]]]]
 
-    def predict_single(self, sentence: Any) -> Any:
+    def predict_single(self, sentence: Sequence[Token]) -> Any:
         """`predict` for one sentence."""
         return self.predict([sentence])[0]
 
-    def predict_marginals_single(self, sentence: Any) -> Any:
+    def predict_marginals_single(self, sentence: Sequence[Token]) -> list[dict[Label, float]]:
         """`predict_marginals` for one sentence."""
         return self.predict_marginals([sentence])[0]
 
     @property
-    def state_features_(self) -> dict[tuple[str, Any], float]:
+    def state_features_(self) -> dict[tuple[str, Label], float]:
         """The weight of each (feature, label), for the features that have a name."""
         model = self.model_
         encoder = model.encoder
@@ -38,14 +39,16 @@ class CRFsuiteNames(Estimator):
         if encoder.scales is not None:
             weights *= encoder.scales[:, None]
         labels = model.labels_["label"].names
-        found: Counter[tuple[str, Any]] = Counter()  # Two traits of a short word may share a name.
+        found: Counter[tuple[str, Label]] = (
+            Counter()
+        )  # Two traits of a short word may share a name.
         for name, row in zip(encoder.feature_names(), weights, strict=True):
             if name is not None:
                 found.update(dict(zip(product([name], labels), row.tolist(), strict=True)))
         return dict(found)
 
     @property
-    def transition_features_(self) -> dict[tuple[Any, Any], float]:
+    def transition_features_(self) -> dict[tuple[Label, Label], float]:
         """The weight of each (label, next label) that is possible."""
         (graph,) = self.model_.graphs(self.model_.encode([]))
         labels = self.model_.labels_["label"].names

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from distrolearn.base.arrays import cuts, lengths_of, split_by_lengths
 from distrolearn.base.threads import count_jobs, in_order
-from distrolearn.base.types import Label, PathLike, Sentences, Token
+from distrolearn.base.types import Label, Outputs, PathLike, Sentences, Token
 from distrolearn.core.batch import Batch
 from distrolearn.core.labels import Dimension
 from distrolearn.core.part import Part
@@ -127,13 +127,13 @@ class Tagger(CRFsuiteNames):
     def fit(
         self,
         X: Sentences | Packed,
-        y: Any = None,
+        y: Outputs | None = None,
         *,
         dev: Any = None,
         sample_weight: ArrayLike | None = None,
         monitor: Monitor | None = None,
         X_dev: Sentences | None = None,
-        y_dev: Any = None,
+        y_dev: Outputs | None = None,
     ) -> Self:
         """Learn from sentences and their tags, which TokenLists hold themselves.
 
@@ -150,7 +150,7 @@ class Tagger(CRFsuiteNames):
     def update(
         self,
         X: Sentences | Packed,
-        y: Any = None,
+        y: Outputs | None = None,
         *,
         dev: Any = None,
         sample_weight: ArrayLike | None = None,
@@ -160,7 +160,7 @@ class Tagger(CRFsuiteNames):
         self.check_fitted()
         return self._learn(X, y, dev, sample_weight, monitor, earlier=self.model_)
 
-    def predict(self, X: Sentences, *, allowed: Any = None) -> list[Any]:
+    def predict(self, X: Sentences, *, allowed: Outputs | None = None) -> list[Any]:
         """The best tags for each sentence, or for TokenLists copies with the tags filled in.
 
         `allowed` is shaped like the result, and holds for each token a tag, a set, or None for any.
@@ -176,7 +176,7 @@ class Tagger(CRFsuiteNames):
         return tags if tokens is sentences else token_lists.filled(sentences, self._column, tags)
 
     def predict_marginals(
-        self, X: Sentences, *, allowed: Any = None
+        self, X: Sentences, *, allowed: Outputs | None = None
     ) -> list[list[dict[Label, float]]]:
         """For each token, the probability of each tag."""
         lattice = self._lattice(self._tokens(as_instances(X)), allowed)
@@ -187,7 +187,9 @@ class Tagger(CRFsuiteNames):
             ]
         return split_by_lengths(by_token, lattice.lengths)
 
-    def predict_paths(self, X: Sentences, *, k: int = 1, allowed: Any = None) -> list[list[Path]]:
+    def predict_paths(
+        self, X: Sentences, *, k: int = 1, allowed: Outputs | None = None
+    ) -> list[list[Path]]:
         """Each sentence's k best paths, with their scores and probabilities, best first."""
         return self._lattice(self._tokens(as_instances(X)), allowed).paths(k, self.temperature_)
 
@@ -199,7 +201,7 @@ class Tagger(CRFsuiteNames):
         (tokens,) = self._tokens(as_instances([sentence]))
         return explain(self.model_, tokens, position, self.tagset_)
 
-    def score(self, X: Sentences | Packed, y: Any = None) -> float:
+    def score(self, X: Sentences | Packed, y: Outputs | None = None) -> float:
         """Span F1 by conlleval's rules if the tags mark spans, and otherwise accuracy."""
         text, tags = self._labelled(X, y)
         self.check_fitted()
@@ -216,7 +218,7 @@ class Tagger(CRFsuiteNames):
     def _learn(
         self,
         X: Sentences | Packed,
-        y: Any,
+        y: Outputs | None,
         dev: Any,
         sample_weight: ArrayLike | None,
         monitor: Monitor | None,
@@ -283,22 +285,25 @@ class Tagger(CRFsuiteNames):
             return sentences
         return token_lists.tokens_of(sentences, split_specs(self.inputs))
 
-    def _labelled(self, X: Sentences | Packed, y: Any) -> tuple[Packed, Tags]:
+    def _labelled(self, X: Sentences | Packed, y: Outputs | None) -> tuple[Packed, Tags]:
         if not isinstance(X, Packed):
             sentences = as_instances(X)
             if y is None and token_lists.are_token_lists(sentences):
                 y = token_lists.tags_of(sentences, self._column)
             X = pack(self._tokens(sentences))
+        if y is None:
+            raise ValueError("y must be given, since only TokenLists hold their own tags")
         return X, Tags.from_lists(y, X.lengths, self.unlabelled)
 
-    def _lattice(self, tokens: Sentences, allowed: Any) -> Lattice:
+    def _lattice(self, tokens: Sentences, allowed: Outputs | None) -> Lattice:
         self.check_fitted()
         batch = self.model_.encode(pack(tokens))
-        if allowed is not None:
-            allowed = Tags.from_lists(allowed, batch.lengths, self.unlabelled, "allowed")
-        return Lattice(self.model_, self.tagset_, batch, allowed)
+        if allowed is None:
+            return Lattice(self.model_, self.tagset_, batch)
+        tags = Tags.from_lists(allowed, batch.lengths, self.unlabelled, "allowed")
+        return Lattice(self.model_, self.tagset_, batch, tags)
 
-    def _tag(self, tokens: Sentences, allowed: Any = None) -> list[list[Label]]:
+    def _tag(self, tokens: Sentences, allowed: Outputs | None = None) -> list[list[Label]]:
         lattice = self._lattice(tokens, allowed)
         return split_by_lengths(self.tagset_.spell(lattice.best_tags()), lattice.lengths)
 

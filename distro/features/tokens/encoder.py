@@ -19,7 +19,14 @@ from distrolearn.core.features import (
     one_bundle_each,
 )
 from distrolearn.features.hashing import GrowingTable, KeyTable, first_uses, hash_strings
-from distrolearn.features.packing import NamedValues, Packed, TokenKind, pack, select_packed
+from distrolearn.features.packing import (
+    PLAIN_WORD,
+    NamedValues,
+    Packed,
+    TokenKind,
+    pack,
+    select_packed,
+)
 from distrolearn.features.tokens.own_traits import WordTrait, checked_traits, with_trait_columns
 from distrolearn.features.tokens.standard import standard_templates
 from distrolearn.features.tokens.templates import (
@@ -65,6 +72,8 @@ class TokenEncoder(Encoder):
     def __post_init__(self) -> None:
         if isinstance(self.kind, str):
             object.__setattr__(self, "kind", TokenKind(*aliases.token_kind(self.kind)))
+        if self.kind == PLAIN_WORD:  # So that `_check_kind` can tell by identity.
+            object.__setattr__(self, "kind", PLAIN_WORD)
         if self.templates is not None:
             object.__setattr__(self, "templates", as_templates(self.templates))
         if self.traits is not None:
