@@ -68,7 +68,7 @@ class StructuredSVM(Learner):
         residuals = [np.zeros_like(table.scores) for table in graph.tables]
         structure.count_assignment(graph, prediction, gold.weights, residuals)
         gold_scores = gold.subtract(residuals, gold.weights)
-        return _weighted_gap(gold.weights, predicted_scores, gold_scores), residuals
+        return _weighted_sum(gold.weights, predicted_scores - gold_scores), residuals
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,13 +98,14 @@ class CRF(Learner):
     def loss(self, structure: Structure, graph: Graph, alpha: float) -> Loss:
         gold = self.reference(structure, graph, soft=True)
         summed = _standing_for_all_labels(self.with_costs(structure, graph))
-        log_partition, marginals = structure.marginals(summed, alpha * gold.weights)
+        annealed_weights = alpha * gold.weights
+        log_partition, marginals = structure.marginals(summed, annealed_weights)
 
         residuals = _separate(marginals[: len(graph.tables)])
         gold_scores = gold.subtract(residuals, gold.weights)
         if self.tolerance:
             self._drop_small(graph, residuals, gold.weights)
-        return _weighted_gap(gold.weights, alpha * log_partition, gold_scores), residuals
+        return _weighted_sum(annealed_weights, log_partition) - gold.total(gold_scores), residuals
 
     def _drop_small(self, graph: Graph, residuals: list[FloatArray], weights: FloatArray) -> None:
         least_squares = (self.tolerance * weights[graph.batch.owners]) ** 2
@@ -133,9 +134,9 @@ def _separate(arrays: list[FloatArray]) -> list[FloatArray]:
     return separate
 
 
-def _weighted_gap(weights: FloatArray, predicted: FloatArray, gold: FloatArray) -> float:
+def _weighted_sum(weights: FloatArray, scores: FloatArray) -> float:
     """An instance of no weight may have no rival at all, whose score of -inf must not count."""
-    return float(weights @ (np.where(weights, predicted, 0) - gold))
+    return float(weights @ np.where(weights, scores, 0))
 
 
 _BY_NAME: dict[str, type[Learner]] = {"svm": StructuredSVM, "perceptron": Perceptron, "crf": CRF}

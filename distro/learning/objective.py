@@ -47,6 +47,8 @@ class Objective:
                     summed[key] = Gradient(_densified(gradient, values))
                 elif self.frozen.get(key) is not True:
                     summed[key] = gradient
+        if not self.frozen:
+            return total, summed
         return total, {key: self._without_frozen_rows(key, own) for key, own in summed.items()}
 
     @property

@@ -32,6 +32,10 @@ class Reference(ABC):
     def scores(self) -> FloatArray:
         """(instances,): the score of what is right."""
 
+    def total(self, scores: FloatArray) -> float:
+        """The sum of `scores()`, which the caller already has, under `weights`."""
+        return float(self.weights @ scores)
+
     def among_rivals(self, graph: Graph) -> Graph:
         """The graph in which to search for the output that a hinge should push down."""
         return graph
@@ -130,18 +134,26 @@ class _Answers(Reference):
         self.weights = self._sum_by_instance(shares)
 
     def subtract(self, residuals: Sequence[FloatArray], weights: FloatArray) -> FloatArray:
-        shares = self._shares * self._per_weight(weights)[self._target.positions]
+        shares = self._shares
+        if weights is not self.weights:
+            shares = shares * self._per_weight(weights)[self._target.positions]
+        indicator = None  # It is as large as a table, so it is made only if one needs it.
         for table, residual in zip(self._graph.tables, residuals, strict=True):
             if table.positions is None and len(residual) == len(weights):
                 residual[self._cells] -= shares
-            else:
+                continue
+            if indicator is None:
                 indicator = np.zeros((len(weights), residual.shape[1]), residual.dtype)
                 indicator[self._cells] = shares
-                residual -= self._graph.spread(table, indicator)
+            residual -= self._graph.spread(table, indicator)
         return self.scores()
 
     def scores(self) -> FloatArray:
         return self._per_weight(self._sum_by_instance(self._shares * self._answer_scores))
+
+    def total(self, scores: FloatArray) -> float:
+        """From the answers themselves, since their means have been rounded."""
+        return float(self._shares @ self._answer_scores)
 
     def among_rivals(self, graph: Graph) -> Graph:
         """One true answer is no rival of another."""

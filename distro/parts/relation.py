@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from distrolearn.base.compiling import kernel
 from distrolearn.base.types import FloatArray, IntArray
 from distrolearn.base.validation import Whole, check_ranges
 from distrolearn.core.batch import Batch
@@ -106,7 +107,7 @@ class Relation(Part):
         if len(sites):  # Otherwise the column may be narrower than the arguments.
             given[:, : self.arguments] = concepts[sites, : self.arguments]
         if self.relations:
-            relations = batch[self.relations][sites]
+            relations = batch[self.relations][sites].astype(np.int64, copy=False)
             given[:, -1] = relations
         else:
             relations = np.zeros(len(sites), np.int64)
@@ -119,9 +120,8 @@ class Relation(Part):
         arguments = np.concatenate(operands.given[: self.arguments], axis=1)
 
         # Each relation's matrix is made once, from the vector at the first of its sites.
-        places: IntArray
         if self.relations:
-            _, firsts, places = np.unique(values.relations, return_index=True, return_inverse=True)
+            firsts, places = _group(values.relations, values.relations.argsort(kind="stable"))
             relation_vectors = operands.given[-1][firsts]
         else:
             places = values.relations
@@ -150,6 +150,23 @@ class Relation(Part):
             return Operands(scored=(d_vectors,), given=tuple(d_given), dense=d_dense)
 
         return table, backward
+
+
+@kernel
+def _group(ids: IntArray, order: IntArray) -> tuple[IntArray, IntArray]:
+    """The first index of each distinct id, from the least, and each id's place among those.
+
+    `order` sorts the ids stably. `np.unique` gives the same, but slows a small graph's every step.
+    """
+    firsts = np.empty(len(ids), np.int64)
+    places = np.empty(len(ids), np.int64)
+    count = 0
+    for index in order:
+        if count == 0 or ids[index] != ids[firsts[count - 1]]:
+            firsts[count] = index
+            count += 1
+        places[index] = count - 1
+    return firsts[:count], places
 
 
 def _flattened(matrices: FloatArray) -> FloatArray:

@@ -28,10 +28,11 @@ class FullBatch(Optimiser):
         keys = objective.keys
         bounds = np.cumsum([0, *(weights[key].size for key in keys)])
         places = {key: slice(*run) for key, run in zip(keys, pairwise(bounds), strict=True)}
+        decays = {key: objective.decay(key) for key in keys}
 
         def move_to(point: FloatArray) -> None:
             for key, place in places.items():
-                weights[key].flat[:] = point[place]
+                weights[key][...] = point[place].reshape(weights[key].shape)
 
         def evaluate(point: FloatArray) -> tuple[float, FloatArray]:
             move_to(point)
@@ -39,7 +40,7 @@ class FullBatch(Optimiser):
             penalty = 0.0
             slope = np.empty_like(point)
             for key, place in places.items():
-                penalty += float(objective.decay(key) / 2 * point[place] @ point[place])
+                penalty += float(decays[key] / 2 * point[place] @ point[place])
                 slope[place] = objective.with_decay(key, weights[key], gradients.get(key)).ravel()
             return penalty + loss, slope
 
