@@ -1,27 +1,39 @@
 """The LRE paper's experiments on families: its claim, its method, and our default."""
 
 import logging
-import random
 from collections.abc import Iterable, Sequence
 from itertools import product
 from pathlib import Path
+from random import Random
 from statistics import mean, median
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from distrolearn import LRE
+from distrolearn.base.types import Report
 from distrolearn.datasets import family_tree, large_family
 
-Fact = tuple[str, str, str]
-Report = dict[str, Any]
+Fact: TypeAlias = tuple[str, str, str]
+"""(person, relation, relative)"""
+Query: TypeAlias = tuple[str, str]
+"""(person, relation)"""
 
 _log = logging.getLogger(__name__)
 
-# The paper has no restarts. It gets some here, so that one unlucky start does not decide.
 PUBLISHED: dict[str, Any] = {
-    "optimiser": "cg", "vector_decay": 0, "matrix_decay": 0, "no_self": False, "restarts": 3,
+    "optimiser": "cg",
+    "vector_decay": 0,
+    "matrix_decay": 0,
+    "no_self": False,
+    "restarts": 3,  # The paper has none. With some, one unlucky start does not decide.
     "committee": 1,
-}  # fmt: skip
+}
+"""The settings of `LRE` that switch off all that the paper lacks."""
+
 _FLOOR = 0.3  # The paper says only that α must not reach 0.
+_HELD_OUT_FROM_THE_FAMILY_TREE = (28, 40)
+# Of the 644 triplets of its large family, the paper holds out 120, and validates on 30 of those.
+_SHARE_HELD_OUT = 120 / 644
+_SHARE_FOR_VALIDATION = 30 / 644
 
 
 class Split(NamedTuple):
@@ -34,18 +46,20 @@ class Split(NamedTuple):
 
 def family_tree_experiment(data: Path | None = None, *, splits: int = 20) -> Report:
     """Complete all 112 triplets, of which 28 or 40 were left out."""
-    facts, rows = family_tree(), []
-    methods = {
+    facts = family_tree()
+    methods: dict[str, dict[str, Any]] = {
         "D as published, 3D": PUBLISHED | {"dim": 3, "alpha": 1.0},
         "G as published, 3D": PUBLISHED | {"dim": 3, "alpha": _FLOOR},
         "default": {},
     }
-    for count, (method, settings) in product((28, 40), methods.items()):
+    rows = []
+    for count, method in product(_HELD_OUT_FROM_THE_FAMILY_TREE, methods):
         _log.info("family-tree: %s, %d held out", method, count)
-        errors, held_out_errors = [], 0
+        errors = []
+        held_out_errors = 0
         for seed in range(splits):
-            train = leave_out(facts, count, random.Random(seed))
-            wrong = wrong_facts(LRE(seed=seed, **settings).fit(train), facts)
+            train = leave_out(facts, count, Random(seed))
+            wrong = wrong_facts(LRE(seed=seed, **methods[method]).fit(train), facts)
             errors.append(len(wrong))
             held_out_errors += len(set(wrong) - set(train))
         rows.append(
@@ -63,67 +77,27 @@ def family_tree_experiment(data: Path | None = None, *, splits: int = 20) -> Rep
 
 def dont_know_experiment(data: Path | None = None, *, splits: int = 40) -> Report:
     """Answer all 288 queries, 184 of them with "don't know"."""
-    facts, drawn = family_tree(), []
-    relations = sorted({fact[1] for fact in facts})
-    for generator in map(random.Random, range(splits)):
-        train: list[Fact] = []
-        while _names(train) != _names(facts):
-            pairs = [generator.sample([f for f in facts if f[1] == r], 2) for r in relations]
-            train = [fact for fact in facts if not any(fact in pair for pair in pairs)]
-        empty = _unanswerable(facts)
-        negatives = [generator.choice([q for q in empty if q[1] == r]) for r in relations]
-        drawn.append(Split(train, [pair[0] for pair in pairs], negatives))
+    facts = family_tree()
+    drawn = [_split_each_relation(facts, Random(seed)) for seed in range(splits)]
     claim = "from 88 triplets and a validation set of 12 and 12, all 288 queries are right"
-    return {"claim": claim, "splits": splits, "results": _compare(facts, drawn, 3)}
+    return {"claim": claim, "splits": splits, "results": _compare(facts, drawn, dim=3)}
 
 
 def large_family_experiment(data: Path | None = None, *, splits: int = 10) -> Report:
     """The same on 49 people, with the paper's shares of training and validation triplets."""
-    facts, drawn = large_family(), []
-    held_out, validation = (round(len(facts) * count / 644) for count in (120, 30))
-    for generator in map(random.Random, range(splits)):
-        train = leave_out(facts, held_out, generator)
-        rest = generator.sample([fact for fact in facts if fact not in train], validation)
-        drawn.append(Split(train, rest, generator.sample(_unanswerable(facts), validation)))
+    facts = large_family()
+    held_out = round(_SHARE_HELD_OUT * len(facts))
+    drawn = [_split_at_random(facts, held_out, Random(seed)) for seed in range(splits)]
     return {
         "claim": "almost all queries are right, and most errors make people their own sibling",
         "splits": splits,
         "triplets": len(facts),
         "held_out": held_out,
-        "results": _compare(facts, drawn, 6),
+        "results": _compare(facts, drawn, dim=6),
     }
 
 
-def _compare(facts: list[Fact], splits: Sequence[Split], dim: int) -> list[Report]:
-    """Equation 3 needs the validation set to itself. The default rule can train on it."""
-    _log.info("%d splits of %d triplets: as published", len(splits), len(facts))
-    settings: dict[str, Any] = PUBLISHED | {"dim": dim, "alpha": _FLOOR}
-    published = [
-        LRE(seed=seed, **settings).fit(train).calibrate(validation + unanswerable)
-        for seed, (train, validation, unanswerable) in enumerate(splits)
-    ]
-    _log.info("%d splits of %d triplets: default", len(splits), len(facts))
-    default = [LRE(seed=seed).fit(s.train + s.validation) for seed, s in enumerate(splits)]
-    rows = []
-    for method, models in (("G and F as published", published), ("default", default)):
-        wrong = [wrong_queries(model, facts) for model in models]
-        counts = list(map(len, wrong))
-        own = [sum(person in said for (person, _), said in each.items()) for each in wrong]
-        rows.append(
-            {
-                "method": method,
-                "queries": len(models[0].concepts_) * len(models[0].relations_),
-                "perfect_splits": counts.count(0),
-                "median_wrong": float(median(counts)),
-                "most_wrong": max(counts),
-                "mean_own_relative": float(mean(own)),
-                "mean_triplets_wrong": float(mean(len(wrong_facts(m, facts)) for m in models)),
-            }
-        )
-    return rows
-
-
-def leave_out(facts: Sequence[Fact], count: int, generator: random.Random) -> list[Fact]:
+def leave_out(facts: Sequence[Fact], count: int, generator: Random) -> list[Fact]:
     """All but `count` random facts, among which every name still occurs."""
     while True:
         train = generator.sample(facts, len(facts) - count)
@@ -135,32 +109,98 @@ def wrong_facts(model: LRE, facts: Sequence[Fact]) -> list[Fact]:
     """The facts whose answer is not strictly more probable than every wrong one."""
     wrong = []
     for query, answers in _answers(facts).items():
-        shares = model.probabilities(*query, "?")
-        rival = max(shares[name] for name in model.concepts_ if name not in answers)
-        wrong += [(*query, answer) for answer in sorted(answers) if shares[answer] <= rival]
+        probabilities = model.probabilities(*query, "?")
+        rival = max(probabilities[name] for name in model.concepts_ if name not in answers)
+        wrong += [(*query, answer) for answer in sorted(answers) if probabilities[answer] <= rival]
     return wrong
 
 
-def wrong_queries(model: LRE, facts: Sequence[Fact]) -> dict[tuple[str, str], set[str]]:
+def wrong_queries(model: LRE, facts: Sequence[Fact]) -> dict[Query, set[str]]:
     """The people who beat "don't know", for each query at which they are not the true set."""
-    answers, wrong = _answers(facts), {}
+    answers = _answers(facts)
+    wrong = {}
     for query in product(model.concepts_, model.relations_):
-        shares = model.probabilities(*query, "?")
-        said = {name for name in model.concepts_ if shares[name] > shares[None]}
+        probabilities = model.probabilities(*query, "?")
+        said = {name for name in model.concepts_ if probabilities[name] > probabilities[None]}
         if said != answers.get(query, set()):
             wrong[query] = said
     return wrong
 
 
-def _answers(facts: Iterable[Fact]) -> dict[tuple[str, str], set[str]]:
-    answers: dict[tuple[str, str], set[str]] = {}
+def _split_each_relation(facts: Sequence[Fact], generator: Random) -> Split:
+    """Hold out two facts of each relation. Validate on one, and on a query with no answer."""
+    facts_of = _by_relation(facts)
+    train: list[Fact] = []
+    while _names(train) != _names(facts):
+        pairs = [generator.sample(own, 2) for own in facts_of]
+        train = [fact for fact in facts if not any(fact in pair for pair in pairs)]
+    validation = [first for first, _ in pairs]
+    negatives = [generator.choice(own) for own in _by_relation(_unanswerable(facts))]
+    return Split(train, validation, negatives)
+
+
+def _split_at_random(facts: Sequence[Fact], held_out: int, generator: Random) -> Split:
+    """Validate on some of the facts held out, and on as many queries with no answer."""
+    train = leave_out(facts, held_out, generator)
+    count = round(_SHARE_FOR_VALIDATION * len(facts))
+    validation = generator.sample([fact for fact in facts if fact not in train], count)
+    return Split(train, validation, generator.sample(_unanswerable(facts), count))
+
+
+def _compare(facts: Sequence[Fact], splits: Sequence[Split], dim: int) -> list[Report]:
+    """Equation 3 needs the validation set to itself. The default rule can train on it."""
+    _log.info("%d splits of %d triplets: as published", len(splits), len(facts))
+    published = []
+    for seed, split in enumerate(splits):
+        model = LRE(dim=dim, alpha=_FLOOR, seed=seed, **PUBLISHED).fit(split.train)
+        published.append(model.calibrate(split.validation + split.unanswerable))
+
+    _log.info("%d splits of %d triplets: default", len(splits), len(facts))
+    default = []
+    for seed, split in enumerate(splits):
+        default.append(LRE(seed=seed).fit(split.train + split.validation))
+    return [_summary("G and F as published", published, facts), _summary("default", default, facts)]
+
+
+def _summary(method: str, models: Sequence[LRE], facts: Sequence[Fact]) -> Report:
+    """The errors of one method, which has a model for each split."""
+    queries_wrong = []
+    own_relatives = []
+    triplets_wrong = []
+    for model in models:
+        wrong = wrong_queries(model, facts)
+        queries_wrong.append(len(wrong))
+        own_relatives.append(sum(person in said for (person, _), said in wrong.items()))
+        triplets_wrong.append(len(wrong_facts(model, facts)))
+    return {
+        "method": method,
+        "queries": len(models[0].concepts_) * len(models[0].relations_),
+        "perfect_splits": queries_wrong.count(0),
+        "median_wrong": float(median(queries_wrong)),
+        "most_wrong": max(queries_wrong),
+        "mean_own_relative": float(mean(own_relatives)),
+        "mean_triplets_wrong": float(mean(triplets_wrong)),
+    }
+
+
+def _answers(facts: Iterable[Fact]) -> dict[Query, set[str]]:
+    answers: dict[Query, set[str]] = {}
     for person, relation, relative in facts:
         answers.setdefault((person, relation), set()).add(relative)
     return answers
 
 
+def _by_relation(facts: Iterable[Fact]) -> list[list[Fact]]:
+    """The facts in groups, in the order of their relations' names."""
+    groups: dict[str, list[Fact]] = {}
+    for person, relation, relative in facts:
+        groups.setdefault(relation, []).append((person, relation, relative))
+    return [groups[relation] for relation in sorted(groups)]
+
+
 def _unanswerable(facts: Sequence[Fact]) -> list[Fact]:
-    people, relations = (sorted({fact[column] for fact in facts}) for column in (0, 1))
+    people = sorted({person for person, _, _ in facts})
+    relations = sorted({relation for _, relation, _ in facts})
     answered = _answers(facts)
     return [(*query, "?") for query in product(people, relations) if query not in answered]
 

@@ -42,7 +42,8 @@ class Abstention:
         `relations` holds that of each query, or one for all.
         """
         sharpness = np.reshape(self.sharpness[relations], (-1, 1))
-        scores = -_with_dont_know(distances, self.radii[relations]) * sharpness
+        scores = _with_dont_know(distances, self.radii[relations])
+        scores *= -sharpness
         return np.exp(_log_softmax(scores))
 
 
@@ -105,10 +106,9 @@ def _with_dont_know(distances: FloatArray, radii: FloatArray | np.floating) -> F
 
 def _log_softmax(scores: FloatArray) -> FloatArray:
     """Of each row. `base.softmax` rounds the least probabilities to 0, which would tie them."""
-    shifted = scores - scores.max(1, keepdims=True)
-    log_partition = np.log(np.exp(shifted).sum(1, keepdims=True))
-    log_probabilities: FloatArray = shifted - log_partition
-    return log_probabilities
+    logs: FloatArray = scores - scores.max(1, keepdims=True)
+    logs -= np.log(np.exp(logs).sum(1, keepdims=True))
+    return logs
 
 
 def _cross_entropy(scores: FloatArray, targets: FloatArray) -> tuple[float, FloatArray]:

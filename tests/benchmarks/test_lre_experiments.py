@@ -12,12 +12,12 @@ from distrolearn.datasets import family_tree
 @pytest.fixture(autouse=True)
 def _brief_training(monkeypatch):
     for module in (lre_experiments, lre_families):
-        monkeypatch.setattr(module, "LRE", lambda **own: LRE(**own | {"restarts": 1, "epochs": 2}))
+        monkeypatch.setattr(module, "LRE", lambda **own: LRE(**own | {"restarts": 1, "epochs": 3}))
     monkeypatch.setattr(lre_experiments, "HLRE", lambda **own: HLRE(**own | {"restarts": 1}))
     monkeypatch.setattr(lre_experiments, "RAAM", partial(RAAM, steps=50))
 
 
-def test_errors_are_counted_as_the_paper_does(monkeypatch):
+def test_errors_are_counted_as_the_paper_does():
     class Oracle:
         concepts_, relations_ = ["a", "b", "c"], ["r"]
 
@@ -29,14 +29,35 @@ def test_errors_are_counted_as_the_paper_does(monkeypatch):
     assert lre_families.wrong_queries(Oracle(), facts) == {("b", "r"): {"b"}}
 
 
+def results(name):
+    return lre_experiments.EXPERIMENTS[name](None, splits=1)["results"]
+
+
+def test_on_the_family_tree_g_beats_d_and_the_default_beats_both():
+    d, g, default = (row for row in results("family-tree") if row["held_out"] == 28)
+    assert [row["method"][0] for row in (d, g)] == ["D", "G"]
+    assert d["held_out_right"] < 0.4 < g["held_out_right"] < default["held_out_right"]
+    assert default["held_out_right"] > 0.85
+
+
 @pytest.mark.parametrize(
-    ("name", "rows"), [("family-tree", 6), ("dont-know", 2), ("large-family", 2), ("hlre", 4)]
+    ("name", "queries", "most_wrong"), [("dont-know", 288, 0.15), ("large-family", 588, 0.45)]
 )
-def test_each_experiment_sets_the_default_beside_the_paper(name, rows):
-    results = lre_experiments.EXPERIMENTS[name](None, splits=1)["results"]
-    assert len(results) == rows
-    assert "published" in results[0]["method"] + results[1]["method"]
-    assert results[-1]["method"] == "default"
+def test_the_default_answers_more_queries_than_the_published_rule(name, queries, most_wrong):
+    published, default = results(name)
+    assert (published["method"], default["method"]) == ("G and F as published", "default")
+    assert published["queries"] == default["queries"] == queries
+    assert default["median_wrong"] < min(published["median_wrong"], most_wrong * queries)
+    assert default["mean_own_relative"] == 0 < published["mean_own_relative"]
+
+
+def test_hlre_as_published_generates_too_much_and_the_default_does_not():
+    by_method = {row["method"]: row for row in results("hlre")}
+    published = by_method["as published, 7D"]
+    assert (published["sets_all_decoded"], published["median_of_the_144"]) == (1, 144)
+    assert published["median_others"] > 0
+    assert by_method["default"]["sets_exactly_144"] == 1
+    assert by_method["RAAM, 10 units"]["median_of_the_144"] < 144
 
 
 def test_link_prediction_reads_the_graphs_that_there_are(tmp_path):
@@ -46,11 +67,11 @@ def test_link_prediction_reads_the_graphs_that_there_are(tmp_path):
     (tmp_path / "umls").mkdir()
     dev, test = facts[::29], facts[14::29]
     train = [fact for fact in facts if fact not in dev + test]
-    for name, rows in {"train": train, "dev": dev, "test": test}.items():
-        (tmp_path / "umls" / f"{name}.tsv").write_text("\n".join(map("\t".join, rows)))
-    results = lre_experiments.link_prediction_experiment(tmp_path)["results"]
-    assert [row["graph"] for row in results] == ["umls"] * 3
-    assert 0.5 < results[1]["mrr"] <= 1
+    for name, split in {"train": train, "dev": dev, "test": test}.items():
+        (tmp_path / "umls" / f"{name}.tsv").write_text("\n".join(map("\t".join, split)))
+    rows = lre_experiments.link_prediction_experiment(tmp_path)["results"]
+    assert [row["graph"] for row in rows] == ["umls"] * 3
+    assert 0.5 < rows[1]["mrr"] <= 1
 
 
 def test_raam_has_the_right_gradient_and_learns_trees():
