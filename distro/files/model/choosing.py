@@ -1,7 +1,5 @@
 """Which adapter a plain `Model` needs, or why none can run it."""
 
-from typing import TYPE_CHECKING
-
 from distrolearn.core.scorer import predicted_sets
 from distrolearn.features.tokens.word_templates import WordTemplates
 from distrolearn.files.model.tokens import ModelAdapter
@@ -10,9 +8,6 @@ from distrolearn.files.model.words import token_kind
 from distrolearn.model import Model
 from distrolearn.storage.classes import is_built_in
 from distrolearn.structures.tree import Tree
-
-if TYPE_CHECKING:
-    pass
 
 
 def adapter_type(model: Model) -> type[ModelAdapter] | type[TreeAdapter]:

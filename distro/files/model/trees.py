@@ -1,7 +1,6 @@
 """A plain `Model` that parses."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -23,9 +22,6 @@ from distrolearn.files.model.words import (
 )
 from distrolearn.model import Model
 from distrolearn.structures.tree import MOST_WORDS
-
-if TYPE_CHECKING:
-    pass
 
 
 class TreeAdapter(DependencyAdapter):

@@ -5,16 +5,12 @@ its fitted attributes, which are saved with it.
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from distrolearn.base.arrays import split_by_lengths
 from distrolearn.base.types import IntArray, Label
 from distrolearn.features.packing import TokenKind
 from distrolearn.files.columns import Columns
 from distrolearn.model import Model
-
-if TYPE_CHECKING:
-    pass
 
 Examples = tuple[list[object], list[object]]
 """The `X` and `y` of `Model.fit`."""
