@@ -16,7 +16,7 @@ from distrolearn.benchmarks import lre_families
 from distrolearn.benchmarks.corpora import find_split
 from distrolearn.benchmarks.raam import RAAM
 from distrolearn.datasets import grammar_sentences, read_triplets
-from distrolearn.datasets.formats.trees import Tree
+from distrolearn.datasets.formats.trees import BracketedTree
 from distrolearn.estimators.hlre.trees import leaves
 
 _log = logging.getLogger(__name__)
@@ -82,7 +82,7 @@ def link_prediction_experiment(data: Path | None = None) -> Report:
 
 def _learn_the_grammar(make: Callable[[int], HLRE | RAAM], splits: int) -> Report:
     """How the models that `make` gives for each seed do, each on its own training set."""
-    grammar: set[Tree] = set(grammar_sentences())
+    grammar: set[BracketedTree] = set(grammar_sentences())
     decoded = []
     generated = []
     for seed in range(splits):

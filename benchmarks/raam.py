@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from distrolearn.base.types import FloatArray, IntArray
-from distrolearn.datasets.formats.trees import Tree
+from distrolearn.datasets.formats.trees import BracketedTree
 
 _START = 0.3  # The standard deviation of the weights.
 
@@ -46,7 +46,7 @@ class RAAM:
         self.compressor = generator.normal(0, _START, (2 * width + 1, width))
         self.reconstructor = generator.normal(0, _START, (width + 1, 2 * width))
 
-    def fit(self, trees: Sequence[Tree]) -> Self:
+    def fit(self, trees: Sequence[BracketedTree]) -> Self:
         """Back-propagate within each merge alone, so that subtrees' codes are moving targets."""
         children = self._merges(trees)
         word_codes = np.array(list(self.codes.values()))
@@ -73,15 +73,15 @@ class RAAM:
         d_reconstructor = np.vstack([hidden.T @ d_output, d_output.sum(0)])
         return hidden, (d_compressor, d_reconstructor)
 
-    def encode(self, tree: Tree) -> FloatArray:
+    def encode(self, tree: BracketedTree) -> FloatArray:
         """The tree's code: (width,)."""
         if isinstance(tree, str):
             return self.codes[tree]
         return _layer(np.concatenate(list(map(self.encode, tree))), self.compressor)
 
-    def decode(self, code: FloatArray, depth: int = 4) -> Tree:
+    def decode(self, code: FloatArray, depth: int = 4) -> BracketedTree:
         """The tree that a code unfolds to. At `depth`, each child is its nearest word."""
-        children: list[Tree] = []
+        children: list[BracketedTree] = []
         for child in np.split(_layer(code, self.reconstructor), 2):
             is_word = np.abs(child - child.round()).max() <= self.threshold
             if is_word or depth <= 1:
@@ -90,13 +90,13 @@ class RAAM:
                 children.append(self.decode(child, depth - 1))
         return tuple(children)
 
-    def score(self, trees: Sequence[Tree]) -> float:
+    def score(self, trees: Sequence[BracketedTree]) -> float:
         """The share of the trees that decode to themselves."""
         return sum(self.decode(self.encode(tree)) == tree for tree in trees) / len(trees)
 
-    def generate(self, max_words: int, *, tolerance: float = 0.1) -> Iterator[Tree]:
+    def generate(self, max_words: int, *, tolerance: float = 0.1) -> Iterator[BracketedTree]:
         """The trees in which every merge reconstructs its pair to within the tolerance."""
-        by_size: dict[int, list[tuple[Tree, FloatArray]]] = {1: list(self.codes.items())}
+        by_size: dict[int, list[tuple[BracketedTree, FloatArray]]] = {1: list(self.codes.items())}
         for size in range(2, max_words + 1):
             by_size[size] = []
             for left_size in range(1, size):
@@ -108,12 +108,12 @@ class RAAM:
                         by_size[size].append(((left, right), code))
                         yield left, right
 
-    def _merges(self, trees: Sequence[Tree]) -> IntArray:
+    def _merges(self, trees: Sequence[BracketedTree]) -> IntArray:
         """(nodes, 2): the children of each distinct node, with the words numbered before them."""
         word_ids = {word: index for index, word in enumerate(self.codes)}
         node_ids: dict[tuple[int, ...], int] = {}
 
-        def number(tree: Tree) -> int:
+        def number(tree: BracketedTree) -> int:
             if isinstance(tree, str):
                 return word_ids[tree]
             children = tuple(map(number, tree))

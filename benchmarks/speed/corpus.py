@@ -9,15 +9,15 @@ from distrolearn import Tagger
 from distrolearn.benchmarks.speed.timing import Timing, once
 from distrolearn.datasets import read_tagged
 
-Sentences: TypeAlias = list[list[str]]
-"""Words, or their tags."""
+StringLists: TypeAlias = list[list[str]]
+"""Each sentence's words, or its tags."""
 
 
 class Split(NamedTuple):
     """The training or the test set."""
 
-    words: Sentences
-    tags: Sentences
+    words: StringLists
+    tags: StringLists
 
     @property
     def tokens(self) -> int:
@@ -60,7 +60,7 @@ class Corpus:
     def fit(self) -> Tagger:
         return Tagger().fit(*self.train)
 
-    def accuracy(self, predicted: Sentences) -> float:
+    def accuracy(self, predicted: StringLists) -> float:
         """The share of the test set's tags that are right."""
         right = 0
         for gold_tags, tags in zip(self.test.tags, predicted, strict=True):

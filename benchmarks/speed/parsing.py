@@ -5,7 +5,7 @@ from functools import partial
 
 from distrolearn import Parser
 from distrolearn.benchmarks.speed.timing import OURS, Row, Tables, once, race, speeds
-from distrolearn.benchmarks.speed.udpipe import UDPIPE, Tree, UDPipe
+from distrolearn.benchmarks.speed.udpipe import UDPIPE, DependencyTree, UDPipe
 from distrolearn.benchmarks.speed.workload import Workload
 from distrolearn.datasets import DataError, read_parsed
 
@@ -29,7 +29,7 @@ def parser(work: Workload) -> Tables:
     Parser(epochs=1).fit(train_words[:_SENTENCES_TO_WARM_UP], train_trees[:_SENTENCES_TO_WARM_UP])
     training = once(lambda: Parser().fit(train_words, train_trees))
 
-    calls: dict[str, Callable[[], list[Tree]]] = {}
+    calls: dict[str, Callable[[], list[DependencyTree]]] = {}
     calls[OURS] = partial(training.result.predict, test_words)
     if work.udpipe:
         calls[UDPIPE] = partial(UDPipe(work.udpipe).parse, test_words)
@@ -43,7 +43,7 @@ def parser(work: Workload) -> Tables:
     return {"parsing": list(rows.values())}
 
 
-def attachment(gold: list[Tree], predicted: list[Tree]) -> Row:
+def attachment(gold: list[DependencyTree], predicted: list[DependencyTree]) -> Row:
     """UAS and LAS as the UD scorer counts them, which ignores a relation's subtype."""
     attached = 0
     labelled = 0

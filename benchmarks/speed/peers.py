@@ -6,9 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from distrolearn.benchmarks.speed.corpus import Sentences
+from distrolearn.benchmarks.speed.corpus import StringLists
 
-Tag: TypeAlias = Callable[[Sentences], Sentences]
+Tag: TypeAlias = Callable[[StringLists], StringLists]
 
 CRFSUITE = "CRFsuite"
 
@@ -29,11 +29,11 @@ class Peer(NamedTuple):
     """
 
     module: str
-    train: Callable[[Sentences, Sentences, Path], Tag]
+    train: Callable[[StringLists, StringLists, Path], Tag]
     most_labels: float = math.inf
 
 
-def crfsuite(words: Sentences, tags: Sentences, path: Path, algorithm: str = "ap") -> Tag:
+def crfsuite(words: StringLists, tags: StringLists, path: Path, algorithm: str = "ap") -> Tag:
     """python-crfsuite, by the averaged perceptron ("ap") or "lbfgs"."""
     import pycrfsuite
 
@@ -107,7 +107,7 @@ def _shape(word: str) -> str:
     return shape
 
 
-def _nltk(words: Sentences, tags: Sentences, _: Path) -> Tag:
+def _nltk(words: StringLists, tags: StringLists, _: Path) -> Tag:
     from nltk.tag.perceptron import PerceptronTagger
 
     tagged = []
@@ -119,13 +119,13 @@ def _nltk(words: Sentences, tags: Sentences, _: Path) -> Tag:
     tagger.train(tagged)
     random.setstate(state)
 
-    def tag_all(sentences: Sentences) -> Sentences:
+    def tag_all(sentences: StringLists) -> StringLists:
         return [[tag for _, tag in tagger.tag(sentence)] for sentence in sentences]
 
     return tag_all
 
 
-def _rustling_perceptron(words: Sentences, tags: Sentences, _: Path) -> Tag:
+def _rustling_perceptron(words: StringLists, tags: StringLists, _: Path) -> Tag:
     from rustling.perceptron_pos_tagger import AveragedPerceptron
     from rustling.seq_feature import seq_label, seq_obs
 
@@ -142,14 +142,14 @@ def _rustling_perceptron(words: Sentences, tags: Sentences, _: Path) -> Tag:
     return tag_all
 
 
-def _rustling_hmm(words: Sentences, tags: Sentences, _: Path) -> Tag:
+def _rustling_hmm(words: StringLists, tags: StringLists, _: Path) -> Tag:
     from rustling.hmm import HiddenMarkovModel
 
     tag_of_state = sorted({tag for sentence_tags in tags for tag in sentence_tags})
     tagger = HiddenMarkovModel(n_states=len(tag_of_state), gamma=_HMM_SMOOTHING)
     tagger.fit(words, tags)
 
-    def tag_all(sentences: Sentences) -> Sentences:
+    def tag_all(sentences: StringLists) -> StringLists:
         return [[tag_of_state[state] for state in path] for path in tagger.predict(sentences)]
 
     return tag_all

@@ -9,7 +9,7 @@ from distrolearn import Model, Tagger
 from distrolearn.base.arrays import split_by_lengths
 from distrolearn.base.compiling import kernel
 from distrolearn.base.types import FloatArray, IntArray, Label
-from distrolearn.benchmarks.speed.corpus import Corpus, Sentences
+from distrolearn.benchmarks.speed.corpus import Corpus, StringLists
 from distrolearn.benchmarks.speed.timing import Call, Row, Tables, race
 from distrolearn.benchmarks.speed.workload import Workload
 from distrolearn.core.batch import Batch
@@ -58,7 +58,7 @@ def _measure(corpus: Corpus) -> list[Row]:
     return [*rows, row(_WHOLE_CALL, sum_of_floors, "their sum")]
 
 
-def _stages(tagger: Tagger, words: Sentences) -> list[_Stage]:
+def _stages(tagger: Tagger, words: StringLists) -> list[_Stage]:
     """Each stage is given what the one before it makes."""
     model = tagger.model_
     text = pack(words)
@@ -72,7 +72,7 @@ def _stages(tagger: Tagger, words: Sentences) -> list[_Stage]:
     ]
 
 
-def _packing(words: Sentences) -> _Stage:
+def _packing(words: StringLists) -> _Stage:
     return _Stage(
         "pack",
         lambda: pack(words),

@@ -9,7 +9,7 @@ from unittest.mock import patch
 from distrolearn import Model, Tagger, load
 from distrolearn.benchmarks.commands import BYTES_IN_MB
 from distrolearn.benchmarks.extension import extension_cost
-from distrolearn.benchmarks.speed.corpus import Corpus, Sentences
+from distrolearn.benchmarks.speed.corpus import Corpus, StringLists
 from distrolearn.benchmarks.speed.peers import CRFSUITE, PEERS, Peer, Tag, crfsuite
 from distrolearn.benchmarks.speed.timing import OURS, Row, Tables, Timing, once, race, speeds
 from distrolearn.benchmarks.speed.udpipe import UDPIPE, UDPipe
@@ -120,7 +120,7 @@ def _tag_test_set(corpus: Corpus, taggers: Mapping[str, Tag]) -> dict[str, Row]:
     }
 
 
-def _one_by_one(tag: Tag, sentences: Sentences) -> Sentences:
+def _one_by_one(tag: Tag, sentences: StringLists) -> StringLists:
     return [tag([sentence])[0] for sentence in sentences]
 
 

@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from distrolearn.base.output import atomic_output
-from distrolearn.benchmarks.speed.corpus import Corpus, Sentences
+from distrolearn.benchmarks.speed.corpus import Corpus, StringLists
 from distrolearn.datasets.opening import read_lines
 
 if TYPE_CHECKING:
     from ufal.udpipe import Sentence, Word
 
-Tree: TypeAlias = list[tuple[str, int, str]]
+DependencyTree: TypeAlias = list[tuple[str, int, str]]
 """Each word's tag, head and relation."""
 
 UDPIPE = "UDPipe"
@@ -27,14 +27,14 @@ class UDPipe:
         if self._model is None:
             raise ValueError(f"{path}: UDPipe cannot load this model")
 
-    def tag(self, sentences: Sentences, *, feats: bool) -> Sentences:
+    def tag(self, sentences: StringLists, *, feats: bool) -> StringLists:
         """Each word's UPOS, joined by its features if `feats`."""
         tags = []
         for sentence in map(self._tagged, sentences):
             tags.append([_tag_of(word, feats) for word in _words_of(sentence)])
         return tags
 
-    def parse(self, sentences: Sentences) -> list[Tree]:
+    def parse(self, sentences: StringLists) -> list[DependencyTree]:
         trees = []
         for sentence in map(self._tagged, sentences):
             if not self._model.parse(sentence, self._model.DEFAULT):
@@ -64,7 +64,7 @@ def train_udpipe(treebank: Corpus, path: Path) -> None:
     lines = read_lines(treebank.train_file, treebank.encoding)
     reader = udpipe.InputFormat.newConlluInputFormat()
     reader.setText("".join(line.rstrip("\r\n") + "\n" for _, line in lines))
-    sentences = udpipe.Sentences()
+    sentences = udpipe.StringLists()
     while reader.nextSentence(sentence := udpipe.Sentence(), error):
         sentences.append(sentence)
     check()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from distrolearn.base.errors import missing_extra
 from distrolearn.benchmarks.corpora import check_folder, find_split, split_sentences, write_corpus
-from distrolearn.benchmarks.speed.corpus import Corpus, Sentences
+from distrolearn.benchmarks.speed.corpus import Corpus, StringLists
 from distrolearn.datasets.sample import sample_path
 
 _CONLLU_COLUMNS_AFTER_FORM = 8
@@ -154,7 +154,7 @@ def _open(data: Path, task: _Task, encoding: str) -> Corpus:
     return corpus
 
 
-def _as_conllu(sentences: Sentences) -> bytes:
+def _as_conllu(sentences: StringLists) -> bytes:
     blanks = "\t_" * _CONLLU_COLUMNS_AFTER_FORM
     lines = []
     for words in sentences:

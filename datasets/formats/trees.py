@@ -9,7 +9,7 @@ from distrolearn.base.types import PathLike
 from distrolearn.datasets.messages import quote, unknown_format
 from distrolearn.datasets.opening import read_lines
 
-Tree: TypeAlias = "str | tuple[Tree, ...]"
+BracketedTree: TypeAlias = "str | tuple[BracketedTree, ...]"
 """A word, or a tuple of subtrees."""
 
 # Python compares, prints and pickles nested tuples by recursion, which stops at 1,000 frames.
@@ -26,7 +26,7 @@ _SPACE_BETWEEN_CHILDREN = re.compile(r"[^\s(\[,]\s+[^\s)\]]")
 
 def read_trees(
     path: PathLike, *, encoding: str = "utf-8", format: str | None = None
-) -> list[tuple[Tree, ...]]:
+) -> list[tuple[BracketedTree, ...]]:
     """Read trees as nested tuples of words.
 
     Brackets are round, or square throughout a line. Blank lines and lines that begin with "#"
@@ -40,7 +40,7 @@ def read_trees(
 
 def iter_trees(
     path: PathLike, *, encoding: str = "utf-8", format: str | None = None
-) -> Iterator[tuple[int, tuple[Tree, ...]]]:
+) -> Iterator[tuple[int, tuple[BracketedTree, ...]]]:
     """Each tree of `read_trees` with its line number."""
     if format not in (None, "brackets"):
         raise unknown_format(path, format, "trees", "brackets")
@@ -59,11 +59,11 @@ def iter_trees(
         raise DataError(path, 1, "the file is empty; expected a bracketed tree on each line")
 
 
-def _parse(line: str) -> tuple[Tree, ...]:
+def _parse(line: str) -> tuple[BracketedTree, ...]:
     if _COMMA_BETWEEN_CHILDREN.search(line) and not _SPACE_BETWEEN_CHILDREN.search(line):
         raise ValueError("found commas between the children; expected spaces, as in (a (b c))")
     opening, closing = ("[", "]") if line.lstrip(" \t").startswith("[") else ("(", ")")
-    open_nodes: list[list[Tree]] = []  # The children so far of each, from the root down.
+    open_nodes: list[list[BracketedTree]] = []  # The children so far of each, from the root down.
     root = None
     for match in _TOKENS[opening + closing].finditer(line):
         token = match[0]
@@ -98,7 +98,7 @@ def _describe(token: re.Match[str]) -> str:
     return f"{quote(token[0])} at character {token.start() + 1}"
 
 
-def format_tree(tree: Tree) -> str:
+def format_tree(tree: BracketedTree) -> str:
     """A tree as one line that `read_trees` reads back. A lone word is written bare."""
     if not isinstance(tree, str):
         return f"({' '.join(map(format_tree, tree))})"

@@ -152,7 +152,7 @@ class SparseFeatures(Features):
             NO_BUNDLES.values if values is None else np.ascontiguousarray(values, np.float32),
         )
         _check_rows(bundles, has_values=values is not None)
-        features = one_bundle_each(bundles)
+        features: SparseFeatures = one_bundle_each(bundles)
         features._highest = int(bundles.rows.max(initial=-1))
         return features
 

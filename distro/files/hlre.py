@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from distrolearn.base.types import Report
-from distrolearn.datasets.formats.trees import Tree, format_tree, iter_trees
+from distrolearn.datasets.formats.trees import BracketedTree, format_tree, iter_trees
 from distrolearn.estimators.hlre.estimator import HLRE
 from distrolearn.files.adapter import FileAdapter
 from distrolearn.files.numbered import NumberedChunk, in_chunks
@@ -14,11 +14,11 @@ class HLREAdapter(FileAdapter):
 
     model: HLRE
 
-    def chunks(self, path: str) -> Iterator[NumberedChunk[Tree]]:
+    def chunks(self, path: str) -> Iterator[NumberedChunk[BracketedTree]]:
         options = self.options
         return in_chunks(path, iter_trees(path, encoding=options.encoding, format=options.format))
 
-    def predict(self, chunk: NumberedChunk[Tree]) -> bytes:
+    def predict(self, chunk: NumberedChunk[BracketedTree]) -> bytes:
         trees = self.model.predict(chunk.checked(self.model.encode))
         return "".join(f"{format_tree(tree)}\n" for tree in trees).encode()
 

@@ -18,8 +18,9 @@ from distrolearn.core.graph import Graph, Table
 from distrolearn.core.part import Part
 from distrolearn.core.targets import OFF
 from distrolearn.inference.tree.arcs import is_projective, is_tree
-from distrolearn.inference.tree.chu_liu_edmonds import chu_liu_edmonds, hill_climb
+from distrolearn.inference.tree.chu_liu_edmonds import chu_liu_edmonds
 from distrolearn.inference.tree.eisner import eisner, eisner_marginals
+from distrolearn.inference.tree.hill_climbing import hill_climb
 from distrolearn.inference.tree.matrix_tree import matrix_tree_marginals
 from distrolearn.structures import tree_lists
 from distrolearn.structures.base import Structure

@@ -13,9 +13,7 @@ from numpy.typing import ArrayLike
 
 from distrolearn.base.compiling import inlined, kernel, phase
 from distrolearn.base.types import FloatArray, IntArray
-from distrolearn.inference.tree.arcs import CandidateArcs, SiblingScores
-from distrolearn.inference.tree.eisner import eisner
-from distrolearn.inference.tree.hill_climbing import improve
+from distrolearn.inference.tree.arcs import CandidateArcs
 
 _NONE = -1
 
@@ -43,23 +41,6 @@ def chu_liu_edmonds(arcs: CandidateArcs, scores: ArrayLike) -> tuple[IntArray, F
     best = np.zeros(len(arcs.lengths))
     _find_trees(arcs.word_starts, arcs.offsets, arcs.heads, arcs.dependents, scores, chosen, best)
     return chosen, best
-
-
-def hill_climb(
-    arcs: CandidateArcs, scores: ArrayLike, *, siblings: SiblingScores
-) -> tuple[IntArray, FloatArray]:
-    """Good trees under sibling scores, by `hill_climbing`. Takes and returns what `eisner` does.
-
-    It starts from the best projective tree, or where there is none from the best first-order one.
-    """
-    scores = arcs.checked(scores)
-    chosen, _ = eisner(arcs, scores, siblings=siblings)
-    if (chosen == _NONE).any():
-        first_order, _ = chu_liu_edmonds(arcs, scores)
-        chosen = np.where(chosen == _NONE, first_order, chosen)
-    pair_scores, _ = arcs.pair_table(siblings)
-    tree_scores = improve(arcs, scores, pair_scores, chosen)
-    return chosen, tree_scores
 
 
 @kernel

@@ -6,10 +6,13 @@ McDonald and Pereira (2006): make the best change of one word's head until none 
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from distrolearn.base.compiling import kernel, phase
 from distrolearn.base.types import FloatArray, IntArray
-from distrolearn.inference.tree.arcs import CandidateArcs
+from distrolearn.inference.tree.arcs import CandidateArcs, SiblingScores
+from distrolearn.inference.tree.chu_liu_edmonds import chu_liu_edmonds
+from distrolearn.inference.tree.eisner import eisner
 
 _LEAST_GAIN = 1e-9  # Less may be rounding, and could be gained in circles.
 _MOVES_PER_WORD = 4  # Bounds the time, whatever the scores.
@@ -31,7 +34,24 @@ class _Climb(NamedTuple):
     inners: IntArray  # (arcs,): for each slot, the nearest of the tree's inside it, or -1.
 
 
-def improve(
+def hill_climb(
+    arcs: CandidateArcs, scores: ArrayLike, *, siblings: SiblingScores
+) -> tuple[IntArray, FloatArray]:
+    """Good trees under sibling scores. Takes and returns what `eisner` does.
+
+    It starts from the best projective tree, or where there is none from the best first-order one.
+    """
+    scores = arcs.checked(scores)
+    chosen, _ = eisner(arcs, scores, siblings=siblings)
+    if (chosen == _NONE).any():
+        first_order, _ = chu_liu_edmonds(arcs, scores)
+        chosen = np.where(chosen == _NONE, first_order, chosen)
+    pair_scores, _ = arcs.pair_table(siblings)
+    tree_scores = _improve(arcs, scores, pair_scores, chosen)
+    return chosen, tree_scores
+
+
+def _improve(
     arcs: CandidateArcs, scores: FloatArray, pair_scores: FloatArray, chosen: IntArray
 ) -> FloatArray:
     """Improve the trees `chosen` (words,) in place, and return their scores (sentences,).

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distrolearn.base.types import FloatArray
-from distrolearn.datasets.formats.trees import MAX_TREE_DEPTH, Tree
+from distrolearn.datasets.formats.trees import MAX_TREE_DEPTH, BracketedTree
 from distrolearn.estimators.hlre.forest import Forest
 from distrolearn.estimators.hlre.trees import depth_of
 from distrolearn.estimators.names import unknown_name
@@ -56,7 +56,7 @@ class Codec:
         codes: FloatArray = self.compressor.images(children)[0]
         return codes
 
-    def encode(self, tree: Tree) -> Encoded:
+    def encode(self, tree: BracketedTree) -> Encoded:
         """Fold a tree from its words up."""
         if isinstance(tree, str):
             if tree not in self._ids:
@@ -72,15 +72,15 @@ class Codec:
         difference = self.reconstructors.images(code).ravel() - children
         return Encoded(code, max(math.sqrt(difference.dot(difference)), *errors))
 
-    def decode(self, code: FloatArray, stops: Abstention, depth: int) -> Tree:
+    def decode(self, code: FloatArray, stops: Abstention, depth: int) -> BracketedTree:
         """Unfold a code, until a word is more probable than "not a word" or `depth` is used up."""
         unfolded = 0
 
-        def unfold(code: FloatArray, depth: int) -> Tree:
+        def unfold(code: FloatArray, depth: int) -> BracketedTree:
             nonlocal unfolded
             unfolded += 1
             codes = self.reconstructors.images(code)
-            children: list[Tree] = []
+            children: list[BracketedTree] = []
             for index, distances in enumerate(self._distances(codes)):
                 nearest = distances.argmin()
                 is_word = distances[nearest] < stops.radii[index]
@@ -93,7 +93,7 @@ class Codec:
         with np.errstate(over="ignore", invalid="ignore"):
             return unfold(code, depth)
 
-    def round_trip(self, tree: Tree, stops: Abstention) -> Tree:
+    def round_trip(self, tree: BracketedTree, stops: Abstention) -> BracketedTree:
         """The tree as decoded from its code."""
         depth = min(depth_of(tree) + _SPARE_DEPTH, MAX_TREE_DEPTH)
         return self.decode(self.encode(tree).code, stops, depth)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from distrolearn.base.types import FloatArray
 from distrolearn.base.validation import Number
-from distrolearn.datasets.formats.trees import MAX_TREE_DEPTH, Tree
+from distrolearn.datasets.formats.trees import MAX_TREE_DEPTH, BracketedTree
 from distrolearn.estimators.base import Estimator
 from distrolearn.estimators.fitting import Fitting
 from distrolearn.estimators.hlre import build, defaults
@@ -102,7 +102,7 @@ class HLRE(Estimator):
         """The tree's code: (dimension,)."""
         return self._codec().encode(self._as_held(as_tree(tree))).code
 
-    def decode(self, code: ArrayLike, *, max_depth: int = MAX_TREE_DEPTH) -> Tree:
+    def decode(self, code: ArrayLike, *, max_depth: int = MAX_TREE_DEPTH) -> BracketedTree:
         """The tree that a code unfolds to. At `max_depth`, each child is its nearest word."""
         codec = self._codec()
         code = np.asarray(code, np.float64)
@@ -116,7 +116,9 @@ class HLRE(Estimator):
         error = self._codec().encode(self._as_held(as_tree(tree))).error
         return bool(error <= tolerance)
 
-    def generate(self, max_words: int, *, tolerance: float = defaults.TOLERANCE) -> Iterator[Tree]:
+    def generate(
+        self, max_words: int, *, tolerance: float = defaults.TOLERANCE
+    ) -> Iterator[BracketedTree]:
         """Every well-formed tree of up to `max_words` words, the smallest first.
 
         The end of a list counts as a word.
@@ -125,7 +127,7 @@ class HLRE(Estimator):
             if not self.holds_lists_ or _is_whole_list(tree):
                 yield self._as_given(tree)
 
-    def predict(self, X: Any) -> list[Tree]:
+    def predict(self, X: Any) -> list[BracketedTree]:
         """Each tree as decoded from its code, to a little below its own depth at most."""
         codec = self._codec()
         decoded = [codec.round_trip(self._as_held(tree), self.stops_) for tree in as_trees(X)]
@@ -152,7 +154,7 @@ class HLRE(Estimator):
         if not isinstance(self.stops_, Abstention) or len(self.stops_.radii) != codec.valence:
             raise ValueError("it lacks a stopping rule for each child")
 
-    def _are_lists(self, trees: Sequence[Tree]) -> bool:
+    def _are_lists(self, trees: Sequence[BracketedTree]) -> bool:
         """Whether to learn these trees as lists."""
         inner_nodes = [node for tree in trees for node in nodes(tree) if not isinstance(node, str)]
         valences = set(map(len, inner_nodes))
@@ -167,14 +169,14 @@ class HLRE(Estimator):
         self.check_fitted()
         return Codec(self.words_, self.model_)
 
-    def _as_held(self, tree: Tree) -> Tree:
+    def _as_held(self, tree: BracketedTree) -> BracketedTree:
         return to_pairs(tree) if self.holds_lists_ else tree
 
-    def _as_given(self, tree: Tree) -> Tree:
+    def _as_given(self, tree: BracketedTree) -> BracketedTree:
         return from_pairs(tree) if self.holds_lists_ else tree
 
 
-def _is_whole_list(pairs: Tree) -> bool:
+def _is_whole_list(pairs: BracketedTree) -> bool:
     """Whether a user could have given the list that these pairs stand for."""
     try:
         return to_pairs(as_tree(from_pairs(pairs))) == pairs

@@ -6,7 +6,7 @@ import numpy as np
 
 from distrolearn.core.batch import Batch
 from distrolearn.core.targets import OFF, Target
-from distrolearn.datasets.formats.trees import Tree
+from distrolearn.datasets.formats.trees import BracketedTree
 from distrolearn.estimators.hlre.trees import leaves
 
 _LONGEST_NAME = 79
@@ -20,13 +20,13 @@ class Forest:
         size: The number of concepts.
     """
 
-    def __init__(self, trees: Sequence[Tree]) -> None:
+    def __init__(self, trees: Sequence[BracketedTree]) -> None:
         self.trees = trees
         self.words = list(dict.fromkeys(word for tree in trees for word in leaves(tree)))
         word_ids = {word: index for index, word in enumerate(self.words)}
         node_ids: dict[tuple[int, ...], int] = {}  # By their children's.
 
-        def number(tree: Tree) -> int:
+        def number(tree: BracketedTree) -> int:
             if isinstance(tree, str):
                 return word_ids[tree]
             children = tuple(map(number, tree))

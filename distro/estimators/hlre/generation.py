@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from distrolearn.base.types import FloatArray
-from distrolearn.datasets.formats.trees import Tree
+from distrolearn.datasets.formats.trees import BracketedTree
 from distrolearn.estimators.hlre.codec import Codec
 
 
 class _Coded(NamedTuple):
-    tree: Tree
+    tree: BracketedTree
     code: FloatArray
 
 
@@ -23,7 +23,9 @@ class _Level:
         last_terms: (trees, valence · dimension): what each adds to a merge's error as last child.
     """
 
-    def __init__(self, trees: Sequence[Tree], codes: FloatArray, last_terms: FloatArray) -> None:
+    def __init__(
+        self, trees: Sequence[BracketedTree], codes: FloatArray, last_terms: FloatArray
+    ) -> None:
         from scipy.spatial import KDTree
 
         self.members = list(map(_Coded, trees, codes))
@@ -35,7 +37,7 @@ class _Level:
         return [self.members[index] for index in sorted(found)]
 
 
-def generate(codec: Codec, most_words: int, tolerance: float) -> Iterator[Tree]:
+def generate(codec: Codec, most_words: int, tolerance: float) -> Iterator[BracketedTree]:
     """Every well-formed tree of up to so many words, the smallest first.
 
     The maps are linear, so the error of a merge is a sum of one term for each child. A k-d tree
@@ -46,7 +48,7 @@ def generate(codec: Codec, most_words: int, tolerance: float) -> Iterator[Tree]:
     by_last_child = errors[-codec.dimension :]
     levels = {1: _Level(codec.words, codec.vectors, codec.vectors @ by_last_child)}
     for size in range(2, most_words + 1):
-        trees: list[Tree] = []
+        trees: list[BracketedTree] = []
         merged = []
         for sizes in _compositions(size, codec.valence):
             if not all(own in levels for own in sizes):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from distrolearn.datasets.formats.trees import Tree
+from distrolearn.datasets.formats.trees import BracketedTree
 from distrolearn.estimators.fitting import Fitting
 from distrolearn.estimators.hlre import build, defaults
 from distrolearn.estimators.hlre.codec import Codec
@@ -49,7 +49,7 @@ class Restart(NamedTuple):
 def best_restart(
     fitting: Fitting,
     forest: Forest,
-    dev: Sequence[Tree],
+    dev: Sequence[BracketedTree],
     rounds: Sequence[Round],
     *,
     polish: bool,
@@ -75,7 +75,7 @@ def _holds_the_trees(faults: Faults, polished: bool) -> bool:
     return not faults.inexact or not polished
 
 
-def _judged(model: Model, forest: Forest, dev: Sequence[Tree]) -> Restart:
+def _judged(model: Model, forest: Forest, dev: Sequence[BracketedTree]) -> Restart:
     codec = Codec(forest.words, model)
     stops = codec.fit_stops(forest)
     largest_error = max(codec.encode(tree).error for tree in forest.trees)
@@ -98,7 +98,7 @@ def _judged(model: Model, forest: Forest, dev: Sequence[Tree]) -> Restart:
     return Restart(model, stops, faults)
 
 
-def _count_lost(codec: Codec, stops: Abstention, trees: Sequence[Tree]) -> int:
+def _count_lost(codec: Codec, stops: Abstention, trees: Sequence[BracketedTree]) -> int:
     lost = 0
     for tree in trees:
         try:

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 
-from distrolearn.datasets.formats.trees import MAX_TREE_DEPTH, Tree
+from distrolearn.datasets.formats.trees import MAX_TREE_DEPTH, BracketedTree
 from distrolearn.estimators.names import composed
 
 END = "()"
 """The word that ends a list. No tree can hold it."""
 
 
-def as_trees(X: object, name: str = "X") -> list[Tree]:
+def as_trees(X: object, name: str = "X") -> list[BracketedTree]:
     """A user's trees, checked. None may be a bare word."""
     if isinstance(X, str | bytes) or not isinstance(X, Iterable):
         raise ValueError(f"{name} must be a list of trees, not {X!r:.40}")
@@ -21,7 +21,7 @@ def as_trees(X: object, name: str = "X") -> list[Tree]:
     return trees
 
 
-def as_tree(tree: object, depth: int = 0) -> Tree:
+def as_tree(tree: object, depth: int = 0) -> BracketedTree:
     """Nested tuples of words in composed form, from tuples or lists."""
     if isinstance(tree, str) and tree != END:
         return composed(tree)
@@ -32,7 +32,7 @@ def as_tree(tree: object, depth: int = 0) -> Tree:
     return tuple([as_tree(child, depth + 1) for child in tree])
 
 
-def nodes(tree: Tree) -> Iterator[Tree]:
+def nodes(tree: BracketedTree) -> Iterator[BracketedTree]:
     """The tree and all its subtrees, from the left."""
     pending = [tree]
     while pending:
@@ -42,29 +42,29 @@ def nodes(tree: Tree) -> Iterator[Tree]:
             pending += reversed(node)
 
 
-def leaves(tree: Tree) -> list[str]:
+def leaves(tree: BracketedTree) -> list[str]:
     """The tree's words."""
     return [node for node in nodes(tree) if isinstance(node, str)]
 
 
-def depth_of(tree: Tree) -> int:
+def depth_of(tree: BracketedTree) -> int:
     """The number of merges above the deepest word."""
     return 0 if isinstance(tree, str) else 1 + max(map(depth_of, tree))
 
 
-def to_pairs(tree: Tree, depth: int = 0) -> Tree:
+def to_pairs(tree: BracketedTree, depth: int = 0) -> BracketedTree:
     """Each list as pairs of an item and the rest: `(a b)` becomes `(a (b END))`."""
     if isinstance(tree, str):
         return tree
     if depth + len(tree) > MAX_TREE_DEPTH:
         raise ValueError(f"a list is longer than the limit of {MAX_TREE_DEPTH} items; split it")
-    pairs: Tree = END
+    pairs: BracketedTree = END
     for index in reversed(range(len(tree))):
         pairs = (to_pairs(tree[index], depth + index + 1), pairs)
     return pairs
 
 
-def from_pairs(tree: Tree) -> Tree:
+def from_pairs(tree: BracketedTree) -> BracketedTree:
     """Undo `to_pairs`. What is not made of whole lists loses or gains an `END`."""
     if isinstance(tree, str):
         return () if tree == END else tree

@@ -71,7 +71,7 @@ class TreeEncoder(Encoder):
         text = pack(X)
         if not text.size:
             raise ValueError("there is nothing to train on: X has no tokens")
-        encoder = self if extend else self._for_text(text)
+        encoder: Self = self if extend else self._for_text(text)
         least_count = LEAST_COUNT if text.size >= _WORDS_TO_DROP_RARE_KEYS else 1
         arcs, batch = encoder.arcs.learn(
             encoder._every_arc(text), gold, extend=extend, least_count=least_count

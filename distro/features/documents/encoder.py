@@ -98,7 +98,7 @@ class TextEncoder(Encoder):
 
         rounded = importance[kept].astype(np.float16).astype(np.float32)  # Saved in half the space.
         names = _names(new_terms, kept)
-        new = replace(self, table=table.table(kept), importance=rounded, names=names)
+        new: Self = replace(self, table=table.table(kept), importance=rounded, names=names)
         return new, new._batch(counts._replace(rows=new_numbers(kept)[counts.rows]))
 
     def encode(self, X: Rows | list[str]) -> Batch:

@@ -127,15 +127,19 @@ class TokenEncoder(Encoder):
         text = pack(X)
         if not text.size:
             raise ValueError("there is nothing to train on: X has no tokens")
-        old = self if extend else self._untrained(text.kind)
+        old: Self = self if extend else self._untrained(text.kind)
         old._check_kind(text)
+
         if text.named:
             new, sparse = old._learn_named(text.named)
         else:
             new, sparse = old._learn_words(text, gold)
-        if text.vectors is not None and not new.standardiser:
-            new = replace(new, standardiser=Standardiser.of(text.vectors))
-        return new, new._batch(text, sparse)
+
+        standardiser = old.standardiser
+        if text.vectors is not None and not standardiser:
+            standardiser = Standardiser.of(text.vectors)
+        learned: Self = replace(new, standardiser=standardiser)
+        return learned, learned._batch(text, sparse)
 
     def encode(self, X: Sentences | Packed) -> Batch:
         text = pack(X)
@@ -226,7 +230,7 @@ class TokenEncoder(Encoder):
         rows = table.add(keys)
         names = self.names + select_packed(named.names, first_uses(rows, known))
         scales = self._extended_scales(rows, named.values, len(table))
-        new = replace(self, table=table.table(), names=names, scales=scales)
+        new: Self = replace(self, table=table.table(), names=names, scales=scales)
         return new, one_bundle_each(new._scaled(named, rows))
 
     def _find_named(self, text: Packed) -> Bundles:

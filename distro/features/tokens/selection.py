@@ -13,7 +13,7 @@ from distrolearn.features.hashing import new_numbers
 _MANY_FEATURES = 1 << 19  # With more, joined features seen once cost time and add no accuracy.
 _MOST_FEATURES = 1 << 21  # This bounds the memory of training.
 
-Selection = Callable[[SparseFeatures, int, int], BoolArray | None]
+Selector = Callable[[SparseFeatures, int, int], BoolArray | None]
 """From some tokens' features, their count, and how many of those earlier training gave, to which
 of them to keep (count,), or None for all. The earlier ones come first and must stay."""
 
@@ -26,7 +26,7 @@ class _Uses(NamedTuple):
 
 
 def all_but_rare_joins(features: SparseFeatures, count: int, inherited: int) -> BoolArray | None:
-    """The `Selection` that drops nothing until a corpus has very many features."""
+    """The `Selector` that drops nothing until a corpus has very many features."""
     if count - inherited <= _MANY_FEATURES:
         return None
     uses = _uses(features, count)
@@ -42,7 +42,7 @@ def all_but_rare_joins(features: SparseFeatures, count: int, inherited: int) -> 
 def commonest(
     features: SparseFeatures, count: int, inherited: int, *, min_count: int, max_features: int
 ) -> BoolArray:
-    """The `Selection` of at most `max_features`, each of which occurs `min_count` times or more."""
+    """The `Selector` of at most `max_features`, each of which occurs `min_count` times or more."""
     uses = _uses(features, count)
     new_uses = (uses.bundled + uses.joined)[inherited:]
     room = max(max_features - inherited, 0)

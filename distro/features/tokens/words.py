@@ -14,7 +14,7 @@ from distrolearn.features.characters import character_table
 from distrolearn.features.hashing import GrowingTable, KeyTable, hash_strings, new_numbers
 from distrolearn.features.packing import Packed
 from distrolearn.features.tokens.lexicon import BOUNDARY_WORDS, Lexicon
-from distrolearn.features.tokens.selection import Selection, all_but_rare_joins, keep_only
+from distrolearn.features.tokens.selection import Selector, all_but_rare_joins, keep_only
 from distrolearn.features.tokens.templates import COLUMN, MOST_TERMS, REACH, Template, Term
 from distrolearn.features.tokens.windows import NO_ATTRIBUTE, SLOTS, Tables, encode, join
 from distrolearn.features.traits import TAGS_AND_RARITY, Description, Entries, Trait, describe
@@ -104,7 +104,7 @@ class WordFeatures:
         return any(term.trait >= Trait.TAGS for term in self._terms())
 
     def learn(
-        self, text: Packed, tags: IntArray, select: Selection = all_but_rare_joins
+        self, text: Packed, tags: IntArray, select: Selector = all_but_rare_joins
     ) -> tuple[Self, SparseFeatures]:
         """These features extended by those of `text`, whose tags are (tokens,), and its own."""
         lexicon, types = self.lexicon.including(text.columns[0], tags)

@@ -8,8 +8,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from distrolearn.inference.tree.arcs import CandidateArcs, is_projective, is_tree
-from distrolearn.inference.tree.chu_liu_edmonds import chu_liu_edmonds, hill_climb
+from distrolearn.inference.tree.chu_liu_edmonds import chu_liu_edmonds
 from distrolearn.inference.tree.eisner import eisner, eisner_marginals
+from distrolearn.inference.tree.hill_climbing import hill_climb
 from distrolearn.inference.tree.matrix_tree import matrix_tree_marginals
 
 KINDS = {
