@@ -39,8 +39,9 @@ class Embedding:
         total = _scores(best, batch)
         for model in others:
             total += _scores(model, batch)
-        total /= -len(self.models)
-        return total
+        if others:
+            total /= len(self.models)
+        return np.negative(total, out=total)
 
     def answer_distances(self, queries: Queries) -> FloatArray:
         """(queries,): the distance to each one's own answer."""
