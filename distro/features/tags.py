@@ -49,7 +49,8 @@ class Tags(NamedTuple):
     def from_column(cls, column: bytes, unlabelled: str | None) -> "Tags":
         """From values that each end in a NUL byte."""
         types, distinct = intern(column, column.count(b"\0"), KeyTable().slots, 0)
-        found = [column[start:stop].decode() for start, stop, _ in distinct.tolist()]
+        values = [column[start:stop] for start, stop, _ in distinct.tolist()]
+        found = [value.decode(errors="surrogatepass") for value in values]
         names = sorted(set(found) - {unlabelled})
         return cls(names, places_among(found, names)[types])
 

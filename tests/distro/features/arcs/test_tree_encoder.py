@@ -116,3 +116,8 @@ def test_accuracy_on_hungarian(corpora):
         return words, [[(head, relation) for _, head, relation in tree] for tree in trees]
 
     assert Model([Emission()], Tree()).fit(*read("train")).score(*read("dev")) > 0.55
+
+
+def test_a_word_may_hold_half_a_surrogate_pair(model):
+    (tree,) = model.predict([["owl", "\ud83d"]])
+    assert len(tree) == 2
