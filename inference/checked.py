@@ -170,7 +170,8 @@ def k_best(
     prefixes, best = best_prefixes(chains.emissions_with_ends(), tables, chains.lengths)
     chains.check_scores(best)
     k = min(int(k), _LARGEST_K)
-    paths, scores = [], []
+    paths = []
+    scores = []
     for length, stop, score in zip(chains.lengths, chains.lengths.cumsum(), best, strict=True):
         tokens = slice(stop - length, stop)
         own_tables = tables[tokens] if chains.varying else tables
@@ -193,6 +194,6 @@ def _check(
     end = None if end is None else as_scores("end", end, emissions.dtype)
     check_shapes(emissions, transitions, start, end)
     for name, scores in (("transitions", transitions), ("start", start), ("end", end)):
-        if scores is not None and scores.ndim < 3:
+        if scores is not None and scores.ndim < 3:  # The kernels check a table for each token.
             check_values(name, scores)
     return _Chains(emissions, transitions, check_lengths(lengths, len(emissions)), start, end)

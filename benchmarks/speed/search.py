@@ -27,6 +27,7 @@ _LABELS_FOR_LENGTHS = 17
 _MOST_TOKENS = 20_000
 _MOST_TOKENS_IN_A_QUICK_RUN = 5000
 _MOST_TOKENS_AT_ORDER_2 = 5000
+# A plain decoder takes L² steps a token. These keep each of its calls short.
 _MOST_STEPS = 200_000_000
 _MOST_STEPS_IN_A_QUICK_RUN = 20_000_000
 _MOST_EMISSIONS = 4_000_000

@@ -18,7 +18,7 @@ from distrolearn.features.packing import Packed, pack
 from distrolearn.features.tokens.encoder import TokenEncoder
 
 _WHOLE_CALL = "whole call"
-_NANOSECONDS = 1e9
+_NANOSECONDS_IN_A_SECOND = 1e9
 
 
 class _Stage(NamedTuple):
@@ -46,7 +46,7 @@ def _measure(corpus: Corpus) -> list[Row]:
         calls[stage.name] = stage.call
         calls[stage.floor_name] = stage.floor
     taken = {
-        name: timing.seconds * _NANOSECONDS / corpus.test.tokens
+        name: timing.seconds * _NANOSECONDS_IN_A_SECOND / corpus.test.tokens
         for name, timing in race(calls, rounds=5).items()
     }
 

@@ -63,7 +63,7 @@ def train_udpipe(treebank: Corpus, path: Path) -> None:
 
     lines = read_lines(treebank.train_file, treebank.encoding)
     reader = udpipe.InputFormat.newConlluInputFormat()
-    reader.setText("".join(line.rstrip("\r\n") + "\n" for _, line in lines))
+    reader.setText("".join(line + "\n" for _, line in lines))
     sentences = udpipe.StringLists()
     while reader.nextSentence(sentence := udpipe.Sentence(), error):
         sentences.append(sentence)

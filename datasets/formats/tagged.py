@@ -25,7 +25,7 @@ from distrolearn.datasets.opening import BLOCK_BYTES, MAX_LINE_BYTES, Block, Tex
 # The start of a line, spaces at most, and a line end.
 _BLANK_LINE = re.compile(rb"(?:^|\n|\r(?!\r?\n))[ \t]*(?:\r{0,2}\n|\r)")
 _TAIL_BYTES = 4096  # A block nearly always has a blank line this near its end.
-_NO_LABELS = ("lemma", "head", "deps", "phead")  # Columns that a message should not suggest.
+_NOT_LABELS = ("lemma", "head", "deps", "phead")  # Columns that a message should not suggest.
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,8 @@ def _cut_between_sentences(layout: Layout, blocks: Iterable[Block], size: int) -
     pending_bytes = 0
     first_line = 1
     for block in blocks:
-        cut = _sentence_boundary(layout, pending[-1]) if pending_bytes > size // 2 else 0
+        is_enough = pending_bytes > size // 2  # A block of whole lines falls short of `size`.
+        cut = _sentence_boundary(layout, pending[-1]) if is_enough else 0
         if cut:
             *earlier, last = pending
             yield Chunk(layout, b"".join([*earlier, memoryview(last)[:cut]]), first_line)
@@ -157,7 +158,9 @@ def blank_column(first: ParsedChunk, spec: str) -> DataError:
     """The refusal of a file that has no labels in a column. `first` holds its first words."""
     layout = first.layout
     names = [layout.name(column + 1) for column in layout.annotation_columns]
-    filled = [name for name in names if not is_blank(first.column(name)) and name not in _NO_LABELS]
+    filled = [
+        name for name in names if not is_blank(first.column(name)) and name not in _NOT_LABELS
+    ]
     cause = (
         f'column {shorten(spec)} is "_" (unspecified) for every word, '
         "so there is nothing to learn or score; choose another with --label"

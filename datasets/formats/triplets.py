@@ -48,7 +48,8 @@ def read_triplets(
     Raises:
         DataError: a row is broken; the message holds `file:line`.
     """
-    return numbered_triplets(path, encoding=encoding, format=format)[0]
+    rows, _ = numbered_triplets(path, encoding=encoding, format=format)
+    return rows
 
 
 def numbered_triplets(

@@ -63,7 +63,7 @@ def _is_header(fields: list[str]) -> bool:
 def _split(line: str, dimension: int, path: PathLike, number: int) -> tuple[str, FloatArray]:
     """The word and the vector on one line."""
     most_splits = min(dimension, len(line))  # A header's dimension may be too large for `rsplit`.
-    word, *fields = line.rsplit(None, most_splits) or [line]
+    word, *fields = line.rsplit(None, most_splits) or [line]  # It may be all odd spaces.
     if len(fields) == dimension - 1 and line[0].isspace():  # A word such as a no-break space.
         fields = [word, *fields]
         word = line[0]

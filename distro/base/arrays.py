@@ -8,11 +8,11 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import DTypeLike
 
-from distrolearn.base.types import Array, IntArray
+from distrolearn.base.types import Array, BoolArray, IntArray
 
 Item = TypeVar("Item")
 
-_CACHE_LINE = 64  # Bytes.
+CACHE_LINE_BYTES = 64
 
 
 def lengths_of(groups: Sequence[Sized]) -> IntArray:
@@ -58,7 +58,7 @@ def cuts(lengths: IntArray, items: int, groups: int | None = None) -> list[int]:
     return bounds
 
 
-def first_true(flags: Array) -> int | None:
+def first_true(flags: BoolArray) -> int | None:
     """The index of the first of (count,) booleans that is set, if any is."""
     return int(flags.argmax()) if flags.any() else None
 
@@ -66,8 +66,8 @@ def first_true(flags: Array) -> int | None:
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     """Zeros that start on a cache line, so that a row of 16 floats costs one miss, not two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    buffer = np.zeros(size + _CACHE_LINE, np.uint8)
-    start = -buffer.ctypes.data % _CACHE_LINE
+    buffer = np.zeros(size + CACHE_LINE_BYTES, np.uint8)
+    start = -buffer.ctypes.data % CACHE_LINE_BYTES
     return buffer[start : start + size].view(dtype).reshape(shape)
 
 

@@ -225,7 +225,8 @@ def one_bundle_each(bundles: Bundles) -> SparseFeatures:
 
 def all_bundles(features: SparseFeatures) -> Bundles:
     """The common bundles and then the batch's own, as `members` numbers them."""
-    common, own = features.common, features.bundles
+    common = features.common
+    own = features.bundles
     if common is NO_BUNDLES:
         return own
     starts = np.concatenate([common.starts, own.starts[1:] + len(common.rows)])

@@ -13,9 +13,11 @@ from distrolearn.base.simd import AHEAD, LANES, load, prefetch, splat, store
 from distrolearn.base.types import BoolArray, FloatArray, IntArray
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio: its multiples spread evenly.
+# A shift and an odd multiplier that scramble a counter. Any change alters what a seed drops.
+_MIXING_SHIFT = np.uint64(31)
 _MIXER = np.uint64(0xD6E8FEB86659FD93)
-_HALF = np.uint64(32)
-_ROWS_IN_A_CACHE_LINE = 16
+_HALF = np.uint64(32)  # Of the bits of a uint64.
+_ENTRIES_IN_A_CACHE_LINE = 16  # Of `rows`, which is int32.
 _POSITIONS_AHEAD = 3  # Each has some twenty rows to fetch, so a few hide the wait.
 
 
@@ -41,7 +43,7 @@ def expand(
     kept_rows = np.empty(room, np.int32)
     kept_values = np.ones(room if len(values) else 0, np.float32)
 
-    threshold = np.uint64(dropout * 2.0**32) << _HALF
+    threshold = np.uint64(dropout * 2.0**32) << _HALF  # That share of all uint64 lies below it.
     draw = np.uint64(seed) * _GOLDEN
     # Every entry is written, and one that is dropped is overwritten by the next. Rows of -1 stay,
     # since a count that waited for each row would make every load wait for the one before.
@@ -51,7 +53,7 @@ def expand(
         for member in range(position * slots, (position + 1) * slots):
             later = starts[bundles[min(member + AHEAD, len(bundles) - 1)]]
             prefetch(rows, later)
-            prefetch(rows, later + _ROWS_IN_A_CACHE_LINE)
+            prefetch(rows, later + _ENTRIES_IN_A_CACHE_LINE)
             bundle = bundles[member]
             # An unsigned index spares numba's test for a negative one.
             for entry in range(np.uint64(starts[bundle]), np.uint64(starts[bundle + 1])):
@@ -73,7 +75,7 @@ def expand(
 @inlined
 def _survives(draw: np.uint64, threshold: np.uint64) -> np.uint64:
     """1 if the random number that `draw` scrambles to reaches the threshold, and otherwise 0."""
-    scrambled = (draw ^ draw >> np.uint64(31)) * _MIXER
+    scrambled = (draw ^ draw >> _MIXING_SHIFT) * _MIXER
     return np.uint64(scrambled >= threshold)
 
 
@@ -114,12 +116,12 @@ def scatter(
 
             # Add the position's gradient there.
             value = splat(real(values[entry] if len(values) else 1))
-            for lane in range(0, width, LANES):
-                target = places[slot] * width + lane
-                total = load(gradient, position * width + lane, width - lane, 0) * value
+            for block in range(0, width, LANES):
+                target = places[slot] * width + block
+                total = load(gradient, position * width + block, width - block, 0) * value
                 if not is_new:
-                    total = total + load(sums, target, width - lane, 0)
-                store(sums, target, width - lane, total)
+                    total = total + load(sums, target, width - block, 0)
+                store(sums, target, width - block, total)
     return sums[:count], touched[:count]
 
 
@@ -157,15 +159,15 @@ def _sum_bundles(
     real = weights.dtype.type
     last_entry = np.uint64(len(rows) - 1)
     for bundle in range(len(sums)):
-        for lane in range(0, width, LANES):
+        for block in range(0, width, LANES):
             total = splat(real(0))
             for entry in range(np.uint64(starts[bundle]), np.uint64(starts[bundle + 1])):
                 later = rows[min(entry + np.uint64(AHEAD), last_entry)]
-                prefetch(weights, max(later, 0) * width + lane)
+                prefetch(weights, max(later, 0) * width + block)
                 value = real(rows[entry] >= 0) * real(values[entry] if len(values) else 1)
-                vector = load(weights, max(rows[entry], 0) * width + lane, width - lane, 0)
+                vector = load(weights, max(rows[entry], 0) * width + block, width - block, 0)
                 total = total + vector * splat(value)
-            store(sums, bundle * width + lane, width - lane, total)
+            store(sums, bundle * width + block, width - block, total)
 
 
 @kernel
@@ -183,20 +185,20 @@ def gather_sums(
     single_count = singles.shape[1] if len(weights) else 0  # With no row 0, there is none to read.
     for position in range(len(members)):
         later = min(position + _POSITIONS_AHEAD, len(members) - 1)
-        for lane in range(0, width, LANES):
-            left = width - lane
+        for block in range(0, width, LANES):
+            left = width - block
             total = splat(real(0))
             for slot in range(members.shape[1]):
-                prefetch(common, min(members[later, slot], len(common)) * width + lane)
+                prefetch(common, min(members[later, slot], len(common)) * width + block)
                 bundle = members[position, slot]
                 if bundle < len(common):
-                    total = total + load(common, bundle * width + lane, left, 0)
+                    total = total + load(common, bundle * width + block, left, 0)
                 else:
-                    total = total + load(own, (bundle - len(common)) * width + lane, left, 0)
+                    total = total + load(own, (bundle - len(common)) * width + block, left, 0)
             for single in range(single_count):
-                prefetch(weights, max(singles[later, single], 0) * width + lane)
+                prefetch(weights, max(singles[later, single], 0) * width + block)
                 # Half of all word pairs are unseen, so a branch would be mispredicted.
                 row = singles[position, single]
-                vector = load(weights, max(row, 0) * width + lane, left, 0)
+                vector = load(weights, max(row, 0) * width + block, left, 0)
                 total = total + vector * splat(real(row >= 0))
-            store(core, position * width + lane, left, total)
+            store(core, position * width + block, left, total)

@@ -6,6 +6,8 @@ may be added but never changed.
 A run of characters c₁ … cₙ hashes to the polynomial `Σ cᵢ · BASEⁿ⁻ⁱ`, modulo 2⁶⁴. So the hashes of
 a word's prefixes give that of any run within it in one step.
 
+A template's *slot* is a place in a token's window. The type `Slots` is a hash table.
+
 The helpers are inlined and cost nothing, unless one holds a loop in some of its branches: numba
 then counts the references to its arrays on each call, which slows `describe` by half.
 """
@@ -69,6 +71,7 @@ _SHORTEST_STEM = 3
 _BASE = np.uint64(0x100000001B3F)
 _POWERS = np.array([pow(int(_BASE), n, 2**64) for n in range(MOST_CHARACTERS + 1)], np.uint64)
 _UNKNOWN = np.uint64(0)  # The key of a word that the lexicon lacks.
+_ATTRIBUTE_SALT = 1  # All attributes share it, so that one is the key of its value alone.
 _SLOT_SHIFT = 16  # Keeps a template's slot clear of the bits of its n.
 _INITIAL_SHIFT = np.uint64(40)  # Keeps a character's kind clear of the bits of a tag.
 
@@ -113,7 +116,10 @@ def spelling_keys(words: bytes, traits: Iterable[tuple[Trait, int]]) -> Keys:
     no_entries = Entries(no_rows, no_rows, KeyTable().slots)
     types, distinct = intern(words, words.count(0), no_entries.lower_slots, 0)
     templates = np.array([(0, trait, n) for trait, n in traits], np.int64)
-    described = describe(words, distinct, templates, 0, character_table(), no_entries, False)
+    slots = 0  # So that every template makes an attribute.
+    described = describe(
+        words, distinct, templates, slots, character_table(), no_entries, trace=False
+    )
     return described.attributes.take(types, 0)
 
 
@@ -136,7 +142,7 @@ def describe(
         characters: The `character_table`.
         trace: Whether to say where each feature came from.
     """
-    bundled, room = _measure(words, templates, slots)
+    bundled, room = _count_room(words, templates, slots)
     starts = np.zeros(len(words) * slots + 1, np.int64)
     keys = np.empty(room, np.uint64)
     attributes = np.zeros((len(words), len(templates) - bundled), np.uint64)
@@ -149,7 +155,8 @@ def describe(
     # For the word at hand: the kind of each character, and the hash of each prefix.
     kinds = np.zeros(MOST_CHARACTERS + 1, np.int64)
     prefixes = np.zeros(MOST_CHARACTERS + 1, np.uint64)
-    # For the template at hand: the values that the word has, and where each was read.
+    # For the template at hand: the values that the word has, and where each was read. `spans`
+    # has the columns of `origins`.
     values = np.zeros(MOST_CHARACTERS + 1, np.uint64)
     spans = np.zeros((MOST_CHARACTERS + 1, 3), np.int64)
 
@@ -199,7 +206,7 @@ def describe(
             # Write its keys.
             if is_attribute:
                 if found:
-                    attributes[word, template - bundled] = mix(1, values[0])
+                    attributes[word, template - bundled] = mix(_ATTRIBUTE_SALT, values[0])
                 continue
             for index in range(found):
                 keys[count] = mix(salts[template], values[index])
@@ -216,7 +223,7 @@ def describe(
 
 
 @inlined
-def _measure(words: IntArray, templates: IntArray, slots: int) -> tuple[int, int]:
+def _count_room(words: IntArray, templates: IntArray, slots: int) -> tuple[int, int]:
     """How many of the templates make bundles, and a bound on the features that they give."""
     bundled = 0
     with_several = 0
@@ -326,6 +333,7 @@ def _read_spelling(
 
 @inlined
 def _read_shape(longest_run: int, length: int, kinds: IntArray) -> Key:
+    """The hash of the characters' kinds, with each run of one kind cut to `longest_run`."""
     value = np.uint64(0)
     run = 0
     for index in range(length):
@@ -386,7 +394,7 @@ def _read_pieces(
 @inlined
 def _lower_row(lower_slots: Slots, run: Key) -> int:
     """The row of `by_lower` for the word whose characters hash to `run`, or -1."""
-    return number_of(lower_slots, mix(1, run))
+    return number_of(lower_slots, mix(_ATTRIBUTE_SALT, run))  # `spelling_keys` made its keys.
 
 
 @inlined

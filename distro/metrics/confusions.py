@@ -100,7 +100,7 @@ class ConfusionCounts:
     def _sorted_cells(self) -> tuple[list[str], IntArray, IntArray]:
         """The sorted names, and each cell's gold and predicted label as indices into them."""
         names = sorted(self.numbers)
-        ranks = np.argsort([self.numbers[name] for name in names])
+        ranks = np.argsort([self.numbers[name] for name in names])  # By label number.
         gold, predicted = _unpack(self.pairs)
         return names, ranks[gold], ranks[predicted]
 

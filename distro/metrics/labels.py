@@ -80,7 +80,8 @@ class LabelMetrics:
         self._unlabelled += len(labelled) - len(gold)
         self._confusions.add(gold, predicted)
         if known is not None:
-            cells = 2 * np.asarray(known, bool)[labelled] + correct
+            is_known = np.asarray(known, bool)[labelled]
+            cells = 2 * is_known + correct  # Flat indices into the 2 x 2 table.
             self._by_familiarity += np.bincount(cells, minlength=4).reshape(2, 2)
         if confidence is not None:
             self._calibration.add(confidence, correct)

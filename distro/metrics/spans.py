@@ -111,13 +111,14 @@ class Spans:
             may_touch = (self._before == UNLABELLED) & (self._first == BEGIN)
             needs_b = self._touches_previous | may_touch
             ids[starts[needs_b]] = b_label_ids(types[needs_b], scheme)
-        ids[self._token_roles == OUTSIDE] = 0
+        ids[self._token_roles == OUTSIDE] = 0  # O is the first of `scheme_labels`.
         ids[self._token_roles == UNLABELLED] = -1
         return ids
 
     def _well_formed_roles(self) -> IntArray:
         """The role (tokens,) that each token has by its place in its span. The rest are INSIDE."""
         starts, ends, _ = self._all
+        # A span may go on into an unlabelled neighbour, and then has no first or no last token.
         runs_back = (self._before == UNLABELLED) & carries_on(self._first)
         runs_on = (self._after == UNLABELLED) & stays_open(self._last)
         firsts = starts[~runs_back]

@@ -50,7 +50,7 @@ class _Group(NamedTuple):
     firsts: IntArray  # Their first tokens.
     lengths: IntArray
     upcoming: IntArray  # The first tokens of the next group.
-    totals: FloatArray  # The best scores so far, in float64.
+    best: FloatArray  # The best scores so far, in float64.
     rows: IntArray  # The rows for `_transpose_rows` to read.
     peaks: FloatArray  # This and the next are where vectors are read lane by lane.
     choices: FloatArray
@@ -69,12 +69,19 @@ def decode_batched(
     `transitions` (L, L) must hold no NaN or +inf, since a state may be dropped unread.
     """
     tokens, size = emissions.shape
+
+    # One allocation holds the transposed table, then the end scores, then the start scores.
     rows = padded_rows(size + 2, size, emissions.dtype)
     table = rows[:size, :size]
     table[:] = transitions.T
     rows[size, :size] = end
     rows[size + 1, :size] = start
-    tables = _Tables(rows[: size + 1], rows[size + 1, :size], table.min(axis=0), table.max(axis=0))
+    tables = _Tables(
+        arriving=rows[: size + 1],
+        start=rows[size + 1, :size],
+        lowest=table.min(axis=0),
+        highest=table.max(axis=0),
+    )
 
     width = rows.shape[1]
     positions = int(lengths[order[0]]) + 1
@@ -107,7 +114,7 @@ def decode_groups(
         firsts=np.empty(LANES, np.int64),
         lengths=np.empty(LANES, np.int64),
         upcoming=np.empty(LANES, np.int64),
-        totals=np.empty(LANES, np.float64),
+        best=np.empty(LANES, np.float64),
         rows=np.empty(LANES, np.int64),
         peaks=np.empty(LANES, emissions.dtype.type),
         choices=np.empty(LANES, emissions.dtype.type),
@@ -121,7 +128,7 @@ def decode_groups(
             group.firsts[lane] = firsts[sentence]
             group.lengths[lane] = lengths[sentence]
             group.upcoming[lane] = firsts[order[min(rank + LANES + lane, last)]]
-            group.totals[lane] = 0
+            group.best[lane] = 0
         _forward(emissions, group, tables, trellis, states)
         _trace_back(group, tables, trellis, labels, scores)
 
@@ -130,7 +137,7 @@ def decode_groups(
 def _forward(
     emissions: FloatArray, group: _Group, tables: _Tables, trellis: FloatArray, states: IntArray
 ) -> None:
-    """Fill `trellis` and the group's totals, which are NaN for bad scores."""
+    """Fill `trellis` and the group's best scores, which are NaN for bad scores."""
     size = emissions.shape[1]
     valid = ALL_LANES
     survivors = 0
@@ -144,11 +151,11 @@ def _forward(
         valid &= token_valid
         store_whole(group.peaks, 0, peak)
         for lane in range(LANES):
-            group.totals[lane] += group.peaks[lane] if position < group.lengths[lane] else 0
+            group.best[lane] += group.peaks[lane] if position < group.lengths[lane] else 0
         survivors = _prune(position, peak, tables, trellis, states)
     for lane in range(LANES):
         if not valid & (1 << lane):
-            group.totals[lane] = np.nan
+            group.best[lane] = np.nan
 
 
 @phase
@@ -202,9 +209,9 @@ def _prune(
         assured = maximum(lag + splat(tables.lowest[state]), assured)
     survivors = 0
     for state in range(size):
-        hope = load_whole(trellis, (position, state * LANES)) + splat(tables.highest[state])
+        ceiling = load_whole(trellis, (position, state * LANES)) + splat(tables.highest[state])
         states[survivors] = state
-        survivors += above(assured, hope) != ALL_LANES  # A branch would be mispredicted.
+        survivors += above(assured, ceiling) != ALL_LANES  # A branch would be mispredicted.
     return survivors
 
 
@@ -233,7 +240,7 @@ def _trace_back(
                 break
             sentence = group.sentences[lane]
             if position == group.lengths[lane] - 1:
-                scores[sentence] = group.totals[lane] + group.peaks[lane]
+                scores[sentence] = group.best[lane] + group.peaks[lane]
             label = np.int64(group.choices[lane]) if scores[sentence] > -np.inf else np.int64(0)
             labels[group.firsts[lane] + position] = label
             group.rows[lane] = label

@@ -53,7 +53,7 @@ class _Work(NamedTuple):
     """What the passes keep. `width` is L padded to whole vectors."""
 
     forward: FloatArray  # (tokens, width): α, scaled to sum to 1.
-    shares: FloatArray  # (tokens, width): what arrived, and then the weighted marginal over that.
+    ratios: FloatArray  # (tokens, width): what arrived, and then the weighted marginal over that.
     sent: FloatArray  # (4, width): what each sentence of the group sends to its next token.
     received: FloatArray  # (4, width): that times the transitions.
     senders: IntArray  # (width / 16,): masks of the states that send enough to matter.
@@ -90,7 +90,7 @@ def chain_marginals(
     if np.isfinite(shift):
         factors = np.exp(transitions - shift)
         forward = padded_rows(tokens, size, dtype)
-        shares = padded_rows(tokens, size, dtype)
+        ratios = padded_rows(tokens, size, dtype)
         scaled_passes(
             emissions,
             lengths,
@@ -101,13 +101,13 @@ def chain_marginals(
             factors.min(),
             shift,
             forward,
-            shares,
+            ratios,
             padded_rows(2 * _GROUP, size, dtype),
             log_partition,
             unary,
         )
-        if pairs:  # A first token's shares are 0, so no pair spans two sentences.
-            pairwise = factors * (forward[:-1, :size].T @ shares[1:, :size])
+        if pairs:  # A first token's ratios are 0, so no pair spans two sentences.
+            pairwise = factors * (forward[:-1, :size].T @ ratios[1:, :size])
     else:
         log_partition[lengths > 0] = np.nan
     if np.isnan(log_partition).any():
@@ -140,12 +140,12 @@ def scaled_passes(
     least_factor: Real,
     shift: float,
     forward: FloatArray,
-    shares: FloatArray,
+    ratios: FloatArray,
     messages: FloatArray,
     log_partition: FloatArray,
     unary: FloatArray,
 ) -> None:
-    """Fill `forward`, `shares`, `unary` and `log_partition`, which is NaN if log space is needed.
+    """Fill `forward`, `ratios`, `unary` and `log_partition`, which is NaN if log space is needed.
 
     `outgoing` holds the panels of the factors exp(T - shift), and `incoming` those of their
     transpose. `messages` (8, width) is room for what is sent and received.
@@ -153,7 +153,7 @@ def scaled_passes(
     width = messages.shape[1]
     work = _Work(
         forward,
-        shares,
+        ratios,
         sent=messages[:_GROUP],
         received=messages[_GROUP:],
         senders=np.empty(width // LANES, np.int64),
@@ -175,6 +175,7 @@ def scaled_passes(
         for member in range(members):
             products[member] = 1
 
+        # Forward. The group is longest first, so the sentences that have ended come last.
         for position in range(longest):
             _multiply(outgoing, work)
             for member in range(members):
@@ -192,6 +193,7 @@ def scaled_passes(
                     log_partition[sentence] += np.log(products[member])
                     products[member] = 1
 
+        # Backward.
         for position in range(longest - 1, -1, -1):
             _multiply(incoming, work)
             for member in range(members):
@@ -210,7 +212,7 @@ def scaled_passes(
         if not np.isfinite(log_partition[sentence]):  # Keep it out of the pairwise marginals.
             log_partition[sentence] = np.nan
             _clear(forward, firsts[sentence], lengths[sentence])
-            _clear(shares, firsts[sentence], lengths[sentence])
+            _clear(ratios, firsts[sentence], lengths[sentence])
 
 
 @phase
@@ -286,7 +288,7 @@ def _forward_step(
         emitted = exp(load_row(emissions, (token, block), -np.inf) - splat(peak))
         alpha = maximum(floor, arriving * emitted)
         # An arrival of 0 marks a state that was raised to the floor.
-        store_whole(work.shares, (token, block), where_above(alpha, floor, arriving, zero))
+        store_whole(work.ratios, (token, block), where_above(alpha, floor, arriving, zero))
         store_whole(work.sent, (member, block), alpha)
         sums = sums + alpha
     mass = total(sums)
@@ -334,13 +336,13 @@ def _backward_step(
     doubtful = 0
     for block in range(0, size, LANES):
         marginal = load_whole(work.sent, (member, block)) * inverse
-        arriving = load_whole(work.shares, (token, block))
+        arriving = load_whole(work.ratios, (token, block))
         sure = where_above(arriving, zero, marginal, zero)
         doubtful |= above(marginal - sure, negligible)
         store_row(unary, (token, block), sure * full_like(unary, weight))
         handed_back = zero if is_first else sure
-        share = where_above(handed_back, negligible, handed_back / arriving, zero)
+        ratio = where_above(handed_back, negligible, handed_back / arriving, zero)
         work.senders[block // LANES] |= above(handed_back, negligible)
-        store_whole(work.sent, (member, block), share)
-        store_whole(work.shares, (token, block), share * full_like(unary, weight))
+        store_whole(work.sent, (member, block), ratio)
+        store_whole(work.ratios, (token, block), ratio * full_like(unary, weight))
     return not doubtful

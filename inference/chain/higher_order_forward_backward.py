@@ -57,7 +57,7 @@ class _Trellis(NamedTuple):
     forward: FloatArray  # (positions, S), not yet divided by each position's mass.
     arriving: FloatArray  # (positions, S)
     marginal: FloatArray  # (S,), at the backward pass's current token.
-    shares: FloatArray  # (S,): that over what arrived.
+    ratios: FloatArray  # (S,): that over what arrived.
 
 
 def window_marginals(
@@ -122,13 +122,14 @@ def _scaled_passes(
         forward=np.empty((longest, count), real),
         arriving=np.empty((longest, count), real),
         marginal=np.empty(count, real),
-        shares=np.empty(count, real),
+        ratios=np.empty(count, real),
     )
     stop = 0
     for sentence, length in enumerate(lengths):
         first = stop
         stop = first + length
 
+        # Forward.
         logarithm = 0.0
         scale: Real = real(1)
         for position in range(length):
@@ -143,18 +144,19 @@ def _scaled_passes(
             log_partition[sentence] = np.nan
             continue
 
+        # Backward.
         weight = full_like(local, weights[sentence])
-        doubts = full_like(local, 0)
+        floored_mass = full_like(local, 0)
         if length:
             for state in range(count):
                 trellis.marginal[state] = trellis.forward[length - 1, state] * scale
         for position in range(length - 1, -1, -1):
             token = first + position
-            doubts = _record_marginal(states, token, weight, doubts, position, trellis)
+            floored_mass = _record_marginal(states, token, weight, floored_mass, position, trellis)
             if position:
                 table = token if varying else 0
                 _send_back(factors, flows, table, position >= order, weight, position, trellis)
-        reliable = largest(doubts) <= NEGLIGIBLE_ULPS * epsilon(local)
+        reliable = largest(floored_mass) <= NEGLIGIBLE_ULPS * epsilon(local)
         log_partition[sentence] = logarithm if reliable else np.nan
 
 
@@ -205,11 +207,16 @@ def _emit(
 
 @phase
 def _record_marginal(
-    states: FloatArray, token: int, weight: Vector, doubts: Vector, position: int, trellis: _Trellis
+    states: FloatArray,
+    token: int,
+    weight: Vector,
+    floored_mass: Vector,
+    position: int,
+    trellis: _Trellis,
 ) -> Vector:
-    """Move `marginal` to `states`, and set `shares`.
+    """Move `marginal` to `states`, and set `ratios`.
 
-    Returns `doubts`, raised to the mass of any state that had been raised to the floor.
+    Returns `floored_mass`, raised to the mass of any state that had been raised to the floor.
     """
     count = states.shape[1]
     zero = full_like(states, 0)
@@ -224,12 +231,12 @@ def _record_marginal(
         marginal = load(trellis.marginal, block, rest, 0) * inverse
         forward = load(trellis.forward, (position, block), rest, 0)
         sure = where_above(forward, floor, marginal, zero)
-        doubts = maximum(marginal - sure, doubts)
+        floored_mass = maximum(marginal - sure, floored_mass)
         store_row(states, (token, block), sure * weight)
-        share = sure / load(trellis.arriving, (position, block), rest, 0)
-        store(trellis.shares, block, rest, where_above(sure, negligible, share, zero))
+        ratio = sure / load(trellis.arriving, (position, block), rest, 0)
+        store(trellis.ratios, block, rest, where_above(sure, negligible, ratio, zero))
         store(trellis.marginal, block, rest, zero)
-    return doubts
+    return floored_mass
 
 
 @phase
@@ -242,7 +249,7 @@ def _send_back(
     position: int,
     trellis: _Trellis,
 ) -> None:
-    """flow[state, label] = forward[t-1, state] · factor[state, label] · share[(overlap, label)].
+    """flow[state, label] = forward[t-1, state] · factor[state, label] · ratio[(overlap, label)].
 
     Its sum over the labels is the state's marginal at t-1.
     """
@@ -253,7 +260,7 @@ def _send_back(
         successors = overlap * size
         with_mass = 0
         for block in range(0, size, LANES):
-            with_mass |= above(load(trellis.shares, successors + block, size - block, 0), zero)
+            with_mass |= above(load(trellis.ratios, successors + block, size - block, 0), zero)
         if not with_mass:
             continue
         for state in range(overlap, count, overlaps):
@@ -261,7 +268,7 @@ def _send_back(
             sums = zero
             for block in range(0, size, LANES):
                 rest = size - block
-                flow = load(trellis.shares, successors + block, rest, 0) * sent
+                flow = load(trellis.ratios, successors + block, rest, 0) * sent
                 if has_step:
                     cell = (table * count + state) * size + block
                     flow = flow * load(factors, cell, rest, 0)

@@ -56,8 +56,8 @@ def redo_in_log_space(
             token = first + position
             states[token] = weights[sentence] * marginal
             if position:
-                shares, _ = _softmax(arrivals(forward[position - 1], token, position))
-                flow = (shares * marginal).reshape(-1, size)
+                given_next, _ = _softmax(arrivals(forward[position - 1], token, position))
+                flow = (given_next * marginal).reshape(-1, size)
                 marginal = flow.sum(axis=1)
                 if position >= order:
                     flows[table_of(token)] += weights[sentence] * flow

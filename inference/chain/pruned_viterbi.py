@@ -85,7 +85,7 @@ def prepare(
 ) -> PruningTables:
     """Lay out `transitions` (L, L), `start` and `end` (L,) for `decode_pruned`, in O(L²)."""
     size = len(transitions)
-    rows = padded_rows(size + 3, size, dtype)
+    rows = padded_rows(size + 3, size, dtype)  # One allocation for T and the three rows below.
     rows[:, size:] = -np.inf
     start_row = rows[size]
     end_row = rows[size + 1]
@@ -95,12 +95,13 @@ def prepare(
     table = rows[:size, :size]
     table[:] = transitions
 
-    lowest, highest = table.min(axis=1), table.max(axis=1)
+    lowest = table.min(axis=1)
+    highest = table.max(axis=1)
     links = np.empty((0, 2), np.uint32)
     link_scores = np.empty(0, dtype)
     if not highest.max() < np.inf:
         start_row[:] = np.inf  # Pruning could hide the bad value, and every path starts here.
-    elif lowest.min() == -np.inf:
+    elif lowest.min() == -np.inf:  # Move the labels with few predecessors from T to the links.
         allowed = table > -np.inf
         most_links = max(_LINKS_ALWAYS_WORTHWHILE, size // _LABELS_PER_LINK)
         linked = allowed.sum(axis=0) <= most_links
@@ -171,12 +172,12 @@ def _new_trellis(lengths: IntArray, tables: PruningTables) -> _Trellis:
     for length in lengths:
         longest = max(longest, length)
     trellis = _Trellis(
-        np.empty(longest * size + 1, np.uint32),
-        np.empty(longest * size + 1, real),
-        np.empty(longest + 1, np.int64),
-        np.empty((longest if len(tables.links) else 1, width), real),
-        np.empty(width, real),
-        np.empty(LANES, real),
+        states=np.empty(longest * size + 1, np.uint32),
+        lags=np.empty(longest * size + 1, real),
+        cuts=np.empty(longest + 1, np.int64),
+        all_lags=np.empty((longest if len(tables.links) else 1, width), real),
+        row=np.empty(width, real),
+        scratch=np.empty(LANES, real),
     )
     trellis.states[0] = size
     trellis.lags[0] = 0
@@ -195,6 +196,7 @@ def _forward(
     low, high = 0, 1  # The previous token's survivors.
     position = 0
     while position < length:
+        # The short cut: run on for as long as one survivor leads to only one.
         if high == low + 1 and not has_links:
             state = trellis.states[unsigned(low)]
             while position < length - 1:
@@ -211,6 +213,7 @@ def _forward(
                 trellis.lags[unsigned(low)] = 0
                 trellis.cuts[unsigned(position)] = high
 
+        # The full step.
         from_links = has_links and position > 0
         if from_links:
             _follow_links(position, tables, trellis)
@@ -344,10 +347,10 @@ def _prune(
     trellis.lags[unsigned(slot)] = leader_lag
     slot += 1
     margin = splat(leader_lag * (real(1) + real(_SLACK_ULPS * epsilon(row))))
-    history = position if len(tables.links) else 0
+    lags_row = position if len(tables.links) else 0
     for block in range(0, len(row), LANES):
         lags = load_whole(row, block) - splat(peak)
-        store_whole(trellis.all_lags, (history, block), lags)
+        store_whole(trellis.all_lags, (lags_row, block), lags)
         if position == length - 1:  # The end scores choose among all the states.
             continue
         kept = above(lags - margin, load_whole(tables.floors, (leader, block)))
@@ -391,11 +394,11 @@ def _tighten(
 @phase
 def _best_ending(length: int, tables: PruningTables, trellis: _Trellis) -> tuple[int, Real]:
     """The lowest of the best last labels, and its lag with the end score added."""
-    history = length - 1 if len(tables.links) else 0
+    lags_row = length - 1 if len(tables.links) else 0
     label = 0
     best = tables.end.dtype.type(-np.inf)
     for block in range(0, len(tables.end), LANES):
-        lags = load_whole(tables.end, block) + load_whole(trellis.all_lags, (history, block))
+        lags = load_whole(tables.end, block) + load_whole(trellis.all_lags, (lags_row, block))
         lags = maximum(lags, full_like(tables.end, -np.inf))  # NaN becomes -inf.
         lag = largest(lags)
         lane = first_lane(~above(splat(lag), lags))

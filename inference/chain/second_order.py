@@ -35,10 +35,11 @@ def best_candidates(
     Those of the best first-order path are always among them, so constraints on pairs can be met.
     """
     count = min(count, emissions.shape[1])
-    _, merits, _ = chain_marginals(emissions, pairs, lengths, np.ones(len(lengths)), pairs=False)
+    _, unary, _ = chain_marginals(emissions, pairs, lengths, np.ones(len(lengths)), pairs=False)
     # Labels whose marginals are too small to tell apart rank below the rest, by their emissions.
     with np.errstate(invalid="ignore"):
-        merits = np.where(merits > 0, merits, emissions - emissions.max(axis=1, keepdims=True))
+        lags = emissions - emissions.max(axis=1, keepdims=True)
+    merits = np.where(unary > 0, unary, lags)
     if pairs.ndim == 2:
         path, _ = Decoder(pairs).decode(emissions, lengths)
     else:

@@ -67,7 +67,7 @@ def decode_pairs(
     tables = _Tables(emissions, pairs, triples, *_bounds(triples))
 
     longest = int(lengths.max(initial=0))
-    rows = padded_rows(size + 2, size, emissions.dtype)
+    rows = padded_rows(size + 2, size, emissions.dtype)  # For `scores`, `floors` and `assured`.
     trellis = _Trellis(
         states=np.empty((longest * size * size, 2), np.int32),
         lags=np.empty(longest * size * size, emissions.dtype),
@@ -246,8 +246,8 @@ def _keep_survivors(
                 floor = maximum(load_whole(trellis.scores, (a, block)) + lowest, floor)
         for a in live_rows:
             scores = load_whole(trellis.scores, (a, block))
-            hope = scores + load(tables.highest, (a, block), size - block, -np.inf)
-            kept = above(scores, full_like(trellis.scores, -np.inf)) & ~above(floor, hope)
+            ceiling = scores + load(tables.highest, (a, block), size - block, -np.inf)
+            kept = above(scores, full_like(trellis.scores, -np.inf)) & ~above(floor, ceiling)
             if a == best_a and block <= best_b < block + LANES:
                 kept |= 1 << (best_b - block)  # Whatever rounding says.
             while kept:

@@ -60,7 +60,8 @@ class Decoder:
         """Labels (tokens,) and scores (sentences,) for C-contiguous `emissions` (tokens, L)."""
         if len(lengths) >= LANES and self._suits_batching(emissions):
             order = longest_first(lengths)
-            steps = lengths[order[::LANES]].sum() * LANES
+            longest_of_each_group = lengths[order[::LANES]]
+            steps = longest_of_each_group.sum() * LANES
             if steps <= _MOST_STEPS_PER_TOKEN * len(emissions):
                 return decode_batched(
                     emissions, self._transitions, self._start, self._end, lengths, order

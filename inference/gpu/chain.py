@@ -111,7 +111,7 @@ class _Chains:
             return _absent(1, self.real)
         if not isinstance(table, np.ndarray):
             return table
-        if table.ndim < 3:
+        if table.ndim < 3:  # The kernels check a table for each token.
             check_values(name, table)
         return cuda.to_device(table, self._stream)
 
@@ -134,6 +134,7 @@ class _Chains:
         return cuda.to_device(np.concatenate([[FINE, 0], stops]), self._stream)
 
     def _header_on_device(self, lengths: DeviceArray) -> DeviceArray:
+        """A prefix sum over strips of lengths. About √count strips balance its two passes."""
         count = len(lengths)
         width = 1 if count <= _MOST_LENGTHS_IN_ONE_PASS else math.isqrt(count)
         strips = math.ceil(count / width)

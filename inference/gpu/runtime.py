@@ -6,11 +6,11 @@ from typing import Any, TypeAlias, TypeVar
 
 import numba
 
+from distrolearn.base.errors import missing_extra
+
 SIMULATED = bool(numba.config.ENABLE_CUDASIM)
 if not SIMULATED and find_spec("numba_cuda") is None:
-    raise ImportError(
-        'inference on a GPU needs the "cuda" extra: run pip install ".[cuda]" in your clone'
-    )
+    raise missing_extra("inference on a GPU", "cuda")
 
 from numba import cuda as cuda  # noqa: E402
 

@@ -23,6 +23,7 @@ LAST_PLACE = (1 << _PLACE_BITS) - 1
 NO_SENTENCE = -1
 """In place of a sentence, for a fault in what all of them share."""
 FINE = 2**63 - 1
+"""The status word while there is no complaint: greater than any."""
 
 _BAD = f"NaN or +inf: {RULE_FOR_SCORES}"
 _IN_A_SENTENCE = {

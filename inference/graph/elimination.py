@@ -88,6 +88,7 @@ def _eliminate(
     for instance in range(len(solution.scores)):
         first = graph.offsets[instance]
         stop = graph.offsets[instance + 1]
+        # Forward: each step sends its message.
         score = 0.0
         for step in range(first, stop):
             message = factors + step
@@ -105,6 +106,7 @@ def _eliminate(
         if not np.isfinite(score):
             continue
 
+        # Backward.
         for step in range(stop - 1, first - 1, -1):
             message = factors + step
             if summing:
@@ -131,7 +133,7 @@ def _collect(
         stride = walk.strides[fastest]
         cell = graph.bases[table]
         for row in range(0, len(clique), width):
-            if stride <= 1:
+            if stride <= 1:  # The table gives the row one value, or consecutive ones.
                 for block in range(0, width, LANES):
                     count = width - block
                     if stride == 0:

@@ -28,7 +28,8 @@ class _Odometer(NamedTuple):
 
 def enumerate_all(graph: FlatGraph, weights: FloatArray | None) -> Solution:
     """The best labellings; or, with `weights` (instances,), the weighted marginals."""
-    digits = np.diff(np.append(0, np.log10(graph.sizes).cumsum())[graph.offsets])
+    running_digits = np.append(0, np.log10(graph.sizes).cumsum())
+    digits = np.diff(running_digits[graph.offsets])  # log10 of each instance's labellings.
     too_many = digits > math.log10(MOST_LABELLINGS) + _ROUNDING
     if too_many.any():
         instance = too_many.argmax()
@@ -37,7 +38,8 @@ def enumerate_all(graph: FlatGraph, weights: FloatArray | None) -> Solution:
             f"stops at {MOST_LABELLINGS:,}: use variable elimination"
         )
     variables = len(graph.sizes)
-    buckets = sort_into_buckets(np.minimum.reduceat(graph.scopes, graph.starts[:-1]), variables)
+    lowest_variables = np.minimum.reduceat(graph.scopes, graph.starts[:-1])
+    buckets = sort_into_buckets(lowest_variables, variables)
     odometer = _Odometer(
         labels=np.zeros(variables, np.int32),
         cells=np.empty(len(graph.bases), np.int64),

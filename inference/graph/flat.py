@@ -43,12 +43,15 @@ def flatten(sizes: IntArray, offsets: IntArray, factors: Factors) -> FlatGraph:
         raise InferenceError(f"offsets must rise from 0 to the number of variables, {len(sizes)}")
     instances = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
 
-    scopes, arities, bases, values = [], [], [], []
+    scopes = []
+    arities = []
+    bases = []
+    values = []
     base = 0
     for group, (variables, scores) in enumerate(factors):
         _check_group(f"factor group {group}", variables, scores, sizes, instances)
         sites, arity = variables.shape
-        stride = scores[0].size if len(scores) > 1 else 0
+        stride = scores[0].size if len(scores) > 1 else 0  # A shared table is stored once.
         scopes.append(variables.ravel())
         arities.append(np.full(sites, arity))
         bases.append(base + np.arange(sites) * stride)

@@ -83,6 +83,7 @@ def _choose_order(
 ) -> tuple[IntArray, int]:
     """Fill `order` and `cells`. Returns the slots, and the step that passed the limit or -1."""
     factors = len(graph.bases)
+    # The factors' slots, and as many again for the messages until those need more.
     slots: IntArray = np.empty((2 * len(graph.scopes), _SLOT_COLUMNS), np.int64)
     for factor in range(factors):
         for slot in range(graph.starts[factor], graph.starts[factor + 1]):

@@ -213,7 +213,7 @@ def _locate(
 def _sort(
     words: IntArray, fans: IntArray, fan_starts: IntArray, order: IntArray, slots: IntArray
 ) -> None:
-    """Fill the last three by two counting sorts: by dependent, then by fan."""
+    """Fill `fan_starts`, `order` and `slots` by counting sorts: by dependent, then by fan."""
     cursors = np.zeros(len(fan_starts), np.int64)  # For words first, of which there are fewer.
     for arc in range(len(words)):
         cursors[words[arc] + 1] += 1
@@ -250,7 +250,7 @@ def _number_pairs(
             if slot > first and targets[slot] == targets[slot - 1]:
                 return count, order[slot]
             pair_bases[slot] = count - first
-            if heads[order[slot]] > 0:
+            if heads[order[slot]] > 0:  # The root has one dependent, and so no pairs.
                 count += slot - first
     return count, -1
 

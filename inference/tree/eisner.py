@@ -116,20 +116,20 @@ def _inside_outside(
     """Fill `totals` and the gradients in `slots`."""
     first_fan = 0
     for sentence, length in enumerate(lengths):
-        if length:
+        if length:  # Inside: every item after the narrower ones that it is built from.
             for right in range(1, length + 1):
                 for left in range(right - 1, 0, -1):
                     chart.facing[left, right] = chart.facing[right, left] = np.nan
                     for head, end in ((right, left), (left, right)):
                         _inside(first_fan, head, end, summing, slots, chart)
             totals[sentence] = _join_at_root(first_fan, length, summing, slots, chart)
-        if totals[sentence] > -np.inf:
+        if totals[sentence] > -np.inf:  # Outside: the same in reverse.
             for right in range(length, 0, -1):
                 for left in range(1, right):
                     for head, end in ((right, left), (left, right)):
                         _outside(first_fan, head, end, summing, slots, chart)
                     _outside_facing(left, right, summing, chart)
-        first_fan += 2 * (length + 1)
+        first_fan += 2 * (length + 1)  # The root and each word have two fans.
 
 
 @phase

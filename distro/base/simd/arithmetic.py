@@ -176,7 +176,8 @@ def exp(_: object, vector: VectorType) -> Definition:
         exponent = builder.shl(builder.bitcast(biased, integers), integers([mantissa_bits] * LANES))
         power_of_two = builder.bitcast(exponent, x.type)
         result = builder.fmul(series, power_of_two, flags=_CONTRACT)
-        vanishes = builder.fcmp_ordered("<", x, _constant(x, (2 - bias) * math.log(2)))
+        least_exponent = 2 - bias  # One above the least normal float's: the series may be < 1.
+        vanishes = builder.fcmp_ordered("<", x, _constant(x, least_exponent * math.log(2)))
         return builder.select(vanishes, _constant(x, 0.0), result)
 
     return vector(vector), generate

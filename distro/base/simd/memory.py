@@ -15,6 +15,7 @@ from numba.core import cgutils
 from numba.core.typing import Signature
 from numpy.typing import DTypeLike
 
+from distrolearn.base.arrays import CACHE_LINE_BYTES
 from distrolearn.base.simd.vector import (
     INT32,
     LANES,
@@ -31,7 +32,6 @@ from distrolearn.base.types import FloatArray
 
 AHEAD = 32
 """How many look-ups ahead a loop should prefetch, to cover the latency of main memory."""
-_CACHE_LINE_BYTES = 64
 
 
 def padded_width(columns: int) -> int:
@@ -43,7 +43,8 @@ def padded_rows(rows: int, columns: int, dtype: DTypeLike) -> FloatArray:
     """An uninitialised array whose rows hold whole vectors, none straddling a cache line."""
     width = padded_width(columns)
     memory = np.empty(rows * width + LANES, dtype)
-    skip = -memory.ctypes.data % _CACHE_LINE_BYTES // memory.itemsize
+    bytes_to_next_line = -memory.ctypes.data % CACHE_LINE_BYTES
+    skip = bytes_to_next_line // memory.itemsize
     return memory[skip : skip + rows * width].reshape(rows, width)
 
 

@@ -106,11 +106,13 @@ class Nodes:
         attributes = np.full((size, len(ATTRIBUTES)), _NOTHING, np.uint32)
         attributes[roots] = _ROOT
         spellings = spelling_keys(text.columns[0], _SPELLINGS.values())
-        attributes[words, :_CHILDREN] = np.hstack([spellings, _tag_keys(names)[ids]]) | _NEVER_ZERO
+        keys = np.hstack([spellings, _tag_keys(names)[ids]])
+        attributes[words, :_CHILDREN] = keys | _NEVER_ZERO  # Only their low 32 bits are kept.
 
         classes = np.full(size, _OTHER_CLASS, np.uint8)
         classes[words] = _tag_classes(names, common)[ids]
-        class_counts = np.eye(CLASSES, dtype=np.uint8)[classes].cumsum(0, dtype=np.uint8)
+        one_hot_classes = np.eye(CLASSES, dtype=np.uint8)[classes]
+        class_counts = one_hot_classes.cumsum(0, dtype=np.uint8)
 
         agreeing = np.zeros((size, len(AGREEING)), np.uint8)
         agreeing[words] = _agreeing_values(names)[ids]

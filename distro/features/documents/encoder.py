@@ -56,7 +56,8 @@ class TextEncoder(Encoder):
     names: bytes = b""
 
     def __post_init__(self) -> None:
-        if not self.importance.shape == (len(self.table),) == (self.names.count(b"\0"),):
+        terms = len(self.table)
+        if self.importance.shape != (terms,) or self.names.count(b"\0") != terms:
             raise ValueError("the terms, their weights and their names do not match")
         if self.importance.dtype != np.float32 or not np.isfinite(self.importance).all():
             raise ValueError("the weights of the terms must be finite float32")
@@ -92,9 +93,11 @@ class TextEncoder(Encoder):
         frequencies = np.bincount(counts.rows)
         kinds = np.concatenate([terms.places[:, KIND] for terms in new_terms])
         kind_weights = _KIND_WEIGHTS[kinds]
-        importance = kind_weights * (1 + np.log((1 + len(X)) / (1 + frequencies)))
+        smoothed_idf = 1 + np.log((1 + len(X)) / (1 + frequencies))
+        importance = kind_weights * smoothed_idf
         kept = np.zeros(len(table), np.bool_)
-        kept[np.argsort(-frequencies * kind_weights**2, kind="stable")[:_MOST_TERMS]] = True
+        best_first = np.argsort(-frequencies * kind_weights**2, kind="stable")
+        kept[best_first[:_MOST_TERMS]] = True
 
         rounded = importance[kept].astype(np.float16).astype(np.float32)  # Saved in half the space.
         names = _names(new_terms, kept)
@@ -129,7 +132,7 @@ def _terms_by_run(X: Rows | list[str]) -> Iterator[Terms]:
     if not isinstance(texts, list):
         raise ValueError("this classifier was trained on texts, but X is a matrix")
     padded_lengths = lengths_of(texts) + 2  # Each text gets a space at both ends.
-    bounds = cuts(padded_lengths, CHARACTERS_AT_ONCE) if texts else [0, 0]
+    bounds = cuts(padded_lengths, CHARACTERS_AT_ONCE) if texts else [0, 0]  # One empty run.
     return (find_terms(texts[start:stop]) for start, stop in pairwise(bounds))
 
 

@@ -80,8 +80,8 @@ class TokenEncoder(Encoder):
             object.__setattr__(self, "traits", checked_traits(self.traits))
         check_templates(self.templates or (), self.traits or ())
         count = len(self.table or ())
-        shape = (count,) if self.scales is None else self.scales.shape
-        if self.names.count(0) != count or shape != (count,):
+        scales_fit = self.scales is None or self.scales.shape == (count,)
+        if self.names.count(0) != count or not scales_fit:
             raise ValueError("the features do not match their names or scales")
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -92,12 +92,12 @@ class Lexicon:
     def including(self, text: bytes, tags: IntArray) -> tuple["Lexicon", IntArray]:
         """This lexicon with more tokens counted, and each token's word (tokens,) in it."""
         known = len(self)
-        types, new = intern(text, len(tags), self.table.slots, known)
+        types, new_words = intern(text, len(tags), self.table.slots, known)
         words = self.text + select_packed(text, first_uses(types, known))
         counts = np.concatenate([self.counts, _count(types, tags)])
 
         # Renumber the words, commonest first.
-        uses = np.bincount(counts[:, _WORD], counts[:, _USES], known + len(new)).astype(float)
+        uses = np.bincount(counts[:, _WORD], counts[:, _USES], known + len(new_words)).astype(float)
         uses[:BOUNDARY_WORDS] = np.inf
         order = np.argsort(-uses, kind="stable")
         places = np.argsort(order).astype(np.int32)

@@ -90,15 +90,15 @@ def join(
         columns: (tokens, inputs) keys, which count as further attributes.
         joins: (joins, MOST_TERMS, 2) of (attribute, offset), padded with NO_ATTRIBUTE.
     """
-    of_word = common.shape[1]
-    width = of_word + columns.shape[1]
+    word_width = common.shape[1]
+    width = word_width + columns.shape[1]
     places, factors, salts = _plan_joins(joins, width)
     longest = 0
     for length in lengths:
         longest = max(longest, length)
     # The sentence at hand between its boundaries: its words, and their attributes end to end.
     words = np.empty(longest + 2 * REACH, np.int32)
-    attributes = np.empty(len(words) * width + 1, np.uint64)
+    attributes = np.empty(len(words) * width + 1, np.uint64)  # Padding reads one even at width 0.
     members = np.empty((len(types), SLOTS), np.int32)
     keys = np.empty((len(types), len(joins)), np.uint64)
 
@@ -112,14 +112,14 @@ def join(
             word = types[token] if inside else boundary
             words[index] = word
             if word < len(common):
-                for column in range(of_word):
+                for column in range(word_width):
                     attributes[index * width + column] = common[word, column]
             else:
-                for column in range(of_word):
+                for column in range(word_width):
                     attributes[index * width + column] = fresh[word - len(common), column]
             for column in range(columns.shape[1]):
                 value = columns[token, column] if inside else np.uint64(boundary)
-                attributes[index * width + of_word + column] = value
+                attributes[index * width + word_width + column] = value
 
         # Slide the window over it.
         for index in range(length):

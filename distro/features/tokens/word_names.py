@@ -56,7 +56,8 @@ def names_from_lexicon(words: WordFeatures) -> list[str | None]:
         described = words.describe(lexicon.text, some, lexicon.entries, trace=True)
         rows, places = np.unique(words.table.find(described.keys), return_index=True)
         is_new = unnamed[rows]
-        rows, places = rows[is_new], places[is_new]
+        rows = rows[is_new]
+        places = places[is_new]
         unnamed[rows] = False
 
         bundles = described.starts.searchsorted(places, "right") - 1
@@ -136,7 +137,9 @@ class TextNames:
         """One trait of one word."""
         templates = np.array([(0, term.trait, term.n)], np.int64)
         entries = self._words.lexicon.entries
-        return describe(*self._locate(word), templates, 1, character_table(), entries, True)
+        text, place = self._locate(word)
+        slots = 1  # The one template's own.
+        return describe(text, place, templates, slots, character_table(), entries, trace=True)
 
     def _locate(self, word: str) -> tuple[bytes, IntArray]:
         """The first two arguments of `describe`, for one word."""

@@ -24,7 +24,7 @@ _LARGEST_FOLD = 1 << 19  # In tokens. This bounds the memory that the keys of on
 _COMMON_WORDS = 50_000  # A trained model keeps the summed weights of this many words.
 
 _NO_COLUMNS = np.empty((0, 0), np.uint64)  # Making one would show on one sentence a call.
-_PADDING = Term(-2, -2, -2)
+_PADDING = Term(-2, -2, -2)  # As saved models hold it. -1 would be the trait COLUMN.
 # A file's numbers are held to these, which lie well past any use.
 _MOST_INPUTS = 10_000
 _HIGHEST_N = 99
@@ -165,7 +165,7 @@ class WordFeatures:
 
             # Give each token its window of them.
             own_types = new_numbers(present)[types[tokens]]
-            attributes = words.attributes
+            attributes = words.attributes  # All count as common, so the fresh ones go unread.
             bundles, keys = join(
                 own_types, lengths, attributes, attributes, columns[tokens], self._plan.joins
             )
@@ -202,7 +202,7 @@ class WordFeatures:
         attributes = of_word + [(COLUMN, column) for column in range(self.inputs)]
 
         templates = [(REACH + term.offset, term.trait, term.n) for term in self.bundled_terms]
-        templates += [(SLOTS, trait, n) for trait, n in of_word]
+        templates += [(SLOTS, trait, n) for trait, n in of_word]  # Past the window: attributes.
         joins = np.full((len(self.pairs), MOST_TERMS, 2), NO_ATTRIBUTE, np.int64)
         for joined, terms in enumerate(self.joined_templates):
             for place, term in enumerate(terms):
