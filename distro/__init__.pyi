@@ -14,6 +14,7 @@ from .core.part import Parameter as Parameter
 from .core.part import Part as Part
 from .core.part import Wiring as Wiring
 from .core.targets import OFF as OFF
+from .core.targets import UNKNOWN as UNKNOWN
 from .core.targets import Target as Target
 from .core.user_lists import ABSENT as ABSENT
 from .estimators.base import Estimator as Estimator

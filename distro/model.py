@@ -19,7 +19,7 @@ from distrolearn.core.graph import Graph
 from distrolearn.core.labels import LabelSet
 from distrolearn.core.part import Part, matrix_name
 from distrolearn.core.scorer import Scorer, predicted_sets
-from distrolearn.core.targets import Target
+from distrolearn.core.targets import OFF, Target
 from distrolearn.features.batching import Batcher
 from distrolearn.features.compacting import compact_matrix
 from distrolearn.features.defaults import default_encoder
@@ -130,19 +130,19 @@ class Model(PicklesAsFile):
 
         `allowed` is shaped alike, and holds for each token a label, a set, or None for any.
         """
-        batch = self.encode(X, allowed=allowed)
+        batch = self._encode_within(X, allowed)
         return self._batcher.outputs(self.decode(batch), batch)
 
     def predict_marginals(self, X: Inputs, *, allowed: Outputs | None = None) -> list[Any]:
         """Like `predict`, with a dict from each label to its probability in place of the best."""
-        batch = self.encode(X, allowed=allowed)
+        batch = self._encode_within(X, allowed)
         return self._batcher.marginal_outputs(self._predictor.label_marginals(batch), batch)
 
     def predict_k_best(
         self, X: Inputs, *, k: int, allowed: Outputs | None = None
     ) -> list[list[Ranked]]:
         """Each instance's k best outputs, best first, with their scores and probabilities."""
-        batch = self.encode(X, allowed=allowed)
+        batch = self._encode_within(X, allowed)
         found = []
         for index, best in enumerate(self.decode_k_best(batch, k)):
             instance = batch.take(slice(index, index + 1))
@@ -154,7 +154,10 @@ class Model(PicklesAsFile):
         return found
 
     def score(self, X: Inputs, y: Outputs) -> float:
-        """The share of labels that `predict` gets right."""
+        """The share of labels that `predict` gets right.
+
+        Where outputs may have more or fewer labels than `y`, it is their F1.
+        """
         self.check_fitted()
         return self._accuracy(X, y)(self)
 
@@ -166,6 +169,8 @@ class Model(PicklesAsFile):
     def weights_of(self, part: Part) -> Weights:
         """The learned arrays of one of `parts`, by the names that its `parameters` gave them."""
         self.check_fitted()
+        if part not in self.parts:
+            raise ValueError("this part is not the model's: take it from the model's `parts`")
         prefix = f"{self.parts.index(part)}."
         keys = [key for key in self.weights_ if key.startswith(prefix)]
         return {key.removeprefix(prefix): self.weights_[key] for key in keys}
@@ -283,14 +288,11 @@ class Model(PicklesAsFile):
             raise Interrupted
         return self
 
-    def encode(self, X: Inputs, *, allowed: Outputs | None = None) -> Batch:
+    def encode(self, X: Inputs) -> Batch:
         """Instances as a batch. It takes `prepare`, and no weights."""
         if not hasattr(self, "labels_"):
             self.check_fitted()
-        batch = self._batcher.encode(X)
-        if allowed is not None:
-            self._batcher.restrict(batch, allowed)
-        return batch
+        return self._batcher.encode(X)
 
     def graphs(self, batch: Batch) -> Iterator[Graph]:
         """The score tables of a batch and its masks, a run of whole instances at a time."""
@@ -311,9 +313,6 @@ class Model(PicklesAsFile):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "weights_")
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in _CACHED}
 
     def __post_load__(self) -> None:
         self._scorer.check(self.weights_)
@@ -345,15 +344,23 @@ class Model(PicklesAsFile):
             self.structure, labels, predicted, given, encoder, part_encoders, unpacks=has_own_code
         )
 
+    def _encode_within(self, X: Inputs, allowed: Outputs | None) -> Batch:
+        batch = self.encode(X)
+        if allowed is not None:
+            self._batcher.restrict(batch, allowed)
+        return batch
+
     def _accuracy(self, X: Inputs, y: Outputs) -> Callable[["Model"], float]:
         """The share of right labels, as a function of a model whose weights may change."""
         batch = self.encode(X)
-        target, count = self._batcher.target(y, batch)
-        known = target.labels >= 0
+        target, labelled = self._batcher.target(y, batch)
+        judged = labelled | (target.labels == OFF)
 
         def accuracy(model: Model) -> float:
-            right = model.decode(batch)[known] == target.labels[known]
-            return float(right.sum() / max(count, 1))
+            labels = model.decode(batch)
+            right = int(np.count_nonzero(labelled & (labels == target.labels)))
+            predicted = int(np.count_nonzero(judged & (labels != OFF)))
+            return 2 * right / max(predicted + int(labelled.sum()), 1)
 
         return accuracy
 

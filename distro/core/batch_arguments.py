@@ -1,7 +1,7 @@
 """The arguments of `Batch`, of which several are shorthands for its target and its masks."""
 
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass, fields, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -79,6 +79,13 @@ class BatchArguments(_Fields):
             self.answers = answers
         if allowed is not None:
             self.allowed = allowed
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Unpickle. An earlier release kept the shorthands themselves."""
+        if "target" in state:
+            vars(self).update(state)
+        else:
+            BatchArguments.__init__(self, *(state[field.name] for field in fields(self)))
 
     @property
     def gold(self) -> IntArray | None:

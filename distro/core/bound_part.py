@@ -174,7 +174,7 @@ def _given_ids(part: Part, batch: Batch, sites: Sites | None) -> Sequence[IntArr
 
 def _look_up(vectors: FloatArray, ids: IntArray) -> FloatArray:
     """The vectors of observed labels. One unseen in training (below 0) gets the mean vector."""
-    found: FloatArray = vectors.take(ids.clip(0), 0)
+    found: FloatArray = vectors.take(np.maximum(ids, 0), 0)
     if len(ids) and ids.min() < 0:
         found[ids < 0] = vectors.mean(0)
     return found

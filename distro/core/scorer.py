@@ -19,6 +19,9 @@ from distrolearn.core.graph import Graph, Table
 from distrolearn.core.labels import LabelSet, LabelVectors
 from distrolearn.core.part import Parameter, Part, is_consecutive, matrix_name
 
+MOST_CELLS = 1 << 25
+"""The most scores to hold at once: 128 MB for each array of float32 as large as the tables."""
+
 _COPIES_IN_TRAINING = 4  # The weights, the optimiser's state, their average and the best so far.
 _GIGABYTE = 2**30
 
@@ -86,7 +89,7 @@ class Scorer:
         for key, array in weights.items():
             shape = self.parameters[key].shape
             if array.shape != shape or array.dtype != self.dtype:
-                raise ValueError(f"{key} is {array.dtype} {array.shape}, not {shape}")
+                raise ValueError(f"{key} is {array.dtype} {array.shape}, not {self.dtype} {shape}")
             if not np.isfinite(array).all():
                 raise ValueError(f"{key} holds a value that is not finite")
 

@@ -7,12 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from distrolearn.base.arrays import offsets_of, ranges
-from distrolearn.base.types import BoolArray, FloatArray, IntArray
+from distrolearn.base.types import BoolArray, FloatArray, IntArray, LabelIds
 
 OFF = -1
 """The label id of a position that an output leaves out, such as an arc outside the tree."""
 UNKNOWN = -2
 """The label id of a position that is not labelled, or only narrowed to some labels."""
+REQUIRED = "required"
+"""A batch's optional column of (positions, sets) booleans: the labels that may not be `OFF`."""
 
 Masks = dict[tuple[int, ...], BoolArray]
 """Which labels are possible, by the indices of their sets.
@@ -84,6 +86,22 @@ class Target:
         """Masks that leave only the outputs which agree with this target."""
         return {(index,): self.right_labels(index, size) for index, size in enumerate(sizes)}
 
+    def required(self) -> BoolArray:
+        """(positions, sets): where a label is known or narrowed, and so cannot be `OFF`."""
+        required = self.labels >= 0
+        for index, possible in self.possible.items():
+            required[index] |= (self.labels[index] == UNKNOWN) & ~possible.all(1)
+        return required.T
+
+    def first_labels(self) -> LabelIds:
+        """(positions,): each one's first label in the first set, or `UNKNOWN` if it has none."""
+        if self.counts is None:
+            return np.array(self.labels[0], np.int32)
+        labels = np.full(len(self.counts), UNKNOWN, np.int32)
+        answered = self.counts > 0
+        labels[answered] = self.labels[0, self._first_entries[answered]]
+        return labels
+
     def take(self, positions: IntArray | slice) -> "Target":
         """The target of these positions."""
         if self.counts is None:
@@ -107,8 +125,12 @@ class Target:
         shape = (len(sizes), entries)
         if self.labels.shape != shape or self.labels.dtype.kind != "i":
             raise ValueError(f"the batch's gold must hold label ids, in the shape {shape}")
-        if self.labels.min(initial=0) < lowest or (self.labels.max(1, initial=0) >= sizes).any():
+        if self.labels.min(initial=0) < lowest or (self.labels.max(1, initial=OFF) >= sizes).any():
             raise ValueError(f"the batch's gold has an id outside its sets of {sizes} labels")
+        for index, possible in self.possible.items():
+            if possible.shape != (positions, sizes[index]):
+                expected = (positions, sizes[index])
+                raise ValueError(f"the batch's candidates must have the shape {expected}")
 
     @cached_property
     def _first_entries(self) -> IntArray:

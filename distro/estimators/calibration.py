@@ -46,7 +46,9 @@ def holding_out(stages: Sequence[Stage], held_out: IntArray) -> tuple[list[Stage
     *earlier, last = stages
     final_epochs = last.epochs // 3
     earlier.append(replace(last, epochs=last.epochs - final_epochs))
-    skipping = [replace(stage, skip=held_out) for stage in earlier]
+    skipping = [
+        replace(stage, skip=np.union1d(held_out, stage.skip).astype(int)) for stage in earlier
+    ]
     return skipping, [replace(last, epochs=final_epochs)] if final_epochs else []
 
 
@@ -55,17 +57,18 @@ def calibrate(model: Model, unseen: Batch) -> Calibration | None:
     stride = unseen.size // _MOST_MEASURED + 1
     sample = unseen.take(np.arange(0, len(unseen.lengths), stride))
     assert sample.target is not None
-    labelled = np.flatnonzero(sample.target.labels[0] >= 0)
-    if not len(labelled):
+    known = sample.target.labels[0] >= 0
+    if not known.any():
         return None
-    gold = sample.target.labels[0, labelled]
+    gold = sample.target.labels[0, known]
+    labelled = sample.target.positions[known]
     graphs = list(model.graphs(sample))
 
     def marginals(log_temperature: float) -> FloatArray:
         """(labelled positions, labels)."""
         divided = [graph.divided(math.exp(log_temperature)) for graph in graphs]
         pieces = [model.structure.label_marginals(graph)[1] for graph in divided]
-        return np.concatenate(pieces)[labelled]
+        return np.concatenate(pieces).take(labelled, 0)
 
     def loss(log_temperature: float) -> float:
         of_gold = marginals(log_temperature)[np.arange(len(gold)), gold]

@@ -13,9 +13,10 @@ from distrolearn.model import Model
 
 
 class Fitting:
-    """One call of an estimator's `fit`, which a monitor sees as a whole however many models it has.
+    """One call of an estimator's `fit`, which a monitor sees as a whole.
 
-    Within the `with` block, train the models and then keep them. If Ctrl-C stops `train`, the block
+    Within the `with` block, train any preliminary models, then the last, and keep them.
+    If Ctrl-C stops `train`, the block
     goes on with the best weights so far, and `Interrupted` is raised at its end.
 
     Args:
@@ -62,6 +63,11 @@ class Fitting:
 
         One that Ctrl-C cut short may be kept only if no restart came before it.
         """
+        if self._interrupted or self._finished_runs == self._restarts:
+            raise ValueError(
+                "train is for the last model, and for its restarts under `seeds`: train any "
+                "earlier one with model.train(data, monitor=fitting.preliminary(share))"
+            )
         is_first = not self._finished_runs
         try:
             model.train(data, monitor=self._monitor_of_run(model), **options)
@@ -81,6 +87,7 @@ class Fitting:
 
         The result is None if there was nothing to fit it on, or if Ctrl-C came before that.
         """
+        model.structure.check_marginals(model.parts)
         if dev is not None:
             self.train(model, data, **options)
             return None if self._interrupted else calibration.calibrate(model, dev)
@@ -89,7 +96,6 @@ class Fitting:
             self.train(model, data, **options)
             return None
         skipping, final = calibration.holding_out(model.stages, held_out)
-        model.stages = skipping + final
 
         def after_stage(model: Model, stage: int) -> Record:
             if stage != len(skipping) - 1:
@@ -97,8 +103,12 @@ class Fitting:
             found = calibration.calibrate(model, data.take(held_out))
             return {} if found is None else found._asdict()
 
-        # The figures go into the history, since that is what a checkpoint keeps.
-        self.train(model, data, after_stage=after_stage, **options)
+        stages = model.stages
+        model.stages = skipping + final
+        try:  # The figures go into the history, since that is what a checkpoint keeps.
+            self.train(model, data, after_stage=after_stage, **options)
+        finally:
+            model.stages = stages
         for record in model.history_:
             if "temperature" in record:
                 return Calibration(record["temperature"], record["calibration_error"])

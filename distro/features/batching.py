@@ -9,13 +9,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from distrolearn.base.arrays import lengths_of, offsets_of, split_by_lengths
-from distrolearn.base.types import FloatArray, Inputs, IntArray, Label, LabelIds, Outputs, Token
+from distrolearn.base.types import (
+    BoolArray,
+    FloatArray,
+    Inputs,
+    IntArray,
+    Label,
+    LabelIds,
+    Outputs,
+    Token,
+)
 from distrolearn.core import user_lists
 from distrolearn.core.batch import Batch
 from distrolearn.core.encoder import Encoder, Instances
 from distrolearn.core.features import Features
 from distrolearn.core.labels import LabelSet
-from distrolearn.core.targets import UNKNOWN, Target
+from distrolearn.core.targets import REQUIRED, UNKNOWN, Target
 from distrolearn.core.user_lists import ABSENT
 from distrolearn.storage.classes import is_built_in
 from distrolearn.structures.base import Structure
@@ -45,6 +54,11 @@ class Batcher:
     part_encoders: Mapping[str, Encoder]
     unpacks: bool
 
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        """The number of labels in each predicted set."""
+        return tuple(len(self.labels[name].names) for name in self.predicted)
+
     def learn(
         self, X: Inputs, y: Outputs | Target, sample_weight: ArrayLike | None, *, extend: bool
     ) -> tuple[Self, Batch]:
@@ -54,6 +68,7 @@ class Batcher:
         columns = {} if isinstance(y, Target) else self._columns(y, layout, "y")
         knowing = replace(self, labels=self._including(columns, instances))
         layout.target = y if isinstance(y, Target) else _number(columns, knowing.labels)
+        layout.target.check(knowing.sizes, layout.size)  # Encoders' kernels trust it.
         layout.weights = user_lists.instance_weights(sample_weight, len(layout.lengths))
 
         def learned(encoder: Encoder) -> tuple[Encoder, Batch]:
@@ -98,12 +113,14 @@ class Batcher:
             batch.columns[name] = column if by_token else column[batch["anchor"]]
         return batch
 
-    def target(self, y: Outputs, batch: Batch) -> tuple[Target, int]:
-        """The target of a batch, and how many labels `y` gives, whether they were seen or not."""
+    def target(self, y: Outputs, batch: Batch) -> tuple[Target, BoolArray]:
+        """The target of a batch, and (sets, positions) where `y` gives a label, seen or not."""
         columns = self._columns(y, batch, "y")
-        labels = chain.from_iterable(columns.values())
-        count = sum(isinstance(label, str | int | np.integer) for label in labels)
-        return _number(columns, self.labels), count
+        labelled = [
+            [isinstance(label, str | int | np.integer) for label in column]
+            for column in columns.values()
+        ]
+        return _number(columns, self.labels), np.array(labelled, np.bool_)
 
     def restrict(self, batch: Batch, allowed: Outputs) -> None:
         """Give the batch the masks of `allowed`, which is read as a partly known `y` is."""
@@ -113,8 +130,10 @@ class Batcher:
             if unknown:
                 label = min(unknown, key=str)
                 raise ValueError(f"allowed names the label {label!r}, which the model lacks")
-        sizes = [len(self.labels[name].names) for name in self.predicted]
-        batch.masks = _number(columns, self.labels).as_masks(sizes)
+        target = _number(columns, self.labels)
+        batch.masks = target.as_masks(self.sizes)
+        if self.structure.has_optional_positions:
+            batch.columns[REQUIRED] = target.required()
 
     def outputs(self, assignment: IntArray, batch: Batch) -> list[Any]:
         """An assignment (sets, positions) in the form of `y`."""
@@ -191,7 +210,7 @@ class Batcher:
     def _gold(self, encoder: Encoder, instances: _AllInstances, layout: Batch) -> LabelIds:
         """The labels that an encoder may count: one of the first set for each of its rows."""
         assert layout.target is not None
-        gold: LabelIds = layout.target.labels[0].astype(np.int32)
+        gold = layout.target.first_labels()
         if layout.weights is not None:
             gold[layout.weights[layout.owners] == 0] = UNKNOWN
         if encoder.position_kind == self.structure.position_kind:

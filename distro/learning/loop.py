@@ -12,10 +12,11 @@ from distrolearn.base.errors import DivergenceError, is_interrupt
 from distrolearn.base.types import IntArray
 from distrolearn.core.batch import Batch
 from distrolearn.core.bound_part import Dropout, Weights
+from distrolearn.core.scorer import MOST_CELLS
 from distrolearn.learning.callbacks import Callback, Record, Run
 from distrolearn.learning.objective import Objective
 from distrolearn.learning.optimisers.base import Optimiser
-from distrolearn.learning.problem import CELLS_IN_A_BATCH, Problem
+from distrolearn.learning.problem import Problem
 from distrolearn.learning.sampling import with_negatives
 from distrolearn.learning.schedule import Epoch, Stage, check_sampling, epochs_of, frozen_keys
 
@@ -103,7 +104,7 @@ def _minibatches(
     cells = problem.scorer.cells if negatives is None else 2 * negatives
     order = generator.permutation(instances)
     lengths = problem.data.lengths[order]
-    bounds = cuts(lengths, CELLS_IN_A_BATCH // cells, stage.optimiser.batch_size)
+    bounds = cuts(lengths, MOST_CELLS // cells, stage.optimiser.batch_size)
     for start, stop in pairwise(bounds):
         batch = problem.data.take(order[start:stop])
         yield batch if negatives is None else with_negatives(batch, labels, negatives, generator)

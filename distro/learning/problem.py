@@ -15,12 +15,9 @@ from distrolearn.base.types import IntArray
 from distrolearn.core.batch import Batch
 from distrolearn.core.bound_part import Weights
 from distrolearn.core.features import DenseFeatures, SparseFeatures
-from distrolearn.core.scorer import Scorer
+from distrolearn.core.scorer import MOST_CELLS, Scorer
 from distrolearn.learning.losses import Learner
 from distrolearn.structures.base import Structure
-
-CELLS_IN_A_BATCH = 1 << 25
-"""Bounds the memory of a step: 128 MB for each array of float32 as large as the tables."""
 
 _TAME_WEIGHT = 1e-3
 
@@ -48,8 +45,7 @@ class Problem:
             raise ValueError("there is nothing to train on: no token has a label")
         self.structure.check_sizes(sizes)
         if self.data.target is None:
-            shape = (len(sizes), self.data.size)
-            raise ValueError(f"the batch's gold must hold label ids, in the shape {shape}")
+            raise ValueError("the batch's gold is missing: make it with prepare, not encode")
         self.data.target.check(sizes, self.data.size)
 
     def fingerprint(self) -> list[object]:
@@ -64,7 +60,7 @@ class Problem:
 
     def in_pieces(self, instances: IntArray) -> Iterator[Batch]:
         """These instances in order, as batches of bounded size."""
-        positions = CELLS_IN_A_BATCH // self.scorer.cells
+        positions = MOST_CELLS // self.scorer.cells
         for start, stop in pairwise(cuts(self.data.lengths[instances], positions)):
             yield self.data.take(instances[start:stop])
 

@@ -1,5 +1,6 @@
 """The right side of every loss: the score that a graph gives its target, and its gradient."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
@@ -8,8 +9,9 @@ import numpy as np
 from distrolearn.base.types import FloatArray, IntArray
 from distrolearn.core.batch import Batch
 from distrolearn.core.graph import Graph
-from distrolearn.core.targets import Target
+from distrolearn.core.targets import REQUIRED, Target
 from distrolearn.structures.base import Structure
+from distrolearn.structures.insisting import Insisting
 
 
 class Reference(ABC):
@@ -59,9 +61,14 @@ def reference_of(structure: Structure, graph: Graph, *, soft: bool) -> Reference
     if not target.is_partial:
         return _Assignment(structure, graph, target.labels)
     agreeing = graph.masked(target.as_masks(graph.sizes))
+    search = structure
+    if structure.has_optional_positions:
+        agreeing.batch = copy.copy(graph.batch)
+        agreeing.batch.columns = {**graph.batch.columns, REQUIRED: target.required()}
+        search = Insisting(structure)
     if soft:
-        return _Distribution(structure, agreeing)
-    return _Assignment(structure, graph, structure.argmax(agreeing)[0])
+        return _Distribution(search, agreeing)
+    return _Assignment(structure, graph, search.argmax(agreeing)[0])
 
 
 def with_independent_positions(graph: Graph) -> Graph:
@@ -135,7 +142,7 @@ class _Answers(Reference):
 
     def subtract(self, residuals: Sequence[FloatArray], weights: FloatArray) -> FloatArray:
         shares = self._shares
-        if weights is not self.weights:
+        if weights is not self.weights:  # A learner may scale each instance's loss.
             shares = shares * self._per_weight(weights)[self._target.positions]
         indicator = None  # It is as large as a table, so it is made only if one needs it.
         for table, residual in zip(self._graph.tables, residuals, strict=True):

@@ -1,8 +1,10 @@
 """A trained model pickles as its model file, so that a pickle promises no more than a file."""
 
+import copy
 import inspect
 from abc import abstractmethod
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, Self, SupportsIndex
 
 from distrolearn.aliases import Retired
@@ -24,11 +26,7 @@ class PicklesAsFile:
         others: list[object] = []
         data = model_file.to_bytes(self, others)
         in_file = {*arguments_of(self), *fitted_attributes(self)}
-        added = {
-            name: value
-            for name, value in vars(self).items()
-            if name not in in_file and not name.startswith("_")
-        }
+        added = {name: value for name, value in self.__getstate__().items() if name not in in_file}
         return model_file.from_bytes, (data, others), added
 
     def __copy__(self) -> Self:
@@ -37,8 +35,19 @@ class PicklesAsFile:
         vars(copied).update(self.__getstate__())
         return copied
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """A deep copy, as usual."""
+        copied = memo[id(self)] = object.__new__(type(self))
+        vars(copied).update(copy.deepcopy(self.__getstate__(), memo))
+        return copied
+
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self)
+        """The attributes, without those that are only cached."""
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if not isinstance(getattr(type(self), name, None), cached_property)
+        }
 
     def __setstate__(self, state: Mapping[str, object]) -> None:
         """Take plain attributes, which may be those of an earlier release."""

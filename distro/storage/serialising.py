@@ -9,6 +9,7 @@ picks among the built-in classes and those that the caller hands over, and is ne
 import inspect
 import os
 from collections.abc import Mapping, Sequence
+from enum import Enum
 from typing import Any
 
 import numpy as np
@@ -63,6 +64,8 @@ class Writer:
         if isinstance(value, np.generic):
             value = value.item()
         match value:
+            case Enum() if self._others is not None:
+                return self._object(value)
             case None | str() | int() | float():
                 return value
             case os.PathLike() if self._others is None:

@@ -27,10 +27,13 @@ class Structure(ABC):
         flat: Whether an instance is a single item with a single label, not a list of them.
         position_kind: What a position stands for: "token", or whatever `lay_out` makes, such as
             "arc" or "span".
+        has_optional_positions: Whether an output could leave a position off although masks forbid
+            all others in its place. Partly known labels and `allowed` then take a slower search.
     """
 
     flat: ClassVar[bool] = False
     position_kind: ClassVar[str] = "token"
+    has_optional_positions: ClassVar[bool] = True
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -100,7 +103,10 @@ class Structure(ABC):
         return self.argmax(graph.plus(self.costs(graph, margin)))
 
     def costs(self, graph: Graph, margin: float) -> list[Table]:
-        """Tables of the Hamming cost: `margin` for each label that cannot be a true one."""
+        """Tables of the Hamming cost: `margin` for each label that cannot be a true one.
+
+        Leaving a position off costs nothing by itself.
+        """
         batch = graph.batch
         assert batch.target is not None
         tables = []

@@ -37,6 +37,7 @@ class Chain(Structure):
 
     order: int = 1
     candidates: int | None = None
+    has_optional_positions = False
 
     def __post_init__(self) -> None:
         if not Whole(1, 2).holds(self.order):
@@ -126,6 +127,16 @@ class Chain(Structure):
         return second_order.best_candidates(emissions, pairs, graph.batch.lengths, self.candidates)
 
 
+def chain_for(graph: Graph) -> Chain | None:
+    """The exact chain that can search this graph, if there is one."""
+    order = max(max(len(table.sets) for table in graph.tables) - 1, 1)
+    too_large = order > 2 or (order == 2 and graph.sizes[0] > _MOST_LABELS_AT_ORDER_2)
+    if len(graph.sizes) != 1 or too_large:
+        return None
+    wired = [table.positions for table in graph.tables if table.positions is not None]
+    return Chain(order=order) if all(map(_are_neighbours, wired)) else None
+
+
 def transitions(graph: Graph, scope: int = 2) -> FloatArray:
     """The sum of the tables over `scope` neighbours: (labels, …), or (positions, labels, …)."""
     tables = [table for table in graph.tables if len(table.sets) == scope]
@@ -140,14 +151,14 @@ def transitions(graph: Graph, scope: int = 2) -> FloatArray:
         positions = graph.positions(table)
         if table.positions is None:
             total[positions[:, -1]] += table.scores
-        elif are_neighbours(positions):
+        elif _are_neighbours(positions):
             np.add.at(total, positions[:, -1], table.scores)  # A site may be listed twice.
         else:
             raise _not_a_chain("a part")
     return total
 
 
-def are_neighbours(positions: IntArray) -> bool:
+def _are_neighbours(positions: IntArray) -> bool:
     """Whether each of the sites (sites, scope) is a run of neighbours, from left to right."""
     return bool((np.diff(positions, axis=1) == 1).all())
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from distrolearn.core.graph import Graph
 from distrolearn.core.part import Part
 from distrolearn.inference.graph import solving as search
 from distrolearn.structures.base import Structure
+from distrolearn.structures.chain import Chain, chain_for
+from distrolearn.structures.k_best import KBest
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,13 +22,15 @@ class FactorGraph(Structure):
 
     Attributes:
         method: "eliminate" for variable elimination, whose cost is exponential in the graph's
-            width, or "enumerate" to score every output.
+            width; "enumerate" to score every output; or "auto" for a `Chain`'s faster kernels on
+            each batch that is one, and elimination on the rest.
     """
 
-    method: search.Method = "eliminate"
+    method: search.Method | Literal["auto"] = "eliminate"
+    has_optional_positions = False
 
     def __post_init__(self) -> None:
-        OneOf(("eliminate", "enumerate")).check("method", self.method)
+        OneOf(("auto", "eliminate", "enumerate")).check("method", self.method)
 
     def check(self, parts: Sequence[Part]) -> None:
         for part in parts:
@@ -33,12 +38,28 @@ class FactorGraph(Structure):
                 raise ValueError(f"{type(part).__name__} scores no label, which only a Tree allows")
 
     def argmax(self, graph: Graph) -> tuple[LabelIds, FloatArray]:
-        labels, scores = search.best(*_as_variables(graph), self.method)
+        if chain := self._chain(graph):
+            return chain.argmax(graph)
+        labels, scores = search.best(*_as_variables(graph), self._solver)
         by_position = labels.reshape(-1, len(graph.sizes))
         return np.ascontiguousarray(by_position.T, np.int32), scores
 
     def marginals(self, graph: Graph, weights: FloatArray) -> tuple[FloatArray, list[FloatArray]]:
-        return search.marginals(*_as_variables(graph), weights, self.method)
+        if chain := self._chain(graph):
+            return chain.marginals(graph, weights)
+        return search.marginals(*_as_variables(graph), weights, self._solver)
+
+    def k_best(self, graph: Graph, k: int) -> list[KBest]:
+        if chain := self._chain(graph):
+            return chain.k_best(graph, k)
+        return super().k_best(graph, k)
+
+    @property
+    def _solver(self) -> search.Method:
+        return "eliminate" if self.method == "auto" else self.method
+
+    def _chain(self, graph: Graph) -> Chain | None:
+        return chain_for(graph) if self.method == "auto" else None
 
 
 def _as_variables(graph: Graph) -> tuple[IntArray, IntArray, search.Factors]:

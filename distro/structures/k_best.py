@@ -6,14 +6,15 @@ differ from it. The next best output is the best of some such set.
 
 import heapq
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from distrolearn.base.types import BoolArray, FloatArray, IntArray, LabelIds
-from distrolearn.core.graph import Graph, Table
+from distrolearn.core.graph import Graph
+from distrolearn.structures.bonus import with_bonus
 
 
 class KBest(NamedTuple):
@@ -74,31 +75,19 @@ def k_best_by_partition(structure: Search, graph: Graph, k: int) -> KBest:
 
 
 class _Solver:
-    """Finds the best output in a subset.
-
-    A table can forbid a label, but cannot forbid a position to be off. A bonus that outweighs all
-    other scores does that, and float64 keeps those scores apart beneath it.
-    """
+    """Finds the best output in a subset."""
 
     def __init__(self, structure: Search, graph: Graph) -> None:
-        tables = [table._replace(scores=table.scores.astype(np.float64)) for table in graph.tables]
         self._structure = structure
-        self._graph = replace(graph, tables=tables, dtype=np.dtype(np.float64), memo={})
-        self._spread = 1.0  # More than any two outputs can differ by.
-        for table in tables:
-            largest = np.abs(table.scores[np.isfinite(table.scores)]).max(initial=0)
-            self._spread += 2 * largest * len(graph.positions(table))
+        self._graph = graph
 
     def best(self, subset: _Subset, wanted: BoolArray | None = None) -> LabelIds | None:
         """The subset's best output, or one with as many `wanted` positions on as can be."""
-        bonus = subset.required * self._spread
-        if wanted is not None:  # All of these together must count for less than a required one.
-            bonus = bonus * (wanted.sum() + 1) + wanted * self._spread
-        tables = [
-            Table(np.where(mask, bonus[index, :, None], -np.inf), (index,))
-            for index, mask in enumerate(subset.allowed)
-        ]
-        assignment, (score,) = self._structure.argmax(self._graph.plus(tables))
+        graph = self._graph.masked({(index,): mask for index, mask in enumerate(subset.allowed)})
+        if wanted is not None:
+            graph, _ = with_bonus(graph, wanted)
+        graph, _ = with_bonus(graph, subset.required)  # Being the later, this one outweighs.
+        assignment, (score,) = self._structure.argmax(graph)
         if score == -np.inf or (assignment[subset.required] < 0).any():
             return None
         return assignment

@@ -19,6 +19,7 @@ class Multiclass(Structure):
     """Labels that do not depend on each other."""
 
     flat = True
+    has_optional_positions = False
 
     def check(self, parts: Sequence[Part]) -> None:
         for part in parts:

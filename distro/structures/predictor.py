@@ -14,15 +14,15 @@ from distrolearn.base.validation import Whole
 from distrolearn.core.batch import Batch
 from distrolearn.core.bound_part import Weights
 from distrolearn.core.graph import Graph
-from distrolearn.core.scorer import Scorer
+from distrolearn.core.scorer import MOST_CELLS, Scorer
 from distrolearn.inference import InferenceError
 from distrolearn.structures.base import Structure
+from distrolearn.structures.insisting import searching
 
 # Prediction is fastest when the tables of a batch stay in the processor's cache.
 _CELLS_IN_CACHE = 1 << 18
 # Larger tables miss it anyway, and want enough rows for a fast matrix product, within a bound.
 _ROWS_FOR_A_PRODUCT = 512
-_MOST_CELLS = 1 << 25
 
 
 class Ranked(NamedTuple):
@@ -40,7 +40,7 @@ class Predictor:
         self._structure = structure
         self._sets = len(scorer.sizes)
         self._graph = scorer.frozen(weights)
-        affordable = min(_ROWS_FOR_A_PRODUCT, _MOST_CELLS // scorer.cells)
+        affordable = min(_ROWS_FOR_A_PRODUCT, MOST_CELLS // scorer.cells)
         self._positions_at_once = max(_CELLS_IN_CACHE // scorer.cells, affordable)
 
     def graphs(self, batch: Batch) -> Iterator[Graph]:
@@ -52,11 +52,12 @@ class Predictor:
 
     def decode(self, batch: Batch) -> LabelIds:
         """The best assignment: (predicted sets, positions)."""
+        structure = searching(self._structure, batch)
         if len(batch.lengths) == 1:  # For one sentence a call, every step counts.
-            assignment, scores = self._structure.argmax(self._graph(batch))
+            assignment, scores = structure.argmax(self._graph(batch))
             total = scores[0]
         else:
-            found = [self._structure.argmax(graph) for graph in self.graphs(batch)]
+            found = [structure.argmax(graph) for graph in self.graphs(batch)]
             assignment = np.concatenate([labels for labels, _ in found], axis=1)
             scores = np.concatenate([own for _, own in found])
             total = scores.sum()
@@ -66,11 +67,12 @@ class Predictor:
 
     def label_marginals(self, batch: Batch) -> list[FloatArray]:
         """For each predicted set, the probabilities (positions, labels)."""
+        structure = searching(self._structure, batch)
         by_set: list[list[FloatArray]] = [[] for _ in range(self._sets)]
         log_partitions = []
         for graph in self.graphs(batch):
             for index, pieces in enumerate(by_set):
-                log_partition, probabilities = self._structure.label_marginals(graph, index)
+                log_partition, probabilities = structure.label_marginals(graph, index)
                 pieces.append(probabilities)
             log_partitions.append(log_partition)
         _check_scores(np.concatenate(log_partitions))
@@ -80,11 +82,12 @@ class Predictor:
         """Each instance's k best assignments, or all if it has fewer."""
         if not Whole(1).holds(k):
             raise InferenceError(f"k must be a whole number from 1 up, not {k!r}")
+        structure = searching(self._structure, batch)
         found: list[list[Ranked]] = []
         for graph in self.graphs(batch):
-            _check_scores(self._structure.argmax(graph)[1], first_instance=len(found))
-            log_partition = self._log_partition(graph.divided(temperature))
-            for index, (assignments, scores) in enumerate(self._structure.k_best(graph, k)):
+            _check_scores(structure.argmax(graph)[1], first_instance=len(found))
+            log_partition = _log_partition(structure, graph.divided(temperature))
+            for index, (assignments, scores) in enumerate(structure.k_best(graph, k)):
                 probabilities = [None] * len(scores)
                 if log_partition is not None:
                     logs = np.asarray(scores, np.float64) / temperature - log_partition[index]
@@ -92,11 +95,12 @@ class Predictor:
                 found.append(list(map(Ranked, assignments, scores.tolist(), probabilities)))
         return found
 
-    def _log_partition(self, graph: Graph) -> FloatArray | None:
-        try:
-            return self._structure.log_partition(graph)
-        except UnsupportedError:
-            return None
+
+def _log_partition(structure: Structure, graph: Graph) -> FloatArray | None:
+    try:
+        return structure.log_partition(graph)
+    except UnsupportedError:
+        return None
 
 
 def _check_scores(scores: FloatArray, first_instance: int = 0) -> None:

@@ -45,6 +45,7 @@ class Tree(Structure):
 
     projective: bool = False
     position_kind = "arc"
+    has_optional_positions = False  # Each word needs a head.
 
     def check(self, parts: Sequence[Part]) -> None:
         for part in parts:
@@ -53,6 +54,8 @@ class Tree(Structure):
                     f"Tree scores one label at a time, but {type(part).__name__} scores "
                     f"{len(part.scored)}"
                 )
+            if part.site_width > 2:
+                raise _too_wide(part.site_width)
         sets = {name for part in parts for name in part.scored}
         if len(sets) != 1:
             raise ValueError(f"Tree needs parts that score one label set, not {sorted(sets)}")
@@ -163,7 +166,16 @@ class _SiblingScores(NamedTuple):
 
 
 def _scores_siblings(table: Table) -> bool:
-    return not table.sets and table.positions is not None and table.positions.shape[1] == 2
+    if table.sets or table.positions is None:
+        return False
+    width: int = table.positions.shape[1]
+    if width > 2:
+        raise _too_wide(width)
+    return width == 2
+
+
+def _too_wide(width: int) -> ValueError:
+    return ValueError(f"Tree scores one arc or two siblings at a site, but a part has {width} arcs")
 
 
 def _bare_scores(graph: Graph) -> FloatArray:

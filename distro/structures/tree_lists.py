@@ -25,8 +25,10 @@ def read_trees(y: Outputs, batch: Batch) -> list[Any]:
         match pair:
             case None:
                 pass
-            case (None, relation):
-                relations[word] = relation
+            case (None, str() | int() as relation):  # As a set, it puts no arc in the tree.
+                relations[word] = frozenset([relation])
+            case (None, choices):
+                relations[word] = choices
             case (int() | np.integer() as head, relation) if 0 <= head <= lengths[sentence]:
                 heads[word] = head
                 relations[word] = relation

@@ -1,5 +1,7 @@
 """`Model` as a user meets it. Each task can be learned only by the feature that it tests."""
 
+import copy
+import enum
 import multiprocessing
 import os
 import pickle
@@ -262,3 +264,17 @@ def test_a_model_predicts_and_trains_after_fork(sample, tagger):
     child.start()
     child.join(120)
     assert child.exitcode == 0
+
+
+class Colour(enum.IntEnum):
+    RED = 0
+    BLUE = 1
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_a_copy_keeps_the_types_of_labels_and_the_users_attributes(duplicate):
+    model = Model([Emission()], Multiclass()).fit(["r", "b"], list(Colour))
+    model.predict(["r"])
+    model._note = "mine"
+    assert duplicate(model).predict(["b"])[0] is Colour.BLUE
+    assert duplicate(model)._note == "mine"

@@ -4,8 +4,10 @@ from itertools import product
 
 import numpy as np
 import pytest
+from scipy.special import logsumexp
 
 from distrolearn import (
+    ABSENT,
     CRF,
     OFF,
     Arc,
@@ -19,6 +21,7 @@ from distrolearn import (
     Structure,
     StructuredSVM,
     TensorProduct,
+    TokenEncoder,
     Transition,
     Tree,
     Wiring,
@@ -157,6 +160,59 @@ def test_a_position_left_out_has_no_label_and_every_label_there_costs():
     assert model.train(data).predict([["on"], ["off"]]) == [["A"], [None]]
     graph = next(model.graphs(data))
     assert model.structure.costs(graph, 1)[0].scores[:2].tolist() == [[0, 1], [1, 1]]
+
+
+class OptionalWithMarginals(Optional):
+    def marginals(self, graph, weights):
+        logs = np.logaddexp(0, logsumexp(graph.unary(), 1))
+        probabilities = np.exp(graph.unary() - logs[:, None]) * weights[graph.batch.owners, None]
+        totals = np.bincount(graph.batch.owners, logs, len(weights))
+        return totals, [graph.spread(table, probabilities) for table in graph.tables]
+
+
+NAMES = [["the", "Ada"], ["a", "Paris"]] * 8, [[ABSENT, "PER"], [ABSENT, "LOC"]] * 8
+
+
+@pytest.mark.parametrize("learner", ["svm", "crf"])
+def test_a_known_label_is_not_optional_beside_an_unknown_one(learner):
+    model = Model([Emission()], OptionalWithMarginals(), learner=learner)
+    model.fit([*NAMES[0], ["zz"]], [*NAMES[1], [None]])
+    assert model.predict(NAMES[0][:2]) == [[None, "PER"], [None, "LOC"]]
+    assert model.score(NAMES[0][:1], [[ABSENT, "PER"]]) == 1
+    assert model.score(NAMES[0][:1], [[ABSENT, ABSENT]]) == 0
+    assert model.score(NAMES[0][:1], [["PER", "PER"]]) == pytest.approx(2 / 3)
+
+
+def test_allowed_keeps_an_optional_position_on():
+    check_structure(OptionalWithMarginals())
+    model = Model([Emission()], OptionalWithMarginals(), learner="crf").fit(*NAMES)
+    X, allowed = NAMES[0][:1], [["LOC", None]]
+    assert model.predict(X, allowed=allowed) == [["LOC", "PER"]]
+    ((first, second),) = model.predict_marginals(X, allowed=allowed)
+    assert first == pytest.approx({"LOC": 1, "PER": 0})
+    assert second == pytest.approx(model.predict_marginals(X)[0][1], rel=1e-4)
+    (found,) = model.predict_k_best(X, k=9, allowed=allowed)
+    assert {tuple(each.labels) for each in found} == {("LOC", y) for y in ("PER", "LOC", None)}
+    assert sum(each.probability for each in found) == pytest.approx(1, rel=1e-4)
+
+
+@pytest.mark.parametrize("learner", ["svm", "crf"])
+def test_a_tree_learns_from_relations_whose_heads_are_unknown(learner):
+    words = [["the", "owl", "slept"]] * 8
+    halves = [[(None, "det"), (3, None), None], [(2, None), (None, "nsubj"), (0, "root")]] * 4
+    model = Model([Emission()], Tree(), encoder=TokenEncoder(), learner=learner).fit(words, halves)
+    assert [relation for _, relation in model.predict(words)[0]] == ["det", "nsubj", "root"]
+    assert min(record["loss"] for record in model.history_) > -1e-4
+
+
+def test_a_tree_refuses_sites_of_three_arcs():
+    class Triples(Arc):
+        def wire(self, batch):
+            return Wiring(batch.windows((0, 1, 2)))
+
+    model = Model([Emission(), Triples(features=None)], Tree())
+    with pytest.raises(ValueError, match="has 3 arcs"):
+        model.fit([["a", "b"]], [[(0, "root"), (1, "obj")]])
 
 
 def test_a_structure_with_no_marginals_does_all_else():

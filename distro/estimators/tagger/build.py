@@ -8,11 +8,9 @@ import numpy as np
 
 from distrolearn.base.types import FloatArray, PathLike
 from distrolearn.base.validation import EPOCHS, SEED, Boolean, Number, Whole, check_ranges
-from distrolearn.core.batch import Batch
 from distrolearn.core.encoder import Encoder
 from distrolearn.core.labels import Dimension, LabelSet
 from distrolearn.core.part import Part, wires_itself
-from distrolearn.core.sites import find_sites
 from distrolearn.estimators.epochs import Epochs
 from distrolearn.estimators.tagger import defaults
 from distrolearn.estimators.tagger.tagset import Tagset
@@ -28,7 +26,7 @@ from distrolearn.model import Model
 from distrolearn.parts.emission import Emission
 from distrolearn.parts.transition import Transition
 from distrolearn.structures.base import Structure
-from distrolearn.structures.chain import Chain, are_neighbours
+from distrolearn.structures.chain import Chain
 from distrolearn.structures.factor_graph import FactorGraph
 
 _RANGES = {"order": Whole(1, 2), "epochs": EPOCHS, "compose": Boolean(also=("auto",)), "seed": SEED}
@@ -70,22 +68,18 @@ def check_settings(settings: Settings) -> None:
 def untrained_model(
     settings: Settings, tagset: Tagset, text: Packed, earlier: Model | None
 ) -> Model:
-    """The model for this text, on a chain if its parts may fit one. See `settle_structure`.
+    """The model for this text.
 
     Args:
         earlier: The trained model that an update carries on from.
     """
     encoder, matrices = _encoder(settings, text, earlier)
-    parts: list[Part] = [
-        Emission(features=name, rate=defaults.EMISSION_RATES[name]) for name in matrices
-    ]
-    parts.append(Transition())
-    if settings.order == 2:
-        parts.append(Transition(order=2, rate=defaults.SECOND_ORDER_RATE))
-    parts += tagset.constraints()
-    parts += settings.parts
-    if settings.parts and earlier is not None:
-        _check_same_kinds(parts, earlier.parts)
+    parts = [*_built_in_parts(matrices, settings.order, tagset), *settings.parts]
+    if earlier is not None:
+        # Only a tagger with no parts of the user's can change its order, since no index then moves.
+        plain = [_kinds(_built_in_parts(matrices, order, tagset)) for order in (1, 2)]
+        if settings.parts or _kinds(earlier.parts) not in plain:
+            _check_same_kinds(parts, earlier.parts)
     labels = _label_set(settings, tagset) if earlier is None else earlier.labels_["label"]
     return Model(
         parts,
@@ -97,15 +91,6 @@ def untrained_model(
         dropout=settings.dropout,
         seed=settings.seed,
     )
-
-
-def settle_structure(model: Model, data: Batch) -> None:
-    """Leave the chain unless the data shows that parts which wire themselves join neighbours."""
-    for part in model.parts:
-        if len(part.scored) > 1 and wires_itself(part):
-            positions = find_sites(part, data).positions
-            if not len(positions) or not are_neighbours(positions):
-                model.structure = FactorGraph()
 
 
 def costs(given: Mapping[str, float] | None, tags: Tags, tagset: Tagset) -> FloatArray | None:
@@ -139,15 +124,34 @@ def _encoder(settings: Settings, text: Packed, earlier: Model | None) -> tuple[E
     return TokenEncoder(word_vectors=word_vectors), [*matrices, "word_vectors"]
 
 
+def _built_in_parts(matrices: Sequence[str], order: int, tagset: Tagset) -> list[Part]:
+    parts: list[Part] = [
+        Emission(features=name, rate=defaults.EMISSION_RATES[name]) for name in matrices
+    ]
+    parts.append(Transition())
+    if order == 2:
+        parts.append(Transition(order=2, rate=defaults.SECOND_ORDER_RATE))
+    return parts + tagset.constraints()
+
+
 def _check_same_kinds(parts: Sequence[Part], earlier: Sequence[Part]) -> None:
     """Weights are kept by the index of their part."""
-    new_kinds = [type(part).__name__ for part in parts]
-    old_kinds = [type(part).__name__ for part in earlier]
-    if new_kinds != old_kinds:
+    if _kinds(parts) != _kinds(earlier):
         raise ValueError(
-            f"update needs the parts that the model was trained with, {old_kinds}, "
-            f"not {new_kinds}: use fit"
+            f"update needs the parts that the model was trained with, {_kinds(earlier)}, "
+            f"not {_kinds(parts)}: use fit"
         )
+
+
+def _kinds(parts: Sequence[Part]) -> list[str]:
+    """Each part's class, and the features that it reads."""
+    kinds = []
+    for part in parts:
+        features = part.features
+        if isinstance(features, Encoder):
+            features = type(features).__name__
+        kinds.append(f"{type(part).__name__}({features or ''})")
+    return kinds
 
 
 def _label_set(settings: Settings, tagset: Tagset) -> LabelSet:
@@ -160,6 +164,8 @@ def _label_set(settings: Settings, tagset: Tagset) -> LabelSet:
 
 
 def _structure(parts: Sequence[Part], labels: int) -> Structure:
+    if any(len(part.scored) > 1 and wires_itself(part) for part in parts):
+        return FactorGraph(method="auto")  # Only each batch can tell whether it is a chain.
     chain = Chain()
     if any(len(part.scored) > 2 for part in parts):
         exact = labels <= defaults.MOST_LABELS_FOR_EXACT_ORDER_2

@@ -35,13 +35,13 @@ class CRFsuiteNames(Estimator):
         model = self.model_
         encoder = model.encoder
         assert isinstance(encoder, TokenEncoder)
-        weights = model.weights_["0.core"] @ model.vectors().T
+        emission = model.parts[0]
+        weights = model.weights_of(emission)["core"] @ model.vectors().T
         if encoder.scales is not None:
             weights *= encoder.scales[:, None]
         labels = model.labels_["label"].names
-        found: Counter[tuple[str, Label]] = (
-            Counter()
-        )  # Two traits of a short word may share a name.
+        # Two traits of a short word may share a name.
+        found: Counter[tuple[str, Label]] = Counter()
         for name, row in zip(encoder.feature_names(), weights, strict=True):
             if name is not None:
                 found.update(dict(zip(product([name], labels), row.tolist(), strict=True)))

@@ -48,9 +48,13 @@ def auto_epochs(labels: int, *, spans: bool) -> AutoEpochs:
 
 def batch_size(sentences: int, labels: int) -> int:
     """Small data needs small batches to get enough steps, but a step costs the labels squared."""
-    affordable_steps = int(6e7 / max(labels, 1) ** 2)
-    steps = min(max(affordable_steps, 10), 60)
-    return min(max(sentences // steps, 1), 256)
+    transitions_an_epoch = 6e7
+    fewest_steps = 10
+    most_steps = 60
+    largest_batch = 256
+    affordable_steps = int(transitions_an_epoch / max(labels, 1) ** 2)
+    steps = min(max(affordable_steps, fewest_steps), most_steps)
+    return min(max(sentences // steps, 1), largest_batch)
 
 
 def vector_rate(dimension: int) -> float:
@@ -63,7 +67,9 @@ def span_cost(odds_against: float) -> float:
 
     Where spans are rare, the fewest wrong tokens come of finding none, which F1 punishes.
     """
-    return float(min(max(odds_against**0.4, 1), 5))
+    damping_power = 0.4
+    highest_cost = 5
+    return float(min(max(odds_against**damping_power, 1), highest_cost))
 
 
 def most_features(tokens: int) -> int:

@@ -48,7 +48,7 @@ class Tagger(CRFsuiteNames):
 
     Args:
         parts: Your own, to add to the built-in ones. They score the set "label", which for spans
-            holds BIOES labels. Unless they all fit a chain, the structure is a `FactorGraph`.
+            holds BIOES labels. If they may not fit a chain, the structure is a `FactorGraph`.
         dim: The length of the learned label vectors, "auto", or "one-hot".
         learner: "svm", "perceptron" or "crf". "auto" is the CRF up to 100 labels, then the SVM.
         order: How many earlier tags a tag depends on: 1 or 2.
@@ -231,7 +231,6 @@ class Tagger(CRFsuiteNames):
         target = tagset.target(tags, text.lengths)
         data = model.prepare(text, target, sample_weight=sample_weight, extend=earlier)
         data.costs = build.costs(self.label_costs, tags, tagset)
-        build.settle_structure(model, data)
 
         most_features = defaults.most_features(data.size)
         if earlier:

@@ -11,10 +11,11 @@ from distrolearn.base.errors import NoOutputError
 from distrolearn.base.types import BoolArray, FloatArray, IntArray, Label, LabelIds
 from distrolearn.core.batch import Batch
 from distrolearn.core.graph import Graph, Table
-from distrolearn.core.targets import Masks
+from distrolearn.core.targets import REQUIRED, Masks
 from distrolearn.estimators.tagger.tagset import Tagset
 from distrolearn.features.tags import Tags
 from distrolearn.model import Model
+from distrolearn.structures.insisting import searching
 from distrolearn.structures.predictor import Ranked
 
 _PAIRS_AT_ONCE = 1 << 22  # Bounds the memory of masks over pairs of labels.
@@ -86,7 +87,10 @@ class Lattice:
         return (run for run, _ in self._restricted_runs(self._allowed))
 
     def _restricted_runs(self, allowed: Tags) -> Iterator[tuple[Batch, LabelIds]]:
-        """Runs of sentences with their masks, each with its best labels (tokens,)."""
+        """Runs of sentences with their masks, each with its best labels (tokens,).
+
+        Marginals and paths need no best labels, but that search finds a sentence with no path.
+        """
         labels = self._tagset.allowed(allowed)
         tags = None
         tokens_at_once = self._batch.size
@@ -101,10 +105,13 @@ class Lattice:
                 run.masks = {(0,): labels[tokens]}
             else:
                 run.masks = self._iob1_masks(run, labels[tokens], tags[tokens])
+            if self._model.structure.has_optional_positions:
+                run.columns[REQUIRED] = (allowed.ids[tokens] >= 0)[:, None]
             try:
-                yield run, self._model.decode(run)[0]
+                (best,) = self._model.decode(run)
             except NoOutputError as error:
                 raise NoPathError(start + error.instance) from None
+            yield run, best
 
     def _iob1_masks(self, run: Batch, labels: BoolArray, tags: BoolArray) -> Masks:
         """In IOB1 a label's tag depends on the label before it, so allowing a tag restricts pairs.
@@ -119,7 +126,7 @@ class Lattice:
 
     def _tag_marginals(self, graph: Graph) -> FloatArray:
         """(tokens, tags): the labels' probabilities, summed by the tag that each stands for."""
-        _, of_labels = self._model.structure.label_marginals(graph)
+        _, of_labels = searching(self._model.structure, graph.batch).label_marginals(graph)
         if not self._tagset.scheme:
             return of_labels
         one_hot = np.eye(len(self._tagset.names), dtype=graph.dtype)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from distrolearn import Emission, Fitting, Model, Monitor, Multiclass, Stage
+from distrolearn import Emission, Fitting, LabelSet, Model, Monitor, Multiclass, Stage, Target
 from distrolearn.base.errors import Interrupted
 
 X, Y = ["a", "b"] * 4, ["A", "B"] * 4
@@ -81,4 +81,33 @@ def test_the_temperature_makes_probabilities_match_the_noise(with_dev):
     _, ((_, probability),) = model.structure.label_marginals(graph.divided(found.temperature))
     assert probability == pytest.approx(0.8, abs=0.04)
     assert found.calibration_error < 0.04
-    assert [len(stage.skip) for stage in model.stages] == ([0] if with_dev else [400, 0])
+    assert model.stages == [Stage(epochs=3)]
+
+
+def test_holding_out_adds_to_what_the_stages_skip():
+    model = Model([Emission()], Multiclass(), stages=[Stage(epochs=3, skip=range(40, 120))])
+    data = model.prepare([["a"]] * 120, ["A"] * 40 + ["B"] * 80)
+    with Fitting() as fitting:
+        fitting.train_calibrated(model, data)
+    assert model.predict([["a"]]) == ["A"]
+
+
+def test_several_answers_are_prepared_and_calibrated():
+    model = Model(
+        [Emission()], Multiclass(), labels={"label": LabelSet(names="ABC")}, learner="crf"
+    )
+    target = Target(np.array([[0, 1, 2] * 30]), counts=np.array([2, 0, 1] * 30))
+    data = model.prepare(["a", "b", "c"] * 30, target, sample_weight=np.ones(90))
+    with Fitting() as fitting:
+        assert fitting.train_calibrated(model, data).temperature > 0
+    first, last = model.predict_marginals(["a", "c"])
+    assert min(first["A"], first["B"], last["C"] / 2) > 0.35
+    with pytest.raises(ValueError, match=r"label ids, in the shape \(1, 3\)"):
+        model.prepare(["a", "b", "c"], Target(np.array([[0, 1]])))
+
+
+def test_a_second_model_is_sent_to_preliminary():
+    with Fitting() as fitting:
+        fitting.train(*prepared())
+        with pytest.raises(ValueError, match="preliminary"):
+            fitting.train(*prepared())

@@ -197,6 +197,7 @@ def test_joint_features_is_the_flattened_outer_product():
         Chain(order=2, candidates=3),
         Chain(order=2, candidates=2),
         FactorGraph(),
+        FactorGraph(method="auto"),
         FactorGraph(method="enumerate"),
     ],
     ids=repr,

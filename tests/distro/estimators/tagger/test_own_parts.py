@@ -103,14 +103,15 @@ def test_the_part_is_saved_pickled_cloned_and_updated(skip_chain, tmp_path):
     assert loaded.update(X[:2], y[:2]).predict(X) == y
     assert pickle.loads(pickle.dumps(skip_chain)).predict(X) == y
     assert clone(skip_chain).fit(X, y).predict(X) == y
-    with pytest.raises(ValueError, match="parts that the model was trained with"):
-        loaded.set_params(parts=[Transition()]).update(X, y)
+    for parts in ([Transition()], [], [SameName(PAIR, features="sparse")]):
+        with pytest.raises(ValueError, match="parts that the model was trained with"):
+            loaded.set_params(parts=parts).update(X, y)
 
 
 @pytest.mark.parametrize(
     ("part", "structure"),
     [
-        (AfterAVerb(PAIR), Chain()),
+        (AfterAVerb(PAIR), FactorGraph(method="auto")),
         (Transition(order=2), Chain(order=2)),
         (TensorProduct(PAIR, offsets=(-2, 0)), FactorGraph()),
     ],
@@ -119,6 +120,11 @@ def test_the_tagger_stays_on_a_chain_if_it_can(part, structure):
     tagger = Tagger(parts=[part], epochs=1).fit(*stories())
     assert tagger.model_.structure == structure
     assert ("O", "S-PER") in tagger.transition_features_
+
+
+def test_sites_that_were_all_neighbours_in_training_may_be_far_apart_later():
+    tagger = Tagger(parts=[SameName(PAIR)]).fit([["Jordan", "Jordan"]] * 4, [["N", "N"]] * 4)
+    assert tagger.predict([["Jordan", "and", "Jordan"]]) == [["N"] * 3]
 
 
 def test_a_part_with_its_own_encoder_gets_lists():

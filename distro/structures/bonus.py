@@ -1,0 +1,38 @@
+"""Keeping required positions in an output.
+
+A table can forbid a label, but cannot forbid a position to be off. A bonus for being on that
+outweighs all other scores does that, and float64 keeps those scores apart beneath it.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from distrolearn.base.types import BoolArray, FloatArray
+from distrolearn.core.graph import Graph, Table
+
+_NEGLIGIBLE = 50.0  # So far behind, outputs add nothing to a sum of exponentials in float64.
+
+
+def with_bonus(graph: Graph, required: BoolArray) -> tuple[Graph, FloatArray]:
+    """The graph in float64 with a further table for each set, and the bonus of each instance.
+
+    Args:
+        required: (sets, positions).
+    """
+    tables = [table._replace(scores=table.scores.astype(np.float64)) for table in graph.tables]
+    bonuses = required * (_widest_gap(graph) + _NEGLIGIBLE)
+    for index, size in enumerate(graph.sizes):
+        tables.append(Table(bonuses[index, :, None].repeat(size, 1), (index,)))
+    totals = np.bincount(graph.batch.owners, bonuses.sum(0), len(graph.batch.lengths))
+    return replace(graph, tables=tables, dtype=np.dtype(np.float64), memo={}), totals.astype(float)
+
+
+def _widest_gap(graph: Graph) -> float:
+    """A bound on the difference between the scores of any two outputs of an instance."""
+    gap = 0.0
+    for table in graph.tables:
+        largest = np.abs(table.scores[np.isfinite(table.scores)]).max(initial=0)
+        sites_by_instance = np.bincount(graph.batch.owners[graph.positions(table)[:, -1]])
+        gap += 2 * float(largest) * sites_by_instance.max(initial=0)
+    return gap

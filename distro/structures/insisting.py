@@ -1,0 +1,41 @@
+"""A structure's searches among only the outputs that have every required position."""
+
+import numpy as np
+
+from distrolearn.base.types import FloatArray, IntArray, LabelIds
+from distrolearn.core.batch import Batch
+from distrolearn.core.graph import Graph, Table
+from distrolearn.core.targets import REQUIRED
+from distrolearn.structures.base import Structure
+from distrolearn.structures.bonus import with_bonus
+
+
+class Insisting(Structure):
+    """Searches as `inner` does, but leaves off no position in the batch's column `REQUIRED`."""
+
+    def __init__(self, inner: Structure) -> None:
+        self._inner = inner
+
+    def argmax(self, graph: Graph) -> tuple[LabelIds, FloatArray]:
+        required = graph.batch[REQUIRED].T
+        raised, bonuses = with_bonus(graph, required)
+        assignment, scores = self._inner.argmax(raised)
+        scores = scores - bonuses
+        missed = (required & (assignment < 0)).any(0)
+        scores[graph.batch.owners[missed]] = -np.inf
+        return assignment, scores
+
+    def marginals(self, graph: Graph, weights: FloatArray) -> tuple[FloatArray, list[FloatArray]]:
+        raised, bonuses = with_bonus(graph, graph.batch[REQUIRED].T)
+        log_partition, marginals = self._inner.marginals(raised, weights)
+        is_possible = self.argmax(graph)[1] > -np.inf
+        log_partition = np.where(is_possible, log_partition - bonuses, -np.inf)
+        return log_partition, [own.astype(graph.dtype) for own in marginals[: len(graph.tables)]]
+
+    def selected_cells(self, graph: Graph, table: Table, assignments: IntArray) -> IntArray:
+        return self._inner.selected_cells(graph, table, assignments)
+
+
+def searching(structure: Structure, batch: Batch) -> Structure:
+    """The structure, made to insist if the batch requires some positions."""
+    return Insisting(structure) if REQUIRED in batch.columns else structure
