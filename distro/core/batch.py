@@ -67,6 +67,12 @@ class Batch(BatchArguments):
             np.add(firsts, offset - lowest, out=windows[:, column])
         return windows
 
+    def runs(self, length: int) -> IntArray:
+        """(sites, length): the `windows` of consecutive positions. Do not alter it."""
+        if length not in self._runs:  # A step of training asks several times for each table.
+            self._runs[length] = self.windows(tuple(range(length)))
+        return self._runs[length]
+
     def take(self, instances: IntArray | slice) -> "Batch":
         """The batch of these instances."""
         positions = self._positions_of(instances)
@@ -84,6 +90,10 @@ class Batch(BatchArguments):
         if self.costs is not None:
             taken.costs = self.costs[positions]
         return taken
+
+    @cached_property
+    def _runs(self) -> dict[int, IntArray]:
+        return {}
 
     def _positions_of(self, instances: IntArray | slice) -> IntArray | slice:
         """A slice wherever one will do, since that copies nothing."""

@@ -53,7 +53,7 @@ class Graph:
         tables = []
         for sets, allowed in masks.items():
             if len(sets) > 1:  # No site ends at the first position of an instance.
-                allowed = allowed[self.batch.windows(tuple(range(len(sets))))[:, -1]]
+                allowed = allowed[self.batch.runs(len(sets))[:, -1]]
             tables.append(Table(np.where(allowed, real(0), real(-np.inf)), sets))
         return self.plus(tables)
 
@@ -76,11 +76,11 @@ class Graph:
         return Graph(batch, tables, self.sizes, self.dtype, {})
 
     def positions(self, table: Table) -> IntArray:
-        """(sites, scope): where the table applies."""
+        """(sites, scope): where the table applies. Do not alter it."""
         if table.positions is not None:
             return table.positions
         scope = max(len(table.sets), 1)
-        return self.batch.windows(tuple(range(scope)))
+        return self.batch.runs(scope)
 
     def sites_of(self, table: Table, instance: int) -> IntArray:
         """The indices of the table's sites that lie in one instance."""

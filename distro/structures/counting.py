@@ -6,6 +6,8 @@ from distrolearn.base.compiling import kernel
 from distrolearn.base.types import FloatArray, IntArray
 from distrolearn.core.graph import Graph, Table
 
+_WRONG_CELLS = "the cells selected are not those of the table's sites"
+
 
 def selected_cells(graph: Graph, table: Table, assignments: IntArray) -> IntArray:
     """(assignments, sites): an index into the flattened scores, or -1 where a position is off."""
@@ -36,8 +38,8 @@ def add_cells(
     fitting = counts.shape == table.scores.shape and counts.flags.c_contiguous
     if not fitting or weights.shape != scores.shape:
         raise ValueError("counting takes an array like each table, and a weight for each instance")
-    if cells.shape != owners.shape or cells.max(initial=-1) >= counts.size:
-        raise ValueError("the cells selected are not those of the table's sites")
+    if cells.shape != owners.shape:
+        raise ValueError(_WRONG_CELLS)
     _add(table.scores.reshape(-1), cells, owners, weights, counts.reshape(-1), scores)
 
 
@@ -68,6 +70,8 @@ def _add(
     scores: FloatArray,
 ) -> None:
     for site in range(len(cells)):
+        if cells[site] >= len(counts):
+            raise ValueError(_WRONG_CELLS)
         if cells[site] >= 0:
             counts[cells[site]] += weights[owners[site]]
             scores[owners[site]] += table[cells[site]]

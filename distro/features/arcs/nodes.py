@@ -6,6 +6,7 @@ Saved models name attributes and links, so one may be added but never changed.
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -29,6 +30,7 @@ _SPELLINGS = {
 _VIEWS_OF_A_TAG = ("tag", "kind", "full")
 _SYNTACTIC_FEATURES = ("Case", "Poss", "PronType", "VerbForm", "Voice")
 AGREEING = ("Number", "Gender", "Person", "Case")
+_TAGS_REMEMBERED = 4096  # Splitting them anew would show when parsing one sentence a call.
 
 # "children" is the set of the classes of a node's children, on each side.
 ATTRIBUTES = (*_SPELLINGS, *_VIEWS_OF_A_TAG, "children")
@@ -101,21 +103,21 @@ class Nodes:
         words = ranges(roots + 1, lengths)
         size = len(roots) + len(words) + 1
         used, ids = np.unique(tags.ids, return_inverse=True)
-        names = [tags.names[tag] for tag in used]
+        parts = [_split_tag(tags.names[tag]) for tag in used.tolist()]
 
         attributes = np.full((size, len(ATTRIBUTES)), _NOTHING, np.uint32)
         attributes[roots] = _ROOT
         spellings = spelling_keys(text.columns[0], _SPELLINGS.values())
-        keys = np.hstack([spellings, _tag_keys(names)[ids]])
+        keys = np.hstack([spellings, _tag_keys(parts)[ids]])
         attributes[words, :_CHILDREN] = keys | _NEVER_ZERO  # Only their low 32 bits are kept.
 
         classes = np.full(size, _OTHER_CLASS, np.uint8)
-        classes[words] = _tag_classes(names, common)[ids]
+        classes[words] = _tag_classes(parts, common)[ids]
         one_hot_classes = np.eye(CLASSES, dtype=np.uint8)[classes]
         class_counts = one_hot_classes.cumsum(0, dtype=np.uint8)
 
         agreeing = np.zeros((size, len(AGREEING)), np.uint8)
-        agreeing[words] = _agreeing_values(names)[ids]
+        agreeing[words] = _agreeing_values(parts)[ids]
 
         links = _neighbour_links(roots, words, lengths, size)
         tables = NodeTables(attributes, links, classes, class_counts, agreeing)
@@ -167,35 +169,43 @@ def commonest_tags(tags: Tags) -> list[str]:
     return [name for name, _ in counts.most_common(CLASSES - 1)]
 
 
-def _features(tag: str, wanted: Sequence[str]) -> list[str]:
-    """For each wanted feature, such as "Case", the tag's "Case=Ine" or else ""."""
-    _, *items = tag.split("|")
+class _TagParts(NamedTuple):
+    """A tag's _VIEWS_OF_A_TAG, and for each AGREEING feature its "Case=Ine" or else ""."""
+
+    coarse: str
+    kind: str
+    full: str
+    agreeing: list[str]
+
+
+@lru_cache(_TAGS_REMEMBERED)
+def _split_tag(tag: str) -> _TagParts:
+    first, *items = tag.split("|")
     by_feature = {item.partition("=")[0]: item for item in items}
-    return [by_feature.get(feature, "") for feature in wanted]
+    syntactic = [by_feature.get(feature, "") for feature in _SYNTACTIC_FEATURES]
+    agreeing = [by_feature.get(feature, "") for feature in AGREEING]
+    return _TagParts(first, "|".join([first, *syntactic]), tag, agreeing)
 
 
-def _tag_keys(names: Sequence[str]) -> Keys:
+def _tag_keys(tags: Sequence[_TagParts]) -> Keys:
     """(tags, _VIEWS_OF_A_TAG)."""
-    views = []
-    for name in names:
-        kind = "|".join([coarse(name), *_features(name, _SYNTACTIC_FEATURES)])
-        views += [coarse(name), kind, name]
+    views = [view for tag in tags for view in (tag.coarse, tag.kind, tag.full)]
     keys, _ = hash_strings(pack_strings(views), len(views))
-    return keys.reshape(len(names), len(_VIEWS_OF_A_TAG))
+    return keys.reshape(len(tags), len(_VIEWS_OF_A_TAG))
 
 
-def _tag_classes(names: Sequence[str], common: Sequence[str]) -> ByteArray:
+def _tag_classes(tags: Sequence[_TagParts], common: Sequence[str]) -> ByteArray:
     """(tags,)."""
-    classes = {tag: index for index, tag in enumerate(common)}
-    return np.array([classes.get(coarse(name), _OTHER_CLASS) for name in names], np.uint8)
+    classes = {name: index for index, name in enumerate(common)}
+    return np.array([classes.get(tag.coarse, _OTHER_CLASS) for tag in tags], np.uint8)
 
 
-def _agreeing_values(names: Sequence[str]) -> ByteArray:
+def _agreeing_values(tags: Sequence[_TagParts]) -> ByteArray:
     """(tags, AGREEING): equal numbers for equal values, and 0 for none."""
-    values = [value for name in names for value in _features(name, AGREEING)]
+    values = [value for tag in tags for value in tag.agreeing]
     numbers = {value: number for number, value in enumerate(sorted({"", *values}))}
     numbered = np.array([numbers[value] for value in values]).astype(np.uint8)
-    return numbered.reshape(len(names), len(AGREEING))
+    return numbered.reshape(len(tags), len(AGREEING))
 
 
 def _neighbour_links(roots: IntArray, words: IntArray, lengths: IntArray, size: int) -> IntArray:
