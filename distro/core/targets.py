@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from distrolearn.base.arrays import offsets_of, ranges
-from distrolearn.base.types import BoolArray, FloatArray, IntArray, LabelIds
+from distrolearn.base.types import Array, BoolArray, FloatArray, IntArray, LabelIds
 
 OFF = -1
 """The label id of a position that an output leaves out, such as an arc outside the tree."""
@@ -72,15 +72,25 @@ class Target:
 
     def right_labels(self, index: int, size: int) -> BoolArray:
         """(positions, labels): the labels of one set, of this size, that are true or may be."""
-        labels = self.labels[index]
-        rows = len(labels) if self.counts is None else len(self.counts)
+        rows = self.labels.shape[1] if self.counts is None else len(self.counts)
         right = np.zeros((rows, size), np.bool_)
+        self.fill_right_labels(index, right, True)
+        return right
+
+    def fill_right_labels(self, index: int, table: Array, value: float) -> None:
+        """Write a value into a table (positions, labels) at each of the `right_labels`."""
+        labels = self.labels[index]
+        if labels.min(initial=0) >= 0:
+            table[self.positions, labels] = value
+            return
         known = labels >= 0
-        right[self.positions[known], labels[known]] = True
+        table[self.positions[known], labels[known]] = value
         unknown = np.flatnonzero(labels == UNKNOWN)
         possible = self.possible.get(index)
-        right[unknown] = True if possible is None else possible[unknown]
-        return right
+        if possible is None:
+            table[unknown] = value
+        else:
+            table[unknown] = np.where(possible[unknown], value, table[unknown])
 
     def as_masks(self, sizes: Sequence[int]) -> Masks:
         """Masks that leave only the outputs which agree with this target."""

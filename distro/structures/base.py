@@ -111,8 +111,8 @@ class Structure(ABC):
         assert batch.target is not None
         tables = []
         for index, size in enumerate(graph.sizes):
-            wrong = ~batch.target.right_labels(index, size)
-            cost = np.multiply(wrong, margin, dtype=graph.dtype)
+            cost = np.full((batch.size, size), margin, graph.dtype)
+            batch.target.fill_right_labels(index, cost, 0)
             if batch.costs is not None:
                 cost *= batch.costs[:, None]
             tables.append(Table(cost, (index,)))
