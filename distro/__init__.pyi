@@ -1,5 +1,6 @@
 # The public names. Type checkers read this file, and so does `__init__.py`.
 
+from .base.errors import Interrupted as Interrupted
 from .base.errors import ModelFileError as ModelFileError
 from .core.batch import Batch as Batch
 from .core.encoder import Encoder as Encoder

@@ -1,6 +1,7 @@
 """The names of earlier releases: import paths, classes in model files, and classes in pickles.
 
-No other module knows them. When a module or a class moves, add its old place here.
+No other module knows them. When a module or a class moves, add its old place here. Internal
+helpers that are gone, or that take other arguments now, have no alias.
 """
 
 import re
@@ -132,8 +133,6 @@ _MODULES = {
 
 # Names that were changed, or that did not move with the rest of their module.
 _NAMES = {
-    "cli.printing.plain": "base.strings.printable",
-    "cli.using.evaluate": "cli.evaluate.evaluate",
     "benchmarks.speed.decoders.flat_scores": "benchmarks.speed.scores.flat_scores",
     "benchmarks.speed.decoders.peaked_scores": "benchmarks.speed.scores.peaked_scores",
     "benchmarks.speed.files.write_text": "benchmarks.speed.workload.Workload.text",
@@ -141,15 +140,24 @@ _NAMES = {
     "benchmarks.speed.peers.train_udpipe": "benchmarks.speed.udpipe.train_udpipe",
     "benchmarks.speed.stages.assembly": "benchmarks.speed.assembly.assembly",
     "benchmarks.speed.stages.vector_code": "benchmarks.speed.assembly.vector_code",
+    "classifying.task.ClassifierTask": "files.classifier.ClassifierAdapter",
+    "cli.printing.plain": "base.strings.printable",
+    "cli.using.evaluate": "cli.evaluate.evaluate",
     "core.batch.Answers": "core.batch_arguments.Answers",
     "core.batch.OFF": "core.targets.OFF",
     "core.batch.Shortlist": "core.batch_arguments.Shortlist",
     "core.batch.UNKNOWN": "core.targets.UNKNOWN",
     "core.lists.Lists": "aliases.Retired",
-    "learning.optimisers.Optimiser": "learning.optimisers.base.Optimiser",
-    "learning.training.Monitor": "learning.callbacks.Monitor",
     "core.products.Emission": "parts.emission.Emission",
     "core.products.Transition": "parts.transition.Transition",
+    "core.targets.as_instances": "core.user_lists.as_instances",
+    "core.targets.flatten": "core.user_lists.flatten",
+    "core.targets.instance_weights": "core.user_lists.instance_weights",
+    "core.targets.lengths_of": "base.arrays.lengths_of",
+    "core.targets.names_in": "core.user_lists.names_in",
+    "core.targets.number": "core.user_lists.number",
+    "core.targets.number_given": "core.user_lists.number_given",
+    "core.targets.split": "base.arrays.split_by_lengths",
     "datasets.documents.Document": "datasets.formats.documents.DocumentRecord",
     "datasets.sheet.Sheet": "datasets.formats.parsed_chunk.ParsedChunk",
     "datasets.tagged.by_sentence": "base.arrays.split_by_lengths",
@@ -164,6 +172,8 @@ _NAMES = {
     "inference.spanning.hill_climb": "inference.tree.hill_climbing.hill_climb",
     "inference.trees.Siblings": "inference.tree.arcs.SiblingScores",
     "learning.optimisers.Adam": "learning.optimisers.adam.Adam",
+    "learning.optimisers.Optimiser": "learning.optimisers.base.Optimiser",
+    "learning.training.Monitor": "learning.callbacks.Monitor",
     "parsing.encoder.Arcs": "features.arcs.sites.SentenceArcs",
     "parsing.features.MEASURES": "features.arcs.keys.MEASURES",
     "parsing.parser.MOST_WORDS": "estimators.parser.defaults.MOST_WORDS",
@@ -171,6 +181,7 @@ _NAMES = {
     "parsing.pruning.Shortlist": "estimators.parser.pruning.PrunedArcs",
     "parsing.pruning.shortlist": "estimators.parser.pruning.prune",
     "parsing.stacking.FOLDS": "estimators.parser.defaults.FOLDS",
+    "parsing.task.ParserTask": "files.parser.ParserAdapter",
     "relational.completion.default_outliers": "estimators.lre.radii.default_abstention",
     "relational.completion.published_outliers": "estimators.lre.radii.published_abstention",
     "relational.facts.as_rows": "estimators.lre.rows.as_rows",
@@ -189,11 +200,13 @@ _NAMES = {
     "relational.rivalry.RelationRivalry": "learning.relation_loss.RelationLoss",
     "relational.tasks.HLRETask": "files.hlre.HLREAdapter",
     "relational.tasks.LRETask": "files.lre.LREAdapter",
+    "storage.arguments_of": "storage.serialising.arguments_of",
+    "tagging.assembly.hold_out": "estimators.calibration.hold_out",
     "tagging.scoring.Tally": "metrics.labels.LabelMetrics",
     "tagging.spans.Translation": "metrics.schemes.Translation",
+    "tagging.tagset.Tags": "features.tags.Tags",
     "tagging.task.TaggerTask": "files.tagger.TaggerAdapter",
     "tagging.task.read_labelled": "files.tagger.TaggerAdapter.read_corpus",
-    "tagging.tagset.Tags": "features.tags.Tags",
     "tasks.Reading": "files.adapter.ReadOptions",
     "tasks.Task": "files.adapter.FileAdapter",
     "tasks.task_for": "files.kinds.adapter_for",
@@ -257,6 +270,10 @@ class _Loader(Loader):
         self._old = old
         self._current = current
 
+    def __getattr__(self, name: str) -> object:
+        """The rest of a loader, such as the `get_code` that `python -m` calls."""
+        return getattr(self._current, name)
+
     def exec_module(self, module: ModuleType) -> None:
         if self._current is not None:
             self._current.exec_module(module)
@@ -267,13 +284,14 @@ def _find(module: str, name: str) -> object:
     """What an old module called `name`."""
     if f"{module}.{name}" in _NAMES:
         return resolve_name(_PREFIX + _NAMES[f"{module}.{name}"])
-    # Today's packages must not answer for their own submodules, which are not imported yet.
-    if module in _MODULES and not name.startswith("__") and not _is_package(module):
+    if module in _MODULES and not name.startswith("__") and not _is_submodule(module, name):
         successor = import_module(_PREFIX + _MODULES[module])
         if hasattr(successor, name):
             return getattr(successor, name)
     raise AttributeError(f"module {_PREFIX + module!r} has no attribute {name!r}")
 
 
-def _is_package(module: str) -> bool:
-    return hasattr(sys.modules[_PREFIX + module], "__path__")
+def _is_submodule(module: str, name: str) -> bool:
+    """An old module may now be a package, whose own modules the import system must find."""
+    path = vars(sys.modules[_PREFIX + module]).get("__path__")
+    return path is not None and PathFinder.find_spec(name, path) is not None

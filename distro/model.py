@@ -1,5 +1,6 @@
 """The factor-graph model, of which every ready-made model is an assembly."""
 
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
@@ -41,6 +42,7 @@ from distrolearn.storage import model_file
 from distrolearn.storage.classes import is_built_in
 from distrolearn.storage.pickling import PicklesAsFile
 from distrolearn.structures.base import Structure
+from distrolearn.structures.insisting import impossible_targets
 from distrolearn.structures.predictor import Predictor, Ranked
 
 _RANGES = {"dropout": DROPOUT, "seed": SEED, "dtype": OneOf(("float32", "float64"))}
@@ -88,7 +90,9 @@ class Model(PicklesAsFile):
         dtype: str = "float32",
     ) -> None:
         if not parts or not all(isinstance(part, Part) for part in parts):
-            raise ValueError(f"parts must be a list of Part objects, not {parts!r}")
+            raise ValueError(
+                f"parts must be a list of Part objects, such as Emission(), not {parts!r}"
+            )
         if not isinstance(structure, Structure):
             raise ValueError(f"structure must be such as Chain(), not {structure!r}")
         self.parts = list(parts)
@@ -101,6 +105,11 @@ class Model(PicklesAsFile):
         self.seed = seed
         self.dtype = dtype
         check_ranges(vars(self), _RANGES)
+        if self.encoder.position_kind not in ("token", structure.position_kind):
+            raise ValueError(
+                f"{type(self.encoder).__name__} makes a row for each {self.encoder.position_kind}, "
+                f"but {type(structure).__name__} labels each {structure.position_kind}"
+            )
         structure.check(self.parts)
         if self.learner.needs_marginals:
             structure.check_marginals(self.parts)
@@ -122,6 +131,7 @@ class Model(PicklesAsFile):
         None stands for a label that is not known, and a set for one of several.
         """
         data = self.prepare(X, y, sample_weight=sample_weight)
+        self._warn_of_impossible_targets(data)
         evaluate = None if dev is None else self._accuracy(*dev)
         return self.train(data, evaluate=evaluate, monitor=monitor)
 
@@ -343,6 +353,18 @@ class Model(PicklesAsFile):
         return Batcher(
             self.structure, labels, predicted, given, encoder, part_encoders, unpacks=has_own_code
         )
+
+    def _warn_of_impossible_targets(self, data: Batch) -> None:
+        """Training still moves towards them, which may be meant, as for projective trees."""
+        if self.structure.position_kind == "token" or not all(self._batcher.sizes):
+            return
+        impossible = impossible_targets(self.structure, data, self._batcher.sizes)
+        if len(impossible):
+            warnings.warn(
+                f"{type(self.structure).__name__} cannot output the labels of {len(impossible):,} "
+                f"of {len(data.lengths):,} instances, such as instance {impossible[0]}",
+                stacklevel=3,
+            )
 
     def _encode_within(self, X: Inputs, allowed: Outputs | None) -> Batch:
         batch = self.encode(X)

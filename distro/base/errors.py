@@ -39,15 +39,16 @@ class ModelFileError(ValueError):
 
 
 class MissingClassError(ModelFileError):
-    """A model uses the user's own class `name`, which was not handed over."""
+    """A model uses the user's own class `name`, which is not among those `given`."""
 
-    def __init__(self, name: str, path: str = "") -> None:
-        super().__init__(name, path)
+    def __init__(self, name: str, path: str = "", given: tuple[str, ...] = ()) -> None:
+        super().__init__(name, path, given)
+        self.given = given
         self.name = name
         self.path = path
 
     def __str__(self) -> str:
-        remedy = f"open it with load(path, parts=[{self.name}])"
+        remedy = f"open it with load(path, parts=[{', '.join([*self.given, self.name])}])"
         return f"{self.path}: the model uses your own class {self.name}: {remedy}"
 
 

@@ -79,10 +79,14 @@ def _cell(value: object) -> str:
         case float():
             return f"{value:.4f}" if abs(value) < _LARGE_NUMBER else f"{value:,.0f}"
         case Mapping():
-            return ", ".join(f"{printable(key)} {_cell(item)}" for key, item in value.items())
+            return ", ".join(f"{printable(key)} {_nested(item)}" for key, item in value.items())
         case list() | tuple():
             return ", ".join(map(_cell, value))
     return printable(value)
+
+
+def _nested(value: object) -> str:
+    return f"({_cell(value)})" if isinstance(value, Mapping | list | tuple) else _cell(value)
 
 
 def _heading(key: str) -> str:

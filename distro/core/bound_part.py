@@ -110,6 +110,11 @@ class BoundPart:
         """The gradients of the part's own weights. Those of `A` are added to `d_vectors`."""
         plan = self._plan
         d_operands = trace.backward(residual)
+        if not isinstance(d_operands, Operands) or isinstance(d_operands.scored, np.ndarray):
+            raise ValueError(
+                f"the backward pass of {type(plan.part).__name__} must return Operands, whose "
+                "`scored` is a tuple with a gradient for each label scored"
+            )
         for name, values in zip(plan.part.scored, d_operands.scored, strict=False):
             d_vectors[name][self._rows] += values
         given = zip(plan.part.given, trace.given_ids, d_operands.given, strict=False)

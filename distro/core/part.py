@@ -32,6 +32,10 @@ class Parameter:
     decay: float | None = None
     rate: float = 1.0
 
+    def __post_init__(self) -> None:
+        if np.ndim(self.shape) != 1:
+            raise ValueError(f"a Parameter's shape is a tuple, such as (16,), not {self.shape!r}")
+
 
 class Wiring(NamedTuple):
     """Where a part applies in a batch. Each row is one site, and lies within one instance.

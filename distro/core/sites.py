@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from distrolearn.base.arrays import first_true
 from distrolearn.base.types import IntArray
 from distrolearn.core.batch import Batch
 from distrolearn.core.part import Part, Wiring, is_consecutive
@@ -38,8 +39,11 @@ def find_sites(part: Part, batch: Batch) -> Sites:
     anchors = positions[:, -1] if wiring.anchors is None else np.asarray(wiring.anchors, np.int64)
     if anchors.shape != (len(positions),):
         raise ValueError(f"{name}.wire gave anchors {anchors.shape} for {len(positions)} sites")
-    if positions.shape[1] > 1 and (batch.owners[positions.T] != batch.owners[anchors]).any():
-        raise ValueError(f"{name}.wire gave a site that spans two instances")
+    if positions.shape[1] > 1:
+        site = first_true((batch.owners[positions.T] != batch.owners[anchors]).any(0))
+        if site is not None:
+            place = positions[site].tolist()
+            raise ValueError(f"{name}.wire gave a site that spans two instances: {place}")
     given = () if wiring.given is None else list(wiring.given.T)
     everywhere = _is_each_position(part, positions, batch) or is_consecutive(part)
     return Sites(positions, anchors, given, wiring.values, everywhere)

@@ -68,7 +68,8 @@ def calibrate(model: Model, unseen: Batch) -> Calibration | None:
         """(labelled positions, labels)."""
         divided = [graph.divided(math.exp(log_temperature)) for graph in graphs]
         pieces = [model.structure.label_marginals(graph)[1] for graph in divided]
-        return np.concatenate(pieces).take(labelled, 0)
+        of_labelled: FloatArray = np.concatenate(pieces)[labelled]
+        return of_labelled
 
     def loss(log_temperature: float) -> float:
         of_gold = marginals(log_temperature)[np.arange(len(gold)), gold]

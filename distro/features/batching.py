@@ -1,6 +1,6 @@
 """A `Model`'s instances and outputs as users write them, to and from batches."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, Self
@@ -177,6 +177,10 @@ class Batcher:
         return layout
 
     def _columns(self, y: Outputs, batch: Batch, name: str) -> Columns:
+        if isinstance(y, Iterator):
+            y = list(y)
+        if isinstance(y, list | tuple | np.ndarray) and len(y) != len(batch.lengths):
+            raise ValueError(f"X has {len(batch.lengths)} sentences, but {name} has {len(y)}")
         try:
             labels = self.structure.read_y(y, batch)
         except ValueError as error:
@@ -229,7 +233,8 @@ class Batcher:
         elif not np.array_equal(batch.lengths, layout.lengths):
             raise ValueError(
                 f"{type(encoder).__name__} must make a row for each "
-                f"{self.structure.position_kind} of {type(self.structure).__name__}"
+                f"{self.structure.position_kind} of {type(self.structure).__name__}: the instances "
+                f"have {layout.lengths.tolist()!s:.40}, and it made {batch.lengths.tolist()!s:.40}"
             )
         batch.columns |= layout.columns
         return batch

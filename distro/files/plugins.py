@@ -140,7 +140,11 @@ class Plugins:
         if isinstance(value, type) and issubclass(value, kind):
             return _instance_of(value, asked)
         if not isinstance(value, kind):
-            what = "a class" if isinstance(value, type) else f"of type {type(value).__name__}"
+            what = (
+                "another kind of class"
+                if isinstance(value, type)
+                else f"of type {type(value).__name__}"
+            )
             raise ValueError(f"{asked}: this is {what}, and not a {kind.__name__}")
         return value
 

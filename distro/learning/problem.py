@@ -17,6 +17,7 @@ from distrolearn.core.bound_part import Weights
 from distrolearn.core.features import DenseFeatures, SparseFeatures
 from distrolearn.core.scorer import MOST_CELLS, Scorer
 from distrolearn.learning.losses import Learner
+from distrolearn.learning.reference import with_independent_positions
 from distrolearn.structures.base import Structure
 
 _TAME_WEIGHT = 1e-3
@@ -75,13 +76,24 @@ class Problem:
         }
         done = 0
         for batch in self.in_pieces(instances):
-            if self._breaks_a_constraint(tame, batch):
-                index = instances[done + self._first_to_break(tame, batch)]
-                return ValueError(f"the labels of instance {index} break a hard constraint")
+            if self._has_no_finite_loss(tame, batch):
+                index = instances[done + self._first_to_fail(tame, batch)]
+                return self._blame(tame, int(index))
             done += len(batch.lengths)
         return DivergenceError()
 
-    def _breaks_a_constraint(self, weights: Weights, batch: Batch) -> bool:
+    def _blame(self, weights: Weights, index: int) -> ValueError:
+        """The data is at fault, unless an approximate search missed every possible output."""
+        graph, _ = self.scorer.forward(weights, self.data.take(np.array([index])))
+        gold = self.learner.reference(self.structure, with_independent_positions(graph))
+        if self.structure.is_exact(graph) or not np.isfinite(gold.scores()).all():
+            return ValueError(f"the labels of instance {index} break a hard constraint")
+        return ValueError(
+            f"the search of {type(self.structure).__name__} found no output of instance {index} "
+            "that keeps the hard constraints: make them soft, or use an exact search"
+        )
+
+    def _has_no_finite_loss(self, weights: Weights, batch: Batch) -> bool:
         unweighted = copy.copy(batch)
         unweighted.weights = None
         graph, _ = self.scorer.forward(weights, unweighted)
@@ -90,10 +102,10 @@ class Problem:
         loss, _ = self.learner(self.structure, graph)
         return not math.isfinite(loss)
 
-    def _first_to_break(self, weights: Weights, batch: Batch) -> int:
-        """Bisect for the shortest run of instances, from the first, that breaks one."""
+    def _first_to_fail(self, weights: Weights, batch: Batch) -> int:
+        """Bisect for the shortest run of instances, from the first, with no finite loss."""
 
-        def breaks(stop: int) -> bool:
-            return self._breaks_a_constraint(weights, batch.take(slice(0, stop)))
+        def fails(stop: int) -> bool:
+            return self._has_no_finite_loss(weights, batch.take(slice(0, stop)))
 
-        return bisect_left(range(1, len(batch.lengths)), True, key=breaks)
+        return bisect_left(range(1, len(batch.lengths)), True, key=fails)

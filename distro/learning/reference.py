@@ -1,6 +1,5 @@
 """The right side of every loss: the score that a graph gives its target, and its gradient."""
 
-import copy
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
@@ -9,9 +8,9 @@ import numpy as np
 from distrolearn.base.types import FloatArray, IntArray
 from distrolearn.core.batch import Batch
 from distrolearn.core.graph import Graph
-from distrolearn.core.targets import REQUIRED, Target
+from distrolearn.core.targets import Target
 from distrolearn.structures.base import Structure
-from distrolearn.structures.insisting import Insisting
+from distrolearn.structures.insisting import agreeing_with_target, searching
 
 
 class Reference(ABC):
@@ -60,12 +59,8 @@ def reference_of(structure: Structure, graph: Graph, *, soft: bool) -> Reference
         return _Answers(graph, target, target.entry_weights)
     if not target.is_partial:
         return _Assignment(structure, graph, target.labels)
-    agreeing = graph.masked(target.as_masks(graph.sizes))
-    search = structure
-    if structure.has_optional_positions:
-        agreeing.batch = copy.copy(graph.batch)
-        agreeing.batch.columns = {**graph.batch.columns, REQUIRED: target.required()}
-        search = Insisting(structure)
+    agreeing = agreeing_with_target(structure, graph)
+    search = searching(structure, agreeing.batch)
     if soft:
         return _Distribution(search, agreeing)
     return _Assignment(structure, graph, search.argmax(agreeing)[0])

@@ -41,7 +41,7 @@ def read(path: PathLike, classes: Iterable[type] = ()) -> Any:
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         return Reader(tensors, own_classes).read(_content(header, tensors))
     except MissingClassError as error:
-        raise MissingClassError(error.name, os.fspath(path)) from None
+        raise MissingClassError(error.name, os.fspath(path), tuple(own_classes)) from None
     except ModelFileError as error:
         raise ModelFileError(f"{path}: {error}") from None
     except SafetensorError as error:

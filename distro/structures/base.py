@@ -37,6 +37,8 @@ class Structure(ABC):
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
+        if "lay_out" in vars(cls) and cls.position_kind == "token":
+            raise TypeError(f'{cls.__name__} has a lay_out: set position_kind, such as to "span"')
         # With a search of its own it may have other outputs than its parent's k-best would list.
         if "argmax" in vars(cls) and "k_best" not in vars(cls):
             cls.k_best = Structure.k_best  # type: ignore[method-assign]
@@ -135,6 +137,7 @@ class Structure(ABC):
 
         `into` holds an array shaped like the scores of each table. The result is (instances,).
         """
+        counting.check_assignment(graph, assignment)
         scores = np.zeros(len(graph.batch.lengths))
         for table, counts in zip(graph.tables, into, strict=True):
             (cells,) = self.selected_cells(graph, table, assignment[None])

@@ -9,6 +9,16 @@ from distrolearn.core.graph import Graph, Table
 _WRONG_CELLS = "the cells selected are not those of the table's sites"
 
 
+def check_assignment(graph: Graph, assignment: IntArray) -> None:
+    """A user's search may have made it."""
+    shape = (len(graph.sizes), graph.batch.size)
+    if np.shape(assignment) != shape:
+        raise ValueError(f"an assignment is (sets, positions) {shape}, not {np.shape(assignment)}")
+    for labels, size in zip(assignment, graph.sizes, strict=True):
+        if labels.max(initial=0) >= size:
+            raise ValueError(f"an assignment holds the id {labels.max()}, of {size} labels")
+
+
 def selected_cells(graph: Graph, table: Table, assignments: IntArray) -> IntArray:
     """(assignments, sites): an index into the flattened scores, or -1 where a position is off."""
     positions = graph.positions(table)

@@ -1,5 +1,7 @@
 """A structure's searches among only the outputs that have every required position."""
 
+import copy
+
 import numpy as np
 
 from distrolearn.base.types import FloatArray, IntArray, LabelIds
@@ -39,3 +41,22 @@ class Insisting(Structure):
 def searching(structure: Structure, batch: Batch) -> Structure:
     """The structure, made to insist if the batch requires some positions."""
     return Insisting(structure) if REQUIRED in batch.columns else structure
+
+
+def agreeing_with_target(structure: Structure, graph: Graph) -> Graph:
+    """The graph in which `searching` finds only the outputs that agree with the batch's target."""
+    target = graph.batch.target
+    assert target is not None
+    agreeing = graph.masked(target.as_masks(graph.sizes))
+    if structure.has_optional_positions:
+        agreeing.batch = copy.copy(graph.batch)
+        agreeing.batch.columns = {**graph.batch.columns, REQUIRED: target.required()}
+    return agreeing
+
+
+def impossible_targets(structure: Structure, data: Batch, sizes: tuple[int, ...]) -> IntArray:
+    """The instances of which no output agrees with the target, as far as a search can tell."""
+    unscored = Graph(data, [], sizes, np.dtype(np.float64), {})
+    graph = agreeing_with_target(structure, unscored)
+    _, scores = searching(structure, graph.batch).argmax(graph)
+    return np.flatnonzero(scores == -np.inf)

@@ -71,8 +71,8 @@ def check_part(
         AssertionError: with what is wrong and where.
     """
     generator = np.random.default_rng(seed)
+    require(isinstance(part, Part), f"{part!r} must be an object of a subclass of Part")
     with context(type(part).__name__, _HINT):
-        require(isinstance(part, Part), "it must be an object of a subclass of Part")
         for names in (part.scored, part.given):
             require(isinstance(names, tuple), f"scored and given must be tuples, not {names!r}")
         sets = label_sets(part, labels or {})

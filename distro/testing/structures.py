@@ -9,7 +9,7 @@ import numpy as np
 from distrolearn.base.errors import UnsupportedError
 from distrolearn.base.types import FloatArray, LabelIds
 from distrolearn.core.graph import Graph
-from distrolearn.core.targets import Target
+from distrolearn.core.targets import OFF, Target
 from distrolearn.structures.base import Structure
 from distrolearn.testing.enumeration import Enumeration, scores_of
 from distrolearn.testing.random_graphs import random_graphs
@@ -57,6 +57,7 @@ def check_graph(structure: Structure, graph: Graph, generator: np.random.Generat
     if all(len(each.outputs) for each in enumerations):
         _check_costs(structure, graph, enumerations, generator)
     if all(np.isfinite(each.best_score) for each in enumerations):
+        _check_masks(structure, graph, enumerations, generator)
         _check_k_best(structure, graph, enumerations)
     for table, scores in zip(graph.tables, before, strict=True):
         require(np.array_equal(table.scores, scores), "a search changed a table's scores")
@@ -82,7 +83,8 @@ def _check_best(
     require(np.shape(scores) == (len(enumerations),), f"{name} must give a score an instance")
     if structure.is_exact(graph):
         best = [each.best_score for each in enumerations]
-        require_close(scores, best, f"{name}'s scores against enumeration", _tolerance(graph))
+        what = f"{name}'s scores against enumeration (are `outputs` and `is_exact` right?)"
+        require_close(scores, best, what, _tolerance(graph))
     by_instance = np.split(labels, graph.batch.offsets[1:-1], axis=1)
     for index in np.flatnonzero(scores != -np.inf).tolist():
         what = f"{name}'s labels {by_instance[index].tolist()} for instance {index}"
@@ -118,6 +120,22 @@ def _check_costs(
     ]
     found = structure.cost_augmented_argmax(labelled, _MARGIN)
     _check_best("cost_augmented_argmax", found, structure, costly, enumerations)
+
+
+def _check_masks(
+    structure: Structure,
+    graph: Graph,
+    enumerations: Sequence[Enumeration],
+    generator: np.random.Generator,
+) -> None:
+    """Even an approximate search must keep to what is allowed."""
+    chosen = [generator.choice(each.outputs[each.scores > -np.inf]) for each in enumerations]
+    target = Target(np.hstack(chosen))
+    labels, _ = structure.argmax(graph.masked(target.as_masks(graph.sizes)))
+    require(
+        ((labels == target.labels) | (labels == OFF)).all(),
+        "argmax chose a label that a further table forbids: sum all tables, as `graph.unary` does",
+    )
 
 
 def _check_k_best(structure: Structure, graph: Graph, enumerations: Sequence[Enumeration]) -> None:

@@ -38,5 +38,7 @@ def context(subject: str, hint: str) -> Iterator[None]:
         yield
     except AssertionError as error:
         raise AssertionError(f"{subject}: {error}") from error
+    except ValueError as error:  # A refusal, which names its own remedy.
+        raise AssertionError(f"{subject}: {error}") from error
     except Exception as error:
         raise AssertionError(f"{subject}: {type(error).__name__}: {error}. {hint}") from error

@@ -12,6 +12,7 @@ from distrolearn import (
     OFF,
     Arc,
     Chain,
+    Constraint,
     Emission,
     FactorGraph,
     Model,
@@ -196,6 +197,7 @@ def test_allowed_keeps_an_optional_position_on():
     assert sum(each.probability for each in found) == pytest.approx(1, rel=1e-4)
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("learner", ["svm", "crf"])
 def test_a_tree_learns_from_relations_whose_heads_are_unknown(learner):
     words = [["the", "owl", "slept"]] * 8
@@ -241,6 +243,43 @@ class Greedy(Chain):
 def test_an_approximate_structure_passes_its_check_and_trains():
     check_structure(Greedy())
     assert Model([Emission(), Transition()], Greedy()).fit(X, Y).score(X, Y) == 1
+
+
+def test_an_approximate_search_is_blamed_for_breaking_a_constraint():
+    class Stubborn(Greedy):
+        def argmax(self, graph):
+            labels = np.zeros((1, graph.batch.size), np.int32)
+            return labels, self.score_assignment(graph, labels)
+
+    with pytest.raises(ValueError, match="the search of Stubborn found no output"):
+        Model([Emission(), Constraint([("D", "D")])], Stubborn()).fit(X, Y)
+    with pytest.raises(ValueError, match="break a hard constraint"):
+        Model([Emission(), Constraint([("D", "N")])], Stubborn()).fit(X, Y)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [(lambda labels: labels[0], "not \\(24,\\)"), (lambda labels: labels + 3, "of 3 labels")],
+)
+def test_training_refuses_a_malformed_assignment(spoil, message):
+    class Sloppy(Chain):
+        def argmax(self, graph):
+            labels, scores = super().argmax(graph)
+            return spoil(labels), scores
+
+    with pytest.raises(ValueError, match=message):
+        Model([Emission()], Sloppy()).fit(X, Y)
+
+
+def test_gold_that_the_structure_cannot_output_gets_a_warning():
+    crossing = [(3, "a"), (0, "root"), (2, "b"), (1, "c")]
+    model = Model([Emission()], Tree(projective=True), stages=BRIEF)
+    with pytest.warns(UserWarning, match="1 of 2 instances, such as instance 1"):
+        model.fit([["x"], list("abcd")], [[(0, "root")], crossing])
+    with pytest.raises(ValueError, match="X has 1 sentences, but y has 2"):
+        model.score([["x"]], [[(0, "root")]] * 2)
+    with pytest.raises(ValueError, match="row for each arc, but Chain labels each token"):
+        Model([Emission()], Chain(), encoder=model.encoder)
 
 
 def test_a_crf_over_siblings_is_refused_when_built_unless_trees_are_projective():

@@ -56,7 +56,9 @@ def check_settings(settings: Settings) -> None:
     check_ranges(vars(settings), _RANGES)
     parts = settings.parts
     if not isinstance(parts, Sequence) or not all(isinstance(part, Part) for part in parts):
-        raise ValueError(f"parts must be a list of Part objects, not {parts!r:.60}")
+        raise ValueError(
+            f"parts must be a list of Part objects, such as MyPart(), not {parts!r:.60}"
+        )
     for part in parts:
         if set(part.scored) != {"label"}:
             raise ValueError(

@@ -203,7 +203,7 @@ def test_the_ways_to_name_a_plugin(run, flags):
         (f"{OWN} --plugin twin.py", "two classes are named Skip, in own and in twin"),
         (f"{OWN} --part Skips", "the parts there are: Needy, Skip, forgetful, long"),
         (f"{OWN} --part number", "--part number: this is of type int, and not a Part"),
-        (f"{OWN} --part Longer", "--part Longer: this is a class, and not a Part"),
+        (f"{OWN} --part Longer", "--part Longer: this is another kind of class, and not a Part"),
         (f"{OWN} --part Needy", "make an instance in the plugin"),
         (f"{OWN} --part forgetful", "keep its argument size as self.size"),
         (f"{OWN} -o own.py", "also an input"),

@@ -258,6 +258,15 @@ class Modest(Boastful):
         return False
 
 
+class Deaf(Chain):
+    def is_exact(self, graph):
+        return False
+
+    def argmax(self, graph):
+        labels = graph.tables[0].scores.argmax(1).astype(np.int32)[None]
+        return labels, self.score_assignment(graph, labels)
+
+
 class Picky(Chain):
     def check(self, parts):
         raise ValueError
@@ -276,6 +285,7 @@ class Picky(Chain):
         (Narrow, "against enumeration"),
         (Repetitive, "k_best repeats"),
         (Modest, "the score of argmax's labels"),
+        (Deaf, "a further table forbids"),
         (Picky, "no graph"),
     ],
 )
