@@ -1,6 +1,7 @@
 """Every ```python block runs: those of a page in order, in one namespace and an empty folder."""
 
 import re
+import runpy
 import sys
 from pathlib import Path
 from types import ModuleType
@@ -35,6 +36,12 @@ def test_each_example_of_an_extension_is_under_40_lines(name):
     lengths = [len(code.strip().splitlines()) for code in blocks_of(ROOT / "docs" / name)]
     assert len(lengths) >= 3
     assert max(lengths) < 40
+
+
+def test_the_reference_is_in_step_with_the_docstrings():
+    made = runpy.run_path(str(ROOT / "docs/make_reference.py"))["reference"]()
+    page = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
+    assert page == made, "run python docs/make_reference.py"
 
 
 def anchors_of(page):
