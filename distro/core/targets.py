@@ -13,7 +13,7 @@ OFF = -1
 """The label id of a position that an output leaves out, such as an arc outside the tree."""
 UNKNOWN = -2
 """The label id of a position that is not labelled, or only narrowed to some labels."""
-REQUIRED = "required"
+REQUIRED = "<required>"  # In brackets, since a user's label sets name columns too.
 """A batch's optional column of (positions, sets) booleans: the labels that may not be `OFF`."""
 
 Masks = dict[tuple[int, ...], BoolArray]

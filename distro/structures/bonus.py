@@ -4,6 +4,7 @@ A table can forbid a label, but cannot forbid a position to be off. A bonus for 
 outweighs all other scores does that, and float64 keeps those scores apart beneath it.
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -21,11 +22,12 @@ def with_bonus(graph: Graph, required: BoolArray) -> tuple[Graph, FloatArray]:
         required: (sets, positions).
     """
     tables = [table._replace(scores=table.scores.astype(np.float64)) for table in graph.tables]
-    bonuses = required * (_widest_gap(graph) + _NEGLIGIBLE)
+    bonuses = required * (_widest_gap(graph) + _log_most_outputs(graph) + _NEGLIGIBLE)
     for index, size in enumerate(graph.sizes):
         tables.append(Table(bonuses[index, :, None].repeat(size, 1), (index,)))
     totals = np.bincount(graph.batch.owners, bonuses.sum(0), len(graph.batch.lengths))
-    return replace(graph, tables=tables, dtype=np.dtype(np.float64), memo={}), totals.astype(float)
+    raised = replace(graph, tables=tables, dtype=np.dtype(np.float64), memo={})
+    return raised, totals.astype(float)
 
 
 def _widest_gap(graph: Graph) -> float:
@@ -36,3 +38,9 @@ def _widest_gap(graph: Graph) -> float:
         sites_by_instance = np.bincount(graph.batch.owners[graph.positions(table)[:, -1]])
         gap += 2 * float(largest) * sites_by_instance.max(initial=0)
     return gap
+
+
+def _log_most_outputs(graph: Graph) -> float:
+    """A bound on the log of an instance's number of outputs, which a sum over them may gain."""
+    for_each_position = sum(math.log(size + 1) for size in graph.sizes)  # Any label, or off.
+    return for_each_position * int(graph.batch.lengths.max(initial=0))
