@@ -9,10 +9,7 @@ import sys
 
 from distrolearn.base.errors import SettingError, is_interrupt
 from distrolearn.base.strings import printable
-
-# A shell's status for a process that SIGINT or SIGPIPE ended.
-_INTERRUPTED = 130
-_BROKEN_PIPE = 141
+from distrolearn.cli.exit_status import BROKEN_PIPE, INTERRUPTED
 
 
 def main() -> None:
@@ -23,10 +20,10 @@ def main() -> None:
         _run()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or exit flushes again.
-        sys.exit(_BROKEN_PIPE)
+        sys.exit(BROKEN_PIPE)
     except (ValueError, OSError, ImportError, MemoryError, SystemError) as error:
         if is_interrupt(error):
-            sys.exit(_INTERRUPTED)
+            sys.exit(INTERRUPTED)
         sys.exit(f"error: {printable(_message(error))}")
 
 

@@ -1,6 +1,5 @@
 """`bench`."""
 
-import logging
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from distrolearn.cli import options
-from distrolearn.cli.printing import announce_compiling, show
+from distrolearn.cli.printing import announce_progress, show
 
 _ONLY = (
     "Run only these of tagging, stages, files, viterbi, marginals, sweeps, size, memory, start, "
@@ -75,14 +74,6 @@ def bench(
             draw(figure, report)
     if tables := disagreements(report):
         raise ValueError(f"results that must be the same differ in: {', '.join(tables)}")
-
-
-def announce_progress() -> None:
-    """Say on standard error what the benchmarks are doing, compiling included."""
-    announce_compiling()
-    logger = logging.getLogger("distrolearn.benchmarks")
-    logger.setLevel(logging.INFO)
-    logger.handlers = [logging.StreamHandler()]
 
 
 def _named_sections(only: list[str] | None, more: list[str] | None) -> list[str]:

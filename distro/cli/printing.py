@@ -1,6 +1,7 @@
 """Output for people. Users' words are printed as text, never as markup or escape codes."""
 
 import json
+import logging
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -39,6 +40,14 @@ def announce_compiling() -> None:
             pass
 
     event.register("numba:compile", Listener())
+
+
+def announce_progress() -> None:
+    """Say on standard error what the benchmarks are doing, compiling included."""
+    announce_compiling()
+    logger = logging.getLogger("distrolearn.benchmarks")
+    logger.setLevel(logging.INFO)
+    logger.handlers = [logging.StreamHandler()]
 
 
 def show(report: Mapping[str, Any], *, as_json: bool = False) -> None:

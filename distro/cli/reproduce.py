@@ -7,8 +7,7 @@ from typing import Annotated
 from typer import Argument
 
 from distrolearn.cli import options
-from distrolearn.cli.bench import announce_progress
-from distrolearn.cli.printing import show
+from distrolearn.cli.printing import announce_progress, show
 
 _HELP = "Such as newsgroups, english or basque. By default, all whose data is there."
 

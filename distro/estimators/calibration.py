@@ -49,7 +49,8 @@ def holding_out(stages: Sequence[Stage], held_out: IntArray) -> tuple[list[Stage
     skipping = [
         replace(stage, skip=np.union1d(held_out, stage.skip).astype(int)) for stage in earlier
     ]
-    return skipping, [replace(last, epochs=final_epochs)] if final_epochs else []
+    final = [replace(last, epochs=final_epochs)] if final_epochs else []
+    return skipping, final
 
 
 def calibrate(model: Model, unseen: Batch) -> Calibration | None:

@@ -16,8 +16,8 @@ class Fitting:
     """One call of an estimator's `fit`, which a monitor sees as a whole.
 
     Within the `with` block, train any preliminary models, then the last, and keep them.
-    If Ctrl-C stops `train`, the block
-    goes on with the best weights so far, and `Interrupted` is raised at its end.
+    If Ctrl-C stops `train`, the block goes on with the best weights so far, and `Interrupted` is
+    raised at its end.
 
     Args:
         restarts: How often `train` will be called, if the estimator keeps the best of several runs.

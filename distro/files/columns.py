@@ -77,8 +77,10 @@ def read_tagged_text(
                 columns = Columns(layout.name(columns.label), inputs)
             lengths.append(parsed.lengths)
             by_chunk.append(packed)
-    tags, *strings = (b"".join(pieces) for pieces in zip(*by_chunk, strict=True))
-    return TaggedText(Packed.from_columns(np.concatenate(lengths), strings), tags, columns)
+    by_column = zip(*by_chunk, strict=True)
+    tags, *words_and_inputs = [b"".join(pieces) for pieces in by_column]
+    text = Packed.from_columns(np.concatenate(lengths), words_and_inputs)
+    return TaggedText(text, tags, columns)
 
 
 def no_words(path: str) -> DataError:

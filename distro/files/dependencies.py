@@ -61,7 +61,8 @@ class DependencyAdapter(FileAdapter):
         if found.tags:
             spec, tags = found.tags
             columns[spec] = tags.names, tags.ids
-        columns["head"] = [str(head) for head in range(found.heads.max() + 1)], found.heads
+        numerals = [str(head) for head in range(found.heads.max() + 1)]
+        columns["head"] = numerals, found.heads
         columns["deprel"] = found.relations.names, found.relations.ids
         return parsed.as_conllu().write(columns)
 

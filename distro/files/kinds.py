@@ -38,10 +38,8 @@ def kind_of(model: Estimator | Model) -> str | None:
 def estimator_class(kind: str) -> type[Estimator]:
     """The estimator of one of `KINDS`."""
     members = vars(import_module(f"distrolearn.estimators.{kind}.estimator"))
-    found: type[Estimator]
-    (found,) = (
-        value for name, value in members.items() if name.lower() == kind and isinstance(value, type)
-    )
+    classes = {name.lower(): value for name, value in members.items() if isinstance(value, type)}
+    found: type[Estimator] = classes[kind]
     return found
 
 

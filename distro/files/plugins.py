@@ -140,11 +140,8 @@ class Plugins:
         if isinstance(value, type) and issubclass(value, kind):
             return _instance_of(value, asked)
         if not isinstance(value, kind):
-            what = (
-                "another kind of class"
-                if isinstance(value, type)
-                else f"of type {type(value).__name__}"
-            )
+            is_class = isinstance(value, type)
+            what = "another kind of class" if is_class else f"of type {type(value).__name__}"
             raise ValueError(f"{asked}: this is {what}, and not a {kind.__name__}")
         return value
 

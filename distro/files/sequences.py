@@ -3,7 +3,7 @@
 import json
 from abc import abstractmethod
 from collections.abc import Collection, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -28,6 +28,8 @@ _STEPS = 1000  # A probability is written with three decimals, as one of so many
 _PROBABILITIES = [f"{step / _STEPS:.3f}" for step in range(_STEPS + 1)]
 _NO_COLUMN = "0"  # Columns count from 1, so `Layout.adapt` picks one by the look of the tags.
 
+_Path: TypeAlias = tuple[Sequence[Label], float, float | None]
+
 
 class Searches(Protocol):
     """The searches over some sentences. The tagger's `Lattice` has them."""
@@ -40,7 +42,7 @@ class Searches(Protocol):
     def marginals(self, temperature: float) -> Iterator[FloatArray]:
         """The probability of each tag (tokens, tags), for a run of sentences at a time."""
 
-    def paths(self, k: int, temperature: float) -> Sequence[Sequence[Any]]:
+    def paths(self, k: int, temperature: float) -> Sequence[Sequence[_Path]]:
         """Each sentence's k best paths, as (tags, score, probability)."""
 
 

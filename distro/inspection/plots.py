@@ -38,6 +38,17 @@ _MOST_CONFUSED = 30
 _LARGEST_HALF_SIDE = 0.47  # Of a square in a Hinton diagram, so that neighbours never touch.
 _DARK = 0.6  # From here up on the scale of colours, black text is hard to read.
 
+# The picture of label vectors, in inches.
+_USUAL_HEIGHT = 4.5
+_SMALLEST_CELL = 0.1
+_LARGEST_CELL = 0.5
+_WIDEST_LETTER = 0.08
+_WIDEST_MAP = 10
+_NARROWEST_FIGURE = 6
+_ROOM_FOR_THE_COLOUR_BAR = 1.3
+_ROOM_FOR_THE_TITLES = 0.6
+_BARE_MARGIN = 0.2
+
 
 @contextmanager
 def figure_to(path: PathLike, *, inputs: Iterable[PathLike] = ()) -> Iterator["Figure"]:
@@ -158,12 +169,12 @@ class _VectorLayout(NamedTuple):
 
     @classmethod
     def of(cls, names: Sequence[str], dimension: int) -> "_VectorLayout":
-        cell = float(np.clip(4.5 / len(names), 0.1, 0.5))  # 4.5 in all, if cells stay readable.
+        cell = float(np.clip(_USUAL_HEIGHT / len(names), _SMALLEST_CELL, _LARGEST_CELL))
         height = len(names) * cell
-        letter = min(0.08, cell / 2)
+        letter = min(_WIDEST_LETTER, cell / 2)
         return cls(
             diagram_width=dimension * cell,
-            map_width=min(height, 10),
+            map_width=min(height, _WIDEST_MAP),
             height=height,
             margin=min(max(map(len, names)), _LONGEST_NAME) * letter,
             font_size=min(0.72 * _POINTS_AN_INCH * cell, _LARGEST_FONT),
@@ -176,10 +187,10 @@ class _VectorLayout(NamedTuple):
 
     @property
     def size(self) -> tuple[float, float]:
-        """Of the figure, with room for the colour bar and the titles."""
-        width = self.diagram_width + self.map_width + self.margin + 1.3
-        below = self.margin if self.names_columns else 0.2
-        return max(width, 6), self.height + 0.6 + below
+        """Of the figure."""
+        width = self.diagram_width + self.map_width + self.margin + _ROOM_FOR_THE_COLOUR_BAR
+        below = self.margin if self.names_columns else _BARE_MARGIN
+        return max(width, _NARROWEST_FIGURE), self.height + _ROOM_FOR_THE_TITLES + below
 
 
 def _cosine_map(figure: "Figure", axes: "Axes", vectors: FloatArray, height: float) -> None:

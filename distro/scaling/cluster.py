@@ -155,7 +155,7 @@ class _Resident(WorkerPlugin):
 
     def __init__(self, parcel: Parcel) -> None:
         self._parcel = parcel
-        self._release = _RELEASE
+        self._release = _RELEASE  # The client's, since this object is made there.
         self._failure: str | None = None
 
     def setup(self, worker: Worker) -> None:

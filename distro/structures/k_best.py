@@ -52,8 +52,11 @@ def k_best_by_partition(structure: Search, graph: Graph, k: int) -> KBest:
     """The k best outputs of a graph of one instance, at about k searches for each position."""
     solver = _Solver(structure, graph)
     positions = graph.batch.size
-    allowed = [np.ones((positions, size), np.bool_) for size in graph.sizes]
-    subsets = iter([_Subset(allowed, np.zeros((len(graph.sizes), positions), np.bool_))])
+    all_outputs = _Subset(
+        allowed=[np.ones((positions, size), np.bool_) for size in graph.sizes],
+        required=np.zeros((len(graph.sizes), positions), np.bool_),
+    )
+    subsets = iter([all_outputs])  # Those that are yet to be searched.
     queue: list[tuple[float, int, LabelIds, _Subset]] = []
     arrivals = count()  # Breaks ties, so that arrays are never compared.
     found: list[tuple[float, LabelIds]] = []

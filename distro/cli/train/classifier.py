@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from distrolearn.cli import options
-from distrolearn.cli.train.running import train_and_save
+from distrolearn.cli.train.running import note_rank, train_and_save
 from distrolearn.estimators.classifier import defaults
 
 if TYPE_CHECKING:
@@ -61,3 +61,5 @@ def train(
     train_and_save(
         classifier, fit, output, [*files, dev], plugin=plugin, checkpoint=checkpoint, resume=resume
     )
+    if classifier.alternate:
+        note_rank(classifier.model_)

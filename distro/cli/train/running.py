@@ -8,12 +8,11 @@ import typer
 
 from distrolearn.base.errors import Interrupted, ModelFileError
 from distrolearn.base.output import check_output
+from distrolearn.cli.exit_status import INTERRUPTED
 from distrolearn.cli.printing import announce_compiling, note
 
 if TYPE_CHECKING:
     from distrolearn import Estimator, Model, Monitor
-
-_INTERRUPTED = 130  # A shell's status for a process that SIGINT ended.
 
 
 def train_and_save(
@@ -47,14 +46,16 @@ def train_and_save(
         else:
             model.save(output)
             note(f"Stopped. Saved the best model so far to {output}.")
-        raise typer.Exit(_INTERRUPTED) from None
+        raise typer.Exit(INTERRUPTED) from None
     model.save(output)
     note(f"Saved {output}{monitor.summary}.")
-    if getattr(model, "alternate", False):
-        from distrolearn.inspection import label_rank
 
-        rank = label_rank(vars(model)["model_"])
-        note(f"The label vectors have rank {rank}; inspect shows the spectrum.")
+
+def note_rank(model: "Model") -> None:
+    """Say what rank alternating minimisation left to the label vectors."""
+    from distrolearn.inspection import label_rank
+
+    note(f"The label vectors have rank {label_rank(model)}; inspect shows the spectrum.")
 
 
 def _check_checkpoint(path: str, output: str, sources: Sequence[str], *, resume: bool) -> None:

@@ -6,7 +6,7 @@ from typer import Context, Option
 
 from distrolearn.cli import options
 from distrolearn.cli.printing import note
-from distrolearn.cli.train.running import train_and_save
+from distrolearn.cli.train.running import note_rank, train_and_save
 from distrolearn.estimators.tagger import defaults
 
 if TYPE_CHECKING:
@@ -115,6 +115,8 @@ def train(
     train_and_save(
         tagger, fit, output, sources, plugin=plugin, checkpoint=checkpoint, resume=resume
     )
+    if tagger.alternate:
+        note_rank(tagger.model_)
 
 
 def _cost(text: str) -> tuple[str, float]:

@@ -69,7 +69,7 @@ def _complete_concepts(
 ) -> Iterator[Completion]:
     facts = embedding.facts
     matrices = ids.relation * facts.directions
-    if column == HEAD:
+    if column == HEAD:  # A relation's inverse, where it has one, is the next matrix.
         matrices += facts.has_inverse[ids.relation]
     distances = embedding.distances_in_column(ids, column)
     for probabilities in abstention.probabilities(distances, matrices):

@@ -34,7 +34,7 @@ LEEWAY = 0.04
 LEAST_LOG_ODDS_OF_A_PERFECT_ANSWER = 5
 NEGLIGIBLE_SHARE = 0.001  # A name that is this much less probable than the best is no answer.
 
-_ALL_QUERIES = 1 << 30
+_ALL_QUERIES = 1 << 30  # A batch size that no graph reaches.
 
 
 @dataclass(frozen=True, kw_only=True)

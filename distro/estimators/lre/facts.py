@@ -9,6 +9,7 @@ import numpy as np
 from distrolearn.base.types import BoolArray, IntArray
 from distrolearn.core.targets import OFF, UNKNOWN
 from distrolearn.estimators.lre.rows import (
+    AFTER_THE_ARGUMENTS,
     ASKED,
     RELATION,
     TRIPLET,
@@ -165,7 +166,8 @@ def _are_ids(ids: IntArray, names: Sequence[str]) -> bool:
 
 
 def _wrong_width(row: Row, arity: int) -> str:
-    return f"{row} has {len(row)} names, where other facts of this relation have {arity + 2}"
+    width = arity + AFTER_THE_ARGUMENTS
+    return f"{row} has {len(row)} names, where other facts of this relation have {width}"
 
 
 def _ids_of(

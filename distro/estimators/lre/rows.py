@@ -16,6 +16,8 @@ Row: TypeAlias = tuple[str, ...]
 ASKED = "?"
 TRIPLET = 3
 """The width of a row with one argument, which is the least."""
+AFTER_THE_ARGUMENTS = 2
+"""How many more names a row has than arguments: the relation and the answer."""
 
 HEAD = 0
 RELATION = -2
@@ -108,7 +110,7 @@ class FactIds:
 
 def arity_of(row: Row) -> int:
     """The number of its arguments."""
-    return len(row) + RELATION
+    return len(row) - AFTER_THE_ARGUMENTS
 
 
 def as_rows(X: Any, y: Any = None, name: str = "X") -> list[Row]:

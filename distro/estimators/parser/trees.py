@@ -41,7 +41,7 @@ class Trees(NamedTuple):
 
     def to_lists(self, lengths: IntArray) -> list[TreeList]:
         """Undo `from_lists`."""
-        rows = zip(spelled(self.tags), self.heads.tolist(), spelled(self.relations), strict=True)
+        rows = zip(_spelled(self.tags), self.heads.tolist(), _spelled(self.relations), strict=True)
         return split_by_lengths(list(rows), lengths)
 
     def tag_column(self, label: str | int | None) -> tuple[str, Tags]:
@@ -50,18 +50,6 @@ class Trees(NamedTuple):
         if not plus:
             return column, self.tags
         return column, Tags([coarse(name) for name in self.tags.names], self.tags.ids)
-
-    def columns(self, label: str | int | None) -> dict[str, Tags]:
-        """The columns of CoNLL-U to fill."""
-        column, tags = self.tag_column(label)
-        numerals = [str(head) for head in range(self.heads.max(initial=0) + 1)]
-        return {column: tags, "head": Tags(numerals, self.heads), "deprel": self.relations}
-
-
-def spelled(tags: Tags) -> list[Any]:
-    """The name of each word's tag."""
-    names: list[Any] = np.array(tags.names, object)[tags.ids].tolist()
-    return names
 
 
 def agree(one: Tags, other: Tags) -> BoolArray:
@@ -96,10 +84,21 @@ def trees_of(X: Sequence[Any], label: str | int | None) -> list[list[tuple[str, 
 
 def filled(X: Sequence[Any], trees: Trees, lengths: IntArray, label: str | int | None) -> list[Any]:
     """Copies of TokenLists with these trees in them."""
-    for spec, column in trees.columns(label).items():
-        values = trees.heads.tolist() if spec == "head" else spelled(column)
+    tag_spec, tags = trees.tag_column(label)
+    columns: dict[str, list[Any]] = {
+        tag_spec: _spelled(tags),
+        "head": trees.heads.tolist(),
+        "deprel": _spelled(trees.relations),
+    }
+    for spec, values in columns.items():
         X = token_lists.filled(X, spec, split_by_lengths(values, lengths))
     return list(X)
+
+
+def _spelled(tags: Tags) -> list[str]:
+    """The name of each word's tag."""
+    names: list[str] = np.array(tags.names, object)[tags.ids].tolist()
+    return names
 
 
 def _as_tags(names: list[str]) -> Tags:
@@ -111,6 +110,7 @@ def _without_subtypes(relations: Tags) -> Tags:
 
 
 def _check_rows(rows: Sequence[object], sentences: IntArray) -> None:
+    """The bound on a head is loose, and keeps it from overflowing. `_check_trees` does the rest."""
     for word, row in enumerate(rows):
         match row:
             case (str(), int() | np.integer() as head, str()) if 0 <= head <= len(rows):
