@@ -1,5 +1,6 @@
 """Helpers for flat ragged arrays, in which the items of all groups lie end to end."""
 
+import ctypes
 import math
 from collections.abc import Sequence, Sized
 from itertools import pairwise
@@ -30,7 +31,7 @@ def offsets_of(lengths: IntArray) -> IntArray:
 def ranges(starts: IntArray, lengths: IntArray) -> IntArray:
     """The runs `starts[i] : starts[i] + lengths[i]`, end to end."""
     places_in_result = lengths.cumsum() - lengths
-    indices: IntArray = np.repeat(starts - places_in_result, lengths)
+    indices: IntArray = (starts - places_in_result).repeat(lengths)
     indices += np.arange(len(indices))
     return indices
 
@@ -63,11 +64,17 @@ def first_true(flags: BoolArray) -> int | None:
     return int(flags.argmax()) if flags.any() else None
 
 
+def bytes_to_cache_line(buffer: Array) -> int:
+    """How far the first cache line lies into a writable array that is not empty."""
+    address = ctypes.addressof(ctypes.c_char.from_buffer(buffer.data))  # `.ctypes` is slower.
+    return -address % CACHE_LINE_BYTES
+
+
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     """Zeros that start on a cache line, so that a row of 16 floats costs one miss, not two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     buffer = np.zeros(size + CACHE_LINE_BYTES, np.uint8)
-    start = -buffer.ctypes.data % CACHE_LINE_BYTES
+    start = bytes_to_cache_line(buffer)
     return buffer[start : start + size].view(dtype).reshape(shape)
 
 

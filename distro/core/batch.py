@@ -52,16 +52,15 @@ class Batch(BatchArguments):
     @cached_property
     def owners(self) -> IntArray:
         """(positions,): the instance that each position belongs to."""
-        return np.repeat(np.arange(len(self.lengths)), self.lengths)
+        return np.arange(len(self.lengths)).repeat(self.lengths)
 
     def windows(self, offsets: tuple[int, ...]) -> IntArray:
         """(sites, len(offsets)): `position + offsets`, wherever that stays in one instance."""
         lowest = min(offsets)
         reach = max(offsets) - lowest
-        if reach:
-            firsts = np.flatnonzero(self.owners[:-reach] == self.owners[reach:])
-        else:
-            firsts = np.arange(self.size)
+        if not reach:
+            return np.arange(self.size).reshape(-1, 1).repeat(len(offsets), 1)
+        (firsts,) = (self.owners[:-reach] == self.owners[reach:]).nonzero()
         windows = np.empty((len(firsts), len(offsets)), np.int64)
         for column, offset in enumerate(offsets):
             np.add(firsts, offset - lowest, out=windows[:, column])
@@ -69,9 +68,11 @@ class Batch(BatchArguments):
 
     def runs(self, length: int) -> IntArray:
         """(sites, length): the `windows` of consecutive positions. Do not alter it."""
-        if length not in self._runs:  # A step of training asks several times for each table.
-            self._runs[length] = self.windows(tuple(range(length)))
-        return self._runs[length]
+        # A step of training asks several times for each table.
+        known: dict[int, IntArray] = vars(self).setdefault("_runs", {})
+        if length not in known:
+            known[length] = self.windows(tuple(range(length)))
+        return known[length]
 
     def take(self, instances: IntArray | slice) -> "Batch":
         """The batch of these instances."""
@@ -82,6 +83,8 @@ class Batch(BatchArguments):
             {name: column[positions] for name, column in self.columns.items()},
             shortlist=self.shortlist,
         )
+        if not isinstance(positions, slice):
+            taken.size = len(positions)
         taken.masks = {sets: mask[positions] for sets, mask in self.masks.items()}
         if self.target is not None:
             taken.target = self.target.take(positions)
@@ -90,10 +93,6 @@ class Batch(BatchArguments):
         if self.costs is not None:
             taken.costs = self.costs[positions]
         return taken
-
-    @cached_property
-    def _runs(self) -> dict[int, IntArray]:
-        return {}
 
     def _positions_of(self, instances: IntArray | slice) -> IntArray | slice:
         """A slice wherever one will do, since that copies nothing."""

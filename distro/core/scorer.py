@@ -112,7 +112,7 @@ class Scorer:
 
         def backward(residuals: Sequence[FloatArray]) -> Gradients:
             gradients: Gradients = {}
-            d_vectors = {name: np.zeros_like(own.matrix) for name, own in sets.items()}
+            d_vectors = {name: np.zeros(own.matrix.shape, self.dtype) for name, own in sets.items()}
             # Any further residuals are those of masks, which have no weights.
             for part, trace, residual in zip(parts, traces, residuals, strict=False):
                 gradients |= part.backward(trace, residual, d_vectors)

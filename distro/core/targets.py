@@ -47,7 +47,7 @@ class Target:
     @property
     def is_partial(self) -> bool:
         """Whether some label is `UNKNOWN`."""
-        return bool(self.labels.min(initial=0) == UNKNOWN)
+        return self._lowest == UNKNOWN
 
     @property
     def has_several(self) -> bool:
@@ -80,7 +80,7 @@ class Target:
     def fill_right_labels(self, index: int, table: Array, value: float) -> None:
         """Write a value into a table (positions, labels) at each of the `right_labels`."""
         labels = self.labels[index]
-        if labels.min(initial=0) >= 0:
+        if self._lowest >= 0:
             table[self.positions, labels] = value
             return
         known = labels >= 0
@@ -115,7 +115,10 @@ class Target:
     def take(self, positions: IntArray | slice) -> "Target":
         """The target of these positions."""
         if self.counts is None:
-            labels = np.ascontiguousarray(self.labels[:, positions])
+            if isinstance(positions, slice):
+                labels = np.ascontiguousarray(self.labels[:, positions])
+            else:  # Several times as fast as indexing.
+                labels = self.labels.take(positions, 1)
             possible = {index: mask[positions] for index, mask in self.possible.items()}
             return Target(labels, possible)
         counts = self.counts[positions]
@@ -141,6 +144,10 @@ class Target:
             if possible.shape != (positions, sizes[index]):
                 expected = (positions, sizes[index])
                 raise ValueError(f"the batch's candidates must have the shape {expected}")
+
+    @property
+    def _lowest(self) -> int:
+        return int(self.labels.min(initial=0))
 
     @cached_property
     def _first_entries(self) -> IntArray:

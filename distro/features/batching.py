@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 from typing import Any, Self
 
@@ -88,6 +89,8 @@ class Batcher:
 
     def encode(self, X: Inputs) -> Batch:
         """Instances as a batch."""
+        if self._needs_only_the_encoder and isinstance(X, Instances):
+            return self.encoder.encode(X)  # For one sentence a call, every step counts.
         instances = self._instances(X)
         inputs = self._as_read_by(self.encoder, instances)
         if not self.part_encoders and self.structure.position_kind == "token":
@@ -153,6 +156,11 @@ class Batcher:
             columns.append([dict(zip(names, row, strict=True)) for row in table.tolist()])
         items: list[Any] = columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
         return self.structure.write_marginals(items, batch)
+
+    @cached_property
+    def _needs_only_the_encoder(self) -> bool:
+        adds_nothing = not (self.part_encoders or self.given or self.unpacks)
+        return adds_nothing and self.structure.position_kind == "token"
 
     def _instances(self, X: Inputs) -> _AllInstances:
         if isinstance(X, Instances):

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from distrolearn.base.types import FloatArray
+from distrolearn.base.compiling import kernel
+from distrolearn.base.types import FloatArray, IntArray
 from distrolearn.base.validation import Number, check_ranges
 from distrolearn.core.graph import Graph, Table
 from distrolearn.learning.reference import Reference, reference_of, with_independent_positions
@@ -65,7 +66,7 @@ class StructuredSVM(Learner):
         prediction, predicted_scores = structure.argmax(rivals)
         gold = gold.beaten_by(predicted_scores)
 
-        residuals = [np.zeros_like(table.scores) for table in graph.tables]
+        residuals = [np.zeros(table.scores.shape, graph.dtype) for table in graph.tables]
         structure.count_assignment(graph, prediction, gold.weights, residuals)
         gold_scores = gold.subtract(residuals, gold.weights)
         return _weighted_sum(gold.weights, predicted_scores - gold_scores), residuals
@@ -108,11 +109,21 @@ class CRF(Learner):
         return _weighted_sum(annealed_weights, log_partition) - gold.total(gold_scores), residuals
 
     def _drop_small(self, graph: Graph, residuals: list[FloatArray], weights: FloatArray) -> None:
-        least_squares = (self.tolerance * weights[graph.batch.owners]) ** 2
         for table, residual in zip(graph.tables, residuals, strict=True):
             if len(table.sets) == 1 and table.positions is None and len(residual) > 1:
                 squares = np.einsum("nl,nl->n", residual, residual)
-                residual *= (squares >= least_squares)[:, None]
+                _zero_short_rows(residual, squares, self.tolerance * weights, graph.batch.owners)
+
+
+@kernel
+def _zero_short_rows(
+    residual: FloatArray, squares: FloatArray, least_norms: FloatArray, owners: IntArray
+) -> None:
+    """Clear each row (positions, labels) whose norm is below that of its instance."""
+    for position in range(len(residual)):
+        if squares[position] < least_norms[owners[position]] ** 2:
+            for label in range(residual.shape[1]):
+                residual[position, label] = 0
 
 
 def _standing_for_all_labels(graph: Graph) -> Graph:
@@ -136,7 +147,7 @@ def _separate(arrays: list[FloatArray]) -> list[FloatArray]:
 
 def _weighted_sum(weights: FloatArray, scores: FloatArray) -> float:
     """An instance of no weight may have no rival at all, whose score of -inf must not count."""
-    return float(weights @ np.where(weights, scores, 0))
+    return float(weights.dot(np.where(weights, scores, 0)))
 
 
 _BY_NAME: dict[str, type[Learner]] = {"svm": StructuredSVM, "perceptron": Perceptron, "crf": CRF}

@@ -35,7 +35,7 @@ class Reference(ABC):
 
     def total(self, scores: FloatArray) -> float:
         """The sum of `scores()`, which the caller already has, under `weights`."""
-        return float(self.weights @ scores)
+        return float(self.weights.dot(scores))
 
     def among_rivals(self, graph: Graph) -> Graph:
         """The graph in which to search for the output that a hinge should push down."""

@@ -137,10 +137,9 @@ class Structure(ABC):
 
         `into` holds an array shaped like the scores of each table. The result is (instances,).
         """
-        counting.check_assignment(graph, assignment)
         scores = np.zeros(len(graph.batch.lengths))
         for table, counts in zip(graph.tables, into, strict=True):
-            (cells,) = self.selected_cells(graph, table, assignment[None])
+            cells = self.selected_cells(graph, table, assignment[None])[0]
             counting.add_cells(graph, table, cells, weights, counts, scores)
         return scores
 

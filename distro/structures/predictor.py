@@ -85,20 +85,23 @@ class Predictor:
         structure = searching(self._structure, batch)
         found: list[list[Ranked]] = []
         for graph in self.graphs(batch):
-            _check_scores(structure.argmax(graph)[1], first_instance=len(found))
             log_partition = _log_partition(structure, graph.divided(temperature))
+            totals = structure.argmax(graph)[1] if log_partition is None else log_partition
+            _check_scores(np.asarray(totals), first_instance=len(found))
             for index, (assignments, scores) in enumerate(structure.k_best(graph, k)):
-                probabilities = [None] * len(scores)
-                if log_partition is not None:
-                    logs = np.asarray(scores, np.float64) / temperature - log_partition[index]
-                    probabilities = np.exp(logs.clip(max=0)).tolist()
-                found.append(list(map(Ranked, assignments, scores.tolist(), probabilities)))
+                ranked = []
+                for assignment, score in zip(assignments, scores.tolist(), strict=True):
+                    probability = None
+                    if log_partition is not None:
+                        probability = math.exp(min(score / temperature - log_partition[index], 0))
+                    ranked.append(Ranked(assignment, score, probability))
+                found.append(ranked)
         return found
 
 
-def _log_partition(structure: Structure, graph: Graph) -> FloatArray | None:
+def _log_partition(structure: Structure, graph: Graph) -> list[float] | None:
     try:
-        return structure.log_partition(graph)
+        return list(map(float, structure.log_partition(graph)))
     except UnsupportedError:
         return None
 

@@ -259,7 +259,10 @@ def test_an_approximate_search_is_blamed_for_breaking_a_constraint():
 
 @pytest.mark.parametrize(
     ("spoil", "message"),
-    [(lambda labels: labels[0], "not \\(24,\\)"), (lambda labels: labels + 3, "of 3 labels")],
+    [
+        (lambda labels: labels[0], "not \\(24,\\)"),
+        (lambda labels: labels + 3, "past the last label"),
+    ],
 )
 def test_training_refuses_a_malformed_assignment(spoil, message):
     class Sloppy(Chain):

@@ -78,7 +78,7 @@ class Lattice:
         found = []
         for run in self._runs():
             for best in self._model.decode_k_best(run, k, temperature=temperature):
-                found.append(list(map(self._as_path, best)))
+                found.append(self._as_paths(best))
         return found
 
     def _runs(self) -> Iterator[Batch]:
@@ -150,8 +150,13 @@ class Lattice:
             of_tags[later] = of_pairs @ one_hot[tag_after.ravel()]
         return of_tags
 
-    def _as_path(self, ranked: Ranked) -> Path:
-        (labels,) = ranked.labels
-        tags = self._tagset.answer(labels, np.array([len(labels)]))
-        assert ranked.probability is not None  # Both of a tagger's structures have marginals.
-        return Path(self._tagset.spell(tags), ranked.score, ranked.probability)
+    def _as_paths(self, best: list[Ranked]) -> list[Path]:
+        """One sentence's paths, which are put into tags together."""
+        labels = np.concatenate([ranked.labels for ranked in best])  # (paths, tokens)
+        lengths = np.array([labels.shape[1]] * len(best))
+        tags = self._tagset.answer(labels.ravel(), lengths).reshape(labels.shape)
+        paths = []
+        for names, (_, score, probability) in zip(self._tagset.spell_rows(tags), best, strict=True):
+            assert probability is not None  # Both of a tagger's structures have marginals.
+            paths.append(Path(names, score, probability))
+        return paths

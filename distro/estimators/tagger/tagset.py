@@ -82,6 +82,11 @@ class Tagset:
         names: list[Label] = self._objects.take(ids).tolist()
         return names
 
+    def spell_rows(self, ids: IntArray) -> list[list[Label]]:
+        """The names of ids (rows, tokens)."""
+        names: list[list[Label]] = self._objects.take(ids).tolist()
+        return names
+
     def target(self, tags: Tags, lengths: IntArray) -> Target:
         """These tags as the labels to learn. One that the tag set lacks counts as unknown."""
         names = tags.names

@@ -37,7 +37,13 @@ class AdaGrad(GradientDescent):
     average: bool = True
 
     def move(
-        self, objective: Objective, key: str, array: FloatArray, gradient: Gradient, state: State
+        self,
+        objective: Objective,
+        key: str,
+        array: FloatArray,
+        gradient: Gradient,
+        state: State,
+        clock: Clock,
     ) -> None:
         if not array.size:
             return
@@ -50,7 +56,6 @@ class AdaGrad(GradientDescent):
             state[f"{key}.lag"] = aligned_zeros(weights.shape, array.dtype)
         rows = np.arange(len(weights), dtype=np.int32) if gradient.rows is None else gradient.rows
         values = np.ascontiguousarray(gradient.values).reshape(len(rows), weights.shape[1])
-        clock = Clock.of(state)
         _adagrad(
             weights,
             state[f"{key}.lag"],

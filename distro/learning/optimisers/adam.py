@@ -41,7 +41,13 @@ class Adam(GradientDescent):
         check_ranges(vars(self), {"average": Number(0), "sample": Whole(1, also=(None,))})
 
     def move(
-        self, objective: Objective, key: str, array: FloatArray, gradient: Gradient, state: State
+        self,
+        objective: Objective,
+        key: str,
+        array: FloatArray,
+        gradient: Gradient,
+        state: State,
+        clock: Clock,
     ) -> None:
         if f"{key}.moments" not in state:
             state[f"{key}.moments"] = np.zeros((2, array.size), array.dtype)
@@ -53,7 +59,6 @@ class Adam(GradientDescent):
         else:
             values = objective.with_decay(key, array, gradient)
             decay = 0.0
-        clock = Clock.of(state)
         bias_correction = np.sqrt(1 - _SQUARE_DECAY**clock.steps) / (1 - _MEAN_DECAY**clock.steps)
         rate = self.rate * objective.rate(key) * bias_correction
         real = array.dtype.type

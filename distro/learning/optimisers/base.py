@@ -68,13 +68,21 @@ class GradientDescent(Optimiser):
         loss, gradients = objective(weights)
         if "clock" not in state:
             state["clock"] = np.zeros(len(Clock._fields))
-        state["clock"] += Clock(steps=1, epochs=objective.share)
+        clock = Clock.of(state)
+        clock = Clock(clock.steps + 1, clock.epochs + objective.share)
+        state["clock"][:] = clock
         for key, gradient in gradients.items():
-            self.move(objective, key, weights[key], gradient, state)
+            self.move(objective, key, weights[key], gradient, state, clock)
         return loss
 
     @abstractmethod
     def move(
-        self, objective: Objective, key: str, array: FloatArray, gradient: Gradient, state: State
+        self,
+        objective: Objective,
+        key: str,
+        array: FloatArray,
+        gradient: Gradient,
+        state: State,
+        clock: Clock,
     ) -> None:
         """Change the array of one key in place."""

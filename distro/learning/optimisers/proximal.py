@@ -9,7 +9,7 @@ from distrolearn.base.types import FloatArray
 from distrolearn.base.validation import Number
 from distrolearn.core.features import Gradient
 from distrolearn.learning.objective import Objective
-from distrolearn.learning.optimisers.base import GradientDescent, State
+from distrolearn.learning.optimisers.base import Clock, GradientDescent, State
 
 _VANISHED = 1e-6  # A row that is shrunk below this length has no direction, and keeps its old one.
 
@@ -31,7 +31,13 @@ class ProximalSGD(GradientDescent):
         Number(0).check("nuclear", self.nuclear)
 
     def move(
-        self, objective: Objective, key: str, array: FloatArray, gradient: Gradient, state: State
+        self,
+        objective: Objective,
+        key: str,
+        array: FloatArray,
+        gradient: Gradient,
+        state: State,
+        clock: Clock,
     ) -> None:
         # A short batch takes a short step, or each epoch would end on its noisiest one.
         steps_in_an_epoch = max(len(objective.instances) / self.batch_size, 1)
