@@ -37,7 +37,7 @@ class Structure(ABC):
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        if "lay_out" in vars(cls) and cls.position_kind == "token":
+        if cls.lay_out is not Structure.lay_out and cls.position_kind == "token":
             raise TypeError(f'{cls.__name__} has a lay_out: set position_kind, such as to "span"')
         # With a search of its own it may have other outputs than its parent's k-best would list.
         if "argmax" in vars(cls) and "k_best" not in vars(cls):

@@ -87,6 +87,8 @@ def train(
         unlabelled=unlabelled or None,
         seed=seed,
     )
+    if plugin and not part and not start:
+        note("No --part was given, so the tagger has only its built-in parts.")
     if start:
         saved = plugins.open_model(start)
         if not isinstance(saved, Tagger):

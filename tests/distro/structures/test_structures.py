@@ -115,3 +115,11 @@ def test_candidates_give_a_true_score_that_never_beats_the_exact_one():
     narrow = Chain(order=2, candidates=1)
     blind, graph.batch.gold = narrow.argmax(graph)[0], np.zeros((1, 200), np.int32)
     assert np.array_equal(narrow.argmax(graph)[0], blind), "pruning must not look at gold"
+
+
+def test_positions_of_its_own_must_have_a_kind():
+    with pytest.raises(TypeError, match="set position_kind"):
+
+        class Pairs(Chain):
+            def lay_out(self, lengths):
+                return Batch(lengths // 2)
