@@ -13,7 +13,7 @@ _WRONG_CELLS = "the cells selected are not those of the table's sites"
 
 def selected_cells(graph: Graph, table: Table, assignments: IntArray) -> IntArray:
     """(assignments, sites): an index into the flattened scores, or -1 where a position is off."""
-    shape = (len(graph.sizes), graph.batch.size)
+    shape = (max(len(graph.sizes), 1), graph.batch.size)  # With no set, one row says what is on.
     if assignments.shape[1:] != shape:  # A user's search may have made them.
         raise ValueError(f"an assignment is (sets, positions) {shape}, not {assignments.shape[1:]}")
     assignments = np.ascontiguousarray(assignments, np.int32)
