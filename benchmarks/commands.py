@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+from subprocess import PIPE
 from typing import NamedTuple
 
 DISTROLEARN = (sys.executable, "-m", "distrolearn")
@@ -12,7 +13,8 @@ _ERROR_SHOWN = 500  # Characters, from the end, where a traceback has its messag
 
 # A child starts from its parent's peak memory, so a small process stands between them.
 _WATCHER = """
-import resource, subprocess, sys
+import resource, signal, subprocess, sys
+signal.signal(signal.SIGTERM, signal.default_int_handler)  # On which `call` kills the command.
 code = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
 used = resource.getrusage(resource.RUSAGE_CHILDREN)
 bytes_in_unit = 1 if sys.platform == "darwin" else 1024
@@ -33,11 +35,15 @@ def command_cost(*arguments: object) -> Cost:
     """Run `distrolearn` with these arguments and discard its output. Needs Linux or macOS."""
     line = [sys.executable, "-c", _WATCHER, *DISTROLEARN, *map(str, arguments)]
     start = time.perf_counter()
-    result = subprocess.run(line, capture_output=True, text=True)
+    with subprocess.Popen(line, stdout=PIPE, stderr=PIPE, text=True) as watcher:
+        try:
+            figures, errors = watcher.communicate()
+        finally:
+            watcher.terminate()  # `subprocess.run` would kill it, and leave the command running.
     seconds = time.perf_counter() - start
-    if result.returncode:
-        raise failure(f"distrolearn {arguments[0]}", result.stderr)
-    cpu_seconds, peak_bytes = map(float, result.stdout.split())
+    if watcher.returncode:
+        raise failure(f"distrolearn {arguments[0]}", errors)
+    cpu_seconds, peak_bytes = map(float, figures.split())
     return Cost(seconds, cpu_seconds, peak_bytes / BYTES_IN_MB)
 
 

@@ -14,6 +14,8 @@ from distrolearn.base.errors import DataError
 
 PathLike = str | os.PathLike[str]  # As in `types`, which would make `--help` load numpy.
 
+STANDARD_OUTPUT = "<stdout>"  # Its name in messages.
+
 _STANDARD_INPUT = 0  # Its file descriptor.
 _GZIP_LEVEL = 6  # That of the gzip command. Python's default of 9 is much slower, for little gain.
 _KEPT_NAME_LENGTH = 40  # Of the target's name in a temporary one, which must not grow too long.
@@ -50,16 +52,29 @@ def atomic_output(path: PathLike, *, compress: bool = False) -> Iterator[BinaryI
     that ends in .gz, .bz2 or .xz is compressed, and the same data always gives the same bytes.
     """
     check_output(path)
-    with ExitStack() as stack:
+    temporary = _temporary_name(Path(os.path.realpath(path)))
+    with writing_to(path, through=temporary), ExitStack() as stack:
         file: BinaryIO
         if _is_stream(path):
             file = stack.enter_context(open(path, "wb"))
         else:
-            file = stack.enter_context(_replacing(Path(os.path.realpath(path))))
+            file = stack.enter_context(_replacing(Path(os.path.realpath(path)), temporary))
         suffix = Path(path).suffix.lower()
         if compress and suffix in (".gz", ".bz2", ".xz"):
             file = stack.enter_context(_compressing(file, suffix))
         yield file
+
+
+@contextmanager
+def writing_to(path: PathLike, *, through: Path | None = None) -> Iterator[None]:
+    """Put this name on the system's errors, which name no file or only a temporary one."""
+    try:
+        yield
+    except OSError as error:
+        names_another = error.filename is not None and str(error.filename) != str(through)
+        if error.errno is None or names_another:
+            raise
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
 
 
 def _compressing(file: BinaryIO, suffix: str) -> BinaryIO:
@@ -71,9 +86,8 @@ def _compressing(file: BinaryIO, suffix: str) -> BinaryIO:
 
 
 @contextmanager
-def _replacing(target: Path) -> Iterator[BinaryIO]:
-    """A temporary file, which is renamed to `target` once it is safely on disk."""
-    temporary = _temporary_name(target)
+def _replacing(target: Path, temporary: Path) -> Iterator[BinaryIO]:
+    """The temporary file, which is renamed to `target` once it is safely on disk."""
     try:
         with open(temporary, "xb") as file:
             with suppress(OSError):  # There is no old file, or the file system has no modes.
@@ -83,7 +97,8 @@ def _replacing(target: Path) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         temporary.replace(target)
     finally:
-        temporary.unlink(missing_ok=True)
+        with suppress(OSError):  # It was renamed, or the error in hand says more than this one.
+            temporary.unlink()
 
 
 def _is_same_file(source: PathLike, target: Path) -> bool:
@@ -99,8 +114,10 @@ def _try_writing_beside(target: Path) -> None:
     with suppress(FileNotFoundError):
         target.stat()
     probe = _temporary_name(target)
-    probe.touch(exist_ok=False)
-    probe.unlink()
+    try:
+        probe.touch(exist_ok=False)
+    finally:
+        probe.unlink(missing_ok=True)
 
 
 def _temporary_name(target: Path) -> Path:

@@ -7,9 +7,11 @@ import io
 import os
 import sys
 
-from distrolearn.base.errors import SettingError, is_interrupt
+from distrolearn.base.errors import SettingError
+from distrolearn.base.output import STANDARD_OUTPUT, writing_to
 from distrolearn.base.strings import printable
-from distrolearn.cli.exit_status import BROKEN_PIPE, INTERRUPTED
+from distrolearn.cli.exit_status import BROKEN_PIPE
+from distrolearn.cli.stopping import stopping_on_signals
 
 
 def main() -> None:
@@ -17,13 +19,11 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal may lack a letter of some label.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        _run()
+        with stopping_on_signals():
+            _run()
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or exit flushes again.
         sys.exit(BROKEN_PIPE)
     except (ValueError, OSError, ImportError, MemoryError, SystemError) as error:
-        if is_interrupt(error):
-            sys.exit(INTERRUPTED)
         sys.exit(f"error: {printable(_message(error))}")
 
 
@@ -35,7 +35,17 @@ def _run() -> None:
         with locating_errors():
             app(prog_name="distrolearn")
     finally:
-        sys.stdout.flush()  # At exit, a closed pipe or a full disk would print a traceback.
+        _flush_output()
+
+
+def _flush_output() -> None:
+    """At exit, a closed pipe or a full disk would print a traceback."""
+    try:
+        with writing_to(STANDARD_OUTPUT):
+            sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or exit flushes again.
+        raise
 
 
 def _message(error: Exception) -> str:

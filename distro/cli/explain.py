@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from distrolearn.base.output import STANDARD_OUTPUT, writing_to
 from distrolearn.cli import options
 from distrolearn.cli.printing import announce_compiling, show
 
@@ -36,4 +37,5 @@ def explain(
         rows = [contribution._asdict() for contribution in explanation.contributions]
         show(asdict(explanation) | {"contributions": rows}, as_json=True)
     else:
-        print("\n".join(explanation.lines(top)))
+        with writing_to(STANDARD_OUTPUT):
+            print("\n".join(explanation.lines(top)))

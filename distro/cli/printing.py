@@ -6,6 +6,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from distrolearn.base.output import STANDARD_OUTPUT, writing_to
 from distrolearn.base.strings import printable
 
 Row = Mapping[str, object]
@@ -50,6 +51,7 @@ def announce_progress() -> None:
     logger.handlers = [logging.StreamHandler()]
 
 
+@writing_to(STANDARD_OUTPUT)
 def show(report: Mapping[str, Any], *, as_json: bool = False) -> None:
     """Print a report: its plain values, then a table for each dict or list of dicts in it."""
     if as_json:

@@ -11,7 +11,7 @@ from itertools import chain, takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
-from distrolearn.base.output import atomic_output, check_output
+from distrolearn.base.output import STANDARD_OUTPUT, atomic_output, check_output, writing_to
 from distrolearn.base.threads import count_jobs, in_order
 from distrolearn.base.types import PathLike
 from distrolearn.estimators.base import Estimator
@@ -78,8 +78,9 @@ def predict_files(
         pairs = folders.pair_up(sources, output, protected)
         return _fill_folder(job, pairs, output, progress or (lambda line: None))
     if output == "-":
-        _write(job, sources, sys.stdout.buffer)
-        sys.stdout.buffer.flush()
+        with writing_to(STANDARD_OUTPUT):
+            _write(job, sources, sys.stdout.buffer)
+            sys.stdout.buffer.flush()
         return Outputs([], [])
     check_output(output, inputs=[*protected, *sources])
     with atomic_output(output, compress=True) as file:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from distrolearn.base.errors import DataError
+from distrolearn.base.output import writing_to
 from distrolearn.datasets import treebanks
 
 LEDGER = ".distrolearn-finished"
@@ -110,10 +111,11 @@ class Ledger:
 
     def __init__(self, folder: str, recipe: str) -> None:
         self._folder = Path(folder)
+        self._path = self._folder / LEDGER
         self._recipe = hashlib.sha256(recipe.encode()).hexdigest()
         self._entries: dict[str, object] = {}
         self._folder.mkdir(parents=True, exist_ok=True)
-        with open(self._folder / LEDGER, "a+b") as file:
+        with writing_to(self._path), open(self._path, "a+b") as file:
             file.seek(0)
             content = file.read()
             if content and not content.endswith(b"\n"):  # A kill may cut a line short.
@@ -130,7 +132,7 @@ class Ledger:
 
     def add(self, name: str, source_checksum: str) -> None:
         """Note an output that has just been written."""
-        with open(self._folder / LEDGER, "a") as file:
+        with writing_to(self._path), open(self._path, "a") as file:
             file.write(json.dumps(self._entry(name, source_checksum)) + "\n")
 
     def _entry(self, name: str, source_checksum: str) -> dict[str, str]:

@@ -32,12 +32,24 @@ def on_processes(
             "a process died in training: use fewer jobs if memory ran out, and in a script "
             'search under `if __name__ == "__main__":`'
         ) from None
+    except BaseException:
+        _kill_workers(pool)
+        raise
     finally:
         pool.shutdown(cancel_futures=True)
 
 
+def _kill_workers(pool: ProcessPoolExecutor) -> None:
+    """`shutdown` would wait for the items in hand. Before Python 3.14 there is no public way."""
+    for process in list(pool._processes.values()):  # noqa: SLF001
+        process.kill()
+    # Or the pool would wait for ever for the rest of a result that was half sent.
+    pool._result_queue._writer.close()  # type: ignore[attr-defined]  # noqa: SLF001
+
+
 def _start(parcel: Parcel) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it at once, with no traceback.
+    for number in (signal.SIGINT, signal.SIGTERM):  # They end it at once, with no traceback.
+        signal.signal(number, signal.SIG_DFL)
     _Worker.work = parcel.open()
 
 

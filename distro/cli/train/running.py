@@ -2,13 +2,12 @@
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
-
-import typer
 
 from distrolearn.base.errors import Interrupted, ModelFileError
 from distrolearn.base.output import check_output
-from distrolearn.cli.exit_status import INTERRUPTED
 from distrolearn.cli.printing import announce_compiling, note
 
 if TYPE_CHECKING:
@@ -37,16 +36,13 @@ def train_and_save(
     if plugin:
         model_file.digest(model)  # Refuses now an object of the user's that cannot be saved.
     announce_compiling()
-    try:
-        with ProgressMonitor(checkpoint=checkpoint, resume=resume) as monitor:
-            fit(monitor)
-    except Interrupted:
-        if not monitor.epochs and os.path.exists(output):
-            note(f"Stopped before the first epoch ended, so {output} is left as it was.")
-        else:
-            model.save(output)
-            note(f"Stopped. Saved the best model so far to {output}.")
-        raise typer.Exit(INTERRUPTED) from None
+    finished = False
+    with suppress(Interrupted), ProgressMonitor(checkpoint=checkpoint, resume=resume) as monitor:
+        fit(monitor)
+        finished = True
+    if not finished:  # Outside any handler, where a failure to save would pass for Ctrl-C.
+        _save_unfinished(model, output, checkpoint)
+        raise KeyboardInterrupt
     model.save(output)
     note(f"Saved {output}{monitor.summary}.")
 
@@ -56,6 +52,28 @@ def note_rank(model: "Model") -> None:
     from distrolearn.inspection import label_rank
 
     note(f"The label vectors have rank {label_rank(model)}; inspect shows the spectrum.")
+
+
+def _save_unfinished(model: "Estimator | Model", output: str, checkpoint: str | None) -> None:
+    """Save a model whose training was stopped, without replacing one that may be better."""
+    if os.path.isfile(output) and os.path.getsize(output):
+        spare = _spare_name(Path(output), checkpoint)
+        model.save(spare)
+        note(f"Stopped. Saved the best model so far to {spare}; {output} is left as it was.")
+    else:
+        model.save(output)
+        note(f"Stopped. Saved the best model so far to {output}.")
+
+
+def _spare_name(output: Path, checkpoint: str | None) -> Path:
+    """For en.distro, the first free name of en.interrupted.distro, en.interrupted-2.distro..."""
+    reserved = checkpoint and os.path.realpath(checkpoint)  # It may not have been written yet.
+    spare = output.with_name(f"{output.stem}.interrupted{output.suffix}")
+    number = 1
+    while os.path.lexists(spare) or os.path.realpath(spare) == reserved:
+        number += 1
+        spare = output.with_name(f"{output.stem}.interrupted-{number}{output.suffix}")
+    return spare
 
 
 def _check_checkpoint(path: str, output: str, sources: Sequence[str], *, resume: bool) -> None:

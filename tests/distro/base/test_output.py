@@ -84,6 +84,18 @@ def test_a_fault_leaves_only_the_old_file(tmp_path, old, monkeypatch, fault):
     assert (os.listdir(tmp_path), old.read_bytes()) == (["old"], b"old")
 
 
+def test_a_failed_rename_names_the_output_and_not_its_temporary_file(tmp_path):
+    with pytest.raises(IsADirectoryError) as failure, atomic_output(tmp_path / "new"):
+        (tmp_path / "new").mkdir()
+    assert str(failure.value).endswith(f": '{tmp_path / 'new'}'")
+    assert os.listdir(tmp_path) == ["new"]
+
+
+def test_the_error_of_an_input_keeps_its_name(tmp_path):
+    with pytest.raises(FileNotFoundError, match="missing"), atomic_output(tmp_path / "new"):
+        (tmp_path / "missing").read_bytes()
+
+
 def test_a_kill_leaves_the_old_file(old):
     code = f"""if True:
         import signal

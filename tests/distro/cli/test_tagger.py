@@ -153,6 +153,36 @@ def test_a_stopped_run_is_saved_and_resumes_to_the_same_model(run, monkeypatch, 
     assert Path("new").read_bytes() == Path("unbroken").read_bytes()
 
 
+@pytest.fixture
+def stopping(monkeypatch):
+    def report(self, record):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(ProgressMonitor, "report", report)
+
+
+@pytest.mark.usefixtures("stopping")
+def test_a_stopped_run_replaces_no_file(run):
+    Path("en.distro").write_bytes(Path("model").read_bytes())
+    Path("en.interrupted-2.distro").write_bytes(Path("train").read_bytes())
+    before = {path: path.read_bytes() for path in Path().glob("en.*")}
+    for spare in ("en.interrupted.distro", "en.interrupted-3.distro"):
+        log = run("train tagger en.interrupted-2.distro -o en.distro", status=130).err
+        assert f"so far to {spare}; en.distro is left as it was" in log
+        assert json.loads(run(f"evaluate {spare} test --json").out)["accuracy"] > 0.5
+    assert before == {path: path.read_bytes() for path in before}
+
+
+@pytest.mark.usefixtures("stopping")
+def test_a_stopped_run_that_cannot_be_saved_says_so(run, monkeypatch):
+    def fail(descriptor):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", fail)
+    error = run("train tagger train -o model", status=1).error
+    assert error == "error: model.interrupted: No space left on device"
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager, suppress
 
 import pytest
 
@@ -24,21 +25,81 @@ def model(tmp_path_factory):
     return path
 
 
-def test_ctrl_c_keeps_the_model_so_far(tmp_path):
-    arguments = ["train", "tagger", sample_path(), "--epochs", "10000", "-o", tmp_path / "model"]
+@contextmanager
+def running(*arguments):
+    """A command in a group of its own, none of which may outlive the block."""
     # A shell ignores SIGINT for its background jobs, and their children inherit that.
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    process = subprocess.Popen([*COMMAND, *arguments], **PIPES)
+    line = [*COMMAND, *arguments]
+    process = subprocess.Popen(line, stdin=subprocess.PIPE, start_new_session=True, **PIPES)
     signal.signal(signal.SIGINT, previous)
     try:
-        assert any(line.startswith(b"epoch   2") for line in process.stderr)
-        process.send_signal(signal.SIGINT)
-        log = process.communicate(timeout=120)[1]
+        yield process
     finally:
-        process.kill()
-    assert process.returncode == 130
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+
+
+def check_stops(process, number):
+    """The pipes close only once the workers have ended too."""
+    process.send_signal(number)
+    log = process.communicate(timeout=120)[1]
+    assert process.returncode == 128 + number
     assert b"Traceback" not in log
-    assert load(tmp_path / "model").score(*read_tagged(sample_path())) > 0.9
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_keeps_the_model_so_far(tmp_path, number):
+    output = tmp_path / "model"
+    with running("train", "tagger", sample_path(), "--epochs", "10000", "-o", output) as process:
+        assert any(line.startswith(b"epoch   2") for line in process.stderr)
+        check_stops(process, number)
+    assert load(output).score(*read_tagged(sample_path())) > 0.9
+
+
+def test_sigterm_leaves_no_part_of_a_prediction(model, tmp_path):
+    with running("predict", model, "-o", tmp_path / "tagged") as process:
+        process.stdin.write(sample_path().read_bytes())  # More than a pipe holds.
+        assert len(os.listdir(tmp_path)) == 1
+        check_stops(process, signal.SIGTERM)
+    assert os.listdir(tmp_path) == []
+
+
+def test_sigterm_stops_the_workers_of_a_search():
+    files = sample_path(), "--dev", sample_path()
+    with running("search", "tagger", *files, "--epochs", "1,100000,100001", "-j", "2") as process:
+        assert any(line.startswith(b"1/3") for line in process.stderr)
+        check_stops(process, signal.SIGTERM)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "train tagger {data} --epochs 1 -o big.png",
+        "train tagger {data} --epochs 1 -o model --checkpoint big.png",
+        "predict {model} {data} -o big.png",
+        "inspect {model} --plot big.png",
+    ],
+)
+def test_a_write_past_the_limit_on_size_names_the_file(model, tmp_path, line):
+    arguments = [word.format(model=model, data=sample_path()) for word in line.split()]
+    limited = ["sh", "-c", 'ulimit -f 8 && exec "$@"', "sh", *COMMAND, *arguments]
+    subprocess.run([*COMMAND, *arguments], cwd=tmp_path, check=True, **PIPES)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    result = subprocess.run(limited, cwd=tmp_path, **PIPES)
+    assert result.returncode == 1
+    assert result.stderr.endswith(b"error: big.png: File too large\n")
+    assert before == {path: path.read_bytes() for path in tmp_path.iterdir()}
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+@pytest.mark.parametrize("command", ["predict", "evaluate"])
+def test_a_full_standard_output_is_named(model, command):
+    with open("/dev/full", "wb") as full:
+        line = [*COMMAND, command, model, sample_path()]
+        result = subprocess.run(line, stdout=full, stderr=subprocess.PIPE)
+    assert result.returncode == 1
+    assert result.stderr.endswith(b"error: <stdout>: No space left on device\n")
 
 
 @pytest.mark.parametrize("command", [["predict"], ["evaluate", "--json"]], ids=lambda c: c[0])
