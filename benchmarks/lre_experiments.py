@@ -126,7 +126,7 @@ def _predict_links(data: Path | None, graph: str) -> list[Report]:
         start = time.process_time()
         model.fit(train, dev=dev)
         seconds = time.process_time() - start
-        report = model.evaluate(test, known=train + dev)
+        report = model.evaluate(test, known=dev)
         scores = {metric: report[metric] for metric in _METRICS}
         rows.append({"graph": graph, "method": method, **scores, "cpu_seconds": seconds})
     return rows

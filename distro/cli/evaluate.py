@@ -16,7 +16,8 @@ def evaluate(
         str | None, Option(metavar="FILE", help="Draw the confusion matrix, such as out.png.")
     ] = None,
     known: Annotated[
-        list[str] | None, Option(metavar="FILE", help="True triplets, which are not ranked.")
+        list[str] | None,
+        Option(metavar="FILE", help="True triplets to leave unranked, as those of training are."),
     ] = None,
     label: options.Label = None,
     inputs: options.Inputs = None,

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from distrolearn import load
+from distrolearn.datasets import family_tree
 from distrolearn.storage import model_file
 
 FOLDER = Path(__file__).parent / "saved" / "format-1"
@@ -50,6 +51,13 @@ def test_a_pickle_of_the_first_release_opens_as_its_model_file_does(name):
     X = RESTORE.get(name, list)(EXPECTED[name]["X"])
     assert list(model.predict(X)) == list(from_file.predict(X))
     assert model_file.digest(model) == model_file.digest(from_file)
+
+
+def test_a_saved_lre_filters_its_ranks_by_its_training_facts():
+    model = load(FOLDER / "lre.distro")
+    aunts = [("Colin", "aunt", "Margaret"), ("Colin", "aunt", "Jennifer")]
+    for fact in aunts:
+        assert model.evaluate([fact]) == model.evaluate([fact], known=family_tree())
 
 
 @pytest.mark.parametrize("name", [name for name in EXPECTED if "first" in EXPECTED[name]])

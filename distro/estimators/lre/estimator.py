@@ -203,8 +203,8 @@ class LRE(Estimator):
     def evaluate(self, X: Any, y: Any = None, *, known: Any = ()) -> Report:
         """Filtered MRR and hits, asking for each concept of each fact in turn.
 
-        The facts of `X` and `known` are no rivals of an answer, and ties have their mean rank.
-        A fact with an unseen name counts as missed, except in "seen_mrr".
+        The facts of training, of `X` and of `known` are no rivals of an answer, and ties have
+        their mean rank. A fact with an unseen name counts as missed, except in "seen_mrr".
         """
         embedding = self._embedding()
         rows = as_rows(X, y)
@@ -213,14 +213,13 @@ class LRE(Estimator):
         for index, row in enumerate(rows):
             if ASKED in row:
                 raise ValueError(f"row {index + 1}, {row}, is a question, not a fact to rank")
-        true = self.facts_.number(as_rows(known, name="known"))
+        further = self.facts_.number(as_rows(known, name="known"))
+        true = self.facts_.ids.plus(further)
         return FilteredRanking(self.facts_.number(rows), true).report(embedding)
 
     def score(self, X: Any, y: Any = None) -> float:
         """The MRR of these facts, filtered by them and by those of training."""
-        embedding = self._embedding()
-        test = self.facts_.number(as_rows(X, y))
-        return FilteredRanking(test, self.facts_.ids).mrr(embedding)
+        return float(self.evaluate(X, y)["mrr"])
 
     def vectors(self) -> FloatArray:
         """The best run's vectors: (concepts, dimension)."""

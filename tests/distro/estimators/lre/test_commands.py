@@ -26,13 +26,17 @@ def test_train_and_evaluate_triplets():
     assert json.loads(run("evaluate new.distro input.txt --json"))["hits_at_1"] > 0.9
 
 
-def test_known_facts_filter_the_ranks(tmp_path):
-    (tmp_path / "known.tsv").write_text("".join("\t".join(f) + "\n" for f in family_tree()))
-    gold = "Colin\tuncle\tArthur\nCharlotte\tuncle\tCharles\nNobody\tuncle\tArthur\n"
-    raw = json.loads(run("evaluate family.distro input.txt --json", gold))
+def test_the_training_facts_filter_the_ranks():
+    gold = "Colin\taunt\tMargaret\nCharlotte\taunt\tJennifer\nNobody\tuncle\tArthur\n"
+    report = json.loads(run("evaluate family.distro input.txt --json", gold))
+    assert (report["seen_mrr"], report["unseen"]) == (1, 1)
+
+
+def test_known_facts_filter_them_further(tmp_path, family):
+    (tmp_path / "known.tsv").write_text("".join(f"Colin\tson\t{n}\n" for n in family.concepts_))
+    raw = json.loads(run("evaluate family.distro input.txt --json", "Colin\tson\tMaria\n"))
     filtered = json.loads(run("evaluate family.distro input.txt --json --known known.tsv"))
-    assert raw["seen_mrr"] < filtered["seen_mrr"] == 1
-    assert filtered["unseen"] == 1
+    assert raw["tail_mrr"] < filtered["tail_mrr"] == 1
 
 
 def test_predict_fills_each_question_mark():

@@ -66,14 +66,16 @@ def test_calibrating_separates_the_validation_set(family):
 
 @pytest.mark.parametrize("inverse", [False, True])
 def test_ranks_are_filtered_and_ties_have_their_mean(inverse):
-    model = LRE(inverse=inverse, dim=2, restarts=1, epochs=1).fit(FACTS)
+    trained = [fact for index, fact in enumerate(FACTS) if index % 4]
+    model = LRE(inverse=inverse, dim=2, restarts=1, epochs=1).fit(trained)
     model.model_.weights_["concept.vectors"][10:] = 0  # Ties, in plenty.
     model = pickle.loads(pickle.dumps(model))
     test, known, ranks = FACTS[::9], FACTS[::2], []
     for fact, column in product(test, (0, 2)):
         question = (*fact[:column], "?", *fact[column + 1 :])
         shares = model.probabilities(*question)
-        true = {f[column] for f in test + known if (*f[:column], "?", *f[column + 1 :]) == question}
+        filtered = trained + test + known
+        true = {f[column] for f in filtered if (*f[:column], "?", *f[column + 1 :]) == question}
         rivals = [-shares[name] for name in model.concepts_ if name not in true]
         ranks.append(rankdata([-shares[fact[column]], *rivals])[0])
     ranks, count = np.array(ranks), len(test) + 1
@@ -83,6 +85,17 @@ def test_ranks_are_filtered_and_ties_have_their_mean(inverse):
     assert report["mrr"] == pytest.approx(np.sum(1 / ranks) / (2 * count))
     assert report["hits_at_3"] == pytest.approx(np.sum(ranks <= 3) / (2 * count))
     assert (report["triplets"], report["unseen"]) == (count, 1)
+
+
+def test_the_training_facts_filter_the_ranks_unasked(tmp_path):
+    likes = [("Ann", "likes", name) for name in "abcdef"] + [("Bob", "likes", "g")]
+    model = LRE(**QUICK).fit(likes).add([("Ann", "likes", "h")])
+    model.save(tmp_path / "model")
+    test = [("Ann", "likes", "g")]
+    report = load(tmp_path / "model").evaluate(test)
+    assert report == model.evaluate(test, known=[*likes, ("Ann", "likes", "h")])
+    assert report["tail_mrr"] >= 1 / 2  # Of all the other names, only Bob is a rival.
+    assert model.score(test) == report["mrr"]
 
 
 def test_only_the_non_linear_variant_can_add_modulo_three():
