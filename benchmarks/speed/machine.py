@@ -1,6 +1,5 @@
 """What a run was measured on."""
 
-import os
 import platform
 import re
 from contextlib import suppress
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from llvmlite.binding import get_host_cpu_name
 
+from distrolearn.base.threads import count_cores
 from distrolearn.base.types import Report
 
 _PACKAGES = (
@@ -28,7 +28,7 @@ def machine() -> Report:
     """The hardware and the versions."""
     return {
         "processor": f"{_processor()} ({get_host_cpu_name()})",
-        "cores": os.cpu_count(),
+        "cores": count_cores(),
         "system": f"{platform.system()} {platform.machine()}, Python {platform.python_version()}",
         "versions": ", ".join(_installed_versions()),
     }

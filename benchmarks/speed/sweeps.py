@@ -1,10 +1,10 @@
 """Speed as one thing grows: labels, sentence length, dimension and threads."""
 
 import copy
-import os
 from functools import partial
 
 from distrolearn import Tagger
+from distrolearn.base.threads import count_cores
 from distrolearn.benchmarks.speed import search
 from distrolearn.benchmarks.speed.corpus import Corpus
 from distrolearn.benchmarks.speed.timing import Row, Tables, race
@@ -48,7 +48,7 @@ def _sweep_dimensions(corpus: Corpus) -> list[Row]:
 def _sweep_threads(work: Workload) -> list[Row]:
     text = work.text(_TOKENS_FOR_THREADS if work.full else _TOKENS_FOR_THREADS_IN_A_QUICK_RUN)
     words, _ = read_tagged(text.path)
-    most_threads = max(2, os.cpu_count() or 1)
+    most_threads = max(2, count_cores())
     calls = {}
     for threads in _THREADS:
         if threads <= most_threads:

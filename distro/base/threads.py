@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from numbers import Integral
 from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
@@ -55,15 +56,24 @@ if hasattr(os, "register_at_fork"):  # The child lacks the thread that may hold 
     os.register_at_fork(after_in_child=lambda: setattr(_Limit, "lock", threading.Lock()))
 
 
+def count_cores() -> int:
+    """The cores that this process may run on, which `taskset` or a batch scheduler may limit."""
+    if hasattr(os, "process_cpu_count"):  # Since Python 3.13. It also obeys PYTHON_CPU_COUNT.
+        return os.process_cpu_count() or 1
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
 def count_jobs(jobs: int | None) -> int:
     """The number of threads that `n_jobs` asks for: None is one, and -1 all cores."""
     if jobs is None:
         return 1
     if jobs == -1:
-        return os.cpu_count() or 1
-    if not isinstance(jobs, int) or jobs < 1:
+        return count_cores()
+    if not isinstance(jobs, Integral) or jobs < 1:
         raise ValueError(f"the number of jobs must be at least 1, or -1 for all cores, not {jobs}")
-    return jobs
+    return int(jobs)
 
 
 def in_order(work: Callable[[Item], Result], items: Iterable[Item], jobs: int) -> Iterator[Result]:
