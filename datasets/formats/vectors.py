@@ -14,7 +14,8 @@ def read_vectors(path: PathLike, *, encoding: str = "utf-8") -> tuple[list[str],
     """The words and their float32 vectors (words, dimension).
 
     Each line is a word, which may hold spaces, and then its numbers. A first line of two whole
-    numbers is word2vec's header: how many words there are, and their dimension.
+    numbers is word2vec's header: how many words there are, and their dimension. Fewer words may
+    follow than it says, as in a file cut with `head`.
 
     Raises:
         DataError: a line is broken; the message holds `file:line`.
@@ -50,7 +51,7 @@ def _read(path: PathLike, encoding: str) -> tuple[list[str], FloatArray]:
         values.frombytes(vector.tobytes())
     if not words:
         raise DataError(path, number, "the file has no vectors")
-    if declared_words not in (None, len(words)):
+    if declared_words is not None and len(words) > declared_words:
         cause = f"found {len(words)} words, but the header says {declared_words}"
         raise DataError(path, number, cause)
     return words, np.frombuffer(values, np.float32).reshape(len(words), dimension)

@@ -25,6 +25,7 @@ def read(tmp_path_factory):
     [
         "the 1 -2.5\n{} 3e-1 4\n",
         "2 2\nthe 1 -2.5 \n{} 3e-1 4 \n",
+        "2000000 2\nthe 1 -2.5\n{} 3e-1 4\n",  # Cut with `head`.
         "\ufeff2 2\r\nthe\t1\t-2.5\r\n\r\n{}\t3e-1\t4",
     ],
 )
@@ -45,7 +46,9 @@ def test_glove_and_word2vec(read, word, layout):
         ("a 1 2\nb 1 x\n", ":2: found 0 numbers"),
         ("a 1 2\nb 1 nan\n", ":2: .* not finite"),
         ("a 1 2\nb 1 1e99\n", ":2: .* not finite"),
-        ("3 2\na 1 2\n", ":2: found 1 words, but the header says 3"),
+        ("1 2\na 1 2\nb 1 2\n", ":3: found 2 words, but the header says 1"),
+        ("3 2\n", ":1: the file has no vectors"),
+        ("3 2\na 1 2\nb 1", ":3: found 1 numbers"),
         ("just words\n", ":1: found 0 numbers"),
         (b"1 2\na " + np.ones(2, np.float32).tobytes(), ":2: .* binary"),
     ],
