@@ -1,6 +1,5 @@
 """The kinds of token that users give, turned into flat bytes and arrays."""
 
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from distrolearn.base.arrays import lengths_of, offsets_of, ranges
+from distrolearn.base.normalising import normalised
 from distrolearn.base.strings import split_packed
 from distrolearn.base.types import Array, BoolArray, FloatArray, IntArray, Sentences, Token
 from distrolearn.core.encoder import Instances
@@ -199,7 +199,7 @@ def _decoded(value: object) -> object:
 
 
 def _compose(text: str) -> bytes:
-    return unicodedata.normalize("NFC", text).encode("utf-8", "surrogatepass")
+    return normalised(text).encode("utf-8", "surrogatepass")
 
 
 def _pack_composite(tokens: Sequence[Token], lengths: IntArray) -> Packed:

@@ -12,6 +12,7 @@ import numpy as np
 
 from distrolearn.base.arrays import lengths_of, offsets_of
 from distrolearn.base.compiling import inlined, kernel
+from distrolearn.base.normalising import normalised
 from distrolearn.base.types import ByteArray, IntArray, Keys
 from distrolearn.features.hashing import Key, mix
 
@@ -52,7 +53,7 @@ class Terms(NamedTuple):
 
 def find_terms(texts: Sequence[str]) -> Terms:
     """Letter case, and the ways in which Unicode can spell one character, make no difference."""
-    folded = [f" {unicodedata.normalize('NFKC', text).casefold()} " for text in texts]
+    folded = [f" {normalised(text, 'NFKC').casefold()} " for text in texts]
     text = "".join(folded)
     codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
     present = np.flatnonzero(np.bincount(codes))
