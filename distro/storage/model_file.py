@@ -18,6 +18,8 @@ FORMAT_VERSION = 1
 
 _KEY = "distrolearn"
 _LENGTH_BYTES = 8  # A safetensors file starts with the length of its JSON header.
+_MOST_HEADER_BYTES = 100_000_000  # safetensors reads no longer one.
+_BYTES_OF_AN_ENTRY = 100  # About the most that a tensor's name, shape and place take in it.
 
 
 def write(path: PathLike, value: object) -> None:
@@ -54,6 +56,13 @@ def to_bytes(value: object, others: list[object] | None = None) -> bytes:
     """The content of a value's file. `others` is the `Writer`'s."""
     writer = Writer(others)
     content = json.dumps(writer.write(value))
+    if not _fits_the_header(content, len(writer.tensors)):  # As with millions of names.
+        content = json.dumps(writer.write_json(content))
+        if not _fits_the_header(content, len(writer.tensors)):
+            raise ValueError(
+                f"a model file cannot list {len(writer.tensors):,} separate arrays: join them into "
+                "fewer, or give them as lists"
+            )
     checksum = _checksum(content, writer.tensors)
     header = {"version": FORMAT_VERSION, "sha256": checksum, "content": content}
     return safetensors_numpy.save(writer.tensors, {_KEY: json.dumps(header)})
@@ -72,6 +81,12 @@ def digest(value: object) -> str:
     """A checksum of anything that `write` takes."""
     writer = Writer()
     return _checksum(json.dumps(writer.write(value)), writer.tensors)
+
+
+def _fits_the_header(content: str, tensors: int) -> bool:
+    escaped = json.dumps(json.dumps(content))  # It is a string within a string of the header.
+    entries = tensors + 2  # The version and the checksum take about as much as two.
+    return len(escaped) + entries * _BYTES_OF_AN_ENTRY <= _MOST_HEADER_BYTES
 
 
 def _header(metadata: Mapping[str, str]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ picks among the built-in classes and those that the caller hands over, and is ne
 """
 
 import inspect
+import json
 import os
 from collections.abc import Mapping, Sequence
 from enum import Enum
@@ -86,6 +87,10 @@ class Writer:
                 return {"dict": [self.write(list(pair)) for pair in value.items()]}
         return self._object(value)
 
+    def write_json(self, text: str) -> Node:
+        """A short node that stands for a long one, whose JSON is kept among the tensors."""
+        return {"json": self.write(text.encode())}
+
     def _object(self, value: object) -> Node:
         kind = type(value)
         built_in = classes.is_built_in(kind)
@@ -139,6 +144,8 @@ class Reader:
                 return [self.read(item) for item in items]
             case {"bytes": array}:
                 return self.read(array).tobytes()
+            case {"json": text}:
+                return self.read(json.loads(self.read(text)))
             case {"array": name, "dtype": dtype} if np.dtype(dtype).kind in _NUMERIC_KINDS:
                 array = aligned_zeros(self._tensors[name].shape, dtype)
                 array[...] = self._tensors[name]

@@ -143,6 +143,17 @@ def test_arrays_come_back_as_they_were(tmp_path, array):
     assert np.array_equal(found, array)
 
 
+def test_names_that_overfill_the_header_lie_among_the_tensors(tmp_path, monkeypatch):
+    monkeypatch.setattr(storage, "_MOST_HEADER_BYTES", 2000)
+    names = [f'"ñ{index}"' for index in range(100)]  # They would fit, but for their escapes.
+    storage.write(tmp_path / "model", [names, np.arange(3)])
+    assert int.from_bytes((tmp_path / "model").read_bytes()[:8], "little") < 2000
+    assert storage.read(tmp_path / "model")[0] == names
+    assert storage.from_bytes(storage.to_bytes(names)) == names
+    with pytest.raises(ValueError, match="cannot list 31 separate arrays"):
+        storage.to_bytes([np.arange(size) for size in range(30)])
+
+
 def test_a_users_part_loads_only_when_it_is_handed_over(tmp_path):
     path = tmp_path / "model"
     model = Model([Emission(), Skip(2, np.arange(3))], FactorGraph()).fit(WORDS, TAGS)
