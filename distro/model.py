@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from distrolearn.base.errors import Interrupted
+from distrolearn.base.errors import Interrupted, naming_dev
 from distrolearn.base.threads import blas_threads
 from distrolearn.base.types import FloatArray, Inputs, LabelIds, Outputs, PathLike
 from distrolearn.base.validation import DROPOUT, SEED, OneOf, check_ranges
@@ -43,7 +43,7 @@ from distrolearn.storage.classes import is_built_in
 from distrolearn.storage.pickling import PicklesAsFile
 from distrolearn.structures.base import Structure
 from distrolearn.structures.insisting import impossible_targets
-from distrolearn.structures.predictor import Predictor, Ranked
+from distrolearn.structures.predictor import Predictor, Ranked, Result
 
 _RANGES = {"dropout": DROPOUT, "seed": SEED, "dtype": OneOf(("float32", "float64"))}
 _CACHED = ("_batcher", "_scorer", "_predictor")
@@ -132,7 +132,10 @@ class Model(PicklesAsFile):
         """
         data = self.prepare(X, y, sample_weight=sample_weight)
         self._warn_of_impossible_targets(data)
-        evaluate = None if dev is None else self._accuracy(*dev)
+        evaluate = None
+        if dev is not None:
+            with naming_dev():
+                evaluate = self._accuracy(*dev)
         return self.train(data, evaluate=evaluate, monitor=monitor)
 
     def predict(self, X: Inputs, *, allowed: Outputs | None = None) -> list[Any]:
@@ -307,6 +310,10 @@ class Model(PicklesAsFile):
     def graphs(self, batch: Batch) -> Iterator[Graph]:
         """The score tables of a batch and its masks, a run of whole instances at a time."""
         return self._predictor.graphs(batch)
+
+    def map_graphs(self, batch: Batch, search: Callable[[Graph], Result]) -> Iterator[Result]:
+        """What a function makes of each of `graphs`. Errors count instances in the whole batch."""
+        return self._predictor.map_graphs(batch, search)
 
     def decode(self, batch: Batch) -> LabelIds:
         """The best assignment for a batch: (predicted sets, positions) label ids."""

@@ -5,6 +5,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from distrolearn.base.errors import InstanceError
 from distrolearn.base.types import FloatArray, IntArray
 
 RULE_FOR_SCORES = "a score must be finite, or -inf to forbid a choice"
@@ -13,6 +14,10 @@ _RULE_FOR_LENGTHS = "lengths must be a flat list of integers, one a sentence"
 
 class InferenceError(ValueError):
     """Score tables that are malformed, that allow no answer, or that are too large to search."""
+
+
+class UnsearchableError(InstanceError, InferenceError):
+    """The tables of one instance are at fault."""
 
 
 class Shaped(Protocol):
@@ -116,7 +121,7 @@ def check_scores(
         return
     sentence = int(finite.argmin())
     if scores[sentence] == -np.inf:
-        raise InferenceError(f"sentence {sentence} has no possible path: every one scores -inf")
+        raise UnsearchableError(sentence, "{} has no possible path: every one scores -inf")
     first = lengths[:sentence].sum()
     stop = first + lengths[sentence]
     suspects = [("emissions", emissions, first)]
@@ -127,8 +132,9 @@ def check_scores(
         if len(bad):
             place = bad[0]
             place[0] += begin
-            raise InferenceError(
-                f"sentence {sentence}, token {place[0] - first}: {name}{place.tolist()} is "
-                f"{table[tuple(place)]}: {RULE_FOR_SCORES}"
+            raise UnsearchableError(
+                sentence,
+                f"{{}}, token {place[0] - first}: {name}{place.tolist()} is "
+                f"{table[tuple(place)]}: {RULE_FOR_SCORES}",
             )
-    raise InferenceError(f"the scores of sentence {sentence} overflow {emissions.dtype}")
+    raise UnsearchableError(sentence, f"the scores of {{}} overflow {emissions.dtype}")

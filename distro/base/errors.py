@@ -1,6 +1,12 @@
 """The errors that callers can catch. Importing them loads nothing heavy."""
 
 import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, SupportsIndex
+
+if TYPE_CHECKING:
+    from distrolearn.base.types import IntArray
 
 
 class DataError(ValueError):
@@ -56,15 +62,99 @@ class UnsupportedError(ValueError):
     """A structure is asked for a search that it does not have, such as marginals."""
 
 
-class NoOutputError(ValueError):
-    """Constraints or masks leave no output for the instance of the index `instance`."""
+class InstanceError(ValueError):
+    """One instance is at fault, which `{}` stands for in the `template` of the message.
 
-    def __init__(self, instance: int) -> None:
-        super().__init__(instance)
+    Whoever raises it counts among the instances that it was handed. Whoever hands on only some of
+    its own does so within `Renumbering`, so the user is told the place in their input.
+
+    Attributes:
+        noun: What the message calls an instance.
+        in_dev: Whether it is of the dev set, and not of the training data.
+    """
+
+    in_dev = False
+    _first_number = 0
+
+    def __init__(self, instance: SupportsIndex, template: str, noun: str = "sentence") -> None:
         self.instance = instance
+        self.template = template
+        self.noun = noun
+
+    @property
+    def instance(self) -> int:
+        """Its index, from 0. It is kept among `args`, which `repr` shows."""
+        return int(self.args[0])
+
+    @instance.setter
+    def instance(self, index: SupportsIndex) -> None:
+        self.args = (int(index), *self.args[1:])
+
+    def about(self, name: str) -> str:
+        """The message with another name for the instance, such as "this sentence"."""
+        return self.template.replace("{}", name, 1)
 
     def __str__(self) -> str:
-        return f"sentence {self.instance} has no possible output"
+        message = self.about(f"{self.noun} {self._first_number + self.instance}")
+        return f"dev: {message}" if self.in_dev else message
+
+
+class NoOutputError(InstanceError):
+    """Constraints or masks leave no output for an instance."""
+
+    def __init__(self, instance: SupportsIndex) -> None:
+        super().__init__(instance, "{} has no possible output")
+
+
+class RowError(InstanceError):
+    """A row of a table of facts is at fault. Messages count these from 1."""
+
+    _first_number = 1
+
+    def __init__(self, instance: SupportsIndex, template: str) -> None:
+        super().__init__(instance, template, "row")
+
+
+class Renumbering:
+    """A block that works on some instances, whose `places` among all of them its errors then name.
+
+    It is a class since training enters one at every step, and `contextmanager` is slow.
+    """
+
+    __slots__ = ("_places",)
+
+    def __init__(self, places: "Sequence[int] | IntArray") -> None:
+        self._places = places
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        # An index past the end is of some other model, which a user's part may call.
+        if isinstance(error, InstanceError) and error.instance < len(self._places):
+            error.instance = self._places[error.instance]
+
+
+@contextmanager
+def on_dev() -> Iterator[None]:
+    """A block that works on the dev set, as an error about one of its instances then says."""
+    try:
+        yield
+    except InstanceError as error:
+        error.in_dev = True
+        raise
+
+
+@contextmanager
+def naming_dev() -> Iterator[None]:
+    """A block that reads the dev set, as any ValueError then says."""
+    try:
+        with on_dev():
+            yield
+    except InstanceError:
+        raise
+    except ValueError as error:
+        raise ValueError(f"dev: {error}") from None
 
 
 class DivergenceError(ValueError):

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from distrolearn.base.arrays import first_true, lengths_of
+from distrolearn.base.errors import InstanceError, Renumbering
 from distrolearn.base.types import BoolArray, FloatArray, IntArray, Label, LabelIds
 from distrolearn.core.targets import OFF, UNKNOWN
 
@@ -76,7 +77,8 @@ def names_in(labels: Sequence[Any]) -> list[Label]:
 def number(labels: Sequence[Any], ids: Mapping[Any, int]) -> tuple[LabelIds, BoolArray | None]:
     """Label ids (positions,), and which labels (positions, labels) each may be, if any is a set.
 
-    None, a set, and a label that `ids` lacks all become `UNKNOWN`.
+    None, a set, and a label that `ids` lacks all become `UNKNOWN`. An error takes each position
+    for an instance, so call this within a `Renumbering` by the positions' owners.
     """
     try:
         return np.fromiter(map(ids.__getitem__, labels), np.int32, len(labels)), None
@@ -90,7 +92,7 @@ def number(labels: Sequence[Any], ids: Mapping[Any, int]) -> tuple[LabelIds, Boo
         elif not isinstance(label, _CHOICES):
             numbers[position] = ids.get(label, UNKNOWN)
         elif not label:
-            raise ValueError(f"token {position}, counting over all sentences, may have no label")
+            raise InstanceError(position, "{} has a token that may have no label: its set is empty")
         else:
             if possible is None:
                 possible = np.ones((len(labels), len(ids)), np.bool_)
@@ -112,7 +114,8 @@ def number_given(labels: Sequence[Any], ids: Mapping[Any, int]) -> LabelIds:
     lengths = lengths_of(rows)
     filled = np.arange(lengths.max()) < lengths[:, None]
     table = np.full(filled.shape, OFF, np.int32)
-    table[filled] = number(list(chain.from_iterable(rows)), ids)[0]
+    with Renumbering(filled.nonzero()[0]):
+        table[filled] = number(list(chain.from_iterable(rows)), ids)[0]
     return table
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from distrolearn.base.errors import Renumbering
 from distrolearn.base.types import FloatArray, IntArray
 from distrolearn.core.batch import Batch
 from distrolearn.learning.schedule import Stage
@@ -56,19 +57,25 @@ def holding_out(stages: Sequence[Stage], held_out: IntArray) -> tuple[list[Stage
 def calibrate(model: Model, unseen: Batch) -> Calibration | None:
     """The temperature that gives the true labels the highest mean log marginal, if any is known."""
     stride = unseen.size // _MOST_MEASURED + 1
-    sample = unseen.take(np.arange(0, len(unseen.lengths), stride))
+    places = np.arange(0, len(unseen.lengths), stride)
+    sample = unseen.take(places)
     assert sample.target is not None
     known = sample.target.labels[0] >= 0
     if not known.any():
         return None
     gold = sample.target.labels[0, known]
     labelled = sample.target.positions[known]
-    graphs = list(model.graphs(sample))
+    with Renumbering(places):
+        graphs = list(model.graphs(sample))
+    places_by_graph = np.split(places, np.cumsum([len(graph.batch.lengths) for graph in graphs]))
 
     def marginals(log_temperature: float) -> FloatArray:
         """(labelled positions, labels)."""
-        divided = [graph.divided(math.exp(log_temperature)) for graph in graphs]
-        pieces = [model.structure.label_marginals(graph)[1] for graph in divided]
+        pieces = []
+        for graph, own_places in zip(graphs, places_by_graph, strict=False):
+            with Renumbering(own_places):
+                divided = graph.divided(math.exp(log_temperature))
+                pieces.append(model.structure.label_marginals(divided)[1])
         of_labelled: FloatArray = np.concatenate(pieces)[labelled]
         return of_labelled
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from distrolearn.base.errors import naming_dev
 from distrolearn.core.user_lists import as_instances
 from distrolearn.datasets.token_lists import are_token_lists
 
@@ -11,10 +12,8 @@ from distrolearn.datasets.token_lists import are_token_lists
 @contextmanager
 def reading_dev(dev: Any) -> Iterator[tuple[Any, Any]]:
     """Give `dev` as (X, y), and name it in any ValueError. TokenLists hold their own y."""
-    try:
+    with naming_dev():
         yield _as_pair(dev)
-    except ValueError as error:
-        raise ValueError(f"dev: {error}") from None
 
 
 def _as_pair(dev: Any) -> tuple[Any, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from types import TracebackType
 from typing import Any, Self
 
-from distrolearn.base.errors import Interrupted, is_interrupt
+from distrolearn.base.errors import Interrupted, Renumbering, is_interrupt, on_dev
 from distrolearn.core.batch import Batch
 from distrolearn.estimators import calibration
 from distrolearn.estimators.calibration import Calibration
@@ -90,7 +90,8 @@ class Fitting:
         model.structure.check_marginals(model.parts)
         if dev is not None:
             self.train(model, data, **options)
-            return None if self._interrupted else calibration.calibrate(model, dev)
+            with on_dev():
+                return None if self._interrupted else calibration.calibrate(model, dev)
         held_out = calibration.hold_out(data, model.seed)
         if not len(held_out):
             self.train(model, data, **options)
@@ -100,7 +101,8 @@ class Fitting:
         def after_stage(model: Model, stage: int) -> Record:
             if stage != len(skipping) - 1:
                 return {}
-            found = calibration.calibrate(model, data.take(held_out))
+            with Renumbering(held_out):
+                found = calibration.calibrate(model, data.take(held_out))
             return {} if found is None else found._asdict()
 
         stages = model.stages

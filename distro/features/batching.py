@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from distrolearn.base.arrays import lengths_of, offsets_of, split_by_lengths
+from distrolearn.base.errors import InstanceError, Renumbering
 from distrolearn.base.types import (
     BoolArray,
     FloatArray,
@@ -68,7 +69,7 @@ class Batcher:
         layout = self._lay_out(instances)
         columns = {} if isinstance(y, Target) else self._columns(y, layout, "y")
         knowing = replace(self, labels=self._including(columns, instances))
-        layout.target = y if isinstance(y, Target) else _number(columns, knowing.labels)
+        layout.target = y if isinstance(y, Target) else _number(columns, knowing.labels, layout)
         layout.target.check(knowing.sizes, layout.size)  # Encoders' kernels trust it.
         layout.weights = user_lists.instance_weights(sample_weight, len(layout.lengths))
 
@@ -110,7 +111,9 @@ class Batcher:
         columns = {"token": np.fromiter(tokens, object, len(tokens))}
         for name in self.given:
             observed = _observed(instances, name)
-            columns[name] = user_lists.number_given(observed, self.labels[name].ids)
+            lengths = _lengths(instances)
+            with Renumbering(np.arange(len(lengths)).repeat(lengths)):
+                columns[name] = user_lists.number_given(observed, self.labels[name].ids)
         for name, column in columns.items():
             by_token = self.structure.position_kind == "token"
             batch.columns[name] = column if by_token else column[batch["anchor"]]
@@ -123,7 +126,7 @@ class Batcher:
             [isinstance(label, str | int | np.integer) for label in column]
             for column in columns.values()
         ]
-        return _number(columns, self.labels), np.array(labelled, np.bool_)
+        return _number(columns, self.labels, batch), np.array(labelled, np.bool_)
 
     def restrict(self, batch: Batch, allowed: Outputs) -> None:
         """Give the batch the masks of `allowed`, which is read as a partly known `y` is."""
@@ -133,7 +136,7 @@ class Batcher:
             if unknown:
                 label = min(unknown, key=str)
                 raise ValueError(f"allowed names the label {label!r}, which the model lacks")
-        target = _number(columns, self.labels)
+        target = _number(columns, self.labels, batch)
         batch.masks = target.as_masks(self.sizes)
         if self.structure.has_optional_positions:
             batch.columns[REQUIRED] = target.required()
@@ -257,11 +260,12 @@ class Batcher:
         return matrix
 
 
-def _number(columns: Columns, labels: Mapping[str, LabelSet]) -> Target:
+def _number(columns: Columns, labels: Mapping[str, LabelSet], batch: Batch) -> Target:
     ids = []
     possible = {}
     for index, (name, column) in enumerate(columns.items()):
-        own_ids, own_possible = user_lists.number(column, labels[name].ids)
+        with Renumbering(batch.owners):
+            own_ids, own_possible = user_lists.number(column, labels[name].ids)
         ids.append(own_ids)
         if own_possible is not None:
             possible[index] = own_possible
@@ -291,5 +295,5 @@ def _observed(instances: _AllInstances, name: str) -> list[Label]:
     for position, token in enumerate(tokens):
         if not isinstance(token, Mapping) or name not in token:
             sentence = offsets_of(_lengths(instances)).searchsorted(position, "right") - 1
-            raise ValueError(f"each token of sentence {sentence} must be a dict with {name!r}")
+            raise InstanceError(sentence, f"each token of {{}} must be a dict with {name!r}")
     return [token[name] for token in tokens]

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from distrolearn.base.arrays import lengths_of, offsets_of, ranges
+from distrolearn.base.errors import InstanceError
 from distrolearn.base.normalising import normalised
 from distrolearn.base.strings import split_packed
 from distrolearn.base.types import Array, BoolArray, FloatArray, IntArray, Sentences, Token
@@ -290,4 +291,4 @@ def _pack_features(tokens: Sequence[Token], lengths: IntArray) -> NamedValues:
 def _token_error(lengths: IntArray, position: int, cause: str) -> ValueError:
     offsets = offsets_of(lengths)
     sentence = offsets.searchsorted(position, "right") - 1
-    return ValueError(f"token {position - offsets[sentence]} of sentence {sentence} {cause}")
+    return InstanceError(sentence, f"token {position - offsets[sentence]} of {{}} {cause}")

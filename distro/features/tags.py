@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from distrolearn.base.errors import Renumbering
 from distrolearn.base.types import BoolArray, IntArray, LabelIds, Sentences
 from distrolearn.core import user_lists
 from distrolearn.features.hashing import KeyTable, intern
@@ -41,7 +42,8 @@ class Tags(NamedTuple):
         names = [tag for tag in user_lists.names_in(labels) if tag != unlabelled]
         # None is numbered last, which gives `choices` its last column.
         numbers = {tag: number for number, tag in enumerate([*names, None])}
-        ids, choices = user_lists.number(labels, numbers)
+        with Renumbering(np.arange(len(lengths)).repeat(lengths)):
+            ids, choices = user_lists.number(labels, numbers)
         is_tagged = (ids >= 0) & (ids < len(names))
         return cls(names, np.where(is_tagged, ids, np.int32(NO_TAG)), choices)
 

@@ -12,6 +12,7 @@ from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
 from distrolearn.datasets.formats.tagged import iter_columns
 from distrolearn.features.packing import Packed
 from distrolearn.files.adapter import ReadOptions
+from distrolearn.files.places import Places
 
 BLANK = "_"
 """What a file holds in a cell that has no value."""
@@ -59,7 +60,12 @@ def read_text(parsed: ParsedChunk, inputs: Sequence[str]) -> Packed:
 
 
 def read_tagged_text(
-    paths: Sequence[str], columns: Columns, options: ReadOptions, *, by_name: bool
+    paths: Sequence[str],
+    columns: Columns,
+    options: ReadOptions,
+    *,
+    by_name: bool,
+    places: Places | None = None,
 ) -> TaggedText:
     """Read training files. With `by_name`, later ones are read by the first one's names."""
     lengths: list[IntArray] = []
@@ -75,6 +81,8 @@ def read_tagged_text(
             if by_name and not lengths:
                 inputs = [layout.name(spec) for spec in columns.inputs]
                 columns = Columns(layout.name(columns.label), inputs)
+            if places:
+                places.add_chunk(parsed)
             lengths.append(parsed.lengths)
             by_chunk.append(packed)
     by_column = zip(*by_chunk, strict=True)

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import ClassVar, NamedTuple
 
-from distrolearn.base.arrays import offsets_of
 from distrolearn.base.errors import DataError
 from distrolearn.base.threads import count_jobs, in_order
 from distrolearn.base.types import IntArray, Report
@@ -16,6 +15,7 @@ from distrolearn.estimators.parser.trees import agree, attached
 from distrolearn.features.tags import Tags
 from distrolearn.files.adapter import FileAdapter
 from distrolearn.files.columns import no_words
+from distrolearn.files.places import locating, places_in
 
 
 class Parse(NamedTuple):
@@ -56,7 +56,7 @@ class DependencyAdapter(FileAdapter):
         parsed = chunk.parse()
         if not len(parsed.lines):
             return parsed.write({}) if parsed.layout.is_conll else b""
-        found = self.parse(parsed)
+        found = self._parse_by_line(parsed)
         columns = {}
         if found.tags:
             spec, tags = found.tags
@@ -79,13 +79,18 @@ class DependencyAdapter(FileAdapter):
             report["accuracy"] = total["right_tags"] / words
         return report | {"words": words, "sentences": total["sentences"]}
 
+    def _parse_by_line(self, parsed: ParsedChunk) -> Parse:
+        """`parse`, with errors that name a line of the file and not a sentence of the chunk."""
+        with locating(places_in(parsed)):
+            return self.parse(parsed)
+
     def _count(self, chunk: Chunk) -> dict[str, int]:
         parsed = chunk.parse()
         if not len(parsed.lines):
             return {}
         heads = gold_heads(parsed)
         relations = Tags.from_column(parsed.column("deprel"), None)
-        found = self.parse(parsed)
+        found = self._parse_by_line(parsed)
         counts = {
             "right_heads": int((found.heads == heads).sum()),
             "right_arcs": int(attached(found.heads, found.relations, heads, relations).sum()),
@@ -102,5 +107,4 @@ class DependencyAdapter(FileAdapter):
 
 def sentence_error(parsed: ParsedChunk, sentence: int, cause: str) -> DataError:
     """An error at the first word of one of a chunk's sentences."""
-    line = parsed.lines[offsets_of(parsed.lengths)[sentence]]
-    return DataError(parsed.layout.path, line, f"this sentence {cause}")
+    return places_in(parsed).error(sentence, f"this sentence {cause}")

@@ -12,6 +12,7 @@ from distrolearn.estimators.lre.rows import ANSWER, ASKED, Row
 from distrolearn.estimators.names import composed
 from distrolearn.files.adapter import FileAdapter, ReadOptions
 from distrolearn.files.numbered import NumberedChunk, in_chunks
+from distrolearn.files.places import Places
 
 
 class LREAdapter(FileAdapter):
@@ -54,14 +55,20 @@ class LREAdapter(FileAdapter):
         return float(completion.probabilities[answer])
 
 
-def read_facts(paths: Iterable[str], options: ReadOptions) -> list[Row]:
+def read_facts(
+    paths: Iterable[str], options: ReadOptions, places: Places | None = None
+) -> list[Row]:
     """The rows of some files, none of which may be a question."""
     facts = []
     for path in paths:
+        lines = []
         for line, row in _numbered_rows(path, options):
             if ASKED in row:
                 raise DataError(path, line, "found ?; expected a whole fact. Only predict takes ?")
             facts.append(row)
+            lines.append(line)
+        if places:
+            places.add(path, lines)
     return facts
 
 

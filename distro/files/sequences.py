@@ -3,6 +3,7 @@
 import json
 from abc import abstractmethod
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -19,6 +20,7 @@ from distrolearn.features.tags import Tags
 from distrolearn.features.tokens.words import WordFeatures
 from distrolearn.files.adapter import LabelAdapter, ReadOptions
 from distrolearn.files.columns import BLANK, Columns, no_words, read_text
+from distrolearn.files.places import locating, places_in
 from distrolearn.metrics.labels import LabelMetrics
 
 if TYPE_CHECKING:
@@ -66,11 +68,13 @@ class SequenceAdapter(LabelAdapter):
         tag_names: What is written for each id of a tag.
         unlabelled: What a gold file holds for a word that has no tag.
         temperature: Divides scores to give probabilities, or None if there are none.
+        words_are_instances: Whether the model labels each word by itself.
     """
 
     flags = ("label", "inputs", "confidence", "k_best", "keep")
     unlabelled: str | None
     temperature: float | None
+    words_are_instances = False
 
     def __init__(
         self,
@@ -105,13 +109,11 @@ class SequenceAdapter(LabelAdapter):
             return b"" if self.options.k_best else parsed.write({})
         label = self._label_column(parsed.layout, scoring=self.options.keep)
         kept = self._kept_tags(parsed, label) if self.options.keep else None
-        searches = self.searches(read_text(parsed, self._inputs), kept)
-        try:
+        with self._locating(parsed):
+            searches = self.searches(read_text(parsed, self._inputs), kept)
             if self.options.k_best:
                 return self._k_best_lines(parsed, searches, self.options.k_best)
             return self._tagged(parsed, searches, label)
-        except NoOutputError as error:
-            raise self._no_output(parsed, searches, error) from None
 
     def metrics(self, path: str) -> LabelMetrics:
         total = LabelMetrics()
@@ -183,11 +185,10 @@ class SequenceAdapter(LabelAdapter):
         column = parsed.column(self._label_column(parsed.layout, scoring=True))
         gold = Tags.from_column(column, self.unlabelled)
         text = read_text(parsed, self._inputs)
-        searches = self.searches(text)
-        try:
+        with self._locating(parsed):
+            searches = self.searches(text)
             ids = searches.best_tags()
-        except NoOutputError as error:
-            raise self._no_output(parsed, searches, error) from None
+            confidence = self._confidence(searches, ids)
         metrics = LabelMetrics()
         metrics.add(
             gold.names,
@@ -196,7 +197,7 @@ class SequenceAdapter(LabelAdapter):
             ids,
             parsed.lengths,
             known=self._words.knows(text) if self._words else None,
-            confidence=self._confidence(searches, ids),
+            confidence=confidence,
         )
         return _Scored(parsed, metrics, has_tags=not is_blank(column))
 
@@ -229,11 +230,15 @@ class SequenceAdapter(LabelAdapter):
             raise DataError(parsed.layout.path, line, f"the model has no tag {name!r} to keep")
         return Tags([self._tags[name] for name in kept.names], kept.ids)
 
-    def _no_output(
-        self, parsed: ParsedChunk, searches: Searches, error: NoOutputError
-    ) -> DataError:
-        line = parsed.lines[offsets_of(searches.lengths)[error.instance]]
-        return DataError(parsed.layout.path, line, self.why_no_output())
+    @contextmanager
+    def _locating(self, parsed: ParsedChunk) -> Iterator[None]:
+        """A block whose errors name a line of the file, and not a sentence of the chunk."""
+        places = places_in(parsed, of_words=self.words_are_instances)
+        with locating(places):
+            try:
+                yield
+            except NoOutputError as error:
+                raise places.error(error.instance, self.why_no_output()) from None
 
 
 def _guessed_column(layout: Layout, tags: Collection[str]) -> str:

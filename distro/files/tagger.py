@@ -13,6 +13,7 @@ from distrolearn.features.tags import Tags
 from distrolearn.features.tokens.encoder import TokenEncoder
 from distrolearn.files.adapter import ReadOptions, Searchable
 from distrolearn.files.columns import BLANK, Columns, read_tagged_text
+from distrolearn.files.places import Places
 from distrolearn.files.sequences import SequenceAdapter
 
 if TYPE_CHECKING:
@@ -36,10 +37,15 @@ class TaggerAdapter(SequenceAdapter, Searchable):
 
     @staticmethod
     def read_corpus(
-        estimator: Tagger, paths: Sequence[str], options: ReadOptions, *, remember: bool = False
+        estimator: Tagger,
+        paths: Sequence[str],
+        options: ReadOptions,
+        *,
+        remember: bool = False,
+        places: Places | None = None,
     ) -> tuple[Packed, Tags]:
         text, tags, columns = read_tagged_text(
-            paths, _columns_of(estimator), options, by_name=remember
+            paths, _columns_of(estimator), options, by_name=remember, places=places
         )
         if remember:
             estimator.label = columns.label

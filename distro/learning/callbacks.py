@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from distrolearn.base.errors import on_dev
 from distrolearn.base.output import check_output
 from distrolearn.base.types import PathLike
 from distrolearn.core.bound_part import Weights
@@ -55,7 +56,8 @@ class DevScore(Callback):
         self._score = score
 
     def measure(self, epoch: Epoch, weights: Callable[[], Weights]) -> Record:
-        return {"score": self._score(weights())}
+        with on_dev():
+            return {"score": self._score(weights())}
 
 
 class AfterStage(Callback):

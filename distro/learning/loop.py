@@ -10,13 +10,12 @@ import numpy as np
 from distrolearn.base.arrays import aligned, cuts
 from distrolearn.base.errors import DivergenceError, is_interrupt
 from distrolearn.base.types import IntArray
-from distrolearn.core.batch import Batch
 from distrolearn.core.bound_part import Dropout, Weights
 from distrolearn.core.scorer import MOST_CELLS
 from distrolearn.learning.callbacks import Callback, Record, Run
 from distrolearn.learning.objective import Objective
 from distrolearn.learning.optimisers.base import Optimiser
-from distrolearn.learning.problem import Problem
+from distrolearn.learning.problem import Piece, Problem
 from distrolearn.learning.sampling import with_negatives
 from distrolearn.learning.schedule import Epoch, Stage, check_sampling, epochs_of, frozen_keys
 
@@ -80,10 +79,10 @@ def _run_epoch(
     generator = np.random.default_rng([problem.seed, epoch.number + 1])
     loss = 0.0
     seen = 0
-    for batch in _minibatches(problem, stage, instances, generator):
-        objective = objective_of([batch], _draw_dropout(problem.dropout, generator))
+    for piece in _minibatches(problem, stage, instances, generator):
+        objective = objective_of([piece], _draw_dropout(problem.dropout, generator))
         loss += stage.optimiser.step(objective, run.weights, run.state)
-        seen += len(batch.lengths)
+        seen += len(piece.instances)
         for callback in callbacks:
             callback.on_step((epoch.number + seen / len(instances)) / epochs)
     return loss / len(instances)
@@ -91,7 +90,7 @@ def _run_epoch(
 
 def _minibatches(
     problem: Problem, stage: Stage, instances: IntArray, generator: np.random.Generator
-) -> Iterator[Batch]:
+) -> Iterator[Piece]:
     """The instances shuffled, and cut by the optimiser's batch size and by the bound on memory."""
     negatives = stage.sample_size
     labels = problem.scorer.sizes[0]
@@ -106,8 +105,10 @@ def _minibatches(
     lengths = problem.data.lengths[order]
     bounds = cuts(lengths, MOST_CELLS // cells, stage.optimiser.batch_size)
     for start, stop in pairwise(bounds):
-        batch = problem.data.take(order[start:stop])
-        yield batch if negatives is None else with_negatives(batch, labels, negatives, generator)
+        piece = problem.piece(order[start:stop])
+        if negatives is not None:
+            piece = piece._replace(batch=with_negatives(piece.batch, labels, negatives, generator))
+        yield piece
 
 
 def _draw_dropout(share: float, generator: np.random.Generator) -> Dropout:

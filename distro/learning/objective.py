@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from distrolearn.base.errors import Renumbering
 from distrolearn.base.types import BoolArray, FloatArray, IntArray
-from distrolearn.core.batch import Batch
 from distrolearn.core.bound_part import Dropout, Gradients, Weights
 from distrolearn.core.features import Gradient
-from distrolearn.learning.problem import Problem
+from distrolearn.learning.problem import Piece, Problem
 
 Frozen = Mapping[str, bool | BoolArray]
 """For some weights, True, or booleans that mark the rows that must not change."""
@@ -31,15 +31,15 @@ class Objective:
     alpha: float
     decays: bool
     frozen: Frozen
-    pieces: Sequence[Batch]
+    pieces: Sequence[Piece]
     dropout: Dropout
 
     def __call__(self, weights: Weights) -> tuple[float, Gradients]:
         """The loss and its gradients, without weight decay and without what is frozen."""
         total = 0.0
         summed: Gradients = {}
-        for batch in self.pieces:
-            loss, gradients = self._evaluate(weights, batch)
+        for piece in self.pieces:
+            loss, gradients = self._evaluate(weights, piece)
             total += loss
             for key, gradient in gradients.items():
                 if key in summed:
@@ -54,7 +54,7 @@ class Objective:
     @property
     def share(self) -> float:
         """The minibatch's share of the epoch's instances."""
-        return sum(len(batch.lengths) for batch in self.pieces) / len(self.instances)
+        return sum(len(piece.instances) for piece in self.pieces) / len(self.instances)
 
     @property
     def keys(self) -> list[str]:
@@ -86,10 +86,11 @@ class Objective:
             values[frozen] = 0
         return values
 
-    def _evaluate(self, weights: Weights, batch: Batch) -> tuple[float, Gradients]:
+    def _evaluate(self, weights: Weights, piece: Piece) -> tuple[float, Gradients]:
         problem = self.problem
-        graph, backward = problem.scorer.forward(weights, batch, *self.dropout)
-        loss, residuals = problem.learner(problem.structure, graph, self.alpha)
+        with Renumbering(piece.instances):
+            graph, backward = problem.scorer.forward(weights, piece.batch, *self.dropout)
+            loss, residuals = problem.learner(problem.structure, graph, self.alpha)
         if not math.isfinite(loss):
             raise problem.fault(weights, self.instances)
         return loss, backward(residuals)

@@ -6,11 +6,12 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from distrolearn.base.arrays import cuts
-from distrolearn.base.errors import DivergenceError
+from distrolearn.base.errors import DivergenceError, InstanceError, Renumbering
 from distrolearn.base.types import IntArray
 from distrolearn.core.batch import Batch
 from distrolearn.core.bound_part import Weights
@@ -21,6 +22,13 @@ from distrolearn.learning.reference import with_independent_positions
 from distrolearn.structures.base import Structure
 
 _TAME_WEIGHT = 1e-3
+
+
+class Piece(NamedTuple):
+    """A `batch` of some `instances` (count,) of the data."""
+
+    instances: IntArray
+    batch: Batch
 
 
 @dataclass(frozen=True)
@@ -59,11 +67,15 @@ class Problem:
         features = [matrix for matrix in data.features.values() if isinstance(matrix, plain)]
         return [data.lengths, target, data.masks, data.weights, data.costs, observed, features]
 
-    def in_pieces(self, instances: IntArray) -> Iterator[Batch]:
+    def piece(self, instances: IntArray) -> Piece:
+        """These instances as one batch."""
+        return Piece(instances, self.data.take(instances))
+
+    def in_pieces(self, instances: IntArray) -> Iterator[Piece]:
         """These instances in order, as batches of bounded size."""
         positions = MOST_CELLS // self.scorer.cells
         for start, stop in pairwise(cuts(self.data.lengths[instances], positions)):
-            yield self.data.take(instances[start:stop])
+            yield self.piece(instances[start:stop])
 
     def fault(self, weights: Weights, instances: IntArray) -> ValueError:
         """Why the loss of some of these instances is not finite.
@@ -74,12 +86,12 @@ class Problem:
             key: np.nan_to_num(array).clip(-_TAME_WEIGHT, _TAME_WEIGHT)
             for key, array in weights.items()
         }
-        done = 0
-        for batch in self.in_pieces(instances):
-            if self._has_no_finite_loss(tame, batch):
-                index = instances[done + self._first_to_fail(tame, batch)]
-                return self._blame(tame, int(index))
-            done += len(batch.lengths)
+        for places, batch in self.in_pieces(instances):
+            with Renumbering(places):
+                if not self._has_no_finite_loss(tame, batch):
+                    continue
+                index = places[self._first_to_fail(tame, batch)]
+            return self._blame(tame, int(index))
         return DivergenceError()
 
     def _blame(self, weights: Weights, index: int) -> ValueError:
@@ -87,10 +99,12 @@ class Problem:
         graph, _ = self.scorer.forward(weights, self.data.take(np.array([index])))
         gold = self.learner.reference(self.structure, with_independent_positions(graph))
         if self.structure.is_exact(graph) or not np.isfinite(gold.scores()).all():
-            return ValueError(f"the labels of instance {index} break a hard constraint")
-        return ValueError(
-            f"the search of {type(self.structure).__name__} found no output of instance {index} "
-            "that keeps the hard constraints: make them soft, or use an exact search"
+            return InstanceError(index, "the labels of {} break a hard constraint", "instance")
+        return InstanceError(
+            index,
+            f"the search of {type(self.structure).__name__} found no output of {{}} that keeps "
+            "the hard constraints: make them soft, or use an exact search",
+            "instance",
         )
 
     def _has_no_finite_loss(self, weights: Weights, batch: Batch) -> bool:

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from distrolearn.base.arrays import split_by_lengths
-from distrolearn.base.errors import UnsupportedError
+from distrolearn.base.errors import Renumbering, UnsupportedError
 from distrolearn.base.types import FloatArray, IntArray, Label, LabelIds, Outputs
 from distrolearn.core.batch import Batch
 from distrolearn.core.graph import Graph, Table
@@ -83,8 +83,11 @@ class Structure(ABC):
 
         An instance may have fewer. By default they are found by repeated calls of `argmax`.
         """
-        instances = map(graph.instance, range(len(graph.batch.lengths)))
-        return [k_best_by_partition(self, instance, k) for instance in instances]
+        found = []
+        for index in range(len(graph.batch.lengths)):
+            with Renumbering([index]):
+                found.append(k_best_by_partition(self, graph.instance(index), k))
+        return found
 
     def log_partition(self, graph: Graph) -> FloatArray:
         """(instances,): the log of the sum of `exp(score)` over all outputs."""

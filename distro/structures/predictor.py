@@ -1,14 +1,15 @@
 """A structure's searches under trained weights, over batches of any size."""
 
 import math
-from collections.abc import Iterator
-from itertools import pairwise
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain, pairwise
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from distrolearn.base.arrays import cuts, first_true
-from distrolearn.base.errors import NoOutputError, UnsupportedError
+from distrolearn.base.errors import InstanceError, NoOutputError, Renumbering, UnsupportedError
 from distrolearn.base.types import FloatArray, LabelIds
 from distrolearn.base.validation import Whole
 from distrolearn.core.batch import Batch
@@ -18,6 +19,8 @@ from distrolearn.core.scorer import MOST_CELLS, Scorer
 from distrolearn.inference import InferenceError
 from distrolearn.structures.base import Structure
 from distrolearn.structures.insisting import searching
+
+Result = TypeVar("Result")
 
 # Prediction is fastest when the tables of a batch stay in the processor's cache.
 _CELLS_IN_CACHE = 1 << 18
@@ -45,10 +48,17 @@ class Predictor:
 
     def graphs(self, batch: Batch) -> Iterator[Graph]:
         """The graph of each run."""
+        return self.map_graphs(batch, lambda graph: graph)
+
+    def map_graphs(self, batch: Batch, search: Callable[[Graph], Result]) -> Iterator[Result]:
+        """What a search finds in each run's graph. Errors count instances in the whole batch."""
         if batch.size <= self._positions_at_once or len(batch.lengths) == 1:
-            return iter([self._graph(batch)])
-        runs = pairwise(cuts(batch.lengths, self._positions_at_once))
-        return (self._graph(batch.take(slice(*run))) for run in runs)
+            yield search(self._graph(batch))
+            return
+        for start, stop in pairwise(cuts(batch.lengths, self._positions_at_once)):
+            with Renumbering(range(start, stop)):
+                found = search(self._graph(batch.take(slice(start, stop))))
+            yield found
 
     def decode(self, batch: Batch) -> LabelIds:
         """The best assignment: (predicted sets, positions)."""
@@ -57,7 +67,7 @@ class Predictor:
             assignment, scores = structure.argmax(self._graph(batch))
             total = scores[0]
         else:
-            found = [structure.argmax(graph) for graph in self.graphs(batch)]
+            found = list(self.map_graphs(batch, structure.argmax))
             assignment = np.concatenate([labels for labels, _ in found], axis=1)
             scores = np.concatenate([own for _, own in found])
             total = scores.sum()
@@ -68,35 +78,41 @@ class Predictor:
     def label_marginals(self, batch: Batch) -> list[FloatArray]:
         """For each predicted set, the probabilities (positions, labels)."""
         structure = searching(self._structure, batch)
-        by_set: list[list[FloatArray]] = [[] for _ in range(self._sets)]
-        log_partitions = []
-        for graph in self.graphs(batch):
-            for index, pieces in enumerate(by_set):
+
+        def of_run(graph: Graph) -> list[FloatArray]:
+            by_set = []
+            for index in range(self._sets):
                 log_partition, probabilities = structure.label_marginals(graph, index)
-                pieces.append(probabilities)
-            log_partitions.append(log_partition)
-        _check_scores(np.concatenate(log_partitions))
-        return [np.concatenate(pieces) for pieces in by_set]
+                _check_scores(np.asarray(log_partition))
+                by_set.append(probabilities)
+            return by_set
+
+        by_run = self.map_graphs(batch, of_run)
+        return [np.concatenate(pieces) for pieces in zip(*by_run, strict=True)]
 
     def k_best(self, batch: Batch, k: int, temperature: float) -> list[list[Ranked]]:
         """Each instance's k best assignments, or all if it has fewer."""
         if not Whole(1).holds(k):
             raise InferenceError(f"k must be a whole number from 1 up, not {k!r}")
         structure = searching(self._structure, batch)
-        found: list[list[Ranked]] = []
-        for graph in self.graphs(batch):
-            log_partition = _log_partition(structure, graph.divided(temperature))
-            totals = structure.argmax(graph)[1] if log_partition is None else log_partition
-            _check_scores(np.asarray(totals), first_instance=len(found))
-            for index, (assignments, scores) in enumerate(structure.k_best(graph, k)):
-                ranked = []
-                for assignment, score in zip(assignments, scores.tolist(), strict=True):
-                    probability = None
-                    if log_partition is not None:
-                        probability = math.exp(min(score / temperature - log_partition[index], 0))
-                    ranked.append(Ranked(assignment, score, probability))
-                found.append(ranked)
-        return found
+        by_run = self.map_graphs(batch, partial(_ranked, structure, k, temperature))
+        return list(chain.from_iterable(by_run))
+
+
+def _ranked(structure: Structure, k: int, temperature: float, graph: Graph) -> list[list[Ranked]]:
+    log_partition = _log_partition(structure, graph.divided(temperature))
+    totals = structure.argmax(graph)[1] if log_partition is None else log_partition
+    _check_scores(np.asarray(totals))
+    found = []
+    for index, (assignments, scores) in enumerate(structure.k_best(graph, k)):
+        ranked = []
+        for assignment, score in zip(assignments, scores.tolist(), strict=True):
+            probability = None
+            if log_partition is not None:
+                probability = math.exp(min(score / temperature - log_partition[index], 0))
+            ranked.append(Ranked(assignment, score, probability))
+        found.append(ranked)
+    return found
 
 
 def _log_partition(structure: Structure, graph: Graph) -> list[float] | None:
@@ -106,11 +122,11 @@ def _log_partition(structure: Structure, graph: Graph) -> list[float] | None:
         return None
 
 
-def _check_scores(scores: FloatArray, first_instance: int = 0) -> None:
+def _check_scores(scores: FloatArray) -> None:
     """Raise the error of the first instance whose score (instances,) is not finite."""
     index = first_true(~np.isfinite(scores))
     if index is None:
         return
     if scores[index] < 0:
-        raise NoOutputError(first_instance + index)
-    raise ValueError(f"sentence {first_instance + index} has scores that are not numbers")
+        raise NoOutputError(index)
+    raise InstanceError(index, "{} has scores that are not numbers")

@@ -9,7 +9,7 @@ import numpy as np
 
 from distrolearn.base.arrays import first_true
 from distrolearn.base.compiling import kernel
-from distrolearn.base.errors import UnsupportedError
+from distrolearn.base.errors import InstanceError, UnsupportedError
 from distrolearn.base.softmax import softmax
 from distrolearn.base.types import FloatArray, IntArray, Label, LabelIds, Outputs
 from distrolearn.core.arcs import arcs_of, every_arc
@@ -128,9 +128,10 @@ class Tree(Structure):
     def lay_out(self, lengths: IntArray) -> Batch:
         sentence = first_true(lengths > MOST_WORDS)
         if sentence is not None:
-            raise ValueError(
-                f"sentence {sentence} has {lengths[sentence]:,} words, and a Tree over all arcs "
-                f"takes at most {MOST_WORDS:,}: split it, or use Parser"
+            raise InstanceError(
+                sentence,
+                f"{{}} has {lengths[sentence]:,} words, and a Tree over all arcs takes at most "
+                f"{MOST_WORDS:,}: split it, or use Parser",
             )
         return every_arc(lengths)
 

@@ -13,7 +13,7 @@ import numpy as np
 from distrolearn.base.compiling import kernel, phase
 from distrolearn.base.types import FloatArray, IntArray, LabelIds
 from distrolearn.inference.graph.flat import Buckets, FlatGraph, Solution, sort_into_buckets
-from distrolearn.inference.validation import InferenceError
+from distrolearn.inference.validation import UnsearchableError
 
 MOST_LABELLINGS = 10**8
 _ROUNDING = 1e-6  # Of a sum of logarithms, so that exactly the limit is allowed.
@@ -33,9 +33,11 @@ def enumerate_all(graph: FlatGraph, weights: FloatArray | None) -> Solution:
     too_many = digits > math.log10(MOST_LABELLINGS) + _ROUNDING
     if too_many.any():
         instance = too_many.argmax()
-        raise InferenceError(
-            f"instance {instance} has about 10^{digits[instance]:.1f} labellings, and enumeration "
-            f"stops at {MOST_LABELLINGS:,}: use variable elimination"
+        raise UnsearchableError(
+            instance,
+            f"{{}} has about 10^{digits[instance]:.1f} labellings, and enumeration stops at "
+            f"{MOST_LABELLINGS:,}: use variable elimination",
+            "instance",
         )
     variables = len(graph.sizes)
     lowest_variables = np.minimum.reduceat(graph.scopes, graph.starts[:-1])

@@ -13,7 +13,7 @@ import numpy as np
 from distrolearn.base.compiling import kernel, phase
 from distrolearn.base.types import FloatArray, IntArray
 from distrolearn.inference.graph.flat import FlatGraph
-from distrolearn.inference.validation import InferenceError
+from distrolearn.inference.validation import UnsearchableError
 
 MOST_CELLS = 10**8
 """In all the clique tables of one instance, which are kept at 8 bytes a cell."""
@@ -68,10 +68,11 @@ def plan_elimination(graph: FlatGraph) -> Plan:
         needed = cells[graph.offsets[instance] : refused + 1].sum()
         message = factors + refused
         width = state.starts[message + 1] - state.starts[message] + 1
-        raise InferenceError(
-            f"instance {instance} is too wide to solve exactly: elimination needs tables of at "
-            f"least {needed:,.0f} cells, one of them over {width} variables, and stops at "
-            f"{MOST_CELLS:,}"
+        raise UnsearchableError(
+            instance,
+            "{} is too wide to solve exactly: elimination needs tables of at least "
+            f"{needed:,.0f} cells, one of them over {width} variables, and stops at {MOST_CELLS:,}",
+            "instance",
         )
     scopes = slots[: state.starts[-1], _VARIABLE].copy()
     return Plan(order, cells.astype(np.int64), state.starts, scopes, state.consumers)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from distrolearn.base.arrays import offsets_of
 from distrolearn.base.compiling import kernel
+from distrolearn.base.errors import InstanceError
 from distrolearn.base.types import BoolArray, FloatArray, IntArray
 
 SiblingScores: TypeAlias = tuple[ArrayLike, ArrayLike]
@@ -131,7 +132,7 @@ class CandidateArcs:
         if arc >= 0:
             sentence = np.searchsorted(self.offsets, arc, side="right") - 1
             ends = f"{self.heads[arc]} -> {self.dependents[arc]}"
-            raise ValueError(f"arc {arc} ({ends}, sentence {sentence}) {cause}")
+            raise InstanceError(sentence, f"the arc {ends} of {{}} {cause}")
 
 
 def is_tree(heads: ArrayLike, lengths: ArrayLike | None = None) -> BoolArray:

@@ -62,6 +62,7 @@ def train(
     from distrolearn.estimators.lre.estimator import LRE
     from distrolearn.files.adapter import ReadOptions
     from distrolearn.files.lre import read_facts
+    from distrolearn.files.places import Places, locating
 
     model = LRE(
         dim=options.number_or_word(dim),
@@ -84,9 +85,11 @@ def train(
 
     def fit(monitor: "Monitor") -> None:
         read_options = ReadOptions(encoding=encoding, format=format)
-        facts = read_facts(files, read_options)
+        places = Places()
+        facts = read_facts(files, read_options, places)
         held_out = read_facts([dev], read_options) if dev else None
-        model.fit(facts, dev=held_out, monitor=monitor)
+        with locating(places):
+            model.fit(facts, dev=held_out, monitor=monitor)
 
     train_and_save(
         model, fit, output, [*files, dev], plugin=plugin, checkpoint=checkpoint, resume=resume

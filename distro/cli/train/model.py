@@ -29,6 +29,7 @@ def train(
     from distrolearn.files.columns import Columns
     from distrolearn.files.model.choosing import adapter_type
     from distrolearn.files.model.words import remember_columns
+    from distrolearn.files.places import Places, locating
     from distrolearn.files.plugins import Plugins
 
     # A copy, since training changes it and the plugin stays loaded.
@@ -39,12 +40,15 @@ def train(
         read_options = ReadOptions(encoding=encoding, format=format)
         dev_file = dev_path(files[0], dev)
         asked = Columns(label, split_specs(inputs))
-        (X, y), columns = read_corpus(model, files, asked, read_options)
+        places = Places(of_words=model.structure.flat)
+        dev_places = Places(of_words=model.structure.flat)
+        (X, y), columns = read_corpus(model, files, asked, read_options, places)
         dev_data = None
         if dev_file:
-            dev_data, _ = read_corpus(model, [dev_file], columns, read_options)
+            dev_data, _ = read_corpus(model, [dev_file], columns, read_options, dev_places)
         remember_columns(model, columns)
-        model.fit(X, y, dev=dev_data, monitor=monitor)
+        with locating(places, dev_places):
+            model.fit(X, y, dev=dev_data, monitor=monitor)
 
     train_and_save(
         model, fit, output, [*files, dev], plugin=plugin, checkpoint=checkpoint, resume=resume

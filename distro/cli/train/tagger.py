@@ -64,6 +64,7 @@ def train(
     """Train a tagger: parts of speech, morphology, chunks or named entities."""
     from distrolearn import Monitor, Tagger
     from distrolearn.files.adapter import ReadOptions, dev_path
+    from distrolearn.files.places import Places, locating
     from distrolearn.files.plugins import Plugins
     from distrolearn.files.tagger import TaggerAdapter
 
@@ -100,13 +101,17 @@ def train(
         read_options = ReadOptions(encoding=encoding, format=format)
         dev_file = dev_path(files[0], dev)
         remember = bool(label) or not tagger.label  # A saved tagger keeps its columns.
-        text, tags = TaggerAdapter.read_corpus(tagger, files, read_options, remember=remember)
-        dev_data = TaggerAdapter.read_corpus(tagger, [dev_file], read_options) if dev_file else None
+        places = Places()
+        dev_places = Places()
+        read = TaggerAdapter.read_corpus
+        text, tags = read(tagger, files, read_options, remember=remember, places=places)
+        dev_data = read(tagger, [dev_file], read_options, places=dev_places) if dev_file else None
         gaps = int((tags.ids < 0).sum())
         if gaps:
             note(f"{gaps:,} words tagged {tagger.unlabelled} are unlabelled; see --unlabelled.")
         learn = tagger.update if start else tagger.fit
-        learn(text, tags, dev=dev_data, monitor=monitor)
+        with locating(places, dev_places):
+            learn(text, tags, dev=dev_data, monitor=monitor)
         if tagger.calibration_error_ is not None:
             note(
                 f"Temperature {tagger.temperature_:.2f}, "

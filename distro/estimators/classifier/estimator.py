@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from distrolearn.base.errors import naming_dev
 from distrolearn.base.softmax import softmax
 from distrolearn.base.types import Array, FloatArray, Label
 from distrolearn.core import user_lists
@@ -159,8 +160,9 @@ def _target(labels: Sequence[Label], label_set: LabelSet) -> Target:
 
 
 def _dev_batch(model: Model, X: Any, y: Any) -> Batch:
-    batch = model.encode(as_rows(X))
-    batch.target = _target(as_labels(y, batch.size), model.labels_["label"])
+    with naming_dev():
+        batch = model.encode(as_rows(X))
+        batch.target = _target(as_labels(y, batch.size), model.labels_["label"])
     if not (batch.target.labels >= 0).any():
         raise ValueError("dev has none of the labels that training has")
     return batch

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from distrolearn.base.arrays import first_true
+from distrolearn.base.errors import RowError
 from distrolearn.base.types import FloatArray, Report
 from distrolearn.core.user_lists import instance_weights
 from distrolearn.estimators.base import Estimator
@@ -153,7 +154,7 @@ class LRE(Estimator):
         old = self._embedding()
         index = first_true(old.facts.number(rows).is_known)
         if index is not None:
-            raise ValueError(f"row {index + 1}, {rows[index]}, has no new name: it needs fit")
+            raise RowError(index, f"{{}}, {rows[index]}, has no new name: it needs fit")
         if not rows:
             return self
         facts = old.facts.including(rows)
@@ -212,7 +213,7 @@ class LRE(Estimator):
             raise ValueError("there is nothing to evaluate: X has no facts")
         for index, row in enumerate(rows):
             if ASKED in row:
-                raise ValueError(f"row {index + 1}, {row}, is a question, not a fact to rank")
+                raise RowError(index, f"{{}}, {row}, is a question, not a fact to rank")
         further = self.facts_.number(as_rows(known, name="known"))
         true = self.facts_.ids.plus(further)
         return FilteredRanking(self.facts_.number(rows), true).report(embedding)

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from distrolearn.base.errors import RowError
 from distrolearn.base.types import BoolArray, IntArray
 from distrolearn.core.targets import OFF, UNKNOWN
 from distrolearn.estimators.lre.rows import (
@@ -106,12 +107,12 @@ class Facts:
         arities = dict(self._arity_by_name)
         for index, row in enumerate(rows):
             if ASKED in row:
-                raise ValueError(f"row {index + 1}, {row}, is a question, not a fact to learn")
+                raise RowError(index, f"{{}}, {row}, is a question, not a fact to learn")
             *arguments, relation, answer = row
             relations.setdefault(relation, len(relations))
             arity = arities.setdefault(relation, len(arguments))
             if arity != len(arguments):
-                raise ValueError(f"row {index + 1}: {_wrong_width(row, arity)}")
+                raise RowError(index, f"in {{}}, {_wrong_width(row, arity)}")
             for name in (*arguments, answer):
                 concepts.setdefault(name, len(concepts))
         width = max([self.ids.width, *map(len, rows)])

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import chain, pairwise
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from distrolearn.base.arrays import cuts, first_true
-from distrolearn.base.threads import count_jobs, in_order
+from distrolearn.base.errors import InstanceError
 from distrolearn.base.types import BoolArray, IntArray, Sentences
 from distrolearn.core.batch import Batch
 from distrolearn.core.labels import Dimension
@@ -23,6 +22,7 @@ from distrolearn.estimators.fitting import Fitting
 from distrolearn.estimators.parser import build, defaults, trees
 from distrolearn.estimators.parser.front_end import FrontEnd, train_front_end
 from distrolearn.estimators.parser.trees import TreeList, Trees
+from distrolearn.estimators.runs import in_runs
 from distrolearn.estimators.tagger.estimator import Tagger
 from distrolearn.features.arcs.encoder import ArcEncoder
 from distrolearn.features.arcs.nodes import CLASSES
@@ -137,9 +137,7 @@ class Parser(Estimator):
         text = _words(sentences)
         if token_lists.are_token_lists(sentences):
             return trees.filled(sentences, self.predict_packed(text), text.lengths, self.label)
-        bounds = pairwise(cuts(text.lengths, _WORDS_AT_ONCE))
-        runs = (sentences[start:stop] for start, stop in bounds)
-        return list(chain.from_iterable(in_order(self._parse_run, runs, count_jobs(self.n_jobs))))
+        return in_runs(self._parse_run, sentences, cuts(text.lengths, _WORDS_AT_ONCE), self.n_jobs)
 
     def predict_packed(self, text: Packed) -> Trees:
         """`predict` with no Python object for a word, as for the chunks of a file."""
@@ -208,7 +206,7 @@ def _check_words(text: Packed) -> None:
         raise ValueError(f"a parser reads words, but each token here is {text.kind}")
     sentence = first_true(text.lengths > defaults.MOST_WORDS)
     if sentence is not None:
-        raise ValueError(f"sentence {sentence} {too_long(text.lengths[sentence])}")
+        raise InstanceError(sentence, f"{{}} {too_long(text.lengths[sentence])}")
 
 
 def _decode(model: Model, batch: Batch) -> tuple[IntArray, Tags]:

@@ -10,6 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from distrolearn.base.arrays import offsets_of
+from distrolearn.base.errors import Renumbering
 from distrolearn.base.types import BoolArray, FloatArray, IntArray
 from distrolearn.core.labels import Dimension
 from distrolearn.core.targets import OFF, Target
@@ -42,12 +43,13 @@ def train_tagger(
 
     def trained_on(sentences: BoolArray) -> Tagger:
         words = sentences.repeat(text.lengths)
-        return Tagger(dim=dim, seed=seed).fit(
-            text.take(sentences),
-            Tags(tags.names, tags.ids[words]),
-            sample_weight=None if weights is None else weights[sentences],
-            monitor=fitting.preliminary(share),
-        )
+        with Renumbering(np.flatnonzero(sentences)):
+            return Tagger(dim=dim, seed=seed).fit(
+                text.take(sentences),
+                Tags(tags.names, tags.ids[words]),
+                sample_weight=None if weights is None else weights[sentences],
+                monitor=fitting.preliminary(share),
+            )
 
     tagger = trained_on(np.ones(len(text.lengths), np.bool_))
     if len(folds) == 1:
@@ -56,7 +58,9 @@ def train_tagger(
     for fold in folds:
         others = np.ones(len(text.lengths), np.bool_)
         others[fold] = False
-        pieces.append(tag(trained_on(others), text.take(fold)))
+        fold_tagger = trained_on(others)
+        with Renumbering(range(fold.start, fold.stop)):
+            pieces.append(tag(fold_tagger, text.take(fold)))
     return tagger, _joined(pieces)
 
 
@@ -86,7 +90,8 @@ def train_first_pass(
         fold_pruner = build.first_pass(nodes.lengths, seed, skip=fold)
         fold_pruner.train(data, monitor=fitting.preliminary(share))
         fold_heads = heads[starts[fold.start] : starts[fold.stop]]
-        pieces.append(prune(fold_pruner, nodes.take(fold), fold_heads, projective=projective))
+        with Renumbering(range(fold.start, fold.stop)):
+            pieces.append(prune(fold_pruner, nodes.take(fold), fold_heads, projective=projective))
     return pruner, PrunedArcs.joined(pieces)
 
 

@@ -7,9 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from distrolearn.base.arrays import cuts, offsets_of
+from distrolearn.base.errors import Renumbering
 from distrolearn.base.types import BoolArray, FloatArray, IntArray
 from distrolearn.core.arcs import arcs_of
 from distrolearn.core.batch import Batch
+from distrolearn.core.graph import Graph
 from distrolearn.core.targets import OFF, Target
 from distrolearn.estimators.parser import defaults
 from distrolearn.features.arcs.nodes import Nodes
@@ -77,7 +79,8 @@ def prune(
     pieces = []
     for first, stop in pairwise(cuts(nodes.lengths, _WORDS_AT_ONCE)):
         heads = None if gold_heads is None else gold_heads[starts[first] : starts[stop]]
-        pieces.append(_prune_run(pruner, nodes.take(slice(first, stop)), heads, projective))
+        with Renumbering(range(first, stop)):
+            pieces.append(_prune_run(pruner, nodes.take(slice(first, stop)), heads, projective))
     return PrunedArcs.joined(pieces)
 
 
@@ -109,12 +112,13 @@ def _prune_run(
 
 def _marginals(pruner: Model, batch: Batch) -> FloatArray:
     """(arcs,): the probability that each is in the tree."""
-    pieces = []
-    for graph in pruner.graphs(batch):
+
+    def of_run(graph: Graph) -> FloatArray:
         weights = np.ones(len(graph.batch.lengths))
         _, (of_only_table,) = pruner.structure.marginals(graph, weights)
-        pieces.append(of_only_table.ravel())
-    return np.concatenate(pieces)
+        return of_only_table.ravel()
+
+    return np.concatenate(list(pruner.map_graphs(batch, of_run)))
 
 
 def _likeliest(arcs: CandidateArcs, beliefs: FloatArray) -> BoolArray:

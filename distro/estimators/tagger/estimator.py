@@ -2,14 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from distrolearn.base.arrays import cuts, lengths_of, split_by_lengths
-from distrolearn.base.threads import count_jobs, in_order
 from distrolearn.base.types import Label, Outputs, PathLike, Sentences, Token
 from distrolearn.core.batch import Batch
 from distrolearn.core.labels import Dimension
@@ -21,6 +19,7 @@ from distrolearn.estimators.calibration import Calibration
 from distrolearn.estimators.dev_sets import reading_dev
 from distrolearn.estimators.epochs import Epochs
 from distrolearn.estimators.fitting import Fitting
+from distrolearn.estimators.runs import in_runs
 from distrolearn.estimators.tagger import build, defaults
 from distrolearn.estimators.tagger.crfsuite import CRFsuiteNames
 from distrolearn.estimators.tagger.lattice import Lattice, Path
@@ -307,13 +306,8 @@ class Tagger(CRFsuiteNames):
         return split_by_lengths(self.tagset_.spell(lattice.best_tags()), lattice.lengths)
 
     def _tag_in_runs(self, tokens: Sequence[Sequence[Token]]) -> list[list[Label]]:
-        bounds = pairwise(cuts(lengths_of(tokens), _TOKENS_AT_ONCE))
-        runs = (tokens[start:stop] for start, stop in bounds)
-        try:
-            return list(chain.from_iterable(in_order(self._tag, runs, count_jobs(self.n_jobs))))
-        except ValueError:
-            self._tag(tokens)  # So that the message counts sentences from the very first.
-            raise
+        bounds = cuts(lengths_of(tokens), _TOKENS_AT_ONCE)
+        return in_runs(self._tag, tokens, bounds, self.n_jobs)
 
 
 def _score(tagset: Tagset, batch: Batch, gold: Tags, model: Model) -> float:

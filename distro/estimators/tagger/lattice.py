@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distrolearn.base.arrays import cuts
-from distrolearn.base.errors import NoOutputError
+from distrolearn.base.errors import NoOutputError, Renumbering
 from distrolearn.base.types import BoolArray, FloatArray, IntArray, Label, LabelIds
 from distrolearn.core.batch import Batch
 from distrolearn.core.graph import Graph, Table
@@ -30,10 +30,11 @@ class Path(NamedTuple):
 
 
 class NoPathError(NoOutputError):
-    """No well-formed path agrees with the tags allowed in the sentence of the index `instance`."""
+    """No well-formed path agrees with the tags allowed in a sentence."""
 
-    def __str__(self) -> str:
-        return f"no well-formed spans agree with the tags allowed in sentence {self.instance}"
+    def __init__(self, instance: int) -> None:
+        super().__init__(instance)
+        self.template = "no well-formed spans agree with the tags allowed in {}"
 
 
 class Lattice:
@@ -61,7 +62,7 @@ class Lattice:
         if self._allowed is None:
             labels: LabelIds = self._model.decode(self._batch)[0]
             return labels
-        return np.concatenate([labels for _, labels in self._restricted_runs(self._allowed)])
+        return np.concatenate([labels for _, _, labels in self._restricted_runs(self._allowed)])
 
     def best_tags(self) -> IntArray:
         """(tokens,): the best path, as ids into the tag set's names."""
@@ -69,25 +70,30 @@ class Lattice:
 
     def marginals(self, temperature: float) -> Iterator[FloatArray]:
         """The probability of each tag (tokens, tags), for a run of sentences at a time."""
-        for run in self._runs():
-            for graph in self._model.graphs(run):
-                yield self._tag_marginals(graph.divided(temperature))
+
+        def of_tags(graph: Graph) -> FloatArray:
+            return self._tag_marginals(graph.divided(temperature))
+
+        for places, run in self._runs():
+            with Renumbering(places):
+                yield from self._model.map_graphs(run, of_tags)
 
     def paths(self, k: int, temperature: float) -> list[list[Path]]:
         """Each sentence's k best paths, or all if it has fewer."""
         found = []
-        for run in self._runs():
-            for best in self._model.decode_k_best(run, k, temperature=temperature):
-                found.append(self._as_paths(best))
+        for places, run in self._runs():
+            with Renumbering(places):
+                by_sentence = self._model.decode_k_best(run, k, temperature=temperature)
+            found += [self._as_paths(best) for best in by_sentence]
         return found
 
-    def _runs(self) -> Iterator[Batch]:
+    def _runs(self) -> Iterator[tuple[range, Batch]]:
         if self._allowed is None:
-            return iter([self._batch])
-        return (run for run, _ in self._restricted_runs(self._allowed))
+            return iter([(range(len(self.lengths)), self._batch)])
+        return ((places, run) for places, run, _ in self._restricted_runs(self._allowed))
 
-    def _restricted_runs(self, allowed: Tags) -> Iterator[tuple[Batch, LabelIds]]:
-        """Runs of sentences with their masks, each with its best labels (tokens,).
+    def _restricted_runs(self, allowed: Tags) -> Iterator[tuple[range, Batch, LabelIds]]:
+        """For each run of sentences: their places, their masked batch and its labels (tokens,).
 
         Marginals and paths need no best labels, but that search finds a sentence with no path.
         """
@@ -107,11 +113,13 @@ class Lattice:
                 run.masks = self._iob1_masks(run, labels[tokens], tags[tokens])
             if self._model.structure.has_optional_positions:
                 run.columns[REQUIRED] = (allowed.ids[tokens] >= 0)[:, None]
+            places = range(start, stop)
             try:
-                (best,) = self._model.decode(run)
+                with Renumbering(places):
+                    (best,) = self._model.decode(run)
             except NoOutputError as error:
-                raise NoPathError(start + error.instance) from None
-            yield run, best
+                raise NoPathError(error.instance) from None
+            yield places, run, best
 
     def _iob1_masks(self, run: Batch, labels: BoolArray, tags: BoolArray) -> Masks:
         """In IOB1 a label's tag depends on the label before it, so allowing a tag restricts pairs.

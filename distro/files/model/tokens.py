@@ -8,6 +8,7 @@ import numpy as np
 from distrolearn.base.strings import split_packed
 from distrolearn.base.types import FloatArray, IntArray, Label, LabelIds, Token
 from distrolearn.core.batch import Batch
+from distrolearn.core.graph import Graph
 from distrolearn.datasets.column_specs import underscore_is_a_tag
 from distrolearn.estimators.tagger.tagset import Tagset
 from distrolearn.features.packing import Packed
@@ -22,6 +23,7 @@ from distrolearn.files.model.words import (
     labels_of,
     phrase_for,
 )
+from distrolearn.files.places import Places
 from distrolearn.files.sequences import SequenceAdapter
 from distrolearn.model import Model
 from distrolearn.structures.predictor import Ranked
@@ -41,6 +43,7 @@ class ModelAdapter(SequenceAdapter):
         super().__init__(model, options, tags=tags, columns=columns_of(model), words=words)
         self.unlabelled = None if BLANK in tags else BLANK
         self.tag_names.append(BLANK)
+        self.words_are_instances = model.structure.flat
         self.temperature = 1.0
         try:
             model.structure.check_marginals(model.parts)
@@ -53,10 +56,12 @@ class ModelAdapter(SequenceAdapter):
 
     @staticmethod
     def read_corpus(
-        model: Model, paths: Sequence[str], columns: Columns, options: ReadOptions
+        model: Model, paths: Sequence[str], columns: Columns, options: ReadOptions, places: Places
     ) -> tuple[Examples, Columns]:
         """The data for `fit`, and the names that the first file gives its columns."""
-        text, column, columns = read_tagged_text(paths, columns, options, by_name=True)
+        text, column, columns = read_tagged_text(
+            paths, columns, options, by_name=True, places=places
+        )
         unlabelled = None if underscore_is_a_tag(str(columns.label)) else BLANK
         tags = [None if tag == unlabelled else tag for tag in split_packed(column)]
         X = as_instances(model, text.tokens(), text.lengths)
@@ -97,9 +102,11 @@ class _Searches:
         return self._as_tags(labels)
 
     def marginals(self, temperature: float) -> Iterator[FloatArray]:
-        for graph in self._model.graphs(self._batch):
+        def of_tags(graph: Graph) -> FloatArray:
             _, of_labels = self._model.structure.label_marginals(graph.divided(temperature))
-            yield np.column_stack([of_labels, 1 - of_labels.sum(1)])
+            return np.column_stack([of_labels, 1 - of_labels.sum(1)])
+
+        return self._model.map_graphs(self._batch, of_tags)
 
     def paths(self, k: int, temperature: float) -> list[list[Ranked]]:
         by_sentence = self._model.decode_k_best(self._batch, k, temperature=temperature)

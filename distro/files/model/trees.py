@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from distrolearn.base.arrays import first_true
-from distrolearn.base.errors import NoOutputError
 from distrolearn.base.strings import split_packed
 from distrolearn.datasets.formats.dependencies import iter_parsed
 from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
@@ -20,6 +19,7 @@ from distrolearn.files.model.words import (
     labels_of,
     phrase_for,
 )
+from distrolearn.files.places import Places
 from distrolearn.model import Model
 from distrolearn.structures.tree import MOST_WORDS
 
@@ -38,7 +38,7 @@ class TreeAdapter(DependencyAdapter):
 
     @staticmethod
     def read_corpus(
-        model: Model, paths: Sequence[str], columns: Columns, options: ReadOptions
+        model: Model, paths: Sequence[str], columns: Columns, options: ReadOptions, places: Places
     ) -> tuple[Examples, Columns]:
         """The data for `fit`, and the names that the first file gives its columns."""
         if columns.label:
@@ -52,6 +52,7 @@ class TreeAdapter(DependencyAdapter):
                     parsed.layout.check_label(label, columns.inputs)
                 if not X:
                     columns = Columns(None, [parsed.layout.name(spec) for spec in columns.inputs])
+                places.add_chunk(parsed)
                 arcs = list(zip(chunk.heads.tolist(), split_packed(chunk.relations), strict=True))
                 X += as_instances(model, read_text(parsed, columns.inputs).tokens(), parsed.lengths)
                 y += as_instances(model, arcs, parsed.lengths)
@@ -63,10 +64,7 @@ class TreeAdapter(DependencyAdapter):
             cause = f"has over {MOST_WORDS:,} words, too many for a Tree: split it"
             raise sentence_error(parsed, too_long, cause)
         batch = self.model.encode(read_text(parsed, self._inputs))
-        try:
-            (relations,) = self.model.decode(batch)
-        except NoOutputError as error:
-            raise sentence_error(parsed, error.instance, "has no possible output") from None
+        (relations,) = self.model.decode(batch)
         arcs = np.flatnonzero(relations >= 0)
         arcs = arcs[np.lexsort((batch["dependent"][arcs], batch.owners[arcs]))]  # By word.
         return Parse(batch["head"][arcs], Tags(self._relations, relations[arcs]))

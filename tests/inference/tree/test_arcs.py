@@ -47,7 +47,7 @@ def test_heads_are_found_among_the_arcs():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (([2], [0, 1], [3], [1]), r"arc 0 \(3 -> 1, sentence 0\) does not lead"),
+        (([2], [0, 1], [3], [1]), "the arc 3 -> 1 of sentence 0 does not lead"),
         (([0, 2], [0, 0, 1], [1], [1]), "sentence 1.* does not lead"),
         (([2], [0, 1], [1], [0]), "does not lead"),
         (([2], [0, 2], [1, 1], [2, 2]), "listed twice"),
