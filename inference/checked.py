@@ -11,6 +11,7 @@ from distrolearn.inference.chain.enumeration import try_every_path
 from distrolearn.inference.chain.forward_backward import chain_marginals
 from distrolearn.inference.chain.k_best import next_best_paths
 from distrolearn.inference.chain.viterbi import Decoder, best_prefixes, decode_varying
+from distrolearn.inference.listing import check_listing, checked_k, possible
 from distrolearn.inference.validation import (
     InferenceError,
     as_scores,
@@ -22,7 +23,6 @@ from distrolearn.inference.validation import (
 )
 
 _MOST_PATHS = 10**8
-_LARGEST_K = np.iinfo(np.int64).max  # What a kernel can take.
 
 
 class _Chains(NamedTuple):
@@ -56,6 +56,15 @@ class _Chains(NamedTuple):
             if self.end is not None:
                 emissions[stops - 1] += self.end
         return emissions
+
+    def log_counts(self) -> FloatArray:
+        """(sentences,): the log of the number of possible paths."""
+        emissions = possible(self.emissions_with_ends())
+        weights = np.ones(len(self.lengths))
+        log_partition, _, _ = chain_marginals(
+            emissions, possible(self.transitions), self.lengths, weights, pairs=False
+        )
+        return log_partition
 
     def check_scores(self, scores: FloatArray) -> None:
         """Explain the first of a kernel's `scores` (sentences,) that is not finite."""
@@ -161,15 +170,14 @@ def k_best(
     """For each sentence, its n best paths (n, length) and their scores (n,), best first.
 
     n is k, or the number of possible paths if that is less. Arguments and errors are `viterbi`'s,
-    and so is the first path.
+    and so is the first path. A k over 1,000 is refused if the paths would hold over 10⁷ labels.
     """
-    if isinstance(k, bool) or not isinstance(k, int | np.integer) or k < 1:
-        raise InferenceError(f"k must be a whole number from 1 up, not {k!r}")
+    k = checked_k(k)
     chains = _check(emissions, transitions, lengths, start, end)
     tables = chains.tables()
     prefixes, best = best_prefixes(chains.emissions_with_ends(), tables, chains.lengths)
     chains.check_scores(best)
-    k = min(int(k), _LARGEST_K)
+    check_listing(k, chains.lengths, chains.log_counts)
     paths = []
     scores = []
     for length, stop, score in zip(chains.lengths, chains.lengths.cumsum(), best, strict=True):

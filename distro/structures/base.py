@@ -15,7 +15,7 @@ from distrolearn.core.graph import Graph, Table
 from distrolearn.core.part import Part
 from distrolearn.core.user_lists import ABSENT, flatten
 from distrolearn.structures import counting
-from distrolearn.structures.k_best import KBest, k_best_by_partition
+from distrolearn.structures.k_best import KBest, check_partitioning, k_best_by_partition
 
 _MOST_OUTPUTS = 1_000_000
 
@@ -83,6 +83,7 @@ class Structure(ABC):
 
         An instance may have fewer. By default they are found by repeated calls of `argmax`.
         """
+        check_partitioning(self, graph, k)
         found = []
         for index in range(len(graph.batch.lengths)):
             with Renumbering([index]):

@@ -5,16 +5,22 @@ differ from it. The next best output is the best of some such set.
 """
 
 import heapq
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count
-from typing import NamedTuple, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
+from distrolearn.base.errors import UnsupportedError
 from distrolearn.base.types import BoolArray, FloatArray, IntArray, LabelIds
 from distrolearn.core.graph import Graph
+from distrolearn.inference.listing import check_listing, possible
 from distrolearn.structures.bonus import with_bonus
+
+_MOST_LABELS_LISTED = 100_000  # Each may take a search of its own.
 
 
 class KBest(NamedTuple):
@@ -27,7 +33,11 @@ class KBest(NamedTuple):
 class Search(Protocol):
     """What is used of a `Structure`."""
 
+    has_optional_positions: ClassVar[bool]
+
     def argmax(self, graph: Graph) -> tuple[LabelIds, FloatArray]: ...
+
+    def log_partition(self, graph: Graph) -> FloatArray: ...
 
     def score_assignment(self, graph: Graph, assignment: IntArray) -> FloatArray: ...
 
@@ -46,6 +56,24 @@ class _Subset:
 
     def copy(self) -> "_Subset":
         return _Subset([mask.copy() for mask in self.allowed], self.required.copy())
+
+
+def log_counts(structure: Search, graph: Graph) -> FloatArray:
+    """(instances,): the log of the number of outputs; without marginals, a bound on it."""
+    # Scores of siblings forbid nothing as a rule, and would leave some trees without marginals.
+    kept = [table for table in graph.tables if table.sets or (table.scores == -np.inf).any()]
+    tables = [table._replace(scores=possible(table.scores)) for table in kept]
+    try:
+        return np.asarray(structure.log_partition(replace(graph, tables=tables, memo={})))
+    except UnsupportedError:
+        choices = math.prod(size + structure.has_optional_positions for size in graph.sizes)
+        return graph.batch.lengths * math.log(choices)
+
+
+def check_partitioning(structure: Search, graph: Graph, k: int) -> None:
+    """Refuse a k that would take too many searches."""
+    lengths = graph.batch.lengths * len(graph.sizes)
+    check_listing(k, lengths, partial(log_counts, structure, graph), _MOST_LABELS_LISTED)
 
 
 def k_best_by_partition(structure: Search, graph: Graph, k: int) -> KBest:
@@ -68,6 +96,9 @@ def k_best_by_partition(structure: Search, graph: Graph, k: int) -> KBest:
                 heapq.heappush(queue, (-score, next(arrivals), best, subset))
         if not queue:
             break
+        wanted = k - len(found)
+        if len(queue) > 2 * wanted:  # The rest can never be reached, and each holds its masks.
+            queue = heapq.nsmallest(wanted, queue)
         negated_score, _, best, subset = heapq.heappop(queue)
         found.append((-negated_score, best))
         subsets = _without(best, subset, solver)

@@ -11,14 +11,14 @@ import numpy as np
 from distrolearn.base.arrays import cuts, first_true
 from distrolearn.base.errors import InstanceError, NoOutputError, Renumbering, UnsupportedError
 from distrolearn.base.types import FloatArray, LabelIds
-from distrolearn.base.validation import Whole
 from distrolearn.core.batch import Batch
 from distrolearn.core.bound_part import Weights
 from distrolearn.core.graph import Graph
 from distrolearn.core.scorer import MOST_CELLS, Scorer
-from distrolearn.inference import InferenceError
+from distrolearn.inference.listing import check_listing, checked_k
 from distrolearn.structures.base import Structure
 from distrolearn.structures.insisting import searching
+from distrolearn.structures.k_best import log_counts
 
 Result = TypeVar("Result")
 
@@ -92,9 +92,13 @@ class Predictor:
 
     def k_best(self, batch: Batch, k: int, temperature: float) -> list[list[Ranked]]:
         """Each instance's k best assignments, or all if it has fewer."""
-        if not Whole(1).holds(k):
-            raise InferenceError(f"k must be a whole number from 1 up, not {k!r}")
+        k = checked_k(k)
         structure = searching(self._structure, batch)
+
+        def of_all_runs() -> FloatArray:
+            return np.concatenate(list(self.map_graphs(batch, partial(log_counts, structure))))
+
+        check_listing(k, batch.lengths * self._sets, of_all_runs)
         by_run = self.map_graphs(batch, partial(_ranked, structure, k, temperature))
         return list(chain.from_iterable(by_run))
 
