@@ -204,6 +204,7 @@ _NAMES = {
     "tagging.assembly.hold_out": "estimators.calibration.hold_out",
     "tagging.scoring.Tally": "metrics.labels.LabelMetrics",
     "tagging.spans.Translation": "metrics.schemes.Translation",
+    "tagging.tagset.MOST_LABELS": "estimators.tagger.tag_reading.MOST_LABELS",
     "tagging.tagset.Tags": "features.tags.Tags",
     "tagging.task.TaggerTask": "files.tagger.TaggerAdapter",
     "tagging.task.read_labelled": "files.tagger.TaggerAdapter.read_corpus",

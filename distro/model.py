@@ -38,6 +38,7 @@ from distrolearn.learning.callbacks import (
 from distrolearn.learning.losses import Learner, make_learner
 from distrolearn.learning.problem import Problem
 from distrolearn.learning.schedule import Stage, check_stages
+from distrolearn.metrics.score import Score
 from distrolearn.storage import model_file
 from distrolearn.storage.classes import is_built_in
 from distrolearn.storage.pickling import PicklesAsFile
@@ -166,7 +167,7 @@ class Model(PicklesAsFile):
             found.append(outputs)
         return found
 
-    def score(self, X: Inputs, y: Outputs) -> float:
+    def score(self, X: Inputs, y: Outputs) -> Score:
         """The share of labels that `predict` gets right.
 
         Where outputs may have more or fewer labels than `y`, it is their F1.
@@ -379,17 +380,18 @@ class Model(PicklesAsFile):
             self._batcher.restrict(batch, allowed)
         return batch
 
-    def _accuracy(self, X: Inputs, y: Outputs) -> Callable[["Model"], float]:
+    def _accuracy(self, X: Inputs, y: Outputs) -> Callable[["Model"], Score]:
         """The share of right labels, as a function of a model whose weights may change."""
         batch = self.encode(X)
         target, labelled = self._batcher.target(y, batch)
         judged = labelled | (target.labels == OFF)
+        measure = "F1" if self.structure.has_optional_positions else "accuracy"
 
-        def accuracy(model: Model) -> float:
+        def accuracy(model: Model) -> Score:
             labels = model.decode(batch)
             right = int(np.count_nonzero(labelled & (labels == target.labels)))
             predicted = int(np.count_nonzero(judged & (labels != OFF)))
-            return 2 * right / max(predicted + int(labelled.sum()), 1)
+            return Score(2 * right / max(predicted + int(labelled.sum()), 1), measure)
 
         return accuracy
 

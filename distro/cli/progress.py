@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
 from distrolearn.learning.callbacks import Monitor, Record
+from distrolearn.metrics.score import Score
 
 
 class ProgressMonitor(Monitor):
@@ -42,7 +43,7 @@ class ProgressMonitor(Monitor):
         self.epochs += 1
         line = f"epoch {record['epoch']:>3.0f}   loss {record['loss']:9.4f}"
         if "score" in record:
-            line += f"   dev {record['score']:.4f}"
+            line += f"   {_dev_figure(record['score'])}"
             self._dev_scores.append((record["score"], int(record["epoch"])))
         self._bar.console.print(line)
 
@@ -53,4 +54,10 @@ class ProgressMonitor(Monitor):
         if self.resume or not self._dev_scores:  # A resumed run may keep an epoch not seen here.
             return taken
         score, epoch = max(self._dev_scores)
-        return f" (epoch {epoch}, dev {score:.4f}){taken}"
+        return f" (epoch {epoch}, {_dev_figure(score)}){taken}"
+
+
+def _dev_figure(score: float) -> str:
+    """With the name of its measure, unless it is a plain float from the user's own function."""
+    measure = score.measure if isinstance(score, Score) else "score"
+    return f"{measure} on dev {score:.4f}"

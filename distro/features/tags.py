@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from distrolearn.base.errors import Renumbering
-from distrolearn.base.types import BoolArray, IntArray, LabelIds, Sentences
+from distrolearn.base.types import BoolArray, IntArray, Label, LabelIds, Sentences
 from distrolearn.core import user_lists
 from distrolearn.features.hashing import KeyTable, intern
 
@@ -28,12 +28,12 @@ class Tags(NamedTuple):
 
     @classmethod
     def from_lists(
-        cls, y: "Sentences | Tags", lengths: IntArray, unlabelled: str | None, name: str = "y"
+        cls, y: "Sentences | Tags", lengths: IntArray, unlabelled: Label | None, name: str = "y"
     ) -> "Tags":
         """From a list for each sentence, in which None is no tag and a set is a choice.
 
         Args:
-            unlabelled: A string that also means no tag.
+            unlabelled: A tag that also means no tag.
             name: What an error calls `y`.
         """
         if isinstance(y, Tags):
@@ -48,12 +48,12 @@ class Tags(NamedTuple):
         return cls(names, np.where(is_tagged, ids, np.int32(NO_TAG)), choices)
 
     @classmethod
-    def from_column(cls, column: bytes, unlabelled: str | None) -> "Tags":
+    def from_column(cls, column: bytes, unlabelled: Label | None) -> "Tags":
         """From values that each end in a NUL byte."""
         types, distinct = intern(column, column.count(b"\0"), KeyTable().slots, 0)
         values = [column[start:stop] for start, stop, _ in distinct.tolist()]
         found = [value.decode(errors="surrogatepass") for value in values]
-        names = sorted(set(found) - {unlabelled})
+        names = sorted(set(found) - {None if unlabelled is None else str(unlabelled)})
         return cls(names, places_among(found, names)[types])
 
 

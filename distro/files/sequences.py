@@ -22,6 +22,7 @@ from distrolearn.files.adapter import LabelAdapter, ReadOptions
 from distrolearn.files.columns import BLANK, Columns, no_words, read_text
 from distrolearn.files.places import locating, places_in
 from distrolearn.metrics.labels import LabelMetrics
+from distrolearn.metrics.notation import Notation
 
 if TYPE_CHECKING:
     from distrolearn.estimators.tagger.explaining import Explanation
@@ -69,12 +70,14 @@ class SequenceAdapter(LabelAdapter):
         unlabelled: What a gold file holds for a word that has no tag.
         temperature: Divides scores to give probabilities, or None if there are none.
         words_are_instances: Whether the model labels each word by itself.
+        spans: As `LabelMetrics` takes it.
     """
 
     flags = ("label", "inputs", "confidence", "k_best", "keep")
-    unlabelled: str | None
+    unlabelled: Label | None
     temperature: float | None
     words_are_instances = False
+    spans: Notation | bool = True
 
     def __init__(
         self,
@@ -143,6 +146,10 @@ class SequenceAdapter(LabelAdapter):
                 raise ValueError(f"this model reads each token as {form}, not {word!r}")
         return tokens
 
+    def named(self, tags: Sequence[str]) -> Sequence[str]:
+        """What a report calls these tags."""
+        return tags
+
     def why_no_output(self) -> str:
         """What to say of a sentence that the model cannot tag."""
         if self.options.keep:
@@ -189,11 +196,11 @@ class SequenceAdapter(LabelAdapter):
             searches = self.searches(text)
             ids = searches.best_tags()
             confidence = self._confidence(searches, ids)
-        metrics = LabelMetrics()
+        metrics = LabelMetrics(spans=self.spans)
         metrics.add(
-            gold.names,
+            self.named(gold.names),
             gold.ids,
-            self.tag_names,
+            self.named(self.tag_names),
             ids,
             parsed.lengths,
             known=self._words.knows(text) if self._words else None,

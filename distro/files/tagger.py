@@ -34,6 +34,7 @@ class TaggerAdapter(SequenceAdapter, Searchable):
         super().__init__(model, options, tags=model.classes_, columns=columns, words=encoder.words)
         self.unlabelled = model.unlabelled
         self.temperature = model.temperature_
+        self.spans = model.tagset_.notation or False
 
     @staticmethod
     def read_corpus(
@@ -60,6 +61,9 @@ class TaggerAdapter(SequenceAdapter, Searchable):
 
     def explain(self, tokens: Sequence[Token], position: int) -> "Explanation":
         return self.model.explain(tokens, position)
+
+    def named(self, tags: Sequence[str]) -> Sequence[str]:
+        return list(map(str, self.model.tagset_.named(tags)))
 
     def why_no_output(self) -> str:
         if self.options.keep and not self.model.parts:

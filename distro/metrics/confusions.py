@@ -49,11 +49,6 @@ class ConfusionCounts:
         gold, predicted = _unpack(self.pairs)
         return ratio(int(self.counts[gold == predicted].sum()), self.total())
 
-    def gold_names(self) -> list[str]:
-        """The labels that have occurred as gold ones."""
-        names, gold, _ = self._sorted_cells()
-        return [names[label] for label in np.unique(gold)]
-
     def by_label(self) -> dict[str, Outcomes]:
         """The outcomes of each label, in the order of their names."""
         names, gold, predicted = self._sorted_cells()

@@ -3,7 +3,8 @@
 Labels are ids into a list of names, with sentences end to end, as in `spans`.
 """
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 import numpy as np
@@ -11,34 +12,43 @@ import numpy as np
 from distrolearn.base.types import Array, BoolArray, FloatArray, IntArray, Report
 from distrolearn.metrics.calibration import CalibrationBins, check_confidence
 from distrolearn.metrics.confusions import ConfusionCounts
-from distrolearn.metrics.rates import ratio
-from distrolearn.metrics.schemes import choose_scheme, span_types
+from distrolearn.metrics.notation import Notation, read_in_any_spelling, recognise_counted
+from distrolearn.metrics.rates import Outcomes, ratio
+from distrolearn.metrics.schemes import EndMarks, span_types
+from distrolearn.metrics.score import Score
 from distrolearn.metrics.span_scores import SpanCounts, span_f1
 from distrolearn.metrics.spans import Spans
 
 
 def score(
-    names: Sequence[str], gold_ids: IntArray, predicted_ids: IntArray, lengths: IntArray
-) -> float:
-    """Span F1 if `names` mark spans, otherwise accuracy. Tokens with gold id -1 are skipped."""
+    names: Sequence[str],
+    gold_ids: IntArray,
+    predicted_ids: IntArray,
+    lengths: IntArray,
+    notation: Notation | None,
+) -> Score:
+    """Span F1 in a notation, or with none accuracy. Tokens with gold id -1 are skipped."""
     labelled = gold_ids >= 0
-    if choose_scheme(names) is None:
+    if notation is None:
         correct = labelled & (gold_ids == predicted_ids)
-        return ratio(int(correct.sum()), int(labelled.sum()))
-    gold = Spans(names, gold_ids, lengths)
-    predicted = Spans(names, np.where(labelled, predicted_ids, -1), lengths)
-    return span_f1(gold, predicted)
+        return Score(ratio(int(correct.sum()), int(labelled.sum())), "accuracy")
+    labels = notation.read(names)
+    gold = Spans(labels, gold_ids, lengths)
+    predicted = Spans(labels, np.where(labelled, predicted_ids, -1), lengths)
+    return Score(span_f1(gold, predicted), "span F1")
 
 
 class LabelMetrics:
     """Counts that grow with the labels but not with the text. Merge two with `+=`.
 
     The report does not depend on how whole sentences are dealt into chunks, or among instances.
-    `spans=False` is for labels that may look like spans but are not, such as a classifier's.
+
+    Args:
+        spans: The model's notation of spans, False if it has none, or True to go by the labels.
     """
 
-    def __init__(self, *, spans: bool = True) -> None:
-        self._scores_spans = spans
+    def __init__(self, *, spans: Notation | bool = True) -> None:
+        self._spans = spans
         self._sentences = 0
         self._unlabelled = 0
         self._confusions = ConfusionCounts()
@@ -85,14 +95,14 @@ class LabelMetrics:
             self._by_familiarity += np.bincount(cells, minlength=4).reshape(2, 2)
         if confidence is not None:
             self._calibration.add(confidence, correct)
-        if self._may_be_spans():
-            names = list(self._confusions.numbers)
-            gold_spans = Spans(names, _with_gaps(gold, labelled), lengths)
-            predicted_spans = Spans(names, _with_gaps(predicted, labelled), lengths)
-            self._span_counts.add(gold_spans, predicted_spans, span_types(names))
+        if self._spans and span_types(labels := self._span_labels()):
+            gold_spans = Spans(labels, _with_gaps(gold, labelled), lengths)
+            predicted_spans = Spans(labels, _with_gaps(predicted, labelled), lengths)
+            self._span_counts.add(gold_spans, predicted_spans, span_types(labels))
 
     def __iadd__(self, other: Self) -> Self:
-        self._scores_spans &= other._scores_spans
+        if self._spans is True:
+            self._spans = other._spans
         self._sentences += other._sentences
         self._unlabelled += other._unlabelled
         self._confusions += other._confusions
@@ -113,15 +123,14 @@ class LabelMetrics:
         }
         if self._unlabelled:
             report["unlabelled"] = self._unlabelled
-        if scheme := self._scheme():
-            report |= self._span_counts.report(scheme, span_types(self._confusions.numbers))
+        by_label = self._confusions.by_label()
+        report |= self._span_report(by_label)
         if self._by_familiarity.any():
             unknown, known = self._by_familiarity.tolist()
             report["unknown"] = _accuracy_and_count(*unknown)
             report["known"] = _accuracy_and_count(*known)
         if self._calibration.count:
             report["calibration_error"] = self._calibration.error()
-        by_label = self._confusions.by_label()
         report["labels"] = {name: counts.rates_and_support() for name, counts in by_label.items()}
         report["confusions"] = self._confusions.commonest_errors(confusions)
         return report
@@ -130,17 +139,36 @@ class LabelMetrics:
         """The labels that occurred, sorted, and the counts [gold, predicted] (L, L)."""
         return self._confusions.matrix()
 
-    def _may_be_spans(self) -> bool:
-        """Whether every label so far is O or is spelled as a span's."""
+    def _span_labels(self) -> list[str]:
+        """The span label of each label number so far."""
         names = self._confusions.numbers
-        return self._scores_spans and all(name == "O" or span_types([name]) for name in names)
+        if isinstance(self._spans, Notation):
+            return self._spans.read(names)
+        return read_in_any_spelling(names)
 
-    def _scheme(self) -> str | None:
-        """The scheme of the gold labels or, if they show none, of these and the predicted ones."""
-        if not self._may_be_spans():
+    def _span_report(self, by_label: Mapping[str, Outcomes]) -> Report:
+        """The scores of spans, if there are any to score. Stray gold tags are warned of."""
+        gold_counts = {name: counts.gold for name, counts in by_label.items() if counts.gold}
+        notation = self._notation(gold_counts, by_label)
+        if notation is None:
+            return {}
+        if strays := notation.describe_strays(gold_counts):
+            warnings.warn(f"gold: {strays}", stacklevel=3)
+        return self._span_counts.report(notation.scheme, span_types(notation.read(by_label)))
+
+    def _notation(
+        self, gold_counts: Mapping[str, int], by_label: Mapping[str, Outcomes]
+    ) -> Notation | None:
+        if not self._spans:
             return None
-        of_gold = choose_scheme(self._confusions.gold_names(), self._span_counts.iob1_lead)
-        return of_gold or choose_scheme(self._confusions.numbers)
+        of_gold = recognise_counted(gold_counts, self._span_counts.end_marks)
+        if isinstance(self._spans, Notation):
+            # Gold tags that are in another scheme would all fail the strict rules of the model's.
+            if of_gold and not self._span_counts.fits(self._spans.scheme):
+                return self._spans._replace(scheme=of_gold.scheme)
+            return self._spans
+        of_both = {name: counts.gold + counts.predicted for name, counts in by_label.items()}
+        return of_gold or recognise_counted(of_both, EndMarks())
 
 
 def _accuracy_and_count(wrong: int, correct: int) -> Report:

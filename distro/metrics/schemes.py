@@ -1,21 +1,51 @@
-"""The schemes that spell spans as labels (IOB1, IOB2, BIOES, BILOU), at the level of label sets.
+"""The schemes that mark spans with labels, such as IOB2 and BIOES, at the level of label sets.
 
 A span label is a prefix and a type, as in B-PER. The prefix gives the token's role in its span.
+`notation` turns the user's tags, which may be spelled otherwise, into such labels.
 """
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from distrolearn.base.types import BoolArray, IntArray, LabelIds
 
-# A token's role. The first four index the strings of `_PREFIX_OF_ROLE`.
+# A token's role. The first four index the strings of `PREFIX_OF_ROLE`.
 BEGIN, INSIDE, END, SINGLE, OUTSIDE, UNLABELLED = range(6)
 NO_TYPE = -1
 
-_PREFIX_OF_ROLE = {"IOB1": "IIII", "IOB2": "BIIB", "BIOES": "BIES", "BILOU": "BILU"}
-_ROLE_OF_PREFIX = {"B": BEGIN, "I": INSIDE, "E": END, "L": END, "S": SINGLE, "U": SINGLE}
+PREFIX_OF_ROLE = {
+    "IO": "IIII",
+    "IOB1": "IIII",
+    "IOB2": "BIIB",
+    "IOE1": "IIII",
+    "IOE2": "IIEE",
+    "BIOES": "BIES",
+    "BILOU": "BILU",
+    "BMES": "BMES",
+    "BMEWO": "BMEW",
+}
+MARK_BOTH_ENDS = ("BIOES", "BILOU", "BMES", "BMEWO")  # They differ only in their letters.
+PARTING_PREFIX = {"IOB1": "B", "IOE1": "E"}  # It is written only where two spans of a type touch.
+ROLE_OF_PREFIX = {
+    prefix: role for scheme in MARK_BOTH_ENDS for role, prefix in enumerate(PREFIX_OF_ROLE[scheme])
+}
+
+
+class EndMarks(NamedTuple):
+    """How many more spans have their first token, and their last, marked as such than have not.
+
+    An end at which two spans of a type touch is not counted, since every scheme marks one there.
+    """
+
+    first: int = 0
+    last: int = 0
+
+    def plus(self, other: "EndMarks") -> "EndMarks":
+        """Those of two texts together."""
+        return EndMarks(self.first + other.first, self.last + other.last)
 
 
 class _SpanLabel(NamedTuple):
@@ -26,7 +56,7 @@ class _SpanLabel(NamedTuple):
 def _parse(name: str) -> _SpanLabel | None:
     """The two halves of a label such as "B-PER" or "B". Any other label gives None."""
     prefix, hyphen, span_type = name.partition("-")
-    if prefix not in _ROLE_OF_PREFIX or (hyphen and not span_type):
+    if prefix not in ROLE_OF_PREFIX or (hyphen and not span_type):
         return None
     return _SpanLabel(prefix, span_type)
 
@@ -40,7 +70,7 @@ def roles_and_types(names: Sequence[str]) -> tuple[IntArray, IntArray]:
     """Each label's role and type number, both (L,). What is no span label is OUTSIDE, NO_TYPE."""
     numbers = {span_type: number for number, span_type in enumerate(span_types(names))}
     labels = [_parse(name) for name in names]
-    roles = [_ROLE_OF_PREFIX[label.prefix] if label else OUTSIDE for label in labels]
+    roles = [ROLE_OF_PREFIX[label.prefix] if label else OUTSIDE for label in labels]
     types = [numbers[label.type] if label else NO_TYPE for label in labels]
     return np.array(roles, np.int8), np.array(types, np.int32)
 
@@ -58,71 +88,70 @@ def carries_on(roles: IntArray) -> BoolArray:
 
 def check_scheme(scheme: str) -> None:
     """Refuse the name of a scheme that we do not know."""
-    if scheme not in _PREFIX_OF_ROLE:
-        choices = ", ".join(_PREFIX_OF_ROLE)
+    if scheme not in PREFIX_OF_ROLE:
+        choices = ", ".join(PREFIX_OF_ROLE)
         raise ValueError(f"unknown span scheme {scheme!r}: choose from {choices}")
 
 
-def choose_scheme(names: Iterable[str], iob1_lead: int = 0) -> str | None:
-    """The scheme of a label set, or None if its labels do not mark spans.
+def choose_scheme(counts: Mapping[str, int], marks: EndMarks, among: Sequence[str]) -> str:
+    """The scheme that best fits labels with these counts, or the nearest one `among` some.
 
-    IOB1 and IOB2 have the same labels, so only their use tells them apart: see `Spans.iob1_lead`.
+    The labels alone do not tell. IOB1 and IOB2 have the same, and one stray E makes no BIOES.
     """
-    distinct = set(names)
-    if not _mark_spans(distinct):
-        return None
-    prefixes = {label.prefix for label in map(_parse, distinct) if label}
-    if prefixes <= {"B", "I"}:
-        return "IOB1" if iob1_lead > 0 or "B" not in prefixes else "IOB2"
-    for scheme in ("BIOES", "BILOU"):
-        if prefixes <= set(_PREFIX_OF_ROLE[scheme]):
-            return scheme
-    return None
+    prefixes: Counter[str] = Counter()
+    roles: Counter[int] = Counter()
+    for name, count in counts.items():
+        if label := _parse(name):
+            prefixes[label.prefix] += count
+            roles[ROLE_OF_PREFIX[label.prefix]] += count
+
+    def tokens_that_fit(scheme: str) -> int:
+        return sum(prefixes[prefix] for prefix in prefixes_of(scheme))
+
+    marks_first = marks.first > 0 if marks.first else roles[BEGIN] + roles[SINGLE] > 0
+    marks_last = marks.last > 0 if marks.last else roles[END] + roles[SINGLE] > 0
+    if marks_first and marks_last:
+        best = max(MARK_BOTH_ENDS, key=tokens_that_fit)
+    elif marks_first:
+        best = "IOB2"
+    elif marks_last:
+        best = "IOE2"
+    else:
+        best = "IOE1" if roles[END] > roles[BEGIN] else "IOB1"
+    return best if best in among else max(among, key=tokens_that_fit)
 
 
-def _mark_spans(names: set[str]) -> bool:
-    """Whether these are O and span labels, and not an ordinary tag set that is spelled alike."""
-    labels = [label for label in map(_parse, names) if label]
-    if not labels or len(labels) != len(names - {"O"}):
-        return False
-    prefixes = {label.prefix for label in labels}
-    types = {label.type for label in labels}
-    # Single letters make tag sets too. They mark spans only if B and I occur, and no type does.
-    if "" in types and (len(types) > 1 or not prefixes >= {"B", "I"}):
-        return False
-    if "B" in prefixes:
-        return True
-    # So do names such as L-shape and U-shape. No span can end in E or L without a B.
-    return not prefixes & {"E", "L"} and ("O" in names or "I" in prefixes)
-
-
-def _prefixes(scheme: str) -> list[str]:
-    """The scheme's prefixes in the order of its labels. B comes first, even in IOB1."""
+def prefixes_of(scheme: str) -> list[str]:
+    """The scheme's prefixes in the order of its labels."""
     check_scheme(scheme)
-    return list(dict.fromkeys("B" + _PREFIX_OF_ROLE[scheme]))
+    return list(dict.fromkeys(PARTING_PREFIX.get(scheme, "") + PREFIX_OF_ROLE[scheme]))
 
 
 def scheme_labels(names: Sequence[str], scheme: str) -> list[str]:
     """O, then every label of the scheme for each span type in `names`, types sorted."""
-    prefixes = _prefixes(scheme)
+    prefixes = prefixes_of(scheme)
     suffixes = [f"-{span_type}" if span_type else "" for span_type in span_types(names)]
     return ["O", *(prefix + suffix for suffix in suffixes for prefix in prefixes)]
 
 
-def b_label_ids(types: IntArray, scheme: str) -> IntArray:
-    """Where the B label of each type number stands in `scheme_labels`."""
-    return 1 + types * len(_prefixes(scheme))
+def parting_label_ids(types: IntArray, scheme: str) -> IntArray:
+    """Where IOB1's B, or IOE1's E, of each type number stands in `scheme_labels`."""
+    return _first_label_ids(types, scheme)
 
 
 def label_ids(roles: IntArray, types: IntArray, scheme: str) -> LabelIds:
     """Where the label for each role within a span, and each type number, stands in `scheme_labels`.
 
-    IOB1 gives I for every role: only the caller can know where two spans touch and need a B.
+    IOB1 and IOE1 give I for every role: only the caller can know where two spans touch.
     """
-    prefixes = _prefixes(scheme)
-    past_b = np.array([prefixes.index(prefix) for prefix in _PREFIX_OF_ROLE[scheme]], np.int8)
-    ids = b_label_ids(types, scheme) + past_b[roles]
+    prefixes = prefixes_of(scheme)
+    past_first = np.array([prefixes.index(prefix) for prefix in PREFIX_OF_ROLE[scheme]], np.int8)
+    ids = _first_label_ids(types, scheme) + past_first[roles]
     return ids.astype(np.int32, copy=False)
+
+
+def _first_label_ids(types: IntArray, scheme: str) -> IntArray:
+    return 1 + types * len(prefixes_of(scheme))
 
 
 def allowed_moves(names: Sequence[str], scheme: str) -> tuple[BoolArray, BoolArray, BoolArray]:
@@ -131,14 +160,24 @@ def allowed_moves(names: Sequence[str], scheme: str) -> tuple[BoolArray, BoolArr
     roles, types = roles_and_types(names)
     same_type = types[:, None] == types
     any_label = np.ones(len(names), bool)
-    if scheme == "IOB1":  # B only parts two spans of one type.
+    if scheme in ("IO", "IOB1"):
         may_start = roles != BEGIN
         return may_start, may_start | same_type, any_label
-    may_start = ~carries_on(roles)
+    if scheme == "IOE1":
+        may_end = roles != END
+        return any_label, may_end[:, None] | same_type, may_end
+    may_start = any_label if scheme == "IOE2" else ~carries_on(roles)
     may_end = any_label if scheme == "IOB2" else ~stays_open(roles)
     within_span = same_type & stays_open(roles)[:, None] & carries_on(roles)
     between_spans = may_end[:, None] & may_start
     return may_start, within_span | between_spans, may_end
+
+
+def spans_may_touch(names: Iterable[str], scheme: str) -> bool:
+    """Whether these labels can part two spans of a type. With I and O alone, they cannot."""
+    if scheme not in PARTING_PREFIX:
+        return scheme != "IO"
+    return any(label.prefix == PARTING_PREFIX[scheme] for label in map(_parse, names) if label)
 
 
 class Translation:
@@ -148,8 +187,10 @@ class Translation:
         internal: the BIOES labels.
         external: the user's labels.
         stands_for: (internal, external) which BIOES labels each of the user's may mean. A row holds
-            one True, except that in IOB1 a span's first token may be either B or I.
+            one True, except that a span's first token in IOB1, or its last in IOE1, has two.
     """
+
+    _by_next: IntArray | None = None  # For IOE1: the external id by [this, next].
 
     def __init__(self, names: Sequence[str], scheme: str) -> None:
         self.internal = scheme_labels(names, "BIOES")
@@ -159,27 +200,39 @@ class Translation:
 
         # Pickles of a tagger may hold these two tables under these names.
         self._plain = np.zeros(len(self.internal), np.intp)  # The external id of each internal one.
-        self._by_previous: IntArray | None = None  # The same by [previous, this], where it matters.
+        self._by_previous: IntArray | None = None  # For IOB1: the same by [previous, this].
 
         self._plain[in_span] = label_ids(roles[in_span], types[in_span], scheme)
         self.stands_for = self._plain[:, None] == np.arange(len(self.external))
-        if scheme == "IOB1":
-            opens = in_span & ~carries_on(roles)
-            b_labels = b_label_ids(types, scheme)
-            self.stands_for[opens, b_labels[opens]] = True
-            # Whoever labels with I and O alone expects no B back.
-            if any(name.partition("-")[0] == "B" for name in names):
-                touches_previous = (types[:, None] == types) & opens
-                self._by_previous = np.where(touches_previous, b_labels, self._plain)
+        if scheme not in PARTING_PREFIX:
+            return
+        may_part = in_span & ~(carries_on(roles) if scheme == "IOB1" else stays_open(roles))
+        parting = parting_label_ids(types, scheme)
+        self.stands_for[may_part, parting[may_part]] = True
+        if spans_may_touch(names, scheme):
+            touches = (types[:, None] == types) & may_part
+            by_neighbour = np.where(touches, parting, self._plain)  # [neighbour, this]
+            if scheme == "IOB1":
+                self._by_previous = by_neighbour
+            else:
+                self._by_next = by_neighbour.T
 
     def __call__(self, ids: IntArray, lengths: IntArray | None = None) -> IntArray:
         """External ids (tokens,) for well-formed internal ids. No `lengths` means one sentence."""
         external = self._plain.take(ids)
-        if self._by_previous is None:
-            return external
-        external[1:] = self._by_previous[ids[:-1], ids[1:]]
-        if lengths is not None and len(lengths) > 1:  # A sentence's first token has no previous.
-            firsts = np.cumsum(lengths)
-            firsts = firsts[firsts < len(ids)]
-            external[firsts] = self._plain[ids[firsts]]
+        if self._by_previous is not None:
+            later = _later_tokens(len(ids), lengths)
+            external[later] = self._by_previous[ids[later - 1], ids[later]]
+        elif self._by_next is not None:
+            later = _later_tokens(len(ids), lengths)
+            external[later - 1] = self._by_next[ids[later - 1], ids[later]]
         return external
+
+
+def _later_tokens(count: int, lengths: IntArray | None) -> IntArray:
+    """The places of the tokens that are not the first of their sentence."""
+    is_later = np.ones(count + 1, bool)
+    is_later[0] = False
+    if lengths is not None:
+        is_later[np.cumsum(lengths, dtype=np.intp)] = False
+    return np.flatnonzero(is_later[:count])

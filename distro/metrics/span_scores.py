@@ -8,11 +8,12 @@ import numpy as np
 
 from distrolearn.base.types import IntArray, Report
 from distrolearn.metrics.rates import Outcomes
+from distrolearn.metrics.schemes import MARK_BOTH_ENDS, EndMarks
 from distrolearn.metrics.spans import Spans, SpanTable
 
 _LENIENT = None  # conlleval's rules, as `Spans.select` takes them.
-# The scheme shows only once the stream has ended, so the spans are counted by every rule.
-_RULES = (_LENIENT, "IOB1", "IOB2", "BIOES")
+# The gold scheme shows only once the stream has ended, so the spans are counted by every rule.
+_RULES = (_LENIENT, "IO", "IOB1", "IOB2", "IOE1", "IOE2", "BIOES")
 
 
 def span_f1(gold: Spans, predicted: Spans) -> float:
@@ -27,14 +28,14 @@ class SpanCounts:
     """Spans counted by rule and by type, for text that comes in chunks. Merge two with `+=`."""
 
     def __init__(self) -> None:
-        self.iob1_lead = 0  # Of the gold spans.
+        self.end_marks = EndMarks()  # Of the gold spans.
         self.correct: Counter[tuple[str | None, str]] = Counter()
         self.predicted: Counter[tuple[str | None, str]] = Counter()
         self.gold: Counter[tuple[str | None, str]] = Counter()
 
     def add(self, gold: Spans, predicted: Spans, type_names: Sequence[str]) -> None:
         """Count the spans of one chunk, whose type numbers index `type_names`."""
-        self.iob1_lead += gold.iob1_lead()
+        self.end_marks = self.end_marks.plus(gold.end_marks())
         for rule in _RULES:
             gold_spans = gold.select(rule)
             predicted_spans = predicted.select(rule)
@@ -47,15 +48,21 @@ class SpanCounts:
                     counter[rule, type_names[number]] += count
 
     def __iadd__(self, other: Self) -> Self:
-        self.iob1_lead += other.iob1_lead
+        self.end_marks = self.end_marks.plus(other.end_marks)
         self.correct += other.correct
         self.predicted += other.predicted
         self.gold += other.gold
         return self
 
+    def fits(self, scheme: str) -> bool:
+        """Whether at least half of the gold spans are well formed in this scheme."""
+        types = list({name for _, name in self.gold})
+        well_formed = self._outcomes(_strict_rule(scheme), types).gold
+        return 2 * well_formed >= self._outcomes(_LENIENT, types).gold
+
     def report(self, scheme: str, type_names: Sequence[str]) -> Report:
         """The scores by conlleval's rules and, under "strict", by those of `scheme`."""
-        strict = "BIOES" if scheme == "BILOU" else scheme  # They differ only in spelling.
+        strict = _strict_rule(scheme)
         by_type = {
             name: {
                 **self._outcomes(_LENIENT, [name]).rates_and_support(),
@@ -76,6 +83,10 @@ class SpanCounts:
             predicted=sum(self.predicted[rule, name] for name in type_names),
             gold=sum(self.gold[rule, name] for name in type_names),
         )
+
+
+def _strict_rule(scheme: str) -> str:
+    return "BIOES" if scheme in MARK_BOTH_ENDS else scheme
 
 
 def _correct_types(gold: SpanTable, predicted: SpanTable) -> IntArray:

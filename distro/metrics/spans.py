@@ -1,4 +1,4 @@
-"""The spans in labelled sentences: finding them, telling their scheme and spelling them in another.
+"""The spans in labelled sentences: finding them, and marking them in another scheme.
 
 Sentences lie end to end. `ids` (tokens,) index the list `names`, with -1 for a token that is not
 labelled, and `lengths` (sentences,) may hold zeros.
@@ -16,15 +16,16 @@ from distrolearn.metrics.schemes import (
     INSIDE,
     NO_TYPE,
     OUTSIDE,
+    PARTING_PREFIX,
     SINGLE,
     UNLABELLED,
+    EndMarks,
     Translation,
     allowed_moves,
-    b_label_ids,
     carries_on,
     check_scheme,
-    choose_scheme,
     label_ids,
+    parting_label_ids,
     roles_and_types,
     scheme_labels,
     span_types,
@@ -37,7 +38,6 @@ __all__ = [
     "Translation",
     "allowed_moves",
     "convert",
-    "detect_scheme",
     "scheme_labels",
     "span_types",
 ]
@@ -79,10 +79,14 @@ class Spans:
         self._touches_previous = gaps.within_type[starts]
         self._touches_next = gaps.within_type[ends]
 
-    def iob1_lead(self) -> int:
-        """How many more spans open as only IOB1 would have it than as only IOB2 would."""
-        first = self._first[~self._touches_previous & (self._before != UNLABELLED)]
-        return int(np.count_nonzero(first == INSIDE) - np.count_nonzero(first == BEGIN))
+    def end_marks(self) -> EndMarks:
+        """How the labels mark the ends of these spans, by which their scheme shows."""
+        firsts = self._first[~self._touches_previous & (self._before != UNLABELLED)]
+        lasts = self._last[~self._touches_next & (self._after != UNLABELLED)]
+        return EndMarks(
+            first=int(np.where(carries_on(firsts), -1, 1).sum()),
+            last=int(np.where(stays_open(lasts), -1, 1).sum()),
+        )
 
     def select(self, strict: str | None = None) -> SpanTable:
         """All the spans, or those that seqeval's strict mode finds in the scheme `strict`."""
@@ -97,23 +101,39 @@ class Spans:
             starts = starts + needless_b
             unclosed = (self._last == BEGIN) & (self._after == BEGIN) & ~self._touches_next
             keep = (starts < ends) & ~unclosed
+        elif strict == "IOE1":
+            # Unlike seqeval, this keeps the first span of O E-X I-X, which is well formed.
+            keep = (self._last != END) | self._touches_next
         elif strict == "IOB2":
             keep = ~carries_on(self._first)
+        elif strict == "IOE2":
+            keep = ~stays_open(self._last)
+        elif strict == "IO":
+            return self._all
         else:
             keep = ~carries_on(self._first) & ~stays_open(self._last)
         return SpanTable(starts[keep], ends[keep], types[keep])
 
     def spell(self, scheme: str) -> LabelIds:
         """The labels (tokens,) of these spans as ids into `scheme_labels(names, scheme)`."""
-        starts, _, types = self._all
         ids = label_ids(self._well_formed_roles(), self._token_types, scheme)
-        if scheme == "IOB1":
-            may_touch = (self._before == UNLABELLED) & (self._first == BEGIN)
-            needs_b = self._touches_previous | may_touch
-            ids[starts[needs_b]] = b_label_ids(types[needs_b], scheme)
+        if scheme in PARTING_PREFIX:
+            tokens = self._parting_tokens(scheme)
+            ids[tokens] = parting_label_ids(self._token_types[tokens], scheme)
         ids[self._token_roles == OUTSIDE] = 0  # O is the first of `scheme_labels`.
         ids[self._token_roles == UNLABELLED] = -1
         return ids
+
+    def _parting_tokens(self, scheme: str) -> IntArray:
+        """The tokens that take IOB1's B or IOE1's E. An unlabelled neighbour may be of any type."""
+        starts, ends, _ = self._all
+        if scheme == "IOB1":
+            may_touch = (self._before == UNLABELLED) & (self._first == BEGIN)
+            tokens: IntArray = starts[self._touches_previous | may_touch]
+        else:
+            may_touch = (self._after == UNLABELLED) & (self._last == END)
+            tokens = ends[self._touches_next | may_touch] - 1
+        return tokens
 
     def _well_formed_roles(self) -> IntArray:
         """The role (tokens,) that each token has by its place in its span. The rest are INSIDE."""
@@ -156,14 +176,6 @@ def _checked_ids(names: Sequence[str], ids: IntArray, lengths: IntArray) -> IntA
     if ids.min() < -1 or ids.max() >= len(names):
         raise ValueError(f"label ids must lie between -1 and {len(names) - 1}")
     return ids
-
-
-def detect_scheme(names: Sequence[str], ids: IntArray, lengths: IntArray) -> str | None:
-    """One of "IOB1", "IOB2", "BIOES" and "BILOU", or None when the labels are not spans."""
-    scheme = choose_scheme(names)
-    if scheme == "IOB2":  # The names alone cannot rule out IOB1.
-        return choose_scheme(names, Spans(names, ids, lengths).iob1_lead())
-    return scheme
 
 
 def convert(names: Sequence[str], ids: IntArray, lengths: IntArray, scheme: str) -> LabelIds:

@@ -23,6 +23,13 @@ def train(
     dev: options.Dev = None,
     label: options.Label = None,
     inputs: options.Inputs = None,
+    spans: Annotated[
+        str,
+        Option(metavar="SCHEME", help="auto, none, io, iob1, iob2, ioe or bioes."),
+    ] = defaults.SPANS,
+    tag_names: Annotated[
+        str | None, Option(metavar="A,B...", help="The names of the tags 0, 1, 2 and so on.")
+    ] = None,
     dim: options.Dim = defaults.DIM,
     learner: options.Learner = defaults.LEARNER,
     order: Annotated[
@@ -83,6 +90,8 @@ def train(
         nuclear=nuclear,
         label_costs=dict(map(_cost, cost)) if cost else None,
         word_vectors=word_vectors,
+        spans=spans,
+        tag_names=[name.strip() for name in tag_names.split(",")] if tag_names else None,
         label=label,
         inputs=inputs,
         unlabelled=unlabelled or None,

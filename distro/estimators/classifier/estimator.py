@@ -22,6 +22,7 @@ from distrolearn.estimators.fitting import Fitting
 from distrolearn.features.documents.encoder import TextEncoder
 from distrolearn.features.matrices import MatrixEncoder
 from distrolearn.learning.callbacks import Monitor
+from distrolearn.metrics.score import Score
 from distrolearn.model import Model
 
 
@@ -129,7 +130,7 @@ class Classifier(Estimator):
         scores = self._scores(X)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
-    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
+    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Score:
         """The share of rows that `predict` gets right."""
         predicted = self.predict(X).tolist()
         gold = as_labels(y, len(predicted))
@@ -137,7 +138,7 @@ class Classifier(Estimator):
             raise ValueError("there is nothing to score: X has no rows")
         right = [found == label for found, label in zip(predicted, gold, strict=True)]
         weights = user_lists.instance_weights(sample_weight, len(gold))
-        return float(np.average(right, weights=weights))
+        return Score(np.average(right, weights=weights), "accuracy")
 
     def __post_load__(self) -> None:
         super().__post_load__()
@@ -168,6 +169,6 @@ def _dev_batch(model: Model, X: Any, y: Any) -> Batch:
     return batch
 
 
-def _accuracy(batch: Batch, model: Model) -> float:
+def _accuracy(batch: Batch, model: Model) -> Score:
     assert batch.target is not None
-    return float(np.mean(model.decode(batch) == batch.target.labels))
+    return Score(np.mean(model.decode(batch) == batch.target.labels), "accuracy")

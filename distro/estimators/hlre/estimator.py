@@ -19,6 +19,7 @@ from distrolearn.estimators.hlre.restarts import best_restart
 from distrolearn.estimators.hlre.trees import END, as_tree, as_trees, from_pairs, nodes, to_pairs
 from distrolearn.learning.abstention import Abstention
 from distrolearn.learning.callbacks import Monitor
+from distrolearn.metrics.score import Score
 from distrolearn.model import Model
 
 _DEPTH = Number(1, MAX_TREE_DEPTH)
@@ -133,12 +134,12 @@ class HLRE(Estimator):
         decoded = [codec.round_trip(self._as_held(tree), self.stops_) for tree in as_trees(X)]
         return [self._as_given(tree) for tree in decoded]
 
-    def score(self, X: Any, y: None = None) -> float:
+    def score(self, X: Any, y: None = None) -> Score:
         """The share of the trees that decode to themselves."""
         trees = as_trees(X)
         pairs = zip(self.predict(trees), trees, strict=True)
         right = sum(decoded == tree for decoded, tree in pairs)
-        return right / max(len(trees), 1)
+        return Score(right / max(len(trees), 1), "accuracy")
 
     def vectors(self) -> FloatArray:
         """The words' vectors: (words, dimension)."""

@@ -25,6 +25,7 @@ from distrolearn.estimators.lre.rows import ANSWER, ASKED, FactIds, Row, as_rows
 from distrolearn.estimators.lre.rules import Rule, find_rules
 from distrolearn.learning.abstention import Abstention
 from distrolearn.learning.callbacks import Monitor
+from distrolearn.metrics.score import Score
 from distrolearn.model import Model
 
 
@@ -218,9 +219,9 @@ class LRE(Estimator):
         true = self.facts_.ids.plus(further)
         return FilteredRanking(self.facts_.number(rows), true).report(embedding)
 
-    def score(self, X: Any, y: Any = None) -> float:
+    def score(self, X: Any, y: Any = None) -> Score:
         """The MRR of these facts, filtered by them and by those of training."""
-        return float(self.evaluate(X, y)["mrr"])
+        return Score(self.evaluate(X, y)["mrr"], "MRR")
 
     def vectors(self) -> FloatArray:
         """The best run's vectors: (concepts, dimension)."""
@@ -282,7 +283,7 @@ def _dev_score(facts: Facts, held_out: FactIds) -> Callable[[Model], float]:
     order = np.random.default_rng(0).permutation(len(held_out))
     sample = held_out.take(order[: defaults.MOST_DEV_FACTS])
     ranking = FilteredRanking(sample, facts.ids.plus(held_out))
-    return lambda model: ranking.mrr(Embedding(facts, [model]))
+    return lambda model: Score(ranking.mrr(Embedding(facts, [model])), "MRR")
 
 
 def _merit(model: Model) -> tuple[float, float]:

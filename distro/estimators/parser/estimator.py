@@ -29,6 +29,7 @@ from distrolearn.features.arcs.nodes import CLASSES
 from distrolearn.features.packing import PLAIN_WORD, Packed, pack
 from distrolearn.features.tags import Tags
 from distrolearn.learning.callbacks import Monitor
+from distrolearn.metrics.score import Score
 from distrolearn.model import Model
 from distrolearn.structures.tree import Tree
 
@@ -147,7 +148,7 @@ class Parser(Estimator):
         heads, relations = _decode(self.model_, batch)
         return Trees(tags, heads, relations)
 
-    def score(self, X: Sentences | Packed, y: Any = None) -> float:
+    def score(self, X: Sentences | Packed, y: Any = None) -> Score:
         """LAS as the UD scorer counts it: the share of words with the right head and relation."""
         self.check_fitted()
         text, gold = self._to_score(X, y)
@@ -218,6 +219,6 @@ def _decode(model: Model, batch: Batch) -> tuple[IntArray, Tags]:
     return batch["head"][by_word], relations
 
 
-def _las(batch: Batch, gold: Trees, model: Model) -> float:
+def _las(batch: Batch, gold: Trees, model: Model) -> Score:
     heads, relations = _decode(model, batch)
-    return float(trees.attached(heads, relations, gold.heads, gold.relations).mean())
+    return Score(trees.attached(heads, relations, gold.heads, gold.relations).mean(), "LAS")

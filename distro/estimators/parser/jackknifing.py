@@ -44,7 +44,7 @@ def train_tagger(
     def trained_on(sentences: BoolArray) -> Tagger:
         words = sentences.repeat(text.lengths)
         with Renumbering(np.flatnonzero(sentences)):
-            return Tagger(dim=dim, seed=seed).fit(
+            return Tagger(dim=dim, spans="none", seed=seed).fit(
                 text.take(sentences),
                 Tags(tags.names, tags.ids[words]),
                 sample_weight=None if weights is None else weights[sentences],

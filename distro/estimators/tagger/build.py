@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from distrolearn.learning.alternation import alternating
 from distrolearn.learning.losses import Learner, make_learner
 from distrolearn.learning.optimisers.adagrad import AdaGrad
 from distrolearn.learning.schedule import Stage
+from distrolearn.metrics.notation import SPANS
 from distrolearn.model import Model
 from distrolearn.parts.emission import Emission
 from distrolearn.parts.transition import Transition
@@ -29,7 +30,13 @@ from distrolearn.structures.base import Structure
 from distrolearn.structures.chain import Chain
 from distrolearn.structures.factor_graph import FactorGraph
 
-_RANGES = {"order": Whole(1, 2), "epochs": EPOCHS, "compose": Boolean(also=("auto",)), "seed": SEED}
+_RANGES = {
+    "order": Whole(1, 2),
+    "epochs": EPOCHS,
+    "compose": Boolean(also=("auto",)),
+    "spans": SPANS,
+    "seed": SEED,
+}
 
 
 class Settings(Protocol):
@@ -46,7 +53,7 @@ class Settings(Protocol):
     compose: bool | Literal["auto"]
     alternate: bool
     nuclear: float
-    label_costs: Mapping[str, float] | None
+    label_costs: Mapping[Any, float] | None
     word_vectors: PathLike | None
     seed: int
 
@@ -95,21 +102,32 @@ def untrained_model(
     )
 
 
-def costs(given: Mapping[str, float] | None, tags: Tags, tagset: Tagset) -> FloatArray | None:
+def costs(given: Mapping[Any, float] | None, tags: Tags, tagset: Tagset) -> FloatArray | None:
     """(tokens,): what multiplies the cost of getting each one wrong."""
-    if given is None and tagset.scheme and "O" in tags.names:
-        outside = int(np.count_nonzero(tags.ids == tags.names.index("O")))
-        inside = int(np.count_nonzero(tags.ids >= 0)) - outside
-        span_cost = defaults.span_cost(outside / max(inside, 1))
-        given = {name: span_cost for name in tags.names if name != "O"}
+    if given is None and tagset.scheme:
+        return _span_costs(tags, tagset)
     if not given:
         return None
-    for name, cost in given.items():
+    by_name = dict(zip(tagset.named(given), given.values(), strict=True))
+    for name, cost in by_name.items():
         if name not in tagset.seen or not Number(0).holds(cost):
             raise ValueError(
                 f"label_costs maps tags of the data to numbers from 0, not {name!r} to {cost}"
             )
-    by_tag = [given.get(name, 1) for name in tags.names]
+    return _by_token([by_name.get(name, 1) for name in tagset.named(tags.names)], tags)
+
+
+def _span_costs(tags: Tags, tagset: Tagset) -> FloatArray | None:
+    is_outside = [label == "O" for label in tagset.span_labels(tags.names)]
+    if not any(is_outside) or all(is_outside):
+        return None
+    outside = int(np.isin(tags.ids, np.flatnonzero(is_outside)).sum())
+    inside = int(np.count_nonzero(tags.ids >= 0)) - outside
+    span_cost = defaults.span_cost(outside / max(inside, 1))
+    return _by_token([1 if each else span_cost for each in is_outside], tags)
+
+
+def _by_token(by_tag: Sequence[float], tags: Tags) -> FloatArray:
     return np.array([*by_tag, 1], np.float32)[tags.ids]  # The last serves tokens with no tag.
 
 

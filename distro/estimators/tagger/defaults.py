@@ -14,6 +14,7 @@ EPOCHS: Final = "auto"
 DROPOUT: Final = 0.25
 COMPOSE: Final = "auto"
 NUCLEAR: Final = 0.01
+SPANS: Final = "auto"
 SEED: Final = 0
 UNLABELLED_IN_FILES: Final = "_"  # In Python, None stands for no tag.
 

@@ -1,5 +1,6 @@
 """The ready-made sequence tagger."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -23,11 +24,14 @@ from distrolearn.estimators.runs import in_runs
 from distrolearn.estimators.tagger import build, defaults
 from distrolearn.estimators.tagger.crfsuite import CRFsuiteNames
 from distrolearn.estimators.tagger.lattice import Lattice, Path
+from distrolearn.estimators.tagger.tag_names import TagNames
+from distrolearn.estimators.tagger.tag_reading import doubt_about, read_tags
 from distrolearn.estimators.tagger.tagset import Tagset
 from distrolearn.features.packing import Packed, pack
 from distrolearn.features.tags import Tags, places_among
 from distrolearn.learning.callbacks import Monitor
 from distrolearn.metrics import labels as label_metrics
+from distrolearn.metrics.score import Score
 from distrolearn.model import Model
 
 if TYPE_CHECKING:
@@ -61,9 +65,13 @@ class Tagger(CRFsuiteNames):
         label_costs: Multiplies the cost of missing each of these tags. By default, missing a span
             costs more the rarer spans are.
         word_vectors: A text file of word2vec or GloVe vectors, which the model then holds.
+        spans: How the tags mark spans: "iob1", "iob2", "ioe", "bioes" (or BILOU or BMES), "io" if
+            a run of one type is a span, or "none". "auto" tells from the tags.
+        tag_names: The names of tags that are numbers, as a list or a mapping. The model learns
+            and scores by the names, and answers with the numbers.
         label: The column that files and TokenLists hold the tags in.
         inputs: The columns that they hold the inputs in.
-        unlabelled: A tag, such as "_", that stands for no tag as None does.
+        unlabelled: A tag, such as "_" or -100, that stands for no tag as None does.
         n_jobs: Threads for `predict`; -1 for all cores.
 
     Attributes:
@@ -91,11 +99,13 @@ class Tagger(CRFsuiteNames):
         compose: bool | Literal["auto"] = defaults.COMPOSE,
         alternate: bool = False,
         nuclear: float = defaults.NUCLEAR,
-        label_costs: Mapping[str, float] | None = None,
+        label_costs: Mapping[Any, float] | None = None,
         word_vectors: PathLike | None = None,
+        spans: str = defaults.SPANS,
+        tag_names: TagNames | None = None,
         label: str | int | None = None,
         inputs: str | int | Sequence[str | int] | None = None,
-        unlabelled: str | None = None,
+        unlabelled: Label | None = None,
         seed: int = defaults.SEED,
         n_jobs: int | None = None,
     ) -> None:
@@ -112,6 +122,8 @@ class Tagger(CRFsuiteNames):
         self.nuclear = nuclear
         self.label_costs = label_costs
         self.word_vectors = word_vectors
+        self.spans = spans
+        self.tag_names = tag_names
         self.label = label
         self.inputs = inputs
         self.unlabelled = unlabelled
@@ -200,10 +212,14 @@ class Tagger(CRFsuiteNames):
         (tokens,) = self._tokens(as_instances([sentence]))
         return explain(self.model_, tokens, position, self.tagset_)
 
-    def score(self, X: Sentences | Packed, y: Outputs | None = None) -> float:
-        """Span F1 by conlleval's rules if the tags mark spans, and otherwise accuracy."""
+    def score(self, X: Sentences | Packed, y: Outputs | None = None) -> Score:
+        """Span F1 by conlleval's rules if the model tags spans, and otherwise accuracy.
+
+        The result is a float whose `measure` says which.
+        """
         text, tags = self._labelled(X, y)
         self.check_fitted()
+        _warn_of_strays("y", tags, self.tagset_)
         return _score(self.tagset_, self.model_.encode(text), tags, self.model_)
 
     def __post_load__(self) -> None:
@@ -225,7 +241,10 @@ class Tagger(CRFsuiteNames):
     ) -> Self:
         build.check_settings(self)
         text, tags = self._labelled(X, y)
-        tagset = (self.tagset_ if earlier else Tagset()).including(tags, text.lengths)
+        known = self.tagset_ if earlier else Tagset()
+        tagset = read_tags(known, tags, text.lengths, spans=self.spans, tag_names=self.tag_names)
+        if doubt := doubt_about(tags, tagset, self.spans):
+            warnings.warn(doubt, stacklevel=3)
         model = build.untrained_model(self, tagset, text, earlier)
         target = tagset.target(tags, text.lengths)
         data = model.prepare(text, target, sample_weight=sample_weight, extend=earlier)
@@ -257,6 +276,7 @@ class Tagger(CRFsuiteNames):
         start = earlier.weights_ if earlier else None
         if dev is not None:
             unseen, tags = self._dev(dev, model)
+            _warn_of_strays("dev", tags, tagset)
             unseen.target = tagset.target(tags, unseen.lengths)
             evaluate = partial(_score, tagset, unseen, tags)
             return fitting.train_calibrated(model, data, dev=unseen, evaluate=evaluate, start=start)
@@ -310,9 +330,17 @@ class Tagger(CRFsuiteNames):
         return in_runs(self._tag, tokens, bounds, self.n_jobs)
 
 
-def _score(tagset: Tagset, batch: Batch, gold: Tags, model: Model) -> float:
+def _warn_of_strays(source: str, gold: Tags, tagset: Tagset) -> None:
+    if tagset.notation and (strays := tagset.notation.describe_strays(tagset.count(gold))):
+        warnings.warn(f"{source}: {strays}", stacklevel=3)
+
+
+def _score(tagset: Tagset, batch: Batch, gold: Tags, model: Model) -> Score:
     predicted = Lattice(model, tagset, batch).best_tags()
+    gold_names = tagset.named(gold.names)
     # The model's tags come first, so that its ids stay as they are.
-    names = list(dict.fromkeys([*tagset.names, *gold.names]))
-    gold_ids = places_among(gold.names, names)[gold.ids]
-    return label_metrics.score(list(map(str, names)), gold_ids, predicted, batch.lengths)
+    names = list(dict.fromkeys([*tagset.named(tagset.names), *gold_names]))
+    gold_ids = places_among(gold_names, names)[gold.ids]
+    return label_metrics.score(
+        list(map(str, names)), gold_ids, predicted, batch.lengths, tagset.notation
+    )

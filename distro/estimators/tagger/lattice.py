@@ -100,7 +100,7 @@ class Lattice:
         labels = self._tagset.allowed(allowed)
         tags = None
         tokens_at_once = self._batch.size
-        if self._tagset.scheme == "IOB1":
+        if self._tagset.paired_token is not None:
             tags = Tagset(labels=tuple(self._tagset.names)).allowed(allowed)
             tokens_at_once = _PAIRS_AT_ONCE // len(self._tagset.labels) ** 2
         runs = list(pairwise(cuts(self.lengths, tokens_at_once))) or [(0, 0)]
@@ -110,7 +110,7 @@ class Lattice:
             if tags is None:
                 run.masks = {(0,): labels[tokens]}
             else:
-                run.masks = self._iob1_masks(run, labels[tokens], tags[tokens])
+                run.masks = self._pair_masks(run, labels[tokens], tags[tokens])
             if self._model.structure.has_optional_positions:
                 run.columns[REQUIRED] = (allowed.ids[tokens] >= 0)[:, None]
             places = range(start, stop)
@@ -121,16 +121,21 @@ class Lattice:
                 raise NoPathError(error.instance) from None
             yield places, run, best
 
-    def _iob1_masks(self, run: Batch, labels: BoolArray, tags: BoolArray) -> Masks:
-        """In IOB1 a label's tag depends on the label before it, so allowing a tag restricts pairs.
+    def _pair_masks(self, run: Batch, labels: BoolArray, tags: BoolArray) -> Masks:
+        """In IOB1 and IOE1 a tag depends on a neighbour's label, so allowing it restricts pairs.
 
         Args:
             labels, tags: (tokens, labels) and (tokens, tags): what each token may be.
         """
-        tag_at_start, tag_after = self._tagset.answers
-        firsts = run.offsets[:-1][run.lengths > 0]
-        labels[firsts] &= tags[firsts].take(tag_at_start, 1)
-        return {(0,): labels, (0, 0): tags.take(tag_after, 1)}
+        tag_alone, tag_in_pair = self._tagset.answers
+        if self._tagset.paired_token == 1:
+            unpaired = run.offsets[:-1][run.lengths > 0]
+            by_pair = tags
+        else:
+            unpaired = run.offsets[1:][run.lengths > 0] - 1
+            by_pair = np.roll(tags, 1, axis=0)  # The mask of a pair stands at its later token.
+        labels[unpaired] &= tags[unpaired].take(tag_alone, 1)
+        return {(0,): labels, (0, 0): by_pair.take(tag_in_pair, 1)}
 
     def _tag_marginals(self, graph: Graph) -> FloatArray:
         """(tokens, tags): the labels' probabilities, summed by the tag that each stands for."""
@@ -138,24 +143,24 @@ class Lattice:
         if not self._tagset.scheme:
             return of_labels
         one_hot = np.eye(len(self._tagset.names), dtype=graph.dtype)
-        if self._tagset.scheme != "IOB1":
+        if self._tagset.paired_token is None:
             of_tags: FloatArray = of_labels @ one_hot[self._tagset.stands_for.argmax(1)]
             return of_tags
-        return self._iob1_marginals(graph, of_labels, one_hot)
+        return self._pair_marginals(graph, of_labels, one_hot)
 
-    def _iob1_marginals(
+    def _pair_marginals(
         self, graph: Graph, of_labels: FloatArray, one_hot: FloatArray
     ) -> FloatArray:
         """These take the probabilities of pairs, which are the marginals of a table of zeros."""
-        tag_at_start, tag_after = self._tagset.answers
-        of_tags: FloatArray = of_labels @ one_hot[tag_at_start]
-        later = graph.batch.windows((0, 1))[:, 1]
-        if len(later):
-            probe = Table(np.zeros((len(later), *tag_after.shape), graph.dtype), (0, 0))
+        tag_alone, tag_in_pair = self._tagset.answers
+        of_tags: FloatArray = of_labels @ one_hot[tag_alone]
+        paired = graph.batch.windows((0, 1))[:, self._tagset.paired_token]
+        if len(paired):
+            probe = Table(np.zeros((len(paired), *tag_in_pair.shape), graph.dtype), (0, 0))
             weights = np.ones(len(graph.batch.lengths))
             _, marginals = self._model.structure.marginals(graph.plus([probe]), weights)
-            of_pairs = marginals[-1].reshape(len(later), tag_after.size)
-            of_tags[later] = of_pairs @ one_hot[tag_after.ravel()]
+            of_pairs = marginals[-1].reshape(len(paired), tag_in_pair.size)
+            of_tags[paired] = of_pairs @ one_hot[tag_in_pair.ravel()]
         return of_tags
 
     def _as_paths(self, best: list[Ranked]) -> list[Path]:

@@ -1,81 +1,97 @@
 """The user's tags, and the labels that the model learns in their place."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
 
-from distrolearn.base.errors import SettingError
 from distrolearn.base.types import Array, BoolArray, IntArray, Label
 from distrolearn.core.part import Operands, Part
 from distrolearn.core.targets import UNKNOWN, Target
 from distrolearn.features.tags import Tags, places_among
 from distrolearn.metrics import spans
+from distrolearn.metrics.notation import (
+    NO_TYPES,
+    STANDARD,
+    Notation,
+    count_tags,
+)
+from distrolearn.metrics.schemes import spans_may_touch
 from distrolearn.parts.constraints import Boundary, Constraint
-
-MOST_LABELS = 10_000  # The table of transitions then takes 400 MB.
 
 
 @dataclass(frozen=True, eq=False)
 class Tagset:
-    """Spans are learned in BIOES, which marks both ends, and answered in the user's scheme.
+    """Spans are learned in BIOES, which marks both ends, and answered in the user's notation.
 
     Attributes:
-        seen: The user's tags that training saw.
-        scheme: Their span scheme, or None.
+        seen: The user's tags that training saw, or their names if they have any.
+        scheme, spelling: Their notation of spans. The scheme is None if they mark no spans.
         labels: What the model learns, in the order of its vectors.
+        numbered: The user's tag for each name, if `tag_names` gave any.
     """
 
     seen: tuple[Label, ...] = ()
     scheme: str | None = None
     labels: tuple[Label, ...] = ()
+    spelling: str = STANDARD
+    numbered: Mapping[str, Label] | None = None
 
-    def including(self, tags: Tags, lengths: IntArray) -> "Tagset":
-        """This tag set with more tags. Labels keep their order."""
-        seen = tuple(dict.fromkeys([*self.seen, *tags.names]))
-        scheme = self.scheme
-        if not self.seen and all(isinstance(name, str) for name in seen):
-            scheme = spans.detect_scheme(tags.names, tags.ids, lengths)
-        elif scheme:
-            for name in tags.names:
-                if not _is_span_tag(name):
-                    raise ValueError(f"the model tags {scheme} spans, and {name!r} is no such tag")
-        added = spans.scheme_labels(_strings(seen), "BIOES") if scheme else seen
-        labels = tuple(dict.fromkeys([*self.labels, *added]))
-        if len(labels) > MOST_LABELS:
-            raise SettingError(
-                f"the data needs {len(labels):,} labels, such as {labels[len(labels) // 2]!r:.40}, "
-                f"and a tagger takes at most {MOST_LABELS:,}: name the column of tags in label",
-                "label",
-            )
-        return Tagset(seen, scheme, labels)
+    @cached_property
+    def notation(self) -> Notation | None:
+        """How the user's tags, or their names, write spans."""
+        if self.scheme is None:
+            return None
+        # A model file of the first release holds no spelling.
+        return Notation(self.scheme, NO_TYPES if "B" in self.labels else self.spelling)
 
     @cached_property
     def names(self) -> list[Label]:
         """The tags that the model answers with."""
-        return list(self._translation.external if self.scheme else self.labels)
+        return [tag for tag in self._all_tags if tag is not None]
+
+    def named(self, tags: Iterable[Label]) -> list[Label]:
+        """Each tag's name from `tag_names`, or else the tag itself."""
+        return [self._name_of.get(str(tag), tag) for tag in tags]
+
+    def count(self, tags: Tags) -> Counter[str]:
+        """The tokens that have each tag, by its name."""
+        return count_tags(_strings(self.named(tags.names)), tags.ids)
+
+    def span_labels(self, tags: Iterable[Label]) -> list[str]:
+        """The tags as labels of their scheme in the standard spelling, such as B-LOC."""
+        assert self.notation
+        return self.notation.read(_strings(self.named(tags)))
 
     @cached_property
     def stands_for(self) -> BoolArray:
         """(labels, names) booleans: the tags that each label may be answered as."""
         if not self.scheme:
             return np.eye(len(self.labels), dtype=np.bool_)
-        table: BoolArray = self._translation.stands_for[self._standard]
+        table: BoolArray = self._translation.stands_for[self._standard][:, self._name_ids >= 0]
         return table
 
     def answer(self, labels: IntArray, lengths: IntArray) -> IntArray:
         """Ids (tokens,) into `names` for well-formed labels."""
-        return self._translation(self._standard[labels], lengths) if self.scheme else labels
+        if not self.scheme:
+            return labels
+        return self._name_ids[self._translation(self._standard[labels], lengths)]
+
+    @property
+    def paired_token(self) -> int | None:
+        """Which token of a pair, 0 or 1, has a tag that depends on both labels, if either has."""
+        return {"IOB1": 1, "IOE1": 0}.get(str(self.scheme))
 
     @cached_property
     def answers(self) -> tuple[IntArray, IntArray]:
-        """Each label's tag id at the start (labels,), and after another (labels, labels)."""
+        """Each label's tag id alone (labels,), and `paired_token`'s in a pair (labels, labels)."""
         size = len(self.labels)
-        at_start = self.answer(np.arange(size), np.ones(size, np.int64))
+        alone = self.answer(np.arange(size), np.ones(size, np.int64))
         pairs = np.indices((size, size)).reshape(2, -1).T  # Each is read as a sentence of two.
         answered = self.answer(pairs.ravel(), np.full(len(pairs), 2)).reshape(size, size, 2)
-        return at_start, answered[:, :, 1]
+        return alone, answered[:, :, self.paired_token or 0]
 
     def spell(self, ids: IntArray) -> list[Label]:
         """The names of some ids."""
@@ -89,18 +105,18 @@ class Tagset:
 
     def target(self, tags: Tags, lengths: IntArray) -> Target:
         """These tags as the labels to learn. One that the tag set lacks counts as unknown."""
-        names = tags.names
+        names: Sequence[Label] = self.named(tags.names)
         ids = tags.ids
         if self.scheme:
-            tags = tags._replace(names=_strings(tags.names))  # Dev tags may be anything.
-            names = spans.scheme_labels(tags.names, "BIOES")
-            ids = spans.convert(tags.names, tags.ids, lengths, "BIOES")
+            span_labels = self.span_labels(tags.names)
+            names = spans.scheme_labels(span_labels, "BIOES")
+            ids = spans.convert(span_labels, tags.ids, lengths, "BIOES")
         labels = places_among(names, self.labels)[ids]
         possible = {}
         gaps = tags.ids < 0
-        if self.scheme and gaps.any():
+        if self.notation and gaps.any():
             # Beside a gap, B-PER may be the start of a span or all of it.
-            possible[0] = self._allowed_among_gaps(tags, lengths, self.scheme)
+            possible[0] = self._allowed_among_gaps(tags, lengths, self.notation)
             beside_a_gap = np.roll(gaps, 1) | np.roll(gaps, -1)
             labels[beside_a_gap & (possible[0].sum(1) > 1)] = UNKNOWN
         elif tags.choices is not None:
@@ -110,7 +126,7 @@ class Tagset:
 
     def allowed(self, tags: Tags) -> BoolArray:
         """(tokens, labels) booleans: the labels that agree with these tags."""
-        places = places_among(tags.names, self.names)
+        places = places_among(self._as_answered(tags.names), self.named(self.names))
         known = places >= 0
         # The labels that each tag may be. The last row serves the id -1, which allows all.
         meanings = np.ones((len(places), len(self.labels)), np.bool_)
@@ -127,28 +143,67 @@ class Tagset:
             return []
         names = _strings(self.labels)
         may_start, _, may_end = spans.allowed_moves(names, "BIOES")
-        # With I and O alone, there is no way to say that one span ends where the next begins.
-        touching = self.scheme != "IOB1" or any(
-            name.startswith("B") for name in _strings(self.seen)
-        )
+        touching = spans_may_touch(self._seen_labels, self.scheme)
+        unnumbered = []
+        if len(self.names) < len(self._all_tags):  # No path may need a tag that has no number.
+            alone, in_pair = self.answers
+            may_start = may_start & (alone >= 0)
+            may_end = may_end & (alone >= 0)
+            unnumbered = [(names[first], names[then]) for first, then in np.argwhere(in_pair < 0)]
         return [
-            WellFormed(touching=touching),
+            WellFormed(touching=touching, forbidden=unnumbered),
             Boundary([names[label] for label in np.flatnonzero(~may_start)], at="start"),
             Boundary([names[label] for label in np.flatnonzero(~may_end)], at="end"),
         ]
 
-    def _allowed_among_gaps(self, tags: Tags, lengths: IntArray, scheme: str) -> BoolArray:
-        """`allowed`, once ill-formed spans are mended as a scorer would read them."""
-        mended_ids = spans.convert(tags.names, tags.ids, lengths, scheme)
-        allowed = self.allowed(Tags(spans.scheme_labels(tags.names, scheme), mended_ids))
+    def mended(self, tags: Tags, lengths: IntArray, notation: Notation) -> Tags:
+        """The tags by name, with ill-formed spans mended as a scorer would read them."""
+        labels = self.span_labels(tags.names)
+        names = [notation.write(label) for label in spans.scheme_labels(labels, notation.scheme)]
+        return Tags(names, spans.convert(labels, tags.ids, lengths, notation.scheme))
+
+    def _allowed_among_gaps(self, tags: Tags, lengths: IntArray, notation: Notation) -> BoolArray:
+        """`allowed`, once ill-formed spans are mended."""
+        allowed = self.allowed(self.mended(tags, lengths, notation))
         gaps = tags.ids < 0
         allowed[gaps] = self.allowed(tags)[gaps]
         return allowed
 
+    def _as_answered(self, tags: Iterable[Label]) -> Sequence[Label]:
+        """The tags by name, with any strays as they are read."""
+        if self.notation is None:
+            return self.named(tags)
+        return [self.notation.write(label) for label in self.span_labels(tags)]
+
+    @cached_property
+    def _name_of(self) -> dict[str, Label]:
+        """By the tag as a string, since a file holds numbers in digits."""
+        return {str(tag): name for name, tag in (self.numbered or {}).items()}
+
+    @cached_property
+    def _all_tags(self) -> list[Label | None]:
+        """Every tag that the labels may stand for, with None for one that has no number."""
+        names: Sequence[Label] = self.labels
+        if self.notation:
+            names = [self.notation.write(label) for label in self._translation.external]
+        if self.numbered is None:
+            return list(names)
+        return [self.numbered.get(str(name)) for name in names]
+
+    @cached_property
+    def _name_ids(self) -> IntArray:
+        """The place of each of `_all_tags` in `names`, or -1."""
+        return places_among(self._all_tags, self.names)[:-1]
+
+    @cached_property
+    def _seen_labels(self) -> list[str]:
+        assert self.notation
+        return self.notation.read(_strings(self.seen))
+
     @cached_property
     def _translation(self) -> spans.Translation:
         assert self.scheme
-        return spans.Translation(_strings(self.seen), self.scheme)
+        return spans.Translation(self._seen_labels, self.scheme)
 
     @cached_property
     def _standard(self) -> IntArray:
@@ -161,14 +216,18 @@ class Tagset:
 
 
 class WellFormed(Constraint):
-    """Forbids the neighbours that BIOES does. Without `touching`, spans of a type cannot meet."""
+    """Forbids the neighbours that BIOES does, and any further pairs in `forbidden`.
 
-    def __init__(self, *, touching: bool = True) -> None:
-        super().__init__(scored=("label", "label"))
+    Without `touching`, spans of a type cannot meet.
+    """
+
+    def __init__(self, *, touching: bool = True, forbidden: Sequence[Sequence[str]] = ()) -> None:
+        super().__init__(forbidden, scored=("label", "label"))
         self.touching = touching
 
     def violations(self, operands: Operands) -> BoolArray:
-        return _ill_formed_pairs(operands.names[0], self.touching)
+        pairs = _ill_formed_pairs(operands.names[0], self.touching)
+        return pairs | super().violations(operands) if self.forbidden else pairs
 
 
 @lru_cache(maxsize=8)  # Training asks at every step.
@@ -186,7 +245,3 @@ def _ill_formed_pairs(names: tuple[str, ...], touching: bool) -> BoolArray:
 
 def _strings(names: Iterable[Label]) -> list[str]:
     return list(map(str, names))
-
-
-def _is_span_tag(name: Label) -> bool:
-    return isinstance(name, str) and (name == "O" or bool(spans.span_types([name])))

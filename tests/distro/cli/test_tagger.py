@@ -83,6 +83,29 @@ def test_inputs_are_remembered_and_spans_are_scored(run):
     assert "<stdin>:1" in run("predict new", "A\nvole\n", status=1).error
 
 
+@pytest.mark.parametrize(
+    ("tags", "flags", "scheme"),
+    [
+        ("B-L M-L E-L O S-L", "", "BMES"),
+        ("I-L I-L E-L O E-L", "", "IOE2"),
+        ("L_B L_I L_I O L_B", "", "IOB2"),
+        ("L L L O L", "--spans io", "IO"),
+        ("1 2 2 0 1", "--tag-names O,B-L,I-L", "IOB2"),
+        ("B-L I-L I-L O B-L", "--spans none", None),
+    ],
+)
+def test_the_models_scheme_governs_the_log_and_the_report(run, tags, flags, scheme):
+    words = ["Port", "Old", "Velmora", "greets", "Quillby"]
+    tagged = "".join(f"{word} {tag}\n" for word, tag in zip(words, tags.split(), strict=True))
+    Path("names").write_text(tagged)
+    log = run(f"train tagger names --dev names -o new {flags}").err
+    assert f"{'span F1' if scheme else 'accuracy'} on dev 1.0000" in log
+    assert run("predict new", "\n".join(words) + "\n").out.split() == tagged.split()
+    report = json.loads(run("evaluate new names --json").out)
+    assert report.get("scheme") == scheme
+    assert not scheme or (report["strict"]["f1"], report["types"]["L"]["support"]) == (1, 2)
+
+
 def test_keep_fixes_some_tags(run):
     run("train tagger chunks -o new")
     tagged = run("predict new --keep", "The _\nowl I-VP\n. _\n").out

@@ -1,6 +1,7 @@
 """What every ready-made model promises."""
 
 import copy
+import json
 import pickle
 from typing import Any, NamedTuple
 
@@ -116,6 +117,14 @@ def test_it_learns_its_training_data_and_keeps_its_settings(case, fitted):
     assert fitted.score(*case.data) > 0.9
     assert fitted.get_params() == case.estimator.get_params()
     assert list(fitted.predict([])) == []
+
+
+def test_its_score_is_a_float_that_names_its_measure(case, fitted):
+    score = pickle.loads(pickle.dumps(fitted.score(*case.data)))
+    assert isinstance(score, float)
+    assert score.measure in ("accuracy", "LAS", "MRR")
+    assert repr(score) == f"{float(score)} ({score.measure})"
+    assert str(score) == f"{score}" == json.dumps(score) == str(float(score))
 
 
 def test_a_failed_fit_leaves_it_as_it_was(case, fitted):

@@ -10,6 +10,7 @@ from seqeval.scheme import BILOU, IOB1, IOB2, IOBES
 from sklearn import metrics
 
 from distrolearn.metrics.labels import LabelMetrics, score
+from distrolearn.metrics.notation import Notation
 from distrolearn.metrics.schemes import scheme_labels
 
 SCHEMES = {"IOB1": IOB1, "IOB2": IOB2, "BIOES": IOBES, "BILOU": BILOU}
@@ -50,7 +51,7 @@ def by_seqeval(sentences, **options):
     return table
 
 
-@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore:gold. stray")
 @pytest.mark.parametrize(
     ("scheme", "strict"),
     [("IOB2", False), ("BIOES", False), ("IOB2", True), ("BIOES", True), ("BILOU", True)],
@@ -61,9 +62,9 @@ def test_span_scores_agree_with_seqeval(scheme, strict, data):
     # One sure span keeps seqeval from failing on a corpus with none.
     first = {"IOB2": ["I-LOC", "B-LOC"], "BIOES": ["S-LOC"], "BILOU": ["U-LOC"]}[scheme]
     sentences.append([(tag, tag, True, 1) for tag in [*first, "O"]])
-    report = add(LabelMetrics(), sentences).report()
-    assume("scheme" in report)
-    options = {"mode": "strict", "scheme": SCHEMES[report["scheme"]]} if strict else {}
+    report = add(LabelMetrics(spans=Notation(scheme)), sentences).report()
+    assume(report["scheme"] == scheme)
+    options = {"mode": "strict", "scheme": SCHEMES[scheme]} if strict else {}
     expected = by_seqeval(sentences, **options)
     for key in ("precision", "recall", "f1"):
         found = report["strict"][key] if strict else report[key]
@@ -88,6 +89,7 @@ def test_label_scores_agree_with_scikit_learn(sentences):
         assert [report["labels"][name][key] for name in names] == pytest.approx(column)
 
 
+@pytest.mark.filterwarnings("ignore:gold. stray")
 @pytest.mark.parametrize(
     "labels",
     [["?", *scheme_labels(TYPES, scheme)] for scheme in ("IOB2", "BILOU")]
@@ -118,7 +120,8 @@ def test_score_is_the_reports_main_figure(labels, key):
     lengths = np.array([100, 0, 1, 199])
     counts = LabelMetrics()
     counts.add(labels, gold, labels, predicted, lengths)
-    assert 0 < score(labels, gold, predicted, lengths) == counts.report()[key]
+    notation = Notation("IOB2") if key == "f1" else None
+    assert 0 < score(labels, gold, predicted, lengths, notation) == counts.report()[key]
 
 
 def test_a_stray_inside_counts_unless_strict():
@@ -135,6 +138,24 @@ def test_unseen_labels_are_errors_and_unlabelled_tokens_are_skipped():
         1,
         0.5,
     ]
+
+
+@pytest.mark.parametrize("spans", [True, Notation("IOB2")])
+def test_a_stray_gold_tag_is_named_and_spans_are_still_scored(spans):
+    with pytest.warns(UserWarning, match="'B_X' .*'o' "):
+        report = report_of("B-X I-X o B_X O B-X", "B-X I-X O B-X O O", spans=spans)
+    assert (report["scheme"], report["precision"], report["recall"]) == ("IOB2", 1, 2 / 3)
+
+
+def test_the_models_notation_holds_for_gold_tags_that_show_none():
+    assert report_of("O O", "O O", spans=Notation("BMES"))["scheme"] == "BMES"
+    assert report_of("I-X O", "I-X O", spans=Notation("IOE1"))["scheme"] == "IOE1"
+    assert report_of("X X O Y", "X X O X", spans=Notation("IO", "{type}"))["f1"] == 0.5
+
+
+def test_gold_tags_in_another_scheme_are_held_to_their_own():
+    report = report_of("B-X I-X O B-X", "B-X E-X O S-X", spans=Notation("BIOES"))
+    assert (report["scheme"], report["f1"], report["strict"]["f1"]) == ("IOB2", 1, 1)
 
 
 def test_spans_can_be_turned_off():

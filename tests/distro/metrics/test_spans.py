@@ -1,5 +1,5 @@
 import pickle
-from itertools import product
+from itertools import chain, product
 
 import numpy as np
 import pytest
@@ -8,12 +8,15 @@ from hypothesis import strategies as st
 from seqeval import scheme as seqeval_scheme
 from seqeval.metrics.sequence_labeling import get_entities
 
+from distrolearn.metrics.notation import recognise
 from distrolearn.metrics.schemes import Translation, allowed_moves, scheme_labels, span_types
-from distrolearn.metrics.spans import Spans, convert, detect_scheme
+from distrolearn.metrics.spans import Spans, convert
 
 SCHEMES = {
     "IOB1": seqeval_scheme.IOB1,
     "IOB2": seqeval_scheme.IOB2,
+    "IOE1": seqeval_scheme.IOE1,
+    "IOE2": seqeval_scheme.IOE2,
     "BIOES": seqeval_scheme.IOBES,
     "BILOU": seqeval_scheme.BILOU,
 }
@@ -46,34 +49,6 @@ def converted(sentences, scheme):
 
 
 @pytest.mark.parametrize(
-    ("sentences", "scheme"),
-    [
-        (["B-X I-X O", "B-Y"], "IOB2"),
-        (["B-X I-X O B-X", "I-Y I-Y"], "IOB2"),
-        (["? I-X ? I-X O B-X"], "IOB2"),
-        (["I-X B-X B-X B-X O"], "IOB1"),
-        (["I-X O I-Y"], "IOB1"),
-        (["B-X E-X O"], "BIOES"),
-        (["S-X O"], "BIOES"),
-        (["B-X L-X U-X"], "BILOU"),
-        (["B I O"], "IOB2"),
-        (["NOUN B-X I-X O"], None),
-        (["A B O"], None),
-        (["B O"], None),
-        (["B-X I- O"], None),
-        (["B-X I-X B O"], None),
-        (["L-shape U-shape"], None),
-        (["B-X E-X U-X"], None),
-        (["I-X E-X O"], None),
-        (["O O"], None),
-        ([], None),
-    ],
-)
-def test_detect_scheme(sentences, scheme):
-    assert detect_scheme(*encode(sentences)) == scheme
-
-
-@pytest.mark.parametrize(
     ("sentences", "scheme", "spans"),
     [
         (
@@ -90,7 +65,7 @@ def test_detect_scheme(sentences, scheme):
     ],
 )
 def test_known_cases(sentences, scheme, spans):
-    assert detect_scheme(*encode(sentences)) == scheme
+    assert recognise(*encode(sentences)).scheme == scheme
     assert spans_of(*encode(sentences)) == spans
 
 
@@ -111,7 +86,11 @@ def test_spans_agree_with_seqeval(scheme, data):
         strict += [(offset + span.start, offset + span.end, span.tag) for span in entities]
         offset += len(tags)
     assert spans_of(*encode(sentences)) == lenient
-    assert spans_of(*encode(sentences), scheme) == strict
+    found = spans_of(*encode(sentences), scheme)
+    if scheme == "IOE1":  # seqeval misses some well-formed spans that are a lone E.
+        all_tags = list(chain.from_iterable(sentences))
+        found = [span for span in found if span in strict or all_tags[span[0]][0] != "E"]
+    assert found == strict
 
 
 @each_scheme
@@ -139,7 +118,7 @@ def test_allowed_sequences_are_those_that_conversion_leaves_alone(scheme):
 @each_scheme
 @given(sentences=corpora_in("BIOES"))
 def test_translation_agrees_with_conversion(scheme, sentences):
-    translation = Translation(TYPES, scheme)
+    translation = Translation(scheme_labels(TYPES, scheme), scheme)
     names, ids, lengths = encode(sentences, translation.internal)
     internal, external = (convert(names, ids, lengths, target) for target in ("BIOES", scheme))
     assert translation(internal, lengths).tolist() == external.tolist()
@@ -171,6 +150,7 @@ def test_spans_may_run_on_into_unlabelled_tokens():
     assert converted(["? I-X O I-X ?", "I-X"], "IOB2") == "? I-X O B-X ? B-X"
     assert converted(["B-X ? E-X B-X", "?"], "BIOES") == "B-X ? E-X S-X ?"
     assert converted(["? B-X O B-X"], "IOB1") == "? B-X O I-X"
+    assert converted(["E-X O E-X ?"], "IOE1") == "I-X O E-X ?"
 
 
 def test_untyped_labels_stay_untyped():

@@ -5,7 +5,15 @@ from distrolearn import Tagger
 from distrolearn.datasets import read_tagged
 from distrolearn.datasets.sample import sample_path
 
-SPELLINGS = {"IOB1": "IIII", "IOB2": "BIIB", "BIOES": "BIES", "BILOU": "BILU"}
+SPELLINGS = {
+    "IOB1": "IIII",
+    "IOB2": "BIIB",
+    "IOE1": "IIII",
+    "IOE2": "IIEE",
+    "BIOES": "BIES",
+    "BILOU": "BILU",
+    "BMES": "BMES",
+}
 
 
 @pytest.fixture(scope="session")
@@ -37,6 +45,8 @@ def entities():
                 prefixes = [lone] if size == 1 else [first, *[inner] * (size - 2), last]
                 if scheme == "IOB1" and tags and tags[-1].endswith(kind):
                     prefixes[0] = "B"
+                if scheme == "IOE1" and tags and tags[-1].endswith(kind):
+                    tags[-1] = f"E-{kind}"
                 words += [f"{kind}first", *[f"{kind}more"] * (size - 1)]
                 tags += [f"{prefix}-{kind}" for prefix in prefixes]
             X.append(words)

@@ -9,7 +9,11 @@ from distrolearn import Tagger
 from distrolearn.metrics import spans
 
 SENTENCES = [["Pmore", "owl", "Pfirst"], [], ["Lmore"], ["Pfirst", "Pmore", "Pfirst"]]
-KINDS = [*product(["IOB1", "IOB2", "BIOES", "BILOU", None], [1]), ("IOB1", 2), (None, 2)]
+KINDS = [
+    *product(["IOB1", "IOB2", "IOE1", "IOE2", "BIOES", "BILOU", None], [1]),
+    ("IOB1", 2),
+    (None, 2),
+]
 
 
 @pytest.fixture(scope="module", params=KINDS, ids=str)
@@ -76,6 +80,8 @@ def test_probabilities_agree_with_enumeration(weak):
 
 def test_allowed_tags_agree_with_enumeration(weak):
     inside, begin = ("I-P", "B-P") if weak.tagset_.scheme else ("i-p", "b-p")
+    if "E-P" in weak.classes_ and "B-P" not in weak.classes_:
+        begin = "E-P"
     sentences = [SENTENCES[3], SENTENCES[0], [], ["Pfirst"] * 3, ["Pfirst"] * 3]
     allowed = [
         [None, {inside}, None],

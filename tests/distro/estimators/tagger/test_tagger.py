@@ -223,7 +223,7 @@ def test_far_too_many_labels_are_refused():
         Tagger().fit(words, words)
 
 
-@pytest.mark.parametrize("scheme", ["IOB1", "IOB2", "BIOES", "BILOU"])
+@pytest.mark.parametrize("scheme", ["IOB1", "IOB2", "IOE1", "IOE2", "BIOES", "BILOU", "BMES"])
 def test_spans_are_answered_in_the_scheme_of_the_data(entities, scheme, tmp_path):
     Tagger(epochs=4).fit(*entities(scheme)).save(tmp_path / "model")
     words, tags = entities(scheme, seed=1)
@@ -237,7 +237,7 @@ def test_a_stray_inside_tag_trains_as_the_start_of_a_span(entities):
 
 
 @pytest.mark.parametrize("learner", ["svm", "crf"])
-@pytest.mark.parametrize("scheme", ["IOB1", "IOB2", "BIOES"])
+@pytest.mark.parametrize("scheme", ["IOB1", "IOB2", "IOE1", "BIOES"])
 def test_partly_labelled_spans(entities, learner, scheme):
     words, tags = entities(scheme, 60)
     generator = np.random.default_rng(0)
