@@ -1,4 +1,4 @@
-"""Fail unless the tests left every kernel in a numba cache: `python check_kernels_ran.py CACHE`."""
+"""Fail unless the tests left every kernel in a cache: `python check_kernels_ran.py CACHE`."""
 
 import ast
 import sys
@@ -16,8 +16,8 @@ def kernels_in(path: Path) -> Iterator[str]:
 
 
 def is_cached(cache: Path, path: Path, kernel: str) -> bool:
-    """numba names the index of a kernel after its file, itself and its line."""
-    return any(cache.glob(f"*/{path.stem}.{kernel}-*.nbi"))
+    """A kernel's code is named after its file, itself and its signature."""
+    return any(cache.glob(f"*/{path.stem}.{kernel}-*.nbc"))
 
 
 def main(cache: Path) -> None:

@@ -1,10 +1,13 @@
 """The ways in which this package compiles a function."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.extending import register_jitable
+
+from distrolearn.base.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -19,8 +22,6 @@ def kernel(function: Function) -> Function:
     """Compile on first call, without the GIL, and keep the machine code on disk if possible.
 
     Kernels are serial: numba's thread pools survive neither `fork` nor concurrent callers.
-    A cached kernel goes stale when a callee in another file changes, so kernels that call each
-    other share a file.
     """
     options = {
         **_ARITHMETIC,
@@ -30,10 +31,11 @@ def kernel(function: Function) -> Function:
         "forceinline": False,
         "_nrt": True,
     }
-    try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # No folder is writable.
-        return cast(Function, numba.njit(**options)(function))
+    dispatcher = numba.njit(**options)(function)
+    if function.__closure__ is None:  # The values that a closure holds are in no source file.
+        with suppress(OSError):  # Nor is a function that was typed at a prompt.
+            dispatcher._cache = KernelCache(function)  # noqa: SLF001
+    return cast(Function, dispatcher)
 
 
 def inlined(function: Function) -> Function:

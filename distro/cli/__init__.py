@@ -11,6 +11,7 @@ from distrolearn.base.errors import SettingError
 from distrolearn.base.output import STANDARD_OUTPUT, writing_to
 from distrolearn.base.strings import printable
 from distrolearn.cli.exit_status import BROKEN_PIPE
+from distrolearn.cli.printing import confirm_kernels_kept
 from distrolearn.cli.stopping import stopping_on_signals
 
 
@@ -34,6 +35,10 @@ def _run() -> None:
     try:
         with locating_errors():
             app(prog_name="distrolearn")
+    except SystemExit as ending:
+        if not ending.code:
+            confirm_kernels_kept()
+        raise
     finally:
         _flush_output()
 

@@ -19,28 +19,38 @@ _LARGE_NUMBER = 100  # From here up, decimals are noise.
 _NAME = ""
 _VALUE = " "
 
+_CACHE_LOG = logging.getLogger("distrolearn.base.kernel_cache")
+
 
 def note(text: str) -> None:
     """Say something on standard error."""
     print(printable(text), file=sys.stderr)
 
 
+class _CacheNotes(logging.Handler):
+    """Passes on what the cache of kernels logs: that compiling starts, and that a save failed."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.levels: set[int] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.levels.add(record.levelno)
+        note(record.getMessage())
+
+
 def announce_compiling() -> None:
-    """Say so, once, if numba has to compile a kernel that is not in its cache."""
-    from numba.core import event
+    """Say so, once, if a kernel is not in the cache and has to be compiled."""
+    _CACHE_LOG.setLevel(logging.INFO)
+    _CACHE_LOG.handlers = [_CacheNotes()]
+    _CACHE_LOG.propagate = False
 
-    class Listener(event.Listener):  # type: ignore[misc]
-        said = False
 
-        def on_start(self, _: object) -> None:
-            if not self.said:
-                self.said = True
-                note("Compiling kernels for this machine. They are kept, so later runs start fast.")
-
-        def on_end(self, _: object) -> None:
-            pass
-
-    event.register("numba:compile", Listener())
+def confirm_kernels_kept() -> None:
+    """Say so if kernels were compiled and all saved, which is known only when a command ends."""
+    for handler in _CACHE_LOG.handlers:
+        if isinstance(handler, _CacheNotes) and handler.levels == {logging.INFO}:
+            note("The compiled kernels are kept, so later runs start fast.")
 
 
 def announce_progress() -> None:

@@ -3,9 +3,6 @@
 LLVM vectorises a loop of unknown length for long arrays, and runs most of a row of 17 labels
 through the scalar remainder. These operations say outright what is meant. A processor with
 narrower registers splits each vector, so the code is portable. Vectors also take + - * and /.
-
-Kernels keep their cached machine code when this package changes: delete their `__pycache__`
-folders after editing it.
 """
 
 from distrolearn.base.simd.arithmetic import (
