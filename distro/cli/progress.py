@@ -43,7 +43,7 @@ class ProgressMonitor(Monitor):
         self.epochs += 1
         line = f"epoch {record['epoch']:>3.0f}   loss {record['loss']:9.4f}"
         if "score" in record:
-            line += f"   {_dev_figure(record['score'])}"
+            line += f"   dev {record['score']:.4f} {_measure(record['score'])}"
             self._dev_scores.append((record["score"], int(record["epoch"])))
         self._bar.console.print(line)
 
@@ -54,10 +54,9 @@ class ProgressMonitor(Monitor):
         if self.resume or not self._dev_scores:  # A resumed run may keep an epoch not seen here.
             return taken
         score, epoch = max(self._dev_scores)
-        return f" (epoch {epoch}, {_dev_figure(score)}){taken}"
+        return f" (epoch {epoch}, {_measure(score)} on dev {score:.4f}){taken}"
 
 
-def _dev_figure(score: float) -> str:
-    """With the name of its measure, unless it is a plain float from the user's own function."""
-    measure = score.measure if isinstance(score, Score) else "score"
-    return f"{measure} on dev {score:.4f}"
+def _measure(score: float) -> str:
+    """A function of the user's may give a plain float, which names none."""
+    return score.measure if isinstance(score, Score) else "score"
