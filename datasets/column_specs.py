@@ -7,6 +7,8 @@ MISC ("misc:KEY"). Everywhere else, columns count from 0.
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from distrolearn.base.validation import plain
+
 Spec = str | int
 
 CONLLU_NAMES = ("id", "word", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
@@ -66,7 +68,9 @@ def split_specs(inputs: Spec | Sequence[Spec] | None) -> list[str]:
     """The specs in a value of `inputs`: "2,lemma", 2, or a list of them."""
     if inputs is None:
         return []
-    given = str(inputs).split(",") if isinstance(inputs, str | int) else inputs
+    given = plain(inputs)
+    if isinstance(given, str | int):
+        given = str(given).split(",")
     specs = [str(spec).strip() for spec in given]
     return [spec for spec in specs if spec]
 

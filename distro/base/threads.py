@@ -6,8 +6,9 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from numbers import Integral
 from typing import TYPE_CHECKING, TypeVar
+
+from distrolearn.base.validation import Whole
 
 if TYPE_CHECKING:
     from threadpoolctl import ThreadpoolController
@@ -71,7 +72,7 @@ def count_jobs(jobs: int | None) -> int:
         return 1
     if jobs == -1:
         return count_cores()
-    if not isinstance(jobs, Integral) or jobs < 1:
+    if not Whole(1).holds(jobs):
         raise ValueError(f"the number of jobs must be at least 1, or -1 for all cores, not {jobs}")
     return int(jobs)
 

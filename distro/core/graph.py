@@ -8,6 +8,7 @@ import numpy as np
 
 from distrolearn.base.compiling import kernel
 from distrolearn.base.types import FloatArray, IntArray
+from distrolearn.base.validation import POSITIVE
 from distrolearn.core.batch import Batch
 from distrolearn.core.targets import Masks
 
@@ -59,6 +60,7 @@ class Graph:
 
     def divided(self, temperature: float) -> "Graph":
         """This graph with all scores divided by the temperature."""
+        temperature = POSITIVE.check("temperature", temperature)
         tables = [table._replace(scores=table.scores / temperature) for table in self.tables]
         return Graph(self.batch, tables, self.sizes, self.dtype, {})
 

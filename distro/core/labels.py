@@ -11,12 +11,20 @@ from numpy.typing import DTypeLike
 
 from distrolearn.base.simd import LANES
 from distrolearn.base.types import FloatArray, Label
-from distrolearn.base.validation import DIMENSION
+from distrolearn.base.validation import DIMENSION, OPTIONAL_NUMBER, Boolean, Number, plain, settle
 from distrolearn.core.part import Parameter
 from distrolearn.datasets.label_names import attributes_of
 
 Dimension = int | Literal["auto", "one-hot"]
 
+_RANGES = {
+    "dim": DIMENSION,
+    "tune": Boolean(),
+    "unit": Boolean(),
+    "start": OPTIONAL_NUMBER,
+    "decay": OPTIONAL_NUMBER,
+    "rate": Number(0),
+}
 _LARGEST_AUTO_DIMENSION = 64
 _TINY = 1e-30  # Keeps a vector of zeros from being divided by zero.
 # A composed label starts as little more than its attributes, so rare ones share most.
@@ -59,12 +67,14 @@ class LabelSet:
     rate: float = 0.07
 
     def __post_init__(self) -> None:
-        DIMENSION.check("dim", self.dim)
+        settle(self, _RANGES)
+        if not isinstance(self.compose, Mapping):
+            settle(self, {"compose": Boolean(also=(None,))})
         if self.compose and not self.learned:
             raise ValueError("only learned label vectors can be composed from attributes")
         if self.vectors is not None and len({np.shape(row) for row in self.vectors.values()}) != 1:
             raise ValueError("the label vectors given must all have the same length")
-        object.__setattr__(self, "names", tuple(self.names))
+        object.__setattr__(self, "names", tuple(map(plain, self.names)))
         if len(set(self.names)) != len(self.names):
             raise ValueError("the names of a label set must all differ")
 

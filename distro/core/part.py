@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from distrolearn.base.types import FloatArray, IntArray
-from distrolearn.base.validation import Whole
+from distrolearn.base.validation import OPTIONAL_NUMBER, Number, Whole, plain, settle
 from distrolearn.core.batch import Batch
 from distrolearn.core.encoder import Encoder
 
@@ -35,6 +35,7 @@ class Parameter:
     def __post_init__(self) -> None:
         if np.ndim(self.shape) != 1:
             raise ValueError(f"a Parameter's shape is a tuple, such as (16,), not {self.shape!r}")
+        settle(self, {"decay": OPTIONAL_NUMBER, "rate": Number(0)})
 
 
 class Wiring(NamedTuple):
@@ -131,7 +132,8 @@ class Part(ABC):
 
 def as_names(names: str | Iterable[str]) -> tuple[str, ...]:
     """One name or several, as a tuple."""
-    return (names,) if isinstance(names, str | int) else tuple(names)
+    names = plain(names)
+    return (names,) if isinstance(names, str | int) else tuple(map(plain, names))
 
 
 def as_offsets(offsets: Iterable[int] | None, scored: tuple[str, ...]) -> tuple[int, ...] | None:
@@ -142,7 +144,7 @@ def as_offsets(offsets: Iterable[int] | None, scored: tuple[str, ...]) -> tuple[
     whole = all(map(Whole(-_LONGEST_OFFSET, _LONGEST_OFFSET).holds, offsets))
     if not whole or (scored and len(offsets) != len(scored)):
         raise ValueError(f"offsets must be a whole number for each of {scored}, not {offsets}")
-    return offsets
+    return tuple(map(int, offsets))
 
 
 def matrix_name(part: Part, index: int) -> str | None:

@@ -13,16 +13,18 @@ from distrolearn.learning.schedule import Stage
 WEIGHT_OF_A_TERM = Number(0, 1e9)
 """The range of a decay, or of any other term's weight in the loss."""
 
+_OPEN = ("auto", None)
 _START = 0.1  # As small as the matrices', so that all concepts begin about equally likely.
 
 
-def given_settings(settings: Mapping[str, Any], ranges: Mapping[str, Range]) -> dict[str, Any]:
-    """The settings that are neither "auto" nor None, each checked against its range, if any."""
-    given = {name: value for name, value in settings.items() if value not in ("auto", None)}
-    for name, value in given.items():
-        if name in ranges:
-            ranges[name].check(name, value)
-    return given
+def given_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that are neither "auto" nor None."""
+    return {name: value for name, value in settings.items() if value not in _OPEN}
+
+
+def left_open(ranges: Mapping[str, Range]) -> dict[str, Range]:
+    """The ranges of settings that may also be "auto" or None, for the data to decide."""
+    return {name: replace(allowed, also=_OPEN) for name, allowed in ranges.items()}
 
 
 def core_decay(decay: float) -> float:

@@ -25,7 +25,7 @@ def alternating(
         nuclear: The weight of the nuclear norm. More of it leaves `A` a lower rank.
         optimiser: For `w`.
     """
-    Whole(1).check("rounds", rounds)
+    rounds = Whole(1).check("rounds", rounds)
     on_weights = optimiser or AdaGrad()
     on_vectors = ProximalSGD(rate=vector_rate, nuclear=nuclear)
     one_round = [

@@ -7,7 +7,7 @@ import numpy as np
 
 from distrolearn.base.compiling import kernel
 from distrolearn.base.types import FloatArray, IntArray
-from distrolearn.base.validation import Number, check_ranges
+from distrolearn.base.validation import Number, plain, settle
 from distrolearn.core.graph import Graph, Table
 from distrolearn.learning.reference import Reference, reference_of, with_independent_positions
 from distrolearn.structures.base import Structure
@@ -31,7 +31,7 @@ class Learner(ABC):
     needs_marginals = False
 
     def __post_init__(self) -> None:
-        check_ranges(vars(self), {"margin": Number(0), "l2": Number(0)})
+        settle(self, {"margin": Number(0), "l2": Number(0)})
 
     def __call__(self, structure: Structure, graph: Graph, alpha: float = 1.0) -> Loss:
         """The weighted loss of the batch, and its gradient for each table's scores."""
@@ -96,6 +96,10 @@ class CRF(Learner):
     tolerance: float = 0.0
     needs_marginals = True
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        settle(self, {"tolerance": Number(0)})
+
     def loss(self, structure: Structure, graph: Graph, alpha: float) -> Loss:
         gold = self.reference(structure, graph, soft=True)
         summed = _standing_for_all_labels(self.with_costs(structure, graph))
@@ -157,7 +161,8 @@ def make_learner(learner: str | Learner, **settings: float | None) -> Learner:
     """The learner of this name, with those settings that are not None."""
     if isinstance(learner, Learner):
         return learner
-    if learner not in _BY_NAME:
+    learner = plain(learner)
+    if not isinstance(learner, str) or learner not in _BY_NAME:
         raise ValueError(f"learner must be one of {', '.join(_BY_NAME)}, not {learner!r}")
     given = {name: value for name, value in settings.items() if value is not None}
     return _BY_NAME[learner](**given)

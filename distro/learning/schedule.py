@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from distrolearn.base.types import IntArray
-from distrolearn.base.validation import Number, OneOf, Whole, check_ranges
+from distrolearn.base.validation import Boolean, Number, OneOf, Whole, settle
 from distrolearn.core.labels import LabelSet
 from distrolearn.core.part import Part
 from distrolearn.core.scorer import Scorer
@@ -18,7 +18,12 @@ from distrolearn.learning.optimisers.base import Optimiser
 from distrolearn.learning.optimisers.proximal import ProximalSGD
 from distrolearn.structures.base import Structure
 
-_RANGES = {"epochs": Whole(1), "alpha": Number(0, 1), "negatives": Whole(1, also=(None,))}
+_RANGES = {
+    "epochs": Whole(1),
+    "alpha": Number(0, 1),
+    "decay": Boolean(),
+    "negatives": Whole(1, also=(None,)),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +49,7 @@ class Stage:
     negatives: int | None = None
 
     def __post_init__(self) -> None:
-        check_ranges(vars(self), _RANGES)
+        settle(self, _RANGES)
         if isinstance(self.frozen, str):
             OneOf(("vectors", "weights")).check("frozen", self.frozen)
         if self.negatives is not None and self.optimiser.batch_size is None:

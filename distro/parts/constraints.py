@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 
 from distrolearn.base.types import Array, BoolArray, FloatArray
+from distrolearn.base.validation import plain
 from distrolearn.core.batch import Batch
 from distrolearn.core.part import Backward, Operands, Parameter, Part, Wiring, as_names, as_offsets
 
@@ -35,6 +36,8 @@ class Constraint(Part):
         weight: float | Literal["learned"] = math.inf,
         offsets: Sequence[int] | None = None,
     ) -> None:
+        scored = plain(scored)
+        weight = plain(weight)
         if isinstance(forbidden, str):
             raise ValueError(f"forbidden must be a list, such as [{forbidden!r}]")
         self.forbidden = tuple(as_names(combination) for combination in forbidden)
@@ -44,11 +47,12 @@ class Constraint(Part):
         if any(len(combination) != len(self.scored) for combination in self.forbidden):
             raise ValueError(f"each forbidden combination must name {len(self.scored)} labels")
         for name in chain.from_iterable(self.forbidden):
-            if not isinstance(name, str | int | np.integer):
+            if not isinstance(name, str | int):
                 raise ValueError(f"a forbidden combination holds {name!r}, not a label's name")
-        if weight != "learned" and (isinstance(weight, str) or not weight > -math.inf):
+        is_number = isinstance(weight, int | float) and weight > -math.inf
+        if not is_number and weight != "learned":
             raise ValueError(f'weight must be a number, infinity or "learned", not {weight!r}')
-        self.weight = weight
+        self.weight: float | Literal["learned"] = weight if weight == "learned" else float(weight)
         self.offsets = as_offsets(offsets, self.scored)
         self.nonpositive = weight != "learned" and weight >= 0
 
@@ -116,7 +120,7 @@ class Boundary(Constraint):
         if at not in ("start", "end"):
             raise ValueError(f'at must be "start" or "end", not {at!r}')
         super().__init__(forbidden, scored, weight=weight)
-        self.at = at
+        self.at = plain(at)
 
     def wire(self, batch: Batch) -> Wiring:
         positions = batch.offsets[:-1] if self.at == "start" else batch.offsets[1:] - 1

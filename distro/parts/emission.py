@@ -13,7 +13,7 @@ class Emission(TensorProduct):
         self, labels: str = "label", *, features: str | Encoder = "sparse", rate: float = 1.0
     ) -> None:
         super().__init__([labels], features=features, rate=rate)
-        self.labels = labels
+        (self.labels,) = self.scored
 
     def score(self, operands: Operands) -> tuple[FloatArray, Backward]:
         core = operands.core  # (sites, dimension)

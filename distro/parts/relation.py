@@ -7,7 +7,7 @@ import numpy as np
 
 from distrolearn.base.compiling import kernel
 from distrolearn.base.types import FloatArray, IntArray
-from distrolearn.base.validation import Whole, check_ranges
+from distrolearn.base.validation import OPTIONAL_NUMBER, Number, Whole, settle
 from distrolearn.core.batch import Batch
 from distrolearn.core.part import Backward, Operands, Parameter, Part, Wiring
 from distrolearn.core.targets import OFF
@@ -18,7 +18,7 @@ from distrolearn.parts.relation_maps import RelationMaps
 BARRED = "barred"
 """A batch's optional column: the one concept that cannot answer each query, or `OFF`."""
 
-_RANGES = {"arguments": Whole(1), "hidden": Whole(0)}
+_RANGES = {"arguments": Whole(1), "hidden": Whole(0), "start": Number(0), "decay": OPTIONAL_NUMBER}
 # A small start or strong decay would keep the hidden units in their linear range.
 _LAYER_START = 1.0
 _LAYER_DECAY = 1e-3
@@ -66,11 +66,11 @@ class Relation(Part):
         self.hidden = hidden
         self.start = start
         self.decay = decay
-        check_ranges(vars(self), _RANGES)
-        self.scored = (labels,)
-        self.given = (labels,) * arguments
-        if relations:
-            self.given += (relations,)
+        settle(self, _RANGES)
+        self.scored = (self.labels,)
+        self.given = self.scored * self.arguments
+        if self.relations:
+            self.given += (self.relations,)
 
     def parameters(self, dimensions: Mapping[str, int]) -> dict[str, Parameter]:
         dimension = dimensions[self.labels]

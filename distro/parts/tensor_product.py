@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from distrolearn.base.types import FloatArray
-from distrolearn.base.validation import Number
+from distrolearn.base.validation import Number, plain
 from distrolearn.core.encoder import Encoder
 from distrolearn.core.part import Backward, Operands, Parameter, Part, as_names, as_offsets
 
@@ -38,6 +38,7 @@ class TensorProduct(Part):
         offsets: Sequence[int] | None = None,
         rate: float = 1.0,
     ) -> None:
+        features = plain(features)
         if not isinstance(features, str | Encoder | None):
             raise ValueError(
                 f'features must be a name such as "sparse", an Encoder or None, not {features!r}'
@@ -48,7 +49,7 @@ class TensorProduct(Part):
         self.given = as_names(given)
         self.features = features
         self.offsets = as_offsets(offsets, self.scored)
-        self.rate = rate
+        self.rate = float(rate)
 
     def parameters(self, dimensions: Mapping[str, int]) -> dict[str, Parameter]:
         shape = tuple(dimensions[name] for name in self.scored + self.given)

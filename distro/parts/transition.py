@@ -24,6 +24,6 @@ class Transition(TensorProduct):
     ) -> None:
         if not Whole(1, _HIGHEST_ORDER).holds(order):
             raise ValueError(f"a Transition's order is from 1 to {_HIGHEST_ORDER}, not {order!r}")
-        super().__init__([labels] * (order + 1), features=features, rate=rate)
-        self.labels = labels
-        self.order = order
+        self.order = int(order)
+        super().__init__([labels] * (self.order + 1), features=features, rate=rate)
+        self.labels = self.scored[0]

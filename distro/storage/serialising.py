@@ -18,6 +18,7 @@ import numpy as np
 from distrolearn.base.arrays import aligned_zeros
 from distrolearn.base.errors import MissingClassError, ModelFileError
 from distrolearn.base.types import Array
+from distrolearn.base.validation import plain
 from distrolearn.storage import classes
 from distrolearn.storage.quantisation import Quantised
 
@@ -98,9 +99,12 @@ class Writer:
             self._others.append(value)
             return {"other": len(self._others) - 1}
         _check_storable(kind)
+        arguments = arguments_of(value)
+        if built_in:  # An estimator keeps its settings in the types that they came in.
+            arguments = {name: plain(own) for name, own in arguments.items()}
         return {
             "class" if built_in else "user": kind.__name__,
-            "arguments": {name: self.write(own) for name, own in arguments_of(value).items()},
+            "arguments": {name: self.write(own) for name, own in arguments.items()},
             "fitted": {name: self.write(own) for name, own in fitted_attributes(value).items()},
         }
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from distrolearn.base.errors import SettingError
 from distrolearn.base.types import FloatArray, IntArray, LabelIds
-from distrolearn.base.validation import Whole
+from distrolearn.base.validation import Whole, settle
 from distrolearn.core.graph import Graph, Table
 from distrolearn.core.part import Part, is_consecutive, wires_itself
 from distrolearn.inference import k_best
@@ -44,6 +44,7 @@ class Chain(Structure):
             raise ValueError(f"a Chain's order is 1 or 2, not {self.order!r}: use FactorGraph")
         if self.candidates is not None and (self.order == 1 or not Whole(1).holds(self.candidates)):
             raise ValueError("candidates is a number from 1 up, for a Chain of order 2")
+        settle(self, {"order": Whole(1), "candidates": Whole(1, also=(None,))})
 
     def check(self, parts: Sequence[Part]) -> None:
         if len({name for part in parts for name in part.scored}) != 1:

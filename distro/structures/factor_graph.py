@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from distrolearn.base.types import FloatArray, IntArray, LabelIds
-from distrolearn.base.validation import OneOf
+from distrolearn.base.validation import OneOf, settle
 from distrolearn.core.graph import Graph
 from distrolearn.core.part import Part
 from distrolearn.inference.graph import solving as search
@@ -30,7 +30,7 @@ class FactorGraph(Structure):
     has_optional_positions = False
 
     def __post_init__(self) -> None:
-        OneOf(("auto", "eliminate", "enumerate")).check("method", self.method)
+        settle(self, {"method": OneOf(("auto", "eliminate", "enumerate"))})
 
     def check(self, parts: Sequence[Part]) -> None:
         for part in parts:

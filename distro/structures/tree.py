@@ -12,6 +12,7 @@ from distrolearn.base.compiling import kernel
 from distrolearn.base.errors import InstanceError, UnsupportedError
 from distrolearn.base.softmax import softmax
 from distrolearn.base.types import FloatArray, IntArray, Label, LabelIds, Outputs
+from distrolearn.base.validation import Boolean, settle
 from distrolearn.core.arcs import arcs_of, every_arc
 from distrolearn.core.batch import Batch
 from distrolearn.core.graph import Graph, Table
@@ -46,6 +47,9 @@ class Tree(Structure):
     projective: bool = False
     position_kind = "arc"
     has_optional_positions = False  # Each word needs a head.
+
+    def __post_init__(self) -> None:
+        settle(self, {"projective": Boolean()})
 
     def check(self, parts: Sequence[Part]) -> None:
         for part in parts:

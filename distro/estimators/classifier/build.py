@@ -7,7 +7,16 @@ from typing import Protocol
 import numpy as np
 
 from distrolearn.base.types import Label
-from distrolearn.base.validation import DIMENSION, DROPOUT, EPOCHS, SEED, check_ranges
+from distrolearn.base.validation import (
+    DIMENSION,
+    DROPOUT,
+    EPOCHS,
+    OPTIONAL_NUMBER,
+    SEED,
+    Boolean,
+    Number,
+    settled,
+)
 from distrolearn.core.labels import Dimension, LabelSet
 from distrolearn.estimators.classifier import defaults
 from distrolearn.estimators.epochs import Epochs
@@ -23,7 +32,16 @@ from distrolearn.parts.emission import Emission
 from distrolearn.parts.tensor_product import TensorProduct
 from distrolearn.structures.multiclass import Multiclass
 
-_RANGES = {"dim": DIMENSION, "epochs": EPOCHS, "dropout": DROPOUT, "seed": SEED}
+_RANGES = {
+    "dim": DIMENSION,
+    "epochs": EPOCHS,
+    "margin": OPTIONAL_NUMBER,
+    "l2": OPTIONAL_NUMBER,
+    "dropout": DROPOUT,
+    "alternate": Boolean(),
+    "nuclear": Number(0),
+    "seed": SEED,
+}
 
 
 class Settings(Protocol):
@@ -40,9 +58,9 @@ class Settings(Protocol):
     seed: int
 
 
-def check_settings(settings: Settings) -> None:
-    """Refuse, before any work, the settings that are out of range."""
-    check_ranges(vars(settings), _RANGES)
+def checked(settings: Settings) -> Settings:
+    """The settings in plain types. Those that are out of range are refused before any work."""
+    return settled(settings, _RANGES)
 
 
 def untrained_model(settings: Settings, rows: Rows, names: Sequence[Label]) -> Model:

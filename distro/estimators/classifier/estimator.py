@@ -92,7 +92,7 @@ class Classifier(Estimator):
 
         `dev`, a pair `(X, y)`, picks the best epoch and fits the temperature.
         """
-        build.check_settings(self)
+        settings = build.checked(self)
         is_pair = isinstance(dev, tuple | list) and len(dev) == 2
         if dev is not None and not is_pair:
             raise ValueError("dev must be a pair (X, y)")
@@ -102,7 +102,7 @@ class Classifier(Estimator):
         if len(names) < 2:
             raise ValueError(f"training needs two labels or more, but y has {names}")
 
-        model = build.untrained_model(self, rows, names)
+        model = build.untrained_model(settings, rows, names)
         target = _target(labels, model.labels["label"])
         data = model.prepare(rows, target, sample_weight=sample_weight)
         unseen = None if dev is None else _dev_batch(model, *dev)

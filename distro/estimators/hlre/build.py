@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from distrolearn.base.validation import SEED, Number, Whole
+from distrolearn.base.validation import SEED, Boolean, Number, Whole
 from distrolearn.core.labels import LabelSet
 from distrolearn.estimators.hlre import defaults
 from distrolearn.estimators.hlre.defaults import Round
@@ -15,6 +15,7 @@ from distrolearn.estimators.relational import (
     core_decay,
     free_vectors,
     given_settings,
+    left_open,
 )
 from distrolearn.learning.optimisers.full_batch import LBFGS
 from distrolearn.learning.schedule import Stage
@@ -23,13 +24,22 @@ from distrolearn.parts.compose import Compose
 from distrolearn.parts.relation import Relation
 from distrolearn.structures.multiclass import Multiclass
 
-_RANGES = {"dim": Whole(1), "alpha": Number(0, 1), "decay": WEIGHT_OF_A_TERM, "restarts": Whole(1)}
+_ROUND_RANGES = {
+    "dim": Whole(1),
+    "alpha": Number(0, 1),
+    "decay": WEIGHT_OF_A_TERM,
+    "restarts": Whole(1),
+}
+RANGES = left_open(_ROUND_RANGES) | {
+    "lists": Boolean(also=(None,)),
+    "polish": Boolean(),
+    "seed": SEED,
+}
 
 
 def rounds(forest: Forest, settings: Mapping[str, Any]) -> list[Round]:
-    """The default rounds for these trees, overruled by the settings that an `HLRE` was given."""
-    SEED.check("seed", settings["seed"])
-    given = given_settings(settings, _RANGES)
+    """The default rounds for these trees, overruled by an `HLRE`'s settled settings."""
+    given = given_settings(settings)
     if forest.size > defaults.MOST_CONCEPTS:
         raise ValueError(
             f"these trees have {forest.size:,} distinct words and subtrees, and the limit is "

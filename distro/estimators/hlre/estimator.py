@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from distrolearn.base.types import FloatArray
-from distrolearn.base.validation import Number
+from distrolearn.base.validation import Number, Whole, settled
 from distrolearn.datasets.formats.trees import MAX_TREE_DEPTH, BracketedTree
 from distrolearn.estimators.base import Estimator
 from distrolearn.estimators.fitting import Fitting
@@ -83,16 +83,17 @@ class HLRE(Estimator):
         """Learn from trees. `dev`, a list of further trees, helps to pick among the restarts."""
         if y is not None or sample_weight is not None:
             raise ValueError("HLRE learns to hold each tree of X exactly: it takes no y or weights")
+        settings = settled(self, build.RANGES)
         trees = as_trees(X)
         held_out = [] if dev is None else as_trees(dev, "dev")
-        if self._are_lists(trees):
+        if _are_lists(trees, settings.lists):
             trees = [to_pairs(tree) for tree in trees]
             held_out = [to_pairs(tree) for tree in held_out]
         forest = Forest(trees)
-        rounds = build.rounds(forest, self.get_params())
+        rounds = build.rounds(forest, settings.get_params())
         with Fitting(monitor, restarts=sum(own.restarts for own in rounds)) as fitting:
             best = best_restart(
-                fitting, forest, held_out, rounds, polish=self.polish, seed=self.seed
+                fitting, forest, held_out, rounds, polish=settings.polish, seed=settings.seed
             )
             self.model_ = best.model
             self.stops_ = best.stops
@@ -109,7 +110,7 @@ class HLRE(Estimator):
         code = np.asarray(code, np.float64)
         if code.shape != (codec.dimension,) or not np.isfinite(code).all():
             raise ValueError(f"a code is {codec.dimension} finite numbers, not {code!r:.60}")
-        _DEPTH.check("max_depth", max_depth)
+        max_depth = _DEPTH.check("max_depth", max_depth)
         return self._as_given(codec.decode(code, self.stops_, max_depth))
 
     def is_well_formed(self, tree: Any, *, tolerance: float = defaults.TOLERANCE) -> bool:
@@ -124,6 +125,7 @@ class HLRE(Estimator):
 
         The end of a list counts as a word.
         """
+        max_words = Whole(0).check("max_words", max_words)
         for tree in generate(self._codec(), max_words, tolerance):
             if not self.holds_lists_ or _is_whole_list(tree):
                 yield self._as_given(tree)
@@ -155,17 +157,6 @@ class HLRE(Estimator):
         if not isinstance(self.stops_, Abstention) or len(self.stops_.radii) != codec.valence:
             raise ValueError("it lacks a stopping rule for each child")
 
-    def _are_lists(self, trees: Sequence[BracketedTree]) -> bool:
-        """Whether to learn these trees as lists."""
-        inner_nodes = [node for tree in trees for node in nodes(tree) if not isinstance(node, str)]
-        valences = set(map(len, inner_nodes))
-        if not valences:
-            raise ValueError("there is nothing to train on: X has no trees")
-        only_as_lists = len(valences) > 1 or valences == {1}
-        if only_as_lists and self.lists is False:
-            raise ValueError(f"nodes have {sorted(valences)} children, so they can only be lists")
-        return only_as_lists or bool(self.lists)
-
     def _codec(self) -> Codec:
         self.check_fitted()
         return Codec(self.words_, self.model_)
@@ -175,6 +166,18 @@ class HLRE(Estimator):
 
     def _as_given(self, tree: BracketedTree) -> BracketedTree:
         return from_pairs(tree) if self.holds_lists_ else tree
+
+
+def _are_lists(trees: Sequence[BracketedTree], lists: bool | None) -> bool:
+    """Whether to learn these trees as lists, given that setting."""
+    inner_nodes = [node for tree in trees for node in nodes(tree) if not isinstance(node, str)]
+    valences = set(map(len, inner_nodes))
+    if not valences:
+        raise ValueError("there is nothing to train on: X has no trees")
+    only_as_lists = len(valences) > 1 or valences == {1}
+    if only_as_lists and lists is False:
+        raise ValueError(f"nodes have {sorted(valences)} children, so they can only be lists")
+    return only_as_lists or bool(lists)
 
 
 def _is_whole_list(pairs: BracketedTree) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import fields, replace
 from typing import Any
 
-from distrolearn.base.validation import SEED, Number, OneOf, Whole
+from distrolearn.base.validation import SEED, Boolean, Number, OneOf, Whole
 from distrolearn.core.labels import LabelSet
 from distrolearn.estimators.lre import defaults
 from distrolearn.estimators.lre.defaults import Recipe
@@ -15,6 +15,7 @@ from distrolearn.estimators.relational import (
     core_decay,
     free_vectors,
     given_settings,
+    left_open,
 )
 from distrolearn.learning.losses import Learner, make_learner
 from distrolearn.learning.optimisers.adam import Adam
@@ -27,7 +28,7 @@ from distrolearn.structures.multiclass import Multiclass
 
 FULL_BATCH = {"lbfgs": LBFGS, "cg": ConjugateGradient}
 
-_RANGES = {
+_RECIPE_RANGES = {
     "dim": Whole(1),
     "optimiser": OneOf((*FULL_BATCH, "adam")),
     "epochs": Whole(1),
@@ -37,16 +38,17 @@ _RANGES = {
     "balance": Number(0, 1),
     "basis": Whole(0),
     "hidden": Whole(0),
+    "inverse": Boolean(),
     "relation_weight": WEIGHT_OF_A_TERM,
     "restarts": Whole(1),
     "committee": Whole(1),
 }
+RANGES = left_open(_RECIPE_RANGES) | {"no_self": Boolean(), "seed": SEED}
 
 
 def choose(facts: Facts, settings: Mapping[str, Any]) -> Recipe:
-    """The default recipe for these facts, overruled by the settings that an `LRE` was given."""
-    SEED.check("seed", settings["seed"])
-    given = given_settings(settings, _RANGES)
+    """The default recipe for these facts, overruled by an `LRE`'s settled settings."""
+    given = given_settings(settings)
     recipe = defaults.recipe(len(facts.concepts), len(facts.relations), len(facts.table))
     is_hinge = given.get("learner", defaults.LEARNER) != "crf"
     if is_hinge:

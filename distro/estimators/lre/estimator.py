@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from distrolearn.base.arrays import first_true
 from distrolearn.base.errors import RowError
 from distrolearn.base.types import FloatArray, Report
+from distrolearn.base.validation import settled
 from distrolearn.core.user_lists import instance_weights
 from distrolearn.estimators.base import Estimator
 from distrolearn.estimators.epochs import Epochs
@@ -120,11 +121,12 @@ class LRE(Estimator):
 
         `dev`, a list of further facts, picks the epoch and the restarts.
         """
+        settings = settled(self, build.RANGES)
         rows = as_rows(X, y)
         if not rows:
             raise ValueError("there is nothing to train on: X has no facts")
-        facts = Facts(no_self=self.no_self).including(rows)
-        recipe = build.choose(facts, self.get_params())
+        facts = Facts(no_self=settings.no_self).including(rows)
+        recipe = build.choose(facts, settings.get_params())
         facts = replace(facts, inverse=recipe.inverse)
         data = training_batch(
             facts,
@@ -137,7 +139,7 @@ class LRE(Estimator):
 
         with Fitting(monitor, restarts=recipe.restarts) as fitting:
             models = []
-            for seed in fitting.seeds(self.seed, recipe.restarts):
+            for seed in fitting.seeds(settings.seed, recipe.restarts):
                 model = build.untrained_model(recipe, facts, seed)
                 labels = build.named(model, facts)
                 if fitting.train(
@@ -159,7 +161,7 @@ class LRE(Estimator):
         if not rows:
             return self
         facts = old.facts.including(rows)
-        balance = build.choose(old.facts, self.get_params()).balance
+        balance = build.choose(old.facts, settled(self, build.RANGES).get_params()).balance
         data = growing.new_examples(old.facts, facts, balance)
         grown = Embedding(facts, [growing.grow(model, facts, data) for model in old.models])
         self._keep(grown, radii.extended_abstention(grown, self.outliers_))

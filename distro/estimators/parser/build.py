@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from distrolearn.base.types import IntArray
-from distrolearn.base.validation import DIMENSION, DROPOUT, EPOCHS, SEED, Boolean, check_ranges
+from distrolearn.base.validation import DIMENSION, DROPOUT, EPOCHS, SEED, Boolean, settled
 from distrolearn.core.labels import Dimension, LabelSet
 from distrolearn.core.part import Part
 from distrolearn.estimators.epochs import Epochs
@@ -43,9 +43,9 @@ class Settings(Protocol):
     seed: int
 
 
-def check_settings(settings: Settings) -> None:
-    """Refuse, before any work, the settings that are out of range."""
-    check_ranges(vars(settings), _RANGES)
+def checked(settings: Settings) -> Settings:
+    """The settings in plain types. Those that are out of range are refused before any work."""
+    return settled(settings, _RANGES)
 
 
 def first_pass(lengths: IntArray, seed: int, *, skip: slice = slice(0, 0)) -> Model:

@@ -107,7 +107,7 @@ class Parser(Estimator):
 
         `dev`, a pair `(X, y)` or TokenLists, picks the epoch with the best LAS.
         """
-        build.check_settings(self)
+        settings = build.checked(self)
         text, gold = self._labelled(X, y)
         if not text.size:
             raise ValueError("there is nothing to train on: X has no words")
@@ -115,7 +115,7 @@ class Parser(Estimator):
             with reading_dev(dev) as (X_dev, y_dev):
                 dev_text, dev_gold = self._to_score(X_dev, y_dev)
         weights = instance_weights(sample_weight, len(text.lengths))
-        model = build.second_pass(self, text.lengths, gold.relations.names)
+        model = build.second_pass(settings, text.lengths, gold.relations.names)
 
         with Fitting(monitor) as fitting:
             front_end, data = train_front_end(model, text, gold, weights, fitting)

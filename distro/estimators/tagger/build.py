@@ -1,5 +1,6 @@
 """How a tagger's settings become a `Model`."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal, Protocol
@@ -7,7 +8,18 @@ from typing import Any, Literal, Protocol
 import numpy as np
 
 from distrolearn.base.types import FloatArray, PathLike
-from distrolearn.base.validation import EPOCHS, SEED, Boolean, Number, Whole, check_ranges
+from distrolearn.base.validation import (
+    DIMENSION,
+    DROPOUT,
+    EPOCHS,
+    OPTIONAL_NUMBER,
+    SEED,
+    Boolean,
+    Number,
+    Whole,
+    plain,
+    settled,
+)
 from distrolearn.core.encoder import Encoder
 from distrolearn.core.labels import Dimension, LabelSet
 from distrolearn.core.part import Part, wires_itself
@@ -31,9 +43,15 @@ from distrolearn.structures.chain import Chain
 from distrolearn.structures.factor_graph import FactorGraph
 
 _RANGES = {
+    "dim": DIMENSION,
     "order": Whole(1, 2),
     "epochs": EPOCHS,
+    "margin": OPTIONAL_NUMBER,
+    "l2": OPTIONAL_NUMBER,
+    "dropout": DROPOUT,
     "compose": Boolean(also=("auto",)),
+    "alternate": Boolean(),
+    "nuclear": Number(0),
     "spans": SPANS,
     "seed": SEED,
 }
@@ -55,12 +73,12 @@ class Settings(Protocol):
     nuclear: float
     label_costs: Mapping[Any, float] | None
     word_vectors: PathLike | None
+    spans: str
     seed: int
 
 
-def check_settings(settings: Settings) -> None:
-    """Refuse, before any work, the settings that no piece of the model checks."""
-    check_ranges(vars(settings), _RANGES)
+def checked(settings: Settings) -> Settings:
+    """The settings in plain types. Those that are out of range are refused before any work."""
     parts = settings.parts
     if not isinstance(parts, Sequence) or not all(isinstance(part, Part) for part in parts):
         raise ValueError(
@@ -72,6 +90,12 @@ def check_settings(settings: Settings) -> None:
                 f'the parts of a tagger score the set "label", but {type(part).__name__} scores '
                 f"{part.scored}: use Model for other sets"
             )
+    if not isinstance(settings.label_costs, Mapping | None):
+        raise ValueError(f"label_costs must map tags to numbers, not {settings.label_costs!r:.60}")
+    word_vectors = plain(settings.word_vectors)
+    if not isinstance(word_vectors, str | bytes | os.PathLike | None):
+        raise ValueError(f"word_vectors must be the path of a text file, not {word_vectors!r:.60}")
+    return settled(settings, _RANGES)
 
 
 def untrained_model(

@@ -239,16 +239,18 @@ class Tagger(CRFsuiteNames):
         monitor: Monitor | None,
         earlier: Model | None,
     ) -> Self:
-        build.check_settings(self)
+        settings = build.checked(self)
         text, tags = self._labelled(X, y)
         known = self.tagset_ if earlier else Tagset()
-        tagset = read_tags(known, tags, text.lengths, spans=self.spans, tag_names=self.tag_names)
-        if doubt := doubt_about(tags, tagset, self.spans):
+        tagset = read_tags(
+            known, tags, text.lengths, spans=settings.spans, tag_names=self.tag_names
+        )
+        if doubt := doubt_about(tags, tagset, settings.spans):
             warnings.warn(doubt, stacklevel=3)
-        model = build.untrained_model(self, tagset, text, earlier)
+        model = build.untrained_model(settings, tagset, text, earlier)
         target = tagset.target(tags, text.lengths)
         data = model.prepare(text, target, sample_weight=sample_weight, extend=earlier)
-        data.costs = build.costs(self.label_costs, tags, tagset)
+        data.costs = build.costs(settings.label_costs, tags, tagset)
 
         most_features = defaults.most_features(data.size)
         if earlier:

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import chain
 from typing import NamedTuple
 
+from distrolearn.base.validation import plain
 from distrolearn.features.traits import (
     ALL_PIECES,
     ALL_TAGS,
@@ -76,9 +77,10 @@ _INPUT = re.compile(r"\binput([1-9][0-9]{0,3})\b")
 
 def as_templates(templates: str | Iterable[str]) -> tuple[str, ...]:
     """One template or several, as a tuple."""
+    templates = plain(templates)
     if isinstance(templates, str):
         return (templates,)
-    found = tuple(templates) if isinstance(templates, Iterable) else ()
+    found = tuple(map(plain, templates)) if isinstance(templates, Iterable) else ()
     if not found or not all(isinstance(template, str) for template in found):
         raise ValueError(
             f'templates must be one or more strings such as "-1:suffix3", not {templates!r:.60}'

@@ -10,7 +10,7 @@ import numpy as np
 
 from distrolearn.base.strings import join_packed, split_packed
 from distrolearn.base.types import BoolArray, IntArray, Sentences
-from distrolearn.base.validation import Whole, check_ranges
+from distrolearn.base.validation import Whole, settle
 from distrolearn.core.batch import Batch
 from distrolearn.core.encoder import Encoder
 from distrolearn.core.features import NO_BUNDLES, SparseFeatures, one_bundle_each
@@ -60,7 +60,7 @@ class WordTemplates(Encoder):
         self.min_count = min_count
         self.max_features = max_features
         check_templates(self.templates, self.traits)
-        check_ranges(vars(self), _RANGES)
+        settle(self, _RANGES)
         self._inputs = inputs_read(self.templates)
         self._columns = column_names(self._inputs, self.traits)
         self.words_ = self._untrained()

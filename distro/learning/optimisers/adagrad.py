@@ -9,6 +9,7 @@ from distrolearn.base.arrays import aligned_zeros
 from distrolearn.base.compiling import kernel
 from distrolearn.base.simd import AHEAD, LANES
 from distrolearn.base.types import FloatArray, IntArray
+from distrolearn.base.validation import Boolean, Number, settle
 from distrolearn.core.bound_part import Weights
 from distrolearn.core.features import Gradient
 from distrolearn.learning.objective import Objective
@@ -35,6 +36,10 @@ class AdaGrad(GradientDescent):
     rate: float = 0.5
     damping: float = 0.1
     average: bool = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        settle(self, {"damping": Number(0), "average": Boolean()})
 
     def move(
         self,

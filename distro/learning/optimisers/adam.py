@@ -6,7 +6,7 @@ import numpy as np
 
 from distrolearn.base.compiling import inlined, kernel
 from distrolearn.base.types import FloatArray
-from distrolearn.base.validation import Number, Whole, check_ranges
+from distrolearn.base.validation import Number, Whole, settle
 from distrolearn.core.bound_part import Weights
 from distrolearn.core.features import Gradient
 from distrolearn.learning.objective import Objective
@@ -38,7 +38,7 @@ class Adam(GradientDescent):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_ranges(vars(self), {"average": Number(0), "sample": Whole(1, also=(None,))})
+        settle(self, {"average": Number(0), "sample": Whole(1, also=(None,))})
 
     def move(
         self,

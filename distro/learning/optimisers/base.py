@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distrolearn.base.types import Array, FloatArray
-from distrolearn.base.validation import POSITIVE, Whole, check_ranges
+from distrolearn.base.validation import POSITIVE, Whole, settle
 from distrolearn.core.bound_part import Weights
 from distrolearn.core.features import Gradient
 from distrolearn.learning.objective import Objective
@@ -62,7 +62,7 @@ class GradientDescent(Optimiser):
     batch_size: int = 32
 
     def __post_init__(self) -> None:
-        check_ranges(vars(self), {"rate": POSITIVE, "batch_size": Whole(1)})
+        settle(self, {"rate": POSITIVE, "batch_size": Whole(1)})
 
     def step(self, objective: Objective, weights: Weights, state: State) -> float:
         loss, gradients = objective(weights)

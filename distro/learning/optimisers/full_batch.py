@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from distrolearn.base.types import FloatArray
+from distrolearn.base.validation import Whole, settle
 from distrolearn.core.bound_part import Weights
 from distrolearn.learning.objective import Objective
 from distrolearn.learning.optimisers.base import Optimiser, State
@@ -20,6 +21,9 @@ class FullBatch(Optimiser):
     batch_size = None
     _method: ClassVar[str]
     _tolerances: ClassVar[dict[str, float]]  # So tight that `iterations` is what ends a run.
+
+    def __post_init__(self) -> None:
+        settle(self, {"iterations": Whole(0)})
 
     def step(self, objective: Objective, weights: Weights, state: State) -> float:
         from scipy.optimize import minimize

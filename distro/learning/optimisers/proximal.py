@@ -6,7 +6,7 @@ import numpy as np
 
 from distrolearn.base.errors import DivergenceError
 from distrolearn.base.types import FloatArray
-from distrolearn.base.validation import Number
+from distrolearn.base.validation import Number, settle
 from distrolearn.core.features import Gradient
 from distrolearn.learning.objective import Objective
 from distrolearn.learning.optimisers.base import Clock, GradientDescent, State
@@ -28,7 +28,7 @@ class ProximalSGD(GradientDescent):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        Number(0).check("nuclear", self.nuclear)
+        settle(self, {"nuclear": Number(0)})
 
     def move(
         self,

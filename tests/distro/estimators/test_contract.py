@@ -3,6 +3,7 @@
 import copy
 import json
 import pickle
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,6 +45,22 @@ CASES = {
     "classifier": Case(Classifier(epochs=4), (TEXTS, ["bird", "rodent"] * 6), ["an owl"]),
     "lre": Case(LRE(restarts=1, committee=1), (family_tree(),), [("Colin", "father", "?")]),
     "hlre": Case(HLRE(dim=12, restarts=1), (grammar_sentences(6),), grammar_sentences(6)),
+}
+
+
+# No number here is rounded by float16.
+LINEAR = {"dim": 8, "learner": "crf", "epochs": 2, "dropout": 0.125, "seed": 127}
+ALTERNATING = {"margin": 2.0, "l2": 1.0, "alternate": True, "nuclear": 0.0625}
+RELATIONAL = {"dim": 6, "alpha": 0.5, "restarts": 2, "seed": 127}
+EVERY_SETTING = {
+    Tagger: LINEAR | ALTERNATING | {"order": 2, "compose": False, "spans": "none", "n_jobs": 2},
+    Parser: LINEAR | {"learner": "svm", "projective": True, "label": "upos", "n_jobs": 2},
+    Classifier: LINEAR | ALTERNATING,
+    LRE: RELATIONAL
+    | {"learner": "crf", "optimiser": "adam", "epochs": 3, "basis": 4, "hidden": 2}
+    | {"vector_decay": 1.0, "matrix_decay": 0.5, "balance": 0.5, "relation_weight": 0.25}
+    | {"inverse": True, "no_self": False, "committee": 2},
+    HLRE: RELATIONAL | {"lists": True, "decay": 1.0, "polish": False},
 }
 
 
@@ -111,6 +128,47 @@ def test_a_bad_setting_is_named_and_nothing_is_kept(case, setting):
     with pytest.raises(ValueError, match=next(iter(setting))):
         estimator.fit(*case.data)
     assert vars(estimator) == estimator.get_params()
+
+
+def test_every_setting_of_the_wrong_type_is_refused_by_name(case):
+    checked_where_used = {"label", "inputs", "unlabelled", "n_jobs"}
+    for name in case.estimator.get_params().keys() - checked_where_used:
+        estimator = clone(case.estimator).set_params(**{name: 2j})
+        with pytest.raises(ValueError, match=name):
+            estimator.fit(*case.data)
+
+
+def in_other_types(value):
+    """The value as a narrow numpy scalar, a wide one, a 0-d array and Python's other number."""
+    match value:
+        case bool():
+            return np.bool_(value), np.int64(value), np.array(value), int(value)
+        case int():
+            return np.int8(value), np.uint64(value), np.array(value), float(value)
+        case float():
+            other = int(value) if value.is_integer() else Fraction(value)
+            return np.float16(value), np.float64(value), np.array(value), other
+    return np.str_(value), np.str_(value), np.array(value), value
+
+
+@pytest.fixture(scope="module")
+def with_every_setting(case):
+    settings = EVERY_SETTING[type(case.estimator)]
+    return settings, clone(case.estimator).set_params(**settings).fit(*case.data)
+
+
+@pytest.mark.parametrize("kind", range(4), ids=["narrow", "wide", "0-d", "python"])
+def test_the_types_of_settings_do_not_matter(case, with_every_setting, kind, tmp_path):
+    settings, expected = with_every_setting
+    given = {name: in_other_types(value)[kind] for name, value in settings.items()}
+    estimator = clone(clone(case.estimator).set_params(**given)).set_params(**given)
+    estimator.fit(*case.data).save(tmp_path / "model")
+    assert all(estimator.get_params()[name] is given[name] for name in given)
+    assert content_of(estimator.model_) == content_of(expected.model_)
+    loaded = load(tmp_path / "model")
+    assert case.answers(loaded) == case.answers(estimator) == case.answers(expected)
+    assert loaded.get_params() == expected.get_params()
+    assert {type(loaded.get_params()[name]) for name in given} <= {bool, int, float, str}
 
 
 def test_it_learns_its_training_data_and_keeps_its_settings(case, fitted):

@@ -47,7 +47,7 @@ def test_parts_that_a_structure_cannot_search_are_refused_when_built(structure, 
     ("kind", "settings"),
     [
         (Chain, {"order": 3}),
-        (Chain, {"order": 2.0}),
+        (Chain, {"order": 1.5}),
         (Chain, {"candidates": 4}),
         (Chain, {"order": 2, "candidates": 0}),
         (Chain, {"order": 2, "candidates": 2.5}),
