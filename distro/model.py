@@ -18,6 +18,7 @@ from distrolearn.core.bound_part import Weights
 from distrolearn.core.encoder import Encoder
 from distrolearn.core.graph import Graph
 from distrolearn.core.labels import LabelSet
+from distrolearn.core.numbering import Numbering
 from distrolearn.core.part import Part, matrix_name
 from distrolearn.core.scorer import Scorer, predicted_sets
 from distrolearn.core.targets import OFF, Target
@@ -47,7 +48,7 @@ from distrolearn.structures.insisting import impossible_targets
 from distrolearn.structures.predictor import Predictor, Ranked, Result
 
 _RANGES = {"dropout": DROPOUT, "seed": SEED, "dtype": OneOf(("float32", "float64"))}
-_CACHED = ("_batcher", "_scorer", "_predictor")
+_CACHED = ("_batcher", "_numbering", "_scorer", "_predictor")
 
 
 class Model(PicklesAsFile):
@@ -76,6 +77,7 @@ class Model(PicklesAsFile):
     weights_: Weights
     history_: list[Record]
     part_encoders_: Mapping[str, Encoder] = MappingProxyType({})
+    _extended: Numbering | None = None  # That of the model which `prepare` last extended.
 
     def __init__(
         self,
@@ -217,6 +219,7 @@ class Model(PicklesAsFile):
             for name, own in self.part_encoders_.items()
         }
         self._set_encoders(encoder, part_encoders)
+        self._extended = None
         return self._with_weights(weights)
 
     def check_fitted(self) -> None:
@@ -250,9 +253,11 @@ class Model(PicklesAsFile):
             }
             batcher = self._make_batcher(labels, extend.encoder, extend.part_encoders_)
         batcher, data = batcher.learn(X, y, sample_weight, extend=extend is not None)
+        self._extended = None if extend is None else extend._numbering  # noqa: SLF001
         self._forget_weights()  # They belong to the old encoders.
         self._set_encoders(batcher.encoder, batcher.part_encoders)
         self.labels_ = dict(batcher.labels)
+        data.numbering = self._numbering
         return data
 
     def train(
@@ -279,8 +284,10 @@ class Model(PicklesAsFile):
         Raises:
             Interrupted: on Ctrl-C, once the model holds its best weights so far.
         """
+        labels = dict(labels or getattr(self, "labels_", self.labels))
+        _check_batch(data, self._numbering_with(labels))
         self._forget_weights()
-        self.labels_ = dict(labels or getattr(self, "labels_", self.labels))
+        self.labels_ = labels
         problem = Problem(self._scorer, self.structure, self.learner, data, self.dropout, self.seed)
         callbacks: list[Callback] = []
         if evaluate:
@@ -308,19 +315,24 @@ class Model(PicklesAsFile):
         """Instances as a batch. It takes `prepare`, and no weights."""
         if not hasattr(self, "labels_"):
             self.check_fitted()
-        return self._batcher.encode(X)
+        batch = self._batcher.encode(X)
+        batch.numbering = self._numbering
+        return batch
 
     def graphs(self, batch: Batch) -> Iterator[Graph]:
         """The score tables of a batch and its masks, a run of whole instances at a time."""
-        return self._predictor.graphs(batch)
+        return self._predictor_of(batch).graphs(batch)
 
     def map_graphs(self, batch: Batch, search: Callable[[Graph], Result]) -> Iterator[Result]:
         """What a function makes of each of `graphs`. Errors count instances in the whole batch."""
-        return self._predictor.map_graphs(batch, search)
+        return self._predictor_of(batch).map_graphs(batch, search)
 
     def decode(self, batch: Batch) -> LabelIds:
-        """The best assignment for a batch: (predicted sets, positions) label ids."""
-        return self._predictor.decode(batch)
+        """The best assignment for a batch: (predicted sets, positions) label ids.
+
+        Like all methods that take one, it refuses a batch from another model or before `compact`.
+        """
+        return self._predictor_of(batch).decode(batch)
 
     def decode_k_best(
         self, batch: Batch, k: int, *, temperature: float = 1.0
@@ -329,7 +341,7 @@ class Model(PicklesAsFile):
 
         `temperature` divides the scores to give the probabilities.
         """
-        return self._predictor.k_best(batch, k, temperature)
+        return self._predictor_of(batch).k_best(batch, k, temperature)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "weights_")
@@ -342,6 +354,10 @@ class Model(PicklesAsFile):
         return self._make_batcher(self.labels_, self.encoder, self.part_encoders_)
 
     @cached_property
+    def _numbering(self) -> Numbering:
+        return self._numbering_with(self.labels_)
+
+    @cached_property
     def _scorer(self) -> Scorer:
         widths = dict(self.encoder.widths)
         for name, encoder in self.part_encoders_.items():
@@ -352,6 +368,16 @@ class Model(PicklesAsFile):
     def _predictor(self) -> Predictor:
         self.check_fitted()
         return Predictor(self._scorer, self.weights_, self.structure)
+
+    def _predictor_of(self, batch: Batch) -> Predictor:
+        predictor = self._predictor
+        _check_batch(batch, self._numbering)
+        return predictor
+
+    def _numbering_with(self, labels: Mapping[str, LabelSet]) -> Numbering:
+        encoders = [self.encoder, *self.part_encoders_.values()]
+        given = {name: labels[name].names for part in self.parts for name in part.given}
+        return Numbering(self.structure.position_kind, encoders, given, self._extended)
 
     def _make_batcher(
         self, labels: Mapping[str, LabelSet], encoder: Encoder, part_encoders: Mapping[str, Encoder]
@@ -413,6 +439,15 @@ class Model(PicklesAsFile):
     def _forget(self, *attributes: str) -> None:
         for name in attributes:
             vars(self).pop(name, None)
+
+
+def _check_batch(batch: Batch, numbering: Numbering) -> None:
+    """Refuse a batch whose numbers would send kernels to the wrong weights, or past them."""
+    if not isinstance(batch, Batch):
+        raise ValueError(f"this takes a Batch, which encode makes, not {batch!r:.40}")
+    batch.check()
+    if batch.numbering is not numbering and batch.numbering is not None:
+        numbering.check(batch.numbering)
 
 
 def _all_label_sets(parts: Sequence[Part], chosen: Mapping[str, LabelSet]) -> dict[str, LabelSet]:

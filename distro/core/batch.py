@@ -7,6 +7,9 @@ import numpy as np
 from distrolearn.base.arrays import offsets_of, ranges
 from distrolearn.base.types import Array, IntArray
 from distrolearn.core.batch_arguments import BatchArguments
+from distrolearn.core.numbering import Numbering
+
+_LONGEST = 2**31  # So that no sum of lengths overflows.
 
 
 class Batch(BatchArguments):
@@ -29,6 +32,9 @@ class Batch(BatchArguments):
             target then number labels by their place in it.
     """
 
+    # That of the model which made it, by which any other refuses it. None if it was made by hand.
+    numbering: Numbering | None = None
+
     def __getitem__(self, name: str) -> Array:
         try:
             return self.columns[name]
@@ -45,14 +51,19 @@ class Batch(BatchArguments):
     @cached_property
     def size(self) -> int:
         """The number of positions."""
-        if len(self.lengths) == 1:  # A sum is slow beside the tagging of one sentence.
-            return int(self.lengths[0])
-        return int(self.lengths.sum())
+        return _total(self.lengths)
 
     @cached_property
     def owners(self) -> IntArray:
         """(positions,): the instance that each position belongs to."""
         return np.arange(len(self.lengths)).repeat(self.lengths)
+
+    def check(self) -> None:
+        """Raise ValueError unless the lengths, which kernels trust, still cut up the positions."""
+        if len(self.lengths) == 1 and self.lengths[0] == self.size:  # As for one sentence a call.
+            return
+        if _total(self.lengths) != self.size:
+            raise ValueError(f"the batch's lengths no longer add up to its {self.size} positions")
 
     def windows(self, offsets: tuple[int, ...]) -> IntArray:
         """(sites, len(offsets)): `position + offsets`, wherever that stays in one instance."""
@@ -83,6 +94,7 @@ class Batch(BatchArguments):
             {name: column[positions] for name, column in self.columns.items()},
             shortlist=self.shortlist,
         )
+        taken.numbering = self.numbering
         if not isinstance(positions, slice):
             taken.size = len(positions)
         taken.masks = {sets: mask[positions] for sets, mask in self.masks.items()}
@@ -101,3 +113,19 @@ class Batch(BatchArguments):
             if step == 1:
                 return slice(self.offsets[start], self.offsets[stop])
         return ranges(self.offsets[:-1][instances], self.lengths[instances])
+
+
+def _total(lengths: IntArray) -> int:
+    if not isinstance(lengths, np.ndarray) or lengths.ndim != 1:
+        raise ValueError(f"a batch's lengths must be a flat array, not {lengths!r:.40}")
+    if not len(lengths):
+        return 0
+    if len(lengths) == 1:  # Reductions are slow beside the tagging of one sentence.
+        shortest = longest = total = lengths.item()
+    else:
+        shortest, longest, total = lengths.min(), lengths.max(), lengths.sum()
+    if lengths.dtype.kind not in "iu" or shortest < 0 or longest > _LONGEST:
+        raise ValueError(
+            f"a batch's lengths must be integers from 0 to {_LONGEST:,}, not {lengths!r:.60}"
+        )
+    return int(total)

@@ -16,6 +16,8 @@ from distrolearn.base.arrays import aligned
 from distrolearn.base.types import FloatArray, IntArray
 from distrolearn.core import gathering
 
+_HIGHEST_NUMBER = np.iinfo(np.int32).max
+
 
 class Gradient(NamedTuple):
     """The gradient of one parameter: `values` for its distinct `rows`, or for all if None."""
@@ -131,7 +133,7 @@ class SparseFeatures(Features):
     common: Bundles = NO_BUNDLES
     # By the weights' width. The pieces that `take` makes of one batch share these.
     _sums: dict[int, _BatchSums] | None = field(default=None, init=False, repr=False)
-    # The highest number that came from a user, which the kernels would read unchecked.
+    # No feature has a higher number. Kernels read that row of the weights unchecked.
     _highest: int = field(default=-1, init=False, repr=False)
 
     @classmethod
@@ -146,15 +148,13 @@ class SparseFeatures(Features):
                 for a feature that training did not see.
             values: (entries,), or None if all are 1.
         """
-        bundles = Bundles(
-            np.ascontiguousarray(starts, np.int64),
-            np.ascontiguousarray(rows, np.int32),
+        bundles = Bundles(  # Of copies, which stay as they were checked.
+            np.array(starts, np.int64, order="C"),
+            _as_feature_numbers(rows),
             NO_BUNDLES.values if values is None else np.ascontiguousarray(values, np.float32),
         )
         _check_rows(bundles, has_values=values is not None)
-        features: SparseFeatures = one_bundle_each(bundles)
-        features._highest = int(bundles.rows.max(initial=-1))
-        return features
+        return one_bundle_each(bundles, int(bundles.rows.max(initial=-1)) + 1)
 
     def take(self, positions: IntArray | slice) -> "SparseFeatures":
         if isinstance(positions, slice):
@@ -173,10 +173,7 @@ class SparseFeatures(Features):
     def gather(
         self, weights: FloatArray, dropout: float = 0, seed: int = 0
     ) -> tuple[FloatArray, Scatter]:
-        if self._highest >= len(weights):
-            raise ValueError(
-                f"a feature is numbered {self._highest}, but the encoder's width is {len(weights)}"
-            )
+        check_width(self._highest + 1, weights)
         bundles = all_bundles(self)
         kept = gathering.expand(*bundles, self.members, self.singles, float(dropout), seed)
         scale = 1 / (1 - dropout)
@@ -184,6 +181,8 @@ class SparseFeatures(Features):
         core *= scale
 
         def scatter(gradient: FloatArray) -> Gradient:
+            if gradient.shape != core.shape:  # A user's part may have made it.
+                raise ValueError(f"the core's gradient is {gradient.shape}, not {core.shape}")
             return Gradient(*gathering.scatter(*kept, gradient * scale))
 
         return core, scatter
@@ -192,6 +191,7 @@ class SparseFeatures(Features):
         if self.common is NO_BUNDLES:
             core, _ = self.gather(weights)
             return core
+        check_width(self._highest + 1, weights)
         if memo.get("common") is not self.common:
             memo["sums"] = aligned(gathering.sum_bundles(*self.common, weights))
             memo["common"] = self.common
@@ -216,11 +216,26 @@ class SparseFeatures(Features):
         return kept.own
 
 
-def one_bundle_each(bundles: Bundles) -> SparseFeatures:
+def of_width(features: SparseFeatures, width: int) -> SparseFeatures:
+    """The same features, now known to be numbered below `width`."""
+    features._highest = width - 1  # noqa: SLF001
+    return features
+
+
+def check_width(width: int, weights: FloatArray) -> None:
+    """Raise ValueError unless there is a row of weights for each of so many features."""
+    if width > len(weights):
+        raise ValueError(
+            f"a feature is numbered {width - 1}, but the encoder's width is {len(weights)}: "
+            "a model takes only the features that its own encoder makes"
+        )
+
+
+def one_bundle_each(bundles: Bundles, width: int) -> SparseFeatures:
     """The features in which each bundle is a position: `from_rows` without its checks."""
     count = len(bundles.starts) - 1
     members = np.arange(count, dtype=np.int32).reshape(count, 1)
-    return SparseFeatures(bundles, members, np.empty((count, 0), np.int32))
+    return of_width(SparseFeatures(bundles, members, np.empty((count, 0), np.int32)), width)
 
 
 def all_bundles(features: SparseFeatures) -> Bundles:
@@ -233,10 +248,18 @@ def all_bundles(features: SparseFeatures) -> Bundles:
     return Bundles(starts, np.concatenate([common.rows, own.rows]))
 
 
+def _as_feature_numbers(rows: ArrayLike) -> IntArray:
+    """Checked before they are narrowed to int32, which would wrap a large one around."""
+    given = np.asarray(rows)
+    if given.ndim != 1 or given.min(initial=0) < -1 or given.max(initial=0) > _HIGHEST_NUMBER:
+        raise ValueError(
+            "rows must be a flat array of feature numbers, each from 0 up or -1, and within int32"
+        )
+    return given.astype(np.int32)
+
+
 def _check_rows(bundles: Bundles, has_values: bool) -> None:
     starts, rows, values = bundles
-    if rows.ndim != 1 or rows.min(initial=0) < -1:
-        raise ValueError("rows must be a flat array of feature numbers, each from 0 up or -1")
     if has_values and values.shape != rows.shape:
         raise ValueError(f"values has the shape {values.shape}, but rows has {rows.shape}")
     spans_rows = starts.ndim == 1 and len(starts) and starts[0] == 0 and starts[-1] == len(rows)

@@ -44,9 +44,19 @@ class Graph:
     dtype: np.dtype[Any]
     memo: dict[str, Any]
 
+    def __post_init__(self) -> None:
+        self.batch.check()
+        for table in self.tables:
+            self._check(table)
+
     def plus(self, tables: Iterable[Table]) -> "Graph":
         """This graph with further tables, such as costs."""
-        return Graph(self.batch, [*self.tables, *tables], self.sizes, self.dtype, self.memo)
+        further = list(tables)
+        for table in further:
+            self._check(table)
+        return trusted_graph(
+            self.batch, [*self.tables, *further], self.sizes, self.dtype, self.memo
+        )
 
     def masked(self, masks: Masks) -> "Graph":
         """This graph with a further table for each mask, which scores -inf where that is False."""
@@ -62,7 +72,7 @@ class Graph:
         """This graph with all scores divided by the temperature."""
         temperature = POSITIVE.check("temperature", temperature)
         tables = [table._replace(scores=table.scores / temperature) for table in self.tables]
-        return Graph(self.batch, tables, self.sizes, self.dtype, {})
+        return trusted_graph(self.batch, tables, self.sizes, self.dtype, {})
 
     def instance(self, index: int) -> "Graph":
         """The graph of one instance alone."""
@@ -118,6 +128,45 @@ class Graph:
             return values
         summed: FloatArray = values.sum(0, keepdims=True)
         return summed
+
+    def _check(self, table: Table) -> None:
+        """Kernels trust a table's shape and its positions, and a user's code may have made it."""
+        scores, sets, positions = table
+        if not all(0 <= index < len(self.sizes) for index in sets):
+            raise ValueError(f"a table is over the sets {sets}, of a graph with {len(self.sizes)}")
+        if positions is not None:
+            self._check_positions(positions, len(sets))
+        shape = tuple([self.sizes[index] for index in sets])
+        is_unary = positions is None and len(sets) <= 1  # Listing its sites would slow training.
+        sites = self.batch.size if is_unary else len(self.positions(table))
+        if scores.shape not in ((1, *shape), (sites, *shape)):
+            raise ValueError(f"a table has the shape {scores.shape}, not {(sites, *shape)}")
+
+    def _check_positions(self, positions: IntArray, scope: int) -> None:
+        width = positions.shape[1] if positions.ndim == 2 else 0
+        if not width or (scope and width != scope):
+            raise ValueError(
+                f"a table has the positions {positions.shape}, not (sites, {scope or 'width'})"
+            )
+        if positions.size and not 0 <= positions.min() <= positions.max() < self.batch.size:
+            raise ValueError(f"a table has a position outside the batch of {self.batch.size}")
+
+
+def trusted_graph(
+    batch: Batch,
+    tables: list[Table],
+    sizes: tuple[int, ...],
+    dtype: np.dtype[Any],
+    memo: dict[str, Any],
+) -> Graph:
+    """A graph of tables that are known to fit. Checking again would slow one sentence a call."""
+    graph = object.__new__(Graph)
+    graph.batch = batch
+    graph.tables = tables
+    graph.sizes = sizes
+    graph.dtype = dtype
+    graph.memo = memo
+    return graph
 
 
 @kernel

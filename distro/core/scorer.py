@@ -15,7 +15,7 @@ from distrolearn.base.types import BoolArray, FloatArray, IntArray
 from distrolearn.core.batch import Batch
 from distrolearn.core.bound_part import BoundPart, Dropout, Gradients, Plan, Trace, Weights
 from distrolearn.core.features import Gradient
-from distrolearn.core.graph import Graph, Table
+from distrolearn.core.graph import Graph, Table, trusted_graph
 from distrolearn.core.labels import LabelSet, LabelVectors
 from distrolearn.core.part import Parameter, Part, is_consecutive, matrix_name
 
@@ -163,7 +163,7 @@ class Scorer:
             subset = batch.shortlist.labels
             sizes = (len(subset),)
             masks = {sets: _among(mask, subset) for sets, mask in masks.items()}
-        graph = Graph(batch, tables, sizes, self.dtype, memo)
+        graph = trusted_graph(batch, tables, sizes, self.dtype, memo)
         return graph.masked(masks) if masks else graph
 
     def _check_masks(self, batch: Batch) -> None:

@@ -56,6 +56,12 @@ class Problem:
         if self.data.target is None:
             raise ValueError("the batch's gold is missing: make it with prepare, not encode")
         self.data.target.check(sizes, self.data.size)
+        for name, count in (("weights", len(self.data.lengths)), ("costs", self.data.size)):
+            values = getattr(self.data, name)
+            if values is not None and np.shape(values) != (count,):
+                raise ValueError(
+                    f"the batch's {name} have shape {np.shape(values)}, not {(count,)}"
+                )
 
     def fingerprint(self) -> list[object]:
         """Enough of the data to tell it from other data, in a form that can be saved."""

@@ -88,6 +88,8 @@ class Chain(Structure):
         emissions = graph.unary()
         pairs = transitions(graph)
         lengths = graph.batch.lengths
+        if np.shape(weights) != lengths.shape:
+            raise ValueError(f"weights must have shape {lengths.shape}, not {np.shape(weights)}")
         if self.order == 2:
             triples = transitions(graph, 3)
             candidates = self._likeliest(graph, emissions, pairs)

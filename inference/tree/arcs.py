@@ -8,13 +8,16 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from distrolearn.base.arrays import offsets_of
+from distrolearn.base.arrays import first_true, offsets_of
 from distrolearn.base.compiling import kernel
 from distrolearn.base.errors import InstanceError
 from distrolearn.base.types import BoolArray, FloatArray, IntArray
 
 SiblingScores: TypeAlias = tuple[ArrayLike, ArrayLike]
 """Pairs of arcs (pairs, 2), the inner dependent's then the outer's, and their scores (pairs,)."""
+
+MOST_WORDS = 1_000_000
+"""In a sentence. It also keeps a sum of lengths, by which kernels index, from overflowing."""
 
 LEFT, RIGHT = range(2)
 """The sides of a head."""
@@ -45,7 +48,7 @@ class CandidateArcs:
         self.offsets = _integers(offsets, "offsets")
         self.heads = _integers(heads, "heads")
         self.dependents = _integers(dependents, "dependents", len(self.heads))
-        self.word_starts = _word_starts(self.lengths)
+        self.word_starts = _word_starts(self.lengths, MOST_WORDS)
         self._check_offsets()
 
         self.words = np.empty(len(self), np.int64)
@@ -153,7 +156,7 @@ def is_projective(heads: ArrayLike, lengths: ArrayLike | None = None) -> BoolArr
 def _classify(heads: ArrayLike, lengths: ArrayLike | None) -> tuple[BoolArray, BoolArray]:
     heads = _integers(heads, "heads")
     lengths = _integers([len(heads)] if lengths is None else lengths, "lengths")
-    starts = _word_starts(lengths)
+    starts = _word_starts(lengths, max(len(heads), MOST_WORDS))
     if starts[-1] != len(heads):
         raise ValueError(f"lengths add up to {starts[-1]}, but there are {len(heads)} heads")
     trees = np.zeros(len(lengths), np.bool_)
@@ -181,9 +184,13 @@ def _scores(values: ArrayLike, name: str, size: int) -> NDArray[np.float64]:
     return array
 
 
-def _word_starts(lengths: IntArray) -> IntArray:
+def _word_starts(lengths: IntArray, longest: int) -> IntArray:
     if (lengths < 0).any():
         raise ValueError(f"sentence {np.argmax(lengths < 0)} has a negative length")
+    sentence = first_true(lengths > longest)
+    if sentence is not None:
+        cause = f"has {lengths[sentence]:,} words, and the limit is {longest:,}"
+        raise InstanceError(sentence, f"{{}} {cause}")
     return offsets_of(lengths)
 
 

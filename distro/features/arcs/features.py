@@ -9,7 +9,7 @@ import numpy as np
 
 from distrolearn.base.compiling import kernel
 from distrolearn.base.types import FloatArray, IntArray, Keys
-from distrolearn.core.features import NO_BUNDLES, Features, Scatter, SparseFeatures
+from distrolearn.core.features import NO_BUNDLES, Features, Scatter, SparseFeatures, check_width
 from distrolearn.features.arcs.keys import NO_KEY, Plan, hash_sites, make_plan
 from distrolearn.features.arcs.nodes import Nodes
 from distrolearn.features.arcs.sites import DEPENDENT, SIBLING
@@ -104,6 +104,7 @@ class ArcFeatures(Features):
     def gather(
         self, weights: FloatArray, dropout: float = 0, seed: int = 0
     ) -> tuple[FloatArray, Scatter]:
+        check_width(len(self.templates), weights)
         rows = self.templates.find(self.nodes, self.sites)
         no_members = np.empty((len(rows), 0), np.int32)
         return SparseFeatures(NO_BUNDLES, no_members, rows).gather(weights, dropout, seed)
@@ -112,6 +113,7 @@ class ArcFeatures(Features):
         if weights.shape[1] > 1 or not len(weights):
             core, _ = self.gather(weights)
             return core
+        check_width(len(self.templates), weights)
         return _sum_single_weights(self.templates.find(self.nodes, self.sites), weights.ravel())
 
 

@@ -123,7 +123,8 @@ class TextEncoder(Encoder):
         """The texts' features, which take over the arrays of `counts`."""
         texts = Bundles(offsets_of(counts.lengths), counts.rows, counts.counts)
         _weigh(texts.starts, texts.rows, texts.values, self.importance)
-        return Batch(np.ones(len(counts.lengths), np.int64), {"sparse": one_bundle_each(texts)})
+        features = one_bundle_each(texts, self.widths["sparse"])
+        return Batch(np.ones(len(counts.lengths), np.int64), {"sparse": features})
 
 
 def _terms_by_run(X: Rows | list[str]) -> Iterator[Terms]:

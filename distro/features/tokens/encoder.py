@@ -151,7 +151,7 @@ class TokenEncoder(Encoder):
         self._check_kind(text)
         if self.words:
             return self._batch(text, self.words.encode(self._with_traits(text)))
-        return self._batch(text, one_bundle_each(self._find_named(text)))
+        return self._batch(text, one_bundle_each(self._find_named(text), len(self.table or ())))
 
     def keeping(self, name: str, kept: BoolArray) -> Self | None:
         if name != "sparse":
@@ -231,7 +231,7 @@ class TokenEncoder(Encoder):
         names = self.names + select_packed(named.names, first_uses(rows, known))
         scales = self._extended_scales(rows, named.values, len(table))
         new: Self = replace(self, table=table.table(), names=names, scales=scales)
-        return new, one_bundle_each(new._scaled(named, rows))
+        return new, one_bundle_each(new._scaled(named, rows), len(table))
 
     def _find_named(self, text: Packed) -> Bundles:
         assert text.named

@@ -98,7 +98,7 @@ class WordTemplates(Encoder):
 
     def encode(self, X: Sentences | Packed) -> Batch:
         text = self._read(X)
-        features = self.words_.encode_afresh(text) if text.size else one_bundle_each(NO_BUNDLES)
+        features = self.words_.encode_afresh(text) if text.size else one_bundle_each(NO_BUNDLES, 0)
         return Batch(text.lengths, {"sparse": features})
 
     def keeping(self, name: str, kept: BoolArray) -> Self:

@@ -9,7 +9,7 @@ import numpy as np
 
 from distrolearn.base.arrays import cuts, offsets_of
 from distrolearn.base.types import Array, BoolArray, IntArray, Keys
-from distrolearn.core.features import NO_BUNDLES, Bundles, SparseFeatures, all_bundles
+from distrolearn.core.features import NO_BUNDLES, Bundles, SparseFeatures, all_bundles, of_width
 from distrolearn.features.characters import character_table
 from distrolearn.features.hashing import GrowingTable, KeyTable, hash_strings, new_numbers
 from distrolearn.features.packing import Packed
@@ -107,13 +107,18 @@ class WordFeatures:
         self, text: Packed, tags: IntArray, select: Selector = all_but_rare_joins
     ) -> tuple[Self, SparseFeatures]:
         """These features extended by those of `text`, whose tags are (tokens,), and its own."""
+        if np.shape(tags) != (text.size,):
+            raise ValueError(
+                f"gold must hold {text.size} label ids, not the shape {np.shape(tags)}"
+            )
         lexicon, types = self.lexicon.including(text.columns[0], tags)
         table = GrowingTable(self.table)
         features = self._learn_by_folds(text, types, tags, lexicon, table)
         kept = select(features, len(table), len(self.table))
         if kept is not None:
             keep_only(features, kept)
-        return replace(self, lexicon=lexicon, table=table.table(kept)), features
+        learned = replace(self, lexicon=lexicon, table=table.table(kept))
+        return learned, of_width(features, len(learned.table))
 
     def encode(self, text: Packed) -> SparseFeatures:
         """The features of new text. A model sums the weights of the common words only once."""
@@ -122,7 +127,8 @@ class WordFeatures:
     def encode_afresh(self, text: Packed) -> SparseFeatures:
         """The same with no sums kept, which would be large for a part with many weights a row."""
         features = self._encode(text, self._with_boundaries)
-        return SparseFeatures(all_bundles(features), features.members, features.singles)
+        afresh = SparseFeatures(all_bundles(features), features.members, features.singles)
+        return of_width(afresh, len(self.table))
 
     def keeping(self, kept: BoolArray) -> Self:
         """Only the `kept` features."""
@@ -181,7 +187,7 @@ class WordFeatures:
         columns = self._column_keys(text)
         fresh = encode(text.columns[0], text.lengths, columns, members, singles, prepared.tables)
         bundles = NO_BUNDLES if fresh is None else Bundles(*fresh)
-        return SparseFeatures(bundles, members, singles, prepared.common)
+        return of_width(SparseFeatures(bundles, members, singles, prepared.common), len(self.table))
 
     def _column_keys(self, text: Packed) -> Keys:
         """(tokens, inputs), or with no inputs an array that has no rows either."""

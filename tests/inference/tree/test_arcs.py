@@ -49,6 +49,7 @@ def test_heads_are_found_among_the_arcs():
     [
         (([2], [0, 1], [3], [1]), "the arc 3 -> 1 of sentence 0 does not lead"),
         (([0, 2], [0, 0, 1], [1], [1]), "sentence 1.* does not lead"),
+        (([1] + [2**62] * 4, [0, 0, 1, 1, 1, 1], [0], [9]), "sentence 1 has 4,611,.* words"),
         (([2], [0, 1], [1], [0]), "does not lead"),
         (([2], [0, 2], [1, 1], [2, 2]), "listed twice"),
         (([2], [0, 2], [0], [1]), "offsets must be 2 numbers"),
