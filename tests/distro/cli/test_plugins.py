@@ -74,7 +74,7 @@ def folder(tmp_path_factory, splits):
         "broken.py": "import math\n\nmath.tau()\n",
         "unparsed.py": "\ndef f(:\n",
         "exiting.py": "raise SystemExit(2)\n",
-        "json.py": "",
+        "other/json.py": "",
         "twin.py": "import distrolearn\nclass Skip(distrolearn.Emission): ...\n",
         "other/own.py": "",
         "other/sibling.py": "from helper import Helped\n",
@@ -197,7 +197,7 @@ def test_the_ways_to_name_a_plugin(run, flags):
         ("--plugin broken.py", "broken.py:3: TypeError: 'float' object is not callable"),
         ("--plugin unparsed.py", "unparsed.py:2: SyntaxError"),
         ("--plugin exiting.py", "exiting.py:1: SystemExit: 2"),
-        ("--plugin json.py", "json.py: this would hide the installed module json"),
+        ("--plugin other/json.py", "json.py: this would hide the installed module json"),
         ("--plugin other/sibling.py", "put --plugin other/helper.py before it"),
         (f"{OWN} --plugin other/own.py", "have the same name"),
         (f"{OWN} --plugin twin.py", "two classes are named Skip, in own and in twin"),
@@ -233,7 +233,7 @@ def test_a_search_on_fresh_processes_saves_what_train_would(run):
     )
     flags = f"tagger names --dev names {OWN} --part Skip --epochs 2"
     line = shlex.split(f"search {flags} --seed 0,1 -j 2 -o best --json")
-    # With -P the current folder, and so its json.py, is not on the path.
+    # With -P the current folder, and so the plugin, is not on the path.
     done = subprocess.run(
         [sys.executable, "-P", "-c", code, *line], capture_output=True, check=True
     )

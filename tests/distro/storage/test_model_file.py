@@ -236,7 +236,9 @@ def test_each_refusal_names_the_file_and_the_cause(saved, tmp_path):
             load(path)
 
 
-@pytest.mark.parametrize("change", [lambda a: a[:-1], lambda a: a * np.nan, np.float64])
+@pytest.mark.parametrize(
+    "change", [lambda a: a[:-1], lambda a: a * np.nan, lambda a: a.astype(float)]
+)
 def test_each_weight_is_checked(saved, tmp_path, change):
     for key, array in saved["model"][0].weights_.items():
         model = copy.copy(saved["model"][0])
