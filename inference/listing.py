@@ -8,7 +8,7 @@ from distrolearn.base.types import FloatArray, IntArray
 from distrolearn.inference.validation import InferenceError
 
 ALWAYS_ALLOWED_K = 1000  # The result is then within a fixed multiple of the input's size.
-MOST_LABELS_LISTED = 10**7  # About half a gigabyte while they are found.
+MOST_LABELS_LISTED = 10**7  # A few hundred megabytes while they are found.
 _LARGEST_K = int(np.iinfo(np.int64).max)  # What a kernel can take.
 
 
