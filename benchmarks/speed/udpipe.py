@@ -64,7 +64,7 @@ def train_udpipe(treebank: Corpus, path: Path) -> None:
     lines = read_lines(treebank.train_file, treebank.encoding)
     reader = udpipe.InputFormat.newConlluInputFormat()
     reader.setText("".join(line + "\n" for _, line in lines))
-    sentences = udpipe.StringLists()
+    sentences = udpipe.Sentences()
     while reader.nextSentence(sentence := udpipe.Sentence(), error):
         sentences.append(sentence)
     check()

@@ -1,4 +1,18 @@
+import pytest
+
+from distrolearn.benchmarks.speed.corpus import Corpus
 from distrolearn.benchmarks.speed.parsing import attachment
+from distrolearn.benchmarks.speed.udpipe import UDPipe, train_udpipe
+
+
+def test_udpipe_learns_a_tree(tmp_path):
+    pytest.importorskip("ufal.udpipe")
+    path = tmp_path / "train.conllu"
+    rows = ["1 Owls owl NOUN _ _ 2 nsubj _ _", "2 hunt hunt VERB _ _ 0 root _ _", "", ""]
+    path.write_text("\n".join(rows).replace(" ", "\t") * 20)
+    train_udpipe(Corpus("owlish", path, path), tmp_path / "model")
+    trees = UDPipe(tmp_path / "model").parse([["Owls", "hunt"]])
+    assert trees == [[("NOUN", 2, "nsubj"), ("VERB", 0, "root")]]
 
 
 def test_attachment_ignores_subtypes():
