@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import DTypeLike
 
-from distrolearn.base.types import Array, BoolArray, IntArray
+from distrolearn.base.types import Array, BoolArray, FloatArray, IntArray
 
 Item = TypeVar("Item")
 
@@ -83,3 +83,16 @@ def aligned(array: Array) -> Array:
     copy = aligned_zeros(array.shape, array.dtype)
     copy[...] = array
     return copy
+
+
+def as_exact_floats(values: Array) -> FloatArray:
+    """float32 if that type holds every value of theirs, and otherwise float64."""
+    with np.errstate(over="ignore"):
+        narrow = np.can_cast(values.dtype, np.float32)
+        return values.astype(np.float32 if narrow else np.float64, copy=False)
+
+
+def fit_float32(values: FloatArray) -> BoolArray:
+    """Whether each value would be a finite float32."""
+    largest = np.finfo(np.float32).max
+    return (-largest <= values) & (values <= largest)

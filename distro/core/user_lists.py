@@ -28,6 +28,8 @@ def as_instances(X: Any, name: str = "X") -> Sequence[Any]:
     """`X` as a list of sentences, none of which is a bare string."""
     if isinstance(X, list):
         instances = X
+    elif hasattr(X, "columns"):
+        raise ValueError(f"{name} is a data frame: give its column of sentences, each a list")
     elif isinstance(X, str | bytes | Mapping) or not isinstance(X, Iterable):
         raise ValueError(f"{name} must be a list of sentences, not {X!r:.40}")
     else:
@@ -35,6 +37,11 @@ def as_instances(X: Any, name: str = "X") -> Sequence[Any]:
     if set(map(type, instances)) <= {list}:
         return instances
     for index, instance in enumerate(instances):
+        if hasattr(instance, "columns"):  # Its length counts rows, but it yields column names.
+            raise ValueError(
+                f"sentence {index} of {name} is a data frame: give one of its columns, or its rows "
+                'as frame.to_dict("records") or frame.to_numpy()'
+            )
         if isinstance(instance, str | bytes | Mapping) or not isinstance(instance, Collection):
             raise ValueError(
                 f"sentence {index} of {name} is {instance!r:.40}, not a list: "

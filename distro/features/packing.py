@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from distrolearn.base.arrays import lengths_of, offsets_of, ranges
+from distrolearn.base.arrays import as_exact_floats, fit_float32, lengths_of, offsets_of, ranges
 from distrolearn.base.errors import InstanceError
 from distrolearn.base.normalising import normalised
 from distrolearn.base.strings import split_packed
@@ -61,7 +61,7 @@ class NamedValues(NamedTuple):
     Attributes:
         starts: (tokens + 1,): where each token's features start.
         names: Their packed names.
-        values: (features,) float32.
+        values: (features,) float64.
     """
 
     starts: IntArray
@@ -84,7 +84,7 @@ class Packed(Instances):
         lengths: (sentences,) int64, whose sum is `size`.
         columns: The words, then any input columns: UTF-8 values, each followed by a NUL byte.
         named: For tokens that are the user's own features, in place of `columns`.
-        vectors: (tokens, dimension) float32, if the tokens hold arrays.
+        vectors: (tokens, dimension) floats, if the tokens hold arrays.
         given: The user's tokens end to end, if the text came as lists.
     """
 
@@ -217,10 +217,12 @@ def _pack_composite(tokens: Sequence[Token], lengths: IntArray) -> Packed:
 
     packed = Packed(lengths, len(tokens), given=tokens)
     if vectors[0] is not None:
-        packed.vectors = np.array(vectors, np.float32)
-        finite = np.isfinite(packed.vectors).all(axis=1)
+        packed.vectors = as_exact_floats(np.array(vectors))
+        finite = fit_float32(packed.vectors).all(axis=1)
         if not finite.all():
-            raise _token_error(lengths, int(finite.argmin()), "has a vector that is not finite")
+            raise _token_error(
+                lengths, int(finite.argmin()), "has a vector that is not finite in float32"
+            )
     if isinstance(contents[0], tuple):
         packed.columns = [pack_strings(column) for column in zip(*contents, strict=True)]
     else:
@@ -285,7 +287,7 @@ def _pack_features(tokens: Sequence[Token], lengths: IntArray) -> NamedValues:
                 values.append(value)
         starts.append(len(names))
     packed_names = pack_strings(names)
-    return NamedValues(np.array(starts, np.int64), packed_names, np.array(values, np.float32))
+    return NamedValues(np.array(starts, np.int64), packed_names, np.array(values, np.float64))
 
 
 def _token_error(lengths: IntArray, position: int, cause: str) -> ValueError:

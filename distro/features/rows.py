@@ -13,10 +13,15 @@ Matrix: TypeAlias = Any
 
 
 class Rows(Instances):
-    """A list of texts or a matrix, which a `Model` hands to its encoder whole."""
+    """A list of texts or a matrix, which a `Model` hands to its encoder whole.
 
-    def __init__(self, values: list[str] | Matrix) -> None:
+    Args:
+        names: Those of the matrix's columns, if it came as a data frame.
+    """
+
+    def __init__(self, values: list[str] | Matrix, names: Sequence[str] | None = None) -> None:
         self.values = values
+        self.names = names
         count = len(values) if isinstance(values, list) else values.shape[0]
         self.lengths = np.ones(count, np.int64)
 

@@ -1,6 +1,6 @@
 """Dense features: vectors that come with the tokens, and word vectors from a file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -13,14 +13,19 @@ from distrolearn.base.types import FloatArray, IntArray, PathLike
 from distrolearn.core.features import DenseFeatures, Features, Scatter
 from distrolearn.features.packing import Packed, pack_strings
 
-_SAMPLE = 20_000  # This many vectors give the mean and the spread closely enough.
+_VALUES_AT_ONCE = 1 << 18  # Bounds the memory of work in float64.
+_LEAST_RANGE = 1e-290  # The inverse of less could overflow.
+_FARTHEST = 1e15  # A value beyond this would leave a float32 score no room.
 _WINDOW = 3  # A token reads the vectors of the word before, its own word and the word after.
 _NO_WORD = -1  # The last row of the vectors, which is 0.
 
 
 @dataclass(frozen=True, eq=False)
 class Standardiser:
-    """Centres and scales each dimension, so that one learning rate suits any encoder's vectors."""
+    """Centres and scales each dimension, so that one learning rate suits any encoder's vectors.
+
+    It works in float64, since float32 cannot tell apart two times in seconds within a minute.
+    """
 
     mean: FloatArray
     scale: FloatArray
@@ -33,17 +38,39 @@ class Standardiser:
     def of(cls, vectors: FloatArray) -> Self:
         """The one that gives vectors (count, dimension) a mean squared length of 1."""
         count, dimension = vectors.shape
-        step = count // _SAMPLE + 1
-        sample = vectors[::step].astype(np.float64)
-        spread = sample.std(axis=0)
-        spread = np.where(spread > 0, spread, 1)
-        scale = 1 / (spread * np.sqrt(dimension))
-        return cls(sample.mean(axis=0).astype(np.float32), scale.astype(np.float32))
+        lowest = vectors.min(axis=0).astype(np.float64)
+        extent = vectors.max(axis=0) - lowest
+        varies = extent > _LEAST_RANGE
+        extent[~varies] = 1
+
+        # As shares of their range, the values neither cancel nor underflow when squared.
+        mean = np.zeros(dimension)
+        mean_square = np.zeros(dimension)
+        for rows in _blocks(vectors):
+            shares = (vectors[rows] - lowest) / extent
+            mean += shares.sum(axis=0) / count
+            mean_square += np.square(shares).sum(axis=0) / count
+        spread = np.where(varies, np.sqrt(mean_square - mean**2) * extent, 1)
+        return cls(lowest + mean * extent, 1 / (spread * np.sqrt(dimension)))
 
     def __call__(self, vectors: FloatArray) -> FloatArray:
-        centred = vectors - self.mean
-        centred *= self.scale
-        return centred
+        """(count, dimension) float32."""
+        standard = np.empty(vectors.shape, np.float32)
+        with np.errstate(over="ignore"):
+            for rows in _blocks(vectors):
+                standard[rows] = bounded((vectors[rows] - self.mean) * self.scale)
+        return standard
+
+
+def bounded(values: FloatArray) -> FloatArray:
+    """Scaled values, with any that lie absurdly far from those of training brought in."""
+    return np.clip(values, -_FARTHEST, _FARTHEST)
+
+
+def _blocks(vectors: FloatArray) -> Iterator[slice]:
+    count, dimension = vectors.shape
+    step = _VALUES_AT_ONCE // max(dimension, 1) + 1
+    return (slice(start, start + step) for start in range(0, count, step))
 
 
 @dataclass(frozen=True, eq=False)

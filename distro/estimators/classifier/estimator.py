@@ -29,7 +29,8 @@ from distrolearn.model import Model
 class Classifier(Estimator):
     """An Emission part and a bias, with inference by enumerating the labels.
 
-    `X` is a list of texts, a scipy sparse matrix or a dense array. Labels are strings or integers.
+    `X` is a list of texts, a scipy sparse matrix, a dense array, or a data frame, whose columns
+    are then matched by name. Labels are strings or integers.
 
     Args:
         dim: The length of the learned label vectors, "auto", or "one-hot".
@@ -78,6 +79,14 @@ class Classifier(Estimator):
         """The labels, sorted: the order of the columns of `predict_proba`."""
         names = self.model_.labels_["label"].names
         return np.array(names, object if isinstance(names[0], str) else None)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The names of the columns, if training had a data frame."""
+        encoder = self.model_.encoder
+        if not isinstance(encoder, MatrixEncoder) or encoder.names is None:
+            raise AttributeError("only a classifier that was trained on a data frame has names")
+        return np.array(encoder.names, object)
 
     def fit(
         self,

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from distrolearn.base.arrays import first_true
+from distrolearn.base.arrays import as_exact_floats, first_true, fit_float32
 from distrolearn.base.types import Array, FloatArray, Label
 from distrolearn.features.rows import Matrix, Rows
 
@@ -14,14 +14,18 @@ _NUMBERS_OR_OBJECTS = "biufO"  # Kinds of dtype. Objects may yet turn out to be 
 
 
 def as_rows(X: Any) -> Rows:
-    """`X` as a list of strings, or as a CSR matrix or an array of finite float32."""
+    """`X` as a list of strings, or as a CSR matrix or an array of finite floats."""
     if hasattr(X, "tocsr"):
         return Rows(_sparse(X))
+    if hasattr(X, "columns"):
+        return _frame(X)
     if not _is_series(X):
         raise ValueError(f"{_EXPECTED}, not {X!r:.40}")
     if getattr(X, "ndim", 1) != 1:
         return Rows(_dense(X))
     items = list(X)
+    if items and all(hasattr(item, "iloc") for item in items):
+        return _series(items)
     if items and not any(isinstance(item, str) for item in items):
         return Rows(_dense(items))
     for index, item in enumerate(items):
@@ -32,6 +36,8 @@ def as_rows(X: Any) -> Rows:
 
 def as_labels(y: Any, count: int) -> list[Label]:
     """`y` as a list of `count` plain strings, or of whole numbers."""
+    if hasattr(y, "columns"):
+        raise ValueError('y is a data frame: give the one column of its labels, as in y["label"]')
     if not _is_series(y):
         raise ValueError(f"y must be a list with a label for each row of X, not {y!r:.40}")
     labels = [label.item() if isinstance(label, np.generic) else label for label in y]
@@ -51,13 +57,47 @@ def _is_series(value: object) -> bool:
     return hasattr(value, "__iter__") and not isinstance(value, str | bytes | Mapping)
 
 
+def _frame(X: Any) -> Rows:
+    """A data frame of pandas or polars, with errors that name the column at fault."""
+    keys = list(getattr(X, "column_names", X.columns))  # An Arrow table has its data in `columns`.
+    names = list(map(str, keys))
+    try:
+        return Rows(_dense(X), names)
+    except ValueError as error:
+        for key in keys:
+            _check_column(np.asarray(X[key]), str(key))
+        raise error from None
+
+
+def _series(rows: list[Any]) -> Rows:
+    """Rows taken from a pandas data frame, each of which carries the names of its columns."""
+    names = [list(map(str, row.index)) for row in rows]
+    for index, own in enumerate(names):
+        if own != names[0]:
+            raise ValueError(f"row {index} of X has other columns than row 0: give a data frame")
+    return Rows(_dense(rows), names[0])
+
+
+def _check_column(values: Array, name: str) -> None:
+    try:
+        numbers = _as_floats(values)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"column {name!r:.40} of X holds other things than numbers: convert or drop it, or to "
+            f"classify texts give that column alone, as X[{name!r:.40}]"
+        ) from None
+    row = first_true(np.any(~fit_float32(numbers).reshape(len(numbers), -1), axis=1))
+    if row is not None:
+        raise _not_finite(row, f", in the column {name!r:.40}") from None
+
+
 def _dense(X: Any) -> FloatArray:
     try:
-        matrix = _as_float32(np.asarray(X))
-    except (TypeError, ValueError) as error:
+        matrix = _as_floats(np.asarray(X))
+    except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{_EXPECTED}: {error}") from None
     _check_two_axes(matrix)
-    row = first_true(np.any(~np.isfinite(matrix), axis=1))
+    row = first_true(np.any(~fit_float32(matrix), axis=1))
     if row is not None:
         raise _not_finite(row)
     return matrix
@@ -68,9 +108,9 @@ def _sparse(X: Matrix) -> Matrix:
 
     _check_two_axes(X)
     given = X.tocsr()
-    matrix = csr_array((_as_float32(given.data), given.indices, given.indptr), shape=given.shape)
+    matrix = csr_array((_as_floats(given.data), given.indices, given.indptr), shape=given.shape)
     matrix.check_format(full_check=True)  # Kernels trust the indices.
-    entry = first_true(~np.isfinite(matrix.data))
+    entry = first_true(~fit_float32(matrix.data))
     if entry is not None:
         raise _not_finite(int(matrix.indptr.searchsorted(entry, "right")) - 1)
     return matrix
@@ -81,12 +121,12 @@ def _check_two_axes(matrix: Matrix) -> None:
         raise ValueError(f"{_EXPECTED}, not an array of shape {matrix.shape}")
 
 
-def _as_float32(values: Array) -> FloatArray:
+def _as_floats(values: Array) -> FloatArray:
     if values.dtype.kind not in _NUMBERS_OR_OBJECTS:
         raise ValueError(f"found values of the type {values.dtype}")
-    with np.errstate(over="ignore"):
-        return values.astype(np.float32, copy=False)
+    return as_exact_floats(values)  # An offset must be taken away before any rounding.
 
 
-def _not_finite(row: int) -> ValueError:
-    return ValueError(f"row {row} of X holds NaN, an infinity or a number too large for float32")
+def _not_finite(row: int, place: str = "") -> ValueError:
+    fault = "NaN, an infinity or a number too large for float32"
+    return ValueError(f"row {row} of X holds {fault}{place}")

@@ -36,9 +36,10 @@ from distrolearn.features.tokens.templates import (
     inputs_read,
     parse_templates,
 )
+from distrolearn.features.tokens.units import origins_and_scales
 from distrolearn.features.tokens.word_names import Named, TextNames, names_from_lexicon
 from distrolearn.features.tokens.words import WordFeatures
-from distrolearn.features.vectors import Standardiser, WordVectors
+from distrolearn.features.vectors import Standardiser, WordVectors, bounded
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -61,11 +62,12 @@ class TokenEncoder(Encoder):
     kind: TokenKind | None = None
     # The features of words and tuples.
     words: WordFeatures | None = None
-    # The user's own features: their numbers and their packed names. If training saw a value beyond
-    # ±1, `scales` (features,) multiplies the values, so that one learning rate suits all.
+    # The user's own features: their numbers and their packed names. A value is read as
+    # `(value - origins) * scales`, both (features,), or None where they would change nothing.
     table: KeyTable | None = None
     names: bytes = b""
     scales: FloatArray | None = None
+    origins: FloatArray | None = None
     # For the tokens' dense vectors.
     standardiser: Standardiser | None = None
 
@@ -80,8 +82,8 @@ class TokenEncoder(Encoder):
             object.__setattr__(self, "traits", checked_traits(self.traits))
         check_templates(self.templates or (), self.traits or ())
         count = len(self.table or ())
-        scales_fit = self.scales is None or self.scales.shape == (count,)
-        if self.names.count(0) != count or not scales_fit:
+        units_fit = all(own is None or own.shape == (count,) for own in (self.scales, self.origins))
+        if self.names.count(0) != count or not units_fit:
             raise ValueError("the features do not match their names or scales")
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -161,7 +163,9 @@ class TokenEncoder(Encoder):
         assert self.table is not None
         names = select_packed(self.names, np.flatnonzero(kept))
         scales = None if self.scales is None or not kept.any() else self.scales[kept]
-        return replace(self, table=KeyTable(self.table.keys[kept]), names=names, scales=scales)
+        origins = None if self.origins is None or not kept.any() else self.origins[kept]
+        table = KeyTable(self.table.keys[kept])
+        return replace(self, table=table, names=names, scales=scales, origins=origins)
 
     def features_at(self, text: Packed, positions: IntArray) -> Iterator[list[Named]]:
         """For each of some tokens, the name, the row (or -1) and the value of its features."""
@@ -229,8 +233,17 @@ class TokenEncoder(Encoder):
         keys, _ = hash_strings(named.names, len(named.values))
         rows = table.add(keys)
         names = self.names + select_packed(named.names, first_uses(rows, known))
-        scales = self._extended_scales(rows, named.values, len(table))
-        new: Self = replace(self, table=table.table(), names=names, scales=scales)
+        origins, scales = origins_and_scales(rows, named.values, len(table), len(named.starts) - 1)
+        # The features that are already trained keep their units.
+        origins[:known] = 0 if self.origins is None else self.origins
+        scales[:known] = 1 if self.scales is None else self.scales
+        new: Self = replace(
+            self,
+            table=table.table(),
+            names=names,
+            scales=scales if (scales != 1).any() else None,
+            origins=origins if origins.any() else None,
+        )
         return new, one_bundle_each(new._scaled(named, rows), len(table))
 
     def _find_named(self, text: Packed) -> Bundles:
@@ -242,16 +255,8 @@ class TokenEncoder(Encoder):
     def _scaled(self, named: NamedValues, rows: IntArray) -> Bundles:
         """Each token's features as the weights meet them."""
         values = named.values
+        if self.origins is not None:
+            values = values - self.origins[rows]
         if self.scales is not None:
-            values = (values * self.scales[rows]).astype(np.float32, copy=False)
-        return Bundles(named.starts, rows, values)
-
-    def _extended_scales(self, rows: IntArray, values: FloatArray, count: int) -> FloatArray | None:
-        """Scales for `count` features, or None if all are 1. Those already trained keep theirs."""
-        sizes = np.abs(values)
-        is_large = sizes > 1
-        largest = np.ones(count, np.float32)
-        np.maximum.at(largest, rows[is_large], sizes[is_large])
-        scales = 1 / largest
-        scales[: len(self.table or ())] = 1 if self.scales is None else self.scales
-        return scales if (scales != 1).any() else None
+            values = bounded(values * self.scales[rows])
+        return Bundles(named.starts, rows, values.astype(np.float32))

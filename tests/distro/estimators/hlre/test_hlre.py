@@ -68,7 +68,7 @@ def test_bad_input_is_explained(grammar):
         (lambda: grammar.decode([1, 2]), "10 finite numbers"),
         (lambda: HLRE().encode("dog"), "not trained"),
         (lambda: grammar.decode(np.zeros(10), max_depth=0), "max_depth must be from 1 to 256"),
-        (lambda: HLRE(decay=-1).fit([("a", "b")]), "decay must be from 0"),
+        (lambda: HLRE(decay=-1).fit([("a", "b")]), 'decay must be "auto" or from 0'),
         (lambda: HLRE().fit([]), "nothing to train on"),
         (lambda: HLRE().fit(["(a b)"]), "is the string"),
         (lambda: HLRE(lists=False).fit([("a", "b"), ("a", "b", "c")]), "can only be lists"),
