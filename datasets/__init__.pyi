@@ -9,4 +9,5 @@ from .formats.trees import read_trees as read_trees
 from .formats.triplets import read_triplets as read_triplets
 from .formats.vectors import read_vectors as read_vectors
 from .grammar import grammar_sentences as grammar_sentences
+from .messages import DataWarning as DataWarning
 from .opening import DataError as DataError

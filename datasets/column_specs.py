@@ -81,6 +81,19 @@ def underscore_is_a_tag(spec: str) -> bool:
     return name in ("feats", "misc")
 
 
+def split_joined(label: str, first: str, second: str) -> tuple[str, str]:
+    """The values in a joined label of the columns with these names. Either may hold bars too."""
+    items = label.split("|")
+    if second == "feats" and "=" in label:  # Features are the items that have names.
+        cut = next(index for index, item in enumerate(items) if "=" in item)
+    elif first == "feats" or second == "upos":
+        cut = len(items) - ("=" not in items[-1])
+    else:
+        cut = len(items) if (first, second) == ("xpos", "feats") else 1
+    cut = max(cut, 1)
+    return "|".join(items[:cut]) or "_", "|".join(items[cut:]) or "_"
+
+
 def is_small_number(text: str) -> bool:
     """Whether the text is a whole number that could count columns or words."""
     return text.isdecimal() and len(text) <= _MOST_DIGITS

@@ -1,6 +1,10 @@
-"""The phrases that the readers' error messages share."""
+"""The phrases that the readers' messages share."""
 
-from distrolearn.base.errors import DataError
+import warnings
+from collections.abc import Iterable
+
+from distrolearn.base.errors import DataError, display_name
+from distrolearn.base.errors import DataWarning as DataWarning  # The package exports it from here.
 from distrolearn.base.strings import printable
 from distrolearn.base.types import PathLike
 
@@ -20,10 +24,24 @@ def quote(text: str | bytes) -> str:
     return f'"{shorten(text)}"'
 
 
+def quote_all(texts: Iterable[str]) -> str:
+    """Some values of a column, each as `quote` gives it."""
+    return ", ".join(map(quote, texts))
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 word" or "2,500 words"."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def warn(path: PathLike, cause: str) -> None:
+    """Warn of something in a file."""
+    warnings.warn(f"{display_name(path)}: {cause}", DataWarning, stacklevel=2)
+
+
 def wrong_width(found: int, line: int, width: int) -> str:
     """Say that a row has `found` columns, though an earlier `line` set the file's `width`."""
-    columns = "1 column" if found == 1 else f"{found} columns"
-    return f"found {columns} where line {line} has {width}"
+    return f"found {counted(found, 'column')} where line {line} has {width}"
 
 
 def unknown_format(path: PathLike, format: object, data: str, choices: str) -> DataError:

@@ -9,7 +9,12 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from distrolearn.base.types import Label, Token
-from distrolearn.datasets.column_specs import CONLLU_COLUMNS, CONLLU_NAMES, underscore_is_a_tag
+from distrolearn.datasets.column_specs import (
+    CONLLU_COLUMNS,
+    CONLLU_NAMES,
+    split_joined,
+    underscore_is_a_tag,
+)
 
 _ConlluToken: TypeAlias = dict[str, Any]  # Its fields hold strings, numbers, dicts or None.
 _TokenList: TypeAlias = Sequence[_ConlluToken]
@@ -88,10 +93,10 @@ def _set_key(token: _ConlluToken, key: str, value: Label) -> None:
 
 
 def _parts(value: Label, fields: Sequence[str]) -> list[Any]:
-    """A value for each field. A joined value is cut at its first bar, and may lack the rest."""
+    """A value for each field."""
     if len(fields) == 1:
         return [value]
-    return [*str(value).split("|", 1), "_"]
+    return list(split_joined(str(value), *fields[:2]))
 
 
 def _words(sentence: _TokenList) -> list[_ConlluToken]:

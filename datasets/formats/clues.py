@@ -1,7 +1,8 @@
 """What the readers go by when they tell a file's format from a sample of its lines."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 # Shares of a sample. No rule asks for all of it: a file with a few broken rows should be told for
@@ -15,7 +16,6 @@ ENOUGH_TO_REPEAT = 20  # In this many rows, a column of labels surely holds some
 
 WORD_ID = re.compile(r"\d+([-.]\d+)?")  # 3, the range 3-4, or the empty node 3.1
 METADATA = re.compile(r"# *[\w.:-]+( \w+)? = |# (newdoc|newpar)\b")  # A comment as in CoNLL-U.
-BRACKETED_TREE = re.compile(r"\s*\((?=.*\w)[^\t,;/]*\)\s*")  # With no separator of cells or tags.
 
 _TAG = re.compile(
     r"""
@@ -46,10 +46,10 @@ def bare(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())
 
 
-def looks_like_tags(values: Collection[str]) -> bool:
+def looks_like_tags(values: Iterable[str] | Mapping[str, int]) -> bool:
     """Whether nearly all values are spelled as tags usually are, and half hold a capital."""
-    if not values:
-        return True
-    tags = [value for value in values if _TAG.fullmatch(value)]
-    with_capitals = [tag for tag in tags if any(map(str.isupper, tag))]
-    return len(tags) / len(values) >= NEARLY_ALL and len(with_capitals) / len(values) >= HALF
+    counts = Counter(values)
+    tags = list(filter(_TAG.fullmatch, counts))
+    spelled_as_tags = sum(counts[tag] for tag in tags)
+    with_capitals = sum(counts[tag] for tag in tags if any(map(str.isupper, tag)))
+    return spelled_as_tags >= NEARLY_ALL * counts.total() and with_capitals >= HALF * counts.total()

@@ -1,13 +1,15 @@
 """What the columns of a file of tagged text mean."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from distrolearn.base.errors import DataError
 from distrolearn.datasets.column_specs import CONLLU_NAMES, Columns, Selection, Spec
 from distrolearn.datasets.messages import quote, shorten
 
-FORMATS = ("conllu", "conllx", "columns", "numbered", "word/tag", "csv", "words", "sentences")
+CONLL_FORMATS = ("conllu", "conllx", "conll2009")
+TAG_MARKS = {"word/tag": "/", "word|tag": "|", "word_tag": "_"}  # Between a word and its tag.
+FORMATS = (*CONLL_FORMATS, "columns", "numbered", *TAG_MARKS, "csv", "words", "sentences")
 DOCUMENT_MARK = "-DOCSTART-"  # The row between two documents in CoNLL-2003.
 
 _UNIVERSAL_TAGS = frozenset(
@@ -31,16 +33,18 @@ class Layout:
     first_id: int = 1
     tags: frozenset[str] = frozenset()  # A sample of the last column, to tell comments by.
     encoding: str = "utf-8"
+    header: tuple[str, ...] = ()  # As it is spelled, in a column file that has one.
+    least_width: int | None = None  # If it is set, rows may have any width from this one up.
 
     @property
     def is_conll(self) -> bool:
         """Whether labels have columns of their own, which predictions replace."""
-        return self.format in ("conllu", "conllx")
+        return self.format in CONLL_FORMATS
 
     @property
     def has_sentence_a_line(self) -> bool:
         """Whether a line is a sentence. In all other formats it is a word."""
-        return self.format in ("word/tag", "sentences")
+        return self.format in (*TAG_MARKS, "sentences")
 
     @property
     def annotation_columns(self) -> list[int]:
@@ -59,6 +63,42 @@ class Layout:
             return str(self.width + 1)  # The column that a prediction would add.
         return str(candidates[-1] + 1)
 
+    def with_words_in(self, column: int) -> "Layout":
+        """The same layout, with another column as the words."""
+        if column != self.id_column:
+            return replace(self, word_column=column)
+        format = "columns" if self.format == "numbered" else self.format
+        return replace(self, format=format, word_column=column, id_column=None)
+
+    def find(self, spec: Spec) -> int | None:
+        """The column of a number or a name, if there is one."""
+        return self._columns.find(str(spec).strip())
+
+    def find_word(self, spec: Spec) -> int:
+        """The column that --word names."""
+        column = self.find(spec)
+        if column is None:
+            raise self._error_with_choices(f"there is no column {quote(str(spec))} for --word")
+        return column
+
+    def phrase(self, spec: Spec) -> str:
+        """What a message calls a column: "column 4 (upos)"."""
+        columns, key = self.locate(spec)
+        numbers = "+".join(str(column + 1) for column in columns)
+        name = self.name(spec) if key or len(columns) > 1 else self._own_name(columns[0])
+        noun = "columns" if len(columns) > 1 else "column"
+        return (
+            f"{noun} {numbers}" if name in ("", numbers) else f"{noun} {numbers} ({shorten(name)})"
+        )
+
+    def part_of(self, label: Spec, spec: Spec) -> int | None:
+        """Which of the two columns of a joined label the spec names, if either: 0 or 1."""
+        joined = self._select(label)
+        column = self.find(spec)
+        if joined is None or len(joined.columns) == 1 or column not in joined.columns:
+            return None
+        return joined.columns.index(column)
+
     def name(self, spec: Spec | None) -> str:
         """The spec that a model should remember: "5" becomes "xpos" in CoNLL-U and CoNLL-X.
 
@@ -66,9 +106,11 @@ class Layout:
         """
         text = self.default_label if spec is None else str(spec).strip()
         column = self._columns.find(text)
-        if column is None or not self.names:
-            return text
-        name = self.names[column]
+        if column is None:
+            parts = text.split("+")
+            is_joined_in_conll = self.is_conll and len(parts) > 1
+            return "+".join(map(self.name, parts)) if is_joined_in_conll else text
+        name = self._own_name(column)
         # A name may be empty or occur twice, and a comma would part it in a list of inputs.
         is_usable = self._columns.find(name) == column and "," not in name
         return name if is_usable else text
@@ -91,7 +133,7 @@ class Layout:
         name = self.name(label)
         if self.locate(name) in [self.locate(spec) for spec in ("word", *inputs)]:
             cause = f"column {quote(name)} is the label, but also the word or one of --inputs"
-            raise self._error_with_choices(f"{cause}; choose another with --label")
+            raise self._error_with_choices(f"{cause}; choose with --label and --word")
 
     def adapt(
         self,
@@ -127,7 +169,8 @@ class Layout:
 
     def _conll_column(self, label: str, labels: Collection[str], *, scoring: bool) -> str | None:
         """Where a model's labels belong in CoNLL, where another file's numbers mean nothing."""
-        if not label.isdecimal() and self._select(label) is not None:
+        is_named = not label.isdecimal() or label in self.names  # Extra columns go by number.
+        if is_named and self._select(label) is not None:
             return label
         universal = len(_UNIVERSAL_TAGS.intersection(labels))
         if universal > _UNIVERSAL_SHARE * len(labels) and "upos" in self.names:
@@ -146,12 +189,15 @@ class Layout:
                 return spec
         return None
 
+    def _own_name(self, column: int) -> str:
+        return self.names[column] if self.names else ""
+
     @property
     def _columns(self) -> Columns:
         return Columns(self.names, self.width, self.word_column)
 
     def _select(self, spec: Spec) -> Selection | None:
-        """A joined label is cut at its first bar to be written, so it must be of two columns."""
+        """A joined label is cut in two to be written, so it must be of two columns."""
         selection = self._columns.select(spec)
         if selection is None or len(selection.columns) == 1:
             return selection

@@ -1,13 +1,16 @@
 """Parsed sentences: read their columns, and write them back with predictions."""
 
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
 from distrolearn.base.errors import DataError
+from distrolearn.base.strings import split_packed
 from distrolearn.base.types import Array, ByteArray, IntArray
 from distrolearn.datasets.column_specs import CONLLU_NAMES, Spec
 from distrolearn.datasets.formats import scanning
+from distrolearn.datasets.formats.broken_rows import BrokenRowError
 from distrolearn.datasets.formats.layout import Layout
 from distrolearn.datasets.formats.sniffing.conll import named_layout
 from distrolearn.datasets.formats.word_finding import find_words
@@ -15,6 +18,12 @@ from distrolearn.datasets.formats.word_positions import ByteRanges
 from distrolearn.datasets.formats.writing import Predictions, insert_predictions
 from distrolearn.datasets.messages import quote
 from distrolearn.datasets.opening import count_lines
+
+UNNUMBERED = b"# sent_id = \0\n"
+"""Begins each sentence of new CoNLL-U, until whoever joins the chunks can count them.
+
+No input holds a NUL byte.
+"""
 
 _BARE_CONLLU_ROW = b"%d\t%b" + b"\t_" * (len(CONLLU_NAMES) - 2) + b"\n"  # An id and a word.
 
@@ -27,6 +36,7 @@ class ParsedChunk:
         data: the sentences in UTF-8.
         first_line: the number of their first line.
         lines: (words,) the lines for messages to name, if `data` was made from another text.
+        skip: find no words, and keep `data` only to write it back.
 
     Attributes:
         lengths: (sentences,) the number of words in each sentence.
@@ -34,16 +44,34 @@ class ParsedChunk:
     """
 
     def __init__(
-        self, layout: Layout, data: bytes, first_line: int, *, lines: IntArray | None = None
+        self,
+        layout: Layout,
+        data: bytes,
+        first_line: int,
+        *,
+        lines: IntArray | None = None,
+        skip: bool = False,
     ) -> None:
         self.layout = layout
         self._data = data
         self._first_line = first_line
-        self._words = find_words(layout, data, first_line)
+        self._words = find_words(layout, b"" if skip else data, first_line)
         if lines is not None:
             self._words = replace(self._words, lines=lines)
         self.lengths = self._words.lengths
         self.lines = self._words.lines
+        self._filled: dict[int, ByteRanges] = {}  # The columns that are known to lack no value.
+
+    def require(self, spec: Spec) -> None:
+        """Refuse a row that has nothing in this column."""
+        for column in self.layout.locate(spec).columns:
+            self._filled_cells(column)
+
+    def sample(self, column: int, words: int) -> list[str]:
+        """The first words' values in a column, with "_" for none."""
+        starts, ends = self._words.column(column)
+        cells = ByteRanges(starts[:words], ends[:words])
+        return split_packed(self._pack(cells, closers=np.zeros(len(cells.starts), np.uint8)))
 
     def column(self, spec: Spec) -> bytes:
         """The values of a column in UTF-8, each followed by a NUL byte.
@@ -89,7 +117,9 @@ class ParsedChunk:
         words = iter(self.column("word").replace(b"\t", b" ").split(b"\0"))
         rows = []
         for length in self.lengths.tolist():
-            rows += [_BARE_CONLLU_ROW % (number, next(words)) for number in range(1, length + 1)]
+            sentence = list(islice(words, length))
+            rows += [UNNUMBERED, b"# text = %b\n" % b" ".join(sentence)]
+            rows += [_BARE_CONLLU_ROW % row for row in enumerate(sentence, 1)]
             rows.append(b"\n")
         layout = named_layout(self.layout.path, "conllu", CONLLU_NAMES, line=1)
         return ParsedChunk(layout, b"".join(rows), first_line=1, lines=self.lines)
@@ -99,12 +129,15 @@ class ParsedChunk:
 
     def _filled_cells(self, column: int) -> ByteRanges:
         """Each word's cell in a column, after checking that none is empty."""
+        if column in self._filled:
+            return self._filled[column]
         cells = self._words.column(column)
         empty = np.flatnonzero(cells.starts == cells.ends)
         if len(empty):
             expected = "a word" if column == self.layout.word_column else "a value, or _ for none"
             cause = f"column {column + 1} is empty; expected {expected}"
-            raise DataError(self.layout.path, self.lines[empty[0]], cause)
+            raise BrokenRowError(self.layout.path, self.lines[empty[0]], cause)
+        self._filled[column] = cells
         return cells
 
     def _pack_joined(self, first: ByteRanges, second: ByteRanges) -> bytes:

@@ -157,7 +157,8 @@ def collect_words(
     marks: IntArray,
     first_cells: IntArray,
     cell_counts: IntArray,
-    width: int,
+    least_width: int,
+    most_width: int,
     id_column: int,
     first_id: int,
     word_lines: IntArray,
@@ -192,7 +193,8 @@ def collect_words(
             if id_column == 0 and start < end and data[start] == HASH:
                 continue
             word_id = _number(data, start, end)
-        if count != width or (word_id != expected_id and word_id != NOT_A_WORD):
+        is_ragged = count < least_width or count > most_width
+        if is_ragged or (word_id != expected_id and word_id != NOT_A_WORD):
             return words, sentences, line, expected_id
         if word_id == NOT_A_WORD:
             continue

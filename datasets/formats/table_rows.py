@@ -6,8 +6,10 @@ row ends it. Cells may be quoted, so unlike the other formats a table is read by
 
 from dataclasses import dataclass, field
 
-from distrolearn.base.errors import DataError
+from distrolearn.datasets.formats.broken_rows import BrokenRowError
 from distrolearn.datasets.formats.cells import split_row, without_empty_tail
+from distrolearn.datasets.formats.clues import METADATA
+from distrolearn.datasets.formats.formulas import unguarded
 from distrolearn.datasets.formats.layout import Layout
 from distrolearn.datasets.messages import wrong_width
 from distrolearn.datasets.opening import LINE_END, split_lines
@@ -46,6 +48,8 @@ def read_table_rows(layout: Layout, data: bytes, first_line: int) -> TableRows:
         elif not any(padded):
             if layout.id_column is None:
                 sentence_id = None
+        elif METADATA.match(text):
+            continue
         elif len(cells) < width or any(padding):
             raise _ragged(layout, number, padded)
         elif layout.names and tuple(map(str.lower, cells)) == layout.names:
@@ -55,16 +59,47 @@ def read_table_rows(layout: Layout, data: bytes, first_line: int) -> TableRows:
             if sentence_id is None or row_id not in ("", sentence_id):
                 sentence_id = row_id
                 rows.sentence_starts.append(len(rows.lines))
-            rows.cells += cells
+            rows.cells += _without_guards(cells, layout) if "'" in text else cells
             rows.lines.append(number)
             rows.ends.append(end)
     return rows
 
 
-def _ragged(layout: Layout, line: int, cells: list[str]) -> DataError:
+def _without_guards(cells: list[str], layout: Layout) -> list[str]:
+    """Labels read back as they were before `predict` wrote them. Words stay as they are spelled."""
+    return [
+        cell if column == layout.word_column else unguarded(cell)
+        for column, cell in enumerate(cells)
+    ]
+
+
+def _ragged(layout: Layout, line: int, cells: list[str]) -> BrokenRowError:
     cause = wrong_width(len(without_empty_tail(cells)), layout.line, layout.width)
     advice = "a cell that holds the separator needs quotes, and cannot span lines"
-    return DataError(layout.path, line, f"{cause}; {advice}")
+    return BrokenRowError(layout.path, line, f"{cause}; {advice}", formats=("columns", "sentences"))
+
+
+def sentence_starts(layout: Layout, data: bytes, first_line: int) -> list[int]:
+    """The bytes at which the header and each sentence start, even where rows are broken."""
+    starts = []
+    sentence_id = None
+    line_starts = [0, *(line_end.end() for line_end in LINE_END.finditer(data))]
+    lines = zip(split_lines(data), line_starts, strict=False)
+    for number, (raw, start) in enumerate(lines, first_line):
+        cells = split_row(raw.decode("utf-8-sig", "replace"), layout.separator, layout.width)
+        if not any(cells):
+            if layout.id_column is None:
+                sentence_id = None
+            continue
+        # A row that is too short to have an id belongs to the sentence above it.
+        has_id = layout.id_column is not None and len(cells) > max(layout.id_column, 1)
+        row_id = cells[layout.id_column or 0] if has_id else ""
+        if sentence_id is None or row_id not in ("", sentence_id):
+            starts.append(start)
+            sentence_id = row_id
+        if layout.names and number <= layout.line:
+            sentence_id = None
+    return starts
 
 
 def last_sentence_start(layout: Layout, data: bytes) -> int:

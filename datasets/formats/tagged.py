@@ -1,44 +1,96 @@
 """Read tagged text: as a stream of chunks, as packed columns, or as lists of strings."""
 
-import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import chain
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, compress
 
 from distrolearn.base.arrays import split_by_lengths
 from distrolearn.base.errors import DataError, display_name
 from distrolearn.base.strings import split_packed
 from distrolearn.base.types import PathLike, Token
 from distrolearn.datasets.column_specs import Spec, split_specs
-from distrolearn.datasets.formats.layout import Layout
+from distrolearn.datasets.formats.broken_rows import BrokenRowError, Skipped
+from distrolearn.datasets.formats.chunks import Chunk, Needs, format_advice, without_broken
+from distrolearn.datasets.formats.cutting import cut_between_sentences, take_head
+from distrolearn.datasets.formats.known_layout import KnownLayout
+from distrolearn.datasets.formats.options import FileOptions
 from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
-from distrolearn.datasets.formats.sniffing.choosing import SAMPLE_BYTES, sniff
-from distrolearn.datasets.formats.table_rows import last_sentence_start
-from distrolearn.datasets.formats.word_finding import (
-    MAX_SENTENCE_BYTES,
-    MAX_SENTENCE_WORDS,
-    sentence_too_long,
-)
+from distrolearn.datasets.formats.plausibility import check_sample
+from distrolearn.datasets.formats.sniffing.choosing import sniff
+from distrolearn.datasets.formats.word_sample import WordSample
 from distrolearn.datasets.messages import shorten
-from distrolearn.datasets.opening import BLOCK_BYTES, MAX_LINE_BYTES, Block, TextFile, count_lines
+from distrolearn.datasets.opening import BLOCK_BYTES, TextFile
 
-# The start of a line, spaces at most, and a line end.
-_BLANK_LINE = re.compile(rb"(?:^|\n|\r(?!\r?\n))[ \t]*(?:\r{0,2}\n|\r)")
-_TAIL_BYTES = 4096  # A block nearly always has a blank line this near its end.
-_NOT_LABELS = ("lemma", "head", "deps", "phead")  # Columns that a message should not suggest.
+# Columns that a message should not suggest.
+_NOT_LABELS = ("lemma", "head", "deprel", "deps", "phead")
 
 
-@dataclass(frozen=True)
-class Chunk:
-    """Whole sentences of a file, not yet parsed. It can be sent to a thread or a process."""
+class TaggedFile:
+    """A file whose layout is told at once, and whose sentences can then be read once.
 
-    layout: Layout
-    data: bytes = field(repr=False)  # In UTF-8, whatever the file's encoding.
-    first_line: int
+    Args:
+        labelled: If false, a file of bare words or tokenised sentences is accepted too.
+        trees: Whether each sentence must be a dependency tree.
+        known: The layout to try first.
+        size: About how many bytes a chunk has.
 
-    def parse(self) -> ParsedChunk:
-        """Find the words, mostly without the GIL. A chunk may hold none."""
-        return ParsedChunk(self.layout, self.data, self.first_line)
+    Attributes:
+        sample: The first words that `chunks` gave.
+    """
+
+    def __init__(
+        self,
+        path: PathLike,
+        options: FileOptions,
+        *,
+        labelled: bool = True,
+        trees: bool = False,
+        known: KnownLayout | None = None,
+        size: int = BLOCK_BYTES,
+    ) -> None:
+        self.options = options
+        self.has_trees = trees
+        self._needs = Needs(labels=labelled, trees=trees)
+        file = TextFile(path, options.encoding)
+        blocks = file.blocks(size)
+        head = take_head(blocks)
+        start = b"".join(block.data for block in head)
+        try:
+            layout = sniff(display_name(path), start, options, labelled=labelled, known=known)
+        except BrokenRowError as error:
+            if trees:
+                cause = "found words without labels or trees; expected CoNLL-U or CoNLL-X"
+                raise DataError(path, error.line, cause) from None
+            raise error.with_advice(*format_advice(error, start, self._needs)) from None
+        self.layout = replace(layout, encoding=file.encoding)  # A byte order mark may change it.
+        self.sample = WordSample(self.layout, None, ())
+        self._blocks = cut_between_sentences(self.layout, chain(head, blocks), size)
+
+    def chunks(self, label: str | None = None, inputs: Sequence[str] = ()) -> Iterator[Chunk]:
+        """At least one chunk. Warns of columns that are implausible and of skipped sentences.
+
+        `label` and `inputs` are the columns that will be read besides the words.
+        """
+        columns = ["word", *inputs]
+        columns += [label] if label else []
+        columns += ["deprel"] if self.has_trees else []
+        needs = self._needs._replace(columns=tuple(columns))
+        skipped = Skipped("sentence", skip_bad=self.options.skip_bad)
+        self.sample = WordSample(self.layout, label, inputs)
+        for first_line, data in self._blocks:
+            whole = Chunk(self.layout, data, first_line, needs)
+            for chunk in without_broken(whole, skipped) if self.options.skip_bad else [whole]:
+                if not self.sample.is_full:
+                    self.sample.add(chunk.parse())
+                    if self.sample.is_full:
+                        self._check_sample()
+                yield chunk
+        skipped.report(any_kept=self.sample.size > 0)
+        if not self.sample.is_full:
+            self._check_sample()
+
+    def _check_sample(self) -> None:
+        check_sample(self.sample, label_is_guessed=self.options.label is None)
 
 
 def read_chunks(
@@ -49,101 +101,36 @@ def read_chunks(
     labelled: bool = True,
     size: int = BLOCK_BYTES,
 ) -> Iterator[Chunk]:
-    """Cut a file between sentences into at least one chunk, of about `size` bytes each.
-
-    With `labelled=False`, a file of bare words or tokenised sentences is accepted too.
-    """
-    file = TextFile(path, encoding)
-    blocks = file.blocks(size)
-    head = _take_head(blocks)
-    sample = b"".join(block.data for block in head)
-    layout = sniff(display_name(path), sample, format=format, labelled=labelled)
-    layout = replace(layout, encoding=file.encoding)  # A byte order mark may have changed it.
-    yield from _cut_between_sentences(layout, chain(head, blocks), size)
+    """The chunks of a `TaggedFile` of which only the words are needed."""
+    options = FileOptions(encoding=encoding, format=format)
+    yield from TaggedFile(path, options, labelled=labelled, size=size).chunks()
 
 
-def _take_head(blocks: Iterator[Block]) -> list[Block]:
-    """Enough blocks to tell the layout by, not counting blank ones before the first word."""
-    head = []
-    sampled = 0
-    total = 0
-    for block in blocks:
-        head.append(block)
-        sampled += len(block.data if sampled else block.data.lstrip())
-        total += len(block.data)
-        if sampled >= SAMPLE_BYTES or total >= MAX_LINE_BYTES:
-            break
-    return head
+def iter_labelled(
+    file: TaggedFile, label: str, inputs: Sequence[str] = ()
+) -> Iterator[tuple[ParsedChunk, bytes]]:
+    """Each parsed chunk that has words, and its labels as `ParsedChunk.column` packs them.
 
-
-def _cut_between_sentences(layout: Layout, blocks: Iterable[Block], size: int) -> Iterator[Chunk]:
-    """Blocks end between lines. Move each cut back to the end of a sentence."""
-    pending: list[bytes] = []  # What has been read and is in no chunk yet.
-    pending_bytes = 0
-    first_line = 1
-    for block in blocks:
-        is_enough = pending_bytes > size // 2  # A block of whole lines falls short of `size`.
-        cut = _sentence_boundary(layout, pending[-1]) if is_enough else 0
-        if cut:
-            *earlier, last = pending
-            yield Chunk(layout, b"".join([*earlier, memoryview(last)[:cut]]), first_line)
-            rest = last[cut:]
-            pending = [rest]
-            pending_bytes = len(rest)
-            first_line = block.first_line - count_lines(rest)
-        # Lines only bound the words loosely, as some are comments. Parsing has the exact test.
-        pending_lines = block.first_line - first_line
-        if pending_bytes > MAX_SENTENCE_BYTES or pending_lines > 2 * MAX_SENTENCE_WORDS:
-            raise sentence_too_long(layout, first_line)
-        pending.append(block.data)
-        pending_bytes += len(block.data)
-    yield Chunk(layout, b"".join(pending), first_line)
-
-
-def _sentence_boundary(layout: Layout, data: bytes) -> int:
-    """A position near the end of these whole lines that no sentence spans, or 0."""
-    if layout.has_sentence_a_line:
-        return len(data)
-    if layout.format == "csv":
-        cut = last_sentence_start(layout, data)
-        if cut or layout.id_column is not None:  # With ids, a blank line ends no sentence.
-            return cut
-    for start in (max(len(data) - _TAIL_BYTES, 0), 0):
-        blank_lines = list(_BLANK_LINE.finditer(data, start))
-        if blank_lines:
-            return blank_lines[-1].end()
-    return 0
-
-
-def iter_columns(
-    path: PathLike,
-    specs: Sequence[Spec | None],
-    *,
-    encoding: str = "utf-8",
-    format: str | None = None,
-    optional: Collection[Spec] = (),
-) -> Iterator[tuple[ParsedChunk, list[bytes]]]:
-    """Stream a labelled file: each parsed chunk, and its columns as `column` packs them.
-
-    A spec of None is the default label. The stream ends in an error if there were no words, or if
-    a column was "_" throughout that is neither the words nor `optional`.
+    The stream ends in an error if there were no words, or if the labels were "_" throughout.
     """
     first: ParsedChunk | None = None
-    # The places in `specs` of the columns that need a value and have had none so far.
-    unfilled = {i for i, spec in enumerate(specs) if spec != "word" and spec not in optional}
-    for chunk in read_chunks(path, encoding=encoding, format=format):
+    has_labels = False
+    for chunk in file.chunks(label, inputs):
         parsed = chunk.parse()
-        if not len(parsed.lines):
-            continue
-        if first is None:
-            first = parsed
-        columns = [parsed.column(parsed.layout.name(spec)) for spec in specs]
-        unfilled = {i for i in unfilled if is_blank(columns[i])}
-        yield parsed, columns
+        if len(parsed.lines):
+            first = first or parsed
+            labels = parsed.column(label)
+            has_labels = has_labels or not is_blank(labels)
+            yield parsed, labels
     if first is None:
-        raise DataError(path, 1, "the file has no words, only comments or a header")
-    if unfilled:
-        raise blank_column(first, first.layout.name(specs[min(unfilled)]))
+        raise no_words(file.layout.path)
+    if not has_labels:
+        raise blank_column(first, label)
+
+
+def no_words(path: str) -> DataError:
+    """The refusal of a file that has nothing to learn or to score."""
+    return DataError(path, 1, "the file has no words, only comments or a header")
 
 
 def is_blank(column: bytes) -> bool:
@@ -158,9 +145,10 @@ def blank_column(first: ParsedChunk, spec: str) -> DataError:
     """The refusal of a file that has no labels in a column. `first` holds its first words."""
     layout = first.layout
     names = [layout.name(column + 1) for column in layout.annotation_columns]
-    filled = [
-        name for name in names if not is_blank(first.column(name)) and name not in _NOT_LABELS
+    has_values = [
+        set(first.sample(c, len(first.lines))) != {"_"} for c in layout.annotation_columns
     ]
+    filled = [name for name in compress(names, has_values) if name not in _NOT_LABELS]
     cause = (
         f'column {shorten(spec)} is "_" (unspecified) for every word, '
         "so there is nothing to learn or score; choose another with --label"
@@ -173,33 +161,45 @@ def blank_column(first: ParsedChunk, spec: str) -> DataError:
 def read_tagged(
     path: PathLike,
     *,
+    word: Spec | None = None,
     label: Spec | None = None,
     inputs: Spec | Sequence[Spec] | None = None,
     encoding: str = "utf-8",
     format: str | None = None,
+    skip_bad: bool = False,
 ) -> tuple[list[list[Token]], list[list[str]]]:
     """Read tokens and labels, a list of each for every sentence.
 
     Args:
         path: a file, which may be compressed; "-" for standard input; or "ud:English-EWT:dev".
+        word: the column of words: a header's name, or a number from 1.
         label: "upos", "xpos", "feats", "upos+feats", "misc:KEY", a header's name, or a column
             number from 1. The default is "upos", or the last column of a column file.
         inputs: more columns. With any, a token is a tuple of the word and their values.
         encoding: the file's encoding, unless it has a byte order mark.
         format: overrides the format that the content suggests.
+        skip_bad: leave out the sentences that hold a broken row, and warn of how many there were.
 
     Raises:
         DataError: the file is broken or ambiguous; the message holds `file:line`.
     """
     input_specs = split_specs(inputs)
-    specs = [label, "word", *input_specs]
+    options = FileOptions(
+        word=word,
+        label=label,
+        inputs=tuple(input_specs),
+        encoding=encoding,
+        format=format,
+        skip_bad=skip_bad,
+    )
+    file = TaggedFile(path, options)
+    file.layout.check_label(label, input_specs)
+    label_spec = file.layout.name(label)
     tokens: list[list[Token]] = []
     labels: list[list[str]] = []
-    stream = iter_columns(path, specs, encoding=encoding, format=format, optional=input_specs)
-    for parsed, columns in stream:
-        parsed.layout.check_label(label, input_specs)
-        tags, words, *others = map(split_packed, columns)
+    for parsed, tags in iter_labelled(file, label_spec, input_specs):
+        words, *others = (split_packed(parsed.column(spec)) for spec in ("word", *input_specs))
         values: list[Token] = list(zip(words, *others, strict=True)) if others else words
         tokens += split_by_lengths(values, parsed.lengths)
-        labels += split_by_lengths(tags, parsed.lengths)
+        labels += split_by_lengths(split_packed(tags), parsed.lengths)
     return tokens, labels

@@ -12,7 +12,7 @@ from distrolearn.datasets.formats.cells import (
     split_row,
     without_empty_tail,
 )
-from distrolearn.datasets.formats.clues import BRACKETED_TREE, HALF, TITLE_ROWS, bare, share
+from distrolearn.datasets.formats.clues import HALF, TITLE_ROWS, bare, share
 from distrolearn.datasets.messages import quote, unknown_format, wrong_width
 from distrolearn.datasets.opening import read_lines
 
@@ -23,7 +23,7 @@ _SAMPLE_LINES = 200
 _SEPARATORS = {None: SEPARATORS + " ", "tsv": "\t", "csv": ",;", "spaces": " "}  # By format.
 _OTHER_DATA = {
     "JSON": re.compile(r'\s*\{\s*".*'),
-    "bracketed trees": BRACKETED_TREE,
+    "bracketed trees": re.compile(r"\s*\((?=.*\w)[^\t,;/]*\)\s*"),
     "CoNLL": re.compile(r"[\d.-]+(?=.*\t_)(\t[^\t]+){9}"),
     "N-Triples": re.compile(r"<[^>]*> <[^>]*> .+ \."),
 }

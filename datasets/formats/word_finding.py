@@ -9,8 +9,10 @@ from distrolearn.base.errors import DataError
 from distrolearn.base.strings import join_packed
 from distrolearn.base.types import BoolArray, ByteArray, IntArray
 from distrolearn.datasets.formats import scanning
+from distrolearn.datasets.formats.broken_rows import BrokenRowError
+from distrolearn.datasets.formats.cells import split_columns
 from distrolearn.datasets.formats.comments import is_comment
-from distrolearn.datasets.formats.layout import DOCUMENT_MARK, Layout
+from distrolearn.datasets.formats.layout import DOCUMENT_MARK, TAG_MARKS, Layout
 from distrolearn.datasets.formats.table_rows import read_table_rows
 from distrolearn.datasets.formats.word_positions import ByteRanges, WordPositions, cell_ranges
 from distrolearn.datasets.messages import quote, wrong_width
@@ -113,13 +115,14 @@ class _Grid:
         cells = ranges(self.first_cells[rows], lengths)
         lines = np.repeat(rows, lengths) + self.first_line
         tokens = WordPositions(self.text, self.marks, cells, lines, lengths)
-        return self._cut_at_slashes(tokens) if self.layout.format == "word/tag" else tokens
+        return self._cut_off_tags(tokens) if self.layout.format in TAG_MARKS else tokens
 
     def word_a_line(self) -> WordPositions:
         """The words if each cell is a column."""
         layout = self.layout
         heading_ends: IntArray = np.zeros(0, np.int64)
-        if layout.id_column != 0:  # Where ids come first, the kernel can tell what is no word.
+        # Where ids come first, the kernel can tell a comment.
+        if layout.id_column != 0 or layout.header:
             heading_ends = self._drop_headings_and_comments()
         word_rows, word_cells, lengths = np.empty((3, len(self.cell_counts)), np.int64)
         words, sentences, broken_row, expected_id = scanning.collect_words(
@@ -127,7 +130,8 @@ class _Grid:
             self.marks,
             self.first_cells,
             self.cell_counts,
-            layout.width,
+            layout.least_width or layout.width,
+            len(self.marks) if layout.least_width else layout.width,
             scanning.NONE if layout.id_column is None else layout.id_column,
             layout.first_id,
             word_rows,
@@ -136,7 +140,8 @@ class _Grid:
         )
         if broken_row != scanning.NONE:
             cause = self._why_broken(broken_row, expected_id)
-            raise DataError(layout.path, self.first_line + broken_row, cause)
+            formats = self._other_formats(broken_row)
+            raise BrokenRowError(layout.path, self.first_line + broken_row, cause, formats)
         return WordPositions(
             self.text,
             self.marks,
@@ -144,25 +149,29 @@ class _Grid:
             lines=word_rows[:words] + self.first_line,
             lengths=lengths[:sentences].copy(),  # Callers keep it, and a view would keep all three.
             heading_ends=heading_ends,
+            widths=self.cell_counts[word_rows[:words]] if layout.least_width else None,
         )
 
-    def _cut_at_slashes(self, tokens: WordPositions) -> WordPositions:
-        """Make two cells of each word/TAG, at its last slash."""
+    def _cut_off_tags(self, tokens: WordPositions) -> WordPositions:
+        """Make cells of the parts of each word/TAG. The word keeps any marks that are over."""
+        layout = self.layout
+        mark = TAG_MARKS[layout.format]
+        tag_count = layout.width - 1
         starts, ends = tokens.column(0)
-        slashes = np.append(-1, np.flatnonzero(self.text == ord("/")))
-        last_slashes = slashes[np.searchsorted(slashes, ends) - 1]
-        untagged = (last_slashes <= starts) | (last_slashes == ends - 1)
+        all_cuts = np.append(np.full(tag_count, -1), np.flatnonzero(self.text == ord(mark)))
+        past_last_cuts = np.searchsorted(all_cuts, ends)
+        cuts = all_cuts[past_last_cuts[:, None] + np.arange(-tag_count, 0)]  # (tokens, tags)
+        untagged = (cuts[:, 0] <= starts) | (cuts[:, -1] == ends - 1)
         if untagged.any():
             word = int(untagged.argmax())
             line = tokens.lines[word]
             place = np.count_nonzero(tokens.lines[: word + 1] == line)
             token = quote(self.data[starts[word] : ends[word]])
-            cause = f"token {place} ({token}) has no /TAG"
-            advice = "if the file is plain text, pass --format sentences"
-            raise DataError(self.layout.path, line, f"{cause}; {advice}")
-        # Three marks a token: before the word, at the slash, and after the tag.
-        marks = np.stack([starts - 1, last_slashes, ends], axis=1).ravel().astype(np.int32)
-        first_cells = np.arange(0, len(marks), 3, dtype=np.int64)
+            cause = f"token {place} ({token}) has no {f'{mark}TAG' * tag_count}"
+            raise BrokenRowError(layout.path, line, cause, formats=("sentences",))
+        # A token's marks: before the word, at each cut, and after the last tag.
+        marks = np.column_stack([starts - 1, cuts, ends]).ravel().astype(np.int32)
+        first_cells = np.arange(0, len(marks), layout.width + 1, dtype=np.int64)
         return WordPositions(self.text, marks, first_cells, tokens.lines, tokens.lengths)
 
     def _drop_headings_and_comments(self) -> IntArray:
@@ -171,9 +180,11 @@ class _Grid:
         rows = np.flatnonzero(self.cell_counts)
         openings = cell_ranges(self.text, self.marks, self.first_cells[rows])
 
-        is_heading = self._is_document_mark(openings)
-        if layout.format == "columns" and layout.names:
-            is_heading |= rows + self.first_line == layout.line
+        is_heading = self._spell(openings, DOCUMENT_MARK)
+        if layout.header:  # It recurs where files were joined.
+            for index in np.flatnonzero(self._spell(openings, layout.header[0])):
+                cells = split_columns(self._line(rows[index]).rstrip("\r"), layout.separator)
+                is_heading[index] = tuple(cells) == layout.header
         headings = rows[is_heading]
         full_headings = headings[self.cell_counts[headings] == layout.width]
         self.cell_counts[headings] = 0
@@ -182,8 +193,9 @@ class _Grid:
         last_cells = self.first_cells[full_headings] + layout.width - 1
         return cell_ranges(self.text, self.marks, last_cells).ends
 
-    def _is_document_mark(self, cells: ByteRanges) -> BoolArray:
-        mark = np.frombuffer(DOCUMENT_MARK.encode(), np.uint8)
+    def _spell(self, cells: ByteRanges, text: str) -> BoolArray:
+        """Whether each cell is this text."""
+        mark = np.frombuffer(text.encode(), np.uint8)
         matches: BoolArray = cells.ends - cells.starts == len(mark)
         spellings = self.text[cells.starts[matches, None] + np.arange(len(mark))]
         matches[matches] = (spellings == mark).all(axis=1)
@@ -212,17 +224,27 @@ class _Grid:
     def _why_broken(self, row: int, expected_id: int) -> str:
         if self._line(row).startswith("\ufeff"):
             return "found a byte order mark, as where two files were joined; delete it"
-        if self.layout.id_column is None or self.cell_counts[row] != self.layout.width:
+        if self.layout.id_column is None or self._is_ragged(row):
             return self._why_ragged(row)
         cell = self.first_cells[row] + self.layout.id_column
         found = self._cells(cell, cell + 1).strip()
+        cause = f"found word id {quote(found)}, expected {expected_id}"
         if found == b"%d" % self.layout.first_id:
-            advice = "the ids restart, so a blank line is missing above"
-        elif found.isdigit():
-            advice = "is a line missing above, or a blank line out of place?"
-        else:
-            advice = "if the first column holds the words, pass --format columns"
-        return f"found word id {quote(found)}, expected {expected_id}; {advice}"
+            return f"{cause}; the ids restart, so a blank line is missing above"
+        if found.isdigit():
+            return f"{cause}; a line is missing above, or a blank line is out of place"
+        return cause
+
+    def _is_ragged(self, row: int) -> bool:
+        least = self.layout.least_width
+        count = int(self.cell_counts[row])
+        return count < least if least else count != self.layout.width
+
+    def _other_formats(self, row: int) -> tuple[str, ...]:
+        """The formats that this one is mistaken for, in which a broken row may be sound."""
+        if self.layout.id_column is None:
+            return (*TAG_MARKS, "sentences") if self.layout.separator == " " else ()
+        return ("numbered", "columns") if self._is_ragged(row) else ("columns",)
 
     def _why_ragged(self, row: int) -> str:
         layout = self.layout
@@ -235,12 +257,12 @@ class _Grid:
                 f"and this line has {by_spaces} separated by spaces"
             )
         if layout.is_conll:
-            cause = f"expected {layout.width} tab-separated columns, found {found}"
-            return f"{cause}; if the file is not CoNLL, pass --format numbered or --format columns"
+            least = layout.least_width or layout.width
+            return f"expected {least} tab-separated columns, found {found}"
         cause = wrong_width(found, layout.line, layout.width)
         if layout.separator == "\t":
             return f"{cause}; every word needs all its columns, with _ for no value"
-        return f"{cause}; if each line is a sentence, pass --format sentences or --format word/tag"
+        return cause
 
     def _line(self, row: int) -> str:
         first = self.first_cells[row]

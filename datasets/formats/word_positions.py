@@ -36,6 +36,7 @@ class WordPositions:
         row_ends: (words,) for a table, where each word's row ends in the file.
         heading_ends: where each header or document mark ends in the file. They gain a column
             whenever the rows do.
+        widths: (words,) the number of cells in each word's row, if rows differ in that.
     """
 
     text: ByteArray
@@ -45,10 +46,20 @@ class WordPositions:
     lengths: IntArray
     row_ends: IntArray | None = None
     heading_ends: IntArray = field(default_factory=lambda: np.zeros(0, np.int64))
+    widths: IntArray | None = None
 
     def column(self, column: int) -> ByteRanges:
-        """Each word's cell in this column."""
-        return cell_ranges(self.text, self.marks, self.first_cells + column)
+        """Each word's cell in this column. A row that ends before it has an empty one there."""
+        if self.widths is None:
+            return cell_ranges(self.text, self.marks, self.first_cells + column)
+        columns = np.minimum(column, self.widths - 1)
+        starts, ends = cell_ranges(self.text, self.marks, self.first_cells + columns)
+        return ByteRanges(np.where(columns < column, ends, starts), ends)
+
+    def last_column(self, width: int) -> ByteRanges:
+        """Each word's last cell. `width` is that of the rows, unless they differ."""
+        widths = width if self.widths is None else self.widths
+        return cell_ranges(self.text, self.marks, self.first_cells + widths - 1)
 
     def is_blank(self, cells: ByteRanges) -> BoolArray:
         """Whether each cell is "_"."""

@@ -9,8 +9,10 @@ import numpy as np
 from distrolearn.base.arrays import offsets_of
 from distrolearn.base.errors import DataError
 from distrolearn.base.types import IntArray
+from distrolearn.datasets.column_specs import split_joined
 from distrolearn.datasets.formats import scanning
-from distrolearn.datasets.formats.layout import Layout
+from distrolearn.datasets.formats.formulas import guarded
+from distrolearn.datasets.formats.layout import TAG_MARKS, Layout
 from distrolearn.datasets.formats.word_positions import ByteRanges, WordPositions
 from distrolearn.datasets.messages import quote
 
@@ -76,14 +78,18 @@ def _fill_column(
     """Replace what the spec names in a CoNLL file."""
     columns, key = layout.locate(spec)
     cells = words.column(columns[0])
+    if words.widths is not None and (words.widths <= max(columns)).any():
+        line = words.lines[np.argmax(words.widths <= max(columns))]
+        raise DataError(layout.path, line, f"this row has no {layout.phrase(spec)} to write to")
     if key is not None:
         return [_set_key(words, cells, key, names, ids)]
     if len(columns) == 1:
         return [_Edits(cells, names, ids)]
-    halves = [name.partition("|") for name in names]
+    column_names = [layout.names[column] for column in columns]
+    halves = [split_joined(name, *column_names) for name in names]
     return [
-        _Edits(cells, [first or "_" for first, _, _ in halves], ids),
-        _Edits(words.column(columns[1]), [second or "_" for _, _, second in halves], ids),
+        _Edits(cells, [first for first, _ in halves], ids),
+        _Edits(words.column(columns[1]), [second for _, second in halves], ids),
     ]
 
 
@@ -123,15 +129,20 @@ def _add_column(
     is_first: bool,
 ) -> list[_Edits]:
     """Put a label after each word's last cell. In word/TAG the first one replaces the tag."""
-    separator = "/" if layout.has_sentence_a_line else layout.separator
+    separator = (
+        TAG_MARKS.get(layout.format, "/") if layout.has_sentence_a_line else layout.separator
+    )
     if words.row_ends is not None:
         places = ByteRanges(words.row_ends, words.row_ends)
-        names = [_quoted_for_csv(name, separator) for name in names]
+        names = [_quoted_for_csv(guarded(name), separator) for name in names]
     else:
-        last_cells = words.column(layout.width - 1)
+        last_cells = words.last_column(layout.width)
         places = ByteRanges(last_cells.ends, last_cells.ends)
-        if layout.format == "word/tag" and is_first:
-            places = ByteRanges(last_cells.starts - len(separator), last_cells.ends)
+        # A model that learned the third part of word|POS|TAG adds it to word|POS.
+        is_further_part = separator == "|" and spec == str(layout.width + 1)
+        if layout.format in TAG_MARKS and is_first and not is_further_part:
+            tags = words.column(layout.find(spec) or layout.width - 1)
+            places = ByteRanges(tags.starts - len(separator), tags.ends)
     edits = [_Edits(places, [separator + name for name in names], ids)]
 
     if len(words.heading_ends):

@@ -23,6 +23,10 @@ class DataError(ValueError):
         return f"{place}: {self.cause}"
 
 
+class DataWarning(UserWarning):
+    """Input that was read, but perhaps not as its owner meant, or not all of it."""
+
+
 def display_name(path: str | os.PathLike[str]) -> str:
     """The name by which messages call a file."""
     return "<stdin>" if path == "-" else os.fspath(path)

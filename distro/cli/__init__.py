@@ -11,7 +11,7 @@ from distrolearn.base.errors import SettingError
 from distrolearn.base.output import STANDARD_OUTPUT, writing_to
 from distrolearn.base.strings import printable
 from distrolearn.cli.exit_status import BROKEN_PIPE
-from distrolearn.cli.printing import confirm_kernels_kept
+from distrolearn.cli.printing import confirm_kernels_kept, warnings_as_notes
 from distrolearn.cli.stopping import stopping_on_signals
 
 
@@ -33,7 +33,7 @@ def _run() -> None:
     from distrolearn.files.plugin_errors import locating_errors
 
     try:
-        with locating_errors():
+        with locating_errors(), warnings_as_notes():
             app(prog_name="distrolearn")
     except SystemExit as ending:
         if not ending.code:

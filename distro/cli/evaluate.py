@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from distrolearn.cli import options
-from distrolearn.cli.printing import announce_compiling, show
+from distrolearn.cli.printing import announce_compiling, announce_reading, show
 
 
 def evaluate(
@@ -19,8 +19,12 @@ def evaluate(
         list[str] | None,
         Option(metavar="FILE", help="True triplets to leave unranked, as those of training are."),
     ] = None,
-    label: options.Label = None,
+    word: options.Word = None,
+    text: options.Text = None,
+    label: options.AnyLabel = None,
     inputs: options.Inputs = None,
+    columns: options.Columns = None,
+    skip_bad: options.SkipBad = False,
     plugin: options.Plugin = None,
     jobs: options.Jobs = 1,
     encoding: options.Encoding = "utf-8",
@@ -33,12 +37,17 @@ def evaluate(
 
     options.check_not_swapped(model, [gold])
     announce_compiling()
+    announce_reading()
     read_options = ReadOptions(
         encoding=encoding,
         format=format,
         jobs=jobs,
+        word=word,
+        text=text,
         label=label,
         inputs=inputs,
+        columns=columns,
+        skip_bad=skip_bad,
         known=tuple(known or ()),
     )
     adapter = adapter_for(Plugins.load(plugin).open_model(model), read_options)

@@ -9,7 +9,11 @@ from distrolearn.base.errors import DataError
 
 ModelFile = Annotated[str, Argument(metavar="MODEL", help="A saved model.")]
 TrainFiles = Annotated[list[str], Argument(metavar="TRAIN...", help="Files to learn from.")]
-Output = Annotated[str, Option("--output", "-o", metavar="MODEL", help="Where to save the model.")]
+Output = Annotated[
+    str | None,
+    Option("--output", "-o", metavar="MODEL", help="Where to save the model; needed to train."),
+]
+DryRun = Annotated[bool, Option("--dry-run", help="Say what was read, and stop.")]
 Dev = Annotated[str | None, Option(metavar="FILE", help="Held-out data that picks the best epoch.")]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same model.")]
 Dim = Annotated[str, Option(metavar="auto|N|one-hot", help="The length of the label vectors.")]
@@ -28,6 +32,29 @@ Label = Annotated[
     str | None,
     Option(metavar="COLUMN", help="The tags: upos, xpos, feats, upos+feats, misc:KEY or a number."),
 ]
+AnyLabel = Annotated[
+    str | None,
+    Option(metavar="COLUMN", help="The labels: a name such as upos or misc:KEY, or a number."),
+]
+Word = Annotated[str | None, Option(metavar="COLUMN", help="The words: a name or a number.")]
+Text = Annotated[
+    str | None, Option(metavar="COLUMN", help="The documents' texts: a name or a number.")
+]
+Columns = Annotated[
+    str | None,
+    Option(
+        metavar="A,B,C", help="The order of facts, such as head,tail,relation; - skips a column."
+    ),
+]
+SkipBad = Annotated[
+    bool, Option("--skip-bad", help="Skip broken rows, with their sentences, and count them.")
+]
+Spans = Annotated[
+    str | None, Option(metavar="SCHEME", help="auto, none, io, iob1, iob2, ioe or bioes.")
+]
+TagNames = Annotated[
+    str | None, Option(metavar="A,B...", help="The names of the tags 0, 1, 2 and so on.")
+]
 Plugin = Annotated[
     list[str] | None,
     Option(metavar="FILE_OR_MODULE", help="Python code that defines your own classes. Repeatable."),
@@ -44,6 +71,11 @@ Scheduler = Annotated[
 def number_or_word(text: str) -> Any:
     """The value of a flag such as --dim, which the model checks."""
     return int(text) if text.isdecimal() else text
+
+
+def names_in(text: str | None) -> list[str] | None:
+    """The value of a flag such as --tag-names."""
+    return [name.strip() for name in text.split(",")] if text else None
 
 
 def check_not_swapped(model: str, sources: Sequence[str]) -> None:

@@ -3,7 +3,9 @@
 import json
 import logging
 import sys
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from distrolearn.base.output import STANDARD_OUTPUT, writing_to
@@ -51,6 +53,31 @@ def confirm_kernels_kept() -> None:
     for handler in _CACHE_LOG.handlers:
         if isinstance(handler, _CacheNotes) and handler.levels == {logging.INFO}:
             note("The compiled kernels are kept, so later runs start fast.")
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(record.getMessage())
+
+
+def announce_reading() -> None:
+    """Say on standard error what is read from files."""
+    logger = logging.getLogger("distrolearn.files.summaries")
+    logger.setLevel(logging.INFO)
+    logger.handlers = [_Notes()]
+    logger.propagate = False
+
+
+@contextmanager
+def warnings_as_notes() -> Iterator[None]:
+    """Print each warning as one line, without the place in our code that raised it."""
+
+    def show_warning(message: Warning | str, *_: object, **__: object) -> None:
+        note(f"warning: {message}")
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show_warning
+        yield
 
 
 def announce_progress() -> None:

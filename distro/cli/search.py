@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from distrolearn.cli import options
-from distrolearn.cli.printing import note, show
+from distrolearn.cli.printing import announce_reading, note, show
 from distrolearn.cli.scheduler import client_of
 
 Values = Annotated[
@@ -40,8 +40,12 @@ def search(
     dropout: Values = None,
     epochs: Values = None,
     seed: Values = None,
-    label: options.Label = None,
+    word: options.Word = None,
+    text: options.Text = None,
+    label: options.AnyLabel = None,
     inputs: options.Inputs = None,
+    spans: options.Spans = None,
+    tag_names: options.TagNames = None,
     plugin: options.Plugin = None,
     part: options.Part = None,
     as_json: options.Json = False,
@@ -49,14 +53,25 @@ def search(
     scheduler: options.Scheduler = None,
     encoding: options.Encoding = "utf-8",
     format: options.Format = None,
+    skip_bad: options.SkipBad = False,
 ) -> None:
     """Train with every combination of settings, and rank them on held-out data."""
-    from distrolearn.files.adapter import ReadOptions
     from distrolearn.files.plugins import Plugins
+    from distrolearn.files.remembering import remember, remembered
     from distrolearn.scaling import corpora, searching
 
     plugins = Plugins.load(plugin)
-    estimator = corpora.untrained(kind, label=label, inputs=inputs, parts=plugins.parts(part))
+    reading = corpora.read_options(
+        kind, word=word, text=text, label=label, encoding=encoding, format=format, skip_bad=skip_bad
+    )
+    estimator = corpora.untrained(
+        kind,
+        label=None if reading.label else label,
+        inputs=inputs,
+        spans=spans,
+        tag_names=options.names_in(tag_names),
+        parts=plugins.parts(part),
+    )
     grid = _grid(
         dim=dim, learner=learner, epochs=epochs, l2=l2, margin=margin, dropout=dropout, seed=seed
     )
@@ -67,9 +82,9 @@ def search(
         model_files = corpora.model_files(files, output, [*files, *dev_files, *plugins.files])
 
     with client_of(scheduler) as client:
-        read_options = ReadOptions(encoding=encoding, format=format)
+        announce_reading()
         data = [
-            corpora.read_corpus(kind, estimator, train_file, dev_file, read_options)
+            corpora.read_corpus(kind, estimator, train_file, dev_file, reading)
             for train_file, dev_file in zip(files, dev_files, strict=True)
         ]
         rankings = searching.rank(
@@ -89,8 +104,9 @@ def search(
         trials += rows
         best.append(rows[0])
     show({"trials": trials, "best": best}, as_json=as_json)
-    for path, ranking in zip(model_files, rankings, strict=False):
+    for path, corpus, ranking in zip(model_files, data, rankings, strict=False):
         if ranking.model is not None:
+            remember(ranking.model, remembered(corpus.estimator))
             ranking.model.save(path)
             note(f"Saved {path}.")
 

@@ -1,26 +1,23 @@
 """What a model must be able to do with files, for the command line to run it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from distrolearn.base.types import Report
 from distrolearn.datasets import treebanks
+from distrolearn.datasets.formats.options import FileOptions
 from distrolearn.metrics.labels import LabelMetrics
 
-_COMMON_FLAGS = ("encoding", "format", "jobs")
+_COMMON_FLAGS = ("encoding", "format", "jobs", "skip_bad")
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReadOptions:
+class ReadOptions(FileOptions):
     """The flags of `predict` and `evaluate`. An adapter reads those that it lists in `flags`."""
 
-    encoding: str = "utf-8"
-    format: str | None = None
     jobs: int = 1
-    label: str | None = None
-    inputs: str | None = None
     known: tuple[str, ...] = ()
     confidence: bool = False
     k_best: int | None = None
@@ -56,6 +53,10 @@ class FileAdapter(ABC):
     @abstractmethod
     def evaluate(self, path: str) -> Report:
         """Scores against a file with gold labels."""
+
+    def joined(self, outputs: Iterable[bytes]) -> Iterator[bytes]:
+        """The outputs of all the chunks that go to one file, in order, as they are written."""
+        return iter(outputs)
 
     def not_applicable(self, flag: str) -> ValueError:
         """The refusal of a flag that means nothing for this model."""

@@ -1,18 +1,20 @@
 """The columns of tagged text that a model reads, packed with no Python object for a word."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from distrolearn.base.errors import DataError
 from distrolearn.base.types import IntArray
-from distrolearn.datasets.column_specs import split_specs
+from distrolearn.datasets.column_specs import Spec, split_specs
 from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
-from distrolearn.datasets.formats.tagged import iter_columns
+from distrolearn.datasets.formats.tagged import TaggedFile, iter_labelled
 from distrolearn.features.packing import Packed
 from distrolearn.files.adapter import ReadOptions
 from distrolearn.files.places import Places
+from distrolearn.files.remembering import known_layout
+from distrolearn.files.tagged_summaries import FileRead
 
 BLANK = "_"
 """What a file holds in a cell that has no value."""
@@ -29,7 +31,7 @@ class Columns(NamedTuple):
     inputs: Sequence[str] = ()
     input_count: int | None = None
 
-    def inputs_to_read(self, flag: str | None) -> Sequence[str]:
+    def inputs_to_read(self, flag: Spec | Sequence[Spec] | None) -> Sequence[str]:
         """The input columns that --inputs names, or else the model's own."""
         inputs = split_specs(flag) if flag else self.inputs
         if self.input_count not in (None, len(inputs)):
@@ -46,11 +48,21 @@ class TaggedText(NamedTuple):
     Attributes:
         tags: Their packed column.
         columns: By the names that the first file gives them, which mean the same in any other.
+        files: Each as it was read.
     """
 
     text: Packed
     tags: bytes
     columns: Columns
+    files: list[FileRead]
+
+
+def open_for(
+    model: object, path: str, columns: Columns, options: ReadOptions, **reading: Any
+) -> TaggedFile:
+    """A file for a model to read by its columns, in its own layout if the file fits that."""
+    stated = replace(options, label=columns.label, inputs=tuple(columns.inputs))
+    return TaggedFile(path, stated, known=known_layout(model), **reading)
 
 
 def read_text(parsed: ParsedChunk, inputs: Sequence[str]) -> Packed:
@@ -60,6 +72,7 @@ def read_text(parsed: ParsedChunk, inputs: Sequence[str]) -> Packed:
 
 
 def read_tagged_text(
+    model: object,
     paths: Sequence[str],
     columns: Columns,
     options: ReadOptions,
@@ -70,27 +83,21 @@ def read_tagged_text(
     """Read training files. With `by_name`, later ones are read by the first one's names."""
     lengths: list[IntArray] = []
     by_chunk = []
+    files: list[FileRead] = []
     for path in paths:
-        specs = [columns.label, "word", *columns.inputs]
-        stream = iter_columns(
-            path, specs, optional=columns.inputs, encoding=options.encoding, format=options.format
-        )
-        for parsed, packed in stream:
-            layout = parsed.layout
-            layout.check_label(columns.label, columns.inputs)
-            if by_name and not lengths:
-                inputs = [layout.name(spec) for spec in columns.inputs]
-                columns = Columns(layout.name(columns.label), inputs)
+        file = open_for(model, path, columns, options)
+        layout = file.layout
+        layout.check_label(columns.label, columns.inputs)
+        label = layout.name(columns.label)
+        if by_name and not files:
+            columns = Columns(label, [layout.name(spec) for spec in columns.inputs])
+        for parsed, tags in iter_labelled(file, label, columns.inputs):
             if places:
                 places.add_chunk(parsed)
             lengths.append(parsed.lengths)
-            by_chunk.append(packed)
+            by_chunk.append([tags, *map(parsed.column, ("word", *columns.inputs))])
+        files.append(FileRead.of(file))
     by_column = zip(*by_chunk, strict=True)
     tags, *words_and_inputs = [b"".join(pieces) for pieces in by_column]
     text = Packed.from_columns(np.concatenate(lengths), words_and_inputs)
-    return TaggedText(text, tags, columns)
-
-
-def no_words(path: str) -> DataError:
-    """The refusal of a gold file that has nothing to score."""
-    return DataError(path, 1, "the file has no words, only comments or a header")
+    return TaggedText(text, tags, columns, files)

@@ -2,20 +2,25 @@
 
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
 from typing import ClassVar, NamedTuple
 
 from distrolearn.base.errors import DataError
 from distrolearn.base.threads import count_jobs, in_order
 from distrolearn.base.types import IntArray, Report
-from distrolearn.datasets.formats.dependencies import gold_heads
-from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
-from distrolearn.datasets.formats.tagged import Chunk, is_blank, read_chunks
+from distrolearn.datasets.formats.chunks import Chunk
+from distrolearn.datasets.formats.heads import gold_heads
+from distrolearn.datasets.formats.parsed_chunk import UNNUMBERED, ParsedChunk
+from distrolearn.datasets.formats.tagged import TaggedFile, is_blank, no_words
+from distrolearn.datasets.messages import warn
 from distrolearn.estimators.parser.trees import agree, attached
 from distrolearn.features.tags import Tags
 from distrolearn.files.adapter import FileAdapter
-from distrolearn.files.columns import no_words
+from distrolearn.files.columns import Columns, open_for
 from distrolearn.files.places import locating, places_in
+from distrolearn.files.summaries import say_what_was_read
+from distrolearn.files.tagged_summaries import FileRead
 
 
 class Parse(NamedTuple):
@@ -35,22 +40,37 @@ class DependencyAdapter(FileAdapter):
 
     Attributes:
         chunk_bytes: A word takes far more memory here than in a tagger, so chunks are smaller.
+        inputs: The columns that the model reads besides the word.
     """
 
+    flags: ClassVar[tuple[str, ...]] = ("word",)
     chunk_bytes: ClassVar[int]
+    inputs: Sequence[str] = ()
 
     @abstractmethod
     def parse(self, parsed: ParsedChunk) -> Parse:
         """The trees of a chunk that has words."""
 
-    def chunks(self, path: str, *, labelled: bool = False) -> Iterator[Chunk]:
-        return read_chunks(
-            path,
-            encoding=self.options.encoding,
-            format=self.options.format,
-            labelled=labelled,
-            size=self.chunk_bytes,
-        )
+    def chunks(self, path: str) -> Iterator[Chunk]:
+        file = self._open(path, labelled=False)
+        has_deps = False
+        for chunk in file.chunks(inputs=self.inputs):
+            if "deps" in file.layout.names and not has_deps:
+                has_deps = _has_deps(chunk.parse())
+            yield chunk
+        if has_deps:
+            warn(
+                path,
+                f"DEPS, {file.layout.phrase('deps')}, keeps the input's enhanced graph, which the "
+                "new HEAD and DEPREL may contradict; blank or rebuild it before you rely on it",
+            )
+
+    def joined(self, outputs: Iterable[bytes]) -> Iterator[bytes]:
+        numbers = count(1)
+        for output in outputs:
+            first, *sentences = output.split(UNNUMBERED)
+            numbered = [b"# sent_id = %d\n%b" % (next(numbers), rest) for rest in sentences]
+            yield b"".join([first, *numbered])
 
     def predict(self, chunk: Chunk) -> bytes:
         parsed = chunk.parse()
@@ -67,17 +87,25 @@ class DependencyAdapter(FileAdapter):
         return parsed.as_conllu().write(columns)
 
     def evaluate(self, path: str) -> Report:
-        chunks = self.chunks(path, labelled=True)
+        file = self._open(path, labelled=True)
+        chunks = file.chunks("deprel", self.inputs)
         total = Counter[str]()
         for counts in in_order(self._count, chunks, count_jobs(self.options.jobs)):
             total.update(counts)
         words = total["words"]
         if not words:
             raise no_words(path)
+        sizes = {"sentence": total["sentences"], "word": words}
+        say_what_was_read([FileRead.of(file).summary], sizes)
         report = {"uas": total["right_heads"] / words, "las": total["right_arcs"] / words}
         if total["chunks_with_tags"]:
             report["accuracy"] = total["right_tags"] / words
         return report | {"words": words, "sentences": total["sentences"]}
+
+    def _open(self, path: str, *, labelled: bool) -> TaggedFile:
+        columns = Columns(inputs=self.inputs)
+        reading = {"labelled": labelled, "trees": labelled, "size": self.chunk_bytes}
+        return open_for(self.model, path, columns, self.options, **reading)
 
     def _parse_by_line(self, parsed: ParsedChunk) -> Parse:
         """`parse`, with errors that name a line of the file and not a sentence of the chunk."""
@@ -103,6 +131,11 @@ class DependencyAdapter(FileAdapter):
             counts["right_tags"] = int(agree(tags, Tags.from_column(column, None)).sum())
             counts["chunks_with_tags"] = not is_blank(column)
         return counts
+
+
+def _has_deps(parsed: ParsedChunk) -> bool:
+    values = parsed.sample(parsed.layout.names.index("deps"), len(parsed.lines))
+    return any(value != "_" for value in values)
 
 
 def sentence_error(parsed: ParsedChunk, sentence: int, cause: str) -> DataError:

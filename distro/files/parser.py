@@ -7,14 +7,16 @@ import numpy as np
 from distrolearn.base.arrays import first_true
 from distrolearn.datasets.formats.dependencies import iter_parsed
 from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
+from distrolearn.datasets.messages import counted
 from distrolearn.estimators.parser.defaults import MOST_WORDS
 from distrolearn.estimators.parser.estimator import Parser, too_long
 from distrolearn.estimators.parser.trees import Trees
 from distrolearn.features.packing import Packed
 from distrolearn.features.tags import Tags
 from distrolearn.files.adapter import ReadOptions, Searchable
-from distrolearn.files.columns import read_text
+from distrolearn.files.columns import Columns, open_for, read_text
 from distrolearn.files.dependencies import DependencyAdapter, Parse, sentence_error
+from distrolearn.files.tagged_summaries import FileRead, remember_layout, say_what_words_were_read
 
 
 class ParserAdapter(DependencyAdapter, Searchable):
@@ -47,20 +49,29 @@ def read_treebank(
     tags = []
     heads = []
     relations = []
+    files = []
     for path in paths:
-        for chunk in iter_parsed(path, parser.label, options.encoding, options.format):
+        label = None if parser.label is None else str(parser.label)
+        file = open_for(parser, path, Columns(label), options, trees=True)
+        for chunk in iter_parsed(file, label):
             _check_lengths(chunk.parsed)
-            if parser.label is not None:
-                chunk.parsed.layout.check_label(parser.label, ["head", "deprel"])
+            if label is not None:
+                file.layout.check_label(label, ["head", "deprel"])
                 if remember and not words:
-                    parser.label = chunk.parsed.layout.name(parser.label)
+                    parser.label = file.layout.name(label)
             lengths.append(chunk.parsed.lengths)
             words.append(chunk.words)
             tags.append(chunk.tags)
             heads.append(chunk.heads)
             relations.append(chunk.relations)
+        files.append(FileRead.of(file))
+    if remember:
+        remember_layout(parser, files)
     text = Packed.from_columns(np.concatenate(lengths), [b"".join(words)])
-    return text, Trees(_joined(tags), np.concatenate(heads), _joined(relations))
+    trees = Trees(_joined(tags), np.concatenate(heads), _joined(relations))
+    counts = len(text.lengths), len(trees.heads), len(trees.tags.names)
+    say_what_words_were_read(files, *counts, counted(len(trees.relations.names), "relation"))
+    return text, trees
 
 
 def _joined(columns: Sequence[bytes]) -> Tags:

@@ -2,6 +2,7 @@
 
 import json
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
@@ -12,17 +13,24 @@ from distrolearn.base.arrays import offsets_of
 from distrolearn.base.errors import DataError, NoOutputError
 from distrolearn.base.threads import count_jobs, in_order
 from distrolearn.base.types import FloatArray, IntArray, Label, Report, Token
+from distrolearn.datasets.column_specs import underscore_is_a_tag
+from distrolearn.datasets.formats.chunks import Chunk
+from distrolearn.datasets.formats.clues import HALF
 from distrolearn.datasets.formats.layout import Layout
 from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
-from distrolearn.datasets.formats.tagged import Chunk, blank_column, is_blank, read_chunks
+from distrolearn.datasets.formats.tagged import TaggedFile, blank_column, is_blank, no_words
+from distrolearn.datasets.messages import quote, warn
 from distrolearn.features.packing import Packed
 from distrolearn.features.tags import Tags
 from distrolearn.features.tokens.words import WordFeatures
 from distrolearn.files.adapter import LabelAdapter, ReadOptions
-from distrolearn.files.columns import BLANK, Columns, no_words, read_text
+from distrolearn.files.columns import BLANK, Columns, open_for, read_text
+from distrolearn.files.joined_labels import Projection, as_scored, column_scores, values_in
 from distrolearn.files.places import locating, places_in
+from distrolearn.files.tagged_summaries import FileRead, say_what_words_were_read, span_remark
 from distrolearn.metrics.labels import LabelMetrics
-from distrolearn.metrics.notation import Notation
+from distrolearn.metrics.notation import Notation, count_tags
+from distrolearn.metrics.rates import ratio
 
 if TYPE_CHECKING:
     from distrolearn.estimators.tagger.explaining import Explanation
@@ -50,11 +58,12 @@ class Searches(Protocol):
 
 
 class _Scored(NamedTuple):
-    """The counts of one chunk, and whether it had any gold tag."""
+    """The counts of one chunk, whether it had any gold tag, and how often it had each."""
 
     parsed: ParsedChunk
     metrics: LabelMetrics
     has_tags: bool
+    gold_counts: Counter[str]
 
 
 class SequenceAdapter(LabelAdapter):
@@ -73,7 +82,7 @@ class SequenceAdapter(LabelAdapter):
         spans: As `LabelMetrics` takes it.
     """
 
-    flags = ("label", "inputs", "confidence", "k_best", "keep")
+    flags = ("word", "label", "inputs", "confidence", "k_best", "keep")
     unlabelled: Label | None
     temperature: float | None
     words_are_instances = False
@@ -92,6 +101,7 @@ class SequenceAdapter(LabelAdapter):
         self.tag_names = list(map(str, tags))
         self._tags = dict(zip(self.tag_names, tags, strict=True))
         self._label = columns.label
+        self._conll_label = columns.label or _label_with_features(self._tags)
         self._inputs = columns.inputs_to_read(options.inputs)
         self._words = words
 
@@ -104,7 +114,9 @@ class SequenceAdapter(LabelAdapter):
         """What each feature adds to one token's tag against the runner-up."""
 
     def chunks(self, path: str) -> Iterator[Chunk]:
-        return self._chunks(path, labelled=self.options.keep)
+        file = self._open(path, labelled=self.options.keep)
+        label = self._label_column(file.layout, scoring=True) if self.options.keep else None
+        yield from file.chunks(label, self._inputs)
 
     def predict(self, chunk: Chunk) -> bytes:
         parsed = chunk.parse()
@@ -122,17 +134,27 @@ class SequenceAdapter(LabelAdapter):
         total = LabelMetrics()
         first = None
         has_tags = False
-        chunks = self._chunks(path, labelled=True)
+        gold_counts = Counter[str]()
+        file = self._open(path, labelled=True)
+        label = self._label_column(file.layout, scoring=True)
+        chunks = file.chunks(label, self._inputs)
         for scored in in_order(self._score, chunks, count_jobs(self.options.jobs)):
             if scored is not None:
                 first = first or scored.parsed
                 has_tags |= scored.has_tags
                 total += scored.metrics
+                gold_counts += scored.gold_counts
         if first is None:
             raise no_words(path)
         if not has_tags:
-            raise blank_column(first, self._label_column(first.layout, scoring=True))
+            raise blank_column(first, label)
+        self._describe(file, label, total, gold_counts)
         return total
+
+    def report(self, metrics: LabelMetrics) -> Report:
+        report = metrics.report()
+        label = str(self.options.label or self._conll_label)
+        return {"accuracy": report["accuracy"]} | column_scores(metrics, label) | report
 
     def tokens(self, arguments: Sequence[str]) -> list[Token]:
         """A sentence typed as one argument, or as one a token. Inputs follow a word after "/"."""
@@ -156,16 +178,37 @@ class SequenceAdapter(LabelAdapter):
             return "no output of the model agrees with the tags of this sentence"
         return "this sentence has no possible output"
 
-    def _chunks(self, path: str, *, labelled: bool) -> Iterator[Chunk]:
-        options = self.options
-        return read_chunks(
-            path, encoding=options.encoding, format=options.format, labelled=labelled
-        )
+    def _open(self, path: str, *, labelled: bool) -> TaggedFile:
+        label = self.options.label or self._label
+        columns = Columns(None if label is None else str(label), self._inputs)
+        return open_for(self.model, path, columns, self.options, labelled=labelled)
+
+    def _describe(
+        self, file: TaggedFile, label: str, metrics: LabelMetrics, gold_counts: Counter[str]
+    ) -> None:
+        """Say what was read, and warn if it is not what the model learned."""
+        report = metrics.report(confusions=0)
+        words = report["tokens"] + report.get("unlabelled", 0)
+        counts = report["sentences"], words, len(gold_counts)
+        say_what_words_were_read([FileRead.of(file)], *counts, span_remark(report.get("scheme")))
+
+        own_tags = set(self._projection(file.layout, label, scoring=True).names)
+        unknown = [name for name, _ in gold_counts.most_common() if name not in own_tags]
+        share = ratio(sum(gold_counts[name] for name in unknown), gold_counts.total())
+        if share > HALF:
+            warn(
+                file.layout.path,
+                f"{share:.0%} of the labels in {file.layout.phrase(label)} are unknown to the "
+                f"model, such as {quote(unknown[0])}; name the column that it learned with --label",
+            )
 
     def _tagged(self, parsed: ParsedChunk, searches: Searches, label: str) -> bytes:
-        ids = searches.best_tags()
-        columns = {label: (self.tag_names, ids)}
-        confidence = self._confidence(searches, ids) if self.options.confidence else None
+        projection = self._projection(parsed.layout, label, scoring=False)
+        ids = projection.ids[searches.best_tags()]
+        columns = {label: (projection.names, ids)}
+        confidence = None
+        if self.options.confidence:
+            confidence = self._confidence(searches, projection, ids)
         if confidence is not None:
             steps = np.rint(confidence * _STEPS).astype(np.int32)
             columns["misc:Confidence"] = _PROBABILITIES, steps
@@ -189,34 +232,46 @@ class SequenceAdapter(LabelAdapter):
         parsed = chunk.parse()
         if not len(parsed.lines):
             return None
-        column = parsed.column(self._label_column(parsed.layout, scoring=True))
-        gold = Tags.from_column(column, self.unlabelled)
+        label = self._label_column(parsed.layout, scoring=True)
+        column = parsed.column(label)
+        projection = self._projection(parsed.layout, label, scoring=True)
+        if self._part(parsed.layout, label) is None:
+            gold = Tags.from_column(column, self.unlabelled)
+        else:
+            gold = Tags.from_column(column, None if underscore_is_a_tag(label) else BLANK)
+            gold = gold._replace(names=as_scored(label, gold.names))
         text = read_text(parsed, self._inputs)
         with self._locating(parsed):
             searches = self.searches(text)
-            ids = searches.best_tags()
-            confidence = self._confidence(searches, ids)
+            ids = projection.ids[searches.best_tags()]
+            confidence = self._confidence(searches, projection, ids)
         metrics = LabelMetrics(spans=self.spans)
         metrics.add(
             self.named(gold.names),
             gold.ids,
-            self.named(self.tag_names),
+            self.named(projection.names),
             ids,
             parsed.lengths,
             known=self._words.knows(text) if self._words else None,
             confidence=confidence,
         )
-        return _Scored(parsed, metrics, has_tags=not is_blank(column))
+        return _Scored(parsed, metrics, not is_blank(column), count_tags(gold.names, gold.ids))
 
-    def _confidence(self, searches: Searches, ids: IntArray) -> FloatArray | None:
-        """(tokens,): the probability of each token's tag, if the model has probabilities."""
+    def _confidence(
+        self, searches: Searches, projection: Projection, ids: IntArray
+    ) -> FloatArray | None:
+        """(tokens,): the probability of each token's value, if the model has probabilities."""
         if self.temperature is None:
             return None
         confidence = np.empty(len(ids))
         start = 0
         for marginals in searches.marginals(self.temperature):
             stop = start + len(marginals)
-            confidence[start:stop] = marginals[np.arange(len(marginals)), ids[start:stop]]
+            if projection.names is self.tag_names:
+                confidence[start:stop] = marginals[np.arange(len(marginals)), ids[start:stop]]
+            else:
+                agrees = np.equal.outer(ids[start:stop], projection.ids)  # (tokens, tags)
+                confidence[start:stop] = marginals.sum(1, where=agrees)
             start = stop
         return confidence.clip(0, 1)
 
@@ -227,8 +282,22 @@ class SequenceAdapter(LabelAdapter):
         label = self._label or _guessed_column(layout, self._tags)
         return layout.adapt(label, inputs=self._inputs, labels=self._tags, scoring=scoring)
 
+    def _part(self, layout: Layout, label: str) -> int | None:
+        """Which half of the model's joined label this column is, if either."""
+        return layout.part_of(self._conll_label, label) if self._conll_label else None
+
+    def _projection(self, layout: Layout, label: str, *, scoring: bool) -> Projection:
+        """What each of the model's tags is in this column: itself, or one half of it."""
+        part = self._part(layout, label)
+        if part is None:
+            return Projection(self.tag_names, np.arange(len(self.tag_names), dtype=np.int32))
+        values = values_in(self.tag_names, layout.name(self._conll_label), part)
+        return Projection.of(as_scored(label, values) if scoring else values)
+
     def _kept_tags(self, parsed: ParsedChunk, label: str) -> Tags:
         """The tags that the file already has, as the model knows them."""
+        if self._part(parsed.layout, label) is not None:
+            raise ValueError(f"--keep keeps whole tags, and {label} is half of one: drop --label")
         kept = Tags.from_column(parsed.column(label), BLANK)
         unknown = set(kept.names) - set(self._tags)
         if unknown:
@@ -252,8 +321,13 @@ def _guessed_column(layout: Layout, tags: Collection[str]) -> str:
     """The column for a model that names none, as one trained from Python need not."""
     if not layout.is_conll:
         return layout.default_label
+    return _label_with_features(tags) or _NO_COLUMN
+
+
+def _label_with_features(tags: Collection[str]) -> str | None:
+    """The columns of CoNLL-U that these tags come from, if they have features."""
     if not any("=" in tag for tag in tags):
-        return _NO_COLUMN
+        return None
     # Tags such as Case=Ine|Number=Sing, or else such as NOUN|Case=Ine.
     only_features = all(tag == BLANK or "=" in tag.partition("|")[0] for tag in tags)
     return "feats" if only_features else "upos+feats"

@@ -3,11 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar
 
-from distrolearn.base.types import Token
+from distrolearn.base.types import IntArray, Token
 from distrolearn.datasets.column_specs import split_specs, underscore_is_a_tag
+from distrolearn.datasets.messages import quote_all, warn
 from distrolearn.estimators.tagger import defaults
 from distrolearn.estimators.tagger.estimator import Tagger
 from distrolearn.estimators.tagger.lattice import Lattice
+from distrolearn.estimators.tagger.tag_names import tags_by_name
 from distrolearn.features.packing import Packed
 from distrolearn.features.tags import Tags
 from distrolearn.features.tokens.encoder import TokenEncoder
@@ -15,9 +17,18 @@ from distrolearn.files.adapter import ReadOptions, Searchable
 from distrolearn.files.columns import BLANK, Columns, read_tagged_text
 from distrolearn.files.places import Places
 from distrolearn.files.sequences import SequenceAdapter
+from distrolearn.files.tagged_summaries import (
+    remember_layout,
+    say_what_words_were_read,
+    span_remark,
+)
+from distrolearn.metrics.notation import count_tags, recognise
 
 if TYPE_CHECKING:
     from distrolearn.estimators.tagger.explaining import Explanation
+
+_LEAST_SHARE_OUTSIDE = 0.1  # Where O is a part of speech, it is rarer than this.
+_TYPES_TO_SHOW = 3
 
 
 class TaggerAdapter(SequenceAdapter, Searchable):
@@ -45,15 +56,22 @@ class TaggerAdapter(SequenceAdapter, Searchable):
         remember: bool = False,
         places: Places | None = None,
     ) -> tuple[Packed, Tags]:
-        text, tags, columns = read_tagged_text(
-            paths, _columns_of(estimator), options, by_name=remember, places=places
+        text, column, columns, files = read_tagged_text(
+            estimator, paths, _columns_of(estimator), options, by_name=remember, places=places
         )
         if remember:
             estimator.label = columns.label
             estimator.inputs = ",".join(columns.inputs) or None
+            remember_layout(estimator, files)
         if estimator.unlabelled == BLANK and underscore_is_a_tag(str(estimator.label)):
             estimator.unlabelled = None
-        return text, Tags.from_column(tags, estimator.unlabelled)
+        tags = Tags.from_column(column, estimator.unlabelled)
+        scheme = _scheme(estimator, tags, text.lengths)
+        counts = len(text.lengths), len(tags.ids), len(tags.names)
+        say_what_words_were_read(files, *counts, span_remark(scheme))
+        if remember and scheme is None and estimator.spans == "auto":
+            _warn_of_bare_types(paths[0], tags)
+        return text, tags
 
     def searches(self, text: Packed, allowed: Tags | None = None) -> Lattice:
         model = self.model.model_
@@ -74,3 +92,24 @@ class TaggerAdapter(SequenceAdapter, Searchable):
 def _columns_of(tagger: Tagger) -> Columns:
     label = None if tagger.label is None else str(tagger.label)
     return Columns(label, split_specs(tagger.inputs))
+
+
+def _scheme(tagger: Tagger, tags: Tags, lengths: IntArray) -> str | None:
+    """The scheme in which the tagger will read these tags as spans, if it will."""
+    names = tags.names
+    if tagger.tag_names is not None:
+        name_of = {tag: name for name, tag in tags_by_name(tagger.tag_names, names).items()}
+        names = [name_of[tag] for tag in names]
+    notation = recognise(names, tags.ids, lengths, tagger.spans)
+    return notation.scheme if notation else None
+
+
+def _warn_of_bare_types(path: str, tags: Tags) -> None:
+    counts = count_tags(tags.names, tags.ids)
+    types = [name for name, _ in counts.most_common() if name != "O"]
+    if types and counts["O"] >= _LEAST_SHARE_OUTSIDE * counts.total():
+        warn(
+            path,
+            f"beside O, the tags ({quote_all(types[:_TYPES_TO_SHOW])}) look like types of spans; "
+            "pass --spans io to learn and score each run of one as a span, or else --spans none",
+        )

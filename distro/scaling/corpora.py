@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
 from distrolearn.base.output import check_output
 from distrolearn.datasets import treebanks
@@ -20,6 +21,17 @@ def untrained(kind: str, **flags: object) -> Estimator:
     settings = {name: value for name, value in flags.items() if value}
     defaults = _searchable(kind).settings
     return estimator_class(kind)().set_params(**defaults, **settings)
+
+
+def read_options(kind: str, **flags: Any) -> ReadOptions:
+    """How this kind of model reads its files. Where `label` is its setting, it is no option."""
+    _searchable(kind)
+    if "label" in estimator_class(kind)().get_params():
+        del flags["label"]
+    for name in ("word", "text"):
+        if flags[name] and name not in adapter_class(kind).flags:
+            raise ValueError(f"--{name} does not apply to a {kind}")
+    return ReadOptions(**flags)
 
 
 def dev_files(files: Sequence[str], given: Sequence[str]) -> list[str]:

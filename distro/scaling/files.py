@@ -138,7 +138,7 @@ def _predict(adapter: FileAdapter, chunk: object) -> bytes | None:
 
 def _write(job: _Job, sources: Iterable[str], file: BinaryIO) -> None:
     with closing(job.outputs(sources)) as stream:
-        file.writelines(filter(None, stream))
+        file.writelines(job.adapter.joined(filter(None, stream)))
 
 
 def _fill_folder(
@@ -166,7 +166,7 @@ def _fill_folder(
             target = Path(folder, name)
             target.parent.mkdir(parents=True, exist_ok=True)
             with atomic_output(target, compress=True) as file:
-                file.writelines(filter(None, pieces))
+                file.writelines(job.adapter.joined(filter(None, pieces)))
             ledger.add(name, checksum)
             outputs.written.append(target)
             progress(f"Wrote {target}.")

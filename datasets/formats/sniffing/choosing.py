@@ -1,11 +1,23 @@
 """Take a sample of a file, and try each family of formats on it in turn."""
 
 import codecs
-import re
+from collections.abc import Sequence
 
 from distrolearn.base.errors import DataError
-from distrolearn.datasets.formats.clues import BRACKETED_TREE, Line
-from distrolearn.datasets.formats.layout import DOCUMENT_MARK, FORMATS, Layout
+from distrolearn.datasets.formats import other_formats
+from distrolearn.datasets.formats.broken_rows import BrokenRowError
+from distrolearn.datasets.formats.cells import split_columns, split_row
+from distrolearn.datasets.formats.clues import MOST, Line
+from distrolearn.datasets.formats.column_kinds import columns_of
+from distrolearn.datasets.formats.known_layout import KnownLayout
+from distrolearn.datasets.formats.layout import (
+    CONLL_FORMATS,
+    DOCUMENT_MARK,
+    FORMATS,
+    TAG_MARKS,
+    Layout,
+)
+from distrolearn.datasets.formats.options import FileOptions
 from distrolearn.datasets.formats.sniffing import columns, conll, tables
 from distrolearn.datasets.messages import unknown_format
 from distrolearn.datasets.opening import decode, split_lines
@@ -14,26 +26,54 @@ SAMPLE_BYTES = 1 << 16
 _SAMPLE_ROWS = 1000  # Comments do not count.
 _LONGEST_LINE_END = len(b"\r\r\n")
 
-_JSON_OBJECT = re.compile(r'\s*(\[\s*)?\{\s*"[^"]*"\s*:')  # {"key": or [{"key":
+_WORDS_ALONE = ("words", "sentences")
+# Text to be tagged may speak of anything, so these are refused only where labels are expected.
+_NOT_TAGGED_TEXT = (
+    other_formats.BRACKETED_TREES,
+    other_formats.FASTTEXT,
+    other_formats.N_TRIPLES,
+    other_formats.VERTICAL,
+)
 
 
-def sniff(path: str, head: bytes, *, format: str | None, labelled: bool) -> Layout:
+def sniff(
+    path: str,
+    head: bytes,
+    options: FileOptions,
+    *,
+    labelled: bool,
+    known: KnownLayout | None = None,
+) -> Layout:
     """The layout of a file that begins with `head`: whole lines, at least SAMPLE_BYTES of them.
 
-    A `format` overrides the guess. With `labelled`, a file of bare words is refused.
+    What `options` state comes first, then the `known` layout if the file fits it, and last a guess.
+    With `labelled`, a file of bare words is refused.
     """
-    if format is not None and format not in FORMATS:
-        raise unknown_format(path, format, "tagged text", ", ".join(FORMATS))
+    if options.format is not None and options.format not in FORMATS:
+        raise unknown_format(path, options.format, "tagged text", ", ".join(FORMATS))
     lines = _sample(path, head)
     if not lines:
         raise DataError(path, 1, "the file is empty; expected words")
-    layout = _choose(path, lines, format, labelled)
-    if labelled and layout.format in ("words", "sentences"):
+    if options.format is None and options.word is None:
+        _refuse_other_formats(path, lines, labelled)
+
+    names = options.column_names.union(known.names if known else ()) - {""}
+    layout = _choose(path, lines, options.format, names, labelled)
+    may_be_columns = options.format is None and layout.format in _WORDS_ALONE
+    rival = _in_columns(path, lines, names) if may_be_columns and (known or options.word) else None
+    if options.word is not None:
+        if rival and str(options.word) != "word" and rival.find(options.word) is not None:
+            layout = rival
+        layout = layout.with_words_in(layout.find_word(options.word))
+    elif known is not None:
+        layout = _recall(known, rival or layout, lines) or layout
+
+    if labelled and layout.format in _WORDS_ALONE:
         cause = (
             "found words without labels; expected CoNLL-U, columns such as `word TAG`, "
-            "word/TAG lines or a table with a header (if it is one of them, pass --format)"
+            "word/TAG lines or a table with a header"
         )
-        raise DataError(path, layout.line, cause)
+        raise BrokenRowError(path, layout.line, cause, formats=("csv", *TAG_MARKS, "columns"))
     return layout
 
 
@@ -63,20 +103,31 @@ def _sample(path: str, head: bytes) -> list[Line]:
     return lines
 
 
-def _choose(path: str, lines: list[Line], format: str | None, labelled: bool) -> Layout:
+def _refuse_other_formats(path: str, lines: list[Line], labelled: bool) -> None:
+    formats = [
+        other_formats.JSON,
+        other_formats.LISTS_IN_CELLS,
+        other_formats.ATTRIBUTES,
+        *other_formats.NEVER_READ,
+        *(_NOT_TAGGED_TEXT if labelled else ()),
+    ]
+    other_formats.refuse(formats, path, lines, "tagged text")
+
+
+def _choose(
+    path: str, lines: list[Line], format: str | None, names: set[str], labelled: bool
+) -> Layout:
     """The first layout that fits, from those with the clearest signs to those with none."""
     if format in (None, "conllu") and (declared := conll.declared_layout(path, lines[0])):
         return declared
-    if format is None:
-        _refuse_other_data(path, lines, labelled)
 
     # "#tag" may be a comment or a word, so it is left out where there are other rows to go by.
     rows = _without(lines, "#", DOCUMENT_MARK)
-    if format in ("conllu", "conllx") or (format is None and conll.looks_like_conll(rows)):
+    if format in CONLL_FORMATS or (format is None and conll.looks_like_conll(rows)):
         return conll.conll_layout(path, rows, format, has_comments=len(rows) < len(lines))
 
     if format in (None, "csv"):
-        table = tables.find_table(path, _without(lines, "# "), forced=format == "csv")
+        table = tables.find_table(path, _without(lines, "# "), names, forced=format == "csv")
         if table is not None:
             return table
         if format == "csv":
@@ -84,25 +135,46 @@ def _choose(path: str, lines: list[Line], format: str | None, labelled: bool) ->
             raise DataError(path, lines[0].number, cause)
 
     as_columns = columns.as_columns(path, rows)
-    if format is None:
-        if headed := columns.with_header(as_columns, rows[0]):
-            return headed
-        # Among single words, a line that begins with a hashtag may show that these are sentences.
-        evidence = _without(lines, "# ", DOCUMENT_MARK) if as_columns.width == 1 else rows
-        format = columns.guess_format(evidence, as_columns, labelled)
-    return columns.in_format(format, as_columns, first_line=lines[0], first_row=rows[0])
+    # Among single words, a line that begins with a hashtag may show that these are sentences.
+    evidence = _without(lines, "# ", DOCUMENT_MARK) if as_columns.width == 1 else rows
+    headed = columns.with_header(as_columns, rows, names)
+    if headed.names and format in (None, "columns", "numbered"):
+        body = rows[1:] or rows
+        if format is None and columns.guess_format(body, headed, labelled) == "numbered":
+            format = "numbered"
+        return columns.in_format(format or "columns", headed, lines, first_row=body[0])
+    format = format or columns.guess_format(evidence, as_columns, labelled)
+    return columns.in_format(format, as_columns, lines, first_row=rows[0])
 
 
-def _refuse_other_data(path: str, lines: list[Line], labelled: bool) -> None:
-    """Refuse a file that is meant for another kind of model."""
-    if _JSON_OBJECT.match(lines[0].text):
-        found = "JSON, which holds documents for a classifier"
-    elif labelled and all(BRACKETED_TREE.fullmatch(line.text) for line in lines):
-        found = "bracketed trees, which are for HLRE"
-    else:
-        return
-    cause = f"found {found}; expected tagged text (if it is, pass --format)"
-    raise DataError(path, lines[0].number, cause)
+def _in_columns(path: str, lines: list[Line], names: set[str]) -> Layout | None:
+    """The layout of what seemed to be words alone, if most lines can be cut alike after all."""
+    as_table = tables.find_table(path, _without(lines, "# "), names, forced=True)
+    for layout in (as_table, _choose(path, lines, "columns", names, labelled=False)):
+        if layout is None or layout.width == 1:
+            continue
+        rows = _cells(layout, lines)
+        if sum(len(row) == layout.width for row in rows) >= MOST * len(rows):
+            return layout
+    return None
+
+
+def _recall(known: KnownLayout, layout: Layout, lines: list[Line]) -> Layout | None:
+    """This layout with its words where the known one has them, if the file fits that."""
+    column = known.named(known.text_column, layout.names)
+    if column is None and not (layout.is_conll or layout.has_sentence_a_line):
+        column = known.find_text(columns_of(_cells(layout, lines), layout.width))
+    return None if column is None else layout.with_words_in(column)
+
+
+def _cells(layout: Layout, lines: list[Line]) -> Sequence[list[str]]:
+    """The rows of a sample without its header, and without the columns that only some have."""
+    rows = _without(lines, "#", DOCUMENT_MARK)
+    texts = [row.text for row in rows if row.number > layout.line or not layout.names]
+    if layout.format == "csv":
+        return [split_row(text, layout.separator, layout.width) for text in texts]
+    stop = layout.width if layout.least_width else None
+    return [split_columns(text, layout.separator)[:stop] for text in texts]
 
 
 def _without(lines: list[Line], *prefixes: str) -> list[Line]:

@@ -1,11 +1,11 @@
 """Tell apart the formats that have no fixed width and need no header.
 
-These are "columns", "numbered", "word/tag", "words" and "sentences". Each is first read as if it
-were columns.
+These are "columns", "numbered", "word/tag" and its like, "words" and "sentences". Each is first
+read as if it were columns.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -23,13 +23,15 @@ from distrolearn.datasets.formats.clues import (
     looks_like_tags,
     share,
 )
-from distrolearn.datasets.formats.layout import Layout
-from distrolearn.datasets.formats.sniffing.tables import is_header
+from distrolearn.datasets.formats.headers import is_header
+from distrolearn.datasets.formats.layout import TAG_MARKS, Layout
+from distrolearn.datasets.formats.sniffing.tables import find_words, has_usual_names
 
 _TOO_NARROW_FOR_PROSE = 3  # If most lines have this many cells or fewer, they are hardly sentences.
 _MOST_PARTS_OF_A_WORD = 5  # In some languages, such as Vietnamese, a word holds spaces.
 _STRAY_SENTENCES = 0.02  # In a list of words, a smaller share of the lines may look like sentences.
 _MOST_SLASHES_BY_CHANCE = 2  # A line with more tokens that hold a slash is no list of URLs.
+_WIDE = 6  # In narrower rows, a change of width more likely means that a column is missing.
 _SENTENCE_ENDS = (".", "?", "!")
 
 
@@ -61,40 +63,73 @@ def as_columns(path: str, rows: Sequence[Line]) -> Layout:
     cells = [split_columns(row.text, separator) for row in rows]
     widths = [len(row) for row in cells]
     width, _ = Counter(widths).most_common(1)[0]
+    least_width = None
+    if _widens_by_sentence(rows, widths):
+        width = min(widths)
+        least_width = _WIDE
     line = rows[widths.index(width)].number
     tags = frozenset(row[-1] for row in cells if len(row) == width)
-    return Layout(path, "columns", width, line, separator, tags=tags)
+    return Layout(path, "columns", width, line, separator, tags=tags, least_width=least_width)
 
 
-def with_header(columns: Layout, first_row: Line) -> Layout | None:
-    """The same columns with their names, if the first row is a header such as `word tag`."""
-    names = tuple(cell.lower() for cell in split_columns(first_row.text, columns.separator))
-    if len(names) == columns.width and names[0] in ("word", "token") and is_header(names):
-        return replace(columns, names=names)
-    return None
+def _widens_by_sentence(rows: Sequence[Line], widths: list[int]) -> bool:
+    """Whether rows are wide, and each sentence has its own width, as with a column a predicate."""
+    within_sentences = [
+        above_width == width
+        for (above, above_width), (row, width) in pairwise(zip(rows, widths, strict=True))
+        if row.number == above.number + 1
+    ]
+    is_uneven = _WIDE <= min(widths) < max(widths)
+    return is_uneven and bool(within_sentences) and all(within_sentences)
 
 
-def in_format(format: str, columns: Layout, *, first_line: Line, first_row: Line) -> Layout:
+def with_header(columns: Layout, rows: Sequence[Line], names: Collection[str]) -> Layout:
+    """The same columns, with their names if the first row is a header. `names` would show one."""
+    first, *below = (split_columns(row.text, columns.separator) for row in rows)
+    if len(first) != columns.width or columns.width == 1:
+        return columns
+    own_names = tuple(cell.lower() for cell in first)
+    is_usual = own_names[0] in ("word", "token") and has_usual_names(own_names)
+    if not (is_usual or is_header(first, below, names)):
+        return columns
+    return replace(
+        columns, names=own_names, header=tuple(first), word_column=find_words(own_names) or 0
+    )
+
+
+def in_format(format: str, columns: Layout, lines: Sequence[Line], first_row: Line) -> Layout:
     """The layout in `format` of a file that as columns has the layout `columns`."""
     path = columns.path
-    if format == "word/tag":
-        return Layout(path, format, width=2, line=first_line.number, separator=" ")
+    if format in TAG_MARKS:
+        return Layout(path, format, _parts_of_a_token(format, lines), lines[0].number, " ")
     if format == "sentences":
-        return Layout(path, format, width=1, line=first_line.number, separator=" ")
+        return Layout(path, format, width=1, line=lines[0].number, separator=" ")
     if format == "numbered":
         if columns.width == 1:
             raise DataError(path, columns.line, "found 1 column; expected a word id and a word")
         first_id = 0 if split_columns(first_row.text, columns.separator)[0] == "0" else 1
-        return replace(columns, format=format, word_column=1, id_column=0, first_id=first_id)
+        word_column = columns.word_column or 1
+        return replace(
+            columns, format=format, word_column=word_column, id_column=0, first_id=first_id
+        )
     if format == "words" or columns.width == 1:
         return Layout(path, "words", width=1, line=columns.line)
     return columns
 
 
+def _parts_of_a_token(format: str, lines: Sequence[Line]) -> int:
+    """Only bars may part several tags, as in word|POS|B-NP. Words often hold the other marks."""
+    if TAG_MARKS[format] != "|":
+        return 2
+    bars = sorted(token.count("|") for line in lines for token in split_at_spaces(line.text))
+    return 1 + max(bars[len(bars) // 2], 1)
+
+
 def guess_format(lines: Sequence[Line], columns: Layout, labelled: bool) -> str:
     """The likeliest of these formats. `labelled` says that the file ought to hold labels."""
-    if _has_slashed_tags(lines, labelled):
-        return "word/tag"
+    for format, mark in TAG_MARKS.items():
+        if _has_marked_tags(lines, mark, labelled):
+            return format
 
     cells = [split_columns(line.text, columns.separator) for line in lines]
     full = [row for row in cells if len(row) == columns.width]
@@ -114,22 +149,20 @@ def guess_format(lines: Sequence[Line], columns: Layout, labelled: bool) -> str:
     return "words" if _is_list_of_words(rows) else "sentences"
 
 
-def _has_slashed_tags(lines: Sequence[Line], labelled: bool) -> bool:
-    """Whether most tokens read word/TAG."""
+def _has_marked_tags(lines: Sequence[Line], mark: str, labelled: bool) -> bool:
+    """Whether most tokens read word/TAG, with this mark for the slash."""
     sentences = [split_at_spaces(line.text) for line in lines]
     # A column of tags such as NP/N has slashes too, but not in the first token of a line.
-    if share(_has_inner_slash(tokens[0]) for tokens in sentences) < HALF:
+    if share(mark in tokens[0][1:-1] for tokens in sentences) < HALF:
         return False
-    slashed = [list(filter(_has_inner_slash, tokens)) for tokens in sentences]
-    if sum(map(len, slashed)) / sum(map(len, sentences)) <= HALF:
+    marked = [[token for token in tokens if mark in token[1:-1]] for tokens in sentences]
+    marked_share = sum(map(len, marked)) / sum(map(len, sentences))
+    tags = [token.rpartition(mark)[2] for tokens in marked for token in tokens]
+    if mark == "_":  # It also joins the parts of a word, in tokenised text and in ids.
+        return marked_share >= NEARLY_ALL and looks_like_tags(tags)
+    if marked_share <= HALF:
         return False
-    if labelled or max(map(len, slashed)) > _MOST_SLASHES_BY_CHANCE:
-        return True
-    return looks_like_tags([token.rpartition("/")[2] for tokens in slashed for token in tokens])
-
-
-def _has_inner_slash(token: str) -> bool:
-    return "/" in token[1:-1]
+    return labelled or max(map(len, marked)) > _MOST_SLASHES_BY_CHANCE or looks_like_tags(tags)
 
 
 def _has_word_ids(rows: _Rows) -> bool:
@@ -159,7 +192,7 @@ def _must_be_columns(rows: _Rows, columns: Layout) -> bool:
     is_one_sentence = count == 1 and columns.width > 2
     if columns.width == 1 or not rows.mostly_full or is_one_sentence:
         return False
-    if rows.has_tag_column:
+    if rows.has_tag_column or columns.tags == {"_"}:
         return True
     # Tags of an unusual spelling show in how the rows are grouped, or in how few of them there are.
     ends_in_punctuation = not any(map(str.isalnum, "".join(columns.tags)))

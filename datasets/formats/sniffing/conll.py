@@ -1,7 +1,8 @@
-"""Recognise CoNLL-U, CoNLL-U Plus and CoNLL-X."""
+"""Recognise CoNLL-U, CoNLL-U Plus, CoNLL-X and CoNLL-2009."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 from distrolearn.base.errors import DataError
@@ -12,6 +13,13 @@ from distrolearn.datasets.formats.layout import Layout
 
 _SHORT_WIDTH = 8  # CoNLL-X often comes without its last two columns.
 _CONLLX_NAMES = (*CONLLU_NAMES[:_SHORT_WIDTH], "phead", "pdeprel")
+_CONLL2009_NAMES = (
+    *("id", "word", "lemma", "plemma", "upos", "ppos", "feats", "pfeats"),
+    *("head", "phead", "deprel", "pdeprel", "fillpred", "pred"),
+)
+_NAMES = {"conllu": CONLLU_NAMES, "conllx": _CONLLX_NAMES, "conll2009": _CONLL2009_NAMES}
+_HEAD = CONLLU_NAMES.index("head")
+_HEAD_OF_2009 = _CONLL2009_NAMES.index("head")
 _FEATS = _CONLLX_NAMES.index("feats")
 _PHEAD = _CONLLX_NAMES.index("phead")
 
@@ -57,16 +65,31 @@ def looks_like_conll(rows: Sequence[Line]) -> bool:
 def conll_layout(
     path: str, rows: Sequence[Line], format: str | None, *, has_comments: bool
 ) -> Layout:
-    """The layout of CoNLL-U or CoNLL-X: whichever `format` names, or else the rows suggest."""
-    cells = [row.text.split("\t") for row in rows]
+    """The layout of whichever of these formats `format` names, or else the rows suggest."""
+    cells = [split_columns(row.text, "\t") for row in rows]
     is_short = all(len(row) == _SHORT_WIDTH for row in cells)
     if format is None:
         is_conllx = is_short or (not has_comments and any(map(_is_conllx_row, cells)))
         format = "conllx" if is_conllx else "conllu"
-    names: tuple[str, ...] = CONLLU_NAMES
-    if format == "conllx":
-        names = _CONLLX_NAMES[:_SHORT_WIDTH] if is_short else _CONLLX_NAMES
-    return named_layout(path, format, names, rows[0].number)
+        if share(map(_is_conll2009_row, cells)) >= HALF:
+            format = "conll2009"
+    names = _NAMES[format][:_SHORT_WIDTH] if is_short and format == "conllx" else _NAMES[format]
+
+    # A wide row alone is a mistake. Runs of them hold added annotation, such as semantic roles.
+    wide = [len(row) for row in cells if len(row) > len(names)]
+    has_run = any(len(row) == len(below) > len(names) for row, below in pairwise(cells))
+    if not (has_run or len(wide) == len(cells) or format == "conll2009"):
+        return named_layout(path, format, names, rows[0].number)
+    extra = map(str, range(len(names) + 1, min(wide, default=0) + 1))
+    layout = named_layout(path, format, (*names, *extra), rows[0].number)
+    return replace(layout, least_width=len(names))
+
+
+def _is_conll2009_row(cells: list[str]) -> bool:
+    """Whether a row has its head where only CoNLL-2009 has it."""
+    if len(cells) < len(_NAMES["conll2009"]):
+        return False
+    return cells[_HEAD_OF_2009].isdecimal() and not cells[_HEAD].isdecimal()
 
 
 def _is_tabbed_row(cells: list[str]) -> bool:

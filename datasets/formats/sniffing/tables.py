@@ -1,7 +1,7 @@
 """Recognise tagged text saved from a spreadsheet: one word a row, often with sentence ids."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 
 from distrolearn.base.errors import DataError
@@ -15,11 +15,11 @@ from distrolearn.datasets.formats.clues import (
     looks_like_tags,
     share,
 )
+from distrolearn.datasets.formats.headers import WORD_NAME, is_header
 from distrolearn.datasets.formats.layout import Layout
 from distrolearn.datasets.messages import quote
 
 # What a header may call each kind of column, once `bare` has simplified it.
-_WORD_NAME = re.compile(r"(word|token|form|wordform)s?")
 _SENTENCE_NAME = re.compile(r"(sentence|sent|s(?=id))(id|idx|index|no|nr|num|number)?")
 _TAG_NAME = re.compile(r"(ner|pos|chunk|gold)?(tag|label)s?|[ux]?pos|ner|chunk|lemma|entity|text")
 
@@ -27,13 +27,18 @@ _QUOTED_TABBED_ROW = re.compile(r'"[^"\t]+"(\t"[^"\t]+")+')
 _SAME_ID_SHARE = 1 / 3  # Of neighbouring rows. It is low, since sentences may be very short.
 
 
-def find_table(path: str, lines: Sequence[Line], *, forced: bool) -> Layout | None:
+def find_table(
+    path: str, lines: Sequence[Line], names: Collection[str], *, forced: bool
+) -> Layout | None:
     """The layout of the table that these lines begin, if they begin one.
 
-    `forced` says that the user calls the file a table, so that weak signs will do.
+    A header with one of `names` is known for one. `forced` says that the user calls the file a
+    table, so that weak signs will do.
     """
     top = lines[:TITLE_ROWS]
     separators = [mark for mark in SEPARATORS if any(mark in line.text for line in top)]
+    if all("|" in line.text and not re.search(r"\s", line.text) for line in top):
+        separators.append("|")  # With spaces, the bars more likely join words to their tags.
     for separator in separators:
         if table := _table_with_header(path, lines, separator, forced):
             return table
@@ -43,14 +48,14 @@ def find_table(path: str, lines: Sequence[Line], *, forced: bool) -> Layout | No
     for separator in separators:
         if separator not in lines[0].text:
             continue
-        if table := _unnamed_table(path, lines, separator, forced):
+        if table := _other_table(path, lines, separator, names, forced):
             return table
     return None
 
 
-def is_header(names: Sequence[str]) -> bool:
+def has_usual_names(names: Sequence[str]) -> bool:
     """Whether these cells name the words and something else that tagged text has."""
-    if _word_column(names) is None:
+    if find_words(names) is None:
         return False
     return _find(_SENTENCE_NAME, names) is not None or _find(_TAG_NAME, names) is not None
 
@@ -62,8 +67,8 @@ def _table_with_header(
     rows = [without_empty_tail(split_row(line.text, separator)) for line in lines[:TITLE_ROWS]]
     for index, row in enumerate(rows):
         names = tuple(cell.lower() for cell in row)
-        word_column = _word_column(names)
-        if word_column is None or not (is_header(names) or (forced and len(row) > 1)):
+        word_column = find_words(names)
+        if word_column is None or not (has_usual_names(names) or (forced and len(row) > 1)):
             continue
         id_column = _find(_SENTENCE_NAME, names)
         # A row above that is as wide as this one is data, and then so is this. Only above a header
@@ -80,23 +85,28 @@ def _table_with_header(
     return None
 
 
-def _unnamed_table(path: str, lines: Sequence[Line], separator: str, forced: bool) -> Layout | None:
-    """A table with no header that we know: sentence ids if any, then the words."""
+def _other_table(
+    path: str, lines: Sequence[Line], separator: str, known_names: Collection[str], forced: bool
+) -> Layout | None:
+    """A table with a header of its own, or with none: sentence ids if any, then the words."""
     rows = [without_empty_tail(split_row(line.text, separator)) for line in lines]
     rows = [row for row in rows if row]
     if not rows:
         return None
     width = len(rows[0])
     line = lines[0].number
-    starts_with_a_name = not any(map(str.isdecimal, rows[0][0]))
-    has_header = starts_with_a_name and _holds_ids(rows[1:], 0)
-    least_width = 2 if forced else 3  # The ids, the words and, unless the user insists, tags.
-    has_ids = width >= least_width and (has_header or _holds_ids(rows, 0))
-    if not has_ids:
-        is_table = forced or _is_table_without_ids(lines, rows, separator)
-        return Layout(path, "csv", width, line, separator) if is_table else None
-
+    names_ids = not any(map(str.isdecimal, rows[0][0])) and _holds_ids(rows[1:], 0)
+    has_header = names_ids or is_header(rows[0], rows[1:], known_names)
     names = tuple(cell.lower() for cell in rows[0]) if has_header else ()
+    least_width = 2 if forced else 3  # The ids, the words and, unless the user insists, tags.
+    has_ids = width >= least_width and (names_ids or _holds_ids(rows, 0))
+    if not has_ids:
+        is_named = separator != "\t" and width > 1 and any(name in known_names for name in names)
+        skip = int(has_header and len(rows) > 1)
+        if forced or is_named or _is_table_without_ids(lines[skip:], rows[skip:], separator):
+            return Layout(path, "csv", width, line, separator, names, find_words(names) or 0)
+        return None
+
     body = rows[1:] if has_header else rows
     if forced or not looks_like_tags([row[1] for row in body if len(row) > 1]):
         return Layout(path, "csv", width, line, separator, names, word_column=1, id_column=0)
@@ -118,9 +128,9 @@ def _is_table_without_ids(lines: Sequence[Line], rows: list[list[str]], separato
     return len(last_cells) / len(rows) >= MOST and looks_like_tags(last_cells)
 
 
-def _word_column(names: Sequence[str]) -> int | None:
+def find_words(names: Sequence[str]) -> int | None:
     """The column of words in a header. Beside sentence ids, "text" can only mean the words."""
-    column = _find(_WORD_NAME, names)
+    column = _find(WORD_NAME, names)
     if column is None and "text" in names and any(re.fullmatch("sent.*id", name) for name in names):
         return names.index("text")
     return column

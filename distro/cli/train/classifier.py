@@ -59,7 +59,14 @@ def train(
         classifier.fit(texts, labels, dev=unseen, monitor=monitor)
 
     train_and_save(
-        classifier, fit, output, [*files, dev], plugin=plugin, checkpoint=checkpoint, resume=resume
+        classifier,
+        lambda: fit,
+        output,
+        [*files, dev],
+        dry_run=False,
+        plugin=plugin,
+        checkpoint=checkpoint,
+        resume=resume,
     )
     if classifier.alternate:
         note_rank(classifier.model_)

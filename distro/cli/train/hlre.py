@@ -63,4 +63,4 @@ def train(
         if share < 1:
             note(f"Only {share:.1%} of the training trees decode; try a larger --dim.")
 
-    train_and_save(model, fit, output, [*files, dev], plugin=plugin)
+    train_and_save(model, lambda: fit, output, [*files, dev], dry_run=False, plugin=plugin)

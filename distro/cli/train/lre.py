@@ -92,5 +92,12 @@ def train(
             model.fit(facts, dev=held_out, monitor=monitor)
 
     train_and_save(
-        model, fit, output, [*files, dev], plugin=plugin, checkpoint=checkpoint, resume=resume
+        model,
+        lambda: fit,
+        output,
+        [*files, dev],
+        dry_run=False,
+        plugin=plugin,
+        checkpoint=checkpoint,
+        resume=resume,
     )

@@ -1,21 +1,19 @@
 """`train parser`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
 from distrolearn.cli import options
-from distrolearn.cli.train.running import train_and_save
+from distrolearn.cli.train.running import Fit, train_and_save
 from distrolearn.estimators.parser import defaults
-
-if TYPE_CHECKING:
-    from distrolearn import Monitor
 
 
 def train(
     files: options.TrainFiles,
-    output: options.Output,
+    output: options.Output = None,
     dev: options.Dev = None,
+    word: options.Word = None,
     label: Annotated[
         str | None,
         Option(
@@ -34,6 +32,8 @@ def train(
     resume: options.Resume = False,
     encoding: options.Encoding = "utf-8",
     format: options.Format = None,
+    skip_bad: options.SkipBad = False,
+    dry_run: options.DryRun = False,
 ) -> None:
     """Train a dependency parser, with its own tagger, on CoNLL-U or CoNLL-X."""
     from distrolearn import Parser
@@ -50,13 +50,20 @@ def train(
         seed=seed,
     )
 
-    def fit(monitor: "Monitor") -> None:
-        read_options = ReadOptions(encoding=encoding, format=format)
+    def read() -> Fit:
+        read_options = ReadOptions(word=word, encoding=encoding, format=format, skip_bad=skip_bad)
         held_out = dev_path(files[0], dev)
         text, trees = read_treebank(parser, files, read_options, remember=True)
         unseen = read_treebank(parser, [held_out], read_options) if held_out else None
-        parser.fit(text, trees, dev=unseen, monitor=monitor)
+        return lambda monitor: parser.fit(text, trees, dev=unseen, monitor=monitor)
 
     train_and_save(
-        parser, fit, output, [*files, dev], plugin=plugin, checkpoint=checkpoint, resume=resume
+        parser,
+        read,
+        output,
+        [*files, dev],
+        dry_run=dry_run,
+        plugin=plugin,
+        checkpoint=checkpoint,
+        resume=resume,
     )

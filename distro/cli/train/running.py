@@ -6,30 +6,46 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import typer
+
 from distrolearn.base.errors import Interrupted, ModelFileError
 from distrolearn.base.output import check_output
-from distrolearn.cli.printing import announce_compiling, note
+from distrolearn.cli.printing import announce_compiling, announce_reading, note
 
 if TYPE_CHECKING:
     from distrolearn import Estimator, Model, Monitor
 
+Fit = Callable[["Monitor"], object]
+"""Trains a model on data that has been read."""
+
 
 def train_and_save(
     model: "Estimator | Model",
-    fit: Callable[["Monitor"], object],
-    output: str,
+    read: Callable[[], Fit],
+    output: str | None,
     inputs: Sequence[str | None],
     *,
+    dry_run: bool,
     plugin: Sequence[str] | None = None,
     checkpoint: str | None = None,
     resume: bool = False,
 ) -> None:
-    """Check the outputs, call `fit(monitor)` under a progress bar, and save, also on Ctrl-C."""
+    """Check the outputs, `read` the data, train under a progress bar, and save, also on Ctrl-C.
+
+    A dry run ends the command once the data is read.
+    """
     from distrolearn.cli.progress import ProgressMonitor
     from distrolearn.files.plugins import Plugins
     from distrolearn.storage import model_file
 
     sources = [*filter(None, inputs), *Plugins.load(plugin).files]
+    announce_reading()
+    if dry_run:
+        announce_compiling()
+        read()
+        raise typer.Exit
+    if output is None:
+        raise typer.BadParameter("name a file for the model, or pass --dry-run", param_hint="-o")
     check_output(output, inputs=sources)
     if checkpoint:
         _check_checkpoint(checkpoint, output, sources, resume=resume)
@@ -38,6 +54,7 @@ def train_and_save(
     announce_compiling()
     finished = False
     with suppress(Interrupted), ProgressMonitor(checkpoint=checkpoint, resume=resume) as monitor:
+        fit = read()
         fit(monitor)
         finished = True
     if not finished:  # Outside any handler, where a failure to save would pass for Ctrl-C.

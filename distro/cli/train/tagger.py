@@ -1,12 +1,13 @@
 """`train tagger`."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Context, Option
 
 from distrolearn.cli import options
 from distrolearn.cli.printing import note
-from distrolearn.cli.train.running import note_rank, train_and_save
+from distrolearn.cli.train.running import Fit, note_rank, train_and_save
 from distrolearn.estimators.tagger import defaults
 
 if TYPE_CHECKING:
@@ -19,17 +20,13 @@ _FIXED_BY_THE_MODEL = ("parts", "dim", "order", "compose", "word_vectors")
 def train(
     context: Context,
     files: options.TrainFiles,
-    output: options.Output,
+    output: options.Output = None,
     dev: options.Dev = None,
+    word: options.Word = None,
     label: options.Label = None,
     inputs: options.Inputs = None,
-    spans: Annotated[
-        str,
-        Option(metavar="SCHEME", help="auto, none, io, iob1, iob2, ioe or bioes."),
-    ] = defaults.SPANS,
-    tag_names: Annotated[
-        str | None, Option(metavar="A,B...", help="The names of the tags 0, 1, 2 and so on.")
-    ] = None,
+    spans: options.Spans = defaults.SPANS,
+    tag_names: options.TagNames = None,
     dim: options.Dim = defaults.DIM,
     learner: options.Learner = defaults.LEARNER,
     order: Annotated[
@@ -67,6 +64,8 @@ def train(
     resume: options.Resume = False,
     encoding: options.Encoding = "utf-8",
     format: options.Format = None,
+    skip_bad: options.SkipBad = False,
+    dry_run: options.DryRun = False,
 ) -> None:
     """Train a tagger: parts of speech, morphology, chunks or named entities."""
     from distrolearn import Monitor, Tagger
@@ -90,8 +89,8 @@ def train(
         nuclear=nuclear,
         label_costs=dict(map(_cost, cost)) if cost else None,
         word_vectors=word_vectors,
-        spans=spans,
-        tag_names=[name.strip() for name in tag_names.split(",")] if tag_names else None,
+        spans=spans or defaults.SPANS,
+        tag_names=options.names_in(tag_names),
         label=label,
         inputs=inputs,
         unlabelled=unlabelled or None,
@@ -106,30 +105,40 @@ def train(
         _apply_flags(saved, tagger, context)
         tagger = saved
 
-    def fit(monitor: Monitor) -> None:
-        read_options = ReadOptions(encoding=encoding, format=format)
+    def read() -> Fit:
+        read_options = ReadOptions(word=word, encoding=encoding, format=format, skip_bad=skip_bad)
         dev_file = dev_path(files[0], dev)
-        remember = bool(label) or not tagger.label  # A saved tagger keeps its columns.
+        remember = bool(label or word) or not tagger.label  # A saved tagger keeps its columns.
+        read_corpus = partial(TaggerAdapter.read_corpus, tagger, options=read_options)
         places = Places()
         dev_places = Places()
-        read = TaggerAdapter.read_corpus
-        text, tags = read(tagger, files, read_options, remember=remember, places=places)
-        dev_data = read(tagger, [dev_file], read_options, places=dev_places) if dev_file else None
+        text, tags = read_corpus(files, remember=remember, places=places)
+        dev_data = read_corpus([dev_file], places=dev_places) if dev_file else None
         gaps = int((tags.ids < 0).sum())
         if gaps:
             note(f"{gaps:,} words tagged {tagger.unlabelled} are unlabelled; see --unlabelled.")
-        learn = tagger.update if start else tagger.fit
-        with locating(places, dev_places):
-            learn(text, tags, dev=dev_data, monitor=monitor)
-        if tagger.calibration_error_ is not None:
-            note(
-                f"Temperature {tagger.temperature_:.2f}, "
-                f"calibration error {tagger.calibration_error_:.4f} on held-out sentences."
-            )
 
-    sources = [*files, dev, word_vectors, start]
+        def fit(monitor: Monitor) -> None:
+            learn = tagger.update if start else tagger.fit
+            with locating(places, dev_places):
+                learn(text, tags, dev=dev_data, monitor=monitor)
+            if tagger.calibration_error_ is not None:
+                note(
+                    f"Temperature {tagger.temperature_:.2f}, "
+                    f"calibration error {tagger.calibration_error_:.4f} on held-out sentences."
+                )
+
+        return fit
+
     train_and_save(
-        tagger, fit, output, sources, plugin=plugin, checkpoint=checkpoint, resume=resume
+        tagger,
+        read,
+        output,
+        [*files, dev, word_vectors, start],
+        dry_run=dry_run,
+        plugin=plugin,
+        checkpoint=checkpoint,
+        resume=resume,
     )
     if tagger.alternate:
         note_rank(tagger.model_)

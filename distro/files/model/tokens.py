@@ -25,6 +25,7 @@ from distrolearn.files.model.words import (
 )
 from distrolearn.files.places import Places
 from distrolearn.files.sequences import SequenceAdapter
+from distrolearn.files.tagged_summaries import FileRead, say_what_words_were_read
 from distrolearn.model import Model
 from distrolearn.structures.predictor import Ranked
 
@@ -57,15 +58,16 @@ class ModelAdapter(SequenceAdapter):
     @staticmethod
     def read_corpus(
         model: Model, paths: Sequence[str], columns: Columns, options: ReadOptions, places: Places
-    ) -> tuple[Examples, Columns]:
-        """The data for `fit`, and the names that the first file gives its columns."""
-        text, column, columns = read_tagged_text(
-            paths, columns, options, by_name=True, places=places
+    ) -> tuple[Examples, Columns, list[FileRead]]:
+        """The data for `fit`, the names that the first file gives its columns, and the files."""
+        text, column, columns, files = read_tagged_text(
+            model, paths, columns, options, by_name=True, places=places
         )
         unlabelled = None if underscore_is_a_tag(str(columns.label)) else BLANK
         tags = [None if tag == unlabelled else tag for tag in split_packed(column)]
+        say_what_words_were_read(files, len(text.lengths), len(tags), len(set(tags) - {None}))
         X = as_instances(model, text.tokens(), text.lengths)
-        return (X, as_instances(model, tags, text.lengths)), columns
+        return (X, as_instances(model, tags, text.lengths)), columns, files
 
     def searches(self, text: Packed, allowed: Tags | None = None) -> "_Searches":
         # To a flat structure, each word is an instance.

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from distrolearn.datasets import DataError
+from distrolearn.datasets.formats.parsed_chunk import UNNUMBERED
 from distrolearn.datasets.formats.tagged import read_chunks
 
 CONLLU = "# a = b\r\n1-2\tdu\t_\t_\t_\t_\t_\t_\t_\t_\r\n1\tde\t_\t{}\t_\t{}\t{}\t_\t_\t{}\r\n\r\n"
@@ -101,7 +102,8 @@ def test_what_cannot_be_written_is_refused(parse):
 def test_plain_words_become_conllu(parse):
     parsed = parse("\nOwls hunt\n").as_conllu()
     rows = "1\tOwls\t_\t_\t_\t_\t2\t_\t_\t_\n2\thunt\t_\t_\t_\t_\t0\t_\t_\t_\n\n"
-    assert parsed.write({"head": (["0", "2"], np.array([1, 0]))}).decode() == rows
+    written = parsed.write({"head": (["0", "2"], np.array([1, 0]))})
+    assert written == UNNUMBERED + f"# text = Owls hunt\n{rows}".encode()
     assert parsed.lines.tolist() == [2, 2]
 
 

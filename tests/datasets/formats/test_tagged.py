@@ -7,8 +7,9 @@ import conllu
 import pytest
 
 from distrolearn.datasets import DataError, read_tagged
-from distrolearn.datasets.formats import tagged, word_finding
-from distrolearn.datasets.formats.tagged import iter_columns, read_chunks
+from distrolearn.datasets.formats import cutting, word_finding
+from distrolearn.datasets.formats.options import FileOptions
+from distrolearn.datasets.formats.tagged import TaggedFile, iter_labelled, read_chunks
 
 CASES = Path(__file__).parents[1] / "cases"
 EXPECTED = json.loads((CASES / "expected.json").read_text())
@@ -115,8 +116,11 @@ def test_labels_and_inputs(save, refuses):
 
 def test_packed_columns(save):
     content = "a _\n\n" * 300_000 + "é X\nb _\n"  # The only label is in the second chunk.
-    chunks, columns = zip(*iter_columns(save(content), ["word", None]), strict=True)
-    words, labels = (b"".join(pieces) for pieces in zip(*columns, strict=True))
+    chunks, columns = zip(
+        *iter_labelled(TaggedFile(save(content), FileOptions()), "2"), strict=True
+    )
+    words = b"".join(chunk.column("word") for chunk in chunks)
+    labels = b"".join(columns)
     assert len(chunks) == 2
     assert [length for chunk in chunks for length in chunk.lengths] == [1] * 300_000 + [2]
     assert words == ("a\0" * 300_000 + "é\0b\0").encode()
@@ -131,7 +135,7 @@ def test_sentence_limit(save, refuses, monkeypatch, word):
 
 
 def test_a_sentence_without_end_is_refused_before_it_is_all_read(save, monkeypatch):
-    monkeypatch.setattr(tagged, "MAX_SENTENCE_WORDS", 1000)
+    monkeypatch.setattr(cutting, "MAX_SENTENCE_WORDS", 1000)
     with pytest.raises(DataError, match=r":3: .* blank line"):
         list(read_chunks(save("a X\n\n" + "a X\n" * 30_000 + "\0"), size=4096))
 

@@ -82,7 +82,8 @@ def test_predict_reads_only_words_and_changes_only_three_columns(model, gold, tm
 @pytest.mark.parametrize("text", ["the owl saw her mouse\n", "the\nowl\nsaw\nher\nmouse\n"])
 def test_plain_text_comes_out_as_conllu(model, text):
     output = run("predict", model, stdin=text)
-    assert output.startswith("1\tthe\t_\tDET\t_\t_\t2\tdet\t_\t_\n2\towl\t")
+    comments = "# sent_id = 1\n# text = the owl saw her mouse\n"
+    assert output.startswith(f"{comments}1\tthe\t_\tDET\t_\t_\t2\tdet\t_\t_\n2\towl\t")
     assert output.endswith("\n5\tmouse\t_\tNOUN\t_\t_\t3\tobj\t_\t_\n\n")
 
 

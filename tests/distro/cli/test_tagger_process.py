@@ -106,7 +106,8 @@ def test_a_full_standard_output_is_named(model, command):
 def test_a_closed_pipe_ends_quietly(model, command):
     with subprocess.Popen([*COMMAND, *command, model, sample_path()], **PIPES) as process:
         process.stdout.close()
-        assert [line for line in process.stderr if b"kernels" not in line] == []
+        said = [line for line in process.stderr if not line.startswith((b"Read ", b"  "))]
+    assert [line for line in said if b"kernels" not in line] == []
 
 
 def test_no_home_and_an_ascii_terminal(model):

@@ -1,0 +1,80 @@
+"""The first words of a file as they were read, with all their columns."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from distrolearn.base.strings import split_packed
+from distrolearn.datasets.formats.column_kinds import Column
+from distrolearn.datasets.formats.known_layout import KnownLayout
+from distrolearn.datasets.formats.layout import Layout
+from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
+from distrolearn.datasets.messages import shorten
+
+_WORDS = 20_000  # Enough for even rare spans to occur.
+_EXAMPLES = 8
+_EXAMPLES_BEFORE = 2  # The words that are shown before the first unusual label.
+
+
+class WordSample:
+    """Filled a chunk at a time.
+
+    Args:
+        label: The spec of the labels, if they are read.
+        inputs: Those of the other columns that are read.
+    """
+
+    def __init__(self, layout: Layout, label: str | None, inputs: Sequence[str]) -> None:
+        self.layout = layout
+        self.label = label
+        self.inputs = inputs
+        self.size = 0
+        self._pieces: list[tuple[ParsedChunk, int]] = []  # Each with how many of its words count.
+
+    @property
+    def is_full(self) -> bool:
+        """Whether it takes no more words."""
+        return self.size == _WORDS
+
+    def add(self, parsed: ParsedChunk) -> None:
+        """Take as many of these words as there is room for."""
+        count = min(len(parsed.lines), _WORDS - self.size)
+        if count:
+            self._pieces.append((parsed, count))
+            self.size += count
+
+    def column(self, column: int) -> Column:
+        """One column by its place from 0."""
+        return Column(self._values(column))
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        """All of them, once nothing more is added."""
+        return [self.column(column) for column in range(self.layout.width)]
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """Each word's, once nothing more is added."""
+        spec = self.label or "word"
+        packed = b"".join(parsed.column(spec) for parsed, _ in self._pieces)
+        return split_packed(packed)[: self.size]
+
+    def examples(self) -> str:
+        """Some words with their labels, around the first label that is not the commonest."""
+        (commonest,) = Column(self.labels).commonest(1)
+        unusual = next((i for i, label in enumerate(self.labels) if label != commonest), 0)
+        start = max(unusual - _EXAMPLES_BEFORE, 0)
+        shown = slice(start, start + _EXAMPLES)
+        pairs = zip(self._values(self.layout.word_column)[shown], self.labels[shown], strict=True)
+        return "  ".join(f"{shorten(word)}/{shorten(label)}" for word, label in pairs)
+
+    def known_layout(self) -> KnownLayout | None:
+        """What a model that learns from this file remembers of it, if its format leaves a doubt."""
+        layout = self.layout
+        words = layout.word_column
+        if layout.has_sentence_a_line or (layout.is_conll and layout.names[words] == "word"):
+            return None
+        label_column = layout.find(self.label) if self.label else None
+        return KnownLayout.of(layout.format, layout.names, self.columns, words, label_column)
+
+    def _values(self, column: int) -> list[str]:
+        return [value for parsed, count in self._pieces for value in parsed.sample(column, count)]
