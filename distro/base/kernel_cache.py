@@ -95,9 +95,11 @@ class KernelCache(NullCache):  # type: ignore[misc]
         """Where numba would keep the kernel, best first."""
         home = self._source.absolute().parent
         subfolder = f"{home.name}_{_short_digest(str(home))}"
-        if numba.config.CACHE_DIR:
-            return [Path(numba.config.CACHE_DIR, subfolder)]
-        return [home / "__pycache__", Path(user_cache_dir("numba", appauthor=False), subfolder)]
+        usual = [home / "__pycache__", Path(user_cache_dir("numba", appauthor=False), subfolder)]
+        if not numba.config.CACHE_DIR:
+            return usual
+        chosen = Path(numba.config.CACHE_DIR, subfolder)
+        return [chosen] if _takes_files(chosen) else [chosen, *usual]
 
     def _file_name(self, signature: Signature, codegen: Any) -> str:
         """Variants that may be wanted side by side get files of their own."""
@@ -125,6 +127,15 @@ def _describe(argument: Any) -> object:
 
 def _short_digest(value: object) -> str:
     return hashlib.sha256(ascii(value).encode()).hexdigest()[:_DIGITS_IN_A_NAME]
+
+
+def _takes_files(folder: Path) -> bool:
+    """Whether the folder, which is made if need be, may be written to."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return False
+    return os.access(folder, os.W_OK | os.X_OK)
 
 
 def _write(path: Path, content: bytes) -> None:

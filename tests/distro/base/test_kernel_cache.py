@@ -120,6 +120,14 @@ def test_a_read_only_install_is_read_and_added_to_elsewhere(source, tmp_path, mo
     assert "cannot be saved" not in caplog.text
 
 
+def test_a_chosen_folder_is_the_only_one_unless_it_cannot_be_written(source, tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(source / "no folder"))
+    assert [compiles(source), compiles(source)] == [True, False]
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "chosen"))
+    assert [compiles(source), compiles(source)] == [True, False]
+    assert len(list((tmp_path / "chosen").rglob("*.nbc"))) == 1
+
+
 def test_a_full_disk_gives_one_warning_and_leaves_nothing(source, tmp_path, monkeypatch, caplog):
     refuse_writes(monkeypatch, tmp_path, errno.ENOSPC)
     assert compiles(source)
@@ -146,9 +154,11 @@ main()
 def test_a_command_says_that_kernels_are_kept_only_if_they_are(source, tmp_path):
     source.write_text(SOURCE + COMMAND)
 
+    folders = "NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "HOME"
+
     def log(cache):
         line = [sys.executable, source, "count"]
-        environment = os.environ | {"NUMBA_CACHE_DIR": str(cache)}
+        environment = os.environ | dict.fromkeys(folders, str(cache))
         result = subprocess.run(line, env=environment, capture_output=True, text=True, check=True)
         assert result.stdout == "2\n"
         return result.stderr.splitlines()
@@ -156,6 +166,7 @@ def test_a_command_says_that_kernels_are_kept_only_if_they_are(source, tmp_path)
     compiling, ending = log(tmp_path / "cache")
     assert compiling.startswith("Compiling")
     assert "are kept" in ending
+    (source.parent / "__pycache__").touch()  # Now each of the three folders lies below a file.
     compiling, ending = log(source / "no folder")
     assert "cannot be saved" in ending
     assert "kept" not in compiling + ending
