@@ -77,7 +77,7 @@ class Model(PicklesAsFile):
     weights_: Weights
     history_: list[Record]
     part_encoders_: Mapping[str, Encoder] = MappingProxyType({})
-    _extended: Numbering | None = None  # That of the model which `prepare` last extended.
+    _extended: tuple[str, ...] = ()  # As `Numbering` takes it.
 
     def __init__(
         self,
@@ -219,7 +219,7 @@ class Model(PicklesAsFile):
             for name, own in self.part_encoders_.items()
         }
         self._set_encoders(encoder, part_encoders)
-        self._extended = None
+        self._extended = ()
         return self._with_weights(weights)
 
     def check_fitted(self) -> None:
@@ -253,7 +253,7 @@ class Model(PicklesAsFile):
             }
             batcher = self._make_batcher(labels, extend.encoder, extend.part_encoders_)
         batcher, data = batcher.learn(X, y, sample_weight, extend=extend is not None)
-        self._extended = None if extend is None else extend._numbering  # noqa: SLF001
+        self._extended = () if extend is None else extend._numbering.lineage  # noqa: SLF001
         self._forget_weights()  # They belong to the old encoders.
         self._set_encoders(batcher.encoder, batcher.part_encoders)
         self.labels_ = dict(batcher.labels)

@@ -18,13 +18,13 @@ class Numbering:
 
     Attributes:
         given: The names in each observed label set.
-        earlier: The one that this extends, whose numbers it keeps.
+        extended: The `digest` of each that this extends, and whose numbers it keeps.
     """
 
     position_kind: str
     encoders: "Sequence[Encoder]"
     given: Mapping[str, Sequence[Label]]
-    earlier: "Numbering | None" = None
+    extended: Sequence[str] = ()
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickled batch needs only the digest of the encoders, which may be large."""
@@ -32,10 +32,7 @@ class Numbering:
 
     def check(self, other: "Numbering") -> None:
         """Raise ValueError unless the numbers of a batch made under `other` mean the same here."""
-        own: Numbering | None = self
-        while own is not None and not own.has_features_of(other):
-            own = own.earlier
-        if own is None:
+        if not self._has_features_of(other):
             raise ValueError(
                 "this batch was made by another model, or before this one was compacted or "
                 "fitted again, so its features have other numbers: encode the instances again"
@@ -47,18 +44,24 @@ class Numbering:
                     "encode the instances again"
                 )
 
-    def has_features_of(self, other: "Numbering") -> bool:
-        """Whether both number the same features of the same kind of position alike."""
+    def _has_features_of(self, other: "Numbering") -> bool:
+        """Whether the other's features have the same numbers here."""
         if self.position_kind != other.position_kind:
             return False
         if list(map(id, self.encoders)) == list(map(id, other.encoders)):
             return True
-        return self.digest == other.digest  # A model that was saved and loaded has copies.
+        # A model that was saved and loaded has copies of the encoders.
+        return other.digest in self.extended or other.digest == self.digest
+
+    @property
+    def lineage(self) -> tuple[str, ...]:
+        """The `extended` of a numbering that extends this one."""
+        return (*self.extended, self.digest)
 
     @cached_property
-    def digest(self) -> list[str]:
-        """For each encoder, a checksum of all that it has learned."""
-        return list(map(_digest, self.encoders))
+    def digest(self) -> str:
+        """A checksum of all that the encoders have learned."""
+        return " ".join(map(_digest, self.encoders))
 
 
 def _digest(encoder: "Encoder") -> str:

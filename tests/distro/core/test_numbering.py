@@ -1,7 +1,9 @@
 """A model takes its own batches, and nothing handed to it sends a kernel out of bounds."""
 
 import copy
+import gc
 import pickle
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -101,6 +103,14 @@ def test_a_model_takes_the_batches_of_those_it_extends_but_not_the_reverse(model
         assert same.decode(model.encode(X)).shape == (1, 5)
     with pytest.raises(ValueError, match=OTHER):
         model.decode(data)
+
+
+def test_a_model_does_not_hold_on_to_the_encoders_that_it_has_outgrown():
+    grown = tagging().fit(X, Y)
+    outgrown = weakref.ref(grown.encoder)
+    grown.prepare([["bats", "fly"]], [["N", "V"]], extend=grown)
+    gc.collect()
+    assert outgrown() is None
 
 
 def test_observed_labels_must_be_numbered_alike():
