@@ -64,13 +64,16 @@ class Range(ABC):
 
 @dataclass(frozen=True)
 class Whole(Range):
-    """A whole number from `lowest` to `highest`. It may come as a float, as from `np.linspace`."""
+    """A whole number from `lowest` to `highest`.
+
+    It may come as a float, as from `np.linspace`, and 0 as False. True names no amount.
+    """
 
     lowest: int
     highest: float = math.inf
 
     def convert(self, value: object) -> int | None:
-        if isinstance(value, float) and value.is_integer():
+        if value is False or (isinstance(value, float) and value.is_integer()):
             value = int(value)
         if isinstance(value, bool) or not isinstance(value, Integral):
             return None
@@ -126,10 +129,10 @@ class OneOf(Range):
 
 @dataclass(frozen=True)
 class Boolean(Range):
-    """True or False."""
+    """True or False. None or a number counts by its truth, but no string does: "False" is true."""
 
     def convert(self, value: object) -> bool | None:
-        return bool(value) if isinstance(value, int | float) and value in (0, 1) else None
+        return bool(value) if isinstance(value, int | float | None) else None
 
     def choices(self) -> list[str]:
         return ["True", "False"]

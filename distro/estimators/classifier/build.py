@@ -14,7 +14,6 @@ from distrolearn.base.validation import (
     OPTIONAL_NUMBER,
     SEED,
     Boolean,
-    Number,
     settled,
 )
 from distrolearn.core.labels import Dimension, LabelSet
@@ -39,7 +38,7 @@ _RANGES = {
     "l2": OPTIONAL_NUMBER,
     "dropout": DROPOUT,
     "alternate": Boolean(),
-    "nuclear": Number(0),
+    "nuclear": OPTIONAL_NUMBER,
     "seed": SEED,
 }
 

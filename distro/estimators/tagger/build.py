@@ -51,7 +51,7 @@ _RANGES = {
     "dropout": DROPOUT,
     "compose": Boolean(also=("auto",)),
     "alternate": Boolean(),
-    "nuclear": Number(0),
+    "nuclear": OPTIONAL_NUMBER,
     "spans": SPANS,
     "seed": SEED,
 }
@@ -90,10 +90,10 @@ def checked(settings: Settings) -> Settings:
                 f'the parts of a tagger score the set "label", but {type(part).__name__} scores '
                 f"{part.scored}: use Model for other sets"
             )
-    if not isinstance(settings.label_costs, Mapping | None):
+    if settings.label_costs and not isinstance(settings.label_costs, Mapping):
         raise ValueError(f"label_costs must map tags to numbers, not {settings.label_costs!r:.60}")
     word_vectors = plain(settings.word_vectors)
-    if not isinstance(word_vectors, str | bytes | os.PathLike | None):
+    if word_vectors is not False and not isinstance(word_vectors, str | bytes | os.PathLike | None):
         raise ValueError(f"word_vectors must be the path of a text file, not {word_vectors!r:.60}")
     return settled(settings, _RANGES)
 

@@ -70,7 +70,7 @@ def test_a_piece_refuses_a_number_or_a_truth_in_a_string(kind):
     [
         *((Whole(0), value) for value in (2.5, np.nan, np.inf, True, np.True_, np.array([2]))),
         *((Number(0), value) for value in (np.nan, np.float32("inf"), 10**400, Decimal(1), 1j)),
-        *((Boolean(), value) for value in (2, 0.5, "False", None, np.array([True, False]))),
+        *((Boolean(), value) for value in ("False", np.array([True, False]))),
     ],
 )
 def test_a_value_with_no_equal_in_the_range_is_refused(allowed, value):
@@ -80,6 +80,21 @@ def test_a_value_with_no_equal_in_the_range_is_refused(allowed, value):
 
 WORDS = [["the", "owl"], ["mice", "hid"]] * 4
 TAGS = [["DET", "NOUN"], ["NOUN", "VERB"]] * 4
+
+
+@pytest.mark.parametrize("kind", PIECES)
+def test_a_switch_goes_by_the_truth_of_none_or_a_number(kind):
+    for name in [name for name, value in PIECES[kind].items() if isinstance(value, bool)]:
+        assert not getattr(kind(**{name: None}), name)
+        assert getattr(kind(**{name: 2}), name) is True
+
+
+def test_none_or_false_turns_a_setting_off():
+    off = {"alternate": None, "nuclear": None, "label_costs": False, "word_vectors": False}
+    tagger = dl.Tagger(epochs=2, learner=dl.CRF(tolerance=None), seed=False, **off)
+    expected = dl.Tagger(epochs=2, learner=dl.CRF()).fit(WORDS, TAGS)
+    assert tagger.fit(WORDS, TAGS).predict_marginals(WORDS) == expected.predict_marginals(WORDS)
+    assert dl.Relation(hidden=False).hidden == 0
 
 
 def test_a_model_takes_numpy_settings():
