@@ -59,4 +59,4 @@ class ProgressMonitor(Monitor):
 
 def _measure(score: float) -> str:
     """A function of the user's may give a plain float, which names none."""
-    return score.measure if isinstance(score, Score) else "score"
+    return score.measure if isinstance(score, Score) and score.measure else "score"
