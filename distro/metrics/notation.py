@@ -213,7 +213,7 @@ def _mark_spans(counts: Mapping[str, int], spelling: str) -> bool:
         return False
     prefixes = {_label(tag, spelling)[0] for tag in counts} - {"O"}
     if spelling == NO_TYPES:  # Single letters make tag sets too, so a span's inside must show.
-        return "B" in prefixes and not prefixes.isdisjoint("IM")
+        return prefixes >= {"B", "I"} or prefixes >= {"B", "M", "E"}
     if "O" not in counts and unreadable and len(prefixes) == 1:  # As with TYPE_I and TYPE_II.
         return False
     if "B" in prefixes:

@@ -32,6 +32,8 @@ def summary(text, spans="auto"):
         ("LOC_B LOC_E O LOC_S", "BIOES"),
         ("A B O", None),
         ("B O", None),
+        ("B B M M", None),
+        ("S M B M", None),
         ("L-shape U-shape", None),
         ("NOUN-S VERB-S", None),
         ("TYPE_I TYPE_I TYPE_I TYPE_II", None),
