@@ -1,86 +1,104 @@
-"""Documents in CSV or TSV: finding the columns of texts and labels, and reading the rows."""
+"""Documents in CSV or TSV: finding the table and its header, and reading the rows."""
 
-import csv
-from collections import deque
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from distrolearn.base.errors import DataError
-from distrolearn.base.types import PathLike
+from distrolearn.datasets.formats.broken_rows import BrokenRowError
 from distrolearn.datasets.formats.cells import SEPARATORS, split_row, without_empty_tail
-from distrolearn.datasets.formats.clues import ENOUGH_TO_REPEAT, HALF, TITLE_ROWS, Line, bare
-from distrolearn.datasets.messages import quote, wrong_width
-from distrolearn.datasets.opening import MAX_LINE_BYTES
-
-# What a header or a JSON key may call each field, in order of preference.
-TEXT_NAMES = (
-    "text",
-    "document",
-    "sentence",
-    "content",
-    "body",
-    "message",
-    "review",
-    "comment",
-    "tweet",
+from distrolearn.datasets.formats.clues import HALF, NEARLY_ALL, TITLE_ROWS, Line, share
+from distrolearn.datasets.formats.column_kinds import Column, columns_of
+from distrolearn.datasets.formats.document_columns import (
+    ID_NAMES,
+    Fields,
+    Request,
+    find_name,
+    has_words,
+    is_prose,
 )
-LABEL_NAMES = ("label", "class", "category", "target", "topic", "sentiment", "intent", "tag")
+from distrolearn.datasets.formats.headers import is_header
+from distrolearn.datasets.formats.quoted_rows import QuotedRows
+from distrolearn.datasets.messages import quote, warn, wrong_width
 
 _SEPARATORS = {None: SEPARATORS, "csv": ",;", "tsv": "\t"}  # By format.
 _MOST_WORDS_IN_A_NAME = 2  # A longer cell is a text, and its row no header.
 _ROWS_A_LABEL = 4  # Where labels average more rows than this, a first one that is unique is odd.
+_ONE_NAME = re.compile(r"[A-Za-z_][\w.-]*(?<!\.)")
+_LEAST_TEXTS = 5  # Below fewer, a first line of one word is not odd.
 
 
 class DocumentTable(NamedTuple):
-    """How a table of documents is laid out."""
+    """How a table of documents is laid out. It begins at the line of its `fields`."""
 
     separator: str
-    width: int
+    fields: Fields
     text_column: int
     label_column: int | None
-    line: int  # The header, or else the first row.
-    has_header: bool
 
 
-def find_name(wanted: Sequence[str], header: Sequence[str]) -> int | None:
-    """Where the header has the earliest of the `wanted` names, in any case and punctuation."""
-    names = [bare(name) for name in header]
-    return next((names.index(name) for name in wanted if name in names), None)
+class _Grid(NamedTuple):
+    """One way to cut a sample into columns.
+
+    Attributes:
+        fit: The share of the rows that are as wide as the first.
+    """
+
+    separator: str
+    fields: Fields
+    fit: float
 
 
-def find_table(
-    path: PathLike, sample: list[Line], format: str | None, labelled: bool
-) -> DocumentTable | None:
+def find_table(request: Request, sample: list[Line]) -> DocumentTable | None:
     """The layout of the table that these lines begin, if they begin one."""
-    separators = _SEPARATORS[format]
-    if table := _table_with_header(sample, separators, labelled):
-        return table
-    if format is None and not labelled:
-        separators = "\t"  # Plain text has commas too.
-    for separator in separators:
-        if table := _table_of_pairs(path, sample, separator):
-            return table
-    return None
+    options = request.options
+    separators = _SEPARATORS[options.format]
+    if grid := _below_known_names(request, sample, separators):
+        return _table(grid)
+
+    grids = [grid for mark in separators if (grid := _find_grid(request, sample, mark))]
+    grids.sort(key=lambda grid: (bool(grid.fields.names), grid.fit), reverse=True)
+    may_be_plain = not request.labelled and options.format is None and options.text is None
+    refusal = None
+    for grid in grids:
+        if may_be_plain and not _is_surely_a_table(grid):
+            continue
+        try:
+            return _table(grid)
+        except DataError as error:
+            if grid.fields.names:
+                raise
+            refusal = refusal or error
+    if may_be_plain:
+        return None
+    if refusal:
+        raise refusal
+    if request.labelled and not options.column_names:
+        return None
+    return _table(_grid(request, sample, separators[0], sample[0].number, width=1))
 
 
-def _table_with_header(sample: list[Line], separators: str, labelled: bool) -> DocumentTable | None:
-    """A table in which one of the first lines names the column of texts."""
+def _table(grid: _Grid) -> DocumentTable:
+    text, label = grid.fields.choose()
+    if not grid.fields.names:
+        _check_first_row(grid.fields, text, label)
+    return DocumentTable(grid.separator, grid.fields, text, label)
+
+
+def _below_known_names(request: Request, sample: list[Line], separators: str) -> _Grid | None:
+    """A table in which one of the first lines has the stated names, or else usual ones."""
     for index, line in enumerate(sample[:TITLE_ROWS]):
         separator = _likeliest_separator(line.text, separators)
         names = without_empty_tail(split_row(line.text, separator))
-        text_column = find_name(TEXT_NAMES, names)
-        if text_column is None or any(len(name.split()) > _MOST_WORDS_IN_A_NAME for name in names):
-            continue
-        label_column = find_name(LABEL_NAMES, names)
-        if label_column is None:
-            # One known name is weak evidence, so it counts only in the very first line.
-            if index > 0 or (labelled and len(names) != 2):
-                continue
-            if labelled:
-                label_column = 1 - text_column
-        return DocumentTable(
-            separator, len(names), text_column, label_column, line.number, has_header=True
+        stated = find_name(sorted(request.options.column_names), names) is not None
+        # One usual name is weak evidence, so it counts only in the very first line.
+        usual = find_name(request.text_names, names) is not None and (
+            index == 0 or find_name(request.label_names, names) is not None
         )
+        known = request.known.names if request.known else ()
+        is_short = _are_short(name for name in names if name.lower() not in known)
+        if (stated or (usual and is_short)) and (len(names) > 1 or not request.labelled):
+            return _grid(request, sample, separator, line.number, len(names), names)
     return None
 
 
@@ -93,113 +111,173 @@ def _likeliest_separator(line: str, separators: str) -> str:
     return max(separators, key=evidence)
 
 
-def _table_of_pairs(path: PathLike, sample: list[Line], separator: str) -> DocumentTable | None:
-    """Two columns, of which no header names the texts. The labels are the values that repeat."""
-    rows = [without_empty_tail(split_row(line.text, separator, width=2)) for line in sample]
-    pairs = [row for row in rows if len(row) == 2]
-    first_row = rows[0]
-    first_line = sample[0].number
-    if len(first_row) != 2 or len(pairs) / len(rows) <= HALF:
-        return None
-    if find_name(("id", "index"), first_row) is not None:
-        return None
-
-    columns = list(zip(*pairs, strict=True))
-    label_column = min((0, 1), key=lambda column: _variety(columns[column]))
-    labels = columns[label_column]
-    distinct = len(set(labels))
-    if len(pairs) >= ENOUGH_TO_REPEAT and distinct / len(pairs) > HALF:
-        return None
-
-    named_column = find_name(LABEL_NAMES, first_row)
-    if named_column is not None:
-        label_column = named_column
-    elif len(pairs) > _ROWS_A_LABEL * distinct and labels.count(labels[0]) == 1:
-        cause = f"the label {quote(labels[0])} is on no row nearby, so this may be a header"
-        raise DataError(path, first_line, f"{cause}; begin with one that names text and label")
-    has_header = named_column is not None
-    return DocumentTable(separator, 2, 1 - label_column, label_column, first_line, has_header)
+def _find_grid(request: Request, sample: list[Line], separator: str) -> _Grid | None:
+    """The table that this separator gives, if most rows are equally wide."""
+    rows = _sample_rows(request, sample, separator, width=2)
+    for index, (line, cells) in enumerate(rows[:TITLE_ROWS]):
+        first = without_empty_tail(cells)
+        width = len(first)
+        below = [cells[:width] for _, cells in rows[index + 1 :] if _fits(cells, width)]
+        if width < 2:
+            continue
+        is_named = find_name((*ID_NAMES, *request.label_names), first) is not None
+        # Unquoted texts that hold the separator do not make a named table plain text.
+        wide_enough = share(len(cells) >= width for _, cells in rows[index:]) > HALF
+        if len(below) + 1 <= HALF * len(rows[index:]) and not (is_named and wide_enough):
+            continue
+        if _are_short(first) and _is_header(first, below, is_named=is_named):
+            return _grid(request, sample, separator, line, width, first)
+        if len(below) + 1 > HALF * len(rows):
+            return _grid(request, sample, separator, sample[0].number, width)
+    return None
 
 
-def _variety(values: Sequence[str]) -> tuple[int, int]:
-    """How many distinct values there are and, to break a tie, how long they are."""
-    return len(set(values)), sum(map(len, values))
+def _is_header(first: list[str], below: list[list[str]], *, is_named: bool) -> bool:
+    columns = columns_of((row for row in below if row != first), len(first))
+    if any(name and name in column.counts for name, column in zip(first, columns, strict=False)):
+        return False
+    if is_named or is_header(first, below, ()):
+        return True
+    # Some texts are one word, and some labels are rare, but hardly both in the first row.
+    if len(below) < _LEAST_TEXTS or not all(map(_ONE_NAME.fullmatch, first)):
+        return False
+    others = [column for column in columns if not is_prose(column)]
+    return len(others) < len(columns) and all(map(_has_few_values, others))
+
+
+def _has_few_values(column: Column) -> bool:
+    return column.size > _ROWS_A_LABEL * column.variety
+
+
+def _grid(
+    request: Request,
+    sample: list[Line],
+    separator: str,
+    line: int,
+    width: int,
+    names: Sequence[str] = (),
+) -> _Grid:
+    """The table that begins at a line, which is its header if it has `names`."""
+    lines = [each for each in sample if each.number >= line]
+    rows = [cells for _, cells in _sample_rows(request, lines, separator, width)]
+    full = [cells for cells in rows if _fits(cells, width) and cells[:width] != names]
+    columns = [Column(cells[column] for cells in full) for column in range(width)]
+    fit = share(_fits(cells, width) for cells in rows)
+    return _Grid(separator, Fields(request, line, names, columns), fit)
+
+
+def _sample_rows(
+    request: Request, sample: list[Line], separator: str, width: int
+) -> list[tuple[int, list[str]]]:
+    rows = QuotedRows(request.path, iter(sample), separator, width, is_sample=True)
+    return [row for row in rows if not isinstance(row, BrokenRowError) and any(row[1])]
+
+
+def _fits(cells: list[str], width: int) -> bool:
+    return len(cells) >= width and not any(cells[width:])
+
+
+def _are_short(cells: Iterable[str]) -> bool:
+    return all(len(cell.split()) <= _MOST_WORDS_IN_A_NAME for cell in cells)
+
+
+def _is_surely_a_table(grid: _Grid) -> bool:
+    """Whether this is no plain text, which has commas too, and short lines that look like names."""
+    fields = grid.fields
+    spans_lines = any("\n" in cell for column in fields.columns for cell in column.counts)
+    if grid.separator == "\t" or spans_lines or fields.remembered_text() is not None:
+        return bool(fields.names) or grid.fit >= NEARLY_ALL
+    if not fields.names:
+        return False
+    request = fields.request
+    is_named = find_name((*ID_NAMES, *request.label_names), fields.names) is not None
+    has_other_data = not all(has_words(column, 2) for column in fields.columns)
+    is_one_word_each = not any(" " in name for name in fields.names)
+    has_many_rows = fields.columns[0].size >= _LEAST_TEXTS
+    return is_named or (
+        grid.fit >= NEARLY_ALL and (has_other_data or (is_one_word_each and has_many_rows))
+    )
+
+
+def _check_first_row(fields: Fields, text_column: int, label_column: int | None) -> None:
+    """Doubt a first row that looks like names, one of them a label that no other row has."""
+    request = fields.request
+    first = [next(iter(column.counts), "") for column in fields.columns]
+    is_unique = [
+        _has_few_values(column) and column.counts[cell] == 1
+        for cell, column in zip(first, fields.columns, strict=True)
+    ]
+    if not (all(first) and _are_short(first)):
+        return
+    if label_column is None:
+        flag, column, is_stated = "--text", text_column, request.options.text is not None
+        is_odd = any(is_unique)
+    else:
+        flag, column, is_stated = "--label", label_column, request.options.label is not None
+        is_odd = is_unique[label_column]
+    if not is_odd:
+        return
+    odd = first[is_unique.index(True)]
+    cause = f"the label {quote(odd)} is on no row nearby, so this may be a header"
+    advice = f"pass {flag} {quote(first[column])} if it is"
+    if is_stated or not request.labelled:
+        warn(request.path, f"line {fields.line}: {cause}; {advice}")
+    else:
+        advice += f", or {flag} {column + 1} if it is not"
+        raise DataError(request.path, fields.line, f"{cause}; {advice}")
+
+
+def warn_of_a_header(request: Request, sample: list[Line]) -> None:
+    """Warn if a file of one text a line begins with what may be the name of its only column."""
+    first, *rest = sample
+    name = first.text.strip(' \t"')
+    are_texts = share(" " in line.text.strip() for line in rest) >= NEARLY_ALL
+    if _ONE_NAME.fullmatch(name) and len(rest) >= _LEAST_TEXTS and are_texts:
+        advice = f"pass --text {name} if it is a header, or --format lines if it is not"
+        warn(request.path, f"line {first.number} is read as a document; {advice}")
 
 
 def read_table(
-    path: PathLike, lines: Iterator[tuple[int, str]], table: DocumentTable
-) -> Iterator[tuple[int, str, str]]:
-    """Each document's first line, its text, and its label or "" if the table has none."""
+    lines: Iterator[tuple[int, str]], table: DocumentTable, *, keep_empty: bool
+) -> Iterator[tuple[int, str, str] | BrokenRowError]:
+    """Each document's first line, its text, and its label or "" if none is needed.
+
+    With `keep_empty`, a row of empty cells is a document, unless only such rows follow it.
+    """
+    fields = table.fields
+    path = fields.request.path
+    width = len(fields.columns)
+    below_title = ((number, text) for number, text in lines if number >= fields.line)
     header = None
-    below_title = ((number, text) for number, text in lines if number >= table.line)
-    for number, cells in _RowReader(path, below_title, table).rows():
-        if table.has_header and header in (None, cells):  # It recurs where files were joined.
-            header = cells
-            continue
-        if not any(cells):
-            continue
-        if len(cells) < table.width or any(cells[table.width :]):
-            cause = wrong_width(len(without_empty_tail(cells)), table.line, table.width)
-            raise DataError(path, number, f"{cause}; a text that holds the separator needs quotes")
+    empty_rows: list[int] = []
+    for row in QuotedRows(path, below_title, table.separator, width):
+        if not isinstance(row, BrokenRowError):
+            number, cells = row
+            # The header recurs where files were joined.
+            if fields.names and (header is None or (cells == header and width > 1)):
+                header = cells
+                continue
+            # A lone "" is how CSV spells an empty text, and a blank line is no row of a wide table.
+            if not any(cells) and not (width == len(cells) == 1):
+                if keep_empty and (width == 1 or len(cells) > 1):
+                    empty_rows.append(number)
+                continue
+        yield from ((empty, "", "") for empty in empty_rows)
+        empty_rows.clear()
+        yield row if isinstance(row, BrokenRowError) else _document(table, *row)
+
+
+def _document(
+    table: DocumentTable, line: int, cells: list[str]
+) -> tuple[int, str, str] | BrokenRowError:
+    fields = table.fields
+    width = len(fields.columns)
+    if _fits(cells, width):
         label = "" if table.label_column is None else cells[table.label_column]
-        yield number, cells[table.text_column], label
-
-
-class _RowReader:
-    """Reads rows whose quoted cells may span lines, and also TSV that has no quoting at all."""
-
-    def __init__(
-        self, path: PathLike, lines: Iterator[tuple[int, str]], table: DocumentTable
-    ) -> None:
-        self._path = path
-        self._lines = lines
-        self._table = table
-        self._taken: list[tuple[int, str]] = []  # The lines of the row at hand.
-        self._put_back: deque[tuple[int, str]] = deque()  # Lines that a stray quote swallowed.
-        csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
-
-    def rows(self) -> Iterator[tuple[int, list[str]]]:
-        """Each row's first line and its cells, trimmed."""
-        separator = self._table.separator
-        while True:
-            self._taken.clear()
-            rows = csv.reader(self._feed(), delimiter=separator, strict=True, skipinitialspace=True)
-            try:
-                cells = next(rows)
-            except StopIteration:
-                return
-            except csv.Error:
-                cells = self._first_line_unquoted()
-            else:
-                if len(self._taken) > 1 and all(self._is_tsv_row(text) for _, text in self._taken):
-                    cells = self._first_line_unquoted()
-            number, _ = self._taken[0]
-            yield number, [cell.strip(" \t") for cell in cells]
-
-    def _feed(self) -> Iterator[str]:
-        """Lines for the csv module, for as long as it asks for more."""
-        quotes = 0
-        while line := self._next_line():
-            self._taken.append(line)
-            _, text = line
-            quotes += text.count('"')
-            if quotes % 2 == 0:  # Spaces after a closing quote are an error to the csv module.
-                text = text.rstrip(" ")
-            yield text + "\n"
-
-    def _next_line(self) -> tuple[int, str] | None:
-        if self._put_back:
-            return self._put_back.popleft()
-        return next(self._lines, None)
-
-    def _first_line_unquoted(self) -> list[str]:
-        """The cells of the row's first line if its quotes are ordinary characters."""
-        (number, text), *swallowed = self._taken
-        if not self._is_tsv_row(text):
-            cause = 'a quote in this row does not close where a cell ends; write "" for one within'
-            raise DataError(self._path, number, cause)
-        self._put_back.extendleft(reversed(swallowed))
-        return text.split("\t")
-
-    def _is_tsv_row(self, text: str) -> bool:
-        return self._table.separator == "\t" and text.count("\t") + 1 == self._table.width
+        return line, cells[table.text_column], label
+    cause = wrong_width(len(without_empty_tail(cells)), fields.line, width)
+    if len(cells) > width:
+        cause += "; a text that holds the separator needs quotes"
+    if not fields.request.labelled and not fields.names and fields.request.options.text is None:
+        cause += "; for plain text, pass --format lines"
+    return BrokenRowError(fields.request.path, line, cause)

@@ -2,10 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain, islice, pairwise
 from typing import TypeAlias
 
 from distrolearn.base.errors import DataError
 from distrolearn.base.types import PathLike
+from distrolearn.datasets.formats import other_formats
+from distrolearn.datasets.formats.broken_rows import BrokenRowError
+from distrolearn.datasets.formats.clues import Line
+from distrolearn.datasets.formats.sifting import sift
 from distrolearn.datasets.messages import quote, unknown_format
 from distrolearn.datasets.opening import read_lines
 
@@ -15,6 +20,14 @@ BracketedTree: TypeAlias = "str | tuple[BracketedTree, ...]"
 # Python compares, prints and pickles nested tuples by recursion, which stops at 1,000 frames.
 MAX_TREE_DEPTH = 256
 
+_SAMPLE_LINES = 200
+_OTHER_FORMATS = (
+    other_formats.JSON,
+    other_formats.CONLL,
+    other_formats.N_TRIPLES,
+    other_formats.FASTTEXT,
+    *other_formats.NEVER_READ,
+)
 _TOKENS = {  # By the brackets in use. Within round ones, a square bracket is part of a word.
     "()": re.compile(r"[()]|[^() \t]+"),
     "[]": re.compile(r"[][()]|[^][() \t]+"),
@@ -25,38 +38,57 @@ _SPACE_BETWEEN_CHILDREN = re.compile(r"[^\s(\[,]\s+[^\s)\]]")
 
 
 def read_trees(
-    path: PathLike, *, encoding: str = "utf-8", format: str | None = None
+    path: PathLike, *, encoding: str = "utf-8", format: str | None = None, skip_bad: bool = False
 ) -> list[tuple[BracketedTree, ...]]:
     """Read trees as nested tuples of words.
 
     Brackets are round, or square throughout a line. Blank lines and lines that begin with "#"
-    are skipped. The only `format` is "brackets".
+    are skipped. The only `format` is "brackets". With `skip_bad`, so are lines that are no
+    trees, and a warning counts them.
 
     Raises:
         DataError: a line is not one whole tree; the message holds `file:line`.
     """
-    return [tree for _, tree in iter_trees(path, encoding=encoding, format=format)]
+    return [
+        tree for _, tree in iter_trees(path, encoding=encoding, format=format, skip_bad=skip_bad)
+    ]
 
 
 def iter_trees(
-    path: PathLike, *, encoding: str = "utf-8", format: str | None = None
+    path: PathLike, *, encoding: str = "utf-8", format: str | None = None, skip_bad: bool = False
 ) -> Iterator[tuple[int, tuple[BracketedTree, ...]]]:
     """Each tree of `read_trees` with its line number."""
     if format not in (None, "brackets"):
         raise unknown_format(path, format, "trees", "brackets")
-    empty = True
-    for number, line in read_lines(path, encoding):
-        text = line.lstrip(" \t")
-        if not text or text.startswith("#"):
-            continue
-        try:
-            tree = _parse(line)
-        except ValueError as error:
-            raise DataError(path, number, str(error)) from None
-        empty = False
-        yield number, tree
-    if empty:
+    numbered = (Line(*line) for line in read_lines(path, encoding))
+    lines = (line for line in numbered if line.text.lstrip(" \t")[:1] not in ("", "#"))
+    sample = list(islice(lines, _SAMPLE_LINES))
+    if not sample:
         raise DataError(path, 1, "the file is empty; expected a bracketed tree on each line")
+    if format is None:
+        other_formats.refuse(_OTHER_FORMATS, path, sample, "bracketed trees")
+    trees = _parse_lines(path, chain(sample, lines))
+    yield from filter(None, sift(trees, "tree", skip_bad=skip_bad))
+
+
+def _parse_lines(
+    path: PathLike, lines: Iterator[Line]
+) -> Iterator[tuple[int, tuple[BracketedTree, ...]] | BrokenRowError]:
+    for line, following in pairwise(chain(lines, [Line(0, "")])):
+        try:
+            yield line.number, _parse(line.text)
+        except ValueError as error:
+            if _is_continued(line.text, following.text):
+                # Skipping would keep the lines that happen to be whole subtrees.
+                cause = "found a tree that spans lines, as in the Penn Treebank's files"
+                raise DataError(path, line.number, f"{cause}; join each into one") from None
+            yield BrokenRowError(path, line.number, str(error))
+
+
+def _is_continued(line: str, following: str) -> bool:
+    """Whether a line leaves brackets open, and the next is indented further."""
+    indent, next_indent = (len(text) - len(text.lstrip(" \t")) for text in (line, following))
+    return line.count("(") > line.count(")") and next_indent > indent
 
 
 def _parse(line: str) -> tuple[BracketedTree, ...]:

@@ -2,81 +2,175 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from distrolearn.base.errors import DataError
 from distrolearn.base.types import PathLike
+from distrolearn.datasets.formats import other_formats
+from distrolearn.datasets.formats.broken_rows import BrokenRowError
 from distrolearn.datasets.formats.cells import (
     SEPARATORS,
     split_at_spaces,
     split_row,
     without_empty_tail,
 )
-from distrolearn.datasets.formats.clues import HALF, TITLE_ROWS, bare, share
-from distrolearn.datasets.messages import quote, unknown_format, wrong_width
+from distrolearn.datasets.formats.clues import ENOUGH_TO_REPEAT, HALF, TITLE_ROWS, Line, share
+from distrolearn.datasets.formats.fact_checks import warn_if_implausible
+from distrolearn.datasets.formats.fact_columns import (
+    LEAST_WIDTH,
+    FactColumns,
+    named_columns,
+    names_most_roles,
+)
+from distrolearn.datasets.formats.headers import is_header
+from distrolearn.datasets.formats.options import FileOptions
+from distrolearn.datasets.formats.sifting import sift
+from distrolearn.datasets.messages import counted, quote, unknown_format, warn, wrong_width
 from distrolearn.datasets.opening import read_lines
 
 Row = tuple[str, ...]
 
-_LEAST_WIDTH = 3  # Head, relation and tail.
 _SAMPLE_LINES = 200
 _SEPARATORS = {None: SEPARATORS + " ", "tsv": "\t", "csv": ",;", "spaces": " "}  # By format.
-_OTHER_DATA = {
-    "JSON": re.compile(r'\s*\{\s*".*'),
-    "bracketed trees": re.compile(r"\s*\((?=.*\w)[^\t,;/]*\)\s*"),
-    "CoNLL": re.compile(r"[\d.-]+(?=.*\t_)(\t[^\t]+){9}"),
-    "N-Triples": re.compile(r"<[^>]*> <[^>]*> .+ \."),
-}
+_FORMATS = {"\t": "tsv", ",": "csv", ";": "csv", " ": "spaces"}  # By separator.
+_FULL_STOP = re.compile(r"\.[ \t]*$")
 
-# What a header may call each column, once `bare` has simplified it.
-_INDEX = ("", "id", "index", "row")
-_HEAD = re.compile(r"(head|subject|subj|source|from|lhs)(entity|id|name)?|(entity|concept|e)1")
-_RELATION = re.compile(r"(relation|relationship|rel|predicate|pred|property|edge)(type|id|name)?")
-_TAIL = re.compile(
-    r"(tail|object|obj|target|to|rhs|answer|result)(entity|id|name)?|(entity|concept|e)2"
-)
+
+class KnownFacts(NamedTuple):
+    """What a model knows of its training file: a value of `--columns`, and the relations."""
+
+    columns: str | None
+    relations: Collection[str]
+
+
+class FactFile(NamedTuple):
+    """A file of facts as it was read.
+
+    Attributes:
+        facts: Each is `(*arguments, relation, answer)`.
+        lines: The line number of each.
+        cells: The row that each was taken from.
+        columns: Their order, unless it is the usual one for want of any other word.
+        is_stated: Whether that order was given or remembered, and not read from a header.
+    """
+
+    facts: list[Row]
+    lines: list[int]
+    cells: list[Row]
+    format: str
+    has_header: bool
+    columns: FactColumns | None
+    is_stated: bool
 
 
 def read_triplets(
-    path: PathLike, *, encoding: str = "utf-8", format: str | None = None
+    path: PathLike,
+    *,
+    encoding: str = "utf-8",
+    format: str | None = None,
+    columns: str | None = None,
+    skip_bad: bool = False,
 ) -> list[Row]:
     """Read `(head, relation, tail)` rows; a wider one is `(*arguments, relation, answer)`.
 
-    A header is optional, and may name the three columns in any order. `format` is "tsv", "csv" or
-    "spaces", and is told from the content by default.
+    A header is optional, and may name the three columns in any order. A `DataWarning` says if
+    the columns seem to be mistaken.
+
+    Args:
+        path: a file, which may be compressed, or "-" for standard input.
+        encoding: the encoding of a file that has no byte order mark.
+        format: "tsv", "csv" or "spaces"; told from the content by default.
+        columns: the file's order, such as "head,tail,relation". "-" skips a column, and "head"
+            is repeated for each further argument.
+        skip_bad: skip broken rows, and count them in a warning.
 
     Raises:
         DataError: a row is broken; the message holds `file:line`.
     """
-    rows, _ = numbered_triplets(path, encoding=encoding, format=format)
+    rows, _ = numbered_triplets(
+        path, encoding=encoding, format=format, columns=columns, skip_bad=skip_bad
+    )
     return rows
 
 
 def numbered_triplets(
-    path: PathLike, *, encoding: str = "utf-8", format: str | None = None
+    path: PathLike,
+    *,
+    encoding: str = "utf-8",
+    format: str | None = None,
+    columns: str | None = None,
+    skip_bad: bool = False,
 ) -> tuple[list[Row], list[int]]:
     """The rows of `read_triplets`, and the line number of each."""
-    if format not in _SEPARATORS:
-        raise unknown_format(path, format, "triplets", "tsv, csv or spaces")
-    lines = [(number, line) for number, line in read_lines(path, encoding) if line.strip(" \t")]
-    sample = [line for _, line in lines[:_SAMPLE_LINES] if not line.startswith("# ")]
-    if format is None and sample:
-        first_line, _ = lines[0]
-        _refuse_other_data(path, first_line, sample)
-    rows, numbers = _split_lines(lines, _choose_separator(sample, _SEPARATORS[format]))
-    rows, numbers = _below_header(path, rows, numbers)
+    options = FileOptions(encoding=encoding, format=format, columns=columns, skip_bad=skip_bad)
+    file = read_fact_file(path, options)
+    return file.facts, file.lines
+
+
+def read_fact_file(
+    path: PathLike, options: FileOptions, known: KnownFacts | None = None, *, whole: bool = False
+) -> FactFile:
+    """Read and check a file. If its facts must be `whole`, a row with a "?" is broken."""
+    stated = None if options.columns is None else FactColumns.parse(path, options.columns)
+    separator, rows = _read_rows(path, options)
+    header, rows = _below_header(rows)
     if not rows:
         raise DataError(path, 1, "the file is empty; expected rows of head, relation and tail")
-    _check_cells(path, rows, numbers)
-    _check_arities(path, rows, numbers)
-    return rows, numbers
+    named = named_columns(header.cells) if header else None
+    if known and not stated and not named:
+        stated = _remembered(path, known, rows)
+    columns = stated or named
+    if header and not stated and named == FactColumns.in_order(len(header.cells)):
+        columns = None  # Below such a header, relations may still differ in arity.
+
+    checked = _checked(path, rows, columns, None if stated else header, whole=whole)
+    kept = list(filter(None, sift(checked, "row", skip_bad=options.skip_bad)))
+    cells = [row.cells for row in kept]
+    facts = list(map(columns.fact, cells)) if columns else cells
+    if not stated and not (known and _are_known(facts, known.relations)):
+        warn_if_implausible(path, facts, columns)
+    if not header and not known:
+        _warn_of_a_header(path, kept, columns)
+    lines = [row.line for row in kept]
+    return FactFile(facts, lines, cells, _FORMATS[separator], bool(header), columns, bool(stated))
 
 
-def _refuse_other_data(path: PathLike, first_line: int, sample: list[str]) -> None:
-    for kind, pattern in _OTHER_DATA.items():
-        if all(map(pattern.fullmatch, sample)):
-            cause = f"found {kind}; expected rows of head, relation and tail"
-            raise DataError(path, first_line, f"{cause} (if they are, pass --format)")
+class _Row(NamedTuple):
+    line: int
+    cells: Row
+
+
+def _read_rows(path: PathLike, options: FileOptions) -> tuple[str, list[_Row]]:
+    """The file's separator, and its rows."""
+    if options.format not in _SEPARATORS:
+        raise unknown_format(path, options.format, "triplets", "tsv, csv or spaces")
+    lines = [line for line in read_lines(path, options.encoding) if line[1].strip(" \t")]
+    head = [Line(*line) for line in lines[:_SAMPLE_LINES]]
+    uncommented = [line for line in head if not line.text.startswith("#")]
+    if options.format is None and options.columns is None:
+        _refuse_other_formats(path, head, uncommented)
+    sample = [line.text for line in head if not line.text.startswith("# ")]
+    separator = _choose_separator(sample, _SEPARATORS[options.format])
+    if options.columns and uncommented and other_formats.N_TRIPLES.fits(uncommented):
+        # The stop is the fourth column, even where it touches the tail.
+        lines = [(number, _FULL_STOP.sub(separator, line)) for number, line in lines]
+    return separator, _split_lines(lines, separator)
+
+
+def _refuse_other_formats(path: PathLike, head: list[Line], uncommented: list[Line]) -> None:
+    expected = "rows of head, relation and tail"
+    other_formats.refuse([other_formats.N_TRIPLES], path, uncommented, expected)
+    expected += " (if they are, pass --format)"
+    other_formats.refuse(other_formats.NEVER_READ, path, head, expected)
+    read_elsewhere = (
+        other_formats.TURTLE,
+        other_formats.JSON,
+        other_formats.BRACKETED_TREES,
+        other_formats.CONLL,
+        other_formats.FASTTEXT,
+    )
+    other_formats.refuse(read_elsewhere, path, uncommented, expected)
 
 
 def _choose_separator(sample: list[str], choices: str) -> str:
@@ -87,97 +181,120 @@ def _choose_separator(sample: list[str], choices: str) -> str:
         return "\t"
 
     def fit(mark: str) -> float:
-        return share(len(split_row(line, mark)) >= _LEAST_WIDTH for line in sample)
+        return share(len(split_row(line, mark)) >= LEAST_WIDTH for line in sample)
 
     best = max(choices.replace(" ", ""), key=fit)
     return " " if " " in choices and fit(best) < HALF else best
 
 
-def _split_lines(lines: list[tuple[int, str]], separator: str) -> tuple[list[Row], list[int]]:
-    """The rows that are neither empty nor comments, and their line numbers."""
+def _split_lines(lines: list[tuple[int, str]], separator: str) -> list[_Row]:
+    """The rows that are neither empty nor comments."""
     rows = []
-    numbers = []
     names: dict[str, str] = {}  # Each name is stored once, however often it occurs.
     for number, line in lines:
         if separator == " ":
             cells = split_at_spaces(line)
         else:
-            cells = without_empty_tail(split_row(line, separator, _LEAST_WIDTH))
+            cells = without_empty_tail(split_row(line, separator, LEAST_WIDTH))
         # Tabs show that "# 1" is a name.
-        is_comment = line.startswith("# ") and (separator != "\t" or len(cells) < _LEAST_WIDTH)
+        is_comment = line.startswith("# ") and (separator != "\t" or len(cells) < LEAST_WIDTH)
         if cells and not is_comment:
-            rows.append(tuple(map(names.setdefault, cells, cells)))
-            numbers.append(number)
-    return rows, numbers
+            rows.append(_Row(number, tuple(map(names.setdefault, cells, cells))))
+    return rows
 
 
-def _below_header(
-    path: PathLike, rows: list[Row], numbers: list[int]
-) -> tuple[list[Row], list[int]]:
-    """The rows after the header, if there is one, with their columns put in order."""
-    place = _find_header(rows)
-    if place is None:
-        return rows, numbers
-    header = rows[place]
-    header_line = numbers[place]
-    # The header recurs where files were joined.
-    kept = [index for index in range(place + 1, len(rows)) if rows[index] != header]
-    rows = [rows[index] for index in kept]
-    numbers = [numbers[index] for index in kept]
-
-    columns = _named_columns(header)
-    if columns == list(range(len(header))):
-        return rows, numbers
-    ordered = []
-    for row, number in zip(rows, numbers, strict=True):
-        if not max(columns) < len(row) <= len(header):
-            raise DataError(path, number, wrong_width(len(row), header_line, len(header)))
-        ordered.append(tuple(row[column] for column in columns))
-    return ordered, numbers
-
-
-def _find_header(rows: list[Row]) -> int | None:
-    """The index of the header, which may have a title above it."""
+def _below_header(rows: list[_Row]) -> tuple[_Row | None, list[_Row]]:
+    """The header, which may have a title above it, and the rows below it."""
     for index, row in enumerate(rows[:TITLE_ROWS]):
-        if _named_columns(row):
-            return index
-        next_is_as_wide = index + 1 < len(rows) and len(rows[index + 1]) == len(row)
-        if len(row) >= _LEAST_WIDTH and next_is_as_wide:
-            return None  # These are facts already, not a title.
-    return None
+        below = rows[index + 1 : _SAMPLE_LINES]
+        begins_table = bool(below) and len(below[0].cells) == len(row.cells) >= LEAST_WIDTH
+        if named_columns(row.cells) or (begins_table and _has_own_names(row.cells, below)):
+            # The header recurs where files were joined.
+            return row, [other for other in rows[index + 1 :] if other.cells != row.cells]
+        if begins_table:
+            break  # These are facts already, not a title.
+    return None, rows
 
 
-def _named_columns(row: Row) -> list[int]:
-    """The columns to keep, in order, if this row is a header, and none if it is not."""
-    names = [bare(cell) for cell in row]
-    if names in (["h", "r", "t"], ["s", "p", "o"]):
-        return [0, 1, 2]
-
-    def find(pattern: re.Pattern[str]) -> list[int]:
-        return [column for column, name in enumerate(names) if pattern.fullmatch(name)]
-
-    heads = find(_HEAD)
-    relations = find(_RELATION)
-    tails = find(_TAIL)
-    last = len(names) - 1
-    if len(names) >= _LEAST_WIDTH and relations == [last - 1] and last in tails:
-        # The columns are in order, and all before the relation are arguments but for an index.
-        kept = [column for column, name in enumerate(names) if name not in _INDEX]
-        return kept if len(kept) >= _LEAST_WIDTH else list(range(len(names)))
-    if len(heads) == len(relations) == len(tails) == 1:
-        return heads + relations + tails
-    return []
+def _has_own_names(first: Row, below: list[_Row]) -> bool:
+    """Whether a row is a header, though it does not name all three roles."""
+    others = [list(row.cells) for row in below if row.cells != first]
+    if any(cell in first for cells in others for cell in cells if cell):
+        return False
+    return names_most_roles(first) or is_header(list(first), others, ())
 
 
-def _check_cells(path: PathLike, rows: list[Row], numbers: list[int]) -> None:
-    for row, number in zip(rows, numbers, strict=True):
-        if len(row) < _LEAST_WIDTH:
-            cause = f"found {len(row)} of the 3 columns head, relation and tail"
-            advice = "--format tsv, csv or spaces sets the separator"
-            raise DataError(path, number, f"{cause}; {advice}")
-        if "" in row:
-            cause = f"column {row.index('') + 1} is empty; expected a name, or ? to ask for one"
-            raise DataError(path, number, cause)
+def _warn_of_a_header(path: PathLike, rows: list[_Row], columns: FactColumns | None) -> None:
+    """Warn if the first row is the only one of its relation, and shares no name with the rest."""
+    first, *rest = rows
+    names = set(first.cells)
+    if len(rest) < ENOUGH_TO_REPEAT or not all(names.isdisjoint(row.cells) for row in rest):
+        return
+    relations = Counter(row.cells[columns.relation if columns else -2] for row in rest)
+    if min(relations.values()) > 1:
+        found = f"line {first.line} ({quote(' '.join(first.cells))}) is read as a fact"
+        advice = "if it is a header, delete it, or call the columns head, relation and tail"
+        warn(path, f"{found}, but no other row has any of its names; {advice}")
+
+
+def _remembered(path: PathLike, known: KnownFacts, rows: list[_Row]) -> FactColumns | None:
+    """The columns of the training file, if these rows fit them as well as the usual order."""
+    if known.columns is None:
+        return None
+    columns = FactColumns.parse(path, known.columns)
+    sample = [row.cells for row in rows[:_SAMPLE_LINES] if len(row.cells) >= LEAST_WIDTH]
+    fitting = list(filter(columns.fits, sample))
+    if len(fitting) <= HALF * len(sample) or columns == FactColumns.in_order(columns.width):
+        return None
+
+    def support(column: int) -> int:
+        names = (cells[column] for cells in fitting if cells[column] != "?")
+        return sum(1 if name in known.relations else -1 for name in names)
+
+    # Rows that lack the skipped columns read the same either way, and gain no empty cells.
+    is_short = all(columns.fact(cells) == cells for cells in fitting)
+    return columns if support(columns.relation) >= support(-2) and not is_short else None
+
+
+def _are_known(facts: Sequence[Row], relations: Collection[str]) -> bool:
+    return share(fact[-2] in relations or fact[-2] == "?" for fact in facts) >= HALF
+
+
+def _checked(
+    path: PathLike,
+    rows: list[_Row],
+    columns: FactColumns | None,
+    header: _Row | None,
+    *,
+    whole: bool,
+) -> Iterator[_Row | BrokenRowError]:
+    """Each row, or what is wrong with it. The `header` is the one that gave the columns."""
+    odd_rows = {} if columns else _odd_arities(rows)
+    for row in rows:
+        width = len(row.cells)
+        if columns is None and width < LEAST_WIDTH:
+            cause = f"found {width} of the 3 columns head, relation and tail"
+            fault = f"{cause}; --format tsv, csv or spaces sets the separator"
+        elif columns is None:
+            fault = _fault_in_names(row.cells, range(width), whole) or odd_rows.get(row.line, "")
+        elif columns.fits(row.cells):
+            fault = _fault_in_names(row.cells, columns.places, whole)
+        elif header:
+            fault = wrong_width(width, header.line, columns.width)
+        else:
+            fault = (
+                f"found {counted(width, 'column')} where --columns {columns} has {columns.width}"
+            )
+        yield BrokenRowError(path, row.line, fault) if fault else row
+
+
+def _fault_in_names(cells: Row, places: Sequence[int], whole: bool) -> str:
+    for place in places:
+        if not cells[place]:
+            return f"column {place + 1} is empty; expected a name"
+        if whole and cells[place] == "?":
+            return "found ?, which only predict takes; expected a whole fact"
+    return ""
 
 
 class _Use(NamedTuple):
@@ -188,26 +305,28 @@ class _Use(NamedTuple):
     is_relation: bool
 
 
-def _check_arities(path: PathLike, rows: list[Row], numbers: list[int]) -> None:
-    """Rows may differ in width, but a row that lost or gained a cell is no new relation."""
-    rows_of_width = Counter(map(len, rows))
+def _odd_arities(rows: list[_Row]) -> dict[int, str]:
+    """By line, the fault of each row that lost or gained a cell, and so is no new relation."""
+    rows = [row for row in rows if len(row.cells) >= LEAST_WIDTH]
+    rows_of_width = Counter(len(row.cells) for row in rows)
+    faults: dict[int, str] = {}
     if len(rows_of_width) == 1:
-        return
-    # The commonest width goes first, so that the odd row out takes the blame.
-    order = sorted(range(len(rows)), key=lambda index: -rows_of_width[len(rows[index])])
+        return faults
     first_uses: dict[str, _Use] = {}
-    for index in order:
-        row = rows[index]
-        relation_column = len(row) - 2
-        for column, name in enumerate(row):
-            is_relation = column == relation_column
-            if name not in first_uses:
-                first_uses[name] = _Use(numbers[index], len(row), is_relation)
-            first = first_uses[name]
-            if first.width != len(row) and (is_relation or first.is_relation) and name != "?":
-                cause = (
-                    f"found {len(row)} columns where line {first.line}, also with {quote(name)}, "
+    # The commonest width goes first, so that the odd row out takes the blame.
+    for line, cells in sorted(rows, key=lambda row: -rows_of_width[len(row.cells)]):
+        width = len(cells)
+        uses = [(name, _Use(line, width, column == width - 2)) for column, name in enumerate(cells)]
+        for name, use in uses:
+            first = first_uses.get(name, use)
+            if first.width != width and (use.is_relation or first.is_relation) and name != "?":
+                faults[line] = (
+                    f"found {width} columns where line {first.line}, also with {quote(name)}, "
                     f"has {first.width}; every row of a relation is equally wide, "
-                    "and ends in relation and answer"
+                    "and ends in relation and answer, unless --columns says otherwise"
                 )
-                raise DataError(path, numbers[index], cause)
+                break
+        else:
+            for name, use in uses:
+                first_uses.setdefault(name, use)
+    return faults

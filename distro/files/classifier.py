@@ -1,32 +1,45 @@
 """A classifier at work on files of documents, a chunk at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from distrolearn.base.threads import count_jobs, in_order
 from distrolearn.base.types import FloatArray, IntArray, Report
-from distrolearn.datasets.formats.documents import iter_documents, read_documents
+from distrolearn.datasets.formats.column_kinds import Column
+from distrolearn.datasets.formats.document_checks import TEXTS_TO_CHECK, warn_if_implausible
+from distrolearn.datasets.formats.document_columns import Request
+from distrolearn.datasets.formats.documents import (
+    FASTTEXT_PREFIX,
+    DocumentFile,
+    DocumentRecord,
+    open_documents,
+)
+from distrolearn.datasets.messages import quote, shorten
 from distrolearn.estimators.classifier.estimator import Classifier
 from distrolearn.features.documents.encoder import CHARACTERS_AT_ONCE, TextEncoder
 from distrolearn.files.adapter import LabelAdapter, ReadOptions, Searchable
+from distrolearn.files.remembering import known_layout, remember
+from distrolearn.files.summaries import Summary, say_what_was_read
 from distrolearn.metrics.labels import LabelMetrics
 
 _DOCUMENTS_AT_ONCE = 2048
+_EXAMPLES = 2
 
 
 class DocumentChunk(NamedTuple):
-    """Some texts of a file, and their labels."""
+    """Some texts of a file, their labels, and the places among its rows of those `skipped`."""
 
     texts: list[str]
     labels: list[str]
+    skipped: list[int]
 
 
 class ClassifierAdapter(LabelAdapter, Searchable):
     """Labels and scores files of any format that `read_documents` takes."""
 
-    flags = ("confidence",)
+    flags = ("text", "label", "confidence")
     reads_folders = True
     model: Classifier
 
@@ -35,35 +48,28 @@ class ClassifierAdapter(LabelAdapter, Searchable):
         if not isinstance(model.model_.encoder, TextEncoder):
             raise ValueError("this classifier reads matrices, not texts: use it from Python")
         self._names = list(map(str, model.classes_))
+        self._classes = set(self._names)
 
     @staticmethod
     def read_corpus(
         estimator: Classifier, paths: Sequence[str], options: ReadOptions, *, remember: bool = False
     ) -> tuple[list[str], list[str]]:
-        return read_texts(paths, options)
+        return read_texts(estimator, paths, options, is_training=remember)
 
-    def chunks(self, path: str, *, labelled: bool = False) -> Iterator[DocumentChunk]:
-        documents = iter_documents(
-            path, encoding=self.options.encoding, format=self.options.format, labelled=labelled
-        )
-        chunk = DocumentChunk([], [])
-        characters = 0
-        for document in documents:
-            if characters >= CHARACTERS_AT_ONCE or len(chunk.texts) == _DOCUMENTS_AT_ONCE:
-                yield chunk
-                chunk = DocumentChunk([], [])
-                characters = 0
-            chunk.texts.append(document.text)
-            chunk.labels.append(document.label)
-            characters += len(document.text)
-        yield chunk
+    def chunks(self, path: str) -> Iterator[DocumentChunk]:
+        request = Request(path, self.options, labelled=False, known=known_layout(self.model))
+        return _in_chunks(open_documents(request, every_row=True).documents)
 
     def predict(self, chunk: DocumentChunk) -> bytes:
-        ids, confidence = self._classify(chunk)
-        lines = [self._names[label] for label in ids.tolist()]
-        if self.options.confidence:
-            pairs = zip(lines, confidence, strict=True)
-            lines = [f"{name}\t{probability:.3f}" for name, probability in pairs]
+        lines = []
+        if chunk.texts:
+            ids, confidence = self._classify(chunk)
+            lines = [self._names[label] for label in ids.tolist()]
+            if self.options.confidence:
+                pairs = zip(lines, confidence, strict=True)
+                lines = [f"{name}\t{probability:.3f}" for name, probability in pairs]
+        for place in chunk.skipped:
+            lines.insert(place, "")
         return "".join(f"{line}\n" for line in lines).encode()
 
     def report(self, metrics: LabelMetrics) -> Report:
@@ -78,11 +84,31 @@ class ClassifierAdapter(LabelAdapter, Searchable):
         return summary | report
 
     def metrics(self, path: str) -> LabelMetrics:
-        chunks = self.chunks(path, labelled=True)
+        request = Request(path, self.options, labelled=True, known=known_layout(self.model))
+        file = open_documents(request)
+        first: list[DocumentRecord] = []
+        labels = Column([])
+
+        def noted() -> Iterator[DocumentRecord]:
+            for document in filter(None, file.documents):
+                if len(first) < TEXTS_TO_CHECK:
+                    first.append(document)
+                label = self._class_of(document.label)
+                labels.counts[label] += 1
+                yield document._replace(label=label)
+
         total = LabelMetrics(spans=False)
-        for metrics in in_order(self._count, chunks, count_jobs(self.options.jobs)):
+        for metrics in in_order(self._count, _in_chunks(noted()), count_jobs(self.options.jobs)):
             total += metrics
+        counts = {"document": labels.size, "label": labels.variety}
+        say_what_was_read([_summary(file, first)], counts)
+        warn_if_implausible(file.origin, [each.text for each in first], labels, self._classes)
         return total
+
+    def _class_of(self, label: str) -> str:
+        """The label as the model spells it. One that read a table may have fastText's prefix."""
+        spellings = (label, FASTTEXT_PREFIX + label, label.removeprefix(FASTTEXT_PREFIX))
+        return next((name for name in spellings if name in self._classes), label)
 
     def _count(self, chunk: DocumentChunk) -> LabelMetrics:
         ids, confidence = self._classify(chunk)
@@ -98,14 +124,55 @@ class ClassifierAdapter(LabelAdapter, Searchable):
         return probabilities.argmax(1), probabilities.max(1)
 
 
-def read_texts(paths: Sequence[str], options: ReadOptions) -> tuple[list[str], list[str]]:
-    """The texts of some files or folders, and their labels."""
+def _in_chunks(documents: Iterable[DocumentRecord | None]) -> Iterator[DocumentChunk]:
+    chunk = DocumentChunk([], [], [])
+    characters = 0
+    for document in documents:
+        rows = len(chunk.texts) + len(chunk.skipped)
+        if characters >= CHARACTERS_AT_ONCE or rows == _DOCUMENTS_AT_ONCE:
+            yield chunk
+            chunk = DocumentChunk([], [], [])
+            characters = 0
+            rows = 0
+        if document is None:
+            chunk.skipped.append(rows)
+        else:
+            chunk.texts.append(document.text)
+            chunk.labels.append(document.label)
+            characters += len(document.text)
+    yield chunk
+
+
+def read_texts(
+    classifier: Classifier, paths: Sequence[str], options: ReadOptions, *, is_training: bool = False
+) -> tuple[list[str], list[str]]:
+    """The texts of some files or folders, and their labels.
+
+    Training data is summarised and checked, and the classifier remembers its first layout.
+    """
     texts = []
     labels = []
+    files = []
+    summaries = []
+    known = None if is_training else known_layout(classifier)
     for path in paths:
-        own_texts, own_labels = read_documents(
-            path, encoding=options.encoding, format=options.format
-        )
-        texts += own_texts
-        labels += own_labels
+        file = open_documents(Request(path, options, labelled=True, known=known))
+        documents = list(filter(None, file.documents))
+        texts += [document.text for document in documents]
+        labels += [document.label for document in documents]
+        files.append(file)
+        summaries.append(_summary(file, documents))
+    if is_training:
+        counts = Column(labels)
+        say_what_was_read(summaries, {"document": counts.size, "label": counts.variety})
+        warn_if_implausible(files[0].origin, texts, counts)  # Each file may hold one class.
+        if layout := next((file.layout for file in files if file.layout), None):
+            remember(classifier, layout._asdict())
     return texts, labels
+
+
+def _summary(file: DocumentFile, documents: Sequence[DocumentRecord]) -> Summary:
+    path, text, label = file.origin
+    columns = f", texts in {text}, labels in {label}" if text else ""
+    examples = (f"{quote(each.text)} is {shorten(each.label)}" for each in documents[:_EXAMPLES])
+    return Summary(str(path), file.format + columns, "; ".join(examples))

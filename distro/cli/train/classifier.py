@@ -5,17 +5,23 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from distrolearn.cli import options
-from distrolearn.cli.train.running import note_rank, train_and_save
+from distrolearn.cli.train.running import Fit, note_rank, train_and_save
 from distrolearn.estimators.classifier import defaults
 
 if TYPE_CHECKING:
-    from distrolearn import Monitor
+    pass
+
+Label = Annotated[str | None, Option(metavar="COLUMN", help="The labels: a name or a number.")]
 
 
 def train(
     files: options.TrainFiles,
-    output: options.Output,
+    output: options.Output = None,
     dev: options.Dev = None,
+    text: options.Text = None,
+    label: Label = None,
+    skip_bad: options.SkipBad = False,
+    dry_run: options.DryRun = False,
     dim: options.Dim = defaults.DIM,
     learner: options.Learner = defaults.LEARNER,
     epochs: options.Epochs = defaults.EPOCHS,
@@ -35,7 +41,7 @@ def train(
     encoding: options.Encoding = "utf-8",
     format: options.Format = None,
 ) -> None:
-    """Train a classifier of texts: JSON Lines, CSV, TSV or a folder for each class."""
+    """Train a classifier of texts: JSON Lines, CSV, TSV, fastText or a folder for each class."""
     from distrolearn import Classifier
     from distrolearn.files.adapter import ReadOptions
     from distrolearn.files.classifier import read_texts
@@ -52,18 +58,20 @@ def train(
         seed=seed,
     )
 
-    def fit(monitor: "Monitor") -> None:
-        read_options = ReadOptions(encoding=encoding, format=format)
-        texts, labels = read_texts(files, read_options)
-        unseen = read_texts([dev], read_options) if dev else None
-        classifier.fit(texts, labels, dev=unseen, monitor=monitor)
+    def read() -> Fit:
+        read_options = ReadOptions(
+            encoding=encoding, format=format, text=text, label=label, skip_bad=skip_bad
+        )
+        texts, labels = read_texts(classifier, files, read_options, is_training=True)
+        unseen = read_texts(classifier, [dev], read_options) if dev else None
+        return lambda monitor: classifier.fit(texts, labels, dev=unseen, monitor=monitor)
 
     train_and_save(
         classifier,
-        lambda: fit,
+        read,
         output,
         [*files, dev],
-        dry_run=False,
+        dry_run=dry_run,
         plugin=plugin,
         checkpoint=checkpoint,
         resume=resume,

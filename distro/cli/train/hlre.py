@@ -1,13 +1,12 @@
 """`train hlre`."""
 
-from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from distrolearn.cli import options
 from distrolearn.cli.printing import note
-from distrolearn.cli.train.running import train_and_save
+from distrolearn.cli.train.running import Fit, train_and_save
 from distrolearn.estimators.hlre import defaults
 
 if TYPE_CHECKING:
@@ -28,8 +27,10 @@ Restarts = Annotated[int | None, Option(help="Runs to make at each dimension.")]
 
 def train(
     files: options.TrainFiles,
-    output: options.Output,
+    output: options.Output = None,
     dev: Dev = None,
+    skip_bad: options.SkipBad = False,
+    dry_run: options.DryRun = False,
     dim: Dim = defaults.DIM,
     lists: Lists = None,
     alpha: Alpha = None,
@@ -42,8 +43,9 @@ def train(
     format: options.Format = None,
 ) -> None:
     """Learn fixed-width codes for bracketed trees or lists, one a line."""
-    from distrolearn.datasets import read_trees
     from distrolearn.estimators.hlre.estimator import HLRE
+    from distrolearn.files.adapter import ReadOptions
+    from distrolearn.files.hlre import read_for_training
 
     model = HLRE(
         dim=options.number_or_word(dim),
@@ -55,12 +57,16 @@ def train(
         seed=seed,
     )
 
-    def fit(monitor: "Monitor") -> None:
-        read = partial(read_trees, encoding=encoding, format=format)
-        trees = [tree for path in files for tree in read(path)]
-        model.fit(trees, dev=read(dev) if dev else None, monitor=monitor)
-        share = model.score(trees)
-        if share < 1:
-            note(f"Only {share:.1%} of the training trees decode; try a larger --dim.")
+    def read() -> Fit:
+        read_options = ReadOptions(encoding=encoding, format=format, skip_bad=skip_bad)
+        trees, held_out = read_for_training(files, dev, read_options)
 
-    train_and_save(model, lambda: fit, output, [*files, dev], dry_run=False, plugin=plugin)
+        def fit(monitor: "Monitor") -> None:
+            model.fit(trees, dev=held_out, monitor=monitor)
+            share = model.score(trees)
+            if share < 1:
+                note(f"Only {share:.1%} of the training trees decode; try a larger --dim.")
+
+        return fit
+
+    train_and_save(model, read, output, [*files, dev], dry_run=dry_run, plugin=plugin)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from distrolearn.cli import options
-from distrolearn.cli.train.running import train_and_save
+from distrolearn.cli.train.running import Fit, train_and_save
 from distrolearn.estimators.lre import defaults
 
 if TYPE_CHECKING:
@@ -34,8 +34,11 @@ Committee = Annotated[int | None, Option(help="How many of the best runs to aver
 
 def train(
     files: options.TrainFiles,
-    output: options.Output,
+    output: options.Output = None,
     dev: options.Dev = None,
+    columns: options.Columns = None,
+    skip_bad: options.SkipBad = False,
+    dry_run: options.DryRun = False,
     dim: Dim = defaults.DIM,
     learner: options.Learner = defaults.LEARNER,
     optimiser: Optimiser = None,
@@ -61,7 +64,7 @@ def train(
     """Embed a knowledge graph of triplets. Settings that are left out follow its size."""
     from distrolearn.estimators.lre.estimator import LRE
     from distrolearn.files.adapter import ReadOptions
-    from distrolearn.files.lre import read_facts
+    from distrolearn.files.lre import read_for_training
     from distrolearn.files.places import Places, locating
 
     model = LRE(
@@ -83,20 +86,25 @@ def train(
         seed=seed,
     )
 
-    def fit(monitor: "Monitor") -> None:
-        read_options = ReadOptions(encoding=encoding, format=format)
+    def read() -> Fit:
+        read_options = ReadOptions(
+            encoding=encoding, format=format, columns=columns, skip_bad=skip_bad
+        )
         places = Places()
-        facts = read_facts(files, read_options, places)
-        held_out = read_facts([dev], read_options) if dev else None
-        with locating(places):
-            model.fit(facts, dev=held_out, monitor=monitor)
+        facts, held_out = read_for_training(model, files, dev, read_options, places)
+
+        def fit(monitor: "Monitor") -> None:
+            with locating(places):
+                model.fit(facts, dev=held_out, monitor=monitor)
+
+        return fit
 
     train_and_save(
         model,
-        lambda: fit,
+        read,
         output,
         [*files, dev],
-        dry_run=False,
+        dry_run=dry_run,
         plugin=plugin,
         checkpoint=checkpoint,
         resume=resume,

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from distrolearn.datasets import read_trees
+from distrolearn.datasets import DataWarning, read_trees
 from distrolearn.datasets.formats.trees import MAX_TREE_DEPTH, format_tree, iter_trees
 
 
@@ -51,3 +51,22 @@ def test_depth_limit(save, refuses):
 def test_a_word_that_would_not_read_back():
     with pytest.raises(ValueError, match="two words"):
         format_tree(("a", "two words"))
+
+
+def test_broken_trees_are_skipped_as_advised(save, refuses):
+    content = "(a\n(a b)\nc d\n"
+    refuses(read_trees, content, 1, "--skip-bad")
+    with pytest.warns(DataWarning, match="skipped 2 broken trees"):
+        assert read_trees(save(content), skip_bad=True) == [("a", "b")]
+
+
+@pytest.mark.parametrize(
+    ("content", "phrase"),
+    [
+        ("(S\n  (NP owls)\n  (VP hunt))\n", "spans lines"),
+        ('{"tree": "(a b)"}\n', "JSON"),
+        ("1\ta\t_\tX\t_\t_\t0\troot\t_\t_\n", "CoNLL"),
+    ],
+)
+def test_other_formats_are_refused_by_name(refuses, content, phrase):
+    refuses(read_trees, content, 1, phrase, skip_bad=True)
