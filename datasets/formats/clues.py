@@ -46,10 +46,15 @@ def bare(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())
 
 
+def is_spelled_as_a_tag(value: str) -> bool:
+    """Whether a value is spelled as tags usually are."""
+    return bool(_TAG.fullmatch(value))
+
+
 def looks_like_tags(values: Iterable[str] | Mapping[str, int]) -> bool:
     """Whether nearly all values are spelled as tags usually are, and half hold a capital."""
     counts = Counter(values)
-    tags = list(filter(_TAG.fullmatch, counts))
+    tags = list(filter(is_spelled_as_a_tag, counts))
     spelled_as_tags = sum(counts[tag] for tag in tags)
     with_capitals = sum(counts[tag] for tag in tags if any(map(str.isupper, tag)))
     return spelled_as_tags >= NEARLY_ALL * counts.total() and with_capitals >= HALF * counts.total()

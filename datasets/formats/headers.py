@@ -4,40 +4,49 @@ import difflib
 import re
 from collections.abc import Collection, Sequence
 
-from distrolearn.datasets.formats.clues import ENOUGH_TO_REPEAT, bare
-from distrolearn.datasets.formats.column_kinds import Column, Kind, columns_of
+from distrolearn.datasets.formats.clues import ENOUGH_TO_REPEAT, bare, is_spelled_as_a_tag
+from distrolearn.datasets.formats.column_kinds import PLACEHOLDERS, Column, Kind, columns_of
 
 WORD_NAME = re.compile(r"(word|token|form|wordform)s?")
 """What a header may call the words, once `bare` has simplified it."""
 
 _NAME = re.compile(r"(?=.*[^\W\d_])(?=.{2,40}$)\S+( \S+)?|")  # pandas leaves its index unnamed.
 _LEAST_ROWS = 2  # One row shows nothing of what a column holds.
+_LEAST_ROWS_OF_TAGS = 6
 
 
 def is_header(first: list[str], below: Sequence[list[str]], names: Collection[str]) -> bool:
     """Whether the first row names the columns of the rows below it.
 
     It does if it holds one of `names`, which are in lower case, or if a cell is of another kind
-    than its column: a name above numbers, say. It does not if it holds a value of its column.
+    than its column: a name above numbers, say. It does not if its cells recur in their columns.
     """
     # The header recurs where files were joined.
     columns = columns_of((row for row in below if row != first), len(first))
-    is_named = any(cell.lower() in names for cell in first)
+    named = sum(cell.lower() in names for cell in first)
     if len(first) == 1 or not columns:
-        return is_named
+        return named > 0
     # The most varied column holds words, among which any name may be.
     words = max(columns, key=lambda column: column.variety)
     others = [pair for pair in zip(first, columns, strict=True) if pair[1] is not words]
-    if is_named:
-        return not any(cell and cell in column.counts for cell, column in others)
+    if named:
+        unnamed = [(cell, column) for cell, column in others if cell and cell.lower() not in names]
+        return named > sum(cell in column.counts for cell, column in unnamed)
 
     if words.size < _LEAST_ROWS or not all(map(_NAME.fullmatch, first)):
         return False
     if any(_resembles_a_value(cell, column) for cell, column in others):
         return False
-    if words.size >= ENOUGH_TO_REPEAT and any(WORD_NAME.fullmatch(bare(cell)) for cell in first):
+    names_words = any(WORD_NAME.fullmatch(bare(cell)) for cell in first)
+    if names_words and words.size >= ENOUGH_TO_REPEAT:
         return True
-    return any(map(_is_of_another_kind, first, columns))
+    # Some tag sets mix Art with N and V, which only more rows would show.
+    trusts_tags = names_words or words.size >= _LEAST_ROWS_OF_TAGS
+    return any(
+        _is_of_another_kind(cell, column)
+        for cell, column in zip(first, columns, strict=True)
+        if trusts_tags or column.kind is not Kind.TAGS
+    )
 
 
 def _resembles_a_value(cell: str, column: Column) -> bool:
@@ -48,11 +57,11 @@ def _resembles_a_value(cell: str, column: Column) -> bool:
 
 
 def _is_of_another_kind(cell: str, column: Column) -> bool:
-    if column.kind in (Kind.WORDS, Kind.BLANK):
+    """All values must be of the one kind, or else this cell may be merely a rare one."""
+    if column.kind in (Kind.WORDS, Kind.BLANK) or not cell:
         return False
-    # All values must be of the one kind, or else this cell may be merely a rare one.
-    kinds = {Column([value]).kind for value in column.counts} - {Kind.BLANK}
-    if column.kind is Kind.TAGS:  # Punctuation is its own tag, and some tags are one letter.
-        kinds = {Column([value, "TAG"]).kind for value in column.counts} | {Kind.SPAN_TAGS}
-    own = Column([cell]).kind
-    return Kind.WORDS not in kinds and own not in kinds and own is not Kind.BLANK
+    values = set(column.counts) - PLACEHOLDERS
+    if column.kind is Kind.TAGS:
+        return all(map(is_spelled_as_a_tag, values)) and not is_spelled_as_a_tag(cell)
+    kinds = {Column([value]).kind for value in values}
+    return Kind.WORDS not in kinds and Column([cell]).kind not in kinds

@@ -45,7 +45,7 @@ class TaggerAdapter(SequenceAdapter, Searchable):
         super().__init__(model, options, tags=model.classes_, columns=columns, words=encoder.words)
         self.unlabelled = model.unlabelled
         self.temperature = model.temperature_
-        self.spans = model.tagset_.notation or False
+        self.spans = model.tagset_.notation or model.spans == "auto"
 
     @staticmethod
     def read_corpus(

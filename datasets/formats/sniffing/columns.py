@@ -132,6 +132,8 @@ def guess_format(lines: Sequence[Line], columns: Layout, labelled: bool) -> str:
             return format
 
     cells = [split_columns(line.text, columns.separator) for line in lines]
+    if columns.least_width:
+        cells = [row[: columns.width] for row in cells]
     full = [row for row in cells if len(row) == columns.width]
     gaps = sum(below.number > above.number + 1 for above, below in pairwise(lines))
     rows = _Rows(cells, full, blocks=gaps + 1)

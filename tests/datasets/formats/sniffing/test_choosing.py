@@ -42,6 +42,14 @@ def row(number, word, upos="X"):
         "\ufeff7,Owls,NOUN\n7,hunt,VERB\n8,Go,VERB\n",
         "Owls;NOUN\nhunt;VERB\n\nGo;VERB\n",
         '"Owls"\t"NOUN"\n"hunt"\t"VERB"\n\n"Go"\t"VERB"\n',
+        "Form Klasse\nOwls NOUN\nhunt VERB\n\nForm Klasse\nGo VERB\n",
+        "Nr\tWort\tKlasse\n# id = 1\n1\tOwls\tNOUN\n2\thunt\tVERB\n\n1\tGo\tVERB\n",
+        "token\ttag\n# id = 1\nOwls\tNOUN\nhunt\tVERB\n\nGo\tVERB\n",
+        "Owls|NOUN\nhunt|VERB\n\nGo|VERB\n",
+        "Owls|NOUN hunt|VERB\nGo|VERB\n",
+        "Owls|NNS|NOUN hunt|VBP|VERB\nGo|VB|VERB\n",
+        "Owls_NOUN hunt_VERB\nGo_VERB\n",
+        "Owls a b c d NOUN\nhunt a b c d VERB\n\nGo a b c d VERB (V*)\n",
     ],
 )
 def test_layouts_are_told_from_the_content(save, unlabelled, content):
@@ -66,6 +74,9 @@ def test_awkward_words_in_columns(save, word, separator):
         ("the\tDT\ntoken\tPOS\n", [["the", "token"]]),
         ("# text = a\tb\na\tX\nb\tX\n", [["a", "b"]]),
         ("( (\n) )\n", [["(", ")"]]),
+        ("Quillby LOC\nsleeps O\nin O\nTarn B-LOC\n", [["Quillby", "sleeps", "in", "Tarn"]]),
+        ("Owls Noun\nhunt VERB\nmice NOUN\n", [["Owls", "hunt", "mice"]]),
+        ("a|b|X c|Y d|Z\n", [["a|b", "c", "d"]]),
     ],
 )
 def test_files_that_resemble_another_layout(save, content, words):
@@ -86,6 +97,8 @@ def test_slashes_in_a_column_of_labels(save):
         ("xe đạp\nrất nhanh\n.\n", "words", [["xe đạp", "rất nhanh", "."]]),
         ("example.org/owls\n", "words", [["example.org/owls"]]),
         ("Owls n\nhunt v\n\nGo v\n", "columns", WORDS),
+        ("Owls N _\nhunt V _\n", "columns", WORDS[:1]),
+        ("xe_đạp học_sinh\n", "sentences", [["xe_đạp", "học_sinh"]]),
         ("1\tOwls\n2\thunt\n\n1\tGo\n", "numbered", WORDS),
         ("sentence,word\n1,Owls\n1,hunt\n2,Go\n", "csv", WORDS),
     ],
@@ -100,3 +113,38 @@ def test_format_overrides_the_guess(save, unlabelled):
     assert unlabelled(path, format="sentences") == ("sentences", [["GO", "HOME"]])
     assert unlabelled(path, format="words") == ("words", [["GO HOME"]])
     assert read_tagged(save("1\ta\tb\n2\tc\td\n"), format="columns")[0] == [["1", "2"]]
+
+
+@pytest.mark.parametrize("separator", " \t;")
+def test_names_above_tags_are_a_header(save, separator):
+    content = "Mot Classe\n" + "Owls NOUN\nhunt VERB\n\nGo VERB\n\n" * 2
+    assert read_tagged(save(content.replace(" ", separator))) == (WORDS * 2, TAGS * 2)
+
+
+def test_a_name_in_a_flag_shows_the_header(save):
+    for separator in " \t,":
+        path = save("klasse wort\nn Owls\nv hunt\n\nv Go\n".replace(" ", separator))
+        assert read_tagged(path, word="Wort", label="klasse") == (WORDS, [["n", "v"], ["v"]])
+
+
+def test_an_extra_column_is_read_where_every_row_has_it(save, refuses):
+    wide = (row(1, "Owls") + row(2, "hunt")).replace("\n", "\tB-A\n")
+    assert read_tagged(save(wide), label=11)[1] == [["B-A", "B-A"]]
+    assert read_tagged(save(f"{wide}\n{row(1, 'Go')}"))[0] == WORDS
+    refuses(read_tagged, f"{wide}\n{row(1, 'Go')}", 4, "column 11 is empty", label=11)
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        ('<?xml version="1.0"?>\n<text/>\n', "XML"),
+        ("<s>\nOwls\tNOUN\nhunt\tVERB\n</s>\n", "vertical"),
+        ("T1\tLOC 0 7\tQuillby\n", "brat"),
+        ("12|t|Owls hunt\n12|a|They do .\n", "PubTator"),
+        ("__label__bird owls hunt\n", "fastText"),
+        ("+1 3:0.5 7:1\n-1 2:1 4:1\n", "SVMlight"),
+        ("words\ttags\n['Owls' 'hunt']\t[1 2]\n", "list"),
+    ],
+)
+def test_other_formats_are_refused_by_name(refuses, content, name):
+    refuses(read_tagged, content, 1, name)
