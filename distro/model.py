@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from distrolearn.base.errors import Interrupted, naming_dev
 from distrolearn.base.threads import blas_threads
 from distrolearn.base.types import FloatArray, Inputs, LabelIds, Outputs, PathLike
-from distrolearn.base.validation import DROPOUT, SEED, Number, OneOf, Whole, settle
+from distrolearn.base.validation import DROPOUT, SEED, AnyNumber, OneOf, Whole, settle
 from distrolearn.core.batch import Batch
 from distrolearn.core.bound_part import Weights
 from distrolearn.core.encoder import Encoder
@@ -202,7 +202,7 @@ class Model(PicklesAsFile):
         A feature stays if its weights' norm is over `threshold` and among the `most` largest.
         """
         self.check_fitted()
-        threshold = Number(0).check("threshold", threshold)
+        threshold = AnyNumber().check("threshold", threshold)
         most = Whole(0, also=(None,)).check("most", most)
         weights = dict(self.weights_)
         matrices = self._scorer.matrices

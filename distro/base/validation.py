@@ -115,6 +115,19 @@ class Number(Range):
 
 
 @dataclass(frozen=True)
+class AnyNumber(Range):
+    """For a setting that released programs and model files may hold with any sign, or infinite."""
+
+    def convert(self, value: object) -> float | None:
+        if isinstance(value, float) and math.isinf(value):
+            return value
+        return Number(-math.inf).convert(value)
+
+    def choices(self) -> list[str]:
+        return ["a number"]
+
+
+@dataclass(frozen=True)
 class OneOf(Range):
     """One of some words."""
 

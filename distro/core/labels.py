@@ -11,7 +11,13 @@ from numpy.typing import DTypeLike
 
 from distrolearn.base.simd import LANES
 from distrolearn.base.types import FloatArray, Label
-from distrolearn.base.validation import DIMENSION, OPTIONAL_NUMBER, Boolean, Number, plain, settle
+from distrolearn.base.validation import (
+    DIMENSION,
+    AnyNumber,
+    Boolean,
+    plain,
+    settle,
+)
 from distrolearn.core.part import Parameter
 from distrolearn.datasets.label_names import attributes_of
 
@@ -21,9 +27,9 @@ _RANGES = {
     "dim": DIMENSION,
     "tune": Boolean(),
     "unit": Boolean(),
-    "start": OPTIONAL_NUMBER,
-    "decay": OPTIONAL_NUMBER,
-    "rate": Number(0),
+    "start": AnyNumber(also=(None,)),
+    "decay": AnyNumber(also=(None,)),
+    "rate": AnyNumber(),
 }
 _LARGEST_AUTO_DIMENSION = 64
 _TINY = 1e-30  # Keeps a vector of zeros from being divided by zero.

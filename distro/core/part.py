@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from distrolearn.base.types import FloatArray, IntArray
-from distrolearn.base.validation import OPTIONAL_NUMBER, Number, Whole, plain, settle
+from distrolearn.base.validation import AnyNumber, Whole, plain, settle
 from distrolearn.core.batch import Batch
 from distrolearn.core.encoder import Encoder
 
@@ -35,7 +35,7 @@ class Parameter:
     def __post_init__(self) -> None:
         if np.ndim(self.shape) != 1:
             raise ValueError(f"a Parameter's shape is a tuple, such as (16,), not {self.shape!r}")
-        settle(self, {"decay": OPTIONAL_NUMBER, "rate": Number(0)})
+        settle(self, {"decay": AnyNumber(also=(None,)), "rate": AnyNumber()})
 
 
 class Wiring(NamedTuple):

@@ -22,7 +22,7 @@ from distrolearn.files.tagged_summaries import (
     say_what_words_were_read,
     span_remark,
 )
-from distrolearn.metrics.notation import count_tags, recognise
+from distrolearn.metrics.notation import count_tags, is_span_tag, recognise
 
 if TYPE_CHECKING:
     from distrolearn.estimators.tagger.explaining import Explanation
@@ -107,7 +107,8 @@ def _scheme(tagger: Tagger, tags: Tags, lengths: IntArray) -> str | None:
 def _warn_of_bare_types(path: str, tags: Tags) -> None:
     counts = count_tags(tags.names, tags.ids)
     types = [name for name, _ in counts.most_common() if name != "O"]
-    if types and counts["O"] >= _LEAST_SHARE_OUTSIDE * counts.total():
+    has_prefixes = any(is_span_tag(name.upper()) for name in types)  # The tagger speaks of those.
+    if types and not has_prefixes and counts["O"] >= _LEAST_SHARE_OUTSIDE * counts.total():
         warn(
             path,
             f"beside O, the tags ({quote_all(types[:_TYPES_TO_SHOW])}) look like types of spans; "

@@ -7,7 +7,7 @@ import numpy as np
 
 from distrolearn.base.compiling import kernel
 from distrolearn.base.types import FloatArray, IntArray
-from distrolearn.base.validation import OPTIONAL_NUMBER, Number, plain, settle
+from distrolearn.base.validation import AnyNumber, Number, plain, settle
 from distrolearn.core.graph import Graph, Table
 from distrolearn.learning.reference import Reference, reference_of, with_independent_positions
 from distrolearn.structures.base import Structure
@@ -98,7 +98,7 @@ class CRF(Learner):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        settle(self, {"tolerance": OPTIONAL_NUMBER})
+        settle(self, {"tolerance": AnyNumber(also=(None,))})
 
     def loss(self, structure: Structure, graph: Graph, alpha: float) -> Loss:
         gold = self.reference(structure, graph, soft=True)

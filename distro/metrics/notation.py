@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distrolearn.base.errors import SettingError
-from distrolearn.base.types import IntArray, Label
+from distrolearn.base.types import IntArray
 from distrolearn.base.validation import OneOf
 from distrolearn.metrics.schemes import (
     MARK_BOTH_ENDS,
@@ -102,31 +102,9 @@ class Notation(NamedTuple):
         return in_spans > unreadable or not unreadable
 
 
-class SchemeSummary(NamedTuple):
-    """The scheme of some tags or None, and the count of each tag that strays from it."""
-
-    scheme: str | None
-    strays: dict[str, int]
-
-
 def is_span_tag(tag: str) -> bool:
     """Whether a tag is a type with a span's prefix or suffix, such as B-LOC or LOC_I. O is not."""
     return any(_PATTERNS[spelling].fullmatch(tag) for spelling in _AFFIXED)
-
-
-def summarise_scheme(sentences: Iterable[Sequence[Label | None]], spans: str) -> SchemeSummary:
-    """What a tagger with this setting makes of these tags, of which None is no tag."""
-    numbers: dict[str, int] = {}
-    ids = []
-    lengths = []
-    for tags in sentences:
-        lengths.append(len(tags))
-        ids += [-1 if tag is None else numbers.setdefault(str(tag), len(numbers)) for tag in tags]
-    id_array = np.array(ids, np.intp)
-    notation = recognise(list(numbers), id_array, np.array(lengths, np.intp), spans)
-    if notation is None:
-        return SchemeSummary(None, {})
-    return SchemeSummary(notation.scheme, notation.strays(count_tags(list(numbers), id_array)))
 
 
 def count_tags(names: Sequence[str], ids: IntArray) -> Counter[str]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from distrolearn.base.compiling import kernel
 from distrolearn.base.types import FloatArray, IntArray
-from distrolearn.base.validation import OPTIONAL_NUMBER, Number, Whole, settle
+from distrolearn.base.validation import AnyNumber, Whole, settle
 from distrolearn.core.batch import Batch
 from distrolearn.core.part import Backward, Operands, Parameter, Part, Wiring
 from distrolearn.core.targets import OFF
@@ -18,7 +18,12 @@ from distrolearn.parts.relation_maps import RelationMaps
 BARRED = "barred"
 """A batch's optional column: the one concept that cannot answer each query, or `OFF`."""
 
-_RANGES = {"arguments": Whole(1), "hidden": Whole(0), "start": Number(0), "decay": OPTIONAL_NUMBER}
+_RANGES = {
+    "arguments": Whole(1),
+    "hidden": Whole(0),
+    "start": AnyNumber(),
+    "decay": AnyNumber(also=(None,)),
+}
 # A small start or strong decay would keep the hidden units in their linear range.
 _LAYER_START = 1.0
 _LAYER_DECAY = 1e-3

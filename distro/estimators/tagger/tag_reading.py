@@ -49,6 +49,12 @@ def doubt_about(tags: Tags, tagset: Tagset, spans: str) -> str | None:
             f"the tags are numbers, and {plain}: if they mark spans, give tag_names "
             f"(--tag-names), or {silence}"
         )
+    lower_case = [tag for tag in counts if is_span_tag(tag.upper()) and not is_span_tag(tag)]
+    if {"b", "i"} <= {tag[0] for tag in lower_case}:
+        return (
+            f"tags such as {lower_case[0]!r:.40} {plain}: if they mark spans, write B, I and O as "
+            f"capitals, or {silence}"
+        )
     others = [tag for tag, _ in counts.most_common() if tag != "O" and not is_span_tag(tag)]
     strays = sum(counts[tag] for tag in others)
     if 0 < strays < counts.total() - counts["O"] - strays:

@@ -9,7 +9,7 @@ from distrolearn.base.arrays import aligned_zeros
 from distrolearn.base.compiling import kernel
 from distrolearn.base.simd import AHEAD, LANES
 from distrolearn.base.types import FloatArray, IntArray
-from distrolearn.base.validation import Boolean, Number, settle
+from distrolearn.base.validation import AnyNumber, Boolean, settle
 from distrolearn.core.bound_part import Weights
 from distrolearn.core.features import Gradient
 from distrolearn.learning.objective import Objective
@@ -39,7 +39,7 @@ class AdaGrad(GradientDescent):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        settle(self, {"damping": Number(0), "average": Boolean()})
+        settle(self, {"damping": AnyNumber(), "average": Boolean()})
 
     def move(
         self,

@@ -137,3 +137,10 @@ def test_a_label_stays_text_in_a_table_and_reads_back(run):
     assert cells == [f"'{label}" for label in labels[:5]] + labels[5:]
     Path("table").write_text(table)
     assert read_tagged("table")[1] == [[label] for label in labels]
+
+
+def test_a_search_takes_the_same_flags_and_its_model_remembers(run):
+    Path("file").write_text(rewritten("{2} {0}") * 3 + "broken\n")
+    run("search tagger file --dev file --word 2 --skip-bad --spans iob2 --seed 0 -j 1 -o model")
+    assert run("predict model", "_ Mice\n_ hide\n").out == "_ Mice B-NP\n_ hide B-VP\n"
+    assert "--text" in run("search tagger file --dev file --text 2", status=1).error

@@ -1,13 +1,24 @@
+from collections import namedtuple
+
+import numpy as np
 import pytest
 
 from distrolearn.base.errors import SettingError
-from distrolearn.metrics.notation import Notation, is_span_tag, summarise_scheme
+from distrolearn.features.tags import Tags
+from distrolearn.metrics.notation import Notation, count_tags, is_span_tag, recognise
+
+Summary = namedtuple("Summary", "scheme strays")
 
 
 def summary(text, spans="auto"):
     """Of sentences parted by commas, in which ? is no tag."""
     sentences = [[None if tag == "?" else tag for tag in tags.split()] for tags in text.split(",")]
-    return summarise_scheme(sentences, spans)
+    lengths = np.array(list(map(len, sentences)))
+    names, ids, _ = Tags.from_lists(sentences, lengths, None)
+    notation = recognise(names, ids, lengths, spans)
+    if notation is None:
+        return Summary(None, {})
+    return Summary(notation.scheme, notation.strays(count_tags(names, ids)))
 
 
 @pytest.mark.parametrize(

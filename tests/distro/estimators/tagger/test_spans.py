@@ -161,3 +161,8 @@ def test_numbers_that_may_mark_spans_are_warned_of():
         Tagger(epochs=1).fit(X, y)
     Tagger(epochs=1, spans="none").fit(X, y)
     Tagger(epochs=1).fit(X, [[0, 1, 2, 3, 1, 0]])
+
+
+def test_span_tags_in_lower_case_get_a_warning():
+    with pytest.warns(UserWarning, match="'b-loc' are learned as plain tags.*capitals"):
+        Tagger(epochs=1).fit([["Port", "Velmora", "sleeps"]], [["b-loc", "i-loc", "o"]])
