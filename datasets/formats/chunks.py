@@ -38,11 +38,15 @@ class Chunk:
     first_line: int
     needs: Needs = field(default_factory=Needs)
     is_skipped: bool = False  # Then it has no words, and is written back as it is.
+    parsed: ParsedChunk | None = field(default=None, repr=False)  # If that has been done already.
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"parsed": None}  # It is quicker to parse again than to send.
 
     def parse(self) -> ParsedChunk:
         """Find the words, mostly without the GIL. A chunk may hold none."""
         try:
-            return _parse(self)
+            return self.parsed or _parse(self)
         except BrokenRowError as error:
             raise _with_advice(error, self) from None
 

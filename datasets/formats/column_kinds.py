@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from enum import Enum
 from functools import cached_property
+from itertools import filterfalse
 
 from distrolearn.datasets.formats.clues import NEARLY_ALL, looks_like_tags
 
@@ -75,8 +76,12 @@ class Column:
         return sum(self.counts[value] for value in values) / self.size
 
     def _nearly_all(self, pattern: re.Pattern[str], values: list[str]) -> bool:
-        matching = filter(pattern.fullmatch, values)
-        return self.share_of(matching) >= NEARLY_ALL * self.share_of(values)
+        misses_left = (1 - NEARLY_ALL) * sum(map(self.counts.__getitem__, values))
+        for value in filterfalse(pattern.fullmatch, values):
+            misses_left -= self.counts[value]
+            if misses_left < 0:  # Most columns fail most tests, within a few values.
+                return False
+        return True
 
 
 def columns_of(rows: Iterable[list[str]], width: int) -> list[Column]:

@@ -8,6 +8,8 @@ from distrolearn.base.errors import DataError
 from distrolearn.base.types import PathLike
 from distrolearn.datasets.formats.clues import NEARLY_ALL, Line, share
 
+_LINES_TO_TRY = 50
+
 
 class OtherFormat(NamedTuple):
     """A format, and what its owner can do.
@@ -24,7 +26,7 @@ class OtherFormat(NamedTuple):
 
     def fits(self, sample: Sequence[Line]) -> bool:
         """Whether these first lines of a file have the sign."""
-        lines = (sample[1:] or sample) if self.on_each_line else sample[:1]
+        lines = (sample[1:_LINES_TO_TRY] or sample) if self.on_each_line else sample[:1]
         return share(re.match(self.sign, line.text) for line in lines) >= NEARLY_ALL
 
 

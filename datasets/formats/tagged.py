@@ -80,14 +80,17 @@ class TaggedFile:
         for first_line, data in self._blocks:
             whole = Chunk(self.layout, data, first_line, needs)
             for chunk in without_broken(whole, skipped) if self.options.skip_bad else [whole]:
-                if not self.sample.is_full:
-                    self.sample.add(chunk.parse())
-                    if self.sample.is_full:
-                        self._check_sample()
-                yield chunk
+                yield chunk if self.sample.is_full else self._sampled(chunk)
         skipped.report(any_kept=self.sample.size > 0)
         if not self.sample.is_full:
             self._check_sample()
+
+    def _sampled(self, chunk: Chunk) -> Chunk:
+        parsed = chunk.parse()
+        self.sample.add(parsed)
+        if self.sample.is_full:
+            self._check_sample()
+        return replace(chunk, parsed=parsed)
 
     def _check_sample(self) -> None:
         check_sample(self.sample, label_is_guessed=self.options.label is None)

@@ -10,7 +10,8 @@ from distrolearn.datasets.formats.layout import Layout
 from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
 from distrolearn.datasets.messages import shorten
 
-_WORDS = 20_000  # Enough for even rare spans to occur.
+_LABELLED_WORDS = 20_000  # Enough for even rare spans to occur.
+_BARE_WORDS = 1_000  # Enough to tell words by, which is all that text to be tagged has.
 _EXAMPLES = 8
 _EXAMPLES_BEFORE = 2  # The words that are shown before the first unusual label.
 
@@ -28,16 +29,17 @@ class WordSample:
         self.label = label
         self.inputs = inputs
         self.size = 0
+        self._most = _LABELLED_WORDS if label else _BARE_WORDS
         self._pieces: list[tuple[ParsedChunk, int]] = []  # Each with how many of its words count.
 
     @property
     def is_full(self) -> bool:
         """Whether it takes no more words."""
-        return self.size == _WORDS
+        return self.size == self._most
 
     def add(self, parsed: ParsedChunk) -> None:
         """Take as many of these words as there is room for."""
-        count = min(len(parsed.lines), _WORDS - self.size)
+        count = min(len(parsed.lines), self._most - self.size)
         if count:
             self._pieces.append((parsed, count))
             self.size += count

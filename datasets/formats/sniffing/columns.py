@@ -153,6 +153,8 @@ def guess_format(lines: Sequence[Line], columns: Layout, labelled: bool) -> str:
 
 def _has_marked_tags(lines: Sequence[Line], mark: str, labelled: bool) -> bool:
     """Whether most tokens read word/TAG, with this mark for the slash."""
+    if sum(mark in line.text for line in lines) < HALF * len(lines):  # The usual case, and quick.
+        return False
     sentences = [split_at_spaces(line.text) for line in lines]
     # A column of tags such as NP/N has slashes too, but not in the first token of a line.
     if share(mark in tokens[0][1:-1] for tokens in sentences) < HALF:

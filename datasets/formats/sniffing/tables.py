@@ -1,6 +1,7 @@
 """Recognise tagged text saved from a spreadsheet: one word a row, often with sentence ids."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import pairwise
 
@@ -15,6 +16,7 @@ from distrolearn.datasets.formats.clues import (
     looks_like_tags,
     share,
 )
+from distrolearn.datasets.formats.column_kinds import Kind, columns_of
 from distrolearn.datasets.formats.headers import WORD_NAME, is_header
 from distrolearn.datasets.formats.layout import Layout
 from distrolearn.datasets.messages import quote
@@ -46,8 +48,6 @@ def find_table(
     if share("\t" in line.text for line in lines) >= HALF:
         separators = ["\t"]
     for separator in separators:
-        if separator not in lines[0].text:
-            continue
         if table := _other_table(path, lines, separator, names, forced):
             return table
     return None
@@ -89,32 +89,52 @@ def _other_table(
     path: str, lines: Sequence[Line], separator: str, known_names: Collection[str], forced: bool
 ) -> Layout | None:
     """A table with a header of its own, or with none: sentence ids if any, then the words."""
+    lines = [line for line in lines if any(split_row(line.text, separator))]
     rows = [without_empty_tail(split_row(line.text, separator)) for line in lines]
-    rows = [row for row in rows if row]
-    if not rows:
+    header = _find_own_header(rows, known_names)
+    if header is not None:
+        lines = lines[header:]
+        rows = rows[header:]
+    if not rows or separator not in lines[0].text:
         return None
+    names = () if header is None else tuple(cell.lower() for cell in rows[0])
     width = len(rows[0])
     line = lines[0].number
-    names_ids = not any(map(str.isdecimal, rows[0][0])) and _holds_ids(rows[1:], 0)
-    has_header = names_ids or is_header(rows[0], rows[1:], known_names)
-    names = tuple(cell.lower() for cell in rows[0]) if has_header else ()
+    start = 1 if names and len(rows) > 1 else 0
+    body = rows[start:]
+
+    id_column = _find(_SENTENCE_NAME, names) or 0
     least_width = 2 if forced else 3  # The ids, the words and, unless the user insists, tags.
-    has_ids = width >= least_width and (names_ids or _holds_ids(rows, 0))
-    if not has_ids:
+    if width < least_width or not _holds_ids(body, id_column):
         is_named = separator != "\t" and width > 1 and any(name in known_names for name in names)
-        skip = int(has_header and len(rows) > 1)
-        if forced or is_named or _is_table_without_ids(lines[skip:], rows[skip:], separator):
+        if forced or is_named or _is_table_without_ids(lines[start:], body, separator):
             return Layout(path, "csv", width, line, separator, names, find_words(names) or 0)
         return None
 
-    body = rows[1:] if has_header else rows
-    if forced or not looks_like_tags([row[1] for row in body if len(row) > 1]):
-        return Layout(path, "csv", width, line, separator, names, word_column=1, id_column=0)
-    # Tags stand where the words should. Either those are missing, or the numbers are words.
-    if _find(_SENTENCE_NAME, names) == 0:
+    word_column = 1 if id_column == 0 else 0
+    table = Layout(path, "csv", width, line, separator, names, word_column, id_column)
+    if forced or not looks_like_tags(row[word_column] for row in body if len(row) > word_column):
+        return table
+    # Tags stand where the words should. The words are elsewhere, or else the numbers are words.
+    if _find(_SENTENCE_NAME, names) is None:
+        return None
+    columns = columns_of(body, width)
+    if not known_names and not any(column.kind is Kind.WORDS for column in columns):
         cause = f"found the header {quote(lines[0].text)}; expected a column named word in it"
         raise DataError(path, line, cause)
-    return None
+    return table
+
+
+def _find_own_header(rows: list[list[str]], known_names: Collection[str]) -> int | None:
+    """The index of the header, which may have narrower rows above it as a title."""
+    if not rows:
+        return None
+    ((width, _),) = Counter(map(len, rows)).most_common(1)
+    widths = [len(row) for row in rows[:TITLE_ROWS]]
+    index = next((index for index, own in enumerate(widths) if own >= width), 0)
+    first, *below = rows[index:]
+    names_ids = not any(map(str.isdecimal, first[0])) and _holds_ids(below, 0)
+    return index if names_ids or is_header(first, below, known_names) else None
 
 
 def _is_table_without_ids(lines: Sequence[Line], rows: list[list[str]], separator: str) -> bool:

@@ -45,6 +45,7 @@ def row(number, word, upos="X"):
         "Form Klasse\nOwls NOUN\nhunt VERB\n\nForm Klasse\nGo VERB\n",
         "Nr\tWort\tKlasse\n# id = 1\n1\tOwls\tNOUN\n2\thunt\tVERB\n\n1\tGo\tVERB\n",
         "token\ttag\n# id = 1\nOwls\tNOUN\nhunt\tVERB\n\nGo\tVERB\n",
+        "Mein Korpus\n\nWort;Klasse;sentence\nOwls;NOUN;1\nhunt;VERB;1\nGo;VERB;2\n",
         "Owls|NOUN\nhunt|VERB\n\nGo|VERB\n",
         "Owls|NOUN hunt|VERB\nGo|VERB\n",
         "Owls|NNS|NOUN hunt|VBP|VERB\nGo|VB|VERB\n",
