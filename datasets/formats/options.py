@@ -11,6 +11,8 @@ class FileOptions:
 
     encoding: str = "utf-8"
     format: str | None = None
+    header: bool | None = None
+    sentence: Spec | None = None
     word: Spec | None = None
     text: Spec | None = None
     label: Spec | None = None
@@ -21,6 +23,6 @@ class FileOptions:
     @property
     def column_names(self) -> set[str]:
         """The names, in lower case, by which columns were asked for. A header must hold them."""
-        specs = [self.word, self.text, self.label, *split_specs(self.inputs)]
+        specs = [self.sentence, self.word, self.text, self.label, *split_specs(self.inputs)]
         texts = {str(spec).strip().lower() for spec in specs if spec is not None}
         return {text for text in texts if not is_small_number(text)}

@@ -20,6 +20,7 @@ def evaluate(
         Option(metavar="FILE", help="True triplets to leave unranked, as those of training are."),
     ] = None,
     word: options.Word = None,
+    sentence: options.Sentence = None,
     text: options.Text = None,
     label: options.AnyLabel = None,
     inputs: options.Inputs = None,
@@ -29,6 +30,7 @@ def evaluate(
     jobs: options.Jobs = 1,
     encoding: options.Encoding = "utf-8",
     format: options.Format = None,
+    header: options.Header = None,
 ) -> None:
     """Score a model against gold labels."""
     from distrolearn.files.adapter import LabelAdapter, ReadOptions, with_split
@@ -43,6 +45,8 @@ def evaluate(
         format=format,
         jobs=jobs,
         word=word,
+        sentence=sentence,
+        header=header,
         text=text,
         label=label,
         inputs=inputs,

@@ -37,6 +37,10 @@ AnyLabel = Annotated[
     Option(metavar="COLUMN", help="The labels: a name such as upos or misc:KEY, or a number."),
 ]
 Word = Annotated[str | None, Option(metavar="COLUMN", help="The words: a name or a number.")]
+Sentence = Annotated[
+    str | None, Option(metavar="COLUMN", help="A table's sentence ids: a name or a number.")
+]
+Header = Annotated[bool | None, Option(help="Whether the first row names the columns.")]
 Text = Annotated[
     str | None, Option(metavar="COLUMN", help="The documents' texts: a name or a number.")
 ]

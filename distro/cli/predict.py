@@ -20,6 +20,7 @@ def predict(
         Option("--output", "-o", help='A file, a folder for many, or "-" for standard output.'),
     ] = "-",
     word: options.Word = None,
+    sentence: options.Sentence = None,
     text: options.Text = None,
     label: options.AnyLabel = None,
     inputs: options.Inputs = None,
@@ -40,6 +41,7 @@ def predict(
     scheduler: options.Scheduler = None,
     encoding: options.Encoding = "utf-8",
     format: options.Format = None,
+    header: options.Header = None,
 ) -> None:
     """Predict labels, and leave all else in the file as it is."""
     from distrolearn.scaling import predict_files
@@ -57,6 +59,8 @@ def predict(
             encoding=encoding,
             format=format,
             word=word,
+            sentence=sentence,
+            header=header,
             text=text,
             label=label,
             inputs=inputs,

@@ -41,6 +41,7 @@ def search(
     epochs: Values = None,
     seed: Values = None,
     word: options.Word = None,
+    sentence: options.Sentence = None,
     text: options.Text = None,
     label: options.AnyLabel = None,
     inputs: options.Inputs = None,
@@ -53,6 +54,7 @@ def search(
     scheduler: options.Scheduler = None,
     encoding: options.Encoding = "utf-8",
     format: options.Format = None,
+    header: options.Header = None,
     skip_bad: options.SkipBad = False,
 ) -> None:
     """Train with every combination of settings, and rank them on held-out data."""
@@ -62,7 +64,15 @@ def search(
 
     plugins = Plugins.load(plugin)
     reading = corpora.read_options(
-        kind, word=word, text=text, label=label, encoding=encoding, format=format, skip_bad=skip_bad
+        kind,
+        word=word,
+        sentence=sentence,
+        header=header,
+        text=text,
+        label=label,
+        encoding=encoding,
+        format=format,
+        skip_bad=skip_bad,
     )
     estimator = corpora.untrained(
         kind,

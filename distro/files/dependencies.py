@@ -43,7 +43,7 @@ class DependencyAdapter(FileAdapter):
         inputs: The columns that the model reads besides the word.
     """
 
-    flags: ClassVar[tuple[str, ...]] = ("word",)
+    flags: ClassVar[tuple[str, ...]] = ("header", "sentence", "word")
     chunk_bytes: ClassVar[int]
     inputs: Sequence[str] = ()
 

@@ -82,7 +82,7 @@ class SequenceAdapter(LabelAdapter):
         spans: As `LabelMetrics` takes it.
     """
 
-    flags = ("word", "label", "inputs", "confidence", "k_best", "keep")
+    flags = ("header", "sentence", "word", "label", "inputs", "confidence", "k_best", "keep")
     unlabelled: Label | None
     temperature: float | None
     words_are_instances = False

@@ -28,7 +28,7 @@ def read_options(kind: str, **flags: Any) -> ReadOptions:
     _searchable(kind)
     if "label" in estimator_class(kind)().get_params():
         del flags["label"]
-    for name in ("word", "text"):
+    for name in ("sentence", "word", "text"):
         if flags[name] and name not in adapter_class(kind).flags:
             raise ValueError(f"--{name} does not apply to a {kind}")
     return ReadOptions(**flags)

@@ -16,12 +16,14 @@ def train(
     plugin: options.Plugin = None,
     dev: options.Dev = None,
     word: options.Word = None,
+    sentence: options.Sentence = None,
     label: options.Label = None,
     inputs: options.Inputs = None,
     checkpoint: options.Checkpoint = None,
     resume: options.Resume = False,
     encoding: options.Encoding = "utf-8",
     format: options.Format = None,
+    header: options.Header = None,
     skip_bad: options.SkipBad = False,
     dry_run: options.DryRun = False,
 ) -> None:
@@ -41,7 +43,14 @@ def train(
     read_corpus = adapter_type(model).read_corpus
 
     def read() -> Fit:
-        read_options = ReadOptions(word=word, encoding=encoding, format=format, skip_bad=skip_bad)
+        read_options = ReadOptions(
+            word=word,
+            sentence=sentence,
+            header=header,
+            encoding=encoding,
+            format=format,
+            skip_bad=skip_bad,
+        )
         dev_file = dev_path(files[0], dev)
         asked = Columns(label, split_specs(inputs))
         places = Places(of_words=model.structure.flat)

@@ -23,6 +23,7 @@ def train(
     output: options.Output = None,
     dev: options.Dev = None,
     word: options.Word = None,
+    sentence: options.Sentence = None,
     label: options.Label = None,
     inputs: options.Inputs = None,
     spans: options.Spans = defaults.SPANS,
@@ -64,6 +65,7 @@ def train(
     resume: options.Resume = False,
     encoding: options.Encoding = "utf-8",
     format: options.Format = None,
+    header: options.Header = None,
     skip_bad: options.SkipBad = False,
     dry_run: options.DryRun = False,
 ) -> None:
@@ -106,7 +108,14 @@ def train(
         tagger = saved
 
     def read() -> Fit:
-        read_options = ReadOptions(word=word, encoding=encoding, format=format, skip_bad=skip_bad)
+        read_options = ReadOptions(
+            word=word,
+            sentence=sentence,
+            header=header,
+            encoding=encoding,
+            format=format,
+            skip_bad=skip_bad,
+        )
         dev_file = dev_path(files[0], dev)
         remember = bool(label or word) or not tagger.label  # A saved tagger keeps its columns.
         read_corpus = partial(TaggerAdapter.read_corpus, tagger, options=read_options)

@@ -29,7 +29,7 @@ class TreeAdapter(DependencyAdapter):
     """Runs a model on a `Tree`."""
 
     chunk_bytes = 1 << 16  # Each word has an arc from every other.
-    flags = ("word", "inputs")
+    flags = (*DependencyAdapter.flags, "inputs")
     model: Model
 
     def __init__(self, model: Model, options: ReadOptions) -> None:
