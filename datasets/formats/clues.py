@@ -15,7 +15,8 @@ TITLE_ROWS = 10  # How far down a header is looked for.
 ENOUGH_TO_REPEAT = 20  # In this many rows, a column of labels surely holds some twice.
 
 WORD_ID = re.compile(r"\d+([-.]\d+)?")  # 3, the range 3-4, or the empty node 3.1
-METADATA = re.compile(r"# *[\w.:-]+( \w+)? = |# (newdoc|newpar)\b")  # A comment as in CoNLL-U.
+# A comment as in CoNLL-U, or as in OntoNotes.
+METADATA = re.compile(r"# *[\w.:-]+( \w+)? = |# (newdoc|newpar)\b|#(begin|end) document\b")
 
 _TAG = re.compile(
     r"""

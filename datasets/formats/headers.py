@@ -3,8 +3,9 @@
 import difflib
 import re
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
-from distrolearn.datasets.formats.clues import ENOUGH_TO_REPEAT, bare, is_spelled_as_a_tag
+from distrolearn.datasets.formats.clues import bare, is_spelled_as_a_tag
 from distrolearn.datasets.formats.column_kinds import PLACEHOLDERS, Column, Kind, columns_of
 
 WORD_NAME = re.compile(r"(word|token|form|wordform)s?")
@@ -13,6 +14,22 @@ WORD_NAME = re.compile(r"(word|token|form|wordform)s?")
 _NAME = re.compile(r"(?=.*[^\W\d_])(?=.{2,40}$)\S+( \S+)?|")  # pandas leaves its index unnamed.
 _LEAST_ROWS = 2  # One row shows nothing of what a column holds.
 _LEAST_ROWS_OF_TAGS = 6
+
+
+class HeaderHints(NamedTuple):
+    """What is known of a file's header before it is read.
+
+    Attributes:
+        stated: Whether there is one, if the user has said.
+        names: In lower case, those that flags give or a model remembers.
+    """
+
+    stated: bool | None
+    names: Collection[str]
+
+    def finds_header(self, first: list[str], below: Sequence[list[str]]) -> bool:
+        """What was stated, or else `is_header`."""
+        return is_header(first, below, self.names) if self.stated is None else self.stated
 
 
 def is_header(first: list[str], below: Sequence[list[str]], names: Collection[str]) -> bool:
@@ -37,9 +54,9 @@ def is_header(first: list[str], below: Sequence[list[str]], names: Collection[st
         return False
     if any(_resembles_a_value(cell, column) for cell, column in others):
         return False
+    if any(Column([cell]).kind is Kind.SPAN_TAGS for cell in first):
+        return False
     names_words = any(WORD_NAME.fullmatch(bare(cell)) for cell in first)
-    if names_words and words.size >= ENOUGH_TO_REPEAT:
-        return True
     # Some tag sets mix Art with N and V, which only more rows would show.
     trusts_tags = names_words or words.size >= _LEAST_ROWS_OF_TAGS
     return any(
@@ -61,6 +78,8 @@ def _is_of_another_kind(cell: str, column: Column) -> bool:
     if column.kind in (Kind.WORDS, Kind.BLANK) or not cell:
         return False
     values = set(column.counts) - PLACEHOLDERS
+    if column.kind in (Kind.TAGS, Kind.SPAN_TAGS) and len(values) == 1:
+        return False  # Below a bare type of span there may be nothing but O.
     if column.kind is Kind.TAGS:
         return all(map(is_spelled_as_a_tag, values)) and not is_spelled_as_a_tag(cell)
     kinds = {Column([value]).kind for value in values}

@@ -16,6 +16,7 @@ class KnownLayout(NamedTuple):
         names: Those of the columns in lower case, if they had any.
         text_column: That of the words, or of a document's text.
         values: The commonest values of each column, but none for the text's.
+        sentence_column: That of the sentence ids in a table of words.
     """
 
     format: str
@@ -23,6 +24,7 @@ class KnownLayout(NamedTuple):
     text_column: int
     label_column: int | None
     values: Sequence[Sequence[str]]
+    sentence_column: int | None = None
 
     @classmethod
     def of(

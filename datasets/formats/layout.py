@@ -70,15 +70,24 @@ class Layout:
         format = "columns" if self.format == "numbered" else self.format
         return replace(self, format=format, word_column=column, id_column=None)
 
+    def with_sentence_ids_in(self, column: int) -> "Layout":
+        """A table with the same columns, in which a sentence ends where this one changes."""
+        if self.is_conll or self.has_sentence_a_line or self.width == 1:
+            cause = f"--sentence is for tables, and this is {self.format}; drop it"
+            raise DataError(self.path, self.line, cause)
+        words = self.word_column if self.word_column != column else (column + 1) % self.width
+        return replace(self, format="csv", id_column=column, word_column=words, header=())
+
     def find(self, spec: Spec) -> int | None:
         """The column of a number or a name, if there is one."""
         return self._columns.find(str(spec).strip())
 
-    def find_word(self, spec: Spec) -> int:
-        """The column that --word names."""
+    def find_stated(self, spec: Spec, flag: str) -> int:
+        """The column that a flag names."""
         column = self.find(spec)
         if column is None:
-            raise self._error_with_choices(f"there is no column {quote(str(spec))} for --word")
+            cause = f"there is no column {quote(str(spec))} for {flag}"
+            raise self._error_with_choices(cause)
         return column
 
     def phrase(self, spec: Spec) -> str:

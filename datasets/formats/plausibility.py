@@ -1,7 +1,10 @@
-"""Check what was read as words and as labels, whichever guess or flag chose their columns."""
+"""Check what was read as words, labels and sentences, whatever chose their columns."""
 
-from distrolearn.datasets.formats.clues import HALF, NEARLY_ALL
+from collections import Counter
+
+from distrolearn.datasets.formats.clues import ENOUGH_TO_REPEAT, HALF, NEARLY_ALL
 from distrolearn.datasets.formats.column_kinds import PLACEHOLDERS, Column, Kind
+from distrolearn.datasets.formats.options import FileOptions
 from distrolearn.datasets.formats.word_sample import WordSample
 from distrolearn.datasets.messages import counted, quote, quote_all, warn
 
@@ -11,18 +14,54 @@ _NEARLY_CONSTANT = 0.97  # Even in sparse corpora, O is a smaller share of the s
 _FLAG_VALUES = 2  # A column with no more values than this holds a flag, such as Y and N.
 _MOST_TAGS_A_WORD = 0.5  # Lemmas and the like are about as varied as the words. Tags are not.
 _ENOUGH_WORDS = 200  # In fewer, the tags may be nearly as varied as the words.
+_WORDS_OF_A_DOCUMENT = 200  # No corpus has sentences of this length on average.
 _VALUES_TO_SHOW = 3
 
 
-def check_sample(sample: WordSample, *, label_is_guessed: bool) -> None:
+def check_sample(sample: WordSample, options: FileOptions) -> None:
     """Warn of the first thing that is implausible, naming the column and the flag."""
     if not sample.size:
         return
     doubt = _doubt_about_words(sample)
     if doubt is None and sample.label is not None:
-        doubt = _doubt_about_labels(sample, sample.label, is_guessed=label_is_guessed)
+        doubt = _doubt_about_labels(sample, sample.label, is_guessed=options.label is None)
+    if doubt is None and sample.label is not None and options.header is None:
+        doubt = _doubt_about_the_first_row(sample)
+    if doubt is None and options.sentence is None:
+        doubt = _doubt_about_sentences(sample)
     if doubt is not None:
         warn(sample.layout.path, doubt)
+
+
+def _doubt_about_the_first_row(sample: WordSample) -> str | None:
+    layout = sample.layout
+    if layout.names or layout.has_sentence_a_line or sample.size < ENOUGH_TO_REPEAT:
+        return None
+    first = sample.labels[0]
+    counts = Counter(sample.labels)
+    rare = [label for label, count in counts.items() if count == 1]
+    if rare != [first] or Column(rare).kind is Kind.SPAN_TAGS:
+        return None
+    return (
+        f"line {sample.first_line} is read as a word, but no other has its label, {quote(first)}; "
+        "pass --header if it names the columns, or else --no-header"
+    )
+
+
+def _doubt_about_sentences(sample: WordSample) -> str | None:
+    layout = sample.layout
+    length = sample.size // sample.sentences
+    if layout.format not in ("csv", "columns") or length < _WORDS_OF_A_DOCUMENT:
+        return None
+    read = {layout.find(spec) for spec in (sample.label or "word", *sample.inputs)}
+    unread = [i for i in layout.annotation_columns if i not in read]
+    of_ids = [i for i in unread if sample.columns[i].kind in (Kind.NUMBERS, Kind.IDS)]
+    if not of_ids:
+        return None
+    return (
+        f"the sentences have {length:,} words on average; if {layout.phrase(of_ids[0] + 1)} "
+        f"holds their ids, pass --sentence {of_ids[0] + 1}"
+    )
 
 
 def _doubt_about_words(sample: WordSample) -> str | None:

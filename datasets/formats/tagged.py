@@ -83,17 +83,14 @@ class TaggedFile:
                 yield chunk if self.sample.is_full else self._sampled(chunk)
         skipped.report(any_kept=self.sample.size > 0)
         if not self.sample.is_full:
-            self._check_sample()
+            check_sample(self.sample, self.options)
 
     def _sampled(self, chunk: Chunk) -> Chunk:
         parsed = chunk.parse()
         self.sample.add(parsed)
         if self.sample.is_full:
-            self._check_sample()
+            check_sample(self.sample, self.options)
         return replace(chunk, parsed=parsed)
-
-    def _check_sample(self) -> None:
-        check_sample(self.sample, label_is_guessed=self.options.label is None)
 
 
 def read_chunks(
@@ -167,6 +164,8 @@ def read_tagged(
     word: Spec | None = None,
     label: Spec | None = None,
     inputs: Spec | Sequence[Spec] | None = None,
+    sentence: Spec | None = None,
+    header: bool | None = None,
     encoding: str = "utf-8",
     format: str | None = None,
     skip_bad: bool = False,
@@ -179,6 +178,8 @@ def read_tagged(
         label: "upos", "xpos", "feats", "upos+feats", "misc:KEY", a header's name, or a column
             number from 1. The default is "upos", or the last column of a column file.
         inputs: more columns. With any, a token is a tuple of the word and their values.
+        sentence: the column of sentence ids in a table.
+        header: whether the first row names the columns, if its content misleads.
         encoding: the file's encoding, unless it has a byte order mark.
         format: overrides the format that the content suggests.
         skip_bad: leave out the sentences that hold a broken row, and warn of how many there were.
@@ -191,6 +192,8 @@ def read_tagged(
         word=word,
         label=label,
         inputs=tuple(input_specs),
+        sentence=sentence,
+        header=header,
         encoding=encoding,
         format=format,
         skip_bad=skip_bad,

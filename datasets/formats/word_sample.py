@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+from distrolearn.base.arrays import offsets_of
 from distrolearn.base.strings import split_packed
 from distrolearn.datasets.formats.column_kinds import Column
 from distrolearn.datasets.formats.known_layout import KnownLayout
@@ -44,6 +45,18 @@ class WordSample:
             self._pieces.append((parsed, count))
             self.size += count
 
+    @property
+    def sentences(self) -> int:
+        """How many sentences the words are from."""
+        starts = (offsets_of(parsed.lengths)[:-1] < count for parsed, count in self._pieces)
+        return sum(int(is_sampled.sum()) for is_sampled in starts)
+
+    @property
+    def first_line(self) -> int:
+        """That of the first word."""
+        parsed, _ = self._pieces[0]
+        return int(parsed.lines[0])
+
     def column(self, column: int) -> Column:
         """One column by its place from 0."""
         return Column(self._values(column))
@@ -76,7 +89,8 @@ class WordSample:
         if layout.has_sentence_a_line or (layout.is_conll and layout.names[words] == "word"):
             return None
         label_column = layout.find(self.label) if self.label else None
-        return KnownLayout.of(layout.format, layout.names, self.columns, words, label_column)
+        known = KnownLayout.of(layout.format, layout.names, self.columns, words, label_column)
+        return known._replace(sentence_column=layout.id_column if layout.format == "csv" else None)
 
     def _values(self, column: int) -> list[str]:
         return [value for parsed, count in self._pieces for value in parsed.sample(column, count)]

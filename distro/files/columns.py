@@ -8,8 +8,11 @@ import numpy as np
 
 from distrolearn.base.types import IntArray
 from distrolearn.datasets.column_specs import Spec, split_specs
+from distrolearn.datasets.formats.column_kinds import Column
+from distrolearn.datasets.formats.known_layout import KnownLayout
 from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
 from distrolearn.datasets.formats.tagged import TaggedFile, iter_labelled
+from distrolearn.datasets.messages import quote_all, warn
 from distrolearn.features.packing import Packed
 from distrolearn.files.adapter import ReadOptions
 from distrolearn.files.places import Places
@@ -18,6 +21,8 @@ from distrolearn.files.tagged_summaries import FileRead
 
 BLANK = "_"
 """What a file holds in a cell that has no value."""
+
+_LEAST_SHARED_LABELS = 0.1  # Of a later file's words. The first file's commonest labels cover more.
 
 
 class Columns(NamedTuple):
@@ -96,8 +101,23 @@ def read_tagged_text(
                 places.add_chunk(parsed)
             lengths.append(parsed.lengths)
             by_chunk.append([tags, *map(parsed.column, ("word", *columns.inputs))])
+        if files or not by_name:
+            _check_same_labels(file, label, files[0].layout if files else known_layout(model))
         files.append(FileRead.of(file))
     by_column = zip(*by_chunk, strict=True)
     tags, *words_and_inputs = [b"".join(pieces) for pieces in by_column]
     text = Packed.from_columns(np.concatenate(lengths), words_and_inputs)
     return TaggedText(text, tags, columns, files)
+
+
+def _check_same_labels(file: TaggedFile, label: str, first: KnownLayout | None) -> None:
+    """Warn if a column that is read by its number holds other labels than in the first file."""
+    if first is None or first.label_column is None:
+        return
+    labels = Column(file.sample.labels)
+    if labels.share_of({*first.values[first.label_column], BLANK}) < _LEAST_SHARED_LABELS:
+        warn(
+            file.layout.path,
+            f"the labels in {file.layout.phrase(label)}, such as {quote_all(labels.commonest(1))}, "
+            "are not those of the first training file; give all files the same columns",
+        )

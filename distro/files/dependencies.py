@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import count
 from typing import ClassVar, NamedTuple
 
@@ -56,7 +57,9 @@ class DependencyAdapter(FileAdapter):
         has_deps = False
         for chunk in file.chunks(inputs=self.inputs):
             if "deps" in file.layout.names and not has_deps:
-                has_deps = _has_deps(chunk.parse())
+                parsed = chunk.parse()
+                has_deps = _has_deps(parsed)
+                chunk = replace(chunk, parsed=parsed)
             yield chunk
         if has_deps:
             warn(

@@ -24,6 +24,8 @@ class FileRead(NamedTuple):
         if layout.names and not layout.is_conll:
             phrases[0] += f" with a header on line {layout.line}"
         phrases.append(f"words in {layout.phrase('word')}")
+        if layout.format == "csv" and layout.id_column is not None:
+            phrases.append(f"sentence ids in {layout.phrase(layout.id_column + 1)}")
         phrases += [f"input from {layout.phrase(spec)}" for spec in sample.inputs]
         is_part_of_tree = file.has_trees and sample.label in ("head", "deprel")
         if sample.label and not is_part_of_tree:

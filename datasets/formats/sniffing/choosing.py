@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from distrolearn.base.errors import DataError
 from distrolearn.datasets.formats import other_formats
 from distrolearn.datasets.formats.broken_rows import BrokenRowError
-from distrolearn.datasets.formats.cells import split_columns, split_row
-from distrolearn.datasets.formats.clues import MOST, Line
-from distrolearn.datasets.formats.column_kinds import columns_of
+from distrolearn.datasets.formats.cells import SEPARATORS, split_columns, split_row
+from distrolearn.datasets.formats.clues import HALF, MOST, Line, share
+from distrolearn.datasets.formats.column_kinds import Kind, columns_of
+from distrolearn.datasets.formats.headers import HeaderHints
 from distrolearn.datasets.formats.known_layout import KnownLayout
 from distrolearn.datasets.formats.layout import (
     CONLL_FORMATS,
@@ -26,6 +27,7 @@ SAMPLE_BYTES = 1 << 16
 _SAMPLE_ROWS = 1000  # Comments do not count.
 _LONGEST_LINE_END = len(b"\r\r\n")
 
+_WORDS_OF_A_SENTENCE = 4  # A word and its lemma hardly have so many parts.
 _WORDS_ALONE = ("words", "sentences")
 # Text to be tagged may speak of anything, so these are refused only where labels are expected.
 _NOT_TAGGED_TEXT = (
@@ -58,15 +60,26 @@ def sniff(
         _refuse_other_formats(path, lines, labelled)
 
     names = options.column_names.union(known.names if known else ()) - {""}
-    layout = _choose(path, lines, options.format, names, labelled)
-    may_be_columns = options.format is None and layout.format in _WORDS_ALONE
-    rival = _in_columns(path, lines, names) if may_be_columns and (known or options.word) else None
-    if options.word is not None:
-        if rival and str(options.word) != "word" and rival.find(options.word) is not None:
+    hints = HeaderHints(options.header, names)
+    layout = _choose(path, lines, options.format, hints, labelled)
+    if labelled and options.format is None and not (layout.is_conll or layout.format in TAG_MARKS):
+        _refuse_a_sentence_a_row(path, lines)
+
+    # Columns that are stated or remembered overrule a guess that there are none.
+    rival = None
+    if options.format is None and layout.format in _WORDS_ALONE:
+        states_columns = options.word not in (None, "word") or options.sentence or options.header
+        rival = _in_columns(path, lines, hints) if states_columns or known else None
+        if rival and states_columns:
             layout = rival
-        layout = layout.with_words_in(layout.find_word(options.word))
-    elif known is not None:
+    if options.header and not layout.names:
+        raise DataError(path, layout.line, "found no header as wide as the rows; drop --header")
+    if known is not None and options.word is None:
         layout = _recall(known, rival or layout, lines) or layout
+    if options.sentence is not None:
+        layout = layout.with_sentence_ids_in(layout.find_stated(options.sentence, "--sentence"))
+    if options.word is not None:
+        layout = layout.with_words_in(layout.find_stated(options.word, "--word"))
 
     if labelled and layout.format in _WORDS_ALONE:
         cause = (
@@ -114,8 +127,25 @@ def _refuse_other_formats(path: str, lines: list[Line], labelled: bool) -> None:
     other_formats.refuse(formats, path, lines, "tagged text")
 
 
+def _refuse_a_sentence_a_row(path: str, lines: list[Line]) -> None:
+    """Refuse rows that hold a sentence's words in one cell, and as many tags in another."""
+
+    def pairs_up(line: Line, separator: str) -> bool:
+        if separator not in line.text:
+            return False
+        sizes = [len(cell.split()) for cell in split_row(line.text, separator)]
+        longest = max(sizes)
+        return longest >= _WORDS_OF_A_SENTENCE and sizes.count(longest) > 1
+
+    for separator in SEPARATORS:
+        if share(pairs_up(line, separator) for line in lines) > HALF:
+            cause = "found a sentence and all its tags on each row, expected a row for each word"
+            advice = "split both cells, and pass the lists to `fit` in Python or save them as rows"
+            raise DataError(path, lines[0].number, f"{cause}; {advice}")
+
+
 def _choose(
-    path: str, lines: list[Line], format: str | None, names: set[str], labelled: bool
+    path: str, lines: list[Line], format: str | None, hints: HeaderHints, labelled: bool
 ) -> Layout:
     """The first layout that fits, from those with the clearest signs to those with none."""
     if format in (None, "conllu") and (declared := conll.declared_layout(path, lines[0])):
@@ -127,7 +157,7 @@ def _choose(
         return conll.conll_layout(path, rows, format, has_comments=len(rows) < len(lines))
 
     if format in (None, "csv"):
-        table = tables.find_table(path, _without(lines, "# "), names, forced=format == "csv")
+        table = tables.find_table(path, _without(lines, "# "), hints, forced=format == "csv")
         if table is not None:
             return table
         if format == "csv":
@@ -137,7 +167,7 @@ def _choose(
     as_columns = columns.as_columns(path, rows)
     # Among single words, a line that begins with a hashtag may show that these are sentences.
     evidence = _without(lines, "# ", DOCUMENT_MARK) if as_columns.width == 1 else rows
-    headed = columns.with_header(as_columns, rows, names)
+    headed = columns.with_header(as_columns, rows, hints)
     if headed.names and format in (None, "columns", "numbered"):
         body = rows[1:] or rows
         if format is None and columns.guess_format(body, headed, labelled) == "numbered":
@@ -147,10 +177,10 @@ def _choose(
     return columns.in_format(format, as_columns, lines, first_row=rows[0])
 
 
-def _in_columns(path: str, lines: list[Line], names: set[str]) -> Layout | None:
+def _in_columns(path: str, lines: list[Line], hints: HeaderHints) -> Layout | None:
     """The layout of what seemed to be words alone, if most lines can be cut alike after all."""
-    as_table = tables.find_table(path, _without(lines, "# "), names, forced=True)
-    for layout in (as_table, _choose(path, lines, "columns", names, labelled=False)):
+    as_table = tables.find_table(path, _without(lines, "# "), hints, forced=True)
+    for layout in (as_table, _choose(path, lines, "columns", hints, labelled=False)):
         if layout is None or layout.width == 1:
             continue
         rows = _cells(layout, lines)
@@ -162,9 +192,18 @@ def _in_columns(path: str, lines: list[Line], names: set[str]) -> Layout | None:
 def _recall(known: KnownLayout, layout: Layout, lines: list[Line]) -> Layout | None:
     """This layout with its words where the known one has them, if the file fits that."""
     column = known.named(known.text_column, layout.names)
+    ids = known.named(known.sentence_column, layout.names)
     if column is None and not (layout.is_conll or layout.has_sentence_a_line):
-        column = known.find_text(columns_of(_cells(layout, lines), layout.width))
-    return None if column is None else layout.with_words_in(column)
+        found = columns_of(_cells(layout, lines), layout.width)
+        column = known.find_text(found)
+        if column is not None and found[column].kind in (Kind.NUMBERS, Kind.SPAN_TAGS):
+            return None  # The other columns fit by chance.
+        ids = known.sentence_column if layout.width >= len(known.values) else None
+    if column is None:
+        return None
+    if ids is not None and layout.format in ("csv", "columns"):
+        layout = layout.with_sentence_ids_in(ids)
+    return layout.with_words_in(column)
 
 
 def _cells(layout: Layout, lines: list[Line]) -> Sequence[list[str]]:

@@ -5,7 +5,7 @@ read as if it were columns.
 """
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -23,7 +23,7 @@ from distrolearn.datasets.formats.clues import (
     looks_like_tags,
     share,
 )
-from distrolearn.datasets.formats.headers import is_header
+from distrolearn.datasets.formats.headers import HeaderHints
 from distrolearn.datasets.formats.layout import TAG_MARKS, Layout
 from distrolearn.datasets.formats.sniffing.tables import find_words, has_usual_names
 
@@ -83,14 +83,15 @@ def _widens_by_sentence(rows: Sequence[Line], widths: list[int]) -> bool:
     return is_uneven and bool(within_sentences) and all(within_sentences)
 
 
-def with_header(columns: Layout, rows: Sequence[Line], names: Collection[str]) -> Layout:
-    """The same columns, with their names if the first row is a header. `names` would show one."""
+def with_header(columns: Layout, rows: Sequence[Line], hints: HeaderHints) -> Layout:
+    """The same columns, with their names if the first row is a header."""
     first, *below = (split_columns(row.text, columns.separator) for row in rows)
-    if len(first) != columns.width or columns.width == 1:
+    is_alone = columns.width == 1 and not hints.stated  # Any name may be a word too.
+    if len(first) != columns.width or is_alone or hints.stated is False:
         return columns
     own_names = tuple(cell.lower() for cell in first)
     is_usual = own_names[0] in ("word", "token") and has_usual_names(own_names)
-    if not (is_usual or is_header(first, below, names)):
+    if not (is_usual or hints.finds_header(first, below)):
         return columns
     return replace(
         columns, names=own_names, header=tuple(first), word_column=find_words(own_names) or 0
@@ -113,7 +114,7 @@ def in_format(format: str, columns: Layout, lines: Sequence[Line], first_row: Li
             columns, format=format, word_column=word_column, id_column=0, first_id=first_id
         )
     if format == "words" or columns.width == 1:
-        return Layout(path, "words", width=1, line=columns.line)
+        return Layout(path, "words", 1, columns.line, names=columns.names, header=columns.header)
     return columns
 
 

@@ -73,16 +73,20 @@ def conll_layout(
         format = "conllx" if is_conllx else "conllu"
         if share(map(_is_conll2009_row, cells)) >= HALF:
             format = "conll2009"
-    names = _NAMES[format][:_SHORT_WIDTH] if is_short and format == "conllx" else _NAMES[format]
+    names: tuple[str, ...] = _NAMES[format]
+    if format == "conllx" and is_short:
+        names = names[:_SHORT_WIDTH]
 
     # A wide row alone is a mistake. Runs of them hold added annotation, such as semantic roles.
     wide = [len(row) for row in cells if len(row) > len(names)]
     has_run = any(len(row) == len(below) > len(names) for row, below in pairwise(cells))
-    if not (has_run or len(wide) == len(cells) or format == "conll2009"):
-        return named_layout(path, format, names, rows[0].number)
-    extra = map(str, range(len(names) + 1, min(wide, default=0) + 1))
-    layout = named_layout(path, format, (*names, *extra), rows[0].number)
-    return replace(layout, least_width=len(names))
+    least_width = None
+    if has_run or len(wide) == len(cells) or format == "conll2009":
+        least_width = len(names)
+        names += tuple(map(str, range(len(names) + 1, min(wide, default=0) + 1)))
+    header = tuple(cells[0]) if cells[0][0].lower() == "id" else ()
+    layout = named_layout(path, format, names, rows[0].number)
+    return replace(layout, header=header, least_width=least_width)
 
 
 def _is_conll2009_row(cells: list[str]) -> bool:

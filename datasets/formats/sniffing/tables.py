@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
 from distrolearn.base.errors import DataError
@@ -17,7 +17,7 @@ from distrolearn.datasets.formats.clues import (
     share,
 )
 from distrolearn.datasets.formats.column_kinds import Kind, columns_of
-from distrolearn.datasets.formats.headers import WORD_NAME, is_header
+from distrolearn.datasets.formats.headers import WORD_NAME, HeaderHints
 from distrolearn.datasets.formats.layout import Layout
 from distrolearn.datasets.messages import quote
 
@@ -30,25 +30,24 @@ _SAME_ID_SHARE = 1 / 3  # Of neighbouring rows. It is low, since sentences may b
 
 
 def find_table(
-    path: str, lines: Sequence[Line], names: Collection[str], *, forced: bool
+    path: str, lines: Sequence[Line], hints: HeaderHints, *, forced: bool
 ) -> Layout | None:
     """The layout of the table that these lines begin, if they begin one.
 
-    A header with one of `names` is known for one. `forced` says that the user calls the file a
-    table, so that weak signs will do.
+    `forced` says that the user calls the file a table, so that weak signs will do.
     """
     top = lines[:TITLE_ROWS]
     separators = [mark for mark in SEPARATORS if any(mark in line.text for line in top)]
     if all("|" in line.text and not re.search(r"\s", line.text) for line in top):
         separators.append("|")  # With spaces, the bars more likely join words to their tags.
-    for separator in separators:
+    for separator in separators if hints.stated is not False else ():
         if table := _table_with_header(path, lines, separator, forced):
             return table
     # Where tabs are common, commas and semicolons are more likely words than separators.
     if share("\t" in line.text for line in lines) >= HALF:
         separators = ["\t"]
     for separator in separators:
-        if table := _other_table(path, lines, separator, names, forced):
+        if table := _other_table(path, lines, separator, hints, forced):
             return table
     return None
 
@@ -86,12 +85,12 @@ def _table_with_header(
 
 
 def _other_table(
-    path: str, lines: Sequence[Line], separator: str, known_names: Collection[str], forced: bool
+    path: str, lines: Sequence[Line], separator: str, hints: HeaderHints, forced: bool
 ) -> Layout | None:
     """A table with a header of its own, or with none: sentence ids if any, then the words."""
     lines = [line for line in lines if any(split_row(line.text, separator))]
     rows = [without_empty_tail(split_row(line.text, separator)) for line in lines]
-    header = _find_own_header(rows, known_names)
+    header = _find_own_header(rows, hints)
     if header is not None:
         lines = lines[header:]
         rows = rows[header:]
@@ -106,7 +105,7 @@ def _other_table(
     id_column = _find(_SENTENCE_NAME, names) or 0
     least_width = 2 if forced else 3  # The ids, the words and, unless the user insists, tags.
     if width < least_width or not _holds_ids(body, id_column):
-        is_named = separator != "\t" and width > 1 and any(name in known_names for name in names)
+        is_named = separator != "\t" and width > 1 and any(name in hints.names for name in names)
         if forced or is_named or _is_table_without_ids(lines[start:], body, separator):
             return Layout(path, "csv", width, line, separator, names, find_words(names) or 0)
         return None
@@ -119,22 +118,22 @@ def _other_table(
     if _find(_SENTENCE_NAME, names) is None:
         return None
     columns = columns_of(body, width)
-    if not known_names and not any(column.kind is Kind.WORDS for column in columns):
+    if not hints.names and not any(column.kind is Kind.WORDS for column in columns):
         cause = f"found the header {quote(lines[0].text)}; expected a column named word in it"
         raise DataError(path, line, cause)
     return table
 
 
-def _find_own_header(rows: list[list[str]], known_names: Collection[str]) -> int | None:
+def _find_own_header(rows: list[list[str]], hints: HeaderHints) -> int | None:
     """The index of the header, which may have narrower rows above it as a title."""
-    if not rows:
+    if not rows or hints.stated is False:
         return None
     ((width, _),) = Counter(map(len, rows)).most_common(1)
     widths = [len(row) for row in rows[:TITLE_ROWS]]
     index = next((index for index, own in enumerate(widths) if own >= width), 0)
     first, *below = rows[index:]
     names_ids = not any(map(str.isdecimal, first[0])) and _holds_ids(below, 0)
-    return index if names_ids or is_header(first, below, known_names) else None
+    return index if names_ids or hints.finds_header(first, below) else None
 
 
 def _is_table_without_ids(lines: Sequence[Line], rows: list[list[str]], separator: str) -> bool:

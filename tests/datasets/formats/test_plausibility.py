@@ -58,6 +58,16 @@ def test_plausible_columns_pass_quietly(save, template, options):
         assert read_tagged(save(corpus(template)), **options)
 
 
+def test_a_doubtful_header_and_endless_sentences(save):
+    path = save("mot\tclasse\n" + corpus("{word} {lower}"))
+    with pytest.warns(DataWarning, match='line 1 .*"classe"; pass --header'):
+        read_tagged(path)
+    path = save("".join(f"{word},{i // 5},{SPANS[i % 5]}\n" for i, word in enumerate(WORDS)))
+    with pytest.warns(DataWarning, match="pass --sentence 2"):
+        read_tagged(path)
+    assert read_tagged(path, sentence=2)[0][0] == WORDS[:5]
+
+
 def test_one_label_and_no_words(save):
     with pytest.warns(DataWarning, match='are "O" for all .* --label'):
         read_tagged(save(corpus("{word} O")))

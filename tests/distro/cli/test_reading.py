@@ -144,3 +144,19 @@ def test_a_search_takes_the_same_flags_and_its_model_remembers(run):
     run("search tagger file --dev file --word 2 --skip-bad --spans iob2 --seed 0 -j 1 -o model")
     assert run("predict model", "_ Mice\n_ hide\n").out == "_ Mice B-NP\n_ hide B-VP\n"
     assert "--text" in run("search tagger file --dev file --text 2", status=1).error
+
+
+def test_sentence_ids_are_remembered_and_word_numbers_are_no_words(run):
+    Path("file").write_text("Mice,B-NP,1\nhide,B-VP,1\nMice,B-NP,2\n")
+    run("train tagger file -o model --sentence 3")
+    assert "  2 sentences, " in run("evaluate model file").err
+    run("train tagger chunks -o model")
+    numbered = run("predict model", "1\tMice\tB-NP\n2\thide\tB-VP\n").out
+    assert numbered == "1\tMice\tB-NP\tB-NP\n2\thide\tB-VP\tB-VP\n"
+
+
+@pytest.mark.parametrize("flag", ["", "--dev"])
+def test_a_later_file_with_other_columns_is_named(run, flag):
+    Path("file").write_text(rewritten("{0} {2}"))
+    log = run(f"train tagger file {flag} chunks --dry-run").err
+    assert "warning: chunks: the labels in column 2" in log

@@ -77,6 +77,11 @@ def test_awkward_words_in_columns(save, word, separator):
         ("( (\n) )\n", [["(", ")"]]),
         ("Quillby LOC\nsleeps O\nin O\nTarn B-LOC\n", [["Quillby", "sleeps", "in", "Tarn"]]),
         ("Owls Noun\nhunt VERB\nmice NOUN\n", [["Owls", "hunt", "mice"]]),
+        ("Smith person\nsleeps O\nlate O\n", [["Smith", "sleeps", "late"]]),
+        ("Token B-A\nin O\nTarn B-LOC\n", [["Token", "in", "Tarn"]]),
+        ("Form NOUN\n" + "is AUX\nit PRON\n" * 10, [["Form", *["is", "it"] * 10]]),
+        ("#begin document (a); part 0\na b c d e f X\n\n#end document\n", [["a"]]),
+        ("ID\tFORM" + "\tX" * 8 + "\n" + row(1, "a") + row(2, "b"), [["a", "b"]]),
         ("a|b|X c|Y d|Z\n", [["a|b", "c", "d"]]),
     ],
 )
@@ -128,6 +133,14 @@ def test_a_name_in_a_flag_shows_the_header(save):
         assert read_tagged(path, word="Wort", label="klasse") == (WORDS, [["n", "v"], ["v"]])
 
 
+@pytest.mark.parametrize("separator", " \t,")
+def test_a_header_and_sentence_ids_can_be_stated(save, separator):
+    path = save("mot x phrase\nOwls n 1\nhunt v 1\nGo v 2\n".replace(" ", separator))
+    assert read_tagged(path, header=True, sentence=3) == (WORDS, [["n", "v"], ["v"]])
+    path = save("word TAG\nOwls NOUN\n".replace(" ", separator))
+    assert read_tagged(path, header=False)[0] == [["word", "Owls"]]
+
+
 def test_an_extra_column_is_read_where_every_row_has_it(save, refuses):
     wide = (row(1, "Owls") + row(2, "hunt")).replace("\n", "\tB-A\n")
     assert read_tagged(save(wide), label=11)[1] == [["B-A", "B-A"]]
@@ -144,6 +157,7 @@ def test_an_extra_column_is_read_where_every_row_has_it(save, refuses):
         ("12|t|Owls hunt\n12|a|They do .\n", "PubTator"),
         ("__label__bird owls hunt\n", "fastText"),
         ("+1 3:0.5 7:1\n-1 2:1 4:1\n", "SVMlight"),
+        ("Owls hunt at night\tO O O B-TIME\n", "a sentence and all its tags"),
         ("words\ttags\n['Owls' 'hunt']\t[1 2]\n", "list"),
     ],
 )
