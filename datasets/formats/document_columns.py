@@ -49,6 +49,13 @@ class Request:
     known: KnownLayout | None = None
 
     @property
+    def may_be_plain(self) -> bool:
+        """Whether nothing rules out a file of one document a line."""
+        options = self.options
+        is_a_table = options.format is not None or options.text is not None or options.header
+        return not (self.labelled or is_a_table)
+
+    @property
     def text_names(self) -> tuple[str, ...]:
         """What the texts may be called if no column is stated, in order of preference."""
         known = self.known

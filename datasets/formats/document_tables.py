@@ -7,8 +7,15 @@ from typing import NamedTuple
 from distrolearn.base.errors import DataError
 from distrolearn.datasets.formats.broken_rows import BrokenRowError
 from distrolearn.datasets.formats.cells import SEPARATORS, split_row, without_empty_tail
-from distrolearn.datasets.formats.clues import HALF, NEARLY_ALL, TITLE_ROWS, Line, share
-from distrolearn.datasets.formats.column_kinds import Column, columns_of
+from distrolearn.datasets.formats.clues import (
+    ENOUGH_TO_REPEAT,
+    HALF,
+    NEARLY_ALL,
+    TITLE_ROWS,
+    Line,
+    share,
+)
+from distrolearn.datasets.formats.column_kinds import Column, Kind, columns_of
 from distrolearn.datasets.formats.document_columns import (
     ID_NAMES,
     Fields,
@@ -19,13 +26,15 @@ from distrolearn.datasets.formats.document_columns import (
 )
 from distrolearn.datasets.formats.headers import is_header
 from distrolearn.datasets.formats.quoted_rows import QuotedRows
-from distrolearn.datasets.messages import quote, warn, wrong_width
+from distrolearn.datasets.messages import quote, quote_all, warn, wrong_width
 
 _SEPARATORS = {None: SEPARATORS, "csv": ",;", "tsv": "\t"}  # By format.
 _MOST_WORDS_IN_A_NAME = 2  # A longer cell is a text, and its row no header.
 _ROWS_A_LABEL = 4  # Where labels average more rows than this, a first one that is unique is odd.
-_ONE_NAME = re.compile(r"[A-Za-z_][\w.-]*(?<!\.)")
+_ONE_NAME = re.compile(r"[^\W\d][\w.-]*(?<!\.)")
 _LEAST_TEXTS = 5  # Below fewer, a first line of one word is not odd.
+_NO_NAMES = (Kind.NUMBERS, Kind.IDS, Kind.TAGS)  # A word above such values is hardly one of them.
+_IF_PLAIN = "for plain text, pass --format lines"
 
 
 class DocumentTable(NamedTuple):
@@ -42,26 +51,39 @@ class _Grid(NamedTuple):
 
     Attributes:
         fit: The share of the rows that are as wide as the first.
+        is_header_doubtful: Whether the names may as well be a short text and a rare label.
     """
 
     separator: str
     fields: Fields
     fit: float
+    is_header_doubtful: bool = False
 
 
 def find_table(request: Request, sample: list[Line]) -> DocumentTable | None:
     """The layout of the table that these lines begin, if they begin one."""
+    try:
+        return _find_table(request, sample)
+    except DataError as error:
+        if not request.may_be_plain:
+            raise
+        raise DataError(error.path, error.line, f"{error.cause}; {_IF_PLAIN}") from None
+
+
+def _find_table(request: Request, sample: list[Line]) -> DocumentTable | None:
     options = request.options
     separators = _SEPARATORS[options.format]
-    if grid := _below_known_names(request, sample, separators):
+    if options.header is not False and (grid := _below_known_names(request, sample, separators)):
         return _table(grid)
+    if options.header:
+        return _table(_below_first_row(request, sample, separators))
 
+    first_line = sample[0].text
     grids = [grid for mark in separators if (grid := _find_grid(request, sample, mark))]
-    grids.sort(key=lambda grid: (bool(grid.fields.names), grid.fit), reverse=True)
-    may_be_plain = not request.labelled and options.format is None and options.text is None
+    grids.sort(key=lambda grid: _merit(grid, first_line), reverse=True)
     refusal = None
     for grid in grids:
-        if may_be_plain and not _is_surely_a_table(grid):
+        if request.may_be_plain and not _is_surely_a_table(grid, first_line):
             continue
         try:
             return _table(grid)
@@ -69,7 +91,7 @@ def find_table(request: Request, sample: list[Line]) -> DocumentTable | None:
             if grid.fields.names:
                 raise
             refusal = refusal or error
-    if may_be_plain:
+    if request.may_be_plain:
         return None
     if refusal:
         raise refusal
@@ -78,11 +100,46 @@ def find_table(request: Request, sample: list[Line]) -> DocumentTable | None:
     return _table(_grid(request, sample, separators[0], sample[0].number, width=1))
 
 
+def _merit(grid: _Grid, first_line: str) -> tuple[bool, float, bool, bool, int]:
+    """Of grids that fit equally, the best is the least likely to have cut up a text."""
+    return (
+        bool(grid.fields.names),
+        grid.fit,
+        grid.separator == "\t",
+        not _is_punctuation(grid.separator, first_line),
+        -len(grid.fields.columns),
+    )
+
+
+def _is_punctuation(separator: str, line: str) -> bool:
+    """In prose, a space follows a comma or a semicolon. Tables seldom have one there."""
+    return f"{separator} " in line and '"' not in line
+
+
 def _table(grid: _Grid) -> DocumentTable:
-    text, label = grid.fields.choose()
-    if not grid.fields.names:
-        _check_first_row(grid.fields, text, label)
-    return DocumentTable(grid.separator, grid.fields, text, label)
+    fields = grid.fields
+    text, label = fields.choose()
+    if grid.is_header_doubtful:
+        found = f"line {fields.line} ({quote_all(fields.names)}) is read as a header"
+        warn(fields.request.path, f"{found}; pass --header if it is, or --no-header if it is not")
+    elif not fields.names and fields.request.options.header is None:
+        _check_first_row(fields, label)
+    return DocumentTable(grid.separator, fields, text, label)
+
+
+def _below_first_row(request: Request, sample: list[Line], separators: str) -> _Grid:
+    """The table whose header is the first row, whatever that holds."""
+    first = sample[0]
+    grids = []
+    for separator in separators:
+        rows = _sample_rows(request, sample, separator, width=2)
+        names = without_empty_tail(rows[0][1]) if rows and rows[0][0] == first.number else []
+        if len(names) > 1:
+            grids.append(_grid(request, sample, separator, first.number, len(names), names))
+    if grids:
+        return max(grids, key=lambda grid: _merit(grid, first.text))
+    separator = _likeliest_separator(first.text, separators)
+    return _grid(request, sample, separator, first.number, 1, split_row(first.text, separator)[:1])
 
 
 def _below_known_names(request: Request, sample: list[Line], separators: str) -> _Grid | None:
@@ -92,7 +149,8 @@ def _below_known_names(request: Request, sample: list[Line], separators: str) ->
         names = without_empty_tail(split_row(line.text, separator))
         stated = find_name(sorted(request.options.column_names), names) is not None
         # One usual name is weak evidence, so it counts only in the very first line.
-        usual = find_name(request.text_names, names) is not None and (
+        words = [name for name in names if not name.isdigit()]  # A remembered "0" shows nothing.
+        usual = find_name(request.text_names, words) is not None and (
             index == 0 or find_name(request.label_names, names) is not None
         )
         known = request.known.names if request.known else ()
@@ -125,24 +183,44 @@ def _find_grid(request: Request, sample: list[Line], separator: str) -> _Grid | 
         wide_enough = share(len(cells) >= width for _, cells in rows[index:]) > HALF
         if len(below) + 1 <= HALF * len(rows[index:]) and not (is_named and wide_enough):
             continue
-        if _are_short(first) and _is_header(first, below, is_named=is_named):
-            return _grid(request, sample, separator, line, width, first)
+        if request.options.header is None and _is_header(first, below, is_named=is_named):
+            grid = _grid(request, sample, separator, line, width, first)
+            is_sure = is_named or _has_a_name_above_codes(first, below)
+            return grid._replace(is_header_doubtful=not is_sure)
         if len(below) + 1 > HALF * len(rows):
             return _grid(request, sample, separator, sample[0].number, width)
     return None
 
 
 def _is_header(first: list[str], below: list[list[str]], *, is_named: bool) -> bool:
+    if not _are_short(first):
+        return False
     columns = columns_of((row for row in below if row != first), len(first))
     if any(name and name in column.counts for name, column in zip(first, columns, strict=False)):
         return False
-    if is_named or is_header(first, below, ()):
+    if is_named:
         return True
-    # Some texts are one word, and some labels are rare, but hardly both in the first row.
-    if len(below) < _LEAST_TEXTS or not all(map(_ONE_NAME.fullmatch, first)):
-        return False
+    is_one_word_each = all(map(_ONE_NAME.fullmatch, first))
+    has_many_rows = len(below) >= _LEAST_TEXTS
+    if is_header(first, below, ()):
+        return is_one_word_each or has_many_rows or _has_a_name_above_codes(first, below)
+    # Some texts are one word, and some labels are rare, but seldom both in the first row.
     others = [column for column in columns if not is_prose(column)]
-    return len(others) < len(columns) and all(map(_has_few_values, others))
+    has_texts_and_labels = len(others) < len(columns) and all(map(_may_be_labels, others))
+    return is_one_word_each and has_many_rows and has_texts_and_labels
+
+
+def _has_a_name_above_codes(first: list[str], below: list[list[str]]) -> bool:
+    columns = columns_of((row for row in below if row != first), len(first))
+    return any(
+        column.kind in _NO_NAMES and Column([name]).kind is not column.kind
+        for name, column in zip(first, columns, strict=False)
+    )
+
+
+def _may_be_labels(column: Column) -> bool:
+    repeats = column.size >= ENOUGH_TO_REPEAT and column.variety <= HALF * column.size
+    return repeats or _has_few_values(column)
 
 
 def _has_few_values(column: Column) -> bool:
@@ -181,15 +259,17 @@ def _are_short(cells: Iterable[str]) -> bool:
     return all(len(cell.split()) <= _MOST_WORDS_IN_A_NAME for cell in cells)
 
 
-def _is_surely_a_table(grid: _Grid) -> bool:
+def _is_surely_a_table(grid: _Grid, first_line: str) -> bool:
     """Whether this is no plain text, which has commas too, and short lines that look like names."""
     fields = grid.fields
     spans_lines = any("\n" in cell for column in fields.columns for cell in column.counts)
     if grid.separator == "\t" or spans_lines or fields.remembered_text() is not None:
         return bool(fields.names) or grid.fit >= NEARLY_ALL
-    if not fields.names:
-        return False
     request = fields.request
+    if _is_punctuation(grid.separator, first_line) and find_name(ID_NAMES, fields.names) is None:
+        return False
+    if not fields.names:
+        return request.options.header is False and grid.fit >= NEARLY_ALL
     is_named = find_name((*ID_NAMES, *request.label_names), fields.names) is not None
     has_other_data = not all(has_words(column, 2) for column in fields.columns)
     is_one_word_each = not any(" " in name for name in fields.names)
@@ -199,32 +279,29 @@ def _is_surely_a_table(grid: _Grid) -> bool:
     )
 
 
-def _check_first_row(fields: Fields, text_column: int, label_column: int | None) -> None:
-    """Doubt a first row that looks like names, one of them a label that no other row has."""
+def _check_first_row(fields: Fields, label_column: int | None) -> None:
+    """Doubt a first row that numbers the columns, or whose label no other row has."""
     request = fields.request
     first = [next(iter(column.counts), "") for column in fields.columns]
-    is_unique = [
-        _has_few_values(column) and column.counts[cell] == 1
-        for cell, column in zip(first, fields.columns, strict=True)
+    rare = [
+        cell
+        for place, (cell, column) in enumerate(zip(first, fields.columns, strict=True))
+        if label_column in (None, place)
+        and _has_few_values(column)
+        and cell
+        and column.counts[cell] == 1
     ]
-    if not (all(first) and _are_short(first)):
-        return
-    if label_column is None:
-        flag, column, is_stated = "--text", text_column, request.options.text is not None
-        is_odd = any(is_unique)
+    numbers = list(map(str, range(len(first))))  # As pandas names columns, after its index or not.
+    if len(first) > 1 and first in (numbers, ["", *numbers[:-1]]):
+        cause = "the row numbers its columns"
+    elif rare:
+        cause = f"the label {quote(rare[0])} is on no row nearby"
     else:
-        flag, column, is_stated = "--label", label_column, request.options.label is not None
-        is_odd = is_unique[label_column]
-    if not is_odd:
         return
-    odd = first[is_unique.index(True)]
-    cause = f"the label {quote(odd)} is on no row nearby, so this may be a header"
-    advice = f"pass {flag} {quote(first[column])} if it is"
-    if is_stated or not request.labelled:
-        warn(request.path, f"line {fields.line}: {cause}; {advice}")
-    else:
-        advice += f", or {flag} {column + 1} if it is not"
-        raise DataError(request.path, fields.line, f"{cause}; {advice}")
+    cause += ", so this may be a header; pass --header if it is, or --no-header if it is not"
+    if request.labelled and request.options.label is None:
+        raise DataError(request.path, fields.line, cause)
+    warn(request.path, f"line {fields.line}: {cause}")
 
 
 def warn_of_a_header(request: Request, sample: list[Line]) -> None:
@@ -233,7 +310,7 @@ def warn_of_a_header(request: Request, sample: list[Line]) -> None:
     name = first.text.strip(' \t"')
     are_texts = share(" " in line.text.strip() for line in rest) >= NEARLY_ALL
     if _ONE_NAME.fullmatch(name) and len(rest) >= _LEAST_TEXTS and are_texts:
-        advice = f"pass --text {name} if it is a header, or --format lines if it is not"
+        advice = "pass --header if it is a header, or --no-header if it is not"
         warn(request.path, f"line {first.number} is read as a document; {advice}")
 
 
@@ -278,6 +355,6 @@ def _document(
     cause = wrong_width(len(without_empty_tail(cells)), fields.line, width)
     if len(cells) > width:
         cause += "; a text that holds the separator needs quotes"
-    if not fields.request.labelled and not fields.names and fields.request.options.text is None:
-        cause += "; for plain text, pass --format lines"
+    if fields.request.may_be_plain:
+        cause += f"; {_IF_PLAIN}"
     return BrokenRowError(fields.request.path, line, cause)

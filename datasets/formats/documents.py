@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,7 +32,8 @@ from distrolearn.datasets.opening import read_lines
 FORMATS = ("jsonl", "csv", "tsv", "fasttext", "folders", "lines")
 FASTTEXT_PREFIX = "__label__"
 
-_SAMPLE_LINES = 200
+_SAMPLE_ROWS = 200
+_SAMPLE_CHARACTERS = 1_000_000  # A stray quote would make one row of all the rest.
 _LITTER = (".", "__MACOSX", "Thumbs.db", "desktop.ini")  # How the names of desktops' files begin.
 _JSON_START = re.compile(r'\s*(\[\s*)?(\{\s*("|$)|$)')  # {" or [{", or a line that stops short.
 _NOT_IN_A_LABEL = re.compile(r"[\r\n\0]")
@@ -74,6 +75,7 @@ def read_documents(
     encoding: str = "utf-8",
     format: str | None = None,
     labelled: bool = True,
+    header: bool | None = None,
     text: Spec | None = None,
     label: Spec | None = None,
     skip_bad: bool = False,
@@ -88,6 +90,7 @@ def read_documents(
             default.
         labelled: if false, no label is needed and none is returned, and a plain file has one
             document a line.
+        header: whether a table's first row names its columns; told from the content by default.
         text: the column of the texts: a header's name, a number from 1, or a JSON key.
         label: that of the labels.
         skip_bad: skip broken rows, and count them in a warning.
@@ -96,7 +99,7 @@ def read_documents(
         DataError: the file is broken or ambiguous; the message holds `file:line`.
     """
     options = FileOptions(
-        encoding=encoding, format=format, text=text, label=label, skip_bad=skip_bad
+        encoding=encoding, format=format, header=header, text=text, label=label, skip_bad=skip_bad
     )
     file = open_documents(Request(path, options, labelled))
     documents = list(filter(None, file.documents))
@@ -141,7 +144,7 @@ def open_documents(request: Request, *, every_row: bool = False) -> DocumentFile
             f"with these two columns, {FASTTEXT_PREFIX} on each line, or a folder for each class"
         )
         raise DataError(path, sample[0].number, cause)
-    if format is None:
+    if format is None and request.options.header is None:
         warn_of_a_header(request, sample)
     return _without_columns(request, "lines", _records(path, _from_lines(lines)))
 
@@ -199,6 +202,8 @@ def _without_columns(
 ) -> DocumentFile:
     if request.options.text is not None or request.options.label is not None:
         warn(request.path, f"the format {format} has no columns, so --text and --label do nothing")
+    if request.options.header:
+        warn(request.path, f"the format {format} has no columns, so --header does nothing")
     return DocumentFile(format, Origin(request.path), None, _sifted(request, records))
 
 
@@ -259,13 +264,19 @@ def _visible(folder: Path) -> list[Path]:
 
 
 def _take_head(lines: Iterator[tuple[int, str]]) -> list[Line]:
-    """The first lines or, if they are all blank, as many as it takes to reach one that is not."""
-    head = [Line(*line) for line in islice(lines, _SAMPLE_LINES)]
-    if not any(line.text.strip(" \t") for line in head):
-        for number, text in lines:
-            head.append(Line(number, text))
-            if text.strip(" \t"):
-                break
+    """The lines of the first rows. A row goes on for as long as a quote is open."""
+    head = []
+    rows = quotes = characters = 0
+    for number, text in lines:
+        head.append(Line(number, text))
+        if not characters and not text.strip(" \t"):
+            continue
+        characters += len(text) + 1
+        quotes += text.count('"')
+        if quotes % 2 == 0:
+            rows += 1
+        if rows == _SAMPLE_ROWS or (characters > _SAMPLE_CHARACTERS and len(head) >= _SAMPLE_ROWS):
+            break
     return head
 
 

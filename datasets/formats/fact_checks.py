@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, groupby
+from operator import itemgetter
 
 from distrolearn.base.types import PathLike
 from distrolearn.datasets.formats.clues import ENOUGH_TO_REPEAT, HALF
@@ -13,6 +14,8 @@ from distrolearn.datasets.messages import quote_all, warn
 
 _FAR_MORE = 2  # Times as many distinct names.
 _LEAST_FACTS = 6  # Among fewer, variety shows nothing.
+_MOST_IN_A_SLICE = 50  # So few sorted facts may have fewer heads than relations.
+_MOST_COLUMNS = 32  # Every two of them are compared.
 _EXAMPLES = 3
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d+(e[-+]?\d+)?")
 
@@ -22,8 +25,14 @@ def warn_if_implausible(
 ) -> None:
     """Check a file's facts. `read_as` is the order that a header gave them, if one did."""
     ((width, _),) = Counter(map(len, facts)).most_common(1)
-    alike = (fact for fact in facts if len(fact) == width)
-    found = [Column(name for name in names if name != "?") for names in zip(*alike, strict=True)]
+    if width > _MOST_COLUMNS:
+        doubt = f"rows of {width} columns are read as facts with {width - 2} arguments"
+        warn(path, f"{doubt}; --columns says which is which, with - for each to skip")
+        return
+    alike = [fact for fact in facts if len(fact) == width]
+    found = [Column(map(itemgetter(place), alike)) for place in range(width)]
+    for column in found:
+        del column.counts["?"]
     if not all(column.size for column in found):
         return
     read_as = read_as or FactColumns.in_order(width)
@@ -36,7 +45,8 @@ def warn_if_implausible(
         *_, relation, _ = kept
         likelier = _likelier_places(kept, relation) or tuple(kept)
     else:
-        likelier = _likelier_places(columns, read_as.relation)
+        heads = read_as.places[0] if _may_be_a_sorted_slice(facts) else None
+        likelier = _likelier_places(columns, read_as.relation, sorted_by=heads)
 
     if misfits:
         place = misfits[0]
@@ -70,10 +80,21 @@ def _no_concepts(columns: dict[int, Column], relation: int) -> list[int]:
     return misfits
 
 
-def _likelier_places(columns: dict[int, Column], relation: int) -> tuple[int, ...] | None:
+def _may_be_a_sorted_slice(facts: Sequence[Sequence[str]]) -> bool:
+    """Whether the facts are few, and each head's come in one run."""
+    if len(facts) > _MOST_IN_A_SLICE:
+        return False
+    runs = [head for head, _ in groupby(fact[0] for fact in facts)]
+    return len(runs) == len(set(runs))
+
+
+def _likelier_places(
+    columns: dict[int, Column], relation: int, *, sorted_by: int | None = None
+) -> tuple[int, ...] | None:
     """The columns of head, relation and tail, if `relation` seems to be the wrong one.
 
-    Heads and tails share names, and relations share none. Failing that, relations are few.
+    Heads and tails share names, and relations share none. Failing that, relations are few, though
+    so are the names in the column that a slice of a file is `sorted_by`.
     """
 
     def variety(place: int) -> int:
@@ -93,7 +114,8 @@ def _likelier_places(columns: dict[int, Column], relation: int) -> tuple[int, ..
 
     # A column of one name may as well be the subject of all the facts, unless it comes last.
     *_, last = columns
-    fewest = min((place for place in columns if variety(place) > 1 or place == last), key=variety)
+    rivals = [place for place in columns if variety(place) > 1 or place == last]
+    fewest = min((place for place in rivals if place != sorted_by), key=variety, default=relation)
     if columns[relation].size < _LEAST_FACTS or variety(relation) < _FAR_MORE * variety(fewest):
         return None
     others = {place: column for place, column in columns.items() if place != fewest}

@@ -16,10 +16,10 @@ _SKIP = "-"
 _INDEX = ("", "id", "index", "row")
 _INITIALS = (["h", "r", "t"], ["s", "p", "o"])
 _ROLES = (
-    re.compile(r"(head|subject|subj|source|from|lhs)(entity|id|name)?|(entity|concept|e)1"),
+    re.compile(r"(head|subject|subj|source|from|lhs)(entity|id|name)?|(entity|concept|node|e)1"),
     re.compile(r"(relation|relationship|rel|predicate|pred|property|edge)(type|id|name)?"),
     re.compile(
-        r"(tail|object|obj|target|to|rhs|answer|result)(entity|id|name)?|(entity|concept|e)2"
+        r"(tail|object|obj|target|to|rhs|answer|result)(entity|id|name)?|(entity|concept|node|e)2"
     ),
 )
 

@@ -30,10 +30,12 @@ from distrolearn.datasets.messages import counted, quote, unknown_format, warn, 
 from distrolearn.datasets.opening import read_lines
 
 Row = tuple[str, ...]
+# A line's number and its cells. The garbage collector would keep visiting millions of NamedTuples.
+_Row = tuple[int, Row]
 
 _SAMPLE_LINES = 200
-_SEPARATORS = {None: SEPARATORS + " ", "tsv": "\t", "csv": ",;", "spaces": " "}  # By format.
-_FORMATS = {"\t": "tsv", ",": "csv", ";": "csv", " ": "spaces"}  # By separator.
+_SEPARATORS = {None: SEPARATORS + "| ", "tsv": "\t", "csv": ",;|", "spaces": " "}  # By format.
+_FORMATS = {"\t": "tsv", ",": "csv", ";": "csv", "|": "csv", " ": "spaces"}  # By separator.
 _FULL_STOP = re.compile(r"\.[ \t]*$")
 
 
@@ -69,6 +71,7 @@ def read_triplets(
     *,
     encoding: str = "utf-8",
     format: str | None = None,
+    header: bool | None = None,
     columns: str | None = None,
     skip_bad: bool = False,
 ) -> list[Row]:
@@ -81,6 +84,7 @@ def read_triplets(
         path: a file, which may be compressed, or "-" for standard input.
         encoding: the encoding of a file that has no byte order mark.
         format: "tsv", "csv" or "spaces"; told from the content by default.
+        header: whether the first row names the columns; told from the content by default.
         columns: the file's order, such as "head,tail,relation". "-" skips a column, and "head"
             is repeated for each further argument.
         skip_bad: skip broken rows, and count them in a warning.
@@ -89,7 +93,7 @@ def read_triplets(
         DataError: a row is broken; the message holds `file:line`.
     """
     rows, _ = numbered_triplets(
-        path, encoding=encoding, format=format, columns=columns, skip_bad=skip_bad
+        path, encoding=encoding, format=format, header=header, columns=columns, skip_bad=skip_bad
     )
     return rows
 
@@ -99,11 +103,14 @@ def numbered_triplets(
     *,
     encoding: str = "utf-8",
     format: str | None = None,
+    header: bool | None = None,
     columns: str | None = None,
     skip_bad: bool = False,
 ) -> tuple[list[Row], list[int]]:
     """The rows of `read_triplets`, and the line number of each."""
-    options = FileOptions(encoding=encoding, format=format, columns=columns, skip_bad=skip_bad)
+    options = FileOptions(
+        encoding=encoding, format=format, header=header, columns=columns, skip_bad=skip_bad
+    )
     file = read_fact_file(path, options)
     return file.facts, file.lines
 
@@ -114,31 +121,27 @@ def read_fact_file(
     """Read and check a file. If its facts must be `whole`, a row with a "?" is broken."""
     stated = None if options.columns is None else FactColumns.parse(path, options.columns)
     separator, rows = _read_rows(path, options)
-    header, rows = _below_header(rows)
+    header, rows = _below_header(rows, options.header)
     if not rows:
         raise DataError(path, 1, "the file is empty; expected rows of head, relation and tail")
-    named = named_columns(header.cells) if header else None
+    header_line, names = header or (None, ())
+    named = named_columns(names) if header else None
     if known and not stated and not named:
         stated = _remembered(path, known, rows)
     columns = stated or named
-    if header and not stated and named == FactColumns.in_order(len(header.cells)):
+    if header and not stated and named == FactColumns.in_order(len(names)):
         columns = None  # Below such a header, relations may still differ in arity.
 
-    checked = _checked(path, rows, columns, None if stated else header, whole=whole)
+    checked = _checked(path, rows, columns, None if stated else header_line, whole=whole)
     kept = list(filter(None, sift(checked, "row", skip_bad=options.skip_bad)))
-    cells = [row.cells for row in kept]
+    cells = [cells for _, cells in kept]
     facts = list(map(columns.fact, cells)) if columns else cells
     if not stated and not (known and _are_known(facts, known.relations)):
         warn_if_implausible(path, facts, columns)
-    if not header and not known:
+    if not header and not known and options.header is None:
         _warn_of_a_header(path, kept, columns)
-    lines = [row.line for row in kept]
+    lines = [line for line, _ in kept]
     return FactFile(facts, lines, cells, _FORMATS[separator], bool(header), columns, bool(stated))
-
-
-class _Row(NamedTuple):
-    line: int
-    cells: Row
 
 
 def _read_rows(path: PathLike, options: FileOptions) -> tuple[str, list[_Row]]:
@@ -183,8 +186,16 @@ def _choose_separator(sample: list[str], choices: str) -> str:
     def fit(mark: str) -> float:
         return share(len(split_row(line, mark)) >= LEAST_WIDTH for line in sample)
 
-    best = max(choices.replace(" ", ""), key=fit)
-    return " " if " " in choices and fit(best) < HALF else best
+    def even_rows(mark: str) -> int:
+        rows = _split_lines(list(enumerate(sample)), mark)
+        widths = Counter(len(cells) for _, cells in rows if len(cells) >= LEAST_WIDTH)
+        return max(widths.values(), default=0)
+
+    best = max(choices.strip("| "), key=fit)
+    if " " in choices and fit(best) < HALF:
+        best = " "
+    # Names may hold bars, so these must do better than the usual separators.
+    return "|" if fit("|") > HALF and even_rows("|") > even_rows(best) else best
 
 
 def _split_lines(lines: list[tuple[int, str]], separator: str) -> list[_Row]:
@@ -199,26 +210,37 @@ def _split_lines(lines: list[tuple[int, str]], separator: str) -> list[_Row]:
         # Tabs show that "# 1" is a name.
         is_comment = line.startswith("# ") and (separator != "\t" or len(cells) < LEAST_WIDTH)
         if cells and not is_comment:
-            rows.append(_Row(number, tuple(map(names.setdefault, cells, cells))))
+            rows.append((number, tuple(map(names.setdefault, cells, cells))))
     return rows
 
 
-def _below_header(rows: list[_Row]) -> tuple[_Row | None, list[_Row]]:
-    """The header, which may have a title above it, and the rows below it."""
-    for index, row in enumerate(rows[:TITLE_ROWS]):
-        below = rows[index + 1 : _SAMPLE_LINES]
-        begins_table = bool(below) and len(below[0].cells) == len(row.cells) >= LEAST_WIDTH
-        if named_columns(row.cells) or (begins_table and _has_own_names(row.cells, below)):
-            # The header recurs where files were joined.
-            return row, [other for other in rows[index + 1 :] if other.cells != row.cells]
+def _below_header(rows: list[_Row], has_header: bool | None) -> tuple[_Row | None, list[_Row]]:
+    """The header, and the rows below it. `has_header` is what the user said, if anything."""
+    index = None if has_header is False else _find_header(rows)
+    if index is None and has_header and rows:
+        index = 0
+    if index is None:
+        return None, rows
+    _, names = rows[index]
+    # The header recurs where files were joined.
+    return rows[index], [row for row in rows[index + 1 :] if row[1] != names]
+
+
+def _find_header(rows: list[_Row]) -> int | None:
+    """Which row is the header. It may have a title above it."""
+    for index, (_, cells) in enumerate(rows[:TITLE_ROWS]):
+        below = [cells for _, cells in rows[index + 1 : _SAMPLE_LINES]]
+        begins_table = bool(below) and len(below[0]) == len(cells) >= LEAST_WIDTH
+        if named_columns(cells) or (begins_table and _has_own_names(cells, below)):
+            return index
         if begins_table:
             break  # These are facts already, not a title.
-    return None, rows
+    return None
 
 
-def _has_own_names(first: Row, below: list[_Row]) -> bool:
+def _has_own_names(first: Row, below: list[Row]) -> bool:
     """Whether a row is a header, though it does not name all three roles."""
-    others = [list(row.cells) for row in below if row.cells != first]
+    others = [list(cells) for cells in below if cells != first]
     if any(cell in first for cells in others for cell in cells if cell):
         return False
     return names_most_roles(first) or is_header(list(first), others, ())
@@ -226,14 +248,14 @@ def _has_own_names(first: Row, below: list[_Row]) -> bool:
 
 def _warn_of_a_header(path: PathLike, rows: list[_Row], columns: FactColumns | None) -> None:
     """Warn if the first row is the only one of its relation, and shares no name with the rest."""
-    first, *rest = rows
-    names = set(first.cells)
-    if len(rest) < ENOUGH_TO_REPEAT or not all(names.isdisjoint(row.cells) for row in rest):
+    (line, first), *rest = rows
+    names = set(first)
+    if len(rest) < ENOUGH_TO_REPEAT or not all(names.isdisjoint(cells) for _, cells in rest):
         return
-    relations = Counter(row.cells[columns.relation if columns else -2] for row in rest)
+    relations = Counter(cells[columns.relation if columns else -2] for _, cells in rest)
     if min(relations.values()) > 1:
-        found = f"line {first.line} ({quote(' '.join(first.cells))}) is read as a fact"
-        advice = "if it is a header, delete it, or call the columns head, relation and tail"
+        found = f"line {line} ({quote(' '.join(first))}) is read as a fact"
+        advice = "pass --header if it is a header, or --no-header if it is not"
         warn(path, f"{found}, but no other row has any of its names; {advice}")
 
 
@@ -242,7 +264,7 @@ def _remembered(path: PathLike, known: KnownFacts, rows: list[_Row]) -> FactColu
     if known.columns is None:
         return None
     columns = FactColumns.parse(path, known.columns)
-    sample = [row.cells for row in rows[:_SAMPLE_LINES] if len(row.cells) >= LEAST_WIDTH]
+    sample = [cells for _, cells in rows[:_SAMPLE_LINES] if len(cells) >= LEAST_WIDTH]
     fitting = list(filter(columns.fits, sample))
     if len(fitting) <= HALF * len(sample) or columns == FactColumns.in_order(columns.width):
         return None
@@ -264,28 +286,29 @@ def _checked(
     path: PathLike,
     rows: list[_Row],
     columns: FactColumns | None,
-    header: _Row | None,
+    header_line: int | None,
     *,
     whole: bool,
 ) -> Iterator[_Row | BrokenRowError]:
-    """Each row, or what is wrong with it. The `header` is the one that gave the columns."""
+    """Each row, or what is wrong with it. The header is the one that gave the columns."""
     odd_rows = {} if columns else _odd_arities(rows)
     for row in rows:
-        width = len(row.cells)
+        line, cells = row
+        width = len(cells)
         if columns is None and width < LEAST_WIDTH:
             cause = f"found {width} of the 3 columns head, relation and tail"
             fault = f"{cause}; --format tsv, csv or spaces sets the separator"
         elif columns is None:
-            fault = _fault_in_names(row.cells, range(width), whole) or odd_rows.get(row.line, "")
-        elif columns.fits(row.cells):
-            fault = _fault_in_names(row.cells, columns.places, whole)
-        elif header:
-            fault = wrong_width(width, header.line, columns.width)
+            fault = _fault_in_names(cells, range(width), whole) or odd_rows.get(line, "")
+        elif columns.fits(cells):
+            fault = _fault_in_names(cells, columns.places, whole)
+        elif header_line:
+            fault = wrong_width(width, header_line, columns.width)
         else:
             fault = (
                 f"found {counted(width, 'column')} where --columns {columns} has {columns.width}"
             )
-        yield BrokenRowError(path, row.line, fault) if fault else row
+        yield BrokenRowError(path, line, fault) if fault else row
 
 
 def _fault_in_names(cells: Row, places: Sequence[int], whole: bool) -> str:
@@ -307,14 +330,14 @@ class _Use(NamedTuple):
 
 def _odd_arities(rows: list[_Row]) -> dict[int, str]:
     """By line, the fault of each row that lost or gained a cell, and so is no new relation."""
-    rows = [row for row in rows if len(row.cells) >= LEAST_WIDTH]
-    rows_of_width = Counter(len(row.cells) for row in rows)
+    rows = [row for row in rows if len(row[1]) >= LEAST_WIDTH]
+    rows_of_width = Counter(len(cells) for _, cells in rows)
     faults: dict[int, str] = {}
     if len(rows_of_width) == 1:
         return faults
     first_uses: dict[str, _Use] = {}
     # The commonest width goes first, so that the odd row out takes the blame.
-    for line, cells in sorted(rows, key=lambda row: -rows_of_width[len(row.cells)]):
+    for line, cells in sorted(rows, key=lambda row: -rows_of_width[len(row[1])]):
         width = len(cells)
         uses = [(name, _Use(line, width, column == width - 2)) for column, name in enumerate(cells)]
         for name, use in uses:

@@ -39,7 +39,7 @@ class DocumentChunk(NamedTuple):
 class ClassifierAdapter(LabelAdapter, Searchable):
     """Labels and scores files of any format that `read_documents` takes."""
 
-    flags = ("text", "label", "confidence")
+    flags = ("header", "text", "label", "confidence")
     reads_folders = True
     model: Classifier
 

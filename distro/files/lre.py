@@ -32,7 +32,7 @@ class FileRow(NamedTuple):
 class LREAdapter(FileAdapter):
     """Completes and ranks triplets."""
 
-    flags = ("columns", "known", "confidence", "k_best")
+    flags = ("header", "columns", "known", "confidence", "k_best")
     model: LRE
 
     def chunks(self, path: str) -> Iterator[NumberedChunk[FileRow]]:

@@ -18,6 +18,7 @@ def train(
     files: options.TrainFiles,
     output: options.Output = None,
     dev: options.Dev = None,
+    header: options.Header = None,
     text: options.Text = None,
     label: Label = None,
     skip_bad: options.SkipBad = False,
@@ -60,7 +61,12 @@ def train(
 
     def read() -> Fit:
         read_options = ReadOptions(
-            encoding=encoding, format=format, text=text, label=label, skip_bad=skip_bad
+            encoding=encoding,
+            format=format,
+            header=header,
+            text=text,
+            label=label,
+            skip_bad=skip_bad,
         )
         texts, labels = read_texts(classifier, files, read_options, is_training=True)
         unseen = read_texts(classifier, [dev], read_options) if dev else None

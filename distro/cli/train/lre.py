@@ -36,6 +36,7 @@ def train(
     files: options.TrainFiles,
     output: options.Output = None,
     dev: options.Dev = None,
+    header: options.Header = None,
     columns: options.Columns = None,
     skip_bad: options.SkipBad = False,
     dry_run: options.DryRun = False,
@@ -88,7 +89,7 @@ def train(
 
     def read() -> Fit:
         read_options = ReadOptions(
-            encoding=encoding, format=format, columns=columns, skip_bad=skip_bad
+            encoding=encoding, format=format, header=header, columns=columns, skip_bad=skip_bad
         )
         places = Places()
         facts, held_out = read_for_training(model, files, dev, read_options, places)

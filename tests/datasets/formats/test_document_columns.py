@@ -24,10 +24,8 @@ def table(header, row):
         ("row_id,verdict,remark\n", "{id},{label},{text}"),
         (",remark,verdict\n", "{id},{text},{label}"),
         ("My survey;;\n\nNr;Frage;Art\n", "{id};{text};{label}"),
-        ("v1,v2,,,\n", "{label},{text},,,"),
         ("uid\tquestion\tlabel\n", "q{id}\t{text}\t{label}"),
         ("id,text,verdict\n", "{id},{text},{label}"),
-        ("verdict,remark\n", '{label},"{text}"'),
         ("", "{id}\t{label}\t{text}"),
         ("", '{{"n": {id}, "remark": "{text}", "verdict": "{label}"}}'),
         ("", "__label__{label} {text}"),
@@ -65,9 +63,21 @@ def test_long_texts_below_a_header_of_its_own(save):
     assert read_documents(save("Nr,Frage\n" + "".join(rows)), labelled=False)[0] == texts
 
 
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [("v1,v2,,,\n", "{label},{text},,,"), ("verdict,remark\n", '{label},"{text}"')],
+)
+def test_short_names_of_its_own_are_a_header_with_a_warning(save, header, row):
+    path = save(table(header, row))
+    with pytest.warns(DataWarning, match="is read as a header"):
+        assert read_documents(path) == (TEXTS, LABELS)
+    assert read_documents(path, header=True) == (TEXTS, LABELS)
+
+
 def test_some_short_texts_hide_no_header(save):
     path = save(table("verdict,remark\ngood,Yes\n", "{label},{text}"))
-    assert read_documents(path, labelled=False)[0] == ["Yes", *TEXTS]
+    with pytest.warns(DataWarning, match="is read as a header"):
+        assert read_documents(path, labelled=False)[0] == ["Yes", *TEXTS]
 
 
 def test_stated_columns_beat_usual_names(save, refuses):
@@ -84,7 +94,7 @@ def test_ids_are_never_labels(refuses, header):
 
 def test_what_may_be_a_header_is_settled_as_advised(save):
     path = save("v1,v2\n" + "ham,Owls hunt\nham,Go\nspam,Buy\n" * 5)
-    with pytest.raises(DataError, match='--label "v1" if it is, or --label 1 if'):
+    with pytest.raises(DataError, match="--header if it is, or --no-header if"):
         read_documents(path)
     assert len(read_documents(path, label="v1")[0]) == 15
     with pytest.warns(DataWarning, match="may be a header"):
@@ -93,10 +103,69 @@ def test_what_may_be_a_header_is_settled_as_advised(save):
 
 def test_a_lone_column_with_a_name_of_its_own(save):
     path = save(table("question\n", "{text}"))
-    with pytest.warns(DataWarning, match="--text question if it is a header, or --format lines"):
+    with pytest.warns(DataWarning, match="--header if it is a header, or --no-header"):
         read_documents(path, labelled=False)
     assert read_documents(path, labelled=False, text="question")[0] == TEXTS
     assert read_documents(path, labelled=False, format="lines")[0] == ["question", *TEXTS]
+    assert read_documents(path, labelled=False, header=True)[0] == TEXTS
+    assert read_documents(path, labelled=False, header=False)[0] == ["question", *TEXTS]
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("Consumer complaint narrative,Product\n", "{text},{label}"),
+        ("Well, what do you say?;How do you rate us?\n", "{text};{label}"),
+        ("0,1\n", "{text},{label}"),
+        (",0,1\n", "{id},{text},{label}"),
+    ],
+)
+def test_an_unusual_header_is_not_trained_on(save, header, row):
+    path = save(table(header, row))
+    with pytest.raises(DataError, match="may be a header; pass --header"):
+        read_documents(path)
+    assert read_documents(path, header=True) == (TEXTS, LABELS)
+    assert read_documents(path, header=True, labelled=False) == (TEXTS, [])
+
+
+def test_a_short_first_document_is_not_dropped_in_silence(save):
+    path = save(table("Hello\tgreeting\n", "{text}\t{label}"))
+    with pytest.warns(DataWarning, match="read as a header; pass --header .* --no-header"):
+        read_documents(path)
+    assert read_documents(path, header=True) == (TEXTS, LABELS)
+    assert read_documents(path, header=False) == (["Hello", *TEXTS], ["greeting", *LABELS])
+    few = save("a;Elizabeth 36349\nb;see you on court\nc;I may be late\n")
+    assert read_documents(few)[1] == ["a", "b", "c"]
+
+
+def test_no_header_beats_a_usual_name(save):
+    path = save(table("comment,nice one\n", "{label},{text}"))
+    assert read_documents(path, header=False) == (["nice one", *TEXTS], ["comment", *LABELS])
+    assert read_documents(path, header=False, labelled=False)[0] == ["nice one", *TEXTS]
+
+
+def test_texts_of_more_lines_than_a_sample_has_rows(save):
+    texts = [f"{text}\n" * 250 + "end" for text in TEXTS[:6]]
+    rows = (f'{n},"{text}"\n' for n, text in enumerate(texts))
+    assert read_documents(save("id,post\n" + "".join(rows)), labelled=False)[0] == texts
+
+
+@pytest.mark.parametrize("comma", [" , ", ","])
+def test_of_two_grids_the_one_that_keeps_texts_whole_wins(save, comma):
+    texts = [comma.join([name, str(20 + n), f"{name} Hill"]) for n, name in enumerate("ABCD")]
+    path = save("".join(f"{text};{n % 2}\n" for n, text in enumerate(texts)))
+    assert read_documents(path) == (texts, ["0", "1", "0", "1"])
+
+
+@pytest.mark.parametrize("first", ["Sorry, target", "OK, thanks"])
+def test_a_comma_before_a_space_makes_no_header(save, first):
+    lines = [first, *(f"{text}, or so they say" for text in TEXTS)]
+    assert read_documents(save("\n".join(lines)), labelled=False)[0] == lines
+
+
+def test_a_guessed_table_offers_plain_text(refuses):
+    content = "Great product, review\nbad one\nfine one\n"
+    refuses(read_documents, content, 2, "--format lines", labelled=False)
 
 
 def test_a_lone_column_keeps_its_empty_rows(save):

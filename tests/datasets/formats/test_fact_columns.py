@@ -9,7 +9,7 @@ from distrolearn.datasets import DataError, DataWarning, family_tree, read_tripl
 pytestmark = pytest.mark.filterwarnings("error")
 
 KIN = list(family_tree())
-HOMES = [(who, how, f"{who}ton") for how in ("bornIn", "livesIn") for who in "abcdefgh"]
+HOMES = [(who, how, f"{who}ton") for who in "abcdefgh" for how in ("bornIn", "livesIn")]
 
 
 def table(row, facts, header=""):
@@ -51,6 +51,34 @@ def test_headers_with_names_of_their_own(save):
     assert read_triplets(save(table("{0} {1} {2}", numbered, "item link value\n"))) == numbered
     with pytest.warns(DataWarning, match="line 1 .* if it is a header"):
         read_triplets(save(table("{0},{1},{2}", KIN, "person,tie,relative\n")))
+
+
+def test_a_header_can_be_stated(save):
+    assert read_triplets(save(table("{0},{1},{2}", KIN, "who,tie,whom\n")), header=True) == KIN
+    assert read_triplets(save(table("{0} {1} {2}", KIN, "node1 label node2\n"))) == KIN
+    path = save(table("{0} {1} {2}", KIN, "s p o\n"))
+    assert read_triplets(path, header=False) == [("s", "p", "o"), *KIN]
+
+
+def test_bars_part_cells_unless_they_are_in_names(save):
+    films = [
+        ("Up", "made by", "Pete Docter"),
+        ("I, Robot", "stars", "Will Smith"),
+        ("Up", "is", "fun"),
+    ]
+    assert read_triplets(save(table("{0}|{1}|{2}", films))) == films
+    assert read_triplets(save(table("{0}|{1}|{2}", films)), format="csv") == films
+    assert read_triplets(save("a|x r b|y\n")) == [("a|x", "r", "b|y")]
+
+
+def test_a_slice_of_a_sorted_file_raises_no_doubt(save):
+    facts = [(head, f"has{end}", head + end) for head in ("owl", "elk") for end in "abcdef"]
+    assert read_triplets(save(table("{0} {1} {2}", facts))) == facts
+
+
+def test_very_wide_rows_are_doubted_at_once(save):
+    with pytest.warns(DataWarning, match="rows of 3000 columns"):
+        read_triplets(save(" ".join(f"c{n}" for n in range(3000))))
 
 
 def test_several_arguments(save):

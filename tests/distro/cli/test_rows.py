@@ -98,3 +98,13 @@ def test_lre_remembers_its_columns(run):
         assert run("predict model", question).out == question.replace("?", "James")
     stated = run("predict model --columns relation,-,head,tail", "father,7,Colin,?\n")
     assert stated.out == "father\t7\tColin\tJames\n"
+
+
+def test_a_header_can_be_stated(run):
+    Path("pandas.csv").write_text(table("{2},{1}", header="0,1\n"))
+    assert "--header" in run("train classifier pandas.csv -o model", status=1).error
+    run("train classifier pandas.csv --header --epochs 3 -o model")
+    assert run("predict model pandas.csv --header").out.split() == ANSWERS
+    assert len(run("predict model", table("{0}\t{2}")).out.split()) == len(ROWS)
+    Path("ties.csv").write_text(table("{0},{1},{2}", family_tree(), "who,tie,whom\n"))
+    assert "112 facts" in run("train lre ties.csv --header --dry-run").err
