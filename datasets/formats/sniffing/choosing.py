@@ -8,7 +8,7 @@ from distrolearn.datasets.formats import other_formats
 from distrolearn.datasets.formats.broken_rows import BrokenRowError
 from distrolearn.datasets.formats.cells import SEPARATORS, split_columns, split_row
 from distrolearn.datasets.formats.clues import HALF, MOST, Line, share
-from distrolearn.datasets.formats.column_kinds import Kind, columns_of
+from distrolearn.datasets.formats.column_kinds import Column, Kind, columns_of
 from distrolearn.datasets.formats.headers import HeaderHints
 from distrolearn.datasets.formats.known_layout import KnownLayout
 from distrolearn.datasets.formats.layout import (
@@ -196,7 +196,7 @@ def _recall(known: KnownLayout, layout: Layout, lines: list[Line]) -> Layout | N
     if column is None and not (layout.is_conll or layout.has_sentence_a_line):
         found = columns_of(_cells(layout, lines), layout.width)
         column = known.find_text(found)
-        if column is not None and found[column].kind in (Kind.NUMBERS, Kind.SPAN_TAGS):
+        if column is not None and not _may_be_the_words(found[column], found):
             return None  # The other columns fit by chance.
         ids = known.sentence_column if layout.width >= len(known.values) else None
     if column is None:
@@ -204,6 +204,15 @@ def _recall(known: KnownLayout, layout: Layout, lines: list[Line]) -> Layout | N
     if ids is not None and layout.format in ("csv", "columns"):
         layout = layout.with_sentence_ids_in(ids)
     return layout.with_words_in(column)
+
+
+def _may_be_the_words(column: Column, among: Sequence[Column]) -> bool:
+    if column.kind in (Kind.NUMBERS, Kind.SPAN_TAGS):
+        return False
+    rivals = [other for other in among if other.kind is Kind.WORDS and other is not column]
+    if column.kind is Kind.TAGS:
+        return not rivals
+    return all(column.variety > HALF * rival.variety for rival in rivals)
 
 
 def _cells(layout: Layout, lines: list[Line]) -> Sequence[list[str]]:

@@ -160,3 +160,10 @@ def test_a_later_file_with_other_columns_is_named(run, flag):
     Path("file").write_text(rewritten("{0} {2}"))
     log = run(f"train tagger file {flag} chunks --dry-run").err
     assert "warning: chunks: the labels in column 2" in log
+
+
+def test_a_table_of_the_same_width_is_not_mistaken_for_a_column_file(run):
+    Path("file").write_text("s1,Mice,B-NP\ns1,hide,B-VP\ns2,Mice,B-NP\ns2,hide,B-VP\n")
+    run("train tagger file -o model")
+    log = run("evaluate model -", "Mice NNS B-NP\nhide VBP B-VP\n").err
+    assert "as columns, words in column 1, labels in column 3" in log
