@@ -67,6 +67,10 @@ class ParsedChunk:
         for column in self.layout.locate(spec).columns:
             self._filled_cells(column)
 
+    def has_values(self, column: int) -> bool:
+        """Whether any word's cell in a column is neither empty nor "_"."""
+        return any(value != "_" for value in self.sample(column, len(self.lines)))
+
     def sample(self, column: int, words: int) -> list[str]:
         """The first words' values in a column, with "_" for none."""
         starts, ends = self._words.column(column)

@@ -4,6 +4,7 @@ A sentence ends where the id changes, and an empty id continues it. In a table w
 row ends it. Cells may be quoted, so unlike the other formats a table is read by Python.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from distrolearn.datasets.formats.broken_rows import BrokenRowError
@@ -33,9 +34,7 @@ def read_table_rows(layout: Layout, data: bytes, first_line: int) -> TableRows:
     separator = layout.separator.encode()
     header_line = layout.line if layout.names else 0
     sentence_id = None  # Of the open sentence, if there is one.
-    line_starts = [0, *(line_end.end() for line_end in LINE_END.finditer(data))]
-    lines = zip(split_lines(data), line_starts, strict=False)
-    for number, (raw, start) in enumerate(lines, first_line):
+    for number, (raw, start) in enumerate(_lines_with_starts(data), first_line):
         text = raw.decode("utf-8-sig") if number == 1 else raw.decode()
         padded = split_row(text, layout.separator, width)
         cells = padded[:width]
@@ -65,6 +64,11 @@ def read_table_rows(layout: Layout, data: bytes, first_line: int) -> TableRows:
     return rows
 
 
+def _lines_with_starts(data: bytes) -> Iterator[tuple[bytes, int]]:
+    starts = [0, *(line_end.end() for line_end in LINE_END.finditer(data))]
+    return zip(split_lines(data), starts, strict=False)
+
+
 def _without_guards(cells: list[str], layout: Layout) -> list[str]:
     """Labels read back as they were before `predict` wrote them. Words stay as they are spelled."""
     return [
@@ -83,9 +87,7 @@ def sentence_starts(layout: Layout, data: bytes, first_line: int) -> list[int]:
     """The bytes at which the header and each sentence start, even where rows are broken."""
     starts = []
     sentence_id = None
-    line_starts = [0, *(line_end.end() for line_end in LINE_END.finditer(data))]
-    lines = zip(split_lines(data), line_starts, strict=False)
-    for number, (raw, start) in enumerate(lines, first_line):
+    for number, (raw, start) in enumerate(_lines_with_starts(data), first_line):
         cells = split_row(raw.decode("utf-8-sig", "replace"), layout.separator, layout.width)
         if not any(cells):
             if layout.id_column is None:

@@ -145,9 +145,7 @@ def blank_column(first: ParsedChunk, spec: str) -> DataError:
     """The refusal of a file that has no labels in a column. `first` holds its first words."""
     layout = first.layout
     names = [layout.name(column + 1) for column in layout.annotation_columns]
-    has_values = [
-        set(first.sample(c, len(first.lines))) != {"_"} for c in layout.annotation_columns
-    ]
+    has_values = map(first.has_values, layout.annotation_columns)
     filled = [name for name in compress(names, has_values) if name not in _NOT_LABELS]
     cause = (
         f'column {shorten(spec)} is "_" (unspecified) for every word, '

@@ -29,7 +29,12 @@ def note(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
-class _CacheNotes(logging.Handler):
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(record.getMessage())
+
+
+class _CacheNotes(_Notes):
     """Passes on what the cache of kernels logs: that compiling starts, and that a save failed."""
 
     def __init__(self) -> None:
@@ -38,14 +43,18 @@ class _CacheNotes(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         self.levels.add(record.levelno)
-        note(record.getMessage())
+        super().emit(record)
+
+
+def _print_log(logger: logging.Logger, handler: _Notes) -> None:
+    logger.setLevel(logging.INFO)
+    logger.handlers = [handler]
+    logger.propagate = False
 
 
 def announce_compiling() -> None:
     """Say so, once, if a kernel is not in the cache and has to be compiled."""
-    _CACHE_LOG.setLevel(logging.INFO)
-    _CACHE_LOG.handlers = [_CacheNotes()]
-    _CACHE_LOG.propagate = False
+    _print_log(_CACHE_LOG, _CacheNotes())
 
 
 def confirm_kernels_kept() -> None:
@@ -55,17 +64,9 @@ def confirm_kernels_kept() -> None:
             note("The compiled kernels are kept, so later runs start fast.")
 
 
-class _Notes(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        note(record.getMessage())
-
-
 def announce_reading() -> None:
     """Say on standard error what is read from files."""
-    logger = logging.getLogger("distrolearn.files.summaries")
-    logger.setLevel(logging.INFO)
-    logger.handlers = [_Notes()]
-    logger.propagate = False
+    _print_log(logging.getLogger("distrolearn.files.summaries"), _Notes())
 
 
 @contextmanager

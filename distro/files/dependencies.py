@@ -58,7 +58,7 @@ class DependencyAdapter(FileAdapter):
         for chunk in file.chunks(inputs=self.inputs):
             if "deps" in file.layout.names and not has_deps:
                 parsed = chunk.parse()
-                has_deps = _has_deps(parsed)
+                has_deps = parsed.has_values(file.layout.names.index("deps"))
                 chunk = replace(chunk, parsed=parsed)
             yield chunk
         if has_deps:
@@ -134,11 +134,6 @@ class DependencyAdapter(FileAdapter):
             counts["right_tags"] = int(agree(tags, Tags.from_column(column, None)).sum())
             counts["chunks_with_tags"] = not is_blank(column)
         return counts
-
-
-def _has_deps(parsed: ParsedChunk) -> bool:
-    values = parsed.sample(parsed.layout.names.index("deps"), len(parsed.lines))
-    return any(value != "_" for value in values)
 
 
 def sentence_error(parsed: ParsedChunk, sentence: int, cause: str) -> DataError:

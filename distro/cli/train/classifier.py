@@ -1,15 +1,12 @@
 """`train classifier`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
 from distrolearn.cli import options
 from distrolearn.cli.train.running import Fit, note_rank, train_and_save
 from distrolearn.estimators.classifier import defaults
-
-if TYPE_CHECKING:
-    pass
 
 Label = Annotated[str | None, Option(metavar="COLUMN", help="The labels: a name or a number.")]
 
