@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from itertools import chain
 from numbers import Real
+from operator import itemgetter
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -16,9 +17,9 @@ from distrolearn.base.strings import split_packed
 from distrolearn.base.types import Array, BoolArray, FloatArray, IntArray, Sentences, Token
 from distrolearn.core.encoder import Instances
 from distrolearn.core.user_lists import as_instances
+from distrolearn.features.flat_features import LARGEST_VALUE, read_flat
 
 _LONG_TEXT = 4096  # From this many bytes, numpy counts NULs faster than `bytes.count` does.
-_LARGEST_VALUE = 3e38  # About the largest float32.
 
 
 @dataclass(frozen=True)
@@ -147,6 +148,10 @@ def pack(X: Sentences | Packed) -> Packed:
         return Packed(lengths, len(tokens), [pack_strings(tokens)], given=tokens)
     except TypeError:  # Not every token is a string.
         pass
+    if columns := _columns_of_tuples(tokens):
+        return Packed(lengths, len(tokens), columns, given=tokens)
+    if named := _flat_features(tokens):
+        return Packed(lengths, len(tokens), named=named, given=tokens)
     return _pack_composite(tokens, lengths)
 
 
@@ -203,8 +208,36 @@ def _compose(text: str) -> bytes:
     return normalised(text).encode("utf-8", "surrogatepass")
 
 
+def _columns_of_tuples(tokens: Sequence[Any]) -> list[bytes] | None:
+    """The packed columns, if all the tokens are tuples of as many strings."""
+    if not all(issubclass(kind, tuple) for kind in set(map(type, tokens))):
+        return None
+    if len(set(map(len, tokens))) > 1:
+        return None
+    columns = (list(map(itemgetter(column), tokens)) for column in range(len(tokens[0])))
+    try:
+        return list(map(pack_strings, columns))
+    except TypeError:  # Not every item is a string.
+        return None
+
+
+def _flat_features(tokens: Sequence[Token]) -> NamedValues | None:
+    """What `_pack_features` gives, in a tenth of the time, for those tokens that kernels read."""
+    flat = read_flat(tokens)
+    if flat is None:
+        return None
+    names = flat.names
+    if flat.beyond_ascii and _recomposed(flat.beyond_ascii) != flat.beyond_ascii:
+        names = _recomposed(names)
+    return NamedValues(flat.starts, names, flat.values)
+
+
+def _recomposed(text: bytes) -> bytes:
+    return _compose(text.decode(errors="surrogatepass"))
+
+
 def _pack_composite(tokens: Sequence[Token], lengths: IntArray) -> Packed:
-    """Pack tokens that are tuples, the user's own features or vectors."""
+    """Pack tokens of any kind, one by one, or say which of them is wrong."""
     contents, vectors = zip(*map(_split_off_vector, tokens), strict=True)
     shapes = list(map(_shape_of, contents, vectors))
     for position, shape in enumerate(shapes):
@@ -226,7 +259,7 @@ def _pack_composite(tokens: Sequence[Token], lengths: IntArray) -> Packed:
     if isinstance(contents[0], tuple):
         packed.columns = [pack_strings(column) for column in zip(*contents, strict=True)]
     else:
-        packed.named = _pack_features(contents, lengths)
+        packed.named = _flat_features(contents) or _pack_features(contents, lengths)
     return packed
 
 
@@ -280,7 +313,7 @@ def _pack_features(tokens: Sequence[Token], lengths: IntArray) -> NamedValues:
             # The first test spares most values the second, which is slow.
             if type(value) is not float and not isinstance(value, Real | np.bool_):
                 raise _token_error(lengths, position, f"has {value!r:.40} as the feature {name!r}")
-            if not abs(float(value)) < _LARGEST_VALUE:
+            if not abs(float(value)) < LARGEST_VALUE:
                 raise _token_error(lengths, position, f"has {value} as the feature {name!r}")
             if value:
                 names.append(name)
