@@ -1,10 +1,14 @@
-"""Running `distrolearn` commands in processes of their own, and what they cost."""
+"""Running commands and calls in processes of their own, and what they cost."""
 
+import pickle
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from subprocess import PIPE
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
+
+Result = TypeVar("Result")
 
 DISTROLEARN = (sys.executable, "-m", "distrolearn")
 BYTES_IN_MB = 1e6
@@ -20,6 +24,14 @@ used = resource.getrusage(resource.RUSAGE_CHILDREN)
 bytes_in_unit = 1 if sys.platform == "darwin" else 1024
 print(used.ru_utime + used.ru_stime, used.ru_maxrss * bytes_in_unit)
 sys.exit(code)
+"""
+
+_CALLER = """
+import os, pickle, sys
+answer = os.fdopen(os.dup(1), "wb")
+os.dup2(2, 1)  # What a library prints must not land in the answer.
+with answer:
+    pickle.dump(pickle.load(sys.stdin.buffer)(), answer)
 """
 
 
@@ -45,6 +57,16 @@ def command_cost(*arguments: object) -> Cost:
         raise failure(f"distrolearn {arguments[0]}", errors)
     cpu_seconds, peak_bytes = map(float, figures.split())
     return Cost(seconds, cpu_seconds, peak_bytes / BYTES_IN_MB)
+
+
+def in_new_process(call: Callable[[], Result]) -> Result:
+    """What a call returns in a process that has seen nothing yet. Both must pickle."""
+    line = [sys.executable, "-P", "-c", _CALLER]
+    finished = subprocess.run(line, input=pickle.dumps(call), capture_output=True)
+    if finished.returncode:
+        raise failure("a process of the benchmark", finished.stderr.decode(errors="replace"))
+    result: Result = pickle.loads(finished.stdout)
+    return result
 
 
 def failure(command: str, errors: str) -> ChildProcessError:

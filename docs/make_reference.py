@@ -11,6 +11,7 @@ from pathlib import Path
 PAGE = Path(__file__).with_name("reference.md")
 PACKAGES = [
     "distrolearn",
+    "distrolearn.benchmarks",
     "distrolearn.datasets",
     "distrolearn.inference",
     "distrolearn.inspection",

@@ -1,5 +1,6 @@
 """A tagging task, and the tagger that is trained on it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -26,6 +27,13 @@ class Split(NamedTuple):
     def first(self, sentences: int) -> "Split":
         return Split(self.words[:sentences], self.tags[:sentences])
 
+    def few_with_every_tag(self) -> "Split":
+        """Training on these loads the same learner and kernels as training on all."""
+        last_sentence_with = {tag: index for index, tags in enumerate(self.tags) for tag in tags}
+        chosen = sorted(set(last_sentence_with.values()))
+        words = [self.words[index] for index in chosen]
+        return Split(words, [self.tags[index] for index in chosen])
+
 
 @dataclass
 class Corpus:
@@ -36,6 +44,7 @@ class Corpus:
     test_file: Path
     label: str | None = None
     encoding: str = "utf-8"
+    dev_file: Path | None = None
 
     @cached_property
     def train(self) -> Split:
@@ -46,10 +55,15 @@ class Corpus:
         return self._read(self.test_file)
 
     @cached_property
+    def held_out(self) -> StringLists:
+        """The words of the test set, and then of the dev set if there is one."""
+        dev_words = self._read(self.dev_file).words if self.dev_file else []
+        return self.test.words + dev_words
+
+    @cached_property
     def training(self) -> Timing[Tagger]:
         """The first training of a tagger with the default settings."""
-        # With all the tags, this loads the same learner and kernels as will be timed.
-        few = _few_with_every_tag(self.train)
+        few = self.train.few_with_every_tag()
         Tagger(epochs=1).fit(*few, dev=few)
         return once(self.fit)
 
@@ -60,7 +74,7 @@ class Corpus:
     def fit(self) -> Tagger:
         return Tagger().fit(*self.train)
 
-    def accuracy(self, predicted: StringLists) -> float:
+    def accuracy(self, predicted: Sequence[Sequence[str]]) -> float:
         """The share of the test set's tags that are right."""
         right = 0
         for gold_tags, tags in zip(self.test.tags, predicted, strict=True):
@@ -69,9 +83,3 @@ class Corpus:
 
     def _read(self, path: Path) -> Split:
         return Split(*read_tagged(path, label=self.label, encoding=self.encoding))
-
-
-def _few_with_every_tag(split: Split) -> Split:
-    last_sentence_with = {tag: index for index, tags in enumerate(split.tags) for tag in tags}
-    chosen = sorted(set(last_sentence_with.values()))
-    return Split([split.words[index] for index in chosen], [split.tags[index] for index in chosen])

@@ -9,16 +9,20 @@ from typing import NamedTuple
 
 from distrolearn import Estimator, Model, Parser, Tagger
 from distrolearn.benchmarks.commands import BYTES_IN_MB, command_cost
-from distrolearn.benchmarks.speed.timing import Call, Row, Tables, race
+from distrolearn.benchmarks.speed.fresh import in_calls
+from distrolearn.benchmarks.speed.model_stages import time_model
+from distrolearn.benchmarks.speed.timing import Call, Row, Tables, Timing, race, ratio
 from distrolearn.benchmarks.speed.workload import Text, Workload
 from distrolearn.datasets.formats.tagged import read_chunks
 from distrolearn.files.plugins import Plugins
 from distrolearn.scaling import predict_files
 
+FILE_TOKENS = 2_000_000  # They are held as lists too.
+FILE_TOKENS_IN_A_QUICK_RUN = 200_000
 LARGE_FILE_TOKENS = 5_000_000
-LARGE_FILE_TOKENS_IN_A_QUICK_RUN = 200_000
 
 _THREADS = (1, 2)
+_LISTS = "word lists"
 
 
 class OwnModel(NamedTuple):
@@ -30,26 +34,36 @@ class OwnModel(NamedTuple):
 
 
 def files(work: Workload) -> Tables:
-    """`predict` on a large CoNLL-U file with one thread and two, beside tagging word lists."""
+    """`predict` on a CoNLL-U file with one thread and two, beside the same text as word lists."""
     corpus = work.main_corpus
-    text = _large_text(work)
-    lists = race({"lists": partial(corpus.tagger.predict, corpus.test.words)})["lists"]
-    speed_on_lists = corpus.test.tokens / lists.seconds
+    text = work.text(FILE_TOKENS if work.full else FILE_TOKENS_IN_A_QUICK_RUN)
+    slices = in_calls(work.words_of(text))
 
-    calls = _predictions(work, corpus.tagger, text.path, label="upos")
-    timings = race(calls, rounds=3, wall=True, patience=20)
-    rows = [
-        {
+    def tag_lists() -> None:
+        for sentences in slices:
+            corpus.tagger.predict(sentences)
+
+    calls: dict[int | str, Call] = {_LISTS: tag_lists}
+    calls.update(_predictions(work, corpus.tagger, text.path, label="upos").items())
+    timings = race(calls, rounds=5, wall=True, patience=work.patience / len(calls))
+    lists = timings.pop(_LISTS)
+
+    def row(source: str, threads: int, timing: Timing[object]) -> Row:
+        return {
             "corpus": corpus.name,
             "tokens": text.tokens,
+            "input": source,
             "threads": threads,
             **timing.speed(text.tokens),
-            "times_word_lists": text.tokens / timing.seconds / speed_on_lists,
-            "speed_up": timings[1].seconds / timing.seconds,
-            "agrees": _agrees_with_one_thread(work, threads),
+            **ratio("times_word_lists", lists, timing),
         }
-        for threads, timing in timings.items()
-    ]
+
+    rows = [row(_LISTS, 1, lists)]
+    for threads in _THREADS:
+        on_file = row("file", threads, timings[threads])
+        on_file["speed_up"] = timings[1].seconds / timings[threads].seconds
+        on_file["agrees"] = _agrees_with_one_thread(work, threads)
+        rows.append(on_file)
     for threads in _THREADS:  # Later sections need the room.
         _output(work, threads).unlink()
     return {"file_to_file": rows}
@@ -80,10 +94,11 @@ def memory(work: Workload) -> Tables:
 
 
 def own_model(work: Workload, own: OwnModel, encoding: str) -> Tables:
-    """`predict` with a user's model of any kind, on a file of theirs."""
+    """A user's model of any kind on a file of theirs: stage by stage, and from file to file."""
     if not own.source.is_file():
         raise ValueError(f"{own.source}: there is no such file. It is read many times, so no pipe.")
     model = Plugins.load(own.plugins).open_model(own.path)
+    stages = time_model(model, own.source, encoding=encoding)  # First, while the text is fresh.
     timings = race(_predictions(work, model, own.source, encoding=encoding), wall=True)
 
     megabytes = own.source.stat().st_size / BYTES_IN_MB
@@ -98,11 +113,11 @@ def own_model(work: Workload, own: OwnModel, encoding: str) -> Tables:
             row["peak_mb"] = _peak_mb(own, encoding, threads)
         row["agrees"] = _agrees_with_one_thread(work, threads)
         rows.append(row)
-    return {"your_model": rows}
+    return {"your_stages": stages, "your_model": rows}
 
 
 def _large_text(work: Workload) -> Text:
-    return work.text(LARGE_FILE_TOKENS if work.full else LARGE_FILE_TOKENS_IN_A_QUICK_RUN)
+    return work.text(LARGE_FILE_TOKENS if work.full else FILE_TOKENS_IN_A_QUICK_RUN)
 
 
 def _predictions(

@@ -16,6 +16,7 @@ _PACKAGES = (
     "numpy",
     "numba",
     "python-crfsuite",
+    "sklearn-crfsuite",
     "hmmlearn",
     "nltk",
     "rustling",

@@ -1,10 +1,11 @@
 """The parser beside UDPipe 1, from the words alone."""
 
-from collections.abc import Callable
-from functools import partial
+from typing import NamedTuple
 
 from distrolearn import Parser
-from distrolearn.benchmarks.speed.timing import OURS, Row, Tables, once, race, speeds
+from distrolearn.benchmarks.speed.corpus import StringLists
+from distrolearn.benchmarks.speed.fresh import Predict, fresh_speeds, race_on_fresh_text
+from distrolearn.benchmarks.speed.timing import OURS, Row, Tables, once
 from distrolearn.benchmarks.speed.udpipe import UDPIPE, DependencyTree, UDPipe
 from distrolearn.benchmarks.speed.workload import Workload
 from distrolearn.datasets import DataError, read_parsed
@@ -12,35 +13,53 @@ from distrolearn.datasets import DataError, read_parsed
 _SENTENCES_TO_WARM_UP = 20
 
 
+class Trees(NamedTuple):
+    """The training or the test set of a treebank."""
+
+    words: StringLists
+    trees: list[DependencyTree]
+
+    def few(self) -> "Trees":
+        """Training on these loads the kernels."""
+        return Trees(self.words[:_SENTENCES_TO_WARM_UP], self.trees[:_SENTENCES_TO_WARM_UP])
+
+
 def parser(work: Workload) -> Tables:
-    """Training, then tagging and parsing the test set, with UAS and LAS."""
+    """Training, then tagging and parsing fresh text, with UAS and LAS on the test set."""
+    splits = read_treebank(work)
+    if splits is None:
+        return {}
+    train, test = splits
+    assert work.treebank is not None
+    Parser(epochs=1).fit(*train.few())
+    training = once(lambda: Parser().fit(*train))
+
+    parsers: dict[str, Predict] = {OURS: training.result.predict}
+    if work.udpipe:
+        parsers[UDPIPE] = UDPipe(work.udpipe).parse
+    timings = race_on_fresh_text(parsers, work.treebank, patience=work.patience)
+
+    rows = {}
+    for name, speed in fresh_speeds(timings).items():
+        scores = attachment(test.trees, timings[name].result)
+        rows[name] = {"corpus": work.treebank.train_file.parent.name, **speed, **scores}
+    rows[OURS]["training_seconds"] = training.seconds
+    return {"parsing": list(rows.values())}
+
+
+def read_treebank(work: Workload) -> tuple[Trees, Trees] | None:
+    """The training and the test set. If the run has no trees, the parser is listed as skipped."""
     treebank = work.treebank
     if treebank is None:
         work.skipped["parser"] = "it needs --data with hu_szeged in it, or one treebank's folder"
-        return {}
+        return None
     try:
-        train_words, train_trees = read_parsed(treebank.train_file, encoding=treebank.encoding)
-        test_words, test_trees = read_parsed(treebank.test_file, encoding=treebank.encoding)
+        train = Trees(*read_parsed(treebank.train_file, encoding=treebank.encoding))
+        test = Trees(*read_parsed(treebank.test_file, encoding=treebank.encoding))
     except DataError as error:
         work.skipped["parser"] = str(error)
-        return {}
-
-    # Load the kernels before anything is timed.
-    Parser(epochs=1).fit(train_words[:_SENTENCES_TO_WARM_UP], train_trees[:_SENTENCES_TO_WARM_UP])
-    training = once(lambda: Parser().fit(train_words, train_trees))
-
-    calls: dict[str, Callable[[], list[DependencyTree]]] = {}
-    calls[OURS] = partial(training.result.predict, test_words)
-    if work.udpipe:
-        calls[UDPIPE] = partial(UDPipe(work.udpipe).parse, test_words)
-    timings = race(calls)
-
-    rows = {}
-    for name, speed in speeds(timings, tokens=sum(map(len, test_words))).items():
-        scores = attachment(test_trees, timings[name].result)
-        rows[name] = {"corpus": treebank.train_file.parent.name, **speed, **scores}
-    rows[OURS]["training_seconds"] = training.seconds
-    return {"parsing": list(rows.values())}
+        return None
+    return train, test
 
 
 def attachment(gold: list[DependencyTree], predicted: list[DependencyTree]) -> Row:

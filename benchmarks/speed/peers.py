@@ -3,16 +3,19 @@
 import math
 import random
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from distrolearn.benchmarks.speed.corpus import StringLists
 
 Tag: TypeAlias = Callable[[StringLists], StringLists]
+"""It pickles, until its first call, so that another process can time it."""
 
 CRFSUITE = "CRFsuite"
 
-_CRFSUITE_SETTINGS: dict[str, dict[str, float]] = {
+CRFSUITE_SETTINGS: dict[str, dict[str, float]] = {
     "ap": {"max_iterations": 20},
     "lbfgs": {"max_iterations": 100, "c1": 0.1, "c2": 0.1},
 }
@@ -24,7 +27,7 @@ class Peer(NamedTuple):
 
     Attributes:
         module: What it imports.
-        train: Takes words, tags and a file that it may write.
+        train: Takes words, tags and a file that it may write and keep.
         most_labels: Beyond this, it would take longer than all the rest.
     """
 
@@ -33,15 +36,35 @@ class Peer(NamedTuple):
     most_labels: float = math.inf
 
 
+@dataclass
+class _Saved:
+    """A tagger that does not pickle. `load` makes its way to tag, in the process that tags."""
+
+    load: Callable[[], Tag]
+
+    @cached_property
+    def _tag(self) -> Tag:
+        return self.load()
+
+    def __call__(self, sentences: StringLists) -> StringLists:
+        return self._tag(sentences)
+
+
 def crfsuite(words: StringLists, tags: StringLists, path: Path, algorithm: str = "ap") -> Tag:
     """python-crfsuite, by the averaged perceptron ("ap") or "lbfgs"."""
     import pycrfsuite
 
-    settings = {**_CRFSUITE_SETTINGS[algorithm], "feature.possible_transitions": True}
+    settings = {**CRFSUITE_SETTINGS[algorithm], "feature.possible_transitions": True}
     trainer = pycrfsuite.Trainer(algorithm, settings, verbose=False)
     for sentence, sentence_tags in zip(words, tags, strict=True):
         trainer.append(_crfsuite_features(sentence), sentence_tags)
     trainer.train(str(path))
+    return _Saved(partial(_load_crfsuite, path))
+
+
+def _load_crfsuite(path: Path) -> Tag:
+    import pycrfsuite
+
     tagger = pycrfsuite.Tagger()
     tagger.open(str(path))
     return lambda sentences: [tagger.tag(_crfsuite_features(sentence)) for sentence in sentences]
@@ -118,14 +141,28 @@ def _nltk(words: StringLists, tags: StringLists, _: Path) -> Tag:
     random.seed(0)  # It shuffles with the global generator.
     tagger.train(tagged)
     random.setstate(state)
+    return partial(_tag_with_nltk, tagger)
 
-    def tag_all(sentences: StringLists) -> StringLists:
-        return [[tag for _, tag in tagger.tag(sentence)] for sentence in sentences]
 
+def _tag_with_nltk(tagger: Any, sentences: StringLists) -> StringLists:
+    return [[tag for _, tag in tagger.tag(sentence)] for sentence in sentences]
+
+
+def _rustling_perceptron(words: StringLists, tags: StringLists, path: Path) -> Tag:
+    tagger = _untrained_rustling_perceptron()
+    tagger.fit(words, tags)
+    tagger.save(str(path))
+    return _Saved(partial(_load_rustling_perceptron, path))
+
+
+def _load_rustling_perceptron(path: Path) -> Tag:
+    tagger = _untrained_rustling_perceptron()
+    tagger.load(str(path))
+    tag_all: Tag = tagger.predict
     return tag_all
 
 
-def _rustling_perceptron(words: StringLists, tags: StringLists, _: Path) -> Tag:
+def _untrained_rustling_perceptron() -> Any:
     from rustling.perceptron_pos_tagger import AveragedPerceptron
     from rustling.seq_feature import seq_label, seq_obs
 
@@ -136,21 +173,27 @@ def _rustling_perceptron(words: StringLists, tags: StringLists, _: Path) -> Tag:
         features.append(seq_obs(offset, transform="first_char"))
         features.append(seq_obs(offset, transform="final_char"))
     features += [seq_label(-1), seq_label(-2, -1)]
-    tagger = AveragedPerceptron(random_seed=0, features=features)
-    tagger.fit(words, tags)
-    tag_all: Tag = tagger.predict
-    return tag_all
+    return AveragedPerceptron(random_seed=0, features=features)
 
 
-def _rustling_hmm(words: StringLists, tags: StringLists, _: Path) -> Tag:
+def _rustling_hmm(words: StringLists, tags: StringLists, path: Path) -> Tag:
     from rustling.hmm import HiddenMarkovModel
 
     tag_of_state = sorted({tag for sentence_tags in tags for tag in sentence_tags})
     tagger = HiddenMarkovModel(n_states=len(tag_of_state), gamma=_HMM_SMOOTHING)
     tagger.fit(words, tags)
+    tagger.save(str(path))
+    return _Saved(partial(_load_rustling_hmm, path, tag_of_state))
+
+
+def _load_rustling_hmm(path: Path, tag_of_state: list[str]) -> Tag:
+    from rustling.hmm import HiddenMarkovModel
+
+    tagger = HiddenMarkovModel(n_states=len(tag_of_state), gamma=_HMM_SMOOTHING)
+    tagger.load(str(path))
 
     def tag_all(sentences: StringLists) -> StringLists:
-        return [[tag_of_state[state] for state in path] for path in tagger.predict(sentences)]
+        return [[tag_of_state[state] for state in states] for states in tagger.predict(sentences)]
 
     return tag_all
 

@@ -18,6 +18,7 @@ FLAT = "flat"
 PEAKED = "peaked"
 HMMLEARN = "hmmlearn"
 TEXTBOOK = "textbook numba"
+NUMPY = "numpy"
 
 _FLAT_LABELS = (17, 49, 444)  # As many as the three standard corpora have.
 _SWEPT_LABELS = (5, 10, 20, 50, 100, 200, 500, 1000, 2000)
@@ -38,7 +39,7 @@ def decoding(work: Workload) -> Tables:
     rows = []
     for name, scores in score_tables(work):
         calls = _compiled_decoders(work, scores)
-        calls["numpy"] = partial(decoders.numpy_viterbi, *scores)
+        calls[NUMPY] = partial(decoders.numpy_viterbi, *scores)
         timings = race(calls)
         best = scores.of(timings[OURS].result)
         for system, speed in speeds(timings, scores.tokens).items():

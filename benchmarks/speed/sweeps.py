@@ -9,7 +9,6 @@ from distrolearn.benchmarks.speed import search
 from distrolearn.benchmarks.speed.corpus import Corpus
 from distrolearn.benchmarks.speed.timing import Row, Tables, race
 from distrolearn.benchmarks.speed.workload import Workload
-from distrolearn.datasets import read_tagged
 
 _DIMENSIONS = (4, 8, 16, 32, 64)
 _EPOCHS = 3  # More would raise the accuracy, and hardly change the speed.
@@ -47,7 +46,7 @@ def _sweep_dimensions(corpus: Corpus) -> list[Row]:
 
 def _sweep_threads(work: Workload) -> list[Row]:
     text = work.text(_TOKENS_FOR_THREADS if work.full else _TOKENS_FOR_THREADS_IN_A_QUICK_RUN)
-    words, _ = read_tagged(text.path)
+    words = work.words_of(text)
     most_threads = max(2, count_cores())
     calls = {}
     for threads in _THREADS:

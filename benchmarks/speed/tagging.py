@@ -10,12 +10,13 @@ from distrolearn import Model, Tagger, load
 from distrolearn.benchmarks.commands import BYTES_IN_MB
 from distrolearn.benchmarks.extension import extension_cost
 from distrolearn.benchmarks.speed.corpus import Corpus, StringLists
-from distrolearn.benchmarks.speed.peers import CRFSUITE, PEERS, Peer, Tag, crfsuite
-from distrolearn.benchmarks.speed.timing import OURS, Row, Tables, Timing, once, race, speeds
+from distrolearn.benchmarks.speed.fresh import Predict, Prepare, fresh_speeds, race_on_fresh_text
+from distrolearn.benchmarks.speed.peers import CRFSUITE, PEERS, Tag, crfsuite
+from distrolearn.benchmarks.speed.timing import OURS, Row, Tables, Timing, once
 from distrolearn.benchmarks.speed.udpipe import UDPIPE, UDPipe
 from distrolearn.benchmarks.speed.workload import Workload
 
-_TRAININGS = 3  # A peer that trains more slowly than we do is timed only once.
+_TRAININGS = 3  # Ours. A peer is trained once, since most take far longer.
 _SENTENCES_FOR_EXTENSION = 3000
 _LABELS_OF_UDPIPE = (None, "upos", "upos+feats")
 
@@ -23,7 +24,7 @@ _log = logging.getLogger(__name__)
 
 
 def tagging(work: Workload) -> Tables:
-    """Training, tagging the test set in one call, and tagging it one sentence a call."""
+    """Training, and tagging fresh text in large calls and one sentence a call."""
     tables: Tables = {"training": [], "tagging": [], "one_sentence_a_call": []}
     for corpus in work.contested:
         trainings = _train_all(work, corpus)
@@ -35,9 +36,9 @@ def tagging(work: Workload) -> Tables:
             for name in (OURS, CRFSUITE)
             if name in taggers
         }
-        whole_rows = _tag_test_set(corpus, taggers)
+        whole_rows = tag_fresh_text(work, corpus, taggers)
         tables["tagging"] += whole_rows.values()
-        tables["one_sentence_a_call"] += _tag_test_set(corpus, one_by_one).values()
+        tables["one_sentence_a_call"] += tag_fresh_text(work, corpus, one_by_one).values()
         for name, training in trainings.items():
             row = {
                 "corpus": corpus.name,
@@ -82,6 +83,17 @@ def extension(work: Workload) -> Tables:
     return {"own_part": [{"corpus": corpus.name, **cost}]}
 
 
+def tag_fresh_text(
+    work: Workload, corpus: Corpus, taggers: Mapping[str, Predict], prepare: Prepare = list
+) -> dict[str, Row]:
+    """Each system's speed on the held-out text, and its accuracy on the test set."""
+    timings = race_on_fresh_text(taggers, corpus, patience=work.patience, prepare=prepare)
+    return {
+        name: {"corpus": corpus.name, **speed, "accuracy": corpus.accuracy(timings[name].result)}
+        for name, speed in fresh_speeds(timings).items()
+    }
+
+
 def _train_all(work: Workload, corpus: Corpus) -> dict[str, Timing[Tag]]:
     """Each system's way to tag, and its training times. Ours are spread among the peers'."""
     ours: Timing[Tag] = Timing(corpus.tagger.predict, list(corpus.training.samples))
@@ -94,30 +106,14 @@ def _train_all(work: Workload, corpus: Corpus) -> dict[str, Timing[Tag]]:
             work.skipped[f"{name} on {corpus.name}"] = f"it is too slow with {labels} labels"
             continue
         _log.info("Training %s on %s", name, corpus.name)
-        trainings[name] = _train_peer(peer, corpus, work.folder / "peer")
+        path = work.folder / f"{name} on {corpus.name}"
+        peer.train(*corpus.train.first(1), path)  # Imports it before it is timed.
+        trainings[name] = once(partial(peer.train, *corpus.train, path))
         if len(ours.samples) < _TRAININGS:
             ours.samples.append(once(corpus.fit).seconds)
     while len(ours.samples) < _TRAININGS:
         ours.samples.append(once(corpus.fit).seconds)
     return trainings
-
-
-def _train_peer(peer: Peer, corpus: Corpus, path: Path) -> Timing[Tag]:
-    peer.train(*corpus.train.first(1), path)  # Imports it before it is timed.
-    train = partial(peer.train, *corpus.train, path)
-    training = once(train)
-    while len(training.samples) < _TRAININGS and training.seconds < corpus.training.seconds:
-        training.samples.append(once(train).seconds)
-    return training
-
-
-def _tag_test_set(corpus: Corpus, taggers: Mapping[str, Tag]) -> dict[str, Row]:
-    """Each system's speed and accuracy."""
-    timings = race({name: partial(tag, corpus.test.words) for name, tag in taggers.items()})
-    return {
-        name: {"corpus": corpus.name, **speed, "accuracy": corpus.accuracy(timings[name].result)}
-        for name, speed in speeds(timings, corpus.test.tokens).items()
-    }
 
 
 def _one_by_one(tag: Tag, sentences: StringLists) -> StringLists:

@@ -1,10 +1,11 @@
 """Timing several systems so that a change in the machine's load falls on all of them alike."""
 
 import gc
+import math
 import statistics
 import time
-from collections.abc import Callable, Mapping
-from typing import Generic, NamedTuple, TypeAlias, TypeVar
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 from distrolearn.base.threads import blas_threads
 from distrolearn.base.types import Report
@@ -20,6 +21,13 @@ OURS = "distrolearn"
 SHORTEST_SAMPLE = 0.02
 """Seconds for which a quick call is repeated. Some systems count CPU time in steps of 0.016."""
 
+WIDEST_ERROR = 0.1
+"""A ratio that may be off by a larger share than this wants more rounds."""
+FEWEST_ROUNDS = 3
+"""Fewer say nothing of how far a median may be off."""
+
+_NOTCH = 1.58  # Times the interquartile range over √n, it bounds a median 19 times in 20.
+_TIMES_THE_ROUNDS_IF_NOISY = 3
 _LEAST_SECONDS = 1e-9  # Speeds divide by a time, which a coarse clock may give as 0.
 
 
@@ -39,6 +47,14 @@ class Timing(NamedTuple, Generic[Result]):
         if len(self.samples) == 1:
             return None
         return (max(self.samples) - min(self.samples)) / self.seconds
+
+    @property
+    def error(self) -> float | None:
+        """How far the median may be off, as a share of it: the notch of a box plot."""
+        if len(self.samples) < FEWEST_ROUNDS:
+            return None
+        lower, _, upper = statistics.quantiles(self.samples, n=4)
+        return _NOTCH * (upper - lower) / math.sqrt(len(self.samples)) / self.seconds
 
     def duration(self) -> Row:
         return {"seconds": self.seconds, "spread": self.spread}
@@ -70,10 +86,13 @@ def race(
 ) -> dict[Name, Timing[Result]]:
     """Run each call once untimed, then time them in turn, round after round.
 
-    A call drops out once it has two samples that add up to `patience` seconds.
+    While their ratios are too noisy, there are up to three times as many rounds. A call drops out
+    once it has two samples that add up to `patience` seconds.
     """
     timings = {name: Timing(once(call).result, []) for name, call in calls.items()}
-    for _ in range(rounds):
+    for finished in range(rounds * _TIMES_THE_ROUNDS_IF_NOISY):
+        if finished >= rounds and are_steady(timings.values()):
+            break
         for name, call in calls.items():
             samples = timings[name].samples
             if len(samples) < 2 or sum(samples) < patience:
@@ -81,11 +100,25 @@ def race(
     return timings
 
 
+def are_steady(timings: Iterable[Timing[Any]]) -> bool:
+    """Whether the ratio of any two of these is known well enough, as far as the rounds tell."""
+    errors = sorted(timing.error or 0 for timing in timings)
+    return math.hypot(*errors[-2:]) <= WIDEST_ERROR
+
+
+def ratio(column: str, slower: Timing[Any], faster: Timing[Any]) -> Row:
+    """How many times as long one takes as the other, and by what share that may be off."""
+    error = None
+    if slower is not faster and slower.error is not None and faster.error is not None:
+        error = math.hypot(slower.error, faster.error)
+    return {column: slower.seconds / faster.seconds, "ratio_error": error}
+
+
 def speeds(timings: Mapping[str, Timing[Result]], tokens: int) -> dict[str, Row]:
     """Each system's speed, and how many times as fast as it the one named `OURS` is."""
-    ours = timings[OURS].seconds
+    ours = timings[OURS]
     return {
-        name: {"system": name, **timing.speed(tokens), "ours_times_faster": timing.seconds / ours}
+        name: {"system": name, **timing.speed(tokens), **ratio("ours_times_faster", timing, ours)}
         for name, timing in timings.items()
     }
 

@@ -22,10 +22,14 @@ class UDPipe:
     def __init__(self, path: Path) -> None:
         from ufal import udpipe
 
+        self._path = path
         self._new_sentence = udpipe.Sentence
         self._model = udpipe.Model.load(str(path))
         if self._model is None:
             raise ValueError(f"{path}: UDPipe cannot load this model")
+
+    def __reduce__(self) -> tuple[type["UDPipe"], tuple[Path]]:
+        return UDPipe, (self._path,)
 
     def tag(self, sentences: StringLists, *, feats: bool) -> StringLists:
         """Each word's UPOS, joined by its features if `feats`."""

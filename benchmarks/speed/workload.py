@@ -1,6 +1,7 @@
 """The corpora of a run, and the models and files that its sections share."""
 
 import random
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.util import find_spec
@@ -11,9 +12,13 @@ from distrolearn.base.errors import missing_extra
 from distrolearn.benchmarks.corpora import check_folder, find_split, split_sentences, write_corpus
 from distrolearn.benchmarks.speed.corpus import Corpus, StringLists
 from distrolearn.datasets.sample import sample_path
+from distrolearn.files.adapter import ReadOptions
+from distrolearn.files.kinds import adapter_for
 
 _CONLLU_COLUMNS_AFTER_FORM = 8
 _REASONS_SHOWN = 2
+_PATIENCE = 45
+_PATIENCE_IN_A_QUICK_RUN = 5
 
 
 class _Task(NamedTuple):
@@ -66,8 +71,19 @@ class Workload:
 
     @property
     def contested(self) -> list[Corpus]:
-        """The corpora on which peers are trained. One serves only for its score tables."""
+        """The corpora on which peers are trained. One serves only for other sections."""
         return [corpus for corpus in self.corpora if corpus.name != _FINE_ENGLISH.name]
+
+    @property
+    def corpus_for_threads(self) -> Corpus:
+        """English with its fine tags if the run has it, and else the main corpus."""
+        by_name = {corpus.name: corpus for corpus in self.corpora}
+        return by_name.get(_FINE_ENGLISH.name, self.main_corpus)
+
+    @property
+    def patience(self) -> float:
+        """The seconds for which one comparison goes on, if its rounds spread widely."""
+        return _PATIENCE if self.full else _PATIENCE_IN_A_QUICK_RUN
 
     @cached_property
     def model_file(self) -> Path:
@@ -85,6 +101,11 @@ class Workload:
             path = self.folder / f"text-{tokens}.conllu"
             self._texts[tokens] = Text(path, write_corpus(self._test_set_as_conllu, path, tokens))
         return self._texts[tokens]
+
+    def words_of(self, text: Text) -> StringLists:
+        """The sentences of a generated file, which need hold no tags."""
+        adapter = adapter_for(self.main_corpus.tagger, ReadOptions())
+        return list(adapter.read_instances(str(text.path)))
 
     def has(self, peer: str, module: str) -> bool:
         """Whether a peer is installed. If not, it is listed as skipped."""
@@ -149,6 +170,8 @@ def _open(data: Path, task: _Task, encoding: str) -> Corpus:
     train_file = find_split(data, task.folder, "train")
     test_file = find_split(data, task.folder, "test")
     corpus = Corpus(task.name, train_file, test_file, task.label, encoding)
+    with suppress(FileNotFoundError):
+        corpus.dev_file = find_split(data, task.folder, "dev")
     if not (corpus.test.tokens and corpus.train.tokens):
         raise ValueError(f"{data / task.folder}: the training or the test file has no words")
     return corpus

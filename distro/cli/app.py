@@ -4,7 +4,9 @@ from importlib import import_module
 
 import typer
 
+from distrolearn.benchmarks.contents import EXPERIMENTS, SECTIONS
 from distrolearn.cli import bench, demo, evaluate, explain, inspect, predict, reproduce, search
+from distrolearn.cli.printing import help_with_list
 from distrolearn.estimators import KINDS
 
 train = typer.Typer(help="Train a model and save it.", no_args_is_help=True)
@@ -24,5 +26,7 @@ app.command()(evaluate.evaluate)
 app.command()(explain.explain)
 app.command()(inspect.inspect)
 app.command()(search.search)
-app.command()(bench.bench)
-app.command()(reproduce.reproduce)
+app.command(help=help_with_list(bench.bench, "Sections", SECTIONS))(bench.bench)
+app.command(help=help_with_list(reproduce.reproduce, "Experiments", EXPERIMENTS))(
+    reproduce.reproduce
+)

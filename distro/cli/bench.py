@@ -1,19 +1,22 @@
 """`bench`."""
 
+from collections.abc import Callable
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from distrolearn.cli import options
 from distrolearn.cli.printing import announce_progress, show
 
-_ONLY = (
-    "Run only these of tagging, stages, files, viterbi, marginals, sweeps, size, memory, start, "
-    "extension, assembly, parser and gpu."
-)
 _DRAWN_SECTIONS = {"tagging", "sweeps"}
+_YOUR_OWN = "Your own model or decoder"
+
+
+def _own(flag: str, metavar: str, help: str) -> Any:
+    return Option(flag, metavar=metavar, help=help, rich_help_panel=_YOUR_OWN)
 
 
 def bench(
@@ -21,13 +24,25 @@ def bench(
     data: options.Data = None,
     as_json: options.Json = False,
     plot: options.Plot = None,
-    only: Annotated[list[str] | None, Option(metavar="SECTION...", help=_ONLY)] = None,
+    only: Annotated[
+        list[str] | None, Option(metavar="SECTION...", help="Run only these sections.")
+    ] = None,
     model: Annotated[
-        Path | None, Option("--model", metavar="MODEL", help="Time your model.")
+        Path | None,
+        _own("--model", "MODEL", "Time this model stage by stage, and from file to file."),
     ] = None,
-    source: Annotated[
-        Path | None, Option("--input", metavar="FILE", help="What your model is to predict.")
+    source: Annotated[Path | None, _own("--input", "FILE", "What it is to predict.")] = None,
+    decoder: Annotated[
+        list[str] | None,
+        _own("--decoder", "NAME", "Time the plugin's function that is like viterbi. Repeatable."),
     ] = None,
+    labels: Annotated[
+        str | None, _own("--labels", "N[,N...]", "Label counts for decoders; 5,20,100 by default.")
+    ] = None,
+    lengths: Annotated[
+        str | None, _own("--lengths", "N[,N...]", "Sentence lengths for decoders; 20 by default.")
+    ] = None,
+    tokens: Annotated[int | None, _own("--tokens", "N", "Tokens in a call of a decoder.")] = None,
     plugin: options.Plugin = None,
     udpipe: Annotated[
         Path | None, Option(metavar="FILE", help="A UDPipe model trained on the treebank.")
@@ -53,8 +68,10 @@ def bench(
         raise ValueError("--model and --input go together")
     own = OwnModel(model, source, plugin or ()) if model and source else None
     folder = Path(data) if data else None
-    sections = _named_sections(only, more) or default_sections(folder, own)
-    if plot and not _DRAWN_SECTIONS.intersection(sections):
+    decoders = _decoder_timing(decoder, plugin, labels, lengths, tokens)
+    times_own = bool(own or decoders)
+    sections = _named_sections(only, more) or default_sections(folder, times_own=times_own)
+    if plot and not times_own and not _DRAWN_SECTIONS.intersection(sections):
         raise ValueError("--plot draws the sections tagging and sweeps: name one with --only")
 
     announce_progress()
@@ -68,12 +85,40 @@ def bench(
             udpipe=udpipe,
             fit_udpipe=fit_udpipe,
             own=own,
+            decoders=decoders,
+            progress=None if as_json else show,
         )
-        show(report, as_json=as_json)
+        if as_json:
+            show(report, as_json=True)
+        else:
+            machine = {key: value for key, value in report.items() if not isinstance(value, list)}
+            show({"machine": machine})
         if figure:
             draw(figure, report)
     if tables := disagreements(report):
         raise ValueError(f"results that must be the same differ in: {', '.join(tables)}")
+
+
+def _decoder_timing(
+    names: list[str] | None,
+    plugin: list[str] | None,
+    labels: str | None,
+    lengths: str | None,
+    tokens: int | None,
+) -> Callable[[], list[dict[str, Any]]] | None:
+    """The call of `time_decoders` that the flags ask for, if any."""
+    from distrolearn.benchmarks import time_decoders
+    from distrolearn.files.plugins import Plugins
+
+    sizes: dict[str, Any] = {}
+    for flag, numbers in (("labels", labels), ("lengths", lengths)):
+        if numbers is not None:
+            sizes[flag] = [options.number_or_word(text.strip()) for text in numbers.split(",")]
+    if not names and not sizes and tokens is None:
+        return None
+    plugins = Plugins.load(plugin)
+    decoders = {name: plugins.function(name, "--decoder") for name in names or ()}
+    return partial(time_decoders, decoders, tokens=tokens, **sizes)
 
 
 def _named_sections(only: list[str] | None, more: list[str] | None) -> list[str]:

@@ -1,10 +1,11 @@
 """Output for people. Users' words are printed as text, never as markup or escape codes."""
 
+import inspect
 import json
 import logging
 import sys
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -22,6 +23,13 @@ _NAME = ""
 _VALUE = " "
 
 _CACHE_LOG = logging.getLogger("distrolearn.base.kernel_cache")
+
+
+def help_with_list(command: Callable[..., None], title: str, meanings: Mapping[str, str]) -> str:
+    """A command's docstring, and then a list. typer keeps the lines that follow a backspace."""
+    width = max(map(len, meanings))
+    lines = [f"  {name:{width}}  {meaning}" for name, meaning in meanings.items()]
+    return "\n".join([inspect.getdoc(command) or "", "", "\b", f"{title}:", *lines])
 
 
 def note(text: str) -> None:

@@ -47,12 +47,21 @@ class FileAdapter(ABC):
         """The file in chunks of bounded size, which can be sent to threads and processes."""
 
     @abstractmethod
+    def instances(self, chunk: Any) -> Sequence[Any]:
+        """One chunk as the `X` that the model's own `predict` takes."""
+
+    @abstractmethod
     def predict(self, chunk: Any) -> bytes:
         """The output for one chunk."""
 
     @abstractmethod
     def evaluate(self, path: str) -> Report:
         """Scores against a file with gold labels."""
+
+    def read_instances(self, path: str) -> Iterator[Any]:
+        """The `instances` of a whole file."""
+        for chunk in self.chunks(path):
+            yield from self.instances(chunk)
 
     def joined(self, outputs: Iterable[bytes]) -> Iterator[bytes]:
         """The outputs of all the chunks that go to one file, in order, as they are written."""

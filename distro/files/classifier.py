@@ -60,6 +60,9 @@ class ClassifierAdapter(LabelAdapter, Searchable):
         request = Request(path, self.options, labelled=False, known=known_layout(self.model))
         return _in_chunks(open_documents(request, every_row=True).documents)
 
+    def instances(self, chunk: DocumentChunk) -> list[str]:
+        return chunk.texts
+
     def predict(self, chunk: DocumentChunk) -> bytes:
         lines = []
         if chunk.texts:

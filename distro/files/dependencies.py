@@ -7,9 +7,10 @@ from dataclasses import replace
 from itertools import count
 from typing import ClassVar, NamedTuple
 
+from distrolearn.base.arrays import split_by_lengths
 from distrolearn.base.errors import DataError
 from distrolearn.base.threads import count_jobs, in_order
-from distrolearn.base.types import IntArray, Report
+from distrolearn.base.types import IntArray, Report, Token
 from distrolearn.datasets.formats.chunks import Chunk
 from distrolearn.datasets.formats.heads import gold_heads
 from distrolearn.datasets.formats.parsed_chunk import UNNUMBERED, ParsedChunk
@@ -18,7 +19,7 @@ from distrolearn.datasets.messages import warn
 from distrolearn.estimators.parser.trees import agree, attached
 from distrolearn.features.tags import Tags
 from distrolearn.files.adapter import FileAdapter
-from distrolearn.files.columns import Columns, open_for
+from distrolearn.files.columns import Columns, open_for, read_text
 from distrolearn.files.places import locating, places_in
 from distrolearn.files.summaries import say_what_was_read
 from distrolearn.files.tagged_summaries import FileRead
@@ -74,6 +75,10 @@ class DependencyAdapter(FileAdapter):
             first, *sentences = output.split(UNNUMBERED)
             numbered = [b"# sent_id = %d\n%b" % (next(numbers), rest) for rest in sentences]
             yield b"".join([first, *numbered])
+
+    def instances(self, chunk: Chunk) -> list[list[Token]]:
+        text = read_text(chunk.parse(), self.inputs)
+        return split_by_lengths(list(text.tokens()), text.lengths)
 
     def predict(self, chunk: Chunk) -> bytes:
         parsed = chunk.parse()

@@ -22,6 +22,9 @@ class HLREAdapter(FileAdapter):
     def chunks(self, path: str) -> Iterator[NumberedChunk[BracketedTree]]:
         return in_chunks(path, _numbered_trees(path, self.options))
 
+    def instances(self, chunk: NumberedChunk[BracketedTree]) -> list[BracketedTree]:
+        return chunk.checked(self.model.encode)
+
     def predict(self, chunk: NumberedChunk[BracketedTree]) -> bytes:
         trees = self.model.predict(chunk.checked(self.model.encode))
         return "".join(f"{format_tree(tree)}\n" for tree in trees).encode()

@@ -42,6 +42,9 @@ class LREAdapter(FileAdapter):
         rows = (FileRow(fact, cells, columns) for fact, cells in pairs)
         return in_chunks(path, zip(file.lines, rows, strict=True))
 
+    def instances(self, chunk: NumberedChunk[FileRow]) -> list[Row]:
+        return [row.fact for row in chunk.checked(self._check_question)]
+
     def predict(self, chunk: NumberedChunk[FileRow]) -> bytes:
         rows = chunk.checked(self._check_question)
         completions = self.model.completions([row.fact for row in rows])

@@ -8,7 +8,7 @@ import importlib
 import importlib.util
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -127,16 +127,7 @@ class Plugins:
     def find(self, name: str, kind: type[Wanted], flag: str) -> Wanted:
         """The object of this name, or a new one if it names a class. `flag` is for messages."""
         asked = f"{flag} {name}"
-        if not self.loaded:
-            raise ValueError(f"{asked} needs --plugin, with the file or module that defines it")
-        found = {id(value): value for own, value in self._members() if own == name}
-        if not found:
-            names = ", ".join(self._names_of(kind)) or "none"
-            choices = f"the {kind.__name__.lower()}s there are: {names}"
-            raise ValueError(f"{asked}: there is no such name in {self}; {choices}")
-        if len(found) > 1:
-            raise ValueError(f"{asked}: more than one of {self} defines that name: rename one")
-        (value,) = found.values()
+        value = self._named(name, asked, kind.__name__.lower(), self._names_of(kind))
         if isinstance(value, type) and issubclass(value, kind):
             return _instance_of(value, asked)
         if not isinstance(value, kind):
@@ -145,12 +136,34 @@ class Plugins:
             raise ValueError(f"{asked}: this is {what}, and not a {kind.__name__}")
         return value
 
+    def function(self, name: str, flag: str) -> Callable[..., object]:
+        """The function of this name. `flag` is for messages."""
+        asked = f"{flag} {name}"
+        functions = {own for own, value in self._members() if callable(value)}
+        value = self._named(name, asked, "function", sorted(functions))
+        if not callable(value):
+            raise ValueError(f"{asked}: this is of type {type(value).__name__}, and not a function")
+        return value
+
     def parts(self, names: Iterable[str] | None) -> tuple[Part, ...]:
         """What --part names."""
         return tuple(self.find(name, Part, "--part") for name in names or ())  # type: ignore[type-abstract]
 
     def __str__(self) -> str:
         return ", ".join(map(str, self.loaded))
+
+    def _named(self, name: str, asked: str, kind: str, choices: list[str]) -> object:
+        """The one value of this name. The other arguments are for messages."""
+        if not self.loaded:
+            raise ValueError(f"{asked} needs --plugin, with the file or module that defines it")
+        found = {id(value): value for own, value in self._members() if own == name}
+        if not found:
+            advice = f"the {kind}s there are: {', '.join(choices) or 'none'}"
+            raise ValueError(f"{asked}: there is no such name in {self}; {advice}")
+        if len(found) > 1:
+            raise ValueError(f"{asked}: more than one of {self} defines that name: rename one")
+        (value,) = found.values()
+        return value
 
     def _members(self) -> Iterator[tuple[str, object]]:
         for plugin in self.loaded:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from distrolearn.base.arrays import offsets_of
+from distrolearn.base.arrays import offsets_of, split_by_lengths
 from distrolearn.base.errors import DataError, NoOutputError
 from distrolearn.base.threads import count_jobs, in_order
 from distrolearn.base.types import FloatArray, IntArray, Label, Report, Token
@@ -117,6 +117,11 @@ class SequenceAdapter(LabelAdapter):
         file = self._open(path, labelled=self.options.keep)
         label = self._label_column(file.layout, scoring=True) if self.options.keep else None
         yield from file.chunks(label, self._inputs)
+
+    def instances(self, chunk: Chunk) -> Sequence[Any]:
+        text = read_text(chunk.parse(), self._inputs)
+        tokens = list(text.tokens())
+        return tokens if self.words_are_instances else split_by_lengths(tokens, text.lengths)
 
     def predict(self, chunk: Chunk) -> bytes:
         parsed = chunk.parse()

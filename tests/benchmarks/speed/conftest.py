@@ -1,11 +1,13 @@
 import json
+import math
+import pickle
 import random
 
 import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from distrolearn.benchmarks.speed import timing
+from distrolearn.benchmarks.speed import fresh, stages, timing
 from distrolearn.benchmarks.speed.scores import Scores
 from distrolearn.cli.app import app
 
@@ -17,6 +19,16 @@ LAYOUTS = {"conllu": "{number}\t{word}\t_\t{tag}\t_\t_\t_\t_\t_\t_\n", "txt": "{
 @pytest.fixture(autouse=True)
 def one_call_a_sample(monkeypatch):
     monkeypatch.setattr(timing, "SHORTEST_SAMPLE", 0)
+    monkeypatch.setattr(timing, "WIDEST_ERROR", math.inf)
+
+
+@pytest.fixture(autouse=True)
+def copies_in_place_of_processes(monkeypatch):
+    def call_a_copy(call):
+        return pickle.loads(pickle.dumps(call))()
+
+    for module in (fresh, stages):
+        monkeypatch.setattr(module, "in_new_process", call_a_copy)
 
 
 @pytest.fixture

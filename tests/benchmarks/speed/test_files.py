@@ -28,6 +28,7 @@ def plugin(tmp_path):
 
 
 def assert_timed(report):
+    assert report["your_stages"][-1]["stage"] == "whole call"
     assert [row["threads"] for row in report["your_model"]] == [1, 2]
     for row in report["your_model"]:
         assert row["agrees"]
@@ -36,7 +37,9 @@ def assert_timed(report):
 
 def test_a_users_model_is_timed_on_their_file(bench, corpus, tmp_path):
     Tagger(epochs=1).fit(*read_tagged(corpus / "train.conllu")).save(tmp_path / "model")
-    report = bench("--model", tmp_path / "model", "--input", corpus / "test.conllu")
+    plot = tmp_path / "stages.svg"
+    report = bench("--model", tmp_path / "model", "--input", corpus / "test.conllu", "--plot", plot)
+    assert "features" in plot.read_text()
     assert_timed(report)
     assert "tagging" not in report
 

@@ -3,23 +3,31 @@ from importlib.util import find_spec
 import pytest
 from typer.testing import CliRunner
 
+from distrolearn.benchmarks import contents
 from distrolearn.benchmarks.speed import files, report, workload
 from distrolearn.benchmarks.speed.peers import PEERS
 from distrolearn.cli.app import app
 
+STAGES = ["features", "scores", "search", "whole call"]
+
 
 @pytest.mark.parametrize("corpus", ["conllu", "txt"], indirect=True)
 def test_a_users_corpus_is_measured_and_drawn(bench, corpus, tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "LARGE_FILE_TOKENS", 2000)
+    monkeypatch.setattr(files, "FILE_TOKENS", 2000)
     plot = tmp_path / "speed.svg"
-    sections = "tagging", "stages,files", "size", "parser"
+    sections = "tagging", "stages,files", "size", "parser", "dicts", "threads"
     found = bench("--data", corpus, "--plot", plot, "--only", *sections)
 
     installed = [name for name, peer in PEERS.items() if find_spec(peer.module)]
     assert [row["system"] for row in found["tagging"]] == ["distrolearn", *installed]
     assert {row["accuracy"] for row in found["tagging"] + found["model_size"]} == {1}
-    assert [(row["tokens"], row["agrees"]) for row in found["file_to_file"]] == [(2000, True)] * 2
-    assert len(found["nanoseconds_a_token"]) == 6
+    assert {row["accuracy"] for row in found["feature_dicts"] + found["one_sentence_a_call"]} == {1}
+    assert len(found["feature_dicts"]) == (2 if find_spec("sklearn_crfsuite") else 1)
+    lists, *on_file = found["file_to_file"]
+    assert (lists["input"], lists["tokens"]) == ("word lists", 2000)
+    assert [(row["tokens"], row["agrees"]) for row in on_file] == [(2000, True)] * 2
+    assert [row["agrees"] for row in found["training_on_threads"]] == [True, True]
+    assert [row["stage"] for row in found["stages"] if row["floor"] > 0] == STAGES
     compacted, uncompacted, *_ = found["model_size"]
     assert compacted["mb"] < uncompacted["mb"]
     assert "parser" in {row["what"] for row in found["skipped"]}
@@ -58,7 +66,9 @@ def test_a_full_disk_costs_only_its_section(bench, monkeypatch):
         (["--udpipe", "m"], "needs --data"),
         (["--train-udpipe"], "needs --udpipe"),
         (["--plot", "out.png", "--only", "size"], "draws the sections"),
-        (["--plot", "out.png", "--model", "m", "--input", "f"], "draws the sections"),
+        (["--decoder", "mine"], "needs --plugin"),
+        (["--labels", "5,many"], "labels must be"),
+        (["--lengths", "0"], "lengths must be"),
         (["--plot", "out.txt"], "must end in"),
     ],
 )
@@ -71,4 +81,24 @@ def test_bad_flags_are_refused_before_any_work(bench, arguments, message, tmp_pa
 
 def test_help_names_every_section():
     text = CliRunner().invoke(app, ["bench", "--help"]).stdout
-    assert all(name in text for name in report.SECTIONS)
+    assert list(contents.SECTIONS) == list(report.SECTIONS)
+    assert all(f"  {name}  " in text for name in report.SECTIONS)
+
+
+def test_a_ratio_that_does_not_settle_is_listed(bench, monkeypatch):
+    rows = [{"system": "steady", "ratio_error": 0.05}, {"system": "noisy", "ratio_error": 0.3}]
+    monkeypatch.setitem(report.SECTIONS, "viterbi", lambda _: {"viterbi": rows})
+    assert bench("--only", "viterbi")["too_noisy_to_compare"] == [
+        {"table": "viterbi", "row": {"system": "noisy"}, "ratio_error": 0.3}
+    ]
+
+
+def test_a_section_is_printed_before_the_next_begins(monkeypatch):
+    def fail(_):
+        raise ValueError("stopped")
+
+    monkeypatch.setitem(report.SECTIONS, "viterbi", lambda _: {"viterbi": [{"system": "early"}]})
+    monkeypatch.setitem(report.SECTIONS, "size", fail)
+    result = CliRunner().invoke(app, ["bench", "--only", "viterbi", "size"])
+    assert "early" in result.stdout
+    assert str(result.exception) == "stopped"
