@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from distrolearn.base.errors import Interrupted, naming_dev
-from distrolearn.base.threads import blas_threads
+from distrolearn.base.threads import blas_threads, count_jobs
 from distrolearn.base.types import FloatArray, Inputs, LabelIds, Outputs, PathLike
 from distrolearn.base.validation import DROPOUT, SEED, AnyNumber, OneOf, Whole, settle
 from distrolearn.core.batch import Batch
@@ -126,12 +126,14 @@ class Model(PicklesAsFile):
         dev: tuple[Inputs, Outputs] | None = None,
         sample_weight: ArrayLike | None = None,
         monitor: Monitor | None = None,
+        n_jobs: int | None = None,
     ) -> Self:
         """Learn from instances `X` and their labels `y`, and keep the epoch that is best on `dev`.
 
         An instance is a list of tokens with a list of labels, or for `Multiclass` one token with
         one label. With several predicted sets, each label is a tuple in the order of `labels`.
-        None stands for a label that is not known, and a set for one of several.
+        None stands for a label that is not known, and a set for one of several. `n_jobs` is as
+        `train` takes it.
         """
         data = self.prepare(X, y, sample_weight=sample_weight)
         self._warn_of_impossible_targets(data)
@@ -139,7 +141,7 @@ class Model(PicklesAsFile):
         if dev is not None:
             with naming_dev():
                 evaluate = self._accuracy(*dev)
-        return self.train(data, evaluate=evaluate, monitor=monitor)
+        return self.train(data, evaluate=evaluate, monitor=monitor, n_jobs=n_jobs)
 
     def predict(self, X: Inputs, *, allowed: Outputs | None = None) -> list[Any]:
         """The best labels for each instance, shaped like the `y` of `fit`.
@@ -270,6 +272,7 @@ class Model(PicklesAsFile):
         after_stage: Callable[["Model", int], Record] | None = None,
         monitor: Monitor | None = None,
         threads: int | None = 1,
+        n_jobs: int | None = None,
     ) -> Self:
         """Learn from a batch that the model's encoder made and that holds a target.
 
@@ -280,15 +283,26 @@ class Model(PicklesAsFile):
             evaluate: Scores the model as it stands after each epoch. The best epoch is kept.
             after_stage: Measures the model after each stage, for that epoch's record.
             threads: For matrix products; None for all cores. Small ones are fastest on one.
+            n_jobs: Threads that share each large minibatch; -1 for all cores. The model is the
+                same for any number. A class of your own runs on one unless it is `thread_safe`.
 
         Raises:
             Interrupted: on Ctrl-C, once the model holds its best weights so far.
         """
+        jobs = count_jobs(n_jobs)
         labels = dict(labels or getattr(self, "labels_", self.labels))
         _check_batch(data, self._numbering_with(labels))
         self._forget_weights()
         self.labels_ = labels
-        problem = Problem(self._scorer, self.structure, self.learner, data, self.dropout, self.seed)
+        problem = Problem(
+            self._scorer,
+            self.structure,
+            self.learner,
+            data,
+            self.dropout,
+            self.seed,
+            self._is_thread_safe(),
+        )
         callbacks: list[Callback] = []
         if evaluate:
             callbacks.append(DevScore(lambda weights: evaluate(self._with_weights(weights))))
@@ -305,7 +319,7 @@ class Model(PicklesAsFile):
 
         with blas_threads(threads), np.errstate(over="ignore", invalid="ignore"):
             run = Run(problem.scorer.initial(np.random.default_rng([self.seed, 0]), start or {}))
-            self._with_weights(loop.train(problem, self.stages, run, callbacks))
+            self._with_weights(loop.train(problem, self.stages, run, callbacks, jobs))
         self.history_ = run.history
         if run.interrupted:
             raise Interrupted
@@ -388,6 +402,14 @@ class Model(PicklesAsFile):
         has_own_code = not all(is_built_in(type(piece)) for piece in pieces)
         return Batcher(
             self.structure, labels, predicted, given, encoder, part_encoders, unpacks=has_own_code
+        )
+
+    def _is_thread_safe(self) -> bool:
+        """Whether all the code that scores a batch and finds its loss is ours, or says so."""
+        encoders = [self.encoder, *self.part_encoders_.values()]
+        pieces = [*self.parts, self.structure, self.learner, *encoders]
+        return all(
+            is_built_in(type(piece)) or getattr(piece, "thread_safe", False) for piece in pieces
         )
 
     def _warn_of_impossible_targets(self, data: Batch) -> None:

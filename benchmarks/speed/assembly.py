@@ -8,7 +8,8 @@ import numba
 from distrolearn.benchmarks.speed.scores import flat_scores, peaked_scores
 from distrolearn.benchmarks.speed.timing import Row, Tables
 from distrolearn.benchmarks.speed.workload import Workload
-from distrolearn.core.gathering import gather_sums, scatter
+from distrolearn.core.gathering import gather_sums
+from distrolearn.core.scattering import scatter
 from distrolearn.inference import forward_backward, viterbi
 from distrolearn.inference.chain.batched_viterbi import decode_groups
 from distrolearn.inference.chain.forward_backward import scaled_passes

@@ -3,14 +3,18 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from contextvars import copy_context
+from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, TypeVar
 
 from distrolearn.base.validation import Whole
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
@@ -93,3 +97,39 @@ def in_order(work: Callable[[Item], Result], items: Iterable[Item], jobs: int) -
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()
+
+
+@dataclass(frozen=True)
+class Team:
+    """The calling thread, and a `pool` of others that make up its `size`. By default it is alone.
+
+    It suits tasks of a millisecond, for which `in_order` would take too long to start its threads.
+    """
+
+    size: int = 1
+    pool: "Executor | None" = None
+
+    def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+        """`map`, with an item for each thread at a time. Of two errors, the earlier item's wins."""
+        if self.pool is None:
+            yield from map(work, items)
+            return
+        for start in range(0, len(items), self.size):
+            own, *others = items[start : start + self.size]
+            # numpy keeps its `errstate` in the context, which a thread does not inherit.
+            futures = [self.pool.submit(copy_context().run, work, item) for item in others]
+            yield work(own)
+            for future in futures:
+                yield future.result()
+
+
+@contextmanager
+def team_of(size: int) -> Iterator[Team]:
+    """A team of so many threads. The block ends, even on Ctrl-C, only once all of them rest."""
+    if size == 1:
+        yield Team()
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(size - 1) as pool:
+        yield Team(size, pool)

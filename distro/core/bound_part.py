@@ -8,13 +8,15 @@ import numpy as np
 
 from distrolearn.base.types import FloatArray, IntArray, Label
 from distrolearn.core.batch import Batch
-from distrolearn.core.features import Gradient, Scatter
+from distrolearn.core.features import Gradient, Scatter, SparseScatter
 from distrolearn.core.graph import Table
 from distrolearn.core.part import Backward, Operands, Part
 from distrolearn.core.sites import Sites, find_sites
+from distrolearn.core.summing import Term
 
 Weights = dict[str, FloatArray]
 Gradients = dict[str, Gradient]
+Terms = dict[str, Term]
 
 
 class Plan(NamedTuple):
@@ -44,6 +46,9 @@ class Dropout(NamedTuple):
 
     share: float
     seed: int
+
+
+NO_DROPOUT = Dropout(0.0, seed=0)
 
 
 class Trace(NamedTuple):
@@ -106,7 +111,7 @@ class BoundPart:
             traces.append(Trace(backward, scatter, given_ids))
         return self._as_table(scores, batch, sites)
 
-    def backward(self, trace: Trace, residual: FloatArray, d_vectors: Weights) -> Gradients:
+    def backward(self, trace: Trace, residual: FloatArray, d_vectors: Weights) -> Terms:
         """The gradients of the part's own weights. Those of `A` are added to `d_vectors`."""
         plan = self._plan
         d_operands = trace.backward(residual)
@@ -121,7 +126,7 @@ class BoundPart:
         for name, ids, values in given:
             _look_up_backward(d_vectors[name], ids, values)
 
-        gradients = {}
+        gradients: Terms = {}
         if plan.core_key is not None and d_operands.core is not None:
             gradients[plan.core_key] = self._scatter(trace, d_operands.core)
         for name, values in d_operands.dense.items():
@@ -148,12 +153,15 @@ class BoundPart:
             core, scatter = features.gather(rows, dropout.share, dropout.seed)
         return core if rows is weights else core.reshape(-1, *shape), scatter
 
-    def _scatter(self, trace: Trace, d_core: FloatArray) -> Gradient:
+    def _scatter(self, trace: Trace, d_core: FloatArray) -> Term:
         assert self._core is not None
         d_core = np.ascontiguousarray(d_core, self._dtype)
         if trace.scatter is None:
             return Gradient(d_core.reshape(self._core.shape))
-        return trace.scatter(d_core.reshape(-1, math.prod(self._core.shape[1:])))
+        d_rows = d_core.reshape(-1, math.prod(self._core.shape[1:]))
+        if isinstance(trace.scatter, SparseScatter):
+            return trace.scatter.addends(d_rows)
+        return trace.scatter(d_rows)
 
     def _as_table(self, scores: FloatArray, batch: Batch, sites: Sites | None) -> Table:
         """Kernels trust a table's shape, and a user's part may have made these scores."""

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from distrolearn.base.arrays import aligned
 from distrolearn.base.types import FloatArray, IntArray
 from distrolearn.core import gathering
+from distrolearn.core.scattering import Addends, list_addends
 
 _HIGHEST_NUMBER = np.iinfo(np.int32).max
 
@@ -24,6 +25,13 @@ class Gradient(NamedTuple):
 
     values: FloatArray
     rows: IntArray | None = None
+
+    def add_to(self, array: FloatArray) -> None:
+        """Add it to an array that is shaped like the parameter."""
+        if self.rows is None:
+            array += self.values.reshape(array.shape)
+        else:
+            array[self.rows] += self.values.reshape(len(self.rows), *array.shape[1:])
 
 
 Scatter = Callable[[FloatArray], Gradient]
@@ -109,6 +117,24 @@ class Bundles(NamedTuple):
 NO_BUNDLES = Bundles(np.zeros(1, np.int64), np.empty(0, np.int32))
 
 
+@dataclass(slots=True)
+class SparseScatter:
+    """The `Scatter` of the features that dropout `kept`, for a core of this `shape`."""
+
+    kept: Bundles
+    scale: float
+    shape: tuple[int, ...]
+
+    def __call__(self, gradient: FloatArray) -> Gradient:
+        return Gradient(*self.addends(gradient).summed())
+
+    def addends(self, gradient: FloatArray) -> Addends:
+        """The gradient of the weights, before it is summed by row."""
+        if gradient.shape != self.shape:  # A user's part may have made it.
+            raise ValueError(f"the core's gradient is {gradient.shape}, not {self.shape}")
+        return Addends(*list_addends(*self.kept, np.ascontiguousarray(gradient), self.scale))
+
+
 class _BatchSums(NamedTuple):
     """The summed weights of a batch's own bundles, and the common sums that they go with."""
 
@@ -177,15 +203,8 @@ class SparseFeatures(Features):
         bundles = all_bundles(self)
         kept = gathering.expand(*bundles, self.members, self.singles, float(dropout), seed)
         scale = 1 / (1 - dropout)
-        core = gathering.sum_bundles(*kept, weights)
-        core *= scale
-
-        def scatter(gradient: FloatArray) -> Gradient:
-            if gradient.shape != core.shape:  # A user's part may have made it.
-                raise ValueError(f"the core's gradient is {gradient.shape}, not {core.shape}")
-            return Gradient(*gathering.scatter(*kept, gradient * scale))
-
-        return core, scatter
+        core = gathering.sum_bundles(*kept, weights, scale)
+        return core, SparseScatter(Bundles(*kept), scale, core.shape)
 
     def project(self, weights: FloatArray, memo: dict[str, Any]) -> FloatArray:
         if self.common is NO_BUNDLES:

@@ -1,4 +1,4 @@
-"""The kernels behind `SparseFeatures`. Weights are (features, width), cores (positions, width).
+"""How `SparseFeatures` gathers. Weights are (features, width), and cores (positions, width).
 
 A sparse matrix is passed as the `starts`, `rows` and `values` of `Bundles`.
 
@@ -8,16 +8,19 @@ cannot be predicted: a row of -1 reads row 0 and multiplies it by 0.
 
 import numpy as np
 
-from distrolearn.base.compiling import inlined, kernel
-from distrolearn.base.simd import AHEAD, LANES, load, prefetch, splat, store
-from distrolearn.base.types import BoolArray, FloatArray, IntArray
+from distrolearn.base.compiling import inlined, kernel, unsigned
+from distrolearn.base.simd import LANES, load, prefetch, splat, store
+from distrolearn.base.types import FloatArray, IntArray
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio: its multiples spread evenly.
 # A shift and an odd multiplier that scramble a counter. Any change alters what a seed drops.
 _MIXING_SHIFT = np.uint64(31)
 _MIXER = np.uint64(0xD6E8FEB86659FD93)
 _HALF = np.uint64(32)  # Of the bits of a uint64.
-_ENTRIES_IN_A_CACHE_LINE = 16  # Of `rows`, which is int32.
+# Most of these are in the cache already, so it takes many to keep the memory busy.
+_BUNDLES_AHEAD = 64
+_NARROW_ROWS_AHEAD = 128
+_WIDE_ROWS_AHEAD = 48
 _POSITIONS_AHEAD = 3  # Each has some twenty rows to fetch, so a few hide the wait.
 
 
@@ -37,7 +40,11 @@ def expand(
     """
     bundles = members.ravel()
     room = singles.size + 1
-    for bundle in bundles:
+    firsts = np.empty(len(bundles), np.uint64)  # Unsigned, to spare the test for a negative index.
+    stops = np.empty(len(bundles), np.uint64)
+    for member, bundle in enumerate(bundles):
+        firsts[member] = starts[bundle]
+        stops[member] = starts[bundle + 1]
         room += starts[bundle + 1] - starts[bundle]
     kept_starts = np.zeros(len(members) + 1, np.int64)
     kept_rows = np.empty(room, np.int32)
@@ -50,18 +57,18 @@ def expand(
     count = np.uint64(0)
     slots = members.shape[1]
     for position in range(len(members)):
-        for member in range(position * slots, (position + 1) * slots):
-            later = starts[bundles[min(member + AHEAD, len(bundles) - 1)]]
-            prefetch(rows, later)
-            prefetch(rows, later + _ENTRIES_IN_A_CACHE_LINE)
-            bundle = bundles[member]
-            # An unsigned index spares numba's test for a negative one.
-            for entry in range(np.uint64(starts[bundle]), np.uint64(starts[bundle + 1])):
+        for member in range(unsigned(position * slots), unsigned((position + 1) * slots)):
+            later = min(member + unsigned(_BUNDLES_AHEAD), unsigned(len(bundles) - 1))
+            prefetch(rows, firsts[later])
+            prefetch(rows, stops[later])
+            entry = firsts[member]
+            while entry < stops[member]:  # LLVM would unroll a `for`, and bundles are short.
                 kept_rows[count] = rows[entry]
                 if len(values):
                     kept_values[count] = values[entry]
                 draw += _GOLDEN
                 count += _survives(draw, threshold)
+                entry += unsigned(1)
         for single in range(singles.shape[1]):
             kept_rows[count] = singles[position, single]
             if len(values):
@@ -79,95 +86,41 @@ def _survives(draw: np.uint64, threshold: np.uint64) -> np.uint64:
     return np.uint64(scrambled >= threshold)
 
 
-@kernel
-def scatter(
-    starts: IntArray, rows: IntArray, values: FloatArray, gradient: FloatArray
-) -> tuple[FloatArray, IntArray]:
-    """Sum the core's gradient for each feature: values (touched, width) and rows (touched,)."""
-    width = gradient.shape[1]
-    real = gradient.dtype.type
-    active, entries = _active_positions(starts, gradient)
-    touched = np.empty(entries, np.int32)
-    sums = np.empty((entries, width), gradient.dtype)
-    # A hash table, at most half full, from a row to its place in `touched` and `sums`.
-    size = 2
-    while size < 2 * entries:
-        size *= 2
-    places = np.full(size, -1, np.int32)
-
-    count = 0
-    for position in range(len(gradient)):
-        if not active[position]:
-            continue
-        for entry in range(starts[position], starts[position + 1]):
-            row = rows[entry]
-            if row < 0:
-                continue
-
-            # Find the row's place, or give it the next.
-            slot = np.int64((np.uint64(row) * _GOLDEN) >> _HALF) & (size - 1)
-            while places[slot] >= 0 and touched[places[slot]] != row:
-                slot = (slot + 1) & (size - 1)
-            is_new = places[slot] < 0
-            if is_new:
-                places[slot] = count
-                touched[count] = row
-                count += 1
-
-            # Add the position's gradient there.
-            value = splat(real(values[entry] if len(values) else 1))
-            for block in range(0, width, LANES):
-                target = places[slot] * width + block
-                total = load(gradient, position * width + block, width - block, 0) * value
-                if not is_new:
-                    total = total + load(sums, target, width - block, 0)
-                store(sums, target, width - block, total)
-    return sums[:count], touched[:count]
-
-
-@inlined
-def _active_positions(starts: IntArray, gradient: FloatArray) -> tuple[BoolArray, int]:
-    """Which positions have any gradient, and their count of entries. A hinge leaves most none."""
-    active = np.zeros(len(gradient), np.bool_)
-    entries = 0
-    for position in range(len(gradient)):
-        nonzero = False
-        for column in range(gradient.shape[1]):
-            nonzero |= gradient[position, column] != 0
-        active[position] = nonzero
-        entries += starts[position + 1] - starts[position] if nonzero else 0
-    return active, entries
-
-
 def sum_bundles(
-    starts: IntArray, rows: IntArray, values: FloatArray, weights: FloatArray
+    starts: IntArray, rows: IntArray, values: FloatArray, weights: FloatArray, scale: float = 1.0
 ) -> FloatArray:
-    """Sum the weights of each row of a CSR matrix: (bundles, width)."""
+    """Sum the weights of each row of a CSR matrix, and multiply by `scale`: (bundles, width)."""
     shape = (len(starts) - 1, weights.shape[1])
     if len(weights) == 0:  # Not even row 0 is there to read.
         return np.zeros(shape, weights.dtype)
     sums = np.empty(shape, weights.dtype)  # A kernel takes a microsecond to return an array.
-    _sum_bundles(starts, rows, values, weights, sums)
+    _sum_bundles(starts, rows, values, weights, scale, sums)
     return sums
 
 
 @kernel
 def _sum_bundles(
-    starts: IntArray, rows: IntArray, values: FloatArray, weights: FloatArray, sums: FloatArray
+    starts: IntArray,
+    rows: IntArray,
+    values: FloatArray,
+    weights: FloatArray,
+    scale: float,
+    sums: FloatArray,
 ) -> None:
     width = weights.shape[1]
     real = weights.dtype.type
     last_entry = np.uint64(len(rows) - 1)
+    ahead = np.uint64(_NARROW_ROWS_AHEAD if width <= LANES else _WIDE_ROWS_AHEAD)
     for bundle in range(len(sums)):
         for block in range(0, width, LANES):
             total = splat(real(0))
             for entry in range(np.uint64(starts[bundle]), np.uint64(starts[bundle + 1])):
-                later = rows[min(entry + np.uint64(AHEAD), last_entry)]
-                prefetch(weights, max(later, 0) * width + block)
+                later = rows[min(entry + ahead, last_entry)]
+                prefetch(weights, later * width + block)
                 value = real(rows[entry] >= 0) * real(values[entry] if len(values) else 1)
                 vector = load(weights, max(rows[entry], 0) * width + block, width - block, 0)
                 total = total + vector * splat(value)
-            store(sums, bundle * width + block, width - block, total)
+            store(sums, bundle * width + block, width - block, total * splat(real(scale)))
 
 
 @kernel

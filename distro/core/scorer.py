@@ -13,11 +13,12 @@ from distrolearn.base.errors import SettingError
 from distrolearn.base.memory import memory_limit
 from distrolearn.base.types import BoolArray, FloatArray, IntArray
 from distrolearn.core.batch import Batch
-from distrolearn.core.bound_part import BoundPart, Dropout, Gradients, Plan, Trace, Weights
+from distrolearn.core.bound_part import BoundPart, Dropout, Gradients, Plan, Terms, Trace, Weights
 from distrolearn.core.features import Gradient
 from distrolearn.core.graph import Graph, Table, trusted_graph
 from distrolearn.core.labels import LabelSet, LabelVectors
 from distrolearn.core.part import Parameter, Part, is_consecutive, matrix_name
+from distrolearn.core.summing import as_gradient
 
 MOST_CELLS = 1 << 25
 """The most scores to hold at once: 128 MB for each array of float32 as large as the tables."""
@@ -43,6 +44,7 @@ class Scorer:
         vector_keys: The keys of the label vectors.
         matrices: For each key whose array has a row for each feature, the name of their matrix.
         cells: A bound on the numbers that scoring holds for each position.
+        shared_cells: The size of the tables that all positions share.
     """
 
     def __init__(
@@ -64,6 +66,8 @@ class Scorer:
             plan.core_key: plan.matrix for plan in self._plans if plan.core_key and plan.matrix
         }
         self.cells = sum(self.sizes) + sum(map(self._cells, self._plans))
+        shared = [plan for plan in self._plans if plan.constant]
+        self.shared_cells = sum(math.prod(map(len, plan.names)) for plan in shared)
 
     def initial(self, generator: np.random.Generator, earlier: Weights) -> Weights:
         """Weights to start from. Those trained `earlier` keep their place as arrays grow."""
@@ -105,13 +109,24 @@ class Scorer:
         self, weights: Weights, batch: Batch, dropout: float = 0, seed: int = 0
     ) -> tuple[Graph, Callable[[Sequence[FloatArray]], Gradients]]:
         """The batch's graph, and the function from its tables' residuals to all gradients."""
+        graph, to_terms = self.forward_to_terms(weights, batch, Dropout(dropout, seed))
+
+        def backward(residuals: Sequence[FloatArray]) -> Gradients:
+            return {key: as_gradient(term) for key, term in to_terms(residuals).items()}
+
+        return graph, backward
+
+    def forward_to_terms(
+        self, weights: Weights, batch: Batch, dropout: Dropout
+    ) -> tuple[Graph, Callable[[Sequence[FloatArray]], Terms]]:
+        """`forward`, with a backward pass that leaves sparse gradients to be summed by row."""
         sets = self.vectors(weights)
         parts = self._bind(weights, sets, batch)
         traces: list[Trace] = []
-        tables = [part.forward(batch, Dropout(dropout, seed), traces) for part in parts]
+        tables = [part.forward(batch, dropout, traces) for part in parts]
 
-        def backward(residuals: Sequence[FloatArray]) -> Gradients:
-            gradients: Gradients = {}
+        def backward(residuals: Sequence[FloatArray]) -> Terms:
+            gradients: Terms = {}
             d_vectors = {name: np.zeros(own.matrix.shape, self.dtype) for name, own in sets.items()}
             # Any further residuals are those of masks, which have no weights.
             for part, trace, residual in zip(parts, traces, residuals, strict=False):

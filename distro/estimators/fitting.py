@@ -5,6 +5,7 @@ from types import TracebackType
 from typing import Any, Self
 
 from distrolearn.base.errors import Interrupted, Renumbering, is_interrupt, on_dev
+from distrolearn.base.threads import count_jobs
 from distrolearn.core.batch import Batch
 from distrolearn.estimators import calibration
 from distrolearn.estimators.calibration import Calibration
@@ -21,9 +22,16 @@ class Fitting:
 
     Args:
         restarts: How often `train` will be called, if the estimator keeps the best of several runs.
+        n_jobs: The threads with which `train` calls `Model.train`; -1 for all cores.
+
+    Attributes:
+        jobs: The number of those threads.
     """
 
-    def __init__(self, monitor: Monitor | None = None, *, restarts: int = 1) -> None:
+    def __init__(
+        self, monitor: Monitor | None = None, *, restarts: int = 1, n_jobs: int | None = None
+    ) -> None:
+        self.jobs = count_jobs(n_jobs)
         self._monitor = monitor or Monitor()
         self._restarts = restarts
         self._preliminary_share = 0.0
@@ -69,6 +77,8 @@ class Fitting:
                 "earlier one with model.train(data, monitor=fitting.preliminary(share))"
             )
         is_first = not self._finished_runs
+        if self.jobs > 1:  # A subclass's `train` need not know of threads until they are wanted.
+            options.setdefault("n_jobs", self.jobs)
         try:
             model.train(data, monitor=self._monitor_of_run(model), **options)
         except BaseException as error:

@@ -9,8 +9,9 @@ import numpy as np
 
 from distrolearn.base.arrays import aligned, cuts
 from distrolearn.base.errors import DivergenceError, is_interrupt
+from distrolearn.base.threads import Team, team_of
 from distrolearn.base.types import IntArray
-from distrolearn.core.bound_part import Dropout, Weights
+from distrolearn.core.bound_part import NO_DROPOUT, Dropout, Weights
 from distrolearn.core.scorer import MOST_CELLS
 from distrolearn.learning.callbacks import Callback, Record, Run
 from distrolearn.learning.objective import Objective
@@ -19,15 +20,16 @@ from distrolearn.learning.problem import Piece, Problem
 from distrolearn.learning.sampling import with_negatives
 from distrolearn.learning.schedule import Epoch, Stage, check_sampling, epochs_of, frozen_keys
 
-_NO_DROPOUT = Dropout(0.0, seed=0)
-
 
 def train(
-    problem: Problem, stages: Sequence[Stage], run: Run, callbacks: Sequence[Callback]
+    problem: Problem, stages: Sequence[Stage], run: Run, callbacks: Sequence[Callback], jobs: int
 ) -> Weights:
     """Run the stages, and return the weights of the epoch with the best "score", or the last.
 
     Ctrl-C ends training early, and sets `run.interrupted`.
+
+    Args:
+        jobs: The threads that share each step. The weights are the same for any number.
     """
     for callback in callbacks:
         callback.on_start(run)  # This may restore a checkpoint, with some epochs done.
@@ -43,7 +45,8 @@ def train(
             # Averaging copies all weights, so it waits until they are wanted.
             result = cache(partial(optimiser.result, run.weights, run.state))
             record: Record = {"epoch": epoch.number + 1}
-            record["loss"] = _run_epoch(problem, epoch, run, callbacks, len(epochs))
+            with team_of(jobs) as team:
+                record["loss"] = _run_epoch(problem, epoch, run, callbacks, len(epochs), team)
             for callback in callbacks:
                 record |= callback.measure(epoch, result)
             if _is_best(record, run.history):
@@ -62,7 +65,7 @@ def train(
 
 
 def _run_epoch(
-    problem: Problem, epoch: Epoch, run: Run, callbacks: Sequence[Callback], epochs: int
+    problem: Problem, epoch: Epoch, run: Run, callbacks: Sequence[Callback], epochs: int, team: Team
 ) -> float:
     """Step once on each minibatch, and return the mean loss of an instance."""
     stage = epoch.stage
@@ -70,19 +73,18 @@ def _run_epoch(
     if not len(instances):
         raise ValueError("there is nothing to train on: a stage skips every instance")
     frozen = frozen_keys(stage, problem.scorer)
-    objective_of = partial(Objective, problem, instances, stage.alpha, stage.decay, frozen)
+    objective_of = partial(Objective, problem, instances, stage.alpha, stage.decay, frozen, team)
     if stage.optimiser.batch_size is None:
-        objective = objective_of(list(problem.in_pieces(instances)), _NO_DROPOUT)
+        objective = objective_of(list(problem.in_pieces(instances)))
         return stage.optimiser.step(objective, run.weights, run.state) / len(instances)
 
     # A generator for each epoch is what lets a resumed run repeat an unbroken one.
     generator = np.random.default_rng([problem.seed, epoch.number + 1])
     loss = 0.0
     seen = 0
-    for piece in _minibatches(problem, stage, instances, generator):
-        objective = objective_of([piece], _draw_dropout(problem.dropout, generator))
-        loss += stage.optimiser.step(objective, run.weights, run.state)
-        seen += len(piece.instances)
+    for pieces in _minibatches(problem, stage, instances, generator):
+        loss += stage.optimiser.step(objective_of(pieces), run.weights, run.state)
+        seen += sum(len(piece.instances) for piece in pieces)
         for callback in callbacks:
             callback.on_step((epoch.number + seen / len(instances)) / epochs)
     return loss / len(instances)
@@ -90,7 +92,7 @@ def _run_epoch(
 
 def _minibatches(
     problem: Problem, stage: Stage, instances: IntArray, generator: np.random.Generator
-) -> Iterator[Piece]:
+) -> Iterator[list[Piece]]:
     """The instances shuffled, and cut by the optimiser's batch size and by the bound on memory."""
     negatives = stage.sample_size
     labels = problem.scorer.sizes[0]
@@ -105,15 +107,21 @@ def _minibatches(
     lengths = problem.data.lengths[order]
     bounds = cuts(lengths, MOST_CELLS // cells, stage.optimiser.batch_size)
     for start, stop in pairwise(bounds):
-        piece = problem.piece(order[start:stop])
-        if negatives is not None:
-            piece = piece._replace(batch=with_negatives(piece.batch, labels, negatives, generator))
-        yield piece
+        minibatch = order[start:stop]
+        if negatives is None:
+            pieces = [Piece(problem.data, shard) for shard in problem.shards(minibatch)]
+        else:  # One shortlist serves it all.
+            whole = Piece(problem.data, minibatch)
+            whole.batch = with_negatives(whole.batch, labels, negatives, generator)
+            pieces = [whole]
+        for piece in pieces:
+            piece.dropout = _draw_dropout(problem.dropout, generator)
+        yield pieces
 
 
 def _draw_dropout(share: float, generator: np.random.Generator) -> Dropout:
     if not share:
-        return _NO_DROPOUT
+        return NO_DROPOUT
     return Dropout(share, seed=int(generator.bit_generator.random_raw() >> 2))  # Fits an int64.
 
 

@@ -3,17 +3,22 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from distrolearn.base.errors import Renumbering
+from distrolearn.base.threads import Team
 from distrolearn.base.types import BoolArray, FloatArray, IntArray
-from distrolearn.core.bound_part import Dropout, Gradients, Weights
+from distrolearn.core.bound_part import Gradients, Terms, Weights
 from distrolearn.core.features import Gradient
+from distrolearn.core.summing import Term, add_terms, as_gradient
 from distrolearn.learning.problem import Piece, Problem
 
 Frozen = Mapping[str, bool | BoolArray]
 """For some weights, True, or booleans that mark the rows that must not change."""
+
+_MOST_TERMS = 8  # More are summed as they come, or all the data's gradients would be held at once.
 
 
 @dataclass(slots=True)
@@ -23,7 +28,8 @@ class Objective:
     Attributes:
         instances: The indices of all instances that this epoch learns from.
         alpha, decays, frozen: As the stage sets them.
-        pieces: The minibatch. It is in several only if it is too large to score at once.
+        team: The threads that share the step.
+        pieces: The minibatch. A large one is in several, whose gradients are summed in order.
     """
 
     problem: Problem
@@ -31,25 +37,27 @@ class Objective:
     alpha: float
     decays: bool
     frozen: Frozen
+    team: Team
     pieces: Sequence[Piece]
-    dropout: Dropout
 
     def __call__(self, weights: Weights) -> tuple[float, Gradients]:
         """The loss and its gradients, without weight decay and without what is frozen."""
+        loss, terms = self.in_terms(weights)
+        return loss, {key: as_gradient(term) for key, term in terms.items()}
+
+    def in_terms(self, weights: Weights) -> tuple[float, Terms]:
+        """The same, with sparse gradients that may be yet to be summed by row."""
+        team = self.team if self.problem.thread_safe else Team()
         total = 0.0
-        summed: Gradients = {}
-        for piece in self.pieces:
-            loss, gradients = self._evaluate(weights, piece)
+        terms: dict[str, list[Term]] = {}
+        for loss, gradients in team.map(partial(self._evaluate, weights), self.pieces):
             total += loss
             for key, gradient in gradients.items():
-                if key in summed:
-                    values = _densified(summed[key], np.zeros_like(weights[key]))
-                    summed[key] = Gradient(_densified(gradient, values))
-                elif self.frozen.get(key) is not True:
-                    summed[key] = gradient
-        if not self.frozen:
-            return total, summed
-        return total, {key: self._without_frozen_rows(key, own) for key, own in summed.items()}
+                own = terms.setdefault(key, [])
+                if len(own) == _MOST_TERMS:
+                    own[:] = [as_gradient(add_terms(own, weights[key]))]
+                own.append(gradient)
+        return total, {key: add_terms(own, weights[key]) for key, own in terms.items()}
 
     @property
     def share(self) -> float:
@@ -80,34 +88,30 @@ class Objective:
         """The gradient shaped like the array, with this minibatch's share of the decay's."""
         values = np.asarray(array * (self.share * self.decay(key)))
         if gradient is not None:
-            _densified(gradient, values)
+            gradient.add_to(values)
         frozen = self.frozen.get(key)
         if isinstance(frozen, np.ndarray):
             values[frozen] = 0
         return values
 
-    def _evaluate(self, weights: Weights, piece: Piece) -> tuple[float, Gradients]:
+    def _evaluate(self, weights: Weights, piece: Piece) -> tuple[float, Terms]:
         problem = self.problem
         with Renumbering(piece.instances):
-            graph, backward = problem.scorer.forward(weights, piece.batch, *self.dropout)
+            graph, backward = problem.scorer.forward_to_terms(weights, piece.batch, piece.dropout)
             loss, residuals = problem.learner(problem.structure, graph, self.alpha)
         if not math.isfinite(loss):
             raise problem.fault(weights, self.instances)
-        return loss, backward(residuals)
+        gradients = backward(residuals)
+        if not self.frozen:
+            return loss, gradients
+        free = [key for key in gradients if self.frozen.get(key) is not True]
+        return loss, {key: self._without_frozen_rows(key, gradients[key]) for key in free}
 
-    def _without_frozen_rows(self, key: str, gradient: Gradient) -> Gradient:
+    def _without_frozen_rows(self, key: str, term: Term) -> Term:
         frozen = self.frozen.get(key)
         if not isinstance(frozen, np.ndarray):
-            return gradient
+            return term
+        gradient = as_gradient(term)
         rows = np.arange(len(frozen), dtype=np.int32) if gradient.rows is None else gradient.rows
         free = ~frozen[rows]
         return Gradient(gradient.values[free], rows[free])
-
-
-def _densified(gradient: Gradient, into: FloatArray) -> FloatArray:
-    """Add a gradient to an array shaped like its weights, and return that."""
-    if gradient.rows is None:
-        into += gradient.values.reshape(into.shape)
-    else:
-        into[gradient.rows] += gradient.values.reshape(len(gradient.rows), *into.shape[1:])
-    return into

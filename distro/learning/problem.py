@@ -6,7 +6,6 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from distrolearn.base.arrays import cuts
 from distrolearn.base.errors import DivergenceError, InstanceError, Renumbering
 from distrolearn.base.types import IntArray
 from distrolearn.core.batch import Batch
-from distrolearn.core.bound_part import Weights
+from distrolearn.core.bound_part import NO_DROPOUT, Weights
 from distrolearn.core.features import DenseFeatures, SparseFeatures
 from distrolearn.core.scorer import MOST_CELLS, Scorer
 from distrolearn.learning.losses import Learner
@@ -23,12 +22,32 @@ from distrolearn.structures.base import Structure
 
 _TAME_WEIGHT = 1e-3
 
+# Each shard pays anew for Python's calls and for the tables that all positions share. With this
+# many scores of its own, and more for each shared one, it makes up for that by fitting the cache.
+_CELLS_OF_A_SHARD = 160_000
+_COST_OF_A_SHARED_CELL = 8
+_MOST_SHARDS = 8
 
-class Piece(NamedTuple):
-    """A `batch` of some `instances` (count,) of the data."""
 
-    instances: IntArray
-    batch: Batch
+class Piece:
+    """Some `instances` (count,) of the data, which are scored at once, and their `dropout`."""
+
+    def __init__(self, data: Batch, instances: IntArray) -> None:
+        self.instances = instances
+        self.dropout = NO_DROPOUT
+        self._data = data
+        self._batch: Batch | None = None
+
+    @property
+    def batch(self) -> Batch:
+        """It is cut from the data only now, by the thread that scores it."""
+        if self._batch is None:
+            self._batch = self._data.take(self.instances)
+        return self._batch
+
+    @batch.setter
+    def batch(self, batch: Batch) -> None:
+        self._batch = batch
 
 
 @dataclass(frozen=True)
@@ -37,6 +56,7 @@ class Problem:
 
     Attributes:
         dropout: The share of features to leave out of each minibatch.
+        thread_safe: Whether several threads may score batches and find their losses at once.
     """
 
     scorer: Scorer
@@ -45,6 +65,7 @@ class Problem:
     data: Batch
     dropout: float
     seed: int
+    thread_safe: bool = False
 
     def __post_init__(self) -> None:
         sizes = self.scorer.sizes
@@ -73,15 +94,27 @@ class Problem:
         features = [matrix for matrix in data.features.values() if isinstance(matrix, plain)]
         return [data.lengths, target, data.masks, data.weights, data.costs, observed, features]
 
-    def piece(self, instances: IntArray) -> Piece:
-        """These instances as one batch."""
-        return Piece(instances, self.data.take(instances))
+    def shards(self, instances: IntArray) -> list[IntArray]:
+        """A minibatch as runs of about equal size, which threads can score side by side.
+
+        How it is cut decides how sums are rounded, so that must not depend on the threads at hand.
+        """
+        ends = self.data.lengths[instances].cumsum()
+        cells = int(ends[-1]) * self.scorer.cells
+        least_cells = _CELLS_OF_A_SHARD + _COST_OF_A_SHARED_CELL * self.scorer.shared_cells
+        count = 1
+        while 2 * count <= min(cells // least_cells, _MOST_SHARDS):
+            count *= 2  # A power of two suits the usual numbers of cores.
+        if count == 1:
+            return [instances]
+        bounds = ends.searchsorted(np.arange(1, count) * ends[-1] / count, "right")
+        return [shard for shard in np.split(instances, bounds) if len(shard)]
 
     def in_pieces(self, instances: IntArray) -> Iterator[Piece]:
         """These instances in order, as batches of bounded size."""
         positions = MOST_CELLS // self.scorer.cells
         for start, stop in pairwise(cuts(self.data.lengths[instances], positions)):
-            yield self.piece(instances[start:stop])
+            yield Piece(self.data, instances[start:stop])
 
     def fault(self, weights: Weights, instances: IntArray) -> ValueError:
         """Why the loss of some of these instances is not finite.
@@ -92,11 +125,11 @@ class Problem:
             key: np.nan_to_num(array).clip(-_TAME_WEIGHT, _TAME_WEIGHT)
             for key, array in weights.items()
         }
-        for places, batch in self.in_pieces(instances):
-            with Renumbering(places):
-                if not self._has_no_finite_loss(tame, batch):
+        for piece in self.in_pieces(instances):
+            with Renumbering(piece.instances):
+                if not self._has_no_finite_loss(tame, piece.batch):
                     continue
-                index = places[self._first_to_fail(tame, batch)]
+                index = piece.instances[self._first_to_fail(tame, piece.batch)]
             return self._blame(tame, int(index))
         return DivergenceError()
 

@@ -12,6 +12,7 @@ from distrolearn.base.simd.arithmetic import (
     first_lane,
     largest,
     maximum,
+    nonzero_lanes,
     total,
     where_above,
 )
@@ -48,6 +49,7 @@ __all__ = [
     "load_row",
     "load_whole",
     "maximum",
+    "nonzero_lanes",
     "padded_rows",
     "padded_width",
     "prefetch",

@@ -56,8 +56,11 @@ def _maximum(builder: Builder, left: ir.Value, right: ir.Value) -> ir.Value:
 
 
 def _above(builder: Builder, left: ir.Value, right: ir.Value) -> ir.Value:
-    bits = builder.bitcast(builder.fcmp_ordered(">", left, right), ir.IntType(LANES))
-    return builder.zext(bits, ir.IntType(64))
+    return _as_mask(builder, builder.fcmp_ordered(">", left, right))
+
+
+def _as_mask(builder: Builder, flags: ir.Value) -> ir.Value:
+    return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), ir.IntType(64))
 
 
 def _reduce(
@@ -118,6 +121,16 @@ def below_infinity(_: object, vector: VectorType) -> Definition:
 
     def generate(context: Context, builder: Builder, _: Signature, values: Values) -> ir.Value:
         return _above(builder, _constant(values[0], math.inf), values[0])
+
+    return types.int64(vector), generate
+
+
+@operation
+def nonzero_lanes(_: object, vector: VectorType) -> Definition:
+    """The mask of the lanes that are not 0, among them any NaN."""
+
+    def generate(context: Context, builder: Builder, _: Signature, values: Values) -> ir.Value:
+        return _as_mask(builder, builder.fcmp_unordered("!=", values[0], _constant(values[0], 0.0)))
 
     return types.int64(vector), generate
 

@@ -19,6 +19,7 @@ def train(
     sentence: options.Sentence = None,
     label: options.Label = None,
     inputs: options.Inputs = None,
+    jobs: options.Jobs = 1,
     checkpoint: options.Checkpoint = None,
     resume: options.Resume = False,
     encoding: options.Encoding = "utf-8",
@@ -64,7 +65,7 @@ def train(
 
         def fit(monitor: Monitor) -> None:
             with locating(places, dev_places):
-                model.fit(X, y, dev=dev_data, monitor=monitor)
+                model.fit(X, y, dev=dev_data, monitor=monitor, n_jobs=jobs)
 
         return fit
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from distrolearn.cli import options
-from distrolearn.cli.train.running import Fit, train_and_save
+from distrolearn.cli.train.running import Fit, on_threads, train_and_save
 from distrolearn.estimators.parser import defaults
 
 
@@ -28,6 +28,7 @@ def train(
     dropout: options.Dropout = defaults.DROPOUT,
     plugin: options.Plugin = None,
     seed: options.Seed = defaults.SEED,
+    jobs: options.Jobs = 1,
     checkpoint: options.Checkpoint = None,
     resume: options.Resume = False,
     encoding: options.Encoding = "utf-8",
@@ -36,7 +37,7 @@ def train(
     dry_run: options.DryRun = False,
 ) -> None:
     """Train a dependency parser, with its own tagger, on CoNLL-U or CoNLL-X."""
-    from distrolearn import Parser
+    from distrolearn import Monitor, Parser
     from distrolearn.files.adapter import ReadOptions, dev_path
     from distrolearn.files.parser import read_treebank
 
@@ -55,7 +56,12 @@ def train(
         held_out = dev_path(files[0], dev)
         text, trees = read_treebank(parser, files, read_options, remember=True)
         unseen = read_treebank(parser, [held_out], read_options) if held_out else None
-        return lambda monitor: parser.fit(text, trees, dev=unseen, monitor=monitor)
+
+        def fit(monitor: Monitor) -> None:
+            with on_threads(parser, jobs):
+                parser.fit(text, trees, dev=unseen, monitor=monitor)
+
+        return fit
 
     train_and_save(
         parser,

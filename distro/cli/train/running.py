@@ -1,8 +1,8 @@
 """What every `train` command does around the model's own `fit`."""
 
 import os
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,7 @@ from distrolearn.base.output import check_output
 from distrolearn.cli.printing import announce_compiling, announce_reading, note
 
 if TYPE_CHECKING:
-    from distrolearn import Estimator, Model, Monitor
+    from distrolearn import Estimator, Model, Monitor, Parser, Tagger
 
 Fit = Callable[["Monitor"], object]
 """Trains a model on data that has been read."""
@@ -62,6 +62,17 @@ def train_and_save(
         raise KeyboardInterrupt
     model.save(output)
     note(f"Saved {output}{monitor.summary}.")
+
+
+@contextmanager
+def on_threads(estimator: "Tagger | Parser", jobs: int) -> Iterator[None]:
+    """Set `n_jobs` for this block only, so that the saved file is the same for any number."""
+    earlier = estimator.n_jobs
+    estimator.n_jobs = jobs
+    try:
+        yield
+    finally:
+        estimator.n_jobs = earlier
 
 
 def note_rank(model: "Model") -> None:

@@ -7,7 +7,7 @@ from typer import Context, Option
 
 from distrolearn.cli import options
 from distrolearn.cli.printing import note
-from distrolearn.cli.train.running import Fit, note_rank, train_and_save
+from distrolearn.cli.train.running import Fit, note_rank, on_threads, train_and_save
 from distrolearn.estimators.tagger import defaults
 
 if TYPE_CHECKING:
@@ -61,6 +61,7 @@ def train(
     plugin: options.Plugin = None,
     part: options.Part = None,
     seed: options.Seed = defaults.SEED,
+    jobs: options.Jobs = 1,
     checkpoint: options.Checkpoint = None,
     resume: options.Resume = False,
     encoding: options.Encoding = "utf-8",
@@ -129,7 +130,7 @@ def train(
 
         def fit(monitor: Monitor) -> None:
             learn = tagger.update if start else tagger.fit
-            with locating(places, dev_places):
+            with locating(places, dev_places), on_threads(tagger, jobs):
                 learn(text, tags, dev=dev_data, monitor=monitor)
             if tagger.calibration_error_ is not None:
                 note(

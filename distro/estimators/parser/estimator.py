@@ -51,7 +51,7 @@ class Parser(Estimator):
         dropout: The share of features left out at each step.
         label: The columns that files and TokenLists hold the tags in; by default "upos+feats".
             Of two, predictions fill only the first.
-        n_jobs: Threads for `predict`; -1 for all cores.
+        n_jobs: Threads for `fit` and `predict`; -1 for all cores. They do not change the model.
 
     Attributes:
         model_: The `Model` of labelled trees, which holds the relation vectors.
@@ -117,7 +117,7 @@ class Parser(Estimator):
         weights = instance_weights(sample_weight, len(text.lengths))
         model = build.second_pass(settings, text.lengths, gold.relations.names)
 
-        with Fitting(monitor) as fitting:
+        with Fitting(monitor, n_jobs=self.n_jobs) as fitting:
             front_end, data = train_front_end(model, text, gold, weights, fitting)
             evaluate = None
             if dev is not None:

@@ -72,7 +72,7 @@ class Tagger(CRFsuiteNames):
         label: The column that files and TokenLists hold the tags in.
         inputs: The columns that they hold the inputs in.
         unlabelled: A tag, such as "_" or -100, that stands for no tag as None does.
-        n_jobs: Threads for `predict`; -1 for all cores.
+        n_jobs: Threads for `fit` and `predict`; -1 for all cores. They do not change the model.
 
     Attributes:
         model_: The `Model` underneath.
@@ -255,7 +255,7 @@ class Tagger(CRFsuiteNames):
         most_features = defaults.most_features(data.size)
         if earlier:
             most_features += earlier.encoder.widths["sparse"]
-        with Fitting(monitor) as fitting:
+        with Fitting(monitor, n_jobs=self.n_jobs) as fitting:
             calibration = self._train(fitting, model, data, tagset, dev, earlier)
             self.model_ = model.compact(most=most_features)
             self.tagset_ = tagset

@@ -74,6 +74,10 @@ class AdaGrad(GradientDescent):
             mass_before=_mass(clock.steps - 1),
         )
 
+    def by_row(self, key: str, state: State) -> bool:
+        # The first move makes the state, and that of a subclass may read all rows together.
+        return f"{key}.history" in state and type(self).move is AdaGrad.move
+
     def result(self, weights: Weights, state: State) -> Weights:
         result: Weights = {}
         for key, array in weights.items():

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 import numpy as np
 
@@ -10,9 +10,13 @@ from distrolearn.base.types import Array, FloatArray
 from distrolearn.base.validation import POSITIVE, Whole, settle
 from distrolearn.core.bound_part import Weights
 from distrolearn.core.features import Gradient
+from distrolearn.core.scattering import Addends
+from distrolearn.core.summing import Term, as_gradient
 from distrolearn.learning.objective import Objective
 
 State = dict[str, Array]
+
+_ADDENDS_WORTH_SHARING = 8000  # Fewer take no longer than waking another thread.
 
 
 class Optimiser(ABC):
@@ -65,15 +69,37 @@ class GradientDescent(Optimiser):
         settle(self, {"rate": POSITIVE, "batch_size": Whole(1)})
 
     def step(self, objective: Objective, weights: Weights, state: State) -> float:
-        loss, gradients = objective(weights)
+        loss, terms = objective.in_terms(weights)
         if "clock" not in state:
             state["clock"] = np.zeros(len(Clock._fields))
         clock = Clock.of(state)
         clock = Clock(clock.steps + 1, clock.epochs + objective.share)
         state["clock"][:] = clock
-        for key, gradient in gradients.items():
-            self.move(objective, key, weights[key], gradient, state, clock)
+
+        team = objective.team
+        striped = {
+            key: term
+            for key, term in terms.items()
+            if team.size > 1 and _is_large(term) and self.by_row(key, state)
+        }
+
+        def move_stripe(stripe: int) -> None:
+            """One thread's rows of the large gradients. The first thread takes all small ones."""
+            for key, term in terms.items():
+                if key in striped:
+                    gradient = Gradient(*striped[key].summed(stripe, team.size))
+                elif stripe == 0:
+                    gradient = as_gradient(term)
+                else:
+                    continue
+                self.move(objective, key, weights[key], gradient, state, clock)
+
+        list(team.map(move_stripe, range(team.size if striped else 1)))
         return loss
+
+    def by_row(self, key: str, state: State) -> bool:
+        """Whether threads may `move` different rows of this array at once, to the same effect."""
+        return False
 
     @abstractmethod
     def move(
@@ -86,3 +112,7 @@ class GradientDescent(Optimiser):
         clock: Clock,
     ) -> None:
         """Change the array of one key in place."""
+
+
+def _is_large(term: Term) -> TypeGuard[Addends]:
+    return isinstance(term, Addends) and len(term.rows) >= _ADDENDS_WORTH_SHARING

@@ -35,6 +35,12 @@ def folder(tmp_path_factory, splits):
     return folder
 
 
+def test_the_saved_file_is_the_same_for_any_number_of_jobs(run):
+    run("train tagger train --epochs 1 -o one")
+    run("train tagger train --epochs 1 -o two --jobs 2")
+    assert Path("one").read_bytes() == Path("two").read_bytes()
+
+
 def test_train_evaluate_predict(run):
     log = run("train tagger train --dev test --epochs 3 -o new").err
     assert log.count("   dev 0.") == 3

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from distrolearn import AdaGrad
+from distrolearn.base.threads import Team
 from distrolearn.core.features import Gradient
 
 RATE, DAMPING, SHARE = 0.4, 0.2, 0.25
@@ -13,6 +14,7 @@ class Scripted:
     """An objective with a fixed gradient."""
 
     share = SHARE
+    team = Team()
 
     def __init__(self, gradient, decay):
         self.gradient = gradient
@@ -24,7 +26,7 @@ class Scripted:
     def rate(self, key):
         return 0.5
 
-    def __call__(self, weights):
+    def in_terms(self, weights):
         return 0.0, {"w": self.gradient}
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from distrolearn import Adam
+from distrolearn.base.threads import Team
 from distrolearn.core.features import Gradient
 
 RATE, DECAY, SHARE = 0.1, 0.5, 0.25
@@ -12,6 +13,7 @@ class Scripted:
     """An objective with a fixed gradient."""
 
     share = SHARE
+    team = Team()
 
     def __init__(self, values):
         self.values = values
@@ -22,7 +24,7 @@ class Scripted:
     def rate(self, key):
         return 1.0
 
-    def __call__(self, weights):
+    def in_terms(self, weights):
         return 0.0, {"w": Gradient(self.values)}
 
 

@@ -1,0 +1,39 @@
+"""Summing the gradients that the pieces of a minibatch give one parameter."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from distrolearn.base.types import FloatArray
+from distrolearn.core.features import NO_BUNDLES, Gradient
+from distrolearn.core.scattering import Addends
+
+Term = Gradient | Addends
+"""A gradient, whose summing by row may be put off until those of all pieces are at hand."""
+
+
+def as_gradient(term: Term) -> Gradient:
+    """The term summed by row."""
+    return Gradient(*term.summed()) if isinstance(term, Addends) else term
+
+
+def add_terms(terms: Sequence[Term], weights: FloatArray) -> Term:
+    """The sum, in order, of some gradients of these weights. It is sparse if they all are."""
+    if len(terms) == 1:
+        return terms[0]
+    if not any(term.rows is None for term in terms):
+        return Addends.joined([_as_addends(term, weights) for term in terms])
+    total = np.zeros_like(weights)
+    for term in terms:
+        as_gradient(term).add_to(total)
+    return Gradient(total)
+
+
+def _as_addends(term: Term, weights: FloatArray) -> Addends:
+    if isinstance(term, Addends):
+        return term
+    rows = np.asarray(term.rows, np.int32)
+    width = math.prod(weights.shape[1:])
+    vectors = np.asarray(term.values, weights.dtype).reshape(len(rows), width)
+    return Addends(rows, np.arange(len(rows), dtype=np.int32), NO_BUNDLES.values, vectors)
