@@ -1,7 +1,9 @@
 """The phrases that the readers' messages share."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from distrolearn.base.errors import DataError, display_name
 from distrolearn.base.errors import DataWarning as DataWarning  # The package exports it from here.
@@ -9,6 +11,7 @@ from distrolearn.base.strings import printable
 from distrolearn.base.types import PathLike
 
 _LONGEST_QUOTE = 40  # In characters.
+_held: ContextVar[list[tuple[str, str]] | None] = ContextVar("held warnings", default=None)
 
 
 def shorten(text: str | bytes) -> str:
@@ -36,7 +39,25 @@ def counted(count: int, noun: str) -> str:
 
 def warn(path: PathLike, cause: str) -> None:
     """Warn of something in a file."""
-    warnings.warn(f"{display_name(path)}: {cause}", DataWarning, stacklevel=2)
+    held = _held.get()
+    if held is None:
+        warnings.warn(f"{display_name(path)}: {cause}", DataWarning, stacklevel=2)
+    else:
+        held.append((display_name(path), cause))
+
+
+@contextmanager
+def holding_warnings() -> Iterator[list[tuple[str, str]]]:
+    """List the path and cause of this thread's warnings, for another process to give.
+
+    `warnings.catch_warnings` would take those of every thread.
+    """
+    held: list[tuple[str, str]] = []
+    token = _held.set(held)
+    try:
+        yield held
+    finally:
+        _held.reset(token)
 
 
 def wrong_width(found: int, line: int, width: int) -> str:

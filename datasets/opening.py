@@ -9,7 +9,7 @@ import os
 import re
 import sys
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from typing import IO, Any, NamedTuple
 
@@ -17,6 +17,7 @@ import numpy as np
 
 from distrolearn.base.errors import DataError as DataError  # The package exports it from here.
 from distrolearn.base.types import PathLike
+from distrolearn.base.urls import open_binary
 from distrolearn.datasets import treebanks
 from distrolearn.datasets.messages import quote
 
@@ -74,6 +75,30 @@ def count_lines(data: bytes) -> int:
     return int(count)
 
 
+def end_of_whole_lines(data: bytes) -> int:
+    """Where the last line that surely ends within `data` does, or 0."""
+    # A CR among the last two bytes may be the start of a longer line end.
+    last_lf = data.rfind(b"\n")
+    return max(last_lf, data.rfind(b"\r", last_lf + 1, -2)) + 1
+
+
+def is_plain_utf8(path: PathLike, encoding: str) -> bool:
+    """Whether `TextFile` gives a file's own bytes, so that it can be read from any place."""
+    with open_binary(path) as file:
+        start = file.read(_SIGNATURE_BYTES)
+    if any(re.match(signature, start) for signature in _DECOMPRESSORS):
+        return False
+    return (_marked_encoding(start) or TextFile(path, encoding).encoding) == "utf-8"
+
+
+def read_between(file: IO[bytes], start: int, stop: int, size: int) -> Iterator[bytes]:
+    """A range of a file, in pieces that end at multiples of `size`."""
+    file.seek(start)
+    while start < stop and (piece := file.read(min(size - start % size, stop - start))):
+        yield piece
+        start += len(piece)
+
+
 def split_lines(data: bytes) -> list[bytes]:
     """Lines without their ends. Unlike `str.splitlines`, no form feed or U+2028 ends a line."""
     return data.replace(b"\r\r\n", b"\r\n").splitlines()
@@ -101,6 +126,15 @@ class Block(NamedTuple):
     data: bytes
 
 
+class Excerpt(NamedTuple):
+    """The whole lines between two bytes of a plain UTF-8 file."""
+
+    start: int
+    stop: int
+    first_line: int
+    is_last: bool
+
+
 class TextFile:
     """A file that is read once, in blocks.
 
@@ -119,14 +153,23 @@ class TextFile:
         self.encoding = _MARKLESS.get(name, name)
         self._line = 1  # The first that is in no block yet.
 
-    def blocks(self, size: int = BLOCK_BYTES) -> Iterator[Block]:
-        """Blocks of about `size` bytes, which together are the whole file."""
+    def blocks(self, size: int = BLOCK_BYTES, excerpt: Excerpt | None = None) -> Iterator[Block]:
+        """Blocks of about `size` bytes, which together are the whole file, or the excerpt."""
+        if excerpt is None:
+            return self._blocks_of(self._pieces(size))
+        self._line = excerpt.first_line
+        sure_end = None if excerpt.is_last else excerpt.stop - excerpt.start
+        return self._blocks_of(self._pieces_of(excerpt, size), sure_end)
+
+    def _blocks_of(self, pieces: Iterable[bytes], sure_end: int | None = None) -> Iterator[Block]:
+        """A line is known to end after `sure_end` bytes, even if a CR ends it."""
         unfinished = bytearray()  # What has been read since the last block.
-        for piece in self._pieces(size):
+        bytes_read = 0
+        for piece in pieces:
             self._check_line_length(unfinished, piece)
             self._check_no_nul(unfinished, piece)
-            # A CR among the last two bytes may be the start of a longer line end.
-            cut = max(piece.rfind(b"\n"), piece.rfind(b"\r", 0, -2)) + 1
+            bytes_read += len(piece)
+            cut = len(piece) if bytes_read == sure_end else end_of_whole_lines(piece)
             if not cut:
                 unfinished += piece
                 continue
@@ -165,6 +208,10 @@ class TextFile:
                 piece = self._read(stream, size)
             yield self._transcode(decoder, b"")  # Refuses a last character that is cut short.
 
+    def _pieces_of(self, excerpt: Excerpt, size: int) -> Iterator[bytes]:
+        with open_binary(self.path) as file:
+            yield from read_between(file, excerpt.start, excerpt.stop, size)
+
     def _transcode(self, decoder: codecs.IncrementalDecoder, piece: bytes) -> bytes:
         try:
             return decoder.decode(piece, final=not piece).encode(errors="surrogatepass")
@@ -176,7 +223,7 @@ class TextFile:
     def _open(self, stack: ExitStack) -> IO[bytes]:
         """The file's bytes, decompressed. The stack closes whatever is opened for that."""
         path = treebanks.resolve(str(self.path)) if treebanks.is_treebank(self.path) else self.path
-        file = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))  # noqa: SIM115
+        file = sys.stdin.buffer if path == "-" else stack.enter_context(open_binary(path))
         start = file.read(_SIGNATURE_BYTES)
         stream: IO[bytes] = io.BufferedReader(_Rewound(start, file))
         for signature, decompress in _DECOMPRESSORS.items():

@@ -36,22 +36,27 @@ class Skipped:
     def __init__(self, unit: str, *, skip_bad: bool) -> None:
         self._unit = unit
         self._skip_bad = skip_bad
-        self._first: BrokenRowError | None = None
-        self._count = 0
+        self.first: BrokenRowError | None = None
+        self.count = 0
 
     def add(self, error: BrokenRowError) -> None:
         """Count one more or, without --skip-bad, refuse it."""
         if not self._skip_bad:
             raise error.with_advice(skip_bad_advice(self._unit)) from None
-        self._first = self._first or error
-        self._count += 1
+        self.first = self.first or error
+        self.count += 1
+
+    def extend(self, later: "Skipped") -> None:
+        """Count those of a later excerpt of the file too."""
+        self.first = self.first or later.first
+        self.count += later.count
 
     def report(self, *, any_kept: bool) -> None:
         """At the end of the file, warn of them all at once."""
-        first = self._first
+        first = self.first
         if first is None:
             return
         if not any_kept:
             raise first.with_advice(f"every {self._unit} is broken, so none is left")
-        skipped = f"skipped {counted(self._count, f'broken {self._unit}')}"
+        skipped = f"skipped {counted(self.count, f'broken {self._unit}')}"
         warn(first.path, f"{skipped}; line {first.line} is the first: {first.cause}")

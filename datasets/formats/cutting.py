@@ -33,14 +33,15 @@ def take_head(blocks: Iterator[Block]) -> list[Block]:
     return head
 
 
-def cut_between_sentences(layout: Layout, blocks: Iterable[Block], size: int) -> Iterator[Block]:
+def cut_between_sentences(
+    layout: Layout, blocks: Iterable[Block], size: int, first_line: int = 1
+) -> Iterator[Block]:
     """Blocks end between lines. Move each cut back to the end of a sentence."""
     pending: list[bytes] = []  # What has been read and is in no chunk yet.
     pending_bytes = 0
-    first_line = 1
     for block in blocks:
         is_enough = pending_bytes > size // 2  # A block of whole lines falls short of `size`.
-        cut = _sentence_boundary(layout, pending[-1]) if is_enough else 0
+        cut = sentence_boundary(layout, pending[-1]) if is_enough else 0
         if cut:
             *earlier, last = pending
             yield Block(first_line, b"".join([*earlier, memoryview(last)[:cut]]))
@@ -57,7 +58,7 @@ def cut_between_sentences(layout: Layout, blocks: Iterable[Block], size: int) ->
     yield Block(first_line, b"".join(pending))
 
 
-def _sentence_boundary(layout: Layout, data: bytes) -> int:
+def sentence_boundary(layout: Layout, data: bytes) -> int:
     """A position near the end of these whole lines that no sentence spans, or 0."""
     if layout.has_sentence_a_line:
         return len(data)
@@ -68,7 +69,10 @@ def _sentence_boundary(layout: Layout, data: bytes) -> int:
     for start in (max(len(data) - _TAIL_BYTES, 0), 0):
         blank_lines = list(_BLANK_LINE.finditer(data, start))
         if blank_lines:
-            return blank_lines[-1].end()
+            end = blank_lines[-1].end()
+            # Matches cannot share a line end, so the second of two blank lines is none.
+            second = _BLANK_LINE.match(data[end:])
+            return end + second.end() if second else end
     return 0
 
 

@@ -19,7 +19,7 @@ from distrolearn.datasets.formats.plausibility import check_sample
 from distrolearn.datasets.formats.sniffing.choosing import sniff
 from distrolearn.datasets.formats.word_sample import WordSample
 from distrolearn.datasets.messages import shorten
-from distrolearn.datasets.opening import BLOCK_BYTES, TextFile
+from distrolearn.datasets.opening import BLOCK_BYTES, Excerpt, TextFile
 
 # Columns that a message should not suggest.
 _NOT_LABELS = ("lemma", "head", "deprel", "deps", "phead")
@@ -36,6 +36,7 @@ class TaggedFile:
 
     Attributes:
         sample: The first words that `chunks` gave.
+        skipped: The broken sentences that it has passed over.
     """
 
     def __init__(
@@ -64,7 +65,17 @@ class TaggedFile:
             raise error.with_advice(*format_advice(error, start, self._needs)) from None
         self.layout = replace(layout, encoding=file.encoding)  # A byte order mark may change it.
         self.sample = WordSample(self.layout, None, ())
+        self.skipped = Skipped("sentence", skip_bad=options.skip_bad)
+        self.size = size
+        self._path = path
+        self._excerpt: Excerpt | None = None
         self._blocks = cut_between_sentences(self.layout, chain(head, blocks), size)
+
+    def narrow_to(self, excerpt: Excerpt) -> None:
+        """Have `chunks` give only these whole sentences, and leave `skipped` unreported."""
+        self._excerpt = excerpt
+        blocks = TextFile(self._path).blocks(self.size, excerpt)
+        self._blocks = cut_between_sentences(self.layout, blocks, self.size, excerpt.first_line)
 
     def chunks(self, label: str | None = None, inputs: Sequence[str] = ()) -> Iterator[Chunk]:
         """At least one chunk. Warns of columns that are implausible and of skipped sentences.
@@ -75,22 +86,27 @@ class TaggedFile:
         columns += [label] if label else []
         columns += ["deprel"] if self.has_trees else []
         needs = self._needs._replace(columns=tuple(columns))
-        skipped = Skipped("sentence", skip_bad=self.options.skip_bad)
+        skipped = self.skipped
         self.sample = WordSample(self.layout, label, inputs)
         for first_line, data in self._blocks:
             whole = Chunk(self.layout, data, first_line, needs)
             for chunk in without_broken(whole, skipped) if self.options.skip_bad else [whole]:
                 yield chunk if self.sample.is_full else self._sampled(chunk)
-        skipped.report(any_kept=self.sample.size > 0)
+        if self._excerpt is None:
+            skipped.report(any_kept=self.sample.size > 0)
         if not self.sample.is_full:
-            check_sample(self.sample, self.options)
+            self._check_sample()
 
     def _sampled(self, chunk: Chunk) -> Chunk:
         parsed = chunk.parse()
         self.sample.add(parsed)
         if self.sample.is_full:
-            check_sample(self.sample, self.options)
+            self._check_sample()
         return replace(chunk, parsed=parsed)
+
+    def _check_sample(self) -> None:
+        if self._excerpt is None or self._excerpt.start == 0:  # A file is judged by its start.
+            check_sample(self.sample, self.options)
 
 
 def read_chunks(

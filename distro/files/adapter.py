@@ -3,12 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from distrolearn.base.types import Report
 from distrolearn.datasets import treebanks
 from distrolearn.datasets.formats.options import FileOptions
+from distrolearn.datasets.opening import BLOCK_BYTES
 from distrolearn.metrics.labels import LabelMetrics
+
+if TYPE_CHECKING:
+    from distrolearn.datasets.formats.chunks import Chunk
+    from distrolearn.datasets.formats.tagged import TaggedFile
 
 _COMMON_FLAGS = ("encoding", "format", "jobs", "skip_bad")
 
@@ -89,6 +94,27 @@ class LabelAdapter(FileAdapter):
 
     def evaluate(self, path: str) -> Report:
         return self.report(self.metrics(path))
+
+
+class SentenceAdapter(FileAdapter):
+    """An adapter of tagged text, a file of which can be cut between sentences and shared out.
+
+    Attributes:
+        chunk_bytes: About how many a chunk has.
+    """
+
+    chunk_bytes: ClassVar[int] = BLOCK_BYTES
+
+    @abstractmethod
+    def open(self, path: str) -> "TaggedFile":
+        """A file to predict for."""
+
+    @abstractmethod
+    def chunks_of(self, file: "TaggedFile") -> Iterator["Chunk"]:
+        """The chunks of a file that `open` gave."""
+
+    def chunks(self, path: str) -> Iterator["Chunk"]:
+        yield from self.chunks_of(self.open(path))
 
 
 class Searchable(ABC):

@@ -18,7 +18,7 @@ from distrolearn.datasets.formats.tagged import TaggedFile, is_blank, no_words
 from distrolearn.datasets.messages import warn
 from distrolearn.estimators.parser.trees import agree, attached
 from distrolearn.features.tags import Tags
-from distrolearn.files.adapter import FileAdapter
+from distrolearn.files.adapter import SentenceAdapter
 from distrolearn.files.columns import Columns, open_for, read_text
 from distrolearn.files.places import locating, places_in
 from distrolearn.files.summaries import say_what_was_read
@@ -37,7 +37,7 @@ class Parse(NamedTuple):
     tags: tuple[str, Tags] | None = None
 
 
-class DependencyAdapter(FileAdapter):
+class DependencyAdapter(SentenceAdapter):
     """Parses files of any format that a tagger reads. What is not CoNLL comes out as CoNLL-U.
 
     Attributes:
@@ -53,8 +53,10 @@ class DependencyAdapter(FileAdapter):
     def parse(self, parsed: ParsedChunk) -> Parse:
         """The trees of a chunk that has words."""
 
-    def chunks(self, path: str) -> Iterator[Chunk]:
-        file = self._open(path, labelled=False)
+    def open(self, path: str) -> TaggedFile:
+        return self._open(path, labelled=False)
+
+    def chunks_of(self, file: TaggedFile) -> Iterator[Chunk]:
         has_deps = False
         for chunk in file.chunks(inputs=self.inputs):
             if "deps" in file.layout.names and not has_deps:
@@ -64,7 +66,7 @@ class DependencyAdapter(FileAdapter):
             yield chunk
         if has_deps:
             warn(
-                path,
+                file.layout.path,
                 f"DEPS, {file.layout.phrase('deps')}, keeps the input's enhanced graph, which the "
                 "new HEAD and DEPREL may contradict; blank or rebuild it before you rely on it",
             )

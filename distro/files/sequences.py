@@ -23,7 +23,7 @@ from distrolearn.datasets.messages import quote, warn
 from distrolearn.features.packing import Packed
 from distrolearn.features.tags import Tags
 from distrolearn.features.tokens.words import WordFeatures
-from distrolearn.files.adapter import LabelAdapter, ReadOptions
+from distrolearn.files.adapter import LabelAdapter, ReadOptions, SentenceAdapter
 from distrolearn.files.columns import BLANK, Columns, open_for, read_text
 from distrolearn.files.joined_labels import Projection, as_scored, column_scores, values_in
 from distrolearn.files.places import locating, places_in
@@ -66,7 +66,7 @@ class _Scored(NamedTuple):
     gold_counts: Counter[str]
 
 
-class SequenceAdapter(LabelAdapter):
+class SequenceAdapter(LabelAdapter, SentenceAdapter):
     """Tags and scores files of any format that `read_tagged` takes.
 
     Args:
@@ -113,8 +113,10 @@ class SequenceAdapter(LabelAdapter):
     def explain(self, tokens: Sequence[Token], position: int) -> "Explanation":
         """What each feature adds to one token's tag against the runner-up."""
 
-    def chunks(self, path: str) -> Iterator[Chunk]:
-        file = self._open(path, labelled=self.options.keep)
+    def open(self, path: str) -> TaggedFile:
+        return self._open(path, labelled=self.options.keep)
+
+    def chunks_of(self, file: TaggedFile) -> Iterator[Chunk]:
         label = self._label_column(file.layout, scoring=True) if self.options.keep else None
         yield from file.chunks(label, self._inputs)
 
@@ -186,7 +188,8 @@ class SequenceAdapter(LabelAdapter):
     def _open(self, path: str, *, labelled: bool) -> TaggedFile:
         label = self.options.label or self._label
         columns = Columns(None if label is None else str(label), self._inputs)
-        return open_for(self.model, path, columns, self.options, labelled=labelled)
+        reading = {"labelled": labelled, "size": self.chunk_bytes}
+        return open_for(self.model, path, columns, self.options, **reading)
 
     def _describe(
         self, file: TaggedFile, label: str, metrics: LabelMetrics, gold_counts: Counter[str]
