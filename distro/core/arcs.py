@@ -1,5 +1,8 @@
 """Batches whose positions are the candidate arcs of sentences."""
 
+import operator
+from typing import cast
+
 import numpy as np
 
 from distrolearn.base.arrays import offsets_of, ranges
@@ -37,11 +40,19 @@ def words_in(batch: Batch) -> IntArray:
 
 
 def arcs_of(batch: Batch) -> CandidateArcs:
-    """The batch's positions as arcs."""
+    """The batch's positions as arcs. Do not alter them: parts and searches share one copy."""
+    sources = (batch.offsets, batch.columns.get("head"), batch.columns.get("dependent"))
+    known_sources, arcs = vars(batch).get("_arcs", ((), None))
+    if arcs is None or not all(map(operator.is_, sources, known_sources)):
+        arcs = _checked_arcs(batch)
+        vars(batch)["_arcs"] = sources, arcs
+    return cast(CandidateArcs, arcs)
+
+
+def _checked_arcs(batch: Batch) -> CandidateArcs:
     lengths = words_in(batch)
     arcs = CandidateArcs(lengths, batch.offsets, batch["head"], batch["dependent"])
     # Siblings are adjacent when no arc between them is on, which takes this order.
-    ranks = arcs.fans * (lengths.max(initial=0) + 1) + arcs.dependents
-    if (np.diff(ranks) < 0).any():
+    if not arcs.is_in_order:
         raise ValueError("a sentence's arcs must be in order of head, and then of dependent")
     return arcs

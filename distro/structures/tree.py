@@ -94,7 +94,7 @@ class Tree(Structure):
         # Sum over each arc's relations, and then over the trees of arcs.
         arcs = arcs_of(graph.batch)
         arc_weights = weights[graph.batch.owners]
-        log_sums, of_relations = softmax(graph.unary(), arc_weights)
+        log_sums, of_relations = _sum_relations(graph.unary(), arc_weights)
         arc_scores = _bare_scores(graph) + log_sums
         siblings = _sibling_scores(graph)
         if self.projective:
@@ -181,6 +181,13 @@ def _scores_siblings(table: Table) -> bool:
 
 def _too_wide(width: int) -> ValueError:
     return ValueError(f"Tree scores one arc or two siblings at a site, but a part has {width} arcs")
+
+
+def _sum_relations(scores: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """The `softmax` of scores (arcs, relations). Unlabelled trees have one, and need no powers."""
+    if scores.shape[1] == 1:
+        return scores[:, 0], weights.astype(scores.dtype)[:, None]
+    return softmax(scores, weights)
 
 
 def _bare_scores(graph: Graph) -> FloatArray:

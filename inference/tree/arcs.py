@@ -33,6 +33,7 @@ class CandidateArcs:
     dependent first. Node h of sentence s has the fans 2 (word_starts[s] + s + h) + side.
 
     Attributes:
+        is_in_order: Whether each sentence's arcs came in order of head, and then of dependent.
         word_starts: (sentences + 1,), cuts the batch's words into sentences.
         words, fans, slots: (arcs,), each arc's dependent within the batch, its fan and its slot.
         order, targets: (arcs,), each slot's arc and its dependent within the sentence.
@@ -53,7 +54,7 @@ class CandidateArcs:
 
         self.words = np.empty(len(self), np.int64)
         self.fans = np.empty(len(self), np.int64)
-        stray = _locate(
+        stray, self.is_in_order = _locate(
             self.word_starts, self.offsets, self.heads, self.dependents, self.words, self.fans
         )
         self._refuse(stray, "does not lead from the root or a word of its sentence to another word")
@@ -202,19 +203,24 @@ def _locate(
     dependents: IntArray,
     words: IntArray,
     fans: IntArray,
-) -> int:
-    """Fill `words` and `fans` (arcs,). Returns the first arc that is out of place, or -1."""
+) -> tuple[int, bool]:
+    """Fill `words` and `fans` (arcs,). Returns the first stray arc or -1, and `is_in_order`."""
+    is_in_order = True
     for sentence in range(len(offsets) - 1):
         start = word_starts[sentence]
         length = word_starts[sentence + 1] - start
+        last_rank = 0
         for arc in range(offsets[sentence], offsets[sentence + 1]):
             head = heads[arc]
             dependent = dependents[arc]
             if not (0 <= head <= length and 1 <= dependent <= length) or head == dependent:
-                return arc
+                return arc, False
+            rank = head * length + dependent
+            is_in_order &= rank > last_rank
+            last_rank = rank
             words[arc] = start + dependent - 1
             fans[arc] = 2 * (start + sentence + head) + (RIGHT if dependent > head else LEFT)
-    return -1
+    return -1, is_in_order
 
 
 @kernel

@@ -62,6 +62,13 @@ def eisner(
     pair_scores = np.empty(0)
     if siblings is not None:
         pair_scores, _ = arcs.pair_table(siblings)
+    return best_projective_trees(arcs, scores, pair_scores)
+
+
+def best_projective_trees(
+    arcs: CandidateArcs, scores: ArrayLike, pair_scores: FloatArray
+) -> tuple[IntArray, FloatArray]:
+    """`eisner`, for `pair_scores` that come from `pair_table`, or are empty at first order."""
     slots, best = _run(arcs, scores, pair_scores, summing=False)
     return arcs.by_word(arcs.order[slots.d_scores > 0]), best
 

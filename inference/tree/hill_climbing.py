@@ -12,7 +12,7 @@ from distrolearn.base.compiling import kernel, phase
 from distrolearn.base.types import FloatArray, IntArray
 from distrolearn.inference.tree.arcs import CandidateArcs, SiblingScores
 from distrolearn.inference.tree.chu_liu_edmonds import chu_liu_edmonds
-from distrolearn.inference.tree.eisner import eisner
+from distrolearn.inference.tree.eisner import best_projective_trees
 
 _LEAST_GAIN = 1e-9  # Less may be rounding, and could be gained in circles.
 _MOVES_PER_WORD = 4  # Bounds the time, whatever the scores.
@@ -42,11 +42,11 @@ def hill_climb(
     It starts from the best projective tree, or where there is none from the best first-order one.
     """
     scores = arcs.checked(scores)
-    chosen, _ = eisner(arcs, scores, siblings=siblings)
+    pair_scores, _ = arcs.pair_table(siblings)
+    chosen, _ = best_projective_trees(arcs, scores, pair_scores)
     if (chosen == _NONE).any():
         first_order, _ = chu_liu_edmonds(arcs, scores)
         chosen = np.where(chosen == _NONE, first_order, chosen)
-    pair_scores, _ = arcs.pair_table(siblings)
     tree_scores = _improve(arcs, scores, pair_scores, chosen)
     return chosen, tree_scores
 

@@ -123,11 +123,13 @@ def _marginals(pruner: Model, batch: Batch) -> FloatArray:
 
 def _likeliest(arcs: CandidateArcs, beliefs: FloatArray) -> BoolArray:
     """(arcs,): those that are likely enough, up to a number for each word."""
-    likely = np.flatnonzero(beliefs >= defaults.LEAST_PROBABILITY)
-    by_word_then_belief = likely[np.lexsort((-beliefs[likely], arcs.words[likely]))]
+    kept: BoolArray = beliefs >= defaults.LEAST_PROBABILITY
+    likely = np.flatnonzero(kept)
+    likely_words = arcs.words[likely]
+    crowded = likely[np.bincount(likely_words)[likely_words] > defaults.MOST_HEADS]
+    by_word_then_belief = crowded[np.lexsort((-beliefs[crowded], arcs.words[crowded]))]
     words = arcs.words[by_word_then_belief]
     ranks = np.arange(len(words)) - words.searchsorted(words)
-    kept = np.zeros(len(arcs), np.bool_)
     kept[by_word_then_belief] = ranks < defaults.MOST_HEADS
     return kept
 

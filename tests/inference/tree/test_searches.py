@@ -12,6 +12,7 @@ from distrolearn.inference.tree.chu_liu_edmonds import chu_liu_edmonds
 from distrolearn.inference.tree.eisner import eisner, eisner_marginals
 from distrolearn.inference.tree.hill_climbing import hill_climb
 from distrolearn.inference.tree.matrix_tree import matrix_tree_marginals
+from distrolearn.inference.tree.wide_matrix_tree import sum_wide_trees
 
 KINDS = {
     "normal": lambda random, size: random.normal(size=size),
@@ -189,6 +190,18 @@ def test_long_sentences_with_scores_far_apart():
         assert is_tree(arcs.heads[chosen])
         assert_allclose([best[0], totals[0]], scores[chosen].sum(), rtol=1e-12)
         assert_allclose(marginals, np.isin(np.arange(len(arcs)), chosen), atol=1e-6)
+
+
+@pytest.mark.parametrize("spread", [1, 30, 100, 300, 1000])
+def test_plain_floats_agree_with_wide_ones_on_both_sides_of_their_range(spread):
+    random = np.random.default_rng(spread)
+    arcs = random_arcs(random, [4, 8, 20, 40] * 20, [1, 0.8, 0.5, 0.3] * 20)
+    scores = random.normal(size=len(arcs)) * spread
+    wide_marginals, wide_totals = np.zeros(len(arcs)), np.zeros(80)
+    sum_wide_trees(arcs, scores, np.arange(80), wide_marginals, wide_totals)
+    marginals, totals = matrix_tree_marginals(arcs, scores)
+    assert_allclose(totals, wide_totals, rtol=1e-11)
+    assert_allclose(marginals, wide_marginals, atol=1e-9)
 
 
 def test_repeated_pairs_add_up_and_pairs_under_the_root_never_count():
