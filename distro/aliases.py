@@ -175,7 +175,7 @@ _NAMES = {
     "learning.optimisers.Optimiser": "learning.optimisers.base.Optimiser",
     "learning.training.Monitor": "learning.callbacks.Monitor",
     "parsing.encoder.Arcs": "features.arcs.sites.SentenceArcs",
-    "parsing.features.MEASURES": "features.arcs.keys.MEASURES",
+    "parsing.features.MEASURES": "features.arcs.terms.MEASURES",
     "parsing.parser.MOST_WORDS": "estimators.parser.defaults.MOST_WORDS",
     "parsing.pruning.REACH": "estimators.parser.defaults.REACH",
     "parsing.pruning.Shortlist": "estimators.parser.pruning.PrunedArcs",

@@ -61,7 +61,7 @@ def first_pass(lengths: IntArray, seed: int, *, skip: slice = slice(0, 0)) -> Mo
         Tree(),
         labels={"arc": LabelSet(dim="one-hot", names=["arc"])},
         learner=CRF(tolerance=defaults.FIRST_PASS_TOLERANCE),
-        encoder=ArcEncoder({"arcs": Templates(templates.FIRST_PASS, rows)}),
+        encoder=ArcEncoder({"arcs": Templates(templates.FIRST_PASS, rows, additive=True)}),
         stages=[stage],
         seed=seed,
     )
@@ -77,13 +77,15 @@ def second_pass(settings: Settings, lengths: IntArray, relations: Sequence[str])
     ]
     matrices = {
         "relations": Templates(templates.RELATIONS, KeyTable()),
-        "arcs": Templates(templates.ARCS, folded_rows(words, defaults.MOST_ARC_ROWS)),
+        "arcs": Templates(
+            templates.ARCS, folded_rows(words, defaults.MOST_ARC_ROWS), additive=True
+        ),
     }
     # Where arcs may cross, sibling scores leave no tractable marginals.
     if settings.projective or not learner.needs_marginals:
         parts.append(Siblings(features="siblings"))
         rows = folded_rows(words, defaults.MOST_SIBLING_ROWS)
-        matrices["siblings"] = Templates(templates.SIBLINGS, rows)
+        matrices["siblings"] = Templates(templates.SIBLINGS, rows, additive=True)
     epochs = defaults.AUTO_EPOCHS.resolve(settings.epochs, words)
     return Model(
         parts,

@@ -3,14 +3,30 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from distrolearn.base.compiling import kernel
 from distrolearn.base.types import FloatArray, IntArray, Keys
-from distrolearn.core.features import NO_BUNDLES, Features, Scatter, SparseFeatures, check_width
-from distrolearn.features.arcs.keys import NO_KEY, Plan, hash_sites, make_plan
+from distrolearn.core.bound_part import Dropout
+from distrolearn.core.features import (
+    NO_BUNDLES,
+    Bundles,
+    Features,
+    Gradient,
+    Scatter,
+    SparseFeatures,
+    SparseScatter,
+    check_width,
+)
+from distrolearn.features.arcs.keys import (
+    NO_KEY,
+    Plan,
+    fold_sites,
+    hash_sites,
+    make_plan,
+    sum_folded,
+)
 from distrolearn.features.arcs.nodes import Nodes
 from distrolearn.features.arcs.sites import DEPENDENT, SIBLING
 from distrolearn.features.hashing import GrowingTable, KeyTable
@@ -24,39 +40,36 @@ class Templates:
     """The templates of one feature matrix, and the way in which their keys become rows.
 
     Attributes:
-        texts: Such as "h.tag d.-1.word way". The module `keys` says what they may hold.
+        texts: Such as "h.tag d.-1.word way". The module `terms` says what they may hold.
         rows: A table of the keys that have a row, or a power of two into which all keys are
             folded. Folding suits single weights, where a key would take more room than a weight.
+        additive: Fold by a sum of the terms instead, which is faster than making keys.
     """
 
     texts: Sequence[str]
     rows: KeyTable | int
+    additive: bool = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.rows, KeyTable):
             is_power_of_two = self.rows > 0 and self.rows & (self.rows - 1) == 0
             if not is_power_of_two or self.rows > _MOST_FOLDED_ROWS:
                 raise ValueError(f"features cannot be folded into {self.rows} rows")
-        _ = self._plan  # A malformed template is refused at once.
+        _ = self.plan  # A malformed template is refused at once.
 
     def __len__(self) -> int:
         return len(self.rows) if isinstance(self.rows, KeyTable) else self.rows
 
     def keys(self, nodes: Nodes, sites: IntArray) -> Keys:
         """(sites, templates), with NO_KEY where there is no feature."""
-        keys = np.empty((len(sites), len(self.texts)), np.uint64)
-        all_bits = NO_KEY
-        hash_sites(nodes.tables, sites, self._plan, all_bits, keys)
-        return keys
+        return hash_sites(nodes.tables, sites, self.plan)
 
     def find(self, nodes: Nodes, sites: IntArray) -> IntArray:
         """(sites, templates) int32 rows, or -1."""
         shape = (len(sites), len(self.texts))
         if isinstance(self.rows, KeyTable):
             return self.rows.find(self.keys(nodes, sites).ravel()).reshape(shape)
-        rows = np.empty(shape, np.int32)
-        hash_sites(nodes.tables, sites, self._plan, np.uint64(self.rows - 1), rows)
-        return rows
+        return fold_sites(nodes.tables, sites, self.plan, self.rows, Dropout(0.0, 0))
 
     def learn(self, nodes: Nodes, sites: IntArray, least_count: int, *, extend: bool) -> Self:
         """These templates with a row for each key that so many sites have.
@@ -76,8 +89,9 @@ class Templates:
         return replace(self, rows=table.table(kept))
 
     @cached_property
-    def _plan(self) -> Plan:
-        return make_plan(self.texts)
+    def plan(self) -> Plan:
+        """The templates as kernels read them."""
+        return make_plan(self.texts, additive=bool(self.additive))
 
 
 @dataclass(slots=True)
@@ -105,28 +119,35 @@ class ArcFeatures(Features):
         self, weights: FloatArray, dropout: float = 0, seed: int = 0
     ) -> tuple[FloatArray, Scatter]:
         check_width(len(self.templates), weights)
-        rows = self.templates.find(self.nodes, self.sites)
-        no_members = np.empty((len(rows), 0), np.int32)
-        return SparseFeatures(NO_BUNDLES, no_members, rows).gather(weights, dropout, seed)
+        if weights.shape[1] == 1 and not isinstance(self.templates.rows, KeyTable):
+            return self._gather_single_weights(weights, Dropout(float(dropout), seed))
+        return _as_sparse(self.templates.find(self.nodes, self.sites)).gather(
+            weights, dropout, seed
+        )
 
-    def project(self, weights: FloatArray, memo: dict[str, Any]) -> FloatArray:
-        if weights.shape[1] > 1 or not len(weights):
-            core, _ = self.gather(weights)
-            return core
-        check_width(len(self.templates), weights)
-        return _sum_single_weights(self.templates.find(self.nodes, self.sites), weights.ravel())
+    def _gather_single_weights(
+        self, weights: FloatArray, dropout: Dropout
+    ) -> tuple[FloatArray, Scatter]:
+        """Few sites get any gradient, so hashing those again is cheaper than listing all rows."""
+        plan = self.templates.plan
+        tables = self.nodes.tables
+        width = len(self.templates)
+        scale = 1 / (1 - dropout.share)
+        core = sum_folded(tables, self.sites, plan, weights.ravel()[:width], dropout)[:, None]
+        core *= scale
+
+        def scatter(gradient: FloatArray) -> Gradient:
+            if gradient.shape != core.shape:  # A user's part may have made it.
+                raise ValueError(f"the core's gradient is {gradient.shape}, not {core.shape}")
+            active = np.flatnonzero(gradient)
+            rows = fold_sites(tables, self.sites.take(active, 0), plan, width, dropout)
+            starts = np.arange(len(rows) + 1) * rows.shape[1]
+            slopes = gradient.take(active, 0)
+            return SparseScatter(Bundles(starts, rows.ravel()), scale, slopes.shape)(slopes)
+
+        return core, scatter
 
 
-@kernel
-def _sum_single_weights(rows: IntArray, weights: FloatArray) -> FloatArray:
-    """(sites, 1). With one weight a feature, this takes half the time of adding vectors."""
-    real = weights.dtype.type
-    core = np.empty((len(rows), 1), weights.dtype)
-    for site in range(len(rows)):
-        total = real(0)
-        for template in range(rows.shape[1]):
-            # With no branch, the cache misses overlap. A missing feature reads row 0, times 0.
-            row = rows[site, template]
-            total += weights[np.uint32(max(row, 0))] * real(row >= 0)
-        core[site, 0] = total
-    return core
+def _as_sparse(rows: IntArray) -> SparseFeatures:
+    """The features of value 1 in `rows` (sites, templates)."""
+    return SparseFeatures(NO_BUNDLES, np.empty((len(rows), 0), np.int32), rows)

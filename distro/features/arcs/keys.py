@@ -1,7 +1,7 @@
-"""Feature templates as tables of numbers, and the kernel that hashes them at sites.
+"""Feature templates as tables of numbers, and the kernels that hash them at sites.
 
-A template is a list of terms, such as "h.tag d.-1.word way". A term is an attribute of the head
-(h), the dependent (d) or the inner sibling (s), or of a node that one links to; or a measure.
+A template is a list of `terms`, such as "h.tag d.-1.word way". It gives no feature where one is 0.
+Kernels take a block of sites and one template at a time, so that their loops over sites vectorise.
 
 Saved models hold templates and keys, so nothing here may change what a template hashes to.
 """
@@ -11,54 +11,68 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distrolearn.base.compiling import kernel, phase, unsigned
-from distrolearn.base.types import IntArray, Keys
-from distrolearn.features.arcs.nodes import AGREEING, ATTRIBUTES, CLASSES, LINKS, PARENT, NodeTables
-from distrolearn.features.arcs.sites import BELIEF, DEPENDENT, HEAD, SIBLING
-from distrolearn.features.hashing import Key, mix
+from distrolearn.base.compiling import inlined, kernel, phase, unsigned
+from distrolearn.base.types import BoolArray, FloatArray, IntArray, Keys
+from distrolearn.core.bound_part import Dropout
+from distrolearn.features.arcs.nodes import NodeTables
+from distrolearn.features.arcs.sites import DEPENDENT, HEAD, SIBLING
+from distrolearn.features.arcs.terms import (
+    MEASURES,
+    may_be_zero,
+    parse_attribute_term,
+    read_attributes,
+    read_measures,
+)
+from distrolearn.features.hashing import mix
 
 NO_KEY = np.uint64(2**64 - 1)
-"""Where a template gives no feature, since a term is 0. As an int32 it is -1."""
+"""Where a template gives no feature. As an int32 it is -1."""
 
-# Each measures the stretch to the dependent from the head, or in a pair from the inner sibling.
-MEASURES = (
-    "way",  # The direction: left or right.
-    "span",  # The direction and the distance.
-    "rivals",  # How many words between have the class of the start,
-    "peers",  # and of the dependent.
-    "agreement",  # For each agreeing feature: the same, different or missing.
-    "guess",  # How the guessed tree relates the two.
-    "belief",  # The arc's probability under the first pass.
-    *(f"between{index}" for index in range(CLASSES)),  # How many words between have this class.
-)
-_DIRECTION, _SPAN, _RIVALS, _PEERS, _AGREEMENT, _GUESS, _BELIEF, _BETWEEN = range(8)
-_MOST_COUNTED = 2  # Of the words between.
-_BYTE = 255  # Running counts wrap around, and so must their differences.
-_BAND_ENDS = (1, 2, 3, 4, 5, 7, 10, 15, 25)
-_FAR = _BAND_ENDS[-1] + 1
-_DISTANCE_BANDS = np.searchsorted(_BAND_ENDS, np.arange(_FAR + 1))
-
-_ROLES = {"h": HEAD, "d": DEPENDENT, "s": SIBLING}
-_ROLE, _LINK, _ATTRIBUTE = range(3)  # The columns of `Plan.attribute_terms`.
 _MOST_TERMS = 6
 _NO_TERM = -1
-_BLOCK = 64  # Sites that are hashed side by side, so that mixing vectorises.
+# The values of so many sites stay in the nearest caches. A power of two would crowd a few sets.
+_BLOCK = 272
 _SEED_SHIFT = np.uint64(32)  # Keeps a template's number clear of the values, which have 32 bits.
+# Odd multipliers for 32 bits. The first, 2³² over the golden ratio, spreads its multiples evenly.
+_GOLDEN = np.uint32(0x9E3779B1)
+_MIXER = np.uint32(0x7FEB352D)
+_HALF = np.uint32(16)
 
 
 class Plan(NamedTuple):
-    """Templates as the kernel reads them. Terms are numbered: first MEASURES, then attributes.
+    """Templates as kernels read them. Terms are numbered: first MEASURES, then attributes.
 
     Attributes:
-        attribute_terms: (terms, 3): the _ROLE, _LINK and _ATTRIBUTE of each.
+        is_used: (MEASURES,), whether any template has each.
+        attribute_terms: (terms, 3), as `parse_attribute_term` gives them.
         templates: (templates, _MOST_TERMS): the numbers of each one's terms, then _NO_TERM.
+        additive: Whether a folded feature's row comes of `_add_terms`, instead of its key.
     """
 
+    is_used: BoolArray
     attribute_terms: IntArray
     templates: IntArray
+    additive: bool
 
 
-def make_plan(texts: Sequence[str]) -> Plan:
+class _Block(NamedTuple):
+    """Room for the work on one block of sites. All but `values` are (_BLOCK,).
+
+    Attributes:
+        values: (terms, _BLOCK) uint32.
+        keys, rows: Those of one template.
+        sums: uint32, of the terms of one template.
+        draws: uint32, a random number for each site, from which dropout makes one a template.
+    """
+
+    values: IntArray
+    keys: Keys
+    rows: IntArray
+    sums: IntArray
+    draws: IntArray
+
+
+def make_plan(texts: Sequence[str], *, additive: bool) -> Plan:
     """Parse templates. A term that several share is listed once."""
     numbers = {name: number for number, name in enumerate(MEASURES)}
     attribute_terms = []
@@ -67,108 +81,177 @@ def make_plan(texts: Sequence[str]) -> Plan:
         try:
             for column, term in enumerate(text.split()):
                 if term not in numbers:
-                    attribute_terms.append(_parse_attribute_term(term))
+                    attribute_terms.append(parse_attribute_term(term))
                     numbers[term] = len(numbers)
                 templates[template, column] = numbers[term]
         except (ValueError, LookupError):
             raise ValueError(f"the feature template {text!r} is malformed") from None
-    return Plan(np.array(attribute_terms, np.int64).reshape(-1, 3), templates)
+    is_used = np.isin(np.arange(len(MEASURES)), templates)
+    return Plan(is_used, np.array(attribute_terms, np.int64).reshape(-1, 3), templates, additive)
 
 
-def _parse_attribute_term(term: str) -> tuple[int, int, int]:
-    role, *path, attribute = term.split(".")
-    link = ".".join(path) or "self"
-    return _ROLES[role], LINKS.index(link), ATTRIBUTES.index(attribute)
+def hash_sites(tables: NodeTables, sites: IntArray, plan: Plan) -> Keys:
+    """(sites, templates): each feature's key, or NO_KEY."""
+    keys = np.empty((len(sites), len(plan.templates)), np.uint64)
+    _hash_sites(tables, sites, plan, _new_block(plan), keys)
+    return keys
 
 
-@phase
-def _agreement(tables: NodeTables, start: int, end: int) -> int:
-    """A 1, then a ternary digit for each feature: 0 if missing, 1 if different, 2 if the same."""
-    digits = 1
-    for feature in range(len(AGREEING)):
-        one = tables.agreeing[start, feature]
-        other = tables.agreeing[end, feature]
-        both_have_it = (one != 0) * (other != 0)
-        digits = 3 * digits + both_have_it * (1 + (one == other))
-    return digits
+def fold_sites(
+    tables: NodeTables, sites: IntArray, plan: Plan, width: int, dropout: Dropout
+) -> IntArray:
+    """(sites, templates) int32: each feature's row among `width`, a power of two, or -1."""
+    rows = np.empty((len(sites), len(plan.templates)), np.int32)
+    _fold_sites(tables, sites, plan, width, *dropout, _new_block(plan), rows)
+    return rows
 
 
-@phase
-def _kinship(links: IntArray, start: int, end: int) -> int:
-    """A bit for each thing that `start` may be to `end` in the guessed tree."""
-    start_parent = links[start, PARENT]
-    end_parent = links[end, PARENT]
-    is_parent: int = end_parent == start
-    is_child: int = start_parent == end
-    is_sibling: int = start_parent == end_parent
-    is_grandparent: int = links[end_parent, PARENT] == start
-    is_nephew: int = links[start_parent, PARENT] == end_parent
-    return is_parent + 2 * is_child + 4 * is_sibling + 8 * is_grandparent + 16 * is_nephew
+def sum_folded(
+    tables: NodeTables, sites: IntArray, plan: Plan, weights: FloatArray, dropout: Dropout
+) -> FloatArray:
+    """(sites,): the sum of `weights` (width,) at the rows of `fold_sites`, never listed."""
+    totals = np.zeros(len(sites), weights.dtype)
+    _sum_folded(tables, sites, plan, weights, *dropout, _new_block(plan), totals)
+    return totals
 
 
-@phase
-def _measure(tables: NodeTables, sites: IntArray, site: int, values: Keys, lane: int) -> None:
-    """Write a site's MEASURES down its lane of `values`. Adding 1 keeps a measure from being 0."""
-    start = sites[site, SIBLING]
-    end = sites[site, DEPENDENT]
-    left = min(start, end)
-    right = max(start, end)
-    counts = tables.class_counts
-    for word_class in range(CLASSES):
-        between = (counts[right - 1, word_class] - counts[left, word_class]) & _BYTE
-        values[_BETWEEN + word_class, lane] = min(between, _MOST_COUNTED)
-    direction = 1 + (end > start)
-    values[_DIRECTION, lane] = direction
-    values[_SPAN, lane] = direction + 2 * _DISTANCE_BANDS[min(right - left, _FAR)]
-    values[_RIVALS, lane] = values[_BETWEEN + tables.classes[start], lane] + np.uint64(1)
-    values[_PEERS, lane] = values[_BETWEEN + tables.classes[end], lane] + np.uint64(1)
-    values[_AGREEMENT, lane] = _agreement(tables, start, end)
-    values[_GUESS, lane] = _kinship(tables.links, start, end) + 1
-    values[_BELIEF, lane] = sites[site, BELIEF]
-
-
-@phase
-def _read_attributes(
-    tables: NodeTables, terms: IntArray, sites: IntArray, site: int, values: Keys, lane: int
-) -> None:
-    """Write a site's attribute terms down its lane of `values`, below the measures."""
-    for term in range(len(terms)):
-        node = sites[site, unsigned(terms[term, _ROLE])]
-        linked = tables.links[unsigned(node), unsigned(terms[term, _LINK])]
-        value = tables.attributes[unsigned(linked), unsigned(terms[term, _ATTRIBUTE])]
-        values[len(MEASURES) + term, lane] = value
-
-
-@phase
-def _join(
-    templates: IntArray, template: int, values: Keys, lanes: int, joined: Keys, absent: Keys
-) -> None:
-    """In each lane, mix one template's terms into `joined`. `absent` is NO_KEY if any is 0."""
-    for lane in range(lanes):
-        joined[lane] = np.uint64(template + 1) << _SEED_SHIFT
-        absent[lane] = 0
-    for column in range(_MOST_TERMS):
-        term = templates[template, column]
-        if term == _NO_TERM:
-            break
-        for lane in range(lanes):
-            value = values[unsigned(term), lane]
-            joined[lane] = mix(joined[lane], value)
-            absent[lane] |= NO_KEY if value == 0 else np.uint64(0)
+def _new_block(plan: Plan) -> _Block:
+    return _Block(
+        values=np.empty((len(MEASURES) + len(plan.attribute_terms), _BLOCK), np.uint32),
+        keys=np.empty(_BLOCK, np.uint64),
+        rows=np.empty(_BLOCK, np.int32),
+        sums=np.empty(_BLOCK, np.uint32),
+        draws=np.empty(_BLOCK, np.uint32),
+    )
 
 
 @kernel
-def hash_sites(tables: NodeTables, sites: IntArray, plan: Plan, mask: Key, keys: IntArray) -> None:
-    """Fill `keys` (sites, templates) with the bits of each key that `mask` has, or with NO_KEY."""
-    values = np.zeros((len(MEASURES) + len(plan.attribute_terms), _BLOCK), np.uint64)
-    joined = np.empty(_BLOCK, np.uint64)
-    absent = np.empty(_BLOCK, np.uint64)
+def _hash_sites(tables: NodeTables, sites: IntArray, plan: Plan, block: _Block, keys: Keys) -> None:
     for first in range(0, len(sites), _BLOCK):
-        lanes = min(_BLOCK, len(sites) - first)
-        for lane in range(lanes):
-            _measure(tables, sites, first + lane, values, lane)
-            _read_attributes(tables, plan.attribute_terms, sites, first + lane, values, lane)
+        count = _read_terms(tables, sites[first : first + _BLOCK], plan, 0.0, 0, block)
         for template in range(len(plan.templates)):
-            _join(plan.templates, template, values, lanes, joined, absent)
-            for lane in range(lanes):
-                keys[unsigned(first + lane), template] = (joined[lane] & mask) | absent[lane]
+            _chain_terms(plan, template, count, block)
+            _mark_absent(plan, template, count, block.values, block.keys)
+            for site in range(count):
+                keys[unsigned(first + site), template] = block.keys[site]
+
+
+@kernel
+def _fold_sites(
+    tables: NodeTables,
+    sites: IntArray,
+    plan: Plan,
+    width: int,
+    dropout: float,
+    seed: int,
+    block: _Block,
+    rows: IntArray,
+) -> None:
+    for first in range(0, len(sites), _BLOCK):
+        count = _read_terms(tables, sites[first : first + _BLOCK], plan, dropout, seed, block)
+        for template in range(len(plan.templates)):
+            _fold(plan, template, width, dropout, count, block)
+            for site in range(count):
+                rows[unsigned(first + site), template] = block.rows[site]
+
+
+@kernel
+def _sum_folded(
+    tables: NodeTables,
+    sites: IntArray,
+    plan: Plan,
+    weights: FloatArray,
+    dropout: float,
+    seed: int,
+    block: _Block,
+    totals: FloatArray,
+) -> None:
+    real = weights.dtype.type
+    for first in range(0, len(sites), _BLOCK):
+        count = _read_terms(tables, sites[first : first + _BLOCK], plan, dropout, seed, block)
+        for template in range(len(plan.templates)):
+            _fold(plan, template, len(weights), dropout, count, block)
+            for site in range(count):
+                # With no branch, the cache misses overlap. A missing feature reads row 0, times 0.
+                row = block.rows[site]
+                totals[unsigned(first + site)] += weights[np.uint32(max(row, 0))] * real(row >= 0)
+
+
+@kernel
+def _read_terms(
+    tables: NodeTables, sites: IntArray, plan: Plan, dropout: float, seed: int, block: _Block
+) -> int:
+    """Fill the block's `values` and `draws` for these sites, and return their count."""
+    read_measures(tables, plan.is_used, sites, block.values)
+    read_attributes(tables, plan.attribute_terms, sites, block.values)
+    if dropout:
+        # A site's draw does not depend on its place, so a backward pass can hash only some again.
+        for site in range(len(sites)):
+            draw = mix(mix(seed, sites[site, HEAD]), sites[site, DEPENDENT])
+            block.draws[site] = mix(draw, sites[site, SIBLING])
+    return len(sites)
+
+
+@kernel
+def _fold(plan: Plan, template: int, width: int, dropout: float, count: int, block: _Block) -> None:
+    """Fill the block's `rows` for one template, with -1 where it gives nothing or is dropped."""
+    if plan.additive:
+        _add_terms(plan, template, count, block)
+        for site in range(count):
+            block.rows[site] = _scrambled(block.sums[site]) & np.uint32(width - 1)
+    else:
+        _chain_terms(plan, template, count, block)
+        for site in range(count):
+            block.rows[site] = block.keys[site] & np.uint64(width - 1)
+    _mark_absent(plan, template, count, block.values, block.rows)
+    if dropout:
+        threshold = np.uint32(dropout * 2.0**32)  # That share of all uint32 lies below it.
+        step = np.uint32(template * _GOLDEN)
+        for site in range(count):
+            is_dropped = _scrambled(np.uint32(block.draws[site] + step)) < threshold
+            block.rows[site] |= -np.int32(is_dropped)
+
+
+@phase
+def _chain_terms(plan: Plan, template: int, count: int, block: _Block) -> None:
+    """Fill the block's `keys`, by mixing in one term after another."""
+    for site in range(count):
+        block.keys[site] = np.uint64(template + 1) << _SEED_SHIFT
+    for column in range(_MOST_TERMS):
+        term = plan.templates[template, column]
+        if term != _NO_TERM:
+            for site in range(count):
+                block.keys[site] = mix(block.keys[site], block.values[unsigned(term), site])
+
+
+@phase
+def _add_terms(plan: Plan, template: int, count: int, block: _Block) -> None:
+    """Fill the block's `sums`: each term times a random odd number of its own, modulo 2³².
+
+    That is too short for a key, but enough to pick a row, and takes a fifth of the time.
+    """
+    for site in range(count):
+        block.sums[site] = 0
+    for column in range(_MOST_TERMS):
+        term = plan.templates[template, column]
+        if term != _NO_TERM:
+            factor = np.uint32(mix(template + 1, column << 32) | np.uint64(1))
+            for site in range(count):
+                block.sums[site] += block.values[unsigned(term), site] * factor
+
+
+@phase
+def _mark_absent(plan: Plan, template: int, count: int, values: IntArray, found: IntArray) -> None:
+    """Set all bits of `found` (sites,), keys or rows, where a term of the template is 0."""
+    for column in range(_MOST_TERMS):
+        term = plan.templates[template, column]
+        if may_be_zero(term):
+            for site in range(count):
+                found[site] |= found.dtype.type(-np.int32(values[unsigned(term), site] == 0))
+
+
+@inlined
+def _scrambled(number: np.uint32) -> np.uint32:
+    """A uint32 of which each bit depends on all of this one's."""
+    mixed = np.uint32(np.uint32(number ^ (number >> _HALF)) * _MIXER)
+    return np.uint32(mixed ^ (mixed >> _HALF))

@@ -4,6 +4,7 @@ import pytest
 from distrolearn import Tree
 from distrolearn.estimators.parser import templates
 from distrolearn.features.arcs.features import ArcFeatures, Templates
+from distrolearn.features.arcs.keys import NO_KEY
 from distrolearn.features.arcs.nodes import LINKS, Nodes
 from distrolearn.features.arcs.sites import arcs_within
 from distrolearn.features.hashing import KeyTable
@@ -67,7 +68,7 @@ def test_a_class_that_is_not_between_gives_no_feature(nodes):
 def test_keys_do_not_depend_on_the_block_that_a_site_falls_in(nodes):
     own, sites = Templates(templates.ARCS, KeyTable()), arcs_within(nodes, nodes.lengths).sites
     assert np.array_equal(
-        own.keys(nodes, np.tile(sites, (3, 1))), np.tile(own.keys(nodes, sites), (3, 1))
+        own.keys(nodes, np.tile(sites, (7, 1))), np.tile(own.keys(nodes, sites), (7, 1))
     )
 
 
@@ -114,3 +115,58 @@ def test_some_of_the_sentences_know_their_own_tokens(nodes):
     last = arcs_within(nodes.take(slice(1, 3)), np.full(2, 1))
     assert list(last.tokens()) == WORDS[2]
     assert last.lay_out()["anchor"][:7].tolist() == list(range(7))
+
+
+def chained_key(template, values):
+    """A key in Python's own integers."""
+    key = (template + 1) << 32
+    for value in values:
+        mixed = (key ^ value) * 0x9FB21C651E98DF25 % 2**64
+        mixed = (mixed ^ mixed >> 32) * 0x9FB21C651E98DF25 % 2**64
+        key = ((mixed ^ mixed >> 32) + key) % 2**64
+    return key
+
+
+def test_keys_chain_their_terms_and_fold_by_their_lowest_bits(nodes):
+    texts = ["way", "h.word d.-1.word way"]
+    site = ROOT + np.array([[5, 4, 5, 1]], np.int32)
+    words = nodes.tables.attributes[ROOT:, 0].tolist()
+    expected = [chained_key(0, [1]), chained_key(1, [words[5], words[3], 1])]
+    assert Templates(texts, KeyTable()).keys(nodes, site).tolist() == [expected]
+    assert Templates(texts, 1024).find(nodes, site).tolist() == [[key % 1024 for key in expected]]
+
+
+def test_additive_rows_are_equal_just_where_keys_are(nodes):
+    own = Templates(templates.ARCS, 1 << 30, additive=True)
+    sites = arcs_within(nodes, nodes.lengths).sites
+    keys, rows = own.keys(nodes, sites).ravel(), own.find(nodes, sites).ravel()
+    assert np.array_equal(keys == NO_KEY, rows < 0)
+    assert len(set(keys)) == len(set(rows)) == len(set(zip(keys, rows, strict=True)))
+
+
+@pytest.mark.parametrize("dropout", [0, 0.25])
+def test_the_gradient_of_single_weights_is_that_of_their_sum(nodes, dropout):
+    own = Templates(templates.ARCS, 64, additive=True)
+    features = ArcFeatures(own, nodes, arcs_within(nodes, nodes.lengths).sites)
+    random = np.random.default_rng(0)
+    weights = random.normal(size=(64, 1))
+    core, scatter = features.gather(weights, dropout, seed=7)
+    slopes = random.normal(size=core.shape) * (random.random(core.shape) < 0.3)
+    values, rows = scatter(slopes)
+    gradient = np.zeros_like(weights)
+    gradient[rows] = values
+    changes = [
+        features.gather(weights + step[:, None], dropout, 7)[0] - core for step in np.eye(64)
+    ]
+    assert np.allclose(gradient[:, 0], [np.vdot(change, slopes) for change in changes])
+
+
+def test_dropout_leaves_out_its_share_of_single_weights(nodes):
+    own = Templates(templates.ARCS, 64, additive=True)
+    features = ArcFeatures(own, nodes, arcs_within(nodes, nodes.lengths).sites)
+    ones = np.ones((64, 1))
+    whole = features.project(ones, {})
+    first, second = (features.gather(ones, 0.25, seed)[0] / whole for seed in (1, 2))
+    assert not np.array_equal(first, second)
+    assert first.mean() == pytest.approx(1, abs=0.03)
+    assert 0.03 < first.std() < 0.12
