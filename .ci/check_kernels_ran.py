@@ -6,12 +6,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 SOURCES = ("benchmarks", "datasets", "distro", "inference")
+DECORATORS = {"kernel", "in_place"}
 
 
 def kernels_in(path: Path) -> Iterator[str]:
-    """The names of the file's functions that `@kernel` compiles."""
+    """The names of the file's functions that are compiled as kernels."""
     for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.FunctionDef) and "kernel" in map(ast.unparse, node.decorator_list):
+        if isinstance(node, ast.FunctionDef) and DECORATORS & {
+            *map(ast.unparse, node.decorator_list)
+        }:
             yield node.name
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from distrolearn.base.compiling import inlined, kernel
+from distrolearn.base.compiling import in_place, inlined
 from distrolearn.base.types import ByteArray, IntArray
 
 TAB = ord("\t")
@@ -79,7 +79,7 @@ def _count_filled_cells(data: ByteArray, marks: IntArray, first: int, stop: int)
     return stop - first
 
 
-@kernel
+@in_place
 def cut_lines(
     data: ByteArray,
     flags: NDArray[np.uint64],
@@ -151,7 +151,7 @@ def _number(data: ByteArray, start: np.int64, end: np.int64) -> int:
     return NOT_A_WORD if non_digits else number
 
 
-@kernel
+@in_place
 def collect_words(
     data: ByteArray,
     marks: IntArray,
@@ -209,7 +209,7 @@ def collect_words(
     return words, sentences, NONE, 0
 
 
-@kernel
+@in_place
 def trim_cells(
     data: ByteArray, marks: IntArray, cells: IntArray, starts: IntArray, ends: IntArray
 ) -> None:
@@ -218,7 +218,7 @@ def trim_cells(
         starts[i], ends[i] = _trimmed(data, marks, cells[i])
 
 
-@kernel
+@in_place
 def read_numbers(data: ByteArray, starts: IntArray, ends: IntArray, numbers: IntArray) -> None:
     """Fill `numbers` with each range's value, NOT_A_WORD for 3-4 or 3.1, or NOT_A_NUMBER."""
     for i in range(len(starts)):
@@ -233,7 +233,7 @@ def _starts_with(data: ByteArray, start: int, end: int, prefix: ByteArray) -> bo
     return same == len(prefix)
 
 
-@kernel
+@in_place
 def narrow_to_item(data: ByteArray, starts: IntArray, ends: IntArray, prefix: ByteArray) -> None:
     """Shrink each range `a=1|b=2` to the item that `prefix` begins, or to nothing at its end."""
     for i in range(len(starts)):
@@ -260,7 +260,7 @@ def _append(source: ByteArray, start: int, end: int, target: ByteArray, size: in
     return size + end - start
 
 
-@kernel
+@in_place
 def gather(
     data: ByteArray, starts: IntArray, ends: IntArray, closers: ByteArray, packed: ByteArray
 ) -> int:
@@ -274,7 +274,7 @@ def gather(
     return size
 
 
-@kernel
+@in_place
 def splice(
     data: ByteArray,
     starts: IntArray,

@@ -23,13 +23,34 @@ def kernel(function: Function) -> Function:
 
     Kernels are serial: numba's thread pools survive neither `fork` nor concurrent callers.
     """
+    return _cached(function, counts_references=True)
+
+
+def in_place(function: Function) -> Function:
+    """A `kernel` that only fills the arrays that it is given. It cannot allocate or return one.
+
+    It then counts no references, so it compiles sooner and costs less to call.
+    """
+    return _cached(function, counts_references=False)
+
+
+def for_types_of(function: Function, *arguments: object) -> Function:
+    """A kernel's machine code for such arguments, without numba's test of their types.
+
+    With dozens of arrays that test takes microseconds. The caller must never pass other types.
+    """
+    dispatcher: Any = function
+    return cast(Function, dispatcher.compile(tuple(map(numba.typeof, arguments))))
+
+
+def _cached(function: Function, *, counts_references: bool) -> Function:
     options = {
         **_ARITHMETIC,
         "nogil": True,
         "no_cfunc_wrapper": True,
         # Unless these two are given, a kernel inherits them from a `phase` that calls it.
         "forceinline": False,
-        "_nrt": True,
+        "_nrt": counts_references,
     }
     dispatcher = numba.njit(**options)(function)
     if function.__closure__ is None:  # The values that a closure holds are in no source file.
@@ -48,6 +69,7 @@ def phase(function: Function) -> Function:
 
     A phase counts no references, so passing it arrays, or named tuples of them, is free even in
     an inner loop, as it is not with `inlined`. In return it cannot allocate or return an array.
+    Called from Python, it runs as Python.
     """
     options = {**_ARITHMETIC, "no_cfunc_wrapper": True, "forceinline": True, "_nrt": False}
     return cast(Function, register_jitable(**options)(function))

@@ -8,7 +8,7 @@ cannot be predicted: a row of -1 reads row 0 and multiplies it by 0.
 
 import numpy as np
 
-from distrolearn.base.compiling import inlined, kernel, unsigned
+from distrolearn.base.compiling import in_place, inlined, kernel, unsigned
 from distrolearn.base.simd import LANES, load, prefetch, splat, store
 from distrolearn.base.types import FloatArray, IntArray
 
@@ -94,12 +94,12 @@ def sum_bundles(
     if len(weights) == 0:  # Not even row 0 is there to read.
         return np.zeros(shape, weights.dtype)
     sums = np.empty(shape, weights.dtype)  # A kernel takes a microsecond to return an array.
-    _sum_bundles(starts, rows, values, weights, scale, sums)
+    fill_sums(starts, rows, values, weights, scale, sums)
     return sums
 
 
-@kernel
-def _sum_bundles(
+@in_place
+def fill_sums(
     starts: IntArray,
     rows: IntArray,
     values: FloatArray,
@@ -123,7 +123,7 @@ def _sum_bundles(
             store(sums, bundle * width + block, width - block, total * splat(real(scale)))
 
 
-@kernel
+@in_place
 def gather_sums(
     common: FloatArray,
     own: FloatArray,

@@ -2,9 +2,9 @@
 
 Saved models hold these keys, so nothing here may change what a text hashes to.
 
-A table is an array of uint64 `slots`, with linear probing. A slot packs the high half of a key
-with the key's number plus one, so that a look-up reads one cache line. The low half is told apart
-by the slot's place. An empty slot is 0.
+A table is an array of uint64 `slots`. A slot packs the high bits of a key with the key's number
+plus one, and an empty slot is 0. The low bits pick a cache line of slots, which are compared at
+once. Only if that line is full does the search go on to the next, so a look-up seldom branches.
 """
 
 from functools import cached_property
@@ -13,8 +13,9 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from distrolearn.base.compiling import inlined, kernel
-from distrolearn.base.simd import AHEAD, prefetch
+from distrolearn.base.arrays import aligned_zeros
+from distrolearn.base.compiling import in_place, phase, unsigned
+from distrolearn.base.simd import AHEAD, KEYS_IN_A_LINE, first_lane, near_or_zero, prefetch
 from distrolearn.base.types import BoolArray, IntArray, Keys
 
 Key: TypeAlias = np.uint64
@@ -25,84 +26,89 @@ START, STOP, ROW = range(3)
 
 _MULTIPLIER = np.uint64(0x9FB21C651E98DF25)
 _HALF = np.uint64(32)
-_LOW_HALF = np.uint64(0xFFFFFFFF)
 _STRING_SHIFT = np.uint64(29)  # Folds the well-mixed high bits of a product into the low ones.
 _ONE = np.uint64(1)  # In numba, a uint64 plus a plain 1 is a float.
 
-_SLOTS_PER_KEY = 3  # At the least, so that most look-ups end at their first slot.
-_FEWEST_SLOTS = 4
-_COLLIDED = -2  # In place of a number: the first slot held another key.
+# The other 36 bits of a slot mistake one unknown key in some ten billion for a known one.
+_NUMBER_BITS = 28
+_MOST_KEYS = 2**_NUMBER_BITS - 1
+_NUMBER_MASK = np.uint64(_MOST_KEYS)
+_LINE = np.uint64(KEYS_IN_A_LINE)
+_SLOTS_PER_KEY = 2.25  # At the least, so that only a few lines in a hundred are full.
 
 
-@inlined
-def mix(key: Key | int, value: Key | int) -> Key:
-    """The key of `value` following `key`."""
+@phase
+def mix(key: Key | Keys | int, value: Key | Keys | int) -> Key:
+    """The key of `value` following `key`. In Python it takes arrays."""
     mixed = (np.uint64(key) ^ np.uint64(value)) * _MULTIPLIER
     mixed = (mixed ^ (mixed >> _HALF)) * _MULTIPLIER
     return (mixed ^ (mixed >> _HALF)) + np.uint64(key)
 
 
-@inlined
+@phase
 def _probe(slots: Slots, key: Key) -> np.uint64:
     """The slot that holds the key, or the empty one where it belongs."""
-    mask = np.uint64(len(slots) - 1)
-    slot = key & mask
-    while slots[slot] != 0 and (slots[slot] ^ key) >> _HALF != 0:
-        slot = (slot + _ONE) & mask
-    return slot
+    last_line = np.uint64(len(slots)) - _LINE
+    line = key & last_line
+    while True:
+        found = near_or_zero(slots, line, key, _NUMBER_MASK)
+        if found:
+            return line + np.uint64(first_lane(found))
+        line = (line + _LINE) & last_line
 
 
-@inlined
+@phase
 def number_of(slots: Slots, key: Key) -> int:
     """The key's number in a `KeyTable`'s slots, or -1."""
-    return np.int64(slots[_probe(slots, key)] & _LOW_HALF) - 1  # type: ignore[return-value]
+    return np.int64(slots[_probe(slots, key)] & _NUMBER_MASK) - 1  # type: ignore[return-value]
 
 
-@inlined
+@phase
 def _add(slots: Slots, key: Key, count: int) -> int:
     """The key's number, which is `count` if the key is new."""
     slot = _probe(slots, key)
     if slots[slot] == 0:
-        slots[slot] = (key & ~_LOW_HALF) | np.uint64(count + 1)
-    return np.int64(slots[slot] & _LOW_HALF) - 1  # type: ignore[return-value]
+        slots[slot] = (key & ~_NUMBER_MASK) | np.uint64(count + 1)
+    return np.int64(slots[slot] & _NUMBER_MASK) - 1  # type: ignore[return-value]
 
 
-@inlined
-def _prefetch_slot(slots: Slots, keys: Keys, index: int) -> None:
-    """Ask for the slot of a key that comes some way after `index`."""
-    later = keys[min(index + AHEAD, len(keys) - 1)]
-    prefetch(slots, np.int64(later) & (len(slots) - 1))
+def empty_slots(capacity: int) -> Slots:
+    """A table with room for so many keys."""
+    return aligned_zeros((_slots_for(capacity),), np.uint64)
 
 
-@inlined
-def _empty_slots(count: int) -> Slots:
-    size = _FEWEST_SLOTS
-    while size < _SLOTS_PER_KEY * count:
-        size *= 2
-    return np.zeros(size, np.uint64)
+def _slots_for(capacity: int) -> int:
+    if capacity > _MOST_KEYS:
+        raise ValueError(f"there may be over {_MOST_KEYS:,} distinct features, too many to number")
+    return max(KEYS_IN_A_LINE, 1 << int(_SLOTS_PER_KEY * capacity).bit_length())
 
 
-@kernel
 def hash_strings(text: bytes, count: int) -> tuple[Keys, IntArray]:
     """The keys (count,) and bounds (count + 1,) of strings that each end in a NUL byte."""
-    # Each has a spare place, which takes the writes for any bytes past the last string.
-    keys = np.empty(count + 1, np.uint64)
-    bounds = np.zeros(count + 2, np.int64)
+    keys = np.empty(count, np.uint64)
+    bounds = np.zeros(count + 1, np.int64)
+    fill_keys(text, keys, bounds)
+    return keys, bounds
+
+
+@in_place
+def fill_keys(text: bytes, keys: Keys, bounds: IntArray) -> None:
+    """`hash_strings` for as many strings as there are `keys`, from the byte `bounds[0]` on."""
     string = 0
     key = _ONE
-    for index in range(len(text)):
-        key = (key ^ np.uint64(text[index])) * _MULTIPLIER
+    index = bounds[0]
+    while string < len(keys) and index < len(text):
+        byte = text[unsigned(index)]
+        index += 1
+        key = (key ^ np.uint64(byte)) * _MULTIPLIER
         key ^= key >> _STRING_SHIFT
         # Where a word ends cannot be predicted, so every byte writes as if it were the last.
-        keys[string] = key
-        bounds[string + 1] = index + 1
-        ends = text[index] == 0
-        string = min(string + ends, count)
-        key = _ONE if ends else key
-    return keys[:count], bounds[: count + 1]
+        keys[unsigned(string)] = key
+        bounds[unsigned(string + 1)] = index
+        string += byte == 0
+        key = _ONE if byte == 0 else key
 
 
-@kernel
 def intern(text: bytes, count: int, slots: Slots, common: int) -> tuple[IntArray, IntArray]:
     """Number strings by type: first the `common` lowest of a table, then the rest as they come.
 
@@ -111,75 +117,84 @@ def intern(text: bytes, count: int, slots: Slots, common: int) -> tuple[IntArray
     """
     keys, bounds = hash_strings(text, count)
     types = find(slots, keys)
-    uncommon = 0
-    for index in range(count):
-        if not 0 <= types[index] < common:
-            uncommon += 1
-    others = np.empty((uncommon, 3), np.int64)
-    if uncommon == 0:
-        return types, others
+    others = np.empty((count, 3), np.int64)
+    seen = np.zeros(_slots_for(count), np.uint64)
+    found = number_others(keys, bounds, common, seen, 0, types, others)
+    return types, others[:found]
 
-    seen = _empty_slots(uncommon)
+
+@in_place
+def number_others(
+    keys: Keys,
+    bounds: IntArray,
+    common: int,
+    seen: Slots,
+    seen_count: int,
+    types: IntArray,
+    others: IntArray,
+) -> int:
+    """Give each string whose type is not below `common` that plus its number in the table `seen`.
+
+    Those that are new to it are added, and listed in `others` (strings, 3). Returns how many.
+    """
     found = 0
-    for index in range(count):
+    for index in range(len(keys)):
         if 0 <= types[index] < common:
             continue
-        number = _add(seen, keys[index], found)
-        if number == found:
+        number = _add(seen, keys[index], seen_count + found)
+        if number == seen_count + found:
             others[found, START] = bounds[index]
             others[found, STOP] = bounds[index + 1] - 1
             others[found, ROW] = types[index]
             found += 1
         types[index] = common + number
-    return types, others[:found]
+    return found
 
 
-@kernel
 def find(slots: Slots, keys: Keys) -> IntArray:
     """`number_of` each key: (count,) int32."""
     numbers = np.empty(len(keys), np.int32)
-    mask = np.uint64(len(slots) - 1)
-    # Try each key's first slot. With no branch here, the cache misses overlap.
-    for index in range(len(keys)):
-        _prefetch_slot(slots, keys, index)
-        slot = slots[keys[index] & mask]
-        number = np.int64(slot & _LOW_HALF) - 1
-        collided = (slot != 0) & ((slot ^ keys[index]) >> _HALF != 0)
-        numbers[index] = number * (1 - collided) + _COLLIDED * collided
-    # Probe on for the few that met another key.
-    for index in range(len(keys)):
-        if numbers[index] == _COLLIDED:
-            numbers[index] = number_of(slots, keys[index])
+    fill_numbers(slots, keys, numbers)
     return numbers
 
 
-def _make_slots(keys: Keys, capacity: int) -> Slots:
-    """A table of these keys, with room for `capacity` in all."""
-    size = max(_FEWEST_SLOTS, 1 << (_SLOTS_PER_KEY * capacity).bit_length())
-    # numpy asks for huge pages and numba does not, and each look-up lands on another page.
-    slots = np.zeros(size, np.uint64)
-    _fill(slots, keys)
-    return slots
+@in_place
+def fill_numbers(slots: Slots, keys: Keys, numbers: IntArray) -> None:
+    """`find`. Each key's line is asked for some way ahead of its look-up."""
+    for index in range(-AHEAD, len(keys)):
+        if index + AHEAD < len(keys):
+            prefetch(slots, np.int64(keys[unsigned(index + AHEAD)]) & (len(slots) - 1))
+        if index >= 0:
+            numbers[unsigned(index)] = number_of(slots, keys[unsigned(index)])
 
 
-@kernel
-def _fill(slots: Slots, keys: Keys) -> None:
-    for number in range(len(keys)):
-        _prefetch_slot(slots, keys, number)
-        _add(slots, keys[number], number)
-
-
-@kernel
+@in_place
 def _extend(slots: Slots, known: Keys, count: int, keys: Keys, numbers: IntArray) -> int:
     """Add the keys whose number is -1 to a table of `count`, and return its new count."""
     for index in range(len(keys)):
-        _prefetch_slot(slots, keys, index)
+        if index + AHEAD < len(keys):
+            prefetch(slots, np.int64(keys[index + AHEAD]) & (len(slots) - 1))
         if numbers[index] < 0:
             numbers[index] = _add(slots, keys[index], count)
             # Without a branch: a key that is not new is overwritten by the next.
             known[count] = keys[index]
             count += numbers[index] == count
     return count
+
+
+def _make_slots(keys: Keys, capacity: int) -> Slots:
+    """A table of these keys, with room for `capacity` in all."""
+    slots = empty_slots(capacity)
+    _fill(slots, keys)
+    return slots
+
+
+@in_place
+def _fill(slots: Slots, keys: Keys) -> None:
+    for number in range(len(keys)):
+        if number + AHEAD < len(keys):
+            prefetch(slots, np.int64(keys[number + AHEAD]) & (len(slots) - 1))
+        _add(slots, keys[number], number)
 
 
 class KeyTable:
@@ -237,7 +252,7 @@ class GrowingTable:
         known = self._keys[: self._count]
         self._slots = _make_slots(known, capacity)
         # Two thirds of the slots may fill before the next move, so that moves are few.
-        self._keys = np.empty(len(self._slots) * 2 // 3, np.uint64)
+        self._keys = np.empty(min(len(self._slots) * 2 // 3, _MOST_KEYS), np.uint64)
         self._keys[: self._count] = known
 
 

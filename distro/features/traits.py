@@ -7,18 +7,17 @@ A run of characters c₁ … cₙ hashes to the polynomial `Σ cᵢ · BASEⁿ�
 a word's prefixes give that of any run within it in one step.
 
 A template's *slot* is a place in a token's window. The type `Slots` is a hash table.
-
-The helpers are inlined and cost nothing, unless one holds a loop in some of its branches: numba
-then counts the references to its arrays on each call, which slows `describe` by half.
 """
 
 from collections.abc import Iterable
 from enum import IntEnum
+from functools import cache
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from distrolearn.base.compiling import inlined, kernel
+from distrolearn.base.compiling import in_place, phase, unsigned
+from distrolearn.base.simd import keep_scalar
 from distrolearn.base.types import IntArray, Keys
 from distrolearn.features.characters import DIGIT, KIND, LETTER, LOWER_CASE, UPPER, character_table
 from distrolearn.features.hashing import (
@@ -26,8 +25,8 @@ from distrolearn.features.hashing import (
     START,
     STOP,
     Key,
-    KeyTable,
     Slots,
+    empty_slots,
     intern,
     mix,
     number_of,
@@ -65,13 +64,15 @@ MOST_CHARACTERS = 40  # A longer word is read as its two ends.
 MOST_TAGS = 3  # A lexicon's entry has a column for each of this many tags,
 RARITY = MOST_TAGS  # and then this one.
 
-_SLOT, _TRAIT, _N = range(3)  # The columns of a template.
+_SLOT, _TRAIT, _N, _SALT = range(4)  # The columns of the table of `Templates`.
 _TEMPLATE, _FIRST, _LAST = range(3)  # The columns of a feature's origin.
 _SHORTEST_STEM = 3
 _BASE = np.uint64(0x100000001B3F)
 _POWERS = np.array([pow(int(_BASE), n, 2**64) for n in range(MOST_CHARACTERS + 1)], np.uint64)
 _UNKNOWN = np.uint64(0)  # The key of a word that the lexicon lacks.
-_ATTRIBUTE_SALT = 1  # All attributes share it, so that one is the key of its value alone.
+_ATTRIBUTE_SALT = np.uint64(
+    1
+)  # All attributes share it, so that one is the key of its value alone.
 _SLOT_SHIFT = 16  # Keeps a template's slot clear of the bits of its n.
 _INITIAL_SHIFT = np.uint64(40)  # Keeps a character's kind clear of the bits of a tag.
 
@@ -110,57 +111,120 @@ class Description(NamedTuple):
     origins: IntArray
 
 
+class Scratch(NamedTuple):
+    """Room for `fill_description` to work in.
+
+    Attributes:
+        kinds, prefixes: For the word at hand, each character's kind and each prefix's hash.
+        values, spans: For the template at hand, the values that the word has, and where each was
+            read. `spans` has the columns of `origins`.
+    """
+
+    kinds: IntArray
+    prefixes: Keys
+    values: Keys
+    spans: IntArray
+
+
+def new_scratch() -> Scratch:
+    """Threads cannot share one."""
+    return Scratch(
+        kinds=np.zeros(MOST_CHARACTERS + 1, np.int64),
+        prefixes=np.zeros(MOST_CHARACTERS + 1, np.uint64),
+        values=np.zeros(MOST_CHARACTERS + 1, np.uint64),
+        spans=np.zeros((MOST_CHARACTERS + 1, 3), np.int64),
+    )
+
+
+class Templates(NamedTuple):
+    """What to read of each word. Those of one slot make a bundle of features.
+
+    Attributes:
+        table: (templates, 4) of (slot, trait, n, salt), in order of slot.
+        slots: The number of bundles. Each template of a later slot makes an attribute, for joining.
+        bundled: How many of the templates make bundles.
+        with_several: How many of those may give a word a feature for each of its characters.
+    """
+
+    table: IntArray
+    slots: int
+    bundled: int
+    with_several: int
+
+
+def plan_templates(templates: Iterable[tuple[int, int, int]], slots: int) -> Templates:
+    """From the (slot, trait, n) of each, in order of slot."""
+    rows = np.array(list(templates), np.int64).reshape(-1, 3)
+    slot, trait, n = rows.T
+    # A salt tells the keys of a template from another's. Stems match whatever was cut off.
+    salts = mix(trait + 1, slot << _SLOT_SHIFT | np.where(trait == Trait.STEM, 0, n))
+    table = np.ascontiguousarray(np.column_stack([rows, salts.astype(np.int64)]))
+    bundled_traits = trait[slot < slots].tolist()
+    return Templates(table, slots, len(bundled_traits), sum(map(_has_several, bundled_traits)))
+
+
 def spelling_keys(words: bytes, traits: Iterable[tuple[Trait, int]]) -> Keys:
     """(words, traits): a key for each (trait, n) of some packed words, with no lexicon."""
     no_rows = np.empty((0, RARITY + 1), np.int32)
-    no_entries = Entries(no_rows, no_rows, KeyTable().slots)
+    no_entries = Entries(no_rows, no_rows, empty_slots(0))
     types, distinct = intern(words, words.count(0), no_entries.lower_slots, 0)
-    templates = np.array([(0, trait, n) for trait, n in traits], np.int64)
-    slots = 0  # So that every template makes an attribute.
-    described = describe(
-        words, distinct, templates, slots, character_table(), no_entries, trace=False
-    )
+    described = describe(words, distinct, _as_attributes(tuple(traits)), no_entries)
     return described.attributes.take(types, 0)
 
 
-@kernel
+@cache
+def _as_attributes(traits: tuple[tuple[Trait, int], ...]) -> Templates:
+    return plan_templates([(0, trait, n) for trait, n in traits], slots=0)
+
+
 def describe(
-    text: bytes,
-    words: IntArray,
-    templates: IntArray,
-    slots: int,
-    characters: IntArray,
-    lexicon: Entries,
-    trace: bool,
+    text: bytes, words: IntArray, templates: Templates, lexicon: Entries, *, trace: bool = False
 ) -> Description:
     """Hash the traits of some words.
 
     Args:
         words: (words, 3): each one's START and STOP in the UTF-8 text, and its ROW in the lexicon.
-        templates: (templates, 3) of (slot, trait, n), in order of slot. Those of one slot below
-            `slots` make a bundle of features. Each later one makes an attribute, for joining.
-        characters: The `character_table`.
         trace: Whether to say where each feature came from.
     """
-    bundled, room = _count_room(words, templates, slots)
-    starts = np.zeros(len(words) * slots + 1, np.int64)
-    keys = np.empty(room, np.uint64)
-    attributes = np.zeros((len(words), len(templates) - bundled), np.uint64)
-    origins = np.empty((room if trace else 0, 3), np.int32)
-    if len(words) == 0:  # Most sentences have no new word, and allocation is slow.
-        return Description(starts, keys, attributes, origins)
+    characters = min(len(text), len(words) * MOST_CHARACTERS)
+    room = empty_description(templates, len(words), characters, trace=trace)
+    count = fill_description(
+        text, words, templates, character_table(), lexicon, new_scratch(), room
+    )
+    return Description(room.starts, room.keys[:count], room.attributes, room.origins[:count])
 
+
+def empty_description(
+    templates: Templates, words: int, characters: int, *, trace: bool = False
+) -> Description:
+    """Room for so many words, which have at most so many characters in all."""
+    features = words * templates.bundled + characters * templates.with_several
+    return Description(
+        starts=np.empty(words * templates.slots + 1, np.int64),
+        keys=np.empty(features, np.uint64),
+        attributes=np.empty((words, len(templates.table) - templates.bundled), np.uint64),
+        origins=np.empty((features if trace else 0, 3), np.int32),
+    )
+
+
+@in_place
+def fill_description(
+    text: bytes,
+    words: IntArray,
+    templates: Templates,
+    characters: IntArray,
+    lexicon: Entries,
+    scratch: Scratch,
+    description: Description,
+) -> int:
+    """`describe`, given the `character_table`. Returns the number of features."""
+    table, slots, bundled, _ = templates
     by_word, by_lower, lower_slots = lexicon
-    salts = _salts(templates)
-    # For the word at hand: the kind of each character, and the hash of each prefix.
-    kinds = np.zeros(MOST_CHARACTERS + 1, np.int64)
-    prefixes = np.zeros(MOST_CHARACTERS + 1, np.uint64)
-    # For the template at hand: the values that the word has, and where each was read. `spans`
-    # has the columns of `origins`.
-    values = np.zeros(MOST_CHARACTERS + 1, np.uint64)
-    spans = np.zeros((MOST_CHARACTERS + 1, 3), np.int64)
+    kinds, prefixes, values, spans = scratch
+    starts, keys, attributes, origins = description
 
     count = 0
+    bundle = 0  # The next that has no start yet.
     for word in range(len(words)):
         start, stop = words[word, START], words[word, STOP]
         length, exact = _decode(text, start, stop, characters, kinds, prefixes)
@@ -168,10 +232,9 @@ def describe(
         of_spelling = _hash_entry(by_word, words[word, ROW])
         of_lower = _hash_entry(by_lower, _lower_row(lower_slots, prefixes[length]))
 
-        for template in range(len(templates)):
-            slot = templates[template, _SLOT]
-            trait = templates[template, _TRAIT]
-            n = templates[template, _N]
+        for template in range(len(table)):
+            trait = table[template, _TRAIT]
+            n = table[template, _N]
             is_attribute = template >= bundled
 
             # Read the trait. Most have one value, or none.
@@ -205,39 +268,29 @@ def describe(
 
             # Write its keys.
             if is_attribute:
-                if found:
-                    attributes[word, template - bundled] = mix(_ATTRIBUTE_SALT, values[0])
+                key = mix(_ATTRIBUTE_SALT, values[0])
+                attributes[word, template - bundled] = key if found else _UNKNOWN
                 continue
+            while bundle <= word * slots + table[template, _SLOT]:
+                starts[bundle] = count
+                bundle += 1
+                keep_scalar()
             for index in range(found):
-                keys[count] = mix(salts[template], values[index])
-                if trace:
+                keys[unsigned(count)] = mix(np.uint64(table[template, _SALT]), values[index])
+                if len(origins):
                     origins[count, _TEMPLATE] = template
                     origins[count, _FIRST] = spans[index, _FIRST]
                     origins[count, _LAST] = spans[index, _LAST]
                 count += 1
-            starts[word * slots + slot + 1] = count
+                keep_scalar()
 
-    for index in range(1, len(starts)):  # A slot with no template is empty.
-        starts[index] = max(starts[index], starts[index - 1])
-    return Description(starts, keys[:count], attributes, origins[:count])
-
-
-@inlined
-def _count_room(words: IntArray, templates: IntArray, slots: int) -> tuple[int, int]:
-    """How many of the templates make bundles, and a bound on the features that they give."""
-    bundled = 0
-    with_several = 0
-    while bundled < len(templates) and templates[bundled, _SLOT] < slots:
-        if _has_several(templates[bundled, _TRAIT]):
-            with_several += 1
-        bundled += 1
-    room = len(words) * bundled
-    for word in range(len(words)):
-        room += with_several * min(words[word, STOP] - words[word, START], MOST_CHARACTERS)
-    return bundled, room
+    for rest in range(bundle, len(words) * slots + 1):
+        starts[rest] = count
+        keep_scalar()
+    return count
 
 
-@inlined
+@phase
 def _has_several(trait: int) -> bool:
     return trait in (
         Trait.GRAMS.value,
@@ -247,18 +300,7 @@ def _has_several(trait: int) -> bool:
     )
 
 
-@inlined
-def _salts(templates: IntArray) -> Keys:
-    """What tells the keys of each template from another's. Stems match whatever was cut off."""
-    salts = np.empty(len(templates), np.uint64)
-    for template in range(len(templates)):
-        trait = templates[template, _TRAIT]
-        n = 0 if trait == Trait.STEM else templates[template, _N]
-        salts[template] = mix(trait + 1, templates[template, _SLOT] << _SLOT_SHIFT | n)
-    return salts
-
-
-@inlined
+@phase
 def _decode(
     text: bytes, start: int, stop: int, characters: IntArray, kinds: IntArray, prefixes: Keys
 ) -> tuple[int, Key]:
@@ -284,14 +326,14 @@ def _decode(
     return length, exact
 
 
-@inlined
+@phase
 def _hash_run(prefixes: Keys, first: int, last: int) -> Key:
     """The hash of the characters `first:last`."""
     key: Key = prefixes[last] - prefixes[first] * _POWERS[last - first]
     return key
 
 
-@inlined
+@phase
 def _read_spelling(
     trait: int,
     n: int,
@@ -331,7 +373,7 @@ def _read_spelling(
     return has, value, first, last
 
 
-@inlined
+@phase
 def _read_shape(longest_run: int, length: int, kinds: IntArray) -> Key:
     """The hash of the characters' kinds, with each run of one kind cut to `longest_run`."""
     value = np.uint64(0)
@@ -343,7 +385,7 @@ def _read_shape(longest_run: int, length: int, kinds: IntArray) -> Key:
     return value
 
 
-@inlined
+@phase
 def _read_grams(n: int, length: int, prefixes: Keys, values: Keys, spans: IntArray) -> int:
     """Fill `values` and `spans` with the runs of n that touch neither end; return how many."""
     found = 0
@@ -351,10 +393,11 @@ def _read_grams(n: int, length: int, prefixes: Keys, values: Keys, spans: IntArr
         values[found] = _hash_run(prefixes, first, first + n)
         spans[found, _FIRST], spans[found, _LAST] = first, first + n
         found += 1
+        keep_scalar()
     return found
 
 
-@inlined
+@phase
 def _read_kinds(length: int, kinds: IntArray, values: Keys, spans: IntArray) -> int:
     """The same with each kind of character, where it first occurs."""
     found = 0
@@ -363,6 +406,7 @@ def _read_kinds(length: int, kinds: IntArray, values: Keys, spans: IntArray) -> 
         is_new = True
         for earlier in range(found):
             is_new &= values[earlier] != kind
+            keep_scalar()
         if is_new:
             values[found] = kind
             spans[found, _FIRST], spans[found, _LAST] = index, index + 1
@@ -370,7 +414,7 @@ def _read_kinds(length: int, kinds: IntArray, values: Keys, spans: IntArray) -> 
     return found
 
 
-@inlined
+@phase
 def _read_pieces(
     which: int, length: int, kinds: IntArray, prefixes: Keys, values: Keys, spans: IntArray
 ) -> int:
@@ -391,13 +435,13 @@ def _read_pieces(
     return found
 
 
-@inlined
+@phase
 def _lower_row(lower_slots: Slots, run: Key) -> int:
     """The row of `by_lower` for the word whose characters hash to `run`, or -1."""
     return number_of(lower_slots, mix(_ATTRIBUTE_SALT, run))  # `spelling_keys` made its keys.
 
 
-@inlined
+@phase
 def _hash_entry(entries: IntArray, row: int) -> _EntryKeys:
     """The keys of a row of the lexicon, which are _UNKNOWN for -1 or a word with no tags."""
     commonest = all_tags = with_rarity = _UNKNOWN
@@ -410,14 +454,14 @@ def _hash_entry(entries: IntArray, row: int) -> _EntryKeys:
     return commonest, all_tags, with_rarity
 
 
-@inlined
+@phase
 def _commonest_tag(by_lower: IntArray, lower_slots: Slots, run: Key) -> Key:
     """The key of the commonest tag of the word whose characters hash to `run`, or _UNKNOWN."""
     row = _lower_row(lower_slots, run)
     return np.uint64(by_lower[row, 0] + 1) if row >= 0 else _UNKNOWN
 
 
-@inlined
+@phase
 def _read_own_tags(
     trait: int, detail: int, initial: Key, of_spelling: _EntryKeys, of_lower: _EntryKeys
 ) -> Key:
@@ -431,7 +475,7 @@ def _read_own_tags(
     return value
 
 
-@inlined
+@phase
 def _read_known_part(
     trait: int, n: int, length: int, prefixes: Keys, by_lower: IntArray, lower_slots: Slots
 ) -> tuple[bool, Key, int, int]:

@@ -16,6 +16,7 @@ from distrolearn.base.simd.arithmetic import (
     total,
     where_above,
 )
+from distrolearn.base.simd.keys import KEYS_IN_A_LINE, near_or_zero
 from distrolearn.base.simd.limits import epsilon, tiny
 from distrolearn.base.simd.memory import (
     AHEAD,
@@ -30,11 +31,20 @@ from distrolearn.base.simd.memory import (
     store_whole,
     transpose,
 )
-from distrolearn.base.simd.vector import ALL_LANES, LANES, Real, Vector, full_like, splat
+from distrolearn.base.simd.vector import (
+    ALL_LANES,
+    LANES,
+    Real,
+    Vector,
+    full_like,
+    keep_scalar,
+    splat,
+)
 
 __all__ = [
     "AHEAD",
     "ALL_LANES",
+    "KEYS_IN_A_LINE",
     "LANES",
     "Real",
     "Vector",
@@ -44,12 +54,14 @@ __all__ = [
     "exp",
     "first_lane",
     "full_like",
+    "keep_scalar",
     "largest",
     "load",
     "load_row",
     "load_whole",
     "maximum",
     "nonzero_lanes",
+    "near_or_zero",
     "padded_rows",
     "padded_width",
     "prefetch",

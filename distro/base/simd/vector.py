@@ -83,3 +83,19 @@ def full_like(_: object, array: types.Array, value: types.Number) -> Definition:
         return broadcast(builder, values[1])
 
     return VectorType(array.dtype)(array, array.dtype), generate
+
+
+@operation
+def keep_scalar(_: object) -> Definition:
+    """Stop LLVM from vectorising the loop that holds this call. It emits no instruction.
+
+    A loop that runs only a few times would spend longer choosing among its versions than working,
+    and each version takes time to compile.
+    """
+
+    def generate(context: Context, builder: Builder, _: Signature, values: Values) -> ir.Value:
+        nothing = ir.FunctionType(ir.VoidType(), [])
+        builder.asm(nothing, "", "", [], side_effect=True)
+        return context.get_dummy_value()
+
+    return types.none(), generate

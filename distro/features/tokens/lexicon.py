@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distrolearn.base.compiling import inlined, kernel
+from distrolearn.base.compiling import in_place, phase
 from distrolearn.base.types import IntArray
 from distrolearn.features.hashing import (
     GrowingTable,
@@ -152,14 +152,19 @@ def _count(words: IntArray, tags: IntArray, uses: IntArray | None = None) -> Int
     return np.stack([counted_words, counted_tags, totals], axis=1).astype(np.int32)
 
 
-@kernel
 def _summarise(counts: IntArray, size: int) -> IntArray:
     """(words, 4): each word's commonest tags, or -1, and its RARITY.
 
     `counts` is in order of word and tag, and may repeat a pair.
     """
     entries = np.full((size, RARITY + 1), -1, np.int32)
-    ranked_uses = np.zeros(MOST_TAGS, np.int64)  # Of the tags in the entry at hand.
+    _fill_entries(counts, np.zeros(MOST_TAGS, np.int64), entries)
+    return entries
+
+
+@in_place
+def _fill_entries(counts: IntArray, ranked_uses: IntArray, entries: IntArray) -> None:
+    """`ranked_uses` (MOST_TAGS,) zeros is room for those of the tags in the entry at hand."""
     word_uses = 0
     tag_uses = 0
     for row in range(len(counts)):
@@ -177,10 +182,9 @@ def _summarise(counts: IntArray, size: int) -> IntArray:
                 ranked_uses[place] = 0
             entries[word, RARITY] = _rarity(word_uses)
             word_uses = 0
-    return entries
 
 
-@inlined
+@phase
 def _rarity(uses: int) -> int:
     """0 for a word that was seen once, 1 for a few times, and 2 for more."""
     if uses <= 1:
@@ -188,7 +192,7 @@ def _rarity(uses: int) -> int:
     return 1 if uses <= _FEW_USES else 2
 
 
-@inlined
+@phase
 def _rank_tag(entries: IntArray, word: int, ranked_uses: IntArray, tag: int, uses: int) -> None:
     """Put a tag in its place among a word's commonest, and move the rarer ones down."""
     for place in range(MOST_TAGS):

@@ -1,157 +1,145 @@
 """From word types to tokens: each token's window of bundles, and its features that join words."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from distrolearn.base.compiling import inlined, kernel
-from distrolearn.base.types import Array, IntArray, Keys
-from distrolearn.features.hashing import Slots, find, intern, mix
+from distrolearn.base.compiling import in_place, phase, unsigned
+from distrolearn.base.simd import keep_scalar
+from distrolearn.base.types import IntArray, Keys
+from distrolearn.features.hashing import mix
 from distrolearn.features.tokens.lexicon import AFTER, BEFORE
 from distrolearn.features.tokens.templates import MOST_TERMS, REACH
-from distrolearn.features.traits import Entries, describe
 
 SLOTS = 2 * REACH + 1
 """A word has a bundle of features for each place in a token's window."""
 
-NO_ATTRIBUTE = -1
-_ATTRIBUTE, _OFFSET = range(2)  # The columns of a term.
 
+class Joins(NamedTuple):
+    """The templates that join attributes of a token's window.
 
-class Tables(NamedTuple):
-    """What `encode` reads of trained features.
+    Attributes are hashes already, so `salt + Σ factor · attribute` with random odd factors is a
+    good key. Padding has the factor 0.
 
     Attributes:
-        word_slots: The table that numbers the lexicon's words.
-        common: (common words, attributes): those of the lexicon's first words.
-        templates, characters: As `describe` takes them.
-        by_word, by_lower, lower_slots: The lexicon's `Entries`.
-        joins: As `join` takes them.
-        feature_slots: The table that numbers the features.
+        places: (joins, MOST_TERMS): where each term lies among a window's attributes.
+        factors: (joins, MOST_TERMS)
+        salts: (joins,)
     """
 
-    word_slots: Slots
-    common: Keys
-    templates: IntArray
-    characters: IntArray
-    by_word: IntArray
-    by_lower: IntArray
-    lower_slots: Slots
-    joins: IntArray
-    feature_slots: Slots
+    places: Keys
+    factors: Keys
+    salts: Keys
 
 
-@kernel
-def encode(
-    text: bytes,
-    lengths: IntArray,
-    columns: Keys,
-    members: IntArray,
-    singles: IntArray,
-    arrays: tuple[Array, ...],
-) -> tuple[IntArray, IntArray] | None:
-    """All steps for new text in one call, since on one sentence a call costs more than the work.
+class Sentence(NamedTuple):
+    """Room for one sentence between its boundaries.
 
-    Fills `members` (tokens, SLOTS) and `singles` (tokens, joins). Returns the starts and rows of
-    the bundles of the words that are not common, if there are any.
-
-    Args:
-        arrays: The `Tables` as a plain tuple, which takes a microsecond less to pass.
+    Attributes:
+        words: (longest + 2 * REACH,)
+        attributes: Those of the words, end to end.
     """
-    tables = Tables(*arrays)
-    types, uncommon = intern(text, len(members), tables.word_slots, len(tables.common))
-    lexicon = Entries(tables.by_word, tables.by_lower, tables.lower_slots)
-    # As literals, these two would make numba compile `describe` a second time.
-    slots: int = np.int64(SLOTS)  # type: ignore[assignment]
-    trace: bool = np.bool_(False)  # type: ignore[assignment]
-    fresh = describe(text, uncommon, tables.templates, slots, tables.characters, lexicon, trace)
-    bundles, keys = join(types, lengths, tables.common, fresh.attributes, columns, tables.joins)
-    rows = find(tables.feature_slots, keys)
 
-    joins = len(tables.joins)
-    for token in range(len(members)):  # An assignment to a slice would take long to compile.
-        for slot in range(SLOTS):
-            members[token, slot] = bundles[token, slot]
-        for index in range(joins):
-            singles[token, index] = rows[token * joins + index]
-    if len(uncommon) == 0:
-        return None
-    return fresh.starts, find(tables.feature_slots, fresh.keys)
+    words: IntArray
+    attributes: Keys
 
 
-@kernel
+def plan_joins(templates: Sequence[Sequence[tuple[int, int]]], width: int) -> Joins:
+    """From the (attribute, offset) of each term, where a token has `width` attributes."""
+    places = np.zeros((len(templates), MOST_TERMS), np.uint64)
+    is_term = np.zeros(places.shape, np.bool_)
+    for joined, terms in enumerate(templates):
+        for term, (attribute, offset) in enumerate(terms):
+            places[joined, term] = (REACH + offset) * width + attribute
+            is_term[joined, term] = True
+    salts = np.asarray(mix(np.arange(1, len(templates) + 1, dtype=np.uint64), 0))
+    factors = mix(salts[:, None], np.arange(1, MOST_TERMS + 1, dtype=np.uint64)) | np.uint64(1)
+    return Joins(places, factors * is_term, salts)
+
+
+def empty_sentence(longest: int, width: int) -> Sentence:
+    """Room for so many tokens, each with `width` attributes."""
+    size = longest + 2 * REACH
+    # Padding reads one attribute even at width 0.
+    return Sentence(np.empty(size, np.int32), np.empty(size * width + 1, np.uint64))
+
+
 def join(
-    types: IntArray, lengths: IntArray, common: Keys, fresh: Keys, columns: Keys, joins: IntArray
+    types: IntArray, lengths: IntArray, common: Keys, fresh: Keys, columns: Keys, joins: Joins
 ) -> tuple[IntArray, Keys]:
     """Each token's bundles (tokens, SLOTS), and the keys (tokens * joins,) of its joined features.
 
     Args:
         types: (tokens,), rows of `common` and then of `fresh`, which hold the words' attributes.
         columns: (tokens, inputs) keys, which count as further attributes.
-        joins: (joins, MOST_TERMS, 2) of (attribute, offset), padded with NO_ATTRIBUTE.
     """
-    word_width = common.shape[1]
-    width = word_width + columns.shape[1]
-    places, factors, salts = _plan_joins(joins, width)
-    longest = 0
-    for length in lengths:
-        longest = max(longest, length)
-    # The sentence at hand between its boundaries: its words, and their attributes end to end.
-    words = np.empty(longest + 2 * REACH, np.int32)
-    attributes = np.empty(len(words) * width + 1, np.uint64)  # Padding reads one even at width 0.
+    longest = len(types) if len(lengths) <= 1 else int(lengths.max())
+    sentence = empty_sentence(longest, common.shape[1] + columns.shape[1])
     members = np.empty((len(types), SLOTS), np.int32)
-    keys = np.empty((len(types), len(joins)), np.uint64)
+    keys = np.empty(len(types) * len(joins.salts), np.uint64)
+    fill_windows(types, lengths, common, fresh, columns, joins, sentence, members, keys)
+    return members, keys
 
+
+@in_place
+def fill_windows(
+    types: IntArray,
+    lengths: IntArray,
+    common: Keys,
+    fresh: Keys,
+    columns: Keys,
+    joins: Joins,
+    sentence: Sentence,
+    members: IntArray,
+    keys: Keys,
+) -> None:
+    """`join`, by sliding the window over each sentence."""
+    words, attributes = sentence
+    places, factors, salts = joins
+    width = common.shape[1] + columns.shape[1]
     start = 0
     for length in lengths:
-        # Lay out the sentence.
-        for index in range(length + 2 * REACH):
-            token = start + index - REACH
-            inside = REACH <= index < length + REACH
-            boundary = BEFORE if index < REACH else AFTER
-            word = types[token] if inside else boundary
-            words[index] = word
-            if word < len(common):
-                for column in range(word_width):
-                    attributes[index * width + column] = common[word, column]
-            else:
-                for column in range(word_width):
-                    attributes[index * width + column] = fresh[word - len(common), column]
-            for column in range(columns.shape[1]):
-                value = columns[token, column] if inside else np.uint64(boundary)
-                attributes[index * width + word_width + column] = value
-
-        # Slide the window over it.
+        _lay_out(types, start, length, common, fresh, columns, sentence)
         for index in range(length):
             token = start + index
             for slot in range(SLOTS):
-                members[token, slot] = words[index + slot] * SLOTS + slot
+                members[unsigned(token), slot] = words[unsigned(index + slot)] * SLOTS + slot
             window = np.uint64(index * width)
-            for joined in range(len(joins)):
+            for joined in range(len(salts)):
                 key = salts[joined]
                 for term in range(MOST_TERMS):
                     key += attributes[window + places[joined, term]] * factors[joined, term]
-                keys[token, joined] = key
+                keys[unsigned(token * len(salts) + joined)] = key
+                keep_scalar()
         start += length
-    return members, keys.ravel()
 
 
-@inlined
-def _plan_joins(joins: IntArray, width: int) -> tuple[IntArray, Keys, Keys]:
-    """Each term's place in a window and its factor, both (joins, MOST_TERMS); each join's salt.
-
-    Attributes are hashes already, so `salt + Σ factor · attribute` with random odd factors is a
-    good key. Padding has the factor 0.
-    """
-    places = np.zeros((len(joins), MOST_TERMS), np.uint64)
-    factors = np.zeros((len(joins), MOST_TERMS), np.uint64)
-    salts = np.zeros(len(joins), np.uint64)
-    for joined in range(len(joins)):
-        salts[joined] = mix(joined + 1, 0)
-        for term in range(MOST_TERMS):
-            attribute = joins[joined, term, _ATTRIBUTE]
-            if attribute != NO_ATTRIBUTE:
-                slot = REACH + joins[joined, term, _OFFSET]
-                places[joined, term] = slot * width + attribute
-                factors[joined, term] = mix(salts[joined], term + 1) | np.uint64(1)
-    return places, factors, salts
+@phase
+def _lay_out(
+    types: IntArray,
+    start: int,
+    length: int,
+    common: Keys,
+    fresh: Keys,
+    columns: Keys,
+    sentence: Sentence,
+) -> None:
+    """Fill `sentence` from the tokens `start : start + length`."""
+    place = 0
+    for index in range(length + 2 * REACH):
+        token = unsigned(start + index - REACH)
+        inside = REACH <= index < length + REACH
+        boundary = BEFORE if index < REACH else AFTER
+        word = types[token] if inside else boundary
+        sentence.words[index] = word
+        own, row = (common, word) if word < len(common) else (fresh, word - len(common))
+        for column in range(own.shape[1]):
+            sentence.attributes[unsigned(place)] = own[unsigned(row), column]
+            place += 1
+            keep_scalar()
+        for column in range(columns.shape[1]):
+            value = columns[token, column] if inside else np.uint64(boundary)
+            sentence.attributes[unsigned(place)] = value
+            place += 1
+            keep_scalar()

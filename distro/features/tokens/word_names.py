@@ -26,6 +26,7 @@ from distrolearn.features.traits import (
     Description,
     Trait,
     describe,
+    plan_templates,
 )
 
 _WORDS_AT_ONCE = 10_000  # This bounds the memory that tracing takes.
@@ -135,11 +136,8 @@ class TextNames:
 
     def _trace(self, term: Term, word: str) -> Description:
         """One trait of one word."""
-        templates = np.array([(0, term.trait, term.n)], np.int64)
-        entries = self._words.lexicon.entries
-        text, place = self._locate(word)
-        slots = 1  # The one template's own.
-        return describe(text, place, templates, slots, character_table(), entries, trace=True)
+        templates = plan_templates([(0, term.trait, term.n)], slots=1)
+        return describe(*self._locate(word), templates, self._words.lexicon.entries, trace=True)
 
     def _locate(self, word: str) -> tuple[bytes, IntArray]:
         """The first two arguments of `describe`, for one word."""

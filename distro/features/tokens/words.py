@@ -8,16 +8,23 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from distrolearn.base.arrays import cuts, offsets_of
-from distrolearn.base.types import Array, BoolArray, IntArray, Keys
+from distrolearn.base.types import BoolArray, IntArray, Keys
 from distrolearn.core.features import NO_BUNDLES, Bundles, SparseFeatures, all_bundles, of_width
-from distrolearn.features.characters import character_table
-from distrolearn.features.hashing import GrowingTable, KeyTable, hash_strings, new_numbers
+from distrolearn.features.hashing import GrowingTable, KeyTable, hash_strings, intern, new_numbers
 from distrolearn.features.packing import Packed
 from distrolearn.features.tokens.lexicon import BOUNDARY_WORDS, Lexicon
 from distrolearn.features.tokens.selection import Selector, all_but_rare_joins, keep_only
 from distrolearn.features.tokens.templates import COLUMN, MOST_TERMS, REACH, Template, Term
-from distrolearn.features.tokens.windows import NO_ATTRIBUTE, SLOTS, Tables, encode, join
-from distrolearn.features.traits import TAGS_AND_RARITY, Description, Entries, Trait, describe
+from distrolearn.features.tokens.windows import SLOTS, Joins, join, plan_joins
+from distrolearn.features.traits import (
+    TAGS_AND_RARITY,
+    Description,
+    Entries,
+    Templates,
+    Trait,
+    describe,
+    plan_templates,
+)
 
 _FOLDS = 10  # Each is described by a lexicon that has not seen it.
 _LARGEST_FOLD = 1 << 19  # In tokens. This bounds the memory that the keys of one take.
@@ -30,18 +37,18 @@ _MOST_INPUTS = 10_000
 _HIGHEST_N = 99
 
 
-class _Plan(NamedTuple):
+class Plan(NamedTuple):
     """The templates as `describe` takes them, and the joined ones as `join` does."""
 
-    templates: IntArray
-    joins: IntArray
+    templates: Templates
+    joins: Joins
 
 
-class _Prepared(NamedTuple):
-    """The bundles of the lexicon's first words, and all that is needed to describe the rest."""
+class CommonWords(NamedTuple):
+    """The lexicon's first words, described once: their bundles, and (words, attributes) keys."""
 
-    common: Bundles
-    tables: tuple[Array, ...]
+    bundles: Bundles
+    attributes: Keys
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,11 +129,11 @@ class WordFeatures:
 
     def encode(self, text: Packed) -> SparseFeatures:
         """The features of new text. A model sums the weights of the common words only once."""
-        return self._encode(text, self._with_common_words)
+        return self._encode(text, self.common_words)
 
     def encode_afresh(self, text: Packed) -> SparseFeatures:
         """The same with no sums kept, which would be large for a part with many weights a row."""
-        features = self._encode(text, self._with_boundaries)
+        features = self._encode(text, self._boundaries)
         afresh = SparseFeatures(all_bundles(features), features.members, features.singles)
         return of_width(afresh, len(self.table))
 
@@ -143,13 +150,13 @@ class WordFeatures:
         self, text: bytes, words: IntArray, entries: Entries, trace: bool = False
     ) -> Description:
         """`traits.describe` with these templates."""
-        return describe(text, words, self._plan.templates, SLOTS, character_table(), entries, trace)
+        return describe(text, words, self.plan.templates, entries, trace=trace)
 
     def _learn_by_folds(
         self, text: Packed, types: IntArray, tags: IntArray, lexicon: Lexicon, table: GrowingTable
     ) -> SparseFeatures:
         """The features of training text, whose keys are added to `table`."""
-        columns = self._column_keys(text)
+        columns = self.column_keys(text)
         folds = cuts(text.lengths, min(text.size // _FOLDS + 1, _LARGEST_FOLD))
         bounds = offsets_of(text.lengths)[folds]
         members = np.empty((text.size, SLOTS), np.int32)
@@ -173,7 +180,7 @@ class WordFeatures:
             own_types = new_numbers(present)[types[tokens]]
             attributes = words.attributes  # All count as common, so the fresh ones go unread.
             bundles, keys = join(
-                own_types, lengths, attributes, attributes, columns[tokens], self._plan.joins
+                own_types, lengths, attributes, attributes, columns[tokens], self.plan.joins
             )
             members[tokens] = earlier_bundles + bundles
             singles[tokens] = table.add(keys).reshape(len(own_types), len(self.pairs))
@@ -181,15 +188,23 @@ class WordFeatures:
         starts = offsets_of(np.concatenate(bundle_sizes))
         return SparseFeatures(Bundles(starts, np.concatenate(bundle_rows)), members, singles)
 
-    def _encode(self, text: Packed, prepared: _Prepared) -> SparseFeatures:
-        members = np.empty((text.size, SLOTS), np.int32)
-        singles = np.empty((text.size, len(self.pairs)), np.int32)
-        columns = self._column_keys(text)
-        fresh = encode(text.columns[0], text.lengths, columns, members, singles, prepared.tables)
-        bundles = NO_BUNDLES if fresh is None else Bundles(*fresh)
-        return of_width(SparseFeatures(bundles, members, singles, prepared.common), len(self.table))
+    def _encode(self, text: Packed, common: CommonWords) -> SparseFeatures:
+        columns = self.column_keys(text)
+        words = text.columns[0]
+        types, others = intern(words, text.size, self.lexicon.table.slots, len(common.attributes))
+        bundles = NO_BUNDLES
+        attributes = common.attributes  # They go unread unless there are other words.
+        if len(others):
+            fresh = self.describe(words, others, self.lexicon.entries)
+            bundles = Bundles(fresh.starts, self.table.find(fresh.keys))
+            attributes = fresh.attributes
+        members, keys = join(
+            types, text.lengths, common.attributes, attributes, columns, self.plan.joins
+        )
+        singles = self.table.find(keys).reshape(text.size, len(self.pairs))
+        return of_width(SparseFeatures(bundles, members, singles, common.bundles), len(self.table))
 
-    def _column_keys(self, text: Packed) -> Keys:
+    def column_keys(self, text: Packed) -> Keys:
         """(tokens, inputs), or with no inputs an array that has no rows either."""
         if len(text.columns) != self.inputs + 1:
             raise ValueError(f"each token needs a word and {self.inputs} inputs")
@@ -201,7 +216,8 @@ class WordFeatures:
         return keys
 
     @cached_property
-    def _plan(self) -> _Plan:
+    def plan(self) -> Plan:
+        """The templates as the kernels take them."""
         # A word has an attribute for each trait that some template joins. The columns follow.
         joined_terms = [term for terms in self.joined_templates for term in terms]
         of_word = sorted({(term.trait, term.n) for term in joined_terms if term.trait != COLUMN})
@@ -209,35 +225,25 @@ class WordFeatures:
 
         templates = [(REACH + term.offset, term.trait, term.n) for term in self.bundled_terms]
         templates += [(SLOTS, trait, n) for trait, n in of_word]  # Past the window: attributes.
-        joins = np.full((len(self.pairs), MOST_TERMS, 2), NO_ATTRIBUTE, np.int64)
-        for joined, terms in enumerate(self.joined_templates):
-            for place, term in enumerate(terms):
-                joins[joined, place] = attributes.index((term.trait, term.n)), term.offset
-        return _Plan(np.array(templates, np.int64).reshape(-1, 3), joins)
+        joins = [
+            [(attributes.index((term.trait, term.n)), term.offset) for term in terms]
+            for terms in self.joined_templates
+        ]
+        return Plan(plan_templates(templates, SLOTS), plan_joins(joins, len(attributes)))
 
     @cached_property
-    def _with_common_words(self) -> _Prepared:
-        return self._prepare(_COMMON_WORDS)
+    def common_words(self) -> CommonWords:
+        """The words whose summed weights a trained model keeps."""
+        return self._first_words(_COMMON_WORDS)
 
     @cached_property
-    def _with_boundaries(self) -> _Prepared:
-        return self._prepare(BOUNDARY_WORDS)
+    def _boundaries(self) -> CommonWords:
+        return self._first_words(BOUNDARY_WORDS)
 
-    def _prepare(self, common_words: int) -> _Prepared:
+    def _first_words(self, count: int) -> CommonWords:
         lexicon = self.lexicon
-        words = self.describe(lexicon.text, lexicon.words[:common_words], lexicon.entries)
-        tables = Tables(
-            word_slots=lexicon.table.slots,
-            common=words.attributes,
-            templates=self._plan.templates,
-            characters=character_table(),
-            by_word=lexicon.entries.by_word,
-            by_lower=lexicon.entries.by_lower,
-            lower_slots=lexicon.entries.lower_slots,
-            joins=self._plan.joins,
-            feature_slots=self.table.slots,
-        )
-        return _Prepared(Bundles(words.starts, self.table.find(words.keys)), tuple(tables))
+        words = self.describe(lexicon.text, lexicon.words[:count], lexicon.entries)
+        return CommonWords(Bundles(words.starts, self.table.find(words.keys)), words.attributes)
 
     def _terms(self) -> list[Term]:
         return self.bundled_terms + [term for terms in self.joined_templates for term in terms]
