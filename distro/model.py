@@ -25,6 +25,9 @@ from distrolearn.core.targets import OFF, Target
 from distrolearn.features.batching import Batcher
 from distrolearn.features.compacting import compact_matrix
 from distrolearn.features.defaults import default_encoder
+from distrolearn.features.packing import pack
+from distrolearn.fused.choosing import fuse
+from distrolearn.fused.word_chain import WordChain
 from distrolearn.learning import loop
 from distrolearn.learning.callbacks import (
     AfterStage,
@@ -48,7 +51,7 @@ from distrolearn.structures.insisting import impossible_targets
 from distrolearn.structures.predictor import Predictor, Ranked, Result
 
 _RANGES = {"dropout": DROPOUT, "seed": SEED, "dtype": OneOf(("float32", "float64"))}
-_CACHED = ("_batcher", "_numbering", "_scorer", "_predictor")
+_CACHED = ("_batcher", "_numbering", "_scorer", "_predictor", "_fused")
 
 
 class Model(PicklesAsFile):
@@ -148,8 +151,25 @@ class Model(PicklesAsFile):
 
         `allowed` is shaped alike, and holds for each token a label, a set, or None for any.
         """
+        if allowed is None and self._fused is not None:
+            text = pack(X)
+            return self._batcher.outputs(self.predict_ids(text), Batch(text.lengths))
         batch = self._encode_within(X, allowed)
         return self._batcher.outputs(self.decode(batch), batch)
+
+    def predict_ids(self, X: Inputs) -> LabelIds:
+        """`decode(encode(X))`, in one kernel where the parts and the structure allow it.
+
+        That takes a `Chain` of order 1 over words or tuples, with one `Emission` that reads them.
+        The other parts must be the same at every token, or a `Boundary`.
+        """
+        fused = self._fused
+        if fused is not None:
+            X = pack(X)
+            labels = fused.decode(X)
+            if labels is not None:
+                return labels
+        return self.decode(self.encode(X))
 
     def predict_marginals(self, X: Inputs, *, allowed: Outputs | None = None) -> list[Any]:
         """Like `predict`, with a dict from each label to its probability in place of the best."""
@@ -382,6 +402,11 @@ class Model(PicklesAsFile):
     def _predictor(self) -> Predictor:
         self.check_fitted()
         return Predictor(self._scorer, self.weights_, self.structure)
+
+    @cached_property
+    def _fused(self) -> WordChain | None:
+        self.check_fitted()
+        return fuse(self.parts, self.structure, self.encoder, self._scorer, self.weights_)
 
     def _predictor_of(self, batch: Batch) -> Predictor:
         predictor = self._predictor

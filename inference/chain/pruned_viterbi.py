@@ -23,7 +23,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from distrolearn.base.compiling import inlined, kernel, phase, unsigned
+from distrolearn.base.compiling import in_place, inlined, phase, unsigned
 from distrolearn.base.simd import (
     ALL_LANES,
     LANES,
@@ -65,7 +65,7 @@ class PruningTables(NamedTuple):
     link_scores: FloatArray  # (links,)
 
 
-class _Trellis(NamedTuple):
+class Trellis(NamedTuple):
     """The room for one sentence's search.
 
     The survivors of all tokens lie end to end, after a state L that stands for the start. Only the
@@ -119,39 +119,58 @@ def prepare(
     return PruningTables(rows[: size + 1], end_row, dead_ends, floors, exact, links, link_scores)
 
 
-@kernel
+def empty_trellis(longest: int, tables: PruningTables) -> Trellis:
+    """Room to search sentences of up to so many tokens."""
+    size, width = tables.floors.shape
+    dtype = tables.floors.dtype
+    return Trellis(
+        states=np.empty(longest * size + 1, np.uint32),
+        lags=np.empty(longest * size + 1, dtype),
+        cuts=np.empty(longest + 1, np.int64),
+        all_lags=np.empty((longest if len(tables.links) else 1, width), dtype),
+        row=np.empty(width, dtype),
+        scratch=np.empty(LANES, dtype),
+    )
+
+
 def _bound_floors(lowest: FloatArray, highest: FloatArray, floors: FloatArray) -> None:
     """Fill `floors` from the lowest and highest transition (L,) out of each state."""
-    size, width = floors.shape
-    slack = floors.dtype.type(_SLACK_ULPS * epsilon(floors))
-    for leader in range(size):
-        assured = lowest[leader] - slack * abs(lowest[leader]) - tiny(floors)
-        for state in range(size):
-            floor = assured - highest[state] - slack * abs(highest[state])
-            floors[leader, state] = floor if highest[state] > -np.inf else np.inf
-        for padding in range(size, width):
-            floors[leader, padding] = np.inf
-        floors[leader, leader] = np.inf  # The leader is kept without a test.
+    size = len(floors)
+    limits = np.finfo(floors.dtype)
+    slack = _SLACK_ULPS * limits.eps
+    with np.errstate(invalid="ignore", over="ignore"):
+        assured = lowest - slack * np.abs(lowest) - limits.tiny
+        reachable = highest + slack * np.abs(highest)
+        np.subtract(assured[:, None], reachable, out=floors[:, :size])
+    floors[:, np.flatnonzero(~(highest > -np.inf))] = np.inf
+    floors[:, size:] = np.inf
+    np.fill_diagonal(floors, np.inf)  # The leader is kept without a test.
 
 
-@kernel
+@in_place
 def decode_pruned(
     emissions: FloatArray,
     lengths: IntArray,
-    arrays: tuple[Array, ...],
+    pruning: tuple[Array, ...],
+    room: tuple[Array, ...],
     labels: LabelIds,
     scores: FloatArray,
 ) -> None:
-    """Fill `labels` (tokens,) and `scores` (sentences,), which must be 0 for empty sentences.
+    """Fill `labels` (tokens,) and `scores` (sentences,).
 
     Args:
-        arrays: The `PruningTables` as a plain tuple, which takes a microsecond less to pass.
+        emissions: (tokens, L), or padded with -inf to whole vectors.
+        pruning, room: The `PruningTables` and a `Trellis`. Plain tuples take less time to pass.
     """
-    tables = PruningTables(*arrays)
-    trellis = _new_trellis(lengths, tables)
+    tables = PruningTables(*pruning)
+    trellis = Trellis(*room)
+    trellis.states[0] = len(tables.floors)
+    trellis.lags[0] = 0
+    trellis.cuts[0] = 1
     first = 0
     for sentence, length in enumerate(lengths):
         if length == 0:
+            scores[sentence] = 0
             continue
         score = _forward(emissions, first, length, tables, trellis)
         last_label, lag = _best_ending(length, tables, trellis)
@@ -164,30 +183,9 @@ def decode_pruned(
         first += length
 
 
-@inlined
-def _new_trellis(lengths: IntArray, tables: PruningTables) -> _Trellis:
-    size, width = tables.floors.shape
-    real = tables.floors.dtype.type
-    longest = 0
-    for length in lengths:
-        longest = max(longest, length)
-    trellis = _Trellis(
-        states=np.empty(longest * size + 1, np.uint32),
-        lags=np.empty(longest * size + 1, real),
-        cuts=np.empty(longest + 1, np.int64),
-        all_lags=np.empty((longest if len(tables.links) else 1, width), real),
-        row=np.empty(width, real),
-        scratch=np.empty(LANES, real),
-    )
-    trellis.states[0] = size
-    trellis.lags[0] = 0
-    trellis.cuts[0] = 1
-    return trellis
-
-
 @phase
 def _forward(
-    emissions: FloatArray, first: int, length: int, tables: PruningTables, trellis: _Trellis
+    emissions: FloatArray, first: int, length: int, tables: PruningTables, trellis: Trellis
 ) -> Real:
     """Record each token's survivors. Returns the best score without `end`; NaN for bad scores."""
     has_links = len(tables.links) > 0
@@ -274,7 +272,7 @@ def _best_label(top: Vector, top_block: Vector, scratch: FloatArray) -> int:
 
 
 @phase
-def _follow_links(position: int, tables: PruningTables, trellis: _Trellis) -> None:
+def _follow_links(position: int, tables: PruningTables, trellis: Trellis) -> None:
     """Set `row` to the best that arrives at each label by a link."""
     row = trellis.row
     for block in range(0, len(row), LANES):
@@ -293,7 +291,7 @@ def _advance(
     high: int,
     from_links: bool,
     tables: PruningTables,
-    trellis: _Trellis,
+    trellis: Trellis,
 ) -> tuple[Real, int, Real, int]:
     """Viterbi's step from the survivors `low` to `high`: row[j] = max_i(lag[i] + T[i, j]) + e[j].
 
@@ -338,7 +336,7 @@ def _prune(
     leader_lag: Real,
     slot: int,
     tables: PruningTables,
-    trellis: _Trellis,
+    trellis: Trellis,
 ) -> int:
     """Record the lags in `row`, and its survivors from `slot` on. Returns the next free slot."""
     row = trellis.row
@@ -369,7 +367,7 @@ def _prune(
     return slot
 
 
-@kernel
+@in_place
 def _tighten(
     transitions: FloatArray, floors: FloatArray, leader: int, block: int, mask: int
 ) -> None:
@@ -392,7 +390,7 @@ def _tighten(
 
 
 @phase
-def _best_ending(length: int, tables: PruningTables, trellis: _Trellis) -> tuple[int, Real]:
+def _best_ending(length: int, tables: PruningTables, trellis: Trellis) -> tuple[int, Real]:
     """The lowest of the best last labels, and its lag with the end score added."""
     lags_row = length - 1 if len(tables.links) else 0
     label = 0
@@ -414,7 +412,7 @@ def _trace_back(
     length: int,
     last_label: int,
     tables: PruningTables,
-    trellis: _Trellis,
+    trellis: Trellis,
 ) -> None:
     """Fill a sentence's labels from its last one, choosing among each token's survivors.
 

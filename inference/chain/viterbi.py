@@ -23,10 +23,15 @@ from distrolearn.base.simd import (
     splat,
     store_row,
 )
-from distrolearn.base.types import Array, FloatArray, IntArray, LabelIds
+from distrolearn.base.types import FloatArray, IntArray, LabelIds
 from distrolearn.inference.chain.batched_viterbi import decode_batched
 from distrolearn.inference.chain.batching import longest_first
-from distrolearn.inference.chain.pruned_viterbi import decode_pruned, prepare
+from distrolearn.inference.chain.pruned_viterbi import (
+    PruningTables,
+    decode_pruned,
+    empty_trellis,
+    prepare,
+)
 
 # Where the batched search stops being the faster.
 _MOST_ROW_BYTES = 200  # With more labels, 16 lanes no longer make up for L² steps.
@@ -51,7 +56,7 @@ class Decoder:
         self._transitions = transitions
         self._start = 0.0 if start is None else start
         self._end = 0.0 if end is None else end
-        self._pruning: dict[np.dtype[np.floating], tuple[Array, ...]] = {}
+        self._pruning: dict[np.dtype[np.floating], PruningTables] = {}
 
     def __reduce__(self) -> tuple[type["Decoder"], tuple[FloatArray | float, ...]]:
         return Decoder, (self._transitions, self._start, self._end)
@@ -68,10 +73,13 @@ class Decoder:
                 )
         dtype = emissions.dtype
         if dtype not in self._pruning:
-            self._pruning[dtype] = tuple(prepare(self._transitions, self._start, self._end, dtype))
+            self._pruning[dtype] = prepare(self._transitions, self._start, self._end, dtype)
         labels = np.empty(len(emissions), np.int32)
-        scores = np.zeros(len(lengths))
-        decode_pruned(emissions, lengths, self._pruning[dtype], labels, scores)
+        scores = np.empty(len(lengths))
+        tables = self._pruning[dtype]
+        longest = len(emissions) if len(lengths) <= 1 else int(lengths.max())
+        trellis = empty_trellis(longest, tables)
+        decode_pruned(emissions, lengths, tuple(tables), tuple(trellis), labels, scores)
         return labels, scores
 
     def _suits_batching(self, emissions: FloatArray) -> bool:

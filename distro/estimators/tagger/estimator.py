@@ -23,7 +23,7 @@ from distrolearn.estimators.fitting import Fitting
 from distrolearn.estimators.runs import in_runs
 from distrolearn.estimators.tagger import build, defaults
 from distrolearn.estimators.tagger.crfsuite import CRFsuiteNames
-from distrolearn.estimators.tagger.lattice import Lattice, Path
+from distrolearn.estimators.tagger.lattice import Lattice, Path, best_tags
 from distrolearn.estimators.tagger.tag_names import TagNames
 from distrolearn.estimators.tagger.tag_reading import doubt_about, read_tags
 from distrolearn.estimators.tagger.tagset import Tagset
@@ -324,8 +324,16 @@ class Tagger(CRFsuiteNames):
         return Lattice(self.model_, self.tagset_, batch, tags)
 
     def _tag(self, tokens: Sentences, allowed: Outputs | None = None) -> list[list[Label]]:
-        lattice = self._lattice(tokens, allowed)
-        return split_by_lengths(self.tagset_.spell(lattice.best_tags()), lattice.lengths)
+        if allowed is None:
+            self.check_fitted()
+            text = pack(tokens)
+            lengths = text.lengths
+            tags = best_tags(self.model_, self.tagset_, text)
+        else:
+            lattice = self._lattice(tokens, allowed)
+            lengths = lattice.lengths
+            tags = lattice.best_tags()
+        return split_by_lengths(self.tagset_.spell(tags), lengths)
 
     def _tag_in_runs(self, tokens: Sequence[Sequence[Token]]) -> list[list[Label]]:
         bounds = cuts(lengths_of(tokens), _TOKENS_AT_ONCE)

@@ -13,6 +13,7 @@ from distrolearn.core.batch import Batch
 from distrolearn.core.graph import Graph, Table
 from distrolearn.core.targets import REQUIRED, Masks
 from distrolearn.estimators.tagger.tagset import Tagset
+from distrolearn.features.packing import Packed
 from distrolearn.features.tags import Tags
 from distrolearn.model import Model
 from distrolearn.structures.insisting import searching
@@ -35,6 +36,11 @@ class NoPathError(NoOutputError):
     def __init__(self, instance: int) -> None:
         super().__init__(instance)
         self.template = "no well-formed spans agree with the tags allowed in {}"
+
+
+def best_tags(model: Model, tagset: Tagset, text: Packed) -> IntArray:
+    """`Lattice.best_tags` where nothing else is asked, which needs no batch."""
+    return tagset.answer(model.predict_ids(text)[0], text.lengths)
 
 
 class Lattice:

@@ -1,0 +1,66 @@
+"""Whether a model's parts and structure have a fused path."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from distrolearn.core.batch import Batch
+from distrolearn.core.bound_part import Weights
+from distrolearn.core.encoder import Encoder
+from distrolearn.core.features import DenseFeatures
+from distrolearn.core.part import Part, is_consecutive
+from distrolearn.core.scorer import Scorer
+from distrolearn.features.tokens.encoder import TokenEncoder
+from distrolearn.fused.word_chain import ChainScores, WordChain
+from distrolearn.parts.constraints import Boundary
+from distrolearn.parts.emission import Emission
+from distrolearn.structures.base import Structure
+from distrolearn.structures.chain import Chain
+
+
+def fuse(
+    parts: Sequence[Part], structure: Structure, encoder: Encoder, scorer: Scorer, weights: Weights
+) -> WordChain | None:
+    """The fused path of a first-order chain in which one `Emission` alone reads the words.
+
+    Types must match exactly, since a subclass may score or search in a way of its own.
+    """
+    if type(structure) is not Chain or structure.order != 1:
+        return None
+    if type(encoder) is not TokenEncoder or not encoder.words or not len(encoder.words.table):
+        return None
+    readers = [part for part in parts if not _ignores_the_input(part)]
+    if len(readers) != 1 or type(readers[0]) is not Emission or readers[0].features != "sparse":
+        return None
+    (emission,) = readers
+    return WordChain(
+        encoder,
+        weights[f"{parts.index(emission)}.core"],
+        scorer.vectors(weights)[emission.labels].matrix,
+        _constant_scores(parts, encoder, scorer, weights),
+    )
+
+
+def _ignores_the_input(part: Part) -> bool:
+    has_fixed_sites = is_consecutive(part) or type(part) is Boundary
+    return has_fixed_sites and part.features is None and not part.given
+
+
+def _constant_scores(
+    parts: Sequence[Part], encoder: Encoder, scorer: Scorer, weights: Weights
+) -> ChainScores:
+    """The summed tables of the parts that ignore the input, as they make them for no text."""
+    no_rows = DenseFeatures(np.zeros((0, encoder.widths["sparse"])))
+    graph = scorer.frozen(weights)(Batch(np.zeros(0, np.int64), {"sparse": no_rows}))
+    (size,) = graph.sizes
+    labels, start, end = np.zeros((3, size), graph.dtype)
+    transitions = np.zeros((size, size), graph.dtype)
+    for part, table in zip(parts, graph.tables, strict=True):
+        if type(part) is Boundary:
+            total = start if part.at == "start" else end
+        elif _ignores_the_input(part):
+            total = labels if len(table.sets) == 1 else transitions
+        else:
+            continue
+        total += table.scores[0]
+    return ChainScores(labels, transitions, start, end)

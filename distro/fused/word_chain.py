@@ -1,0 +1,154 @@
+"""The fused path of a chain over words: what it keeps of a model, and the room that it works in."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from distrolearn.base.arrays import aligned, aligned_zeros
+from distrolearn.base.compiling import for_types_of
+from distrolearn.base.simd import padded_rows, padded_width
+from distrolearn.base.types import FloatArray, LabelIds
+from distrolearn.core.features import NO_BUNDLES
+from distrolearn.core.gathering import sum_bundles
+from distrolearn.features.characters import character_table
+from distrolearn.features.hashing import empty_slots
+from distrolearn.features.packing import Packed
+from distrolearn.features.tokens.encoder import TokenEncoder
+from distrolearn.features.tokens.windows import SLOTS, empty_sentence
+from distrolearn.features.traits import MOST_CHARACTERS, empty_description, new_scratch
+from distrolearn.fused.labelling import (
+    LONGEST_RUN,
+    Recent,
+    Run,
+    Tables,
+    Workspace,
+    label_sentences,
+)
+from distrolearn.fused.product import TOKENS_AT_ONCE
+from distrolearn.inference.chain.pruned_viterbi import empty_trellis, prepare
+
+_BYTES_OF_RECENT_WORDS = 1 << 23  # For each thread that predicts.
+_MOST_RECENT_WORDS = 1 << 14
+
+
+class ChainScores(NamedTuple):
+    """The scores that are the same in every sentence.
+
+    Attributes:
+        labels: (labels,), at each token.
+        transitions: (labels, labels)
+        start, end: (labels,), at a sentence's first token and at its last.
+    """
+
+    labels: FloatArray
+    transitions: FloatArray
+    start: FloatArray
+    end: FloatArray
+
+
+class WordChain:
+    """Labels words by an emission and constant scores. Threads may share it.
+
+    Args:
+        weights: (features, dimension): the emission's.
+        vectors: (labels, dimension)
+    """
+
+    def __init__(
+        self, encoder: TokenEncoder, weights: FloatArray, vectors: FloatArray, scores: ChainScores
+    ) -> None:
+        words = encoder.words
+        assert words is not None
+        self._encoder = encoder
+        self._words = words
+        weights = np.ascontiguousarray(weights)
+        size, dimension = vectors.shape
+        projection = padded_rows(dimension, size, weights.dtype)
+        projection[:, :size] = vectors.T
+        projection[:, size:] = 0
+        offsets = np.full(padded_width(size), -np.inf, weights.dtype)
+        offsets[:size] = scores.labels
+        self._tables = Tables(
+            word_slots=words.lexicon.table.slots,
+            attributes=words.common_words.attributes,
+            sums=aligned(sum_bundles(*words.common_words.bundles, weights)),
+            templates=words.plan.templates,
+            characters=character_table(),
+            lexicon=words.lexicon.entries,
+            joins=words.plan.joins,
+            feature_slots=words.table.slots,
+            weights=weights,
+            no_values=NO_BUNDLES.values,
+            projection=projection,
+            offsets=offsets,
+            pruning=prepare(scores.transitions, scores.start, scores.end, weights.dtype),
+        )
+        # A thread takes a workspace from here, and puts it back when it is done.
+        self._idle = [self._new_workspace()]
+        lengths = np.empty(0, np.int64)
+        columns = np.empty((0, 0), np.uint64)
+        labels = np.empty((1, 0), np.int32)
+        self._label = for_types_of(
+            label_sentences, b"", lengths, columns, self._tables, self._idle[0], labels
+        )
+
+    def decode(self, text: Packed) -> LabelIds | None:
+        """The best labels (1, tokens), or None for a text that needs the general path.
+
+        That path takes very long sentences, and says what is wrong with one that has no best path.
+        """
+        if not text.size:
+            return None
+        text = self._encoder.as_read(text)
+        columns = self._words.column_keys(text)
+        lengths = np.ascontiguousarray(text.lengths, np.int64)
+        labels = np.empty((1, text.size), np.int32)
+        try:
+            workspace = self._idle.pop()
+        except IndexError:
+            workspace = self._new_workspace()
+        is_done = self._label(text.columns[0], lengths, columns, self._tables, workspace, labels)
+        self._idle.append(workspace)
+        return labels if is_done else None
+
+    def _new_workspace(self) -> Workspace:
+        """Only the pages that a text comes to fill are ever touched."""
+        tables = self._tables
+        dtype = tables.weights.dtype
+        dimension = tables.weights.shape[1]
+        attributes = tables.attributes.shape[1]
+        joins = len(tables.joins.salts)
+
+        affordable = _BYTES_OF_RECENT_WORDS // (SLOTS * dimension * dtype.itemsize)
+        capacity = min(max(affordable, LONGEST_RUN), _MOST_RECENT_WORDS)
+        recent = Recent(
+            slots=empty_slots(capacity),
+            count=np.zeros(1, np.int64),
+            attributes=np.empty((capacity, attributes), np.uint64),
+            sums=aligned_zeros((capacity * SLOTS, dimension), dtype),
+        )
+        new_words = empty_description(tables.templates, LONGEST_RUN, LONGEST_RUN * MOST_CHARACTERS)
+        singles = np.empty((LONGEST_RUN, joins), np.int32)
+        rows = LONGEST_RUN + TOKENS_AT_ONCE
+        run = Run(
+            word_keys=np.empty(LONGEST_RUN, np.uint64),
+            bounds=np.empty(LONGEST_RUN + 1, np.int64),
+            types=np.empty(LONGEST_RUN, np.int32),
+            new_words=np.empty((LONGEST_RUN, 3), np.int64),
+            new_rows=np.empty(len(new_words.keys), np.int32),
+            members=np.empty((LONGEST_RUN, SLOTS), np.int32),
+            joined_keys=np.empty(singles.size, np.uint64),
+            joined_rows=singles.reshape(-1),
+            singles=singles,
+            core=aligned_zeros((rows, dimension), dtype),
+            emissions=padded_rows(rows, len(tables.offsets), dtype),
+            scores=np.empty(LONGEST_RUN),
+        )
+        return Workspace(
+            recent=recent,
+            run=run,
+            description=new_words,
+            scratch=new_scratch(),
+            sentence=empty_sentence(LONGEST_RUN, attributes + self._words.inputs),
+            trellis=empty_trellis(LONGEST_RUN, tables.pruning),
+        )
