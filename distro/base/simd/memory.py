@@ -30,7 +30,7 @@ from distrolearn.base.simd.vector import (
 )
 from distrolearn.base.types import FloatArray
 
-AHEAD = 32
+AHEAD = 64
 """How many look-ups ahead a loop should prefetch, to cover the latency of main memory."""
 
 
