@@ -21,7 +21,7 @@ _HALF = np.uint64(32)  # Of the bits of a uint64.
 _BUNDLES_AHEAD = 64
 _NARROW_ROWS_AHEAD = 128
 _WIDE_ROWS_AHEAD = 48
-_POSITIONS_AHEAD = 3  # Each has some twenty rows to fetch, so a few hide the wait.
+_POSITIONS_AHEAD = 6  # Each has some twenty rows to fetch, so a few hide the wait.
 
 
 @kernel
@@ -107,6 +107,7 @@ def fill_sums(
     scale: float,
     sums: FloatArray,
 ) -> None:
+    """`sum_bundles`, for as many bundles as `sums` has rows. The weights must have a row."""
     width = weights.shape[1]
     real = weights.dtype.type
     last_entry = np.uint64(len(rows) - 1)
@@ -136,21 +137,22 @@ def gather_sums(
     width = weights.shape[1]
     real = weights.dtype.type
     single_count = singles.shape[1] if len(weights) else 0  # With no row 0, there is none to read.
+    last = len(members) - 1
     for position in range(len(members)):
-        later = min(position + _POSITIONS_AHEAD, len(members) - 1)
+        later = unsigned(min(position + _POSITIONS_AHEAD, last))
         for block in range(0, width, LANES):
             left = width - block
             total = splat(real(0))
             for slot in range(members.shape[1]):
-                prefetch(common, min(members[later, slot], len(common)) * width + block)
+                prefetch(common, members[later, slot] * width + block)
                 bundle = members[position, slot]
                 if bundle < len(common):
                     total = total + load(common, bundle * width + block, left, 0)
                 else:
                     total = total + load(own, (bundle - len(common)) * width + block, left, 0)
             for single in range(single_count):
-                prefetch(weights, max(singles[later, single], 0) * width + block)
-                # Half of all word pairs are unseen, so a branch would be mispredicted.
+                prefetch(weights, singles[later, single] * width + block)
+                # A third of all joins are unseen, so a branch would be mispredicted.
                 row = singles[position, single]
                 vector = load(weights, max(row, 0) * width + block, left, 0)
                 total = total + vector * splat(real(row >= 0))

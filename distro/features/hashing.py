@@ -72,6 +72,12 @@ def _add(slots: Slots, key: Key, count: int) -> int:
     return np.int64(slots[slot] & _NUMBER_MASK) - 1  # type: ignore[return-value]
 
 
+@phase
+def prefetch_slot(slots: Slots, key: Key) -> None:
+    """Ask for the line of a key that is soon to be looked up."""
+    prefetch(slots, np.int64(key) & (len(slots) - 1))
+
+
 def empty_slots(capacity: int) -> Slots:
     """A table with room for so many keys."""
     return aligned_zeros((_slots_for(capacity),), np.uint64)
@@ -163,7 +169,7 @@ def fill_numbers(slots: Slots, keys: Keys, numbers: IntArray) -> None:
     """`find`. Each key's line is asked for some way ahead of its look-up."""
     for index in range(-AHEAD, len(keys)):
         if index + AHEAD < len(keys):
-            prefetch(slots, np.int64(keys[unsigned(index + AHEAD)]) & (len(slots) - 1))
+            prefetch_slot(slots, keys[unsigned(index + AHEAD)])
         if index >= 0:
             numbers[unsigned(index)] = number_of(slots, keys[unsigned(index)])
 
@@ -173,7 +179,7 @@ def _extend(slots: Slots, known: Keys, count: int, keys: Keys, numbers: IntArray
     """Add the keys whose number is -1 to a table of `count`, and return its new count."""
     for index in range(len(keys)):
         if index + AHEAD < len(keys):
-            prefetch(slots, np.int64(keys[index + AHEAD]) & (len(slots) - 1))
+            prefetch_slot(slots, keys[index + AHEAD])
         if numbers[index] < 0:
             numbers[index] = _add(slots, keys[index], count)
             # Without a branch: a key that is not new is overwritten by the next.
@@ -193,7 +199,7 @@ def _make_slots(keys: Keys, capacity: int) -> Slots:
 def _fill(slots: Slots, keys: Keys) -> None:
     for number in range(len(keys)):
         if number + AHEAD < len(keys):
-            prefetch(slots, np.int64(keys[number + AHEAD]) & (len(slots) - 1))
+            prefetch_slot(slots, keys[number + AHEAD])
         _add(slots, keys[number], number)
 
 

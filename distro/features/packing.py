@@ -86,7 +86,7 @@ class Packed(Instances):
         columns: The words, then any input columns: UTF-8 values, each followed by a NUL byte.
         named: For tokens that are the user's own features, in place of `columns`.
         vectors: (tokens, dimension) floats, if the tokens hold arrays.
-        given: The user's tokens end to end, if the text came as lists.
+        given: The user's sentences, if the text came as lists.
     """
 
     lengths: IntArray
@@ -94,7 +94,7 @@ class Packed(Instances):
     columns: Sequence[bytes] = ()
     named: NamedValues | None = None
     vectors: FloatArray | None = None
-    given: Sequence[Token] | None = field(default=None, repr=False)
+    given: Sequence[Sequence[Token]] | None = field(default=None, repr=False)
 
     @classmethod
     def from_columns(cls, lengths: IntArray, columns: Sequence[bytes]) -> Self:
@@ -112,7 +112,7 @@ class Packed(Instances):
     def tokens(self) -> Sequence[Token]:
         """The tokens end to end: those that the user gave, or else words or tuples of strings."""
         if self.given is not None:
-            return self.given
+            return list(chain.from_iterable(self.given))
         columns = [split_packed(column) for column in self.columns]
         if len(columns) == 1:
             return columns[0]
@@ -129,30 +129,32 @@ class Packed(Instances):
         if self.vectors is not None:
             taken.vectors = self.vectors[positions]
         if self.given is not None:
-            taken.given = [self.given[position] for position in positions.tolist()]
+            picked = np.arange(len(self.lengths))[sentences]
+            taken.given = [self.given[index] for index in picked.tolist()]
         return taken
 
 
 def pack(X: Sentences | Packed) -> Packed:
     """Pack a list of sentences. All tokens must be of the kind that the first is."""
     if type(X) is list and len(X) == 1 and type(X[0]) is list:  # One sentence, at the least cost.
-        tokens = X[0]
-        lengths: IntArray = np.array([len(tokens)], np.int64)
+        sentences: Sequence[Sequence[Token]] = X
+        size = len(X[0])
+        lengths: IntArray = np.array((size,), np.int64)
     elif isinstance(X, Packed):
         return X
     else:
         sentences = as_instances(X)
-        tokens = list(chain.from_iterable(sentences))
         lengths = lengths_of(sentences)
+        size = int(lengths.sum())
     try:
-        return Packed(lengths, len(tokens), [pack_strings(tokens)], given=tokens)
+        words = _compose("\0".join(map("\0".join, sentences)) + "\0")
     except TypeError:  # Not every token is a string.
-        pass
-    if columns := _columns_of_tuples(tokens):
-        return Packed(lengths, len(tokens), columns, given=tokens)
-    if named := _flat_features(tokens):
-        return Packed(lengths, len(tokens), named=named, given=tokens)
-    return _pack_composite(tokens, lengths)
+        packed = _pack_other_tokens(list(chain.from_iterable(sentences)), lengths)
+        packed.given = sentences
+        return packed
+    if _count_strings_in(words) != size:  # A sentence is empty, or a word holds a NUL.
+        words = pack_strings(list(chain.from_iterable(sentences)))
+    return Packed(lengths, size, (words,), None, None, sentences)
 
 
 def pack_strings(strings: Sequence[str]) -> bytes:
@@ -163,11 +165,7 @@ def pack_strings(strings: Sequence[str]) -> bytes:
     if len(strings) == 0:
         return b""
     text = _compose("\0".join(strings) + "\0")
-    if len(text) > _LONG_TEXT:
-        ends = len(text) - int(np.count_nonzero(np.frombuffer(text, np.uint8)))
-    else:
-        ends = text.count(0)
-    if ends != len(strings):
+    if _count_strings_in(text) != len(strings):
         return pack_strings([string.replace("\0", "\ufffd") for string in strings])
     return text
 
@@ -204,7 +202,24 @@ def _decoded(value: object) -> object:
     return value.decode(errors="replace") if isinstance(value, bytes) else value
 
 
+def _count_strings_in(packed: bytes) -> int:
+    if len(packed) > _LONG_TEXT:
+        return len(packed) - int(np.count_nonzero(np.frombuffer(packed, np.uint8)))
+    return packed.count(0)
+
+
+def _pack_other_tokens(tokens: Sequence[Token], lengths: IntArray) -> Packed:
+    """Pack tokens that are not all words."""
+    if columns := _columns_of_tuples(tokens):
+        return Packed(lengths, len(tokens), columns)
+    if named := _flat_features(tokens):
+        return Packed(lengths, len(tokens), named=named)
+    return _pack_composite(tokens, lengths)
+
+
 def _compose(text: str) -> bytes:
+    if text.isascii():  # Python knows that without looking.
+        return text.encode()
     return normalised(text).encode("utf-8", "surrogatepass")
 
 
@@ -248,7 +263,7 @@ def _pack_composite(tokens: Sequence[Token], lengths: IntArray) -> Packed:
                 wanted = f"of the same kind and size as the first, {tokens[0]!r:.60}"
             raise _token_error(lengths, position, f"is {tokens[position]!r:.60}, not {wanted}")
 
-    packed = Packed(lengths, len(tokens), given=tokens)
+    packed = Packed(lengths, len(tokens))
     if vectors[0] is not None:
         packed.vectors = as_exact_floats(np.array(vectors))
         finite = fit_float32(packed.vectors).all(axis=1)

@@ -16,7 +16,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from distrolearn.base.compiling import in_place, phase, unsigned
+from distrolearn.base.compiling import in_place, inlined, phase, unsigned
 from distrolearn.base.simd import keep_scalar
 from distrolearn.base.types import IntArray, Keys
 from distrolearn.features.characters import DIGIT, KIND, LETTER, LOWER_CASE, UPPER, character_table
@@ -30,6 +30,7 @@ from distrolearn.features.hashing import (
     intern,
     mix,
     number_of,
+    prefetch_slot,
 )
 
 
@@ -67,6 +68,7 @@ RARITY = MOST_TAGS  # and then this one.
 _SLOT, _TRAIT, _N, _SALT = range(4)  # The columns of the table of `Templates`.
 _TEMPLATE, _FIRST, _LAST = range(3)  # The columns of a feature's origin.
 _SHORTEST_STEM = 3
+_USUAL_RUN = 1  # Most templates of shapes cut runs to this, so that shape is read only once.
 _BASE = np.uint64(0x100000001B3F)
 _POWERS = np.array([pow(int(_BASE), n, 2**64) for n in range(MOST_CHARACTERS + 1)], np.uint64)
 _UNKNOWN = np.uint64(0)  # The key of a word that the lexicon lacks.
@@ -111,6 +113,17 @@ class Description(NamedTuple):
     origins: IntArray
 
 
+class _Spelling(NamedTuple):
+    """What several templates read of the word at hand."""
+
+    length: int
+    exact: Key  # The hash of its characters as they are.
+    initial: Key  # The kind of the first.
+    shape: Key  # With runs cut to _USUAL_RUN.
+    of_spelling: _EntryKeys
+    of_lower: _EntryKeys
+
+
 class Scratch(NamedTuple):
     """Room for `fill_description` to work in.
 
@@ -141,7 +154,7 @@ class Templates(NamedTuple):
 
     Attributes:
         table: (templates, 4) of (slot, trait, n, salt), in order of slot.
-        slots: The number of bundles. Each template of a later slot makes an attribute, for joining.
+        slots: The number of bundles. Each template of the slot after them makes an attribute, for joining.
         bundled: How many of the templates make bundles.
         with_several: How many of those may give a word a feature for each of its characters.
     """
@@ -158,6 +171,7 @@ def plan_templates(templates: Iterable[tuple[int, int, int]], slots: int) -> Tem
     slot, trait, n = rows.T
     # A salt tells the keys of a template from another's. Stems match whatever was cut off.
     salts = mix(trait + 1, slot << _SLOT_SHIFT | np.where(trait == Trait.STEM, 0, n))
+    salts = np.where(slot < slots, salts, _ATTRIBUTE_SALT)
     table = np.ascontiguousarray(np.column_stack([rows, salts.astype(np.int64)]))
     bundled_traits = trait[slot < slots].tolist()
     return Templates(table, slots, len(bundled_traits), sum(map(_has_several, bundled_traits)))
@@ -224,70 +238,128 @@ def fill_description(
     starts, keys, attributes, origins = description
 
     count = 0
-    bundle = 0  # The next that has no start yet.
+    starts[0] = 0
     for word in range(len(words)):
         start, stop = words[word, START], words[word, STOP]
         length, exact = _decode(text, start, stop, characters, kinds, prefixes)
-        initial = np.uint64(kinds[0] if length else 0)
-        of_spelling = _hash_entry(by_word, words[word, ROW])
-        of_lower = _hash_entry(by_lower, _lower_row(lower_slots, prefixes[length]))
+        _prefetch_parts(length, prefixes, lower_slots)
+        spelling = _Spelling(
+            length,
+            exact,
+            np.uint64(kinds[0] if length else 0),
+            _read_shape(_USUAL_RUN, length, kinds),
+            _hash_entry(by_word, words[word, ROW]),
+            _hash_entry(by_lower, _lower_row(lower_slots, prefixes[length])),
+        )
 
+        slot = 0
         for template in range(len(table)):
+            while slot < table[template, _SLOT]:
+                slot += 1
+                starts[unsigned(word * slots + slot)] = count
             trait = table[template, _TRAIT]
             n = table[template, _N]
+            salt = np.uint64(table[template, _SALT])
             is_attribute = template >= bundled
 
-            # Read the trait. Most have one value, or none.
+            # Most traits have one value, or none.
             if not _has_several(trait):
-                has = True
-                first, last = 0, length
-                if trait == Trait.SHAPE:
-                    value = _read_shape(n, length, kinds)
-                elif trait < Trait.TAGS:
-                    has, value, first, last = _read_spelling(
-                        trait, n, is_attribute, length, exact, initial, prefixes
-                    )
-                elif trait == Trait.TAGS or trait == Trait.LOWER_TAGS:
-                    value = _read_own_tags(trait, n, initial, of_spelling, of_lower)
-                else:
-                    has, value, first, last = _read_known_part(
-                        trait, n, length, prefixes, by_lower, lower_slots
-                    )
-                found = 1 if has else 0
-                values[0] = value
-                spans[0, _FIRST], spans[0, _LAST] = first, last
-            elif trait == Trait.KINDS:
-                found = _read_kinds(length, kinds, values, spans)
-            elif trait == Trait.GRAMS:
-                found = _read_grams(n, length, prefixes, values, spans)
-            else:
-                found = _read_pieces(n, length, kinds, prefixes, values, spans)
-                if trait == Trait.PIECE_TAGS:
-                    for index in range(found):
-                        values[index] = _commonest_tag(by_lower, lower_slots, values[index])
-
-            # Write its keys.
-            if is_attribute:
-                key = mix(_ATTRIBUTE_SALT, values[0])
-                attributes[word, template - bundled] = key if found else _UNKNOWN
+                has, value, first, last = _read_one(
+                    trait, n, is_attribute, spelling, scratch, lexicon
+                )
+                if is_attribute:
+                    attributes[word, template - bundled] = mix(salt, value) if has else _UNKNOWN
+                    continue
+                keys[unsigned(count)] = mix(salt, value)  # The next overwrites it unless `has`.
+                _note_origin(origins, count, template, first, last)
+                count += has
                 continue
-            while bundle <= word * slots + table[template, _SLOT]:
-                starts[bundle] = count
-                bundle += 1
-                keep_scalar()
+
+            found = _read_several(trait, n, length, scratch, lexicon)
+            if is_attribute:
+                attributes[word, template - bundled] = mix(salt, values[0]) if found else _UNKNOWN
+                continue
             for index in range(found):
-                keys[unsigned(count)] = mix(np.uint64(table[template, _SALT]), values[index])
-                if len(origins):
-                    origins[count, _TEMPLATE] = template
-                    origins[count, _FIRST] = spans[index, _FIRST]
-                    origins[count, _LAST] = spans[index, _LAST]
+                keys[unsigned(count)] = mix(salt, values[index])
+                _note_origin(origins, count, template, spans[index, _FIRST], spans[index, _LAST])
                 count += 1
                 keep_scalar()
-
-    for rest in range(bundle, len(words) * slots + 1):
-        starts[rest] = count
-        keep_scalar()
+        while slot < slots:
+            slot += 1
+            starts[unsigned(word * slots + slot)] = count
     return count
+
+
+@phase
+def _read_one(
+    trait: int, n: int, is_attribute: bool, word: _Spelling, scratch: Scratch, lexicon: Entries
+) -> tuple[bool, Key, int, int]:
+    """Whether the word has a trait of one value, that value, and the characters that it read.
+
+    A word that is too short for an affix has none, but as an attribute stands for it whole.
+    """
+    prefixes = scratch.prefixes
+    has = True
+    value = np.uint64(0)
+    first, last = 0, word.length
+    if trait == Trait.SUFFIX or trait == Trait.CASED_SUFFIX:
+        has = (n <= last) | is_attribute
+        first = max(last - n, 0)
+        value = _hash_run(prefixes, first, last)
+        if trait == Trait.CASED_SUFFIX:
+            value = value * _BASE + word.initial
+    elif trait == Trait.PREFIX:
+        has = (n <= last) | is_attribute
+        last = min(n, last)
+        value = prefixes[unsigned(last)]
+    elif trait == Trait.LOWER:
+        value = prefixes[unsigned(last)]
+    elif trait == Trait.WORD:
+        value = word.exact
+    elif trait == Trait.STEM:
+        last = max(last - n, 0)
+        has = last >= _SHORTEST_STEM
+        value = prefixes[unsigned(last)]
+    elif trait == Trait.LENGTH:
+        value = np.uint64(min(last, n))
+    elif trait == Trait.SHAPE:
+        value = word.shape if n == _USUAL_RUN else _read_shape(n, last, scratch.kinds)
+    elif trait == Trait.TAGS or trait == Trait.LOWER_TAGS:
+        value = _read_own_tags(trait, n, word)
+    elif trait != Trait.BIAS:
+        has, value, first, last = _read_known_part(trait, n, last, prefixes, lexicon)
+    return has, value, first, last
+
+
+@phase
+def _read_several(trait: int, n: int, length: int, scratch: Scratch, lexicon: Entries) -> int:
+    """Fill the `values` and `spans` of a trait that may have several. Return how many."""
+    kinds, prefixes, values, spans = scratch
+    if trait == Trait.KINDS:
+        return _read_kinds(length, kinds, values, spans)
+    if trait == Trait.GRAMS:
+        return _read_grams(n, length, prefixes, values, spans)
+    found = _read_pieces(n, length, kinds, prefixes, values, spans)
+    if trait == Trait.PIECE_TAGS:
+        for index in range(found):
+            values[index] = _commonest_tag(lexicon, values[index])
+    return found
+
+
+@inlined
+def _note_origin(origins: IntArray, feature: int, template: int, first: int, last: int) -> None:
+    if len(origins):
+        origins[feature, _TEMPLATE] = template
+        origins[feature, _FIRST] = first
+        origins[feature, _LAST] = last
+
+
+@phase
+def _prefetch_parts(length: int, prefixes: Keys, lower_slots: Slots) -> None:
+    """Ask for the lexicon's slots of the word's heads and tails, which later traits look up."""
+    for size in range(_SHORTEST_STEM, length + 1):
+        prefetch_slot(lower_slots, mix(_ATTRIBUTE_SALT, prefixes[size]))
+        prefetch_slot(lower_slots, mix(_ATTRIBUTE_SALT, _hash_run(prefixes, length - size, length)))
 
 
 @phase
@@ -329,48 +401,8 @@ def _decode(
 @phase
 def _hash_run(prefixes: Keys, first: int, last: int) -> Key:
     """The hash of the characters `first:last`."""
-    key: Key = prefixes[last] - prefixes[first] * _POWERS[last - first]
+    key: Key = prefixes[unsigned(last)] - prefixes[unsigned(first)] * _POWERS[unsigned(last - first)]
     return key
-
-
-@phase
-def _read_spelling(
-    trait: int,
-    n: int,
-    is_attribute: bool,
-    length: int,
-    exact: Key,
-    initial: Key,
-    prefixes: Keys,
-) -> tuple[bool, Key, int, int]:
-    """Whether the word has a trait of its spelling, its value, and the characters that it read.
-
-    A word that is too short for an affix has none, but as an attribute stands for it whole.
-    """
-    has = True
-    value = np.uint64(0)
-    first, last = 0, length
-    if trait == Trait.SUFFIX or trait == Trait.CASED_SUFFIX:
-        has = n <= length or is_attribute
-        first = max(length - n, 0)
-        value = _hash_run(prefixes, first, last)
-        if trait == Trait.CASED_SUFFIX:
-            value = value * _BASE + initial
-    elif trait == Trait.PREFIX:
-        has = n <= length or is_attribute
-        last = min(n, length)
-        value = prefixes[last]
-    elif trait == Trait.LOWER:
-        value = prefixes[length]
-    elif trait == Trait.WORD:
-        value = exact
-    elif trait == Trait.STEM:
-        last = max(length - n, 0)
-        has = last >= _SHORTEST_STEM
-        value = prefixes[last]
-    elif trait == Trait.LENGTH:
-        value = np.uint64(min(length, n))
-    return has, value, first, last
 
 
 @phase
@@ -455,31 +487,30 @@ def _hash_entry(entries: IntArray, row: int) -> _EntryKeys:
 
 
 @phase
-def _commonest_tag(by_lower: IntArray, lower_slots: Slots, run: Key) -> Key:
+def _commonest_tag(lexicon: Entries, run: Key) -> Key:
     """The key of the commonest tag of the word whose characters hash to `run`, or _UNKNOWN."""
-    row = _lower_row(lower_slots, run)
-    return np.uint64(by_lower[row, 0] + 1) if row >= 0 else _UNKNOWN
+    row = _lower_row(lexicon.lower_slots, run)
+    return np.uint64(lexicon.by_lower[row, 0] + 1) if row >= 0 else _UNKNOWN
 
 
 @phase
-def _read_own_tags(
-    trait: int, detail: int, initial: Key, of_spelling: _EntryKeys, of_lower: _EntryKeys
-) -> Key:
-    """The value of TAGS or LOWER_TAGS, for a word with these entries in the lexicon."""
+def _read_own_tags(trait: int, detail: int, word: _Spelling) -> Key:
+    """The value of TAGS or LOWER_TAGS."""
     if trait == Trait.LOWER_TAGS:
-        return of_lower[detail] * _BASE + initial
-    value = of_spelling[detail]
+        return word.of_lower[detail] * _BASE + word.initial
+    value = word.of_spelling[detail]
     if value == _UNKNOWN:  # An unseen spelling may be known in another case.
         # The power keeps this apart from the key of any entry of a spelling's own.
-        value = of_lower[COMMONEST_TAG] * _POWERS[RARITY + 1] + (initial << _INITIAL_SHIFT)
+        value = word.of_lower[COMMONEST_TAG] * _POWERS[RARITY + 1]
+        value += word.initial << _INITIAL_SHIFT
     return value
 
 
 @phase
 def _read_known_part(
-    trait: int, n: int, length: int, prefixes: Keys, by_lower: IntArray, lower_slots: Slots
+    trait: int, n: int, length: int, prefixes: Keys, lexicon: Entries
 ) -> tuple[bool, Key, int, int]:
-    """Like `_read_spelling`, for the tag of the longest known stem, head or tail of the word.
+    """Like `_read_one`, for the tag of the longest known stem, head or tail of the word.
 
     The value joins that tag to the characters that follow the known part.
     """
@@ -492,7 +523,7 @@ def _read_known_part(
     for size in range(longest, shortest - 1, -1):
         first = length - size if trait == Trait.TAIL_TAGS else 0
         last = first + size
-        tag = _commonest_tag(by_lower, lower_slots, _hash_run(prefixes, first, last))
+        tag = _commonest_tag(lexicon, _hash_run(prefixes, first, last))
         if tag != _UNKNOWN:
             return True, mix(tag, _hash_run(prefixes, last, length)), first, last
     return False, _UNKNOWN, 0, length

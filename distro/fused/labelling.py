@@ -131,7 +131,8 @@ def label_sentences(
             )
             fill_numbers(tables.feature_slots, keys[:features], run.new_rows)
             new_sums = recent.sums[known * SLOTS : (known + new) * SLOTS]
-            fill_sums(starts, run.new_rows[:features], tables.no_values, tables.weights, new_sums)
+            new_rows = run.new_rows[:features]
+            fill_sums(starts, new_rows, tables.no_values, tables.weights, 1.0, new_sums)
             recent.count[0] = known + new
 
         # Find each token's features, and score its labels.

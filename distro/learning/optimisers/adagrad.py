@@ -19,7 +19,7 @@ from distrolearn.learning.optimisers.base import Clock, GradientDescent, State
 _SQUARES = 0  # The sum of its squared gradients.
 _LAST_EPOCH = 1  # When it was last stepped.
 _HISTORY_WIDTH = 2
-_ROWS_AHEAD = AHEAD // 3  # A row is fetched from three arrays.
+_ROWS_AHEAD = AHEAD // 6  # A row is fetched from three arrays.
 _TINY = 1e-12  # Keeps a row with no gradient and no damping from a division by zero.
 
 
