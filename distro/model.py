@@ -25,7 +25,7 @@ from distrolearn.core.targets import OFF, Target
 from distrolearn.features.batching import Batcher
 from distrolearn.features.compacting import compact_matrix
 from distrolearn.features.defaults import default_encoder
-from distrolearn.features.packing import pack
+from distrolearn.features.packing import Packed, pack
 from distrolearn.fused.choosing import fuse
 from distrolearn.fused.word_chain import WordChain
 from distrolearn.learning import loop
@@ -165,7 +165,7 @@ class Model(PicklesAsFile):
         """
         fused = self._fused
         if fused is not None:
-            X = pack(X)
+            X = X if isinstance(X, Packed) else pack(X)
             labels = fused.decode(X)
             if labels is not None:
                 return labels
@@ -406,6 +406,8 @@ class Model(PicklesAsFile):
     @cached_property
     def _fused(self) -> WordChain | None:
         self.check_fitted()
+        if not is_built_in(type(self)):  # A subclass may encode or decode in a way of its own.
+            return None
         return fuse(self.parts, self.structure, self.encoder, self._scorer, self.weights_)
 
     def _predictor_of(self, batch: Batch) -> Predictor:

@@ -136,18 +136,20 @@ class Packed(Instances):
 
 def pack(X: Sentences | Packed) -> Packed:
     """Pack a list of sentences. All tokens must be of the kind that the first is."""
+    if isinstance(X, Packed):
+        return X
     if type(X) is list and len(X) == 1 and type(X[0]) is list:  # One sentence, at the least cost.
-        sentences: Sequence[Sequence[Token]] = X
+        sentences: Sequence[Sequence[Any]] = X
         size = len(X[0])
         lengths: IntArray = np.array((size,), np.int64)
-    elif isinstance(X, Packed):
-        return X
+        pieces: Iterable[str] = X[0]
     else:
         sentences = as_instances(X)
         lengths = lengths_of(sentences)
         size = int(lengths.sum())
+        pieces = map("\0".join, sentences)
     try:
-        words = _compose("\0".join(map("\0".join, sentences)) + "\0")
+        words = _compose("\0".join(pieces) + "\0")
     except TypeError:  # Not every token is a string.
         packed = _pack_other_tokens(list(chain.from_iterable(sentences)), lengths)
         packed.given = sentences

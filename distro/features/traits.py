@@ -154,7 +154,7 @@ class Templates(NamedTuple):
 
     Attributes:
         table: (templates, 4) of (slot, trait, n, salt), in order of slot.
-        slots: The number of bundles. Each template of the slot after them makes an attribute, for joining.
+        slots: The number of bundles. The templates of the next slot make attributes, for joining.
         bundled: How many of the templates make bundles.
         with_several: How many of those may give a word a feature for each of its characters.
     """
@@ -170,8 +170,9 @@ def plan_templates(templates: Iterable[tuple[int, int, int]], slots: int) -> Tem
     rows = np.array(list(templates), np.int64).reshape(-1, 3)
     slot, trait, n = rows.T
     # A salt tells the keys of a template from another's. Stems match whatever was cut off.
-    salts = mix(trait + 1, slot << _SLOT_SHIFT | np.where(trait == Trait.STEM, 0, n))
-    salts = np.where(slot < slots, salts, _ATTRIBUTE_SALT)
+    place = slot << _SLOT_SHIFT | np.where(trait == Trait.STEM, 0, n)
+    of_bundles = mix((trait + 1).astype(np.uint64), place.astype(np.uint64))
+    salts = np.where(slot < slots, of_bundles, _ATTRIBUTE_SALT)
     table = np.ascontiguousarray(np.column_stack([rows, salts.astype(np.int64)]))
     bundled_traits = trait[slot < slots].tolist()
     return Templates(table, slots, len(bundled_traits), sum(map(_has_several, bundled_traits)))
@@ -401,7 +402,9 @@ def _decode(
 @phase
 def _hash_run(prefixes: Keys, first: int, last: int) -> Key:
     """The hash of the characters `first:last`."""
-    key: Key = prefixes[unsigned(last)] - prefixes[unsigned(first)] * _POWERS[unsigned(last - first)]
+    key: Key = (
+        prefixes[unsigned(last)] - prefixes[unsigned(first)] * _POWERS[unsigned(last - first)]
+    )
     return key
 
 

@@ -30,9 +30,11 @@ def fuse(
     if type(encoder) is not TokenEncoder or not encoder.words or not len(encoder.words.table):
         return None
     readers = [part for part in parts if not _ignores_the_input(part)]
-    if len(readers) != 1 or type(readers[0]) is not Emission or readers[0].features != "sparse":
+    if len(readers) != 1:
         return None
     (emission,) = readers
+    if type(emission) is not Emission or emission.features != "sparse":
+        return None
     return WordChain(
         encoder,
         weights[f"{parts.index(emission)}.core"],

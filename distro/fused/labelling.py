@@ -41,7 +41,7 @@ class Recent(NamedTuple):
     """The words met lately that are not common, as `Tables` holds those. It empties when full."""
 
     slots: Slots
-    count: IntArray  # (1,)
+    filled: IntArray  # (1,): the number of words.
     attributes: Keys  # (capacity, attributes)
     sums: FloatArray  # (capacity * SLOTS, dimension)
 
@@ -99,11 +99,11 @@ def label_sentences(
         own_lengths = lengths[first_sentence : first_sentence + sentences]
 
         # Number the words.
-        if recent.count[0] + tokens > len(recent.attributes):
-            recent.count[0] = 0
+        if recent.filled[0] + tokens > len(recent.attributes):
+            recent.filled[0] = 0
             for slot in range(len(recent.slots)):
                 recent.slots[slot] = 0
-        known = recent.count[0]
+        known = recent.filled[0]
         word_keys = run.word_keys[:tokens]
         fill_keys(text, word_keys, run.bounds)
         fill_numbers(tables.word_slots, word_keys, run.types)
@@ -133,7 +133,7 @@ def label_sentences(
             new_sums = recent.sums[known * SLOTS : (known + new) * SLOTS]
             new_rows = run.new_rows[:features]
             fill_sums(starts, new_rows, tables.no_values, tables.weights, 1.0, new_sums)
-            recent.count[0] = known + new
+            recent.filled[0] = known + new
 
         # Find each token's features, and score its labels.
         members = run.members[:tokens]

@@ -1,4 +1,4 @@
-"""The emission's matrix product, which BLAS cannot do from inside a kernel or cheaply for few rows."""
+"""The emission's matrix product. A call to BLAS would cost more than these few rows do."""
 
 from distrolearn.base.compiling import phase, unsigned
 from distrolearn.base.simd import LANES, load_whole, splat, store_whole

@@ -12,7 +12,7 @@ from distrolearn.core.features import NO_BUNDLES
 from distrolearn.core.gathering import sum_bundles
 from distrolearn.features.characters import character_table
 from distrolearn.features.hashing import empty_slots
-from distrolearn.features.packing import Packed
+from distrolearn.features.packing import PLAIN_WORD, Packed
 from distrolearn.features.tokens.encoder import TokenEncoder
 from distrolearn.features.tokens.windows import SLOTS, empty_sentence
 from distrolearn.features.traits import MOST_CHARACTERS, empty_description, new_scratch
@@ -29,6 +29,7 @@ from distrolearn.inference.chain.pruned_viterbi import empty_trellis, prepare
 
 _BYTES_OF_RECENT_WORDS = 1 << 23  # For each thread that predicts.
 _MOST_RECENT_WORDS = 1 << 14
+_NO_COLUMNS = np.empty((0, 0), np.uint64)
 
 
 class ChainScores(NamedTuple):
@@ -61,6 +62,7 @@ class WordChain:
         assert words is not None
         self._encoder = encoder
         self._words = words
+        self._reads_plain_words = encoder.kind is PLAIN_WORD and not encoder.traits
         weights = np.ascontiguousarray(weights)
         size, dimension = vectors.shape
         projection = padded_rows(dimension, size, weights.dtype)
@@ -86,10 +88,9 @@ class WordChain:
         # A thread takes a workspace from here, and puts it back when it is done.
         self._idle = [self._new_workspace()]
         lengths = np.empty(0, np.int64)
-        columns = np.empty((0, 0), np.uint64)
         labels = np.empty((1, 0), np.int32)
         self._label = for_types_of(
-            label_sentences, b"", lengths, columns, self._tables, self._idle[0], labels
+            label_sentences, b"", lengths, _NO_COLUMNS, self._tables, self._idle[0], labels
         )
 
     def decode(self, text: Packed) -> LabelIds | None:
@@ -99,8 +100,11 @@ class WordChain:
         """
         if not text.size:
             return None
-        text = self._encoder.as_read(text)
-        columns = self._words.column_keys(text)
+        if self._reads_plain_words and text.kind is PLAIN_WORD:
+            columns = _NO_COLUMNS
+        else:
+            text = self._encoder.as_read(text)
+            columns = self._words.column_keys(text)
         lengths = np.ascontiguousarray(text.lengths, np.int64)
         labels = np.empty((1, text.size), np.int32)
         try:
@@ -123,7 +127,7 @@ class WordChain:
         capacity = min(max(affordable, LONGEST_RUN), _MOST_RECENT_WORDS)
         recent = Recent(
             slots=empty_slots(capacity),
-            count=np.zeros(1, np.int64),
+            filled=np.zeros(1, np.int64),
             attributes=np.empty((capacity, attributes), np.uint64),
             sums=aligned_zeros((capacity * SLOTS, dimension), dtype),
         )

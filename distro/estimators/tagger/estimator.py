@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 
 # Much text is tagged in runs, which bounds memory and lets threads share the work.
 _TOKENS_AT_ONCE = 1 << 15
+_TOO_FEW_SENTENCES_TO_SPLIT = 64
 
 
 class Tagger(CRFsuiteNames):
@@ -179,7 +180,7 @@ class Tagger(CRFsuiteNames):
             return self._tag(X, allowed)  # One sentence a call, for which every step counts.
         sentences = as_instances(X)
         tokens = self._tokens(sentences)
-        if allowed is None and sum(map(len, tokens)) > _TOKENS_AT_ONCE:
+        if allowed is None and len(tokens) > _TOO_FEW_SENTENCES_TO_SPLIT:
             tags = self._tag_in_runs(tokens)
         else:
             tags = self._tag(tokens, allowed)

@@ -21,6 +21,8 @@ from distrolearn.metrics.notation import (
 from distrolearn.metrics.schemes import spans_may_touch
 from distrolearn.parts.constraints import Boundary, Constraint
 
+_FEW_TAGS = 40  # Python looks up so many names before numpy has started.
+
 
 @dataclass(frozen=True, eq=False)
 class Tagset:
@@ -95,8 +97,11 @@ class Tagset:
 
     def spell(self, ids: IntArray) -> list[Label]:
         """The names of some ids."""
-        names: list[Label] = self._objects.take(ids).tolist()
-        return names
+        if len(ids) < _FEW_TAGS:
+            names = self.names
+            return [names[tag] for tag in ids.tolist()]
+        spelled: list[Label] = self._objects.take(ids).tolist()
+        return spelled
 
     def spell_rows(self, ids: IntArray) -> list[list[Label]]:
         """The names of ids (rows, tokens)."""
