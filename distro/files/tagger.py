@@ -74,8 +74,7 @@ class TaggerAdapter(SequenceAdapter, Searchable):
         return text, tags
 
     def searches(self, text: Packed, allowed: Tags | None = None) -> Lattice:
-        model = self.model.model_
-        return Lattice(model, self.model.tagset_, model.encode(text), allowed)
+        return Lattice(self.model.model_, self.model.tagset_, text, allowed)
 
     def explain(self, tokens: Sequence[Token], position: int) -> "Explanation":
         return self.model.explain(tokens, position)

@@ -317,11 +317,11 @@ class Tagger(CRFsuiteNames):
 
     def _lattice(self, tokens: Sentences, allowed: Outputs | None) -> Lattice:
         self.check_fitted()
-        batch = self.model_.encode(pack(tokens))
+        text = pack(tokens)
         if allowed is None:
-            return Lattice(self.model_, self.tagset_, batch)
-        tags = Tags.from_lists(allowed, batch.lengths, self.unlabelled, "allowed")
-        return Lattice(self.model_, self.tagset_, batch, tags)
+            return Lattice(self.model_, self.tagset_, text)
+        tags = Tags.from_lists(allowed, text.lengths, self.unlabelled, "allowed")
+        return Lattice(self.model_, self.tagset_, text, tags)
 
     def _tag(self, tokens: Sentences, allowed: Outputs | None = None) -> list[list[Label]]:
         if allowed is None:

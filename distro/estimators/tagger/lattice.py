@@ -1,6 +1,7 @@
 """A model's searches over its labels, asked and answered in the user's tags."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -39,7 +40,7 @@ class NoPathError(NoOutputError):
 
 
 def best_tags(model: Model, tagset: Tagset, text: Packed) -> IntArray:
-    """`Lattice.best_tags` where nothing else is asked, which needs no batch."""
+    """`Lattice.best_tags` in the fewest steps, which count when a call has one sentence."""
     return tagset.answer(model.predict_ids(text)[0], text.lengths)
 
 
@@ -47,28 +48,35 @@ class Lattice:
     """Every way in which a trained model may tag some sentences.
 
     Args:
-        batch: The sentences, from `model.encode`.
+        text: The sentences, packed or from `model.encode`.
         allowed: What each token may be, if not any tag.
     """
 
     def __init__(
-        self, model: Model, tagset: Tagset, batch: Batch, allowed: Tags | None = None
+        self, model: Model, tagset: Tagset, text: Packed | Batch, allowed: Tags | None = None
     ) -> None:
         if allowed is not None and (unknown := set(allowed.names) - set(tagset.names)):
             tag = min(unknown, key=str)
             raise ValueError(f"allowed names the tag {tag!r}, which the model lacks")
-        self.lengths = batch.lengths
+        self.lengths = text.lengths
         self._model = model
         self._tagset = tagset
-        self._batch = batch
+        self._text = text
         self._allowed = allowed
+
+    @cached_property
+    def _batch(self) -> Batch:
+        return self._model.encode(self._text) if isinstance(self._text, Packed) else self._text
 
     def best_labels(self) -> LabelIds:
         """(tokens,): the best path, as the model's labels."""
-        if self._allowed is None:
-            labels: LabelIds = self._model.decode(self._batch)[0]
-            return labels
-        return np.concatenate([labels for _, _, labels in self._restricted_runs(self._allowed)])
+        if self._allowed is not None:
+            return np.concatenate([labels for _, _, labels in self._restricted_runs(self._allowed)])
+        if isinstance(self._text, Packed):
+            (labels,) = self._model.predict_ids(self._text)
+        else:
+            (labels,) = self._model.decode(self._text)
+        return np.asarray(labels)
 
     def best_tags(self) -> IntArray:
         """(tokens,): the best path, as ids into the tag set's names."""

@@ -98,9 +98,14 @@ def test_tuples():
     assert_fused_equals_general(trained(tokens=with_lengths), with_lengths(text(200, seed=1)))
 
 
-@pytest.mark.parametrize("templates", [["word", "-1:suffix2"], ["word", "long", "1:long & word"]])
-def test_own_templates_and_traits(templates):
-    encoder = TokenEncoder(templates=templates, traits={"long": IsLong()})
+@pytest.mark.parametrize(
+    "encoder",
+    [
+        TokenEncoder(templates=["word", "-1:suffix2"]),
+        TokenEncoder(templates=["word", "long", "1:long & word"], traits={"long": IsLong()}),
+    ],
+)
+def test_own_templates_and_traits(encoder):
     assert_fused_equals_general(trained(encoder=encoder), text(200, seed=1))
 
 
@@ -177,5 +182,5 @@ def test_a_sentence_with_no_path_is_named():
     parts = [Emission(), Boundary(["a"], at="start"), Boundary(["b"], at="end")]
     model = Model(parts, Chain()).fit([["x", "y"]], [["b", "a"]])
     assert model._fused is not None
-    with pytest.raises(ValueError, match="instance 1"):
+    with pytest.raises(ValueError, match="sentence 1 has no possible output"):
         model.predict([["x", "y"], ["x"]])
