@@ -6,7 +6,7 @@ import lzma
 import os
 import stat
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -31,7 +31,7 @@ def check_output(path: PathLike, *, inputs: Iterable[PathLike] = ()) -> None:
         raise DataError(name or ".", None, "the output is a folder; give the name of a file")
     if os.path.exists(name) and not os.access(name, os.W_OK):
         raise DataError(name, None, "the output exists and is read-only")
-    if _is_stream(name):
+    if is_stream(name):
         return
     target = Path(os.path.realpath(name))
     if any(_is_same_file(source, target) for source in inputs):
@@ -55,13 +55,12 @@ def atomic_output(path: PathLike, *, compress: bool = False) -> Iterator[BinaryI
     temporary = _temporary_name(Path(os.path.realpath(path)))
     with writing_to(path, through=temporary), ExitStack() as stack:
         file: BinaryIO
-        if _is_stream(path):
+        if is_stream(path):
             file = stack.enter_context(open(path, "wb"))
         else:
             file = stack.enter_context(_replacing(Path(os.path.realpath(path)), temporary))
-        suffix = Path(path).suffix.lower()
-        if compress and suffix in (".gz", ".bz2", ".xz"):
-            file = stack.enter_context(_compressing(file, suffix))
+        if compress:
+            file = stack.enter_context(compressing(file, path))
         yield file
 
 
@@ -77,12 +76,16 @@ def writing_to(path: PathLike, *, through: Path | None = None) -> Iterator[None]
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
 
 
-def _compressing(file: BinaryIO, suffix: str) -> BinaryIO:
+def compressing(file: BinaryIO, name: PathLike) -> AbstractContextManager[BinaryIO]:
+    """What writes to `file`, compressed if the name asks for that. It leaves `file` open."""
+    suffix = Path(name).suffix.lower()
     if suffix == ".gz":  # The header would otherwise hold the temporary name and the time.
         return cast(BinaryIO, gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0))
     if suffix == ".bz2":
         return cast(BinaryIO, bz2.BZ2File(file, "wb"))
-    return cast(BinaryIO, lzma.LZMAFile(file, "wb"))
+    if suffix == ".xz":
+        return cast(BinaryIO, lzma.LZMAFile(file, "wb"))
+    return nullcontext(file)
 
 
 @contextmanager
@@ -125,7 +128,7 @@ def _temporary_name(target: Path) -> Path:
     return target.with_name(f".{target.name[:_KEPT_NAME_LENGTH]}.{os.urandom(6).hex()}.part")
 
 
-def _is_stream(path: PathLike) -> bool:
+def is_stream(path: PathLike) -> bool:
     """Whether a rename would destroy the path, or part it from a descriptor that is open on it."""
     descriptor = os.path.abspath(path).startswith(("/dev/stdout", "/dev/stderr", "/dev/fd/"))
     return os.path.exists(path) and (descriptor or not os.path.isfile(path))

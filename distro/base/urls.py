@@ -3,6 +3,7 @@
 import errno
 import os
 import re
+from io import BytesIO
 from typing import Any, BinaryIO
 
 from distrolearn.base.errors import DataError, missing_extra
@@ -45,6 +46,8 @@ def open_binary(path: str | os.PathLike[str]) -> BinaryIO:
         file: BinaryIO = system.open(within, "rb")
     except FileNotFoundError:
         raise not_found(os.fspath(path)) from None
+    if isinstance(file, BytesIO):  # All readers of memory:// get one object, with one position.
+        return BytesIO(file.getvalue())
     return file
 
 

@@ -13,7 +13,7 @@ def predict(
     model: options.ModelFile,
     sources: Annotated[
         list[str] | None,
-        Argument(metavar="[INPUT]...", help="Files or folders; standard input by default."),
+        Argument(metavar="[INPUT]...", help="Files, folders or URLs; standard input by default."),
     ] = None,
     output: Annotated[
         str,
@@ -39,6 +39,12 @@ def predict(
     plugin: options.Plugin = None,
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
+    shared: Annotated[
+        bool | None,
+        Option(
+            help="Whether a cluster's workers read and write the files; by default, if they can."
+        ),
+    ] = None,
     encoding: options.Encoding = "utf-8",
     format: options.Format = None,
     header: options.Header = None,
@@ -54,6 +60,7 @@ def predict(
             output,
             plugin=plugin or (),
             client=client,
+            shared=shared,
             n_jobs=jobs,
             progress=note,
             encoding=encoding,

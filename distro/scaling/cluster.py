@@ -1,13 +1,23 @@
-"""An ordered `map` on a Dask cluster. No other module imports Dask."""
+"""Work on a Dask cluster. No other module imports Dask.
+
+A cluster may have workers that lack this package, and Dask stops a worker that cannot unpickle a
+plugin or a task. So a job's plugin holds only bytes, and its tasks go only to the workers that are
+known to have the package.
+"""
 
 import pickle
+import threading
 import time
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from importlib.metadata import version
 from io import BytesIO
+from pkgutil import resolve_name
+from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple, TypeVar
 from uuid import uuid4
 
@@ -19,7 +29,7 @@ from distrolearn.scaling import allocator
 from distrolearn.scaling.parcel import Parcel
 
 try:
-    from distributed import Client, Future, KilledWorker, Worker, WorkerPlugin, get_worker
+    from distributed import Client, Future, KilledWorker, Worker, WorkerPlugin, get_worker, secede
     from distributed.comm.addressing import get_address_host_port
     from distributed.comm.core import CommClosedError
     from distributed.protocol.pickle import dumps as dumps_with_code
@@ -29,11 +39,13 @@ except ImportError as error:
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_RELEASE = version("distrolearn")
+RELEASE = version("distrolearn")
+
 _TASKS_A_THREAD = 3  # Enough that a worker has its next task while the last one's result travels.
 _TASK_BYTES = 4 << 20  # A task costs Dask milliseconds, about as much as tagging half a megabyte.
 _SECONDS_TO_CONNECT = 10
 _SECONDS_BETWEEN_COUNTS = 1
+_SECONDS_TO_FETCH = 10  # At first. A result that is slow to come gets twice as long each time.
 _RETRIES = 2
 
 
@@ -41,7 +53,26 @@ class _Outcome(NamedTuple):
     """Of one task: the results up to the first bad input, and its error."""
 
     results: list[Any]
-    error: ValueError | None = None
+    error: BaseException | None = None
+
+
+@dataclass(eq=False)
+class Task:
+    """Some items for one worker.
+
+    Attributes:
+        pickles: The items end to end. As objects, Dask would search each for futures and rebuild
+            its containers. They are part of the task, and not scattered data, so that it can be
+            run again when a worker dies.
+        workers: Those that may run it.
+        attempts: How often it was submitted.
+    """
+
+    pickles: bytes
+    workers: frozenset[str] = frozenset()
+    attempts: int = 0
+    seconds_to_fetch: float = _SECONDS_TO_FETCH
+    outcome: _Outcome | None = None
 
 
 @contextmanager
@@ -66,64 +97,24 @@ def on_cluster(
 ) -> Iterator[Result]:
     """`map`, reading only a few tasks ahead for each of the cluster's threads.
 
-    `work` and the plugins go to each worker once. An item is part of its task, and not scattered
-    data, so the scheduler can run the task again when a worker dies. With `bundle`, items share
-    tasks.
+    `work` and the plugins go to each worker once. With `bundle`, items share tasks.
     """
-    if not isinstance(client, Client):
-        raise ValueError(f"client must be a distributed.Client, not {type(client).__name__}")
-    name = f"distrolearn-{uuid4().hex}"
-    pending: deque[Future[_Outcome]] = deque()
-    try:
-        _register(_Resident(Parcel(plugins or Plugins(), dumps_with_code(work))), name, client)
-        for task, most_pending in _tasks(items, client, bundle=bundle):
-            pending.append(client.submit(_work_on, name, task, pure=False))
+    with team_for(work, client, plugins or Plugins()) as team:
+        pickles = map(pickle.dumps, items)
+        pending: deque[Task] = deque()
+        bytes_sent = 0
+        while True:
+            most_pending = _TASKS_A_THREAD * team.threads
+            # Tasks start small, so that a small job reaches every worker too.
+            size = min(bytes_sent // most_pending, _TASK_BYTES) if bundle else 0
+            if not (taken := _take(pickles, size)):
+                break
+            bytes_sent += len(taken)
+            pending.append(team.submit_pickles(taken))
             while len(pending) > most_pending:
-                yield from _results(pending.popleft())
+                yield from team.results(pending.popleft())
         while pending:
-            yield from _results(pending.popleft())
-    except KilledWorker:
-        raise ChildProcessError(
-            "several workers in turn died on the same piece of work: see their logs, and give "
-            "them more memory"
-        ) from None
-    except Exception as error:
-        if isinstance(error, CancelledError | CommClosedError) or client.status != "running":
-            raise ConnectionError("the scheduler was lost, or it cancelled the work") from error
-        raise
-    finally:
-        if client.status == "running":
-            with suppress(OSError, ValueError):  # The scheduler is gone, or never had the work.
-                client.cancel(list(pending))
-                client.unregister_worker_plugin(name)
-
-
-def _register(resident: "_Resident", name: str, client: Client) -> None:
-    for _ in range(_RETRIES):
-        with suppress(OSError):  # A worker died as the work reached it.
-            client.register_plugin(resident, name=name)
-            return
-    client.register_plugin(resident, name=name)
-
-
-def _tasks(items: Iterable[object], client: Client, *, bundle: bool) -> Iterator[tuple[bytes, int]]:
-    """Each task's items, pickled end to end, and how many tasks may now be under way."""
-    # As bytes, or Dask would search each item for futures and rebuild its containers.
-    pickles = map(pickle.dumps, items)
-    bytes_sent = 0
-    counted_at = float("-inf")
-    while True:
-        if time.monotonic() > counted_at + _SECONDS_BETWEEN_COUNTS:  # Workers come and go.
-            threads = max(sum(client.nthreads().values()), 1)
-            most_pending = _TASKS_A_THREAD * threads
-            counted_at = time.monotonic()
-        # Tasks start small, so that a small job reaches every worker too.
-        size = min(bytes_sent // most_pending, _TASK_BYTES) if bundle else 0
-        task = _take(pickles, size)
-        if not task:
-            return
-        bytes_sent += len(task)
-        yield task, most_pending
+            yield from team.results(pending.popleft())
 
 
 def _take(pickles: Iterator[bytes], size: int) -> bytes:
@@ -137,61 +128,270 @@ def _take(pickles: Iterator[bytes], size: int) -> bytes:
     return b"".join(taken)
 
 
-def _results(future: "Future[_Outcome]") -> Iterator[Any]:
-    outcome = future.result()
-    yield from outcome.results
-    if outcome.error:
-        raise outcome.error
+@contextmanager
+def team_for(work: Callable[[Any], Any], client: Client, plugins: Plugins) -> Iterator["Team"]:
+    """The workers that can do some work. It waits for a first worker, if there is none."""
+    if not isinstance(client, Client):
+        raise ValueError(f"client must be a distributed.Client, not {type(client).__name__}")
+    team = Team(work, client, plugins)
+    try:
+        team.assemble()
+        yield team
+    except Exception as error:
+        if isinstance(error, CancelledError | CommClosedError) or client.status != "running":
+            raise ConnectionError("the scheduler was lost, or it cancelled the work") from error
+        raise
+    finally:
+        team.disband()
 
 
-def _work_on(name: str, task: bytes) -> _Outcome:
-    resident = get_worker().plugins[name]
-    assert isinstance(resident, _Resident)
-    return resident.run(task)
+class Team:
+    """One job's workers, which come and go, and its tasks. `team_for` makes one."""
 
+    def __init__(self, work: Callable[[Any], Any], client: Client, plugins: Plugins) -> None:
+        self._work = work
+        self._client = client
+        self._plugins = plugins
+        self._name = f"distrolearn-{uuid4().hex}"
+        self._is_delivered = False
+        self._members: dict[str, int] = {}  # The threads of each, by its address.
+        self._unfit: dict[str, str] = {}  # What each other worker lacks.
+        self._counted_at = float("-inf")
+        self._running: dict[Future[_Outcome], Task] = {}
+        self._ended: SimpleQueue[Future[_Outcome]] = SimpleQueue()
 
-class _Resident(WorkerPlugin):
-    """A job's work. The scheduler gives it to every worker, even one that joins later."""
+    @property
+    def threads(self) -> int:
+        """Those of all members, or 1 while there are none."""
+        return max(sum(self._members.values()), 1)
 
-    def __init__(self, parcel: Parcel) -> None:
-        self._parcel = parcel
-        self._release = _RELEASE  # The client's, since this object is made there.
-        self._failure: str | None = None
-
-    def setup(self, worker: Worker) -> None:
-        # A failure waits for a task to report it, since a late worker has nobody to tell.
-        if self._release != _RELEASE:
-            self._failure = (
-                f"a worker has distrolearn {_RELEASE}, and the client {self._release}: install "
-                "the same release on both"
+    def assemble(self) -> None:
+        """Find the first members."""
+        self._count()
+        while not self._members and not self._unfit:
+            # Any worker can run this, and a cluster that grows with its load needs some load.
+            self._client.submit(int, pure=False).result()
+            self._count()
+        if not self._members:
+            raise ValueError(
+                f"a worker {min(self._unfit.values())}: install distrolearn {RELEASE} on the "
+                "workers, as on the client"
             )
+
+    def disband(self) -> None:
+        """Cancel the tasks, and take the work back from the workers."""
+        if self._is_delivered and self._client.status == "running":
+            with suppress(OSError, ValueError):  # The scheduler is gone, or never had the work.
+                self._client.cancel(list(self._running))
+                self._client.unregister_worker_plugin(self._name)
+        self._is_delivered = False
+
+    def ask(self, function: Callable[..., Result], *arguments: object) -> list[Result]:
+        """What a quick call gives on each member that answers."""
+        members = list(self._members)
+        answers = self._client.run(function, *arguments, workers=members, on_error="ignore")
+        return list(answers.values())
+
+    def submit(self, items: Iterable[object]) -> Task:
+        """Have one worker do the work on these items."""
+        return self.submit_pickles(b"".join(map(pickle.dumps, items)))
+
+    def submit_pickles(self, pickles: bytes) -> Task:
+        """`submit`, for items that are pickled already."""
+        if not self._is_delivered:
+            self._is_delivered = True
+            parcel = Parcel(self._plugins, dumps_with_code(self._work))
+            _register(pickle.dumps(parcel), self._name, self._client)
+        self._count_if_due()
+        while not self._members:
+            self._wait()
+        task = Task(pickles)
+        self._start(task)
+        return task
+
+    def results(self, task: Task) -> Iterator[Any]:
+        """Wait for a task. Its results, and then its error if it had one."""
+        while task.outcome is None:
+            self._wait()
+        yield from task.outcome.results
+        if task.outcome.error:
+            raise task.outcome.error
+
+    def in_order(self, tasks: Iterable[Task], tasks_a_thread: int) -> Iterator[Any]:
+        """The results of tasks that are submitted as they are asked for.
+
+        It asks for another whenever any ends, so that a slow one holds up no worker. The results
+        that wait for it must therefore be small.
+        """
+        pending: deque[Task] = deque()
+        unfinished: list[Task] = []
+        for task in tasks:
+            pending.append(task)
+            unfinished.append(task)
+            while True:
+                while pending and pending[0].outcome:
+                    yield from self.results(pending.popleft())
+                unfinished = [task for task in unfinished if task.outcome is None]
+                if len(unfinished) < tasks_a_thread * self.threads:
+                    break
+                self._wait()
+        while pending:
+            yield from self.results(pending.popleft())
+
+    def _start(self, task: Task) -> None:
+        task.workers = frozenset(self._members)
+        task.attempts += 1
+        workers = sorted(task.workers)
+        future = self._client.submit(
+            _work_on, self._name, task.pickles, workers=workers, pure=False
+        )
+        self._running[future] = task
+        future.add_done_callback(self._ended.put)
+
+    def _wait(self) -> None:
+        """Until a task ends, or it is time to look at the workers again."""
+        with suppress(Empty):
+            future = self._ended.get(timeout=_SECONDS_BETWEEN_COUNTS)
+            if future in self._running:
+                self._fetch(future)
+        self._count_if_due()
+
+    def _fetch(self, future: "Future[_Outcome]") -> None:
+        task = self._running[future]
+        try:
+            task.outcome = future.result(task.seconds_to_fetch)
+        except TimeoutError:  # The worker may have died with the result.
+            task.seconds_to_fetch *= 2
+            future.add_done_callback(self._ended.put)
             return
-        try:
-            self._work = self._parcel.open(worker.local_directory)
-        except ModuleNotFoundError as error:
-            self._failure = (
-                f"a worker lacks the module {error.name}: install it there, or name its file as "
-                "a plugin"
-            )
-        except Exception as error:
-            self._failure = f"on a worker, {error}"
-        del self._parcel
-        allocator.keep_freed_memory()
+        except KilledWorker:
+            task.outcome = _died()
+        except (CancelledError, CommClosedError):
+            raise
+        except Exception as error:  # It waits its turn, as that of bad input does.
+            task.outcome = _Outcome([], error)
+        del self._running[future]
+        future.release()
 
-    def teardown(self, worker: Worker) -> None:
-        allocator.return_freed_memory()
+    def _count_if_due(self) -> None:
+        if time.monotonic() >= self._counted_at + _SECONDS_BETWEEN_COUNTS:
+            self._count()
+            self._restart_stranded()
 
-    def run(self, task: bytes) -> _Outcome:
-        """Do the work on each item of a task."""
-        if self._failure:
-            return _Outcome([], ValueError(self._failure))
-        results = []
-        stream = BytesIO(task)
-        try:
-            # One thread, as in a local run, so that sums are rounded alike.
-            with blas_threads(1), locating_errors():
-                while stream.tell() < len(task):
-                    results.append(self._work(pickle.load(stream)))
-        except ValueError as error:
-            return _Outcome(results, error)
-        return _Outcome(results)
+    def _count(self) -> None:
+        """Take in the workers that have joined, and forget those that have gone."""
+        present: dict[str, int] = self._client.nthreads()
+        self._members = {worker: present[worker] for worker in self._members if worker in present}
+        joined = sorted(present.keys() - self._members.keys() - self._unfit.keys())
+        if joined:
+            name = f"{__name__}:RELEASE"
+            answers = self._client.run(resolve_name, name, workers=joined, on_error="return")
+            unfit = {}
+            for worker, answer in answers.items():
+                if answer == RELEASE:
+                    self._members[worker] = present[worker]
+                elif not isinstance(answer, OSError):  # Or it has died, or is asked again.
+                    unfit[worker] = _lack(answer)
+            self._unfit |= unfit
+            if unfit and self._members:
+                first = min(unfit)
+                others = f", and so are {len(unfit) - 1} more" if len(unfit) > 1 else ""
+                message = f"the worker {first} {unfit[first]}, so it is left out{others}"
+                warnings.warn(message, stacklevel=2)
+        self._counted_at = time.monotonic()
+
+    def _restart_stranded(self) -> None:
+        """Dask moves a task off a dead worker, but not to one that has joined since."""
+        if not self._members:
+            return
+        for future, task in list(self._running.items()):
+            if task.workers.isdisjoint(self._members):
+                del self._running[future]
+                future.cancel()
+                if task.attempts > _RETRIES:
+                    task.outcome = _died()
+                else:
+                    self._start(task)
+
+
+def _lack(answer: object) -> str:
+    """What is wrong with a worker that gave this answer when it was asked for its release."""
+    if isinstance(answer, str):
+        return f"has distrolearn {answer}"
+    if isinstance(answer, AttributeError):
+        return "has an earlier release of distrolearn"
+    return f"cannot import distrolearn ({answer})"
+
+
+def _died() -> _Outcome:
+    cause = "several workers in turn died on the same piece of work"
+    return _Outcome([], ChildProcessError(f"{cause}: see their logs, and give them more memory"))
+
+
+def _register(parcel: bytes, name: str, client: Client) -> None:
+    """The scheduler gives a plugin to every worker, even one that joins later."""
+    plugin = WorkerPlugin()
+    vars(plugin)["parcel"] = parcel
+    for _ in range(_RETRIES):
+        with suppress(OSError):  # A worker died as the work reached it.
+            client.register_plugin(plugin, name=name)
+            return
+    client.register_plugin(plugin, name=name)
+
+
+# The rest runs on workers.
+
+_opening = threading.Lock()
+
+
+def step_aside() -> None:
+    """Let the worker start another task beside this one, which mostly waits."""
+    secede()
+
+
+def check_not_cancelled() -> None:
+    """End a long task whose client has gone or given up. Dask cannot interrupt one."""
+    worker = get_worker()
+    task = worker.state.tasks.get(worker.get_current_task())
+    if task is None or task.state == "cancelled" or worker.status.name == "closed":
+        raise CancelledError
+
+
+def _work_on(name: str, pickles: bytes) -> _Outcome:
+    """Do a job's work on each item of a task."""
+    results = []
+    stream = BytesIO(pickles)
+    try:
+        work = _work_of(get_worker(), name)
+        # One thread, as in a local run, so that sums are rounded alike.
+        with blas_threads(1), locating_errors():
+            while stream.tell() < len(pickles):
+                results.append(work(pickle.load(stream)))
+    except (ValueError, OSError, CancelledError) as error:
+        return _Outcome(results, error)
+    return _Outcome(results)
+
+
+def _work_of(worker: Worker, name: str) -> Callable[[Any], Any]:
+    """The first task of a job to reach a worker unpacks the work, for all that follow."""
+    if name not in worker.plugins:
+        raise CancelledError
+    held = vars(worker.plugins[name])
+    with _opening:
+        if "work" not in held:
+            held["work"] = _opened(pickle.loads(held["parcel"]), worker)
+            del held["parcel"]
+            allocator.keep_freed_memory()
+            held["teardown"] = lambda worker: allocator.return_freed_memory()
+    work: Callable[[Any], Any] = held["work"]
+    return work
+
+
+def _opened(parcel: Parcel, worker: Worker) -> Callable[[Any], Any]:
+    try:
+        return parcel.open(worker.local_directory)
+    except ModuleNotFoundError as error:
+        advice = "install it there, or name its file as a plugin"
+        raise ValueError(f"a worker lacks the module {error.name}: {advice}") from None
+    except Exception as error:
+        raise ValueError(f"on a worker, {error}") from None

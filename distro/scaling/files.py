@@ -3,37 +3,37 @@
 import os
 import sys
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing
 from dataclasses import replace
 from functools import partial
 from itertools import chain, takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
-from distrolearn.base.output import STANDARD_OUTPUT, atomic_output, check_output, writing_to
+from distrolearn.base.errors import SettingError
+from distrolearn.base.output import STANDARD_OUTPUT, writing_to
 from distrolearn.base.threads import count_jobs, in_order
 from distrolearn.base.types import PathLike
+from distrolearn.base.urls import is_url
 from distrolearn.estimators.base import Estimator
 from distrolearn.files.adapter import FileAdapter, ReadOptions, with_split
 from distrolearn.files.kinds import adapter_for
 from distrolearn.files.plugins import Plugins
 from distrolearn.model import Model
 from distrolearn.scaling import folders
+from distrolearn.scaling.folders import Checksums, OutputFolder, Pair, checksum
+from distrolearn.scaling.folders import Outputs as Outputs  # Released programs import it from here.
+from distrolearn.scaling.stores import NotSharedError, as_location, store_of
 from distrolearn.storage import model_file
 
 if TYPE_CHECKING:
     from distributed import Client
 
+    from distrolearn.scaling.shared import SharedJob
+
 
 _END_OF_FILE = None  # In the stream of chunks, and in that of their outputs.
-
-
-class Outputs(NamedTuple):
-    """The files that were written, and those that an earlier run had finished."""
-
-    written: list[Path]
-    skipped: list[Path]
 
 
 def predict_files(
@@ -43,6 +43,7 @@ def predict_files(
     *,
     plugin: PathLike | Iterable[PathLike] = (),
     client: "Client | None" = None,
+    shared: bool | None = None,
     n_jobs: int | None = None,
     progress: Callable[[str], object] | None = None,
     **flags: Any,
@@ -51,41 +52,58 @@ def predict_files(
 
     Args:
         model: A trained model, or its file.
-        files: Input files and folders. "-" is standard input.
+        files: Input files and folders, as paths or as URLs for fsspec. "-" is standard input.
         output: A file for one input file, or "-" for standard output. Otherwise a folder, in
             which each output takes its input's name, and finished ones are skipped.
         plugin: The files or modules that define the model's own classes.
-        client: Work on this Dask cluster. Only this process reads and writes files.
+        client: Work on this Dask cluster.
+        shared: Whether its workers read and write the files themselves, or else this process does.
+            By default they do if they see the same files and can share them out.
         n_jobs: Without a client, the number of threads; -1 for all cores.
-        progress: Takes a line of text for each file in an output folder.
+        progress: Takes a line of text for each file in an output folder, and one if workers turn
+            out not to share the files.
         flags: Those of the command, such as `encoding="latin-1"` or `confidence=True`.
     """
     if isinstance(files, str | os.PathLike):
         files = [files]
-    sources = [with_split(os.fspath(path), "test") for path in files]
+    sources = [with_split(as_location(path), "test") for path in files]
     if not sources:
         raise ValueError("there are no inputs")
+    if shared and client is None:
+        raise SettingError("only the workers of a cluster share storage; name one", "scheduler")
     options = ReadOptions(jobs=count_jobs(n_jobs), **flags)
     plugins = Plugins.load(plugin)
     protected = plugins.files
     if isinstance(model, str | os.PathLike):
         protected.append(os.fspath(model))
         model = plugins.open_model(model)
-    job = _Job(adapter_for(model, options), plugins, client)
+    job = _Job(adapter_for(model, options), plugins, client, shared, progress or _say_nothing)
 
-    output = os.fspath(output)
+    output = as_location(output)
     if folders.wants_folder(sources, output, reads_folders=job.adapter.reads_folders):
         pairs = folders.pair_up(sources, output, protected)
-        return _fill_folder(job, pairs, output, progress or (lambda line: None))
+        with closing(OutputFolder(output, pairs, job.recipe(), job.progress)) as folder:
+            if not job.tries_workers(partial(_fill_by_workers, job, folder)):
+                _fill_from_here(job, folder)
+        return folder.outputs
+    (source,) = sources
     if output == "-":
+        if shared:
+            raise SettingError("workers cannot write to standard output; name a file", "output")
         with writing_to(STANDARD_OUTPUT):
-            _write(job, sources, sys.stdout.buffer)
+            _write(job, source, sys.stdout.buffer)
             sys.stdout.buffer.flush()
         return Outputs([], [])
-    check_output(output, inputs=[*protected, *sources])
-    with atomic_output(output, compress=True) as file:
-        _write(job, sources, file)
-    return Outputs([Path(output)], [])
+    store = store_of(output)
+    store.check_output(output, [*protected, source])
+    if not job.tries_workers(partial(_write_by_workers, job, Pair(source, output))):
+        with store.output(output) as file:
+            _write(job, source, file)
+    return Outputs([output if is_url(output) else Path(output)], [])
+
+
+def _say_nothing(line: str) -> None:
+    pass
 
 
 class _Job(NamedTuple):
@@ -94,6 +112,33 @@ class _Job(NamedTuple):
     adapter: FileAdapter
     plugins: Plugins
     client: "Client | None"
+    shared: bool | None
+    progress: Callable[[str], object]
+
+    def tries_workers(self, write: Callable[[], None]) -> bool:
+        """Have workers `write` to shared storage, if they may and can. Says whether they did."""
+        if self.client is None or self.shared is False:
+            return False
+        try:
+            write()
+        except NotSharedError as error:
+            if self.shared:
+                advice = "mend that, or do not insist on shared storage"
+                raise SettingError(f"{error}; {advice}", "shared") from None
+            self.progress(f"The text passes through the client, since {error}.")
+            return False
+        return True
+
+    def on_shared_storage(
+        self, pairs: Sequence[Pair], folder: str
+    ) -> AbstractContextManager["SharedJob"]:
+        """The cluster at work on these files, whose outputs lie in or below `folder`."""
+        from distrolearn.scaling.shared import on_shared_storage
+
+        assert self.client
+        return on_shared_storage(
+            self.adapter, self.client, self.plugins, pairs, folder, must_spread=not self.shared
+        )
 
     def outputs(self, sources: Iterable[str]) -> Generator[bytes | None, None, None]:
         """The output for each chunk, and `_END_OF_FILE` after each file's last.
@@ -136,38 +181,54 @@ def _predict(adapter: FileAdapter, chunk: object) -> bytes | None:
     return _END_OF_FILE if chunk is _END_OF_FILE else adapter.predict(chunk)
 
 
-def _write(job: _Job, sources: Iterable[str], file: BinaryIO) -> None:
-    with closing(job.outputs(sources)) as stream:
+def _write(job: _Job, source: str, file: BinaryIO) -> None:
+    with closing(job.outputs([source])) as stream:
         file.writelines(job.adapter.joined(filter(None, stream)))
 
 
-def _fill_folder(
-    job: _Job, pairs: dict[str, str], folder: str, progress: Callable[[str], object]
-) -> Outputs:
-    """Write each unfinished one of `pairs`, which maps an output's name to its input."""
-    ledger = folders.Ledger(folder, job.recipe())
-    outputs = Outputs([], [])
+def _write_by_workers(job: _Job, pair: Pair) -> None:
+    with job.on_shared_storage([pair], store_of(pair.target).folder_of(pair.target)) as workers:
+        list(workers.predict([pair], with_checksums=False))
+
+
+def _fill_by_workers(job: _Job, folder: OutputFolder) -> None:
+    """Workers read and write the files, and take their checksums too."""
+
+    def pairs(names: Iterable[str]) -> list[Pair]:
+        return [Pair(folder.pending[name], folder.target(name)) for name in names]
+
+    with job.on_shared_storage(pairs(folder.pending), folder.path) as workers:
+        names = list(filter(folder.may_have, folder.pending))
+        for name, checksums in zip(names, workers.compare(pairs(names)), strict=True):
+            folder.skip_if_finished(name, checksums)
+        names = list(folder.pending)
+        written = workers.predict(pairs(names), with_checksums=True)
+        for of_both, name in zip(written, names, strict=True):
+            assert of_both
+            folder.add(name, of_both)
+
+
+def _fill_from_here(job: _Job, folder: OutputFolder) -> None:
+    """This process reads and writes the files."""
     begun: deque[tuple[str, str]] = deque()  # Names with the checksums of their inputs.
 
     def unfinished() -> Iterator[str]:
-        for name, source in pairs.items():
-            checksum = folders.checksum(source)
-            if ledger.has(name, checksum):
-                outputs.skipped.append(Path(folder, name))
-                progress(f"Skipped {Path(folder, name)}: it is finished.")
-            else:
-                begun.append((name, checksum))
-                yield source
+        for name, source in list(folder.pending.items()):
+            of_input = checksum(source)
+            if folder.may_have(name):
+                checksums = Checksums(of_input, checksum(folder.target(name)))
+                if folder.skip_if_finished(name, checksums):
+                    continue
+            begun.append((name, of_input))
+            yield source
 
+    store = store_of(folder.path)
     with closing(job.outputs(unfinished())) as stream:
         for first in stream:  # Each round takes all of one file from the stream.
             pieces = takewhile(lambda piece: piece is not _END_OF_FILE, chain([first], stream))
-            name, checksum = begun.popleft()
-            target = Path(folder, name)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            with atomic_output(target, compress=True) as file:
+            name, of_input = begun.popleft()
+            target = folder.target(name)
+            store.make_folder(store.folder_of(target))
+            with store.output(target) as file:
                 file.writelines(job.adapter.joined(filter(None, pieces)))
-            ledger.add(name, checksum)
-            outputs.written.append(target)
-            progress(f"Wrote {target}.")
-    return outputs
+            folder.add(name, Checksums(of_input, checksum(target)))

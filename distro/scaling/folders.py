@@ -4,13 +4,17 @@ import hashlib
 import json
 import os
 import stat
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from distrolearn.base.errors import DataError
-from distrolearn.base.output import writing_to
+from distrolearn.base.urls import is_url, not_found, open_binary
 from distrolearn.datasets import treebanks
+from distrolearn.datasets.opening import BLOCK_BYTES
+from distrolearn.scaling.stores import store_of, visible
 
 LEDGER = ".distrolearn-finished"
 
@@ -20,18 +24,26 @@ def wants_folder(sources: Sequence[str], output: str, *, reads_folders: bool) ->
 
     To a model that `reads_folders`, a folder that holds only folders is one input.
     """
-    if len(sources) > 1 or output.endswith(("/", os.sep)) or os.path.isdir(output):
+    if len(sources) > 1 or output.endswith(("/", os.sep)) or store_of(output).is_folder(output):
         return True
-    if not os.path.isdir(sources[0]):
+    (source,) = sources
+    if not store_of(source).is_folder(source):
         return False
-    return not (reads_folders and all(path.is_dir() for path in _visible(Path(sources[0]))))
+    if is_url(source) or not reads_folders:
+        return True
+    return not all(path.is_dir() for path in visible(Path(source)))
 
 
 def pair_up(sources: Sequence[str], folder: str, protected: Sequence[str] = ()) -> dict[str, str]:
     """For each output's name within `folder`, its input. Refuses whatever would lose a file."""
     if folder == "-":
         raise ValueError("several inputs, or a folder, need an output folder: name one with -o")
-    if not folder or (os.path.exists(folder) and not os.path.isdir(folder)):
+    store = store_of(folder)
+    if (
+        not folder
+        or store.is_file(folder)
+        or (os.path.exists(folder) and not os.path.isdir(folder))
+    ):
         raise DataError(folder, None, "the output must be a folder, to hold a file for each input")
     pairs: dict[str, str] = {}
     for given in sources:
@@ -50,18 +62,19 @@ def treebank_name(source: str) -> str:
 
 def _check_targets(pairs: dict[str, str], folder: str, protected: Sequence[str]) -> None:
     """No output may be another's folder, or be one of the inputs."""
-    inputs = {_identity(path) for path in [*pairs.values(), *protected]} - {None}
+    store = store_of(folder)
+    inputs = {store_of(path).identity(path) for path in [*pairs.values(), *protected]} - {None}
     for name, source in pairs.items():
         for parent in map(Path.as_posix, Path(name).parents):
             if parent in pairs:
                 _refuse_clash(source, pairs[parent], folder, parent)
-        target = os.path.join(folder, name)
-        if _identity(target) in inputs:
+        target = store.join(folder, name)
+        if store.identity(target) in inputs:
             raise DataError(target, None, "the output is also an input; choose another folder")
 
 
 def _refuse_clash(source: str, other: str, folder: str, name: str) -> None:
-    cause = f"this and {other} would both be written to {os.path.join(folder, name)}"
+    cause = f"this and {other} would both be written to {store_of(folder).join(folder, name)}"
     raise DataError(source, None, f"{cause}; rename one, or give a folder that holds both")
 
 
@@ -69,78 +82,135 @@ def _files_of(source: str, folder: str) -> list[tuple[str, str]]:
     """The output's name and the path of each file that an input stands for."""
     if treebanks.is_treebank(source):
         return [(f"{treebank_name(source)}.conllu", str(treebanks.resolve(source)))]
-    if os.path.isdir(source):
-        paths = list(_walk(Path(source), {os.path.realpath(folder)}))
-        if not paths:
+    store = store_of(source)
+    if store.is_folder(source):
+        names = store.walk(source, barred=folder)
+        if not names:
             raise DataError(source, None, "the folder holds no files")
-        return [(path.relative_to(source).as_posix(), str(path)) for path in paths]
-    if source == "-" or not stat.S_ISREG(os.stat(source).st_mode):
+        return [(name, str(_place_in(source, name))) for name in names]
+    if is_url(source):
+        if not store.is_file(source):
+            raise not_found(source)
+    elif source == "-" or not stat.S_ISREG(os.stat(source).st_mode):
         raise DataError(source, None, "a stream needs an output file, not a folder")
-    return [(os.path.basename(source), source)]
+    return [(store.name(source), source)]
 
 
-def _walk(folder: Path, barred: set[str]) -> Iterator[Path]:
-    """The files that are not hidden. `barred` keeps out the output folder and loops of links."""
-    barred = barred | {os.path.realpath(folder)}
-    for path in _visible(folder):
-        mode = path.stat().st_mode
-        if stat.S_ISREG(mode):
-            yield path
-        elif stat.S_ISDIR(mode) and os.path.realpath(path) not in barred:
-            yield from _walk(path, barred)
+def _place_in(folder: str, name: str) -> Path | str:
+    """A URL stays a string, since `Path` would spoil it."""
+    return store_of(folder).join(folder, name) if is_url(folder) else Path(folder, name)
 
 
-def _visible(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+class Outputs(NamedTuple):
+    """The files that were written, and those that an earlier run had finished.
+
+    Each is a `Path`, or a string if it is a URL.
+    """
+
+    written: list[Any]
+    skipped: list[Any]
 
 
-def _identity(path: str) -> tuple[int, int] | None:
-    """What tells a file from every other, whatever its name; None if there is no file."""
-    with suppress(OSError):
-        status = os.stat(path)
-        return status.st_dev, status.st_ino
-    return None
+class Pair(NamedTuple):
+    """An input and the place of its output."""
+
+    source: str
+    target: str
 
 
-class Ledger:
-    """The finished outputs of a folder: a line of JSON each, appended as it is finished.
+class Checksums(NamedTuple):
+    """Those of an input and of its output."""
+
+    input: str
+    output: str
+
+
+class OutputFolder:
+    """A folder that is being filled, and its ledger: a line of JSON for each finished output.
 
     A line holds checksums of the input, the output and the `recipe` that led from one to the
     other. Names and times would pass off a stale output as finished.
+
+    Args:
+        pairs: For each output's name, its input.
+        progress: Takes a line of text for each output.
+
+    Attributes:
+        pending: Those of the `pairs` that are neither skipped nor written yet.
     """
 
-    def __init__(self, folder: str, recipe: str) -> None:
-        self._folder = Path(folder)
-        self._path = self._folder / LEDGER
+    def __init__(
+        self, path: str, pairs: dict[str, str], recipe: str, progress: Callable[[str], object]
+    ) -> None:
+        self.path = path
+        self.pending = dict(pairs)
+        self.outputs = Outputs([], [])
+        self._progress = progress
         self._recipe = hashlib.sha256(recipe.encode()).hexdigest()
+        self._store = store_of(path)
+        self._ledger = self._store.join(path, LEDGER)
         self._entries: dict[str, object] = {}
-        self._folder.mkdir(parents=True, exist_ok=True)
-        with writing_to(self._path), open(self._path, "a+b") as file:
-            file.seek(0)
+        self._unsaved: list[str] = []
+        self._saved_at = time.monotonic()
+        self._store.make_folder(path)
+        self._read_ledger()
+
+    def target(self, name: str) -> str:
+        """The place of an output."""
+        return str(_place_in(self.path, name))
+
+    def may_have(self, name: str) -> bool:
+        """Whether an earlier run left this output, which its checksums may show to be finished."""
+        return name in self._entries and self._store.is_file(self.target(name))
+
+    def skip_if_finished(self, name: str, checksums: Checksums) -> bool:
+        """Skip an output if it is what the recipe makes of its input, and say whether it is."""
+        if self._entries[name] != self._entry(name, checksums):
+            return False
+        del self.pending[name]
+        self.outputs.skipped.append(_place_in(self.path, name))
+        self._progress(f"Skipped {self.target(name)}: it is finished.")
+        return True
+
+    def add(self, name: str, checksums: Checksums) -> None:
+        """Note an output that has just been written."""
+        del self.pending[name]
+        self._unsaved.append(json.dumps(self._entry(name, checksums)) + "\n")
+        if time.monotonic() >= self._saved_at + self._store.seconds_between_appends:
+            self._save()
+        self.outputs.written.append(_place_in(self.path, name))
+        self._progress(f"Wrote {self.target(name)}.")
+
+    def close(self) -> None:
+        """Bring the ledger up to date."""
+        if self._unsaved:
+            self._save()
+
+    def _save(self) -> None:
+        lines, self._unsaved = self._unsaved, []
+        self._store.append(self._ledger, "".join(lines).encode())
+        self._saved_at = time.monotonic()
+
+    def _read_ledger(self) -> None:
+        content = b""
+        with suppress(FileNotFoundError), open_binary(self._ledger) as file:
             content = file.read()
-            if content and not content.endswith(b"\n"):  # A kill may cut a line short.
-                file.write(b"\n")
+        # A kill may cut a line short. Adding nothing still shows whether the folder is writable.
+        is_cut_short = content and not content.endswith(b"\n")
+        self._store.append(self._ledger, b"\n" if is_cut_short else b"")
         for line in content.split(b"\n"):
             with suppress(ValueError, KeyError, TypeError):
                 entry = json.loads(line)
                 self._entries[entry["name"]] = entry
 
-    def has(self, name: str, source_checksum: str) -> bool:
-        """Whether this output is what the recipe makes of an input with this checksum."""
-        known = name in self._entries and (self._folder / name).is_file()
-        return known and self._entries[name] == self._entry(name, source_checksum)
-
-    def add(self, name: str, source_checksum: str) -> None:
-        """Note an output that has just been written."""
-        with writing_to(self._path), open(self._path, "a") as file:
-            file.write(json.dumps(self._entry(name, source_checksum)) + "\n")
-
-    def _entry(self, name: str, source_checksum: str) -> dict[str, str]:
-        output = checksum(self._folder / name)
-        return {"name": name, "recipe": self._recipe, "input": source_checksum, "output": output}
+    def _entry(self, name: str, checksums: Checksums) -> dict[str, str]:
+        return {"name": name, "recipe": self._recipe, **checksums._asdict()}
 
 
-def checksum(path: str | Path) -> str:
+def checksum(path: str) -> str:
     """The SHA-256 of a file."""
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    digest = hashlib.sha256()
+    with open_binary(path) as file:
+        while block := file.read(BLOCK_BYTES):
+            digest.update(block)
+    return digest.hexdigest()

@@ -27,6 +27,20 @@ def model_file(corpus, tmp_path_factory):
     return path
 
 
+@pytest.fixture(scope="package")
+def client(model_file):
+    """Of a real cluster of two worker processes, on loopback."""
+    distributed = pytest.importorskip("distributed")
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    # With no dashboard the scheduler still serves HTTP, and would want port 8787.
+    options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with (
+        distributed.LocalCluster(n_workers=2, processes=True, **options) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
 @pytest.fixture
 def command(monkeypatch, capsysbinary):
     """Runs the command line in this process. Returns its exit code or message, and its output."""

@@ -3,6 +3,8 @@
 import os
 import signal
 import socket
+import subprocess
+import sys
 import time
 from contextlib import suppress
 from importlib import import_module
@@ -16,18 +18,6 @@ from distrolearn.scaling import predict_files, search
 from distrolearn.storage.model_file import digest
 
 distributed = pytest.importorskip("distributed")
-
-
-@pytest.fixture(scope="module")
-def client(model_file):
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    # With no dashboard the scheduler still serves HTTP, and would want port 8787.
-    options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    with (
-        distributed.LocalCluster(n_workers=2, processes=True, **options) as cluster,
-        distributed.Client(cluster, set_as_default=False) as client,
-    ):
-        yield client
 
 
 @pytest.fixture
@@ -75,7 +65,8 @@ def test_a_killed_worker_changes_no_byte(client, model_file, inputs, tmp_path):
     predict_files(model, inputs, "local")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("distrolearn.files.tagger.TaggerAdapter", Doomed)
-        assert len(predict_files(model, inputs, "remote", client=client).written) == 13
+        written, _ = predict_files(model, inputs, "remote", client=client, shared=False)
+    assert len(written) == 13
     assert contents("remote") == contents("local")
     arrivals = log.read_text().split()
     assert killed.read_text() in arrivals
@@ -203,6 +194,56 @@ def test_a_worker_may_die_as_the_work_reaches_it(client, tmp_path):
     assert list(on_cluster(Fatal(), [-1, -2], client)) == [1, 2]
     assert (tmp_path / "killed").exists()
     client.wait_for_workers(2, timeout=120)
+
+
+def test_work_moves_to_new_workers_when_all_the_old_ones_die(client, tmp_path):
+    from distrolearn.scaling.cluster import on_cluster
+
+    first_workers = set(client.run(os.getpid).values())
+
+    def work(number):
+        if os.getpid() in first_workers:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return -number
+
+    assert list(on_cluster(work, [1, 2], client)) == [-1, -2]
+    client.wait_for_workers(2, timeout=120)
+
+
+def test_a_worker_without_the_package_joins_during_a_job_and_is_left_out(client, tmp_path):
+    from distrolearn.scaling.cluster import on_cluster
+
+    program = """if True:
+        import asyncio, sys
+        sys.modules["distrolearn"] = None
+        from distributed import Worker
+        async def serve():
+            options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+            async with Worker(sys.argv[1], nthreads=1, name="stranger", **options) as worker:
+                await worker.finished()
+        asyncio.run(serve())"""
+    results = on_cluster(abs, range(10**6), client)
+    assert next(results) == 0
+    line = [sys.executable, "-c", program, client.scheduler.address]
+    with subprocess.Popen(line, cwd=tmp_path, stderr=subprocess.DEVNULL) as stranger:
+        try:
+            client.wait_for_workers(3, timeout=120)
+            time.sleep(1)  # After which the job counts its workers again.
+            with pytest.warns(UserWarning, match="cannot import distrolearn .* left out"):
+                assert [next(results) for _ in range(50)] == list(range(1, 51))
+            results.close()
+            assert client.submit(os.getpid, workers="stranger").result(60) == stranger.pid
+        finally:
+            client.retire_workers(names=["stranger"])
+            stranger.kill()
+
+
+def test_workers_of_another_release_are_refused(client, monkeypatch):
+    from distrolearn.scaling import cluster
+
+    monkeypatch.setattr(cluster, "RELEASE", "9.9")
+    with pytest.raises(ValueError, match=r"a worker has distrolearn .*install distrolearn 9\.9"):
+        next(cluster.on_cluster(abs, [1], client))
 
 
 def test_an_absent_scheduler_is_one_line(model_file, command, monkeypatch):
