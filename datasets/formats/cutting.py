@@ -16,7 +16,7 @@ from distrolearn.datasets.opening import LINE_END, MAX_LINE_BYTES, Block, count_
 
 # The start of a line, spaces at most, and a line end.
 _BLANK_LINE = re.compile(rb"(?:^|\n|\r(?!\r?\n))[ \t]*(?:\r{0,2}\n|\r)")
-_TAIL_BYTES = 4096  # A block nearly always has a blank line this near its end.
+_TAILS = (512, 4096)  # A block mostly has a blank line within so many bytes of its end.
 
 
 def take_head(blocks: Iterator[Block]) -> list[Block]:
@@ -66,8 +66,8 @@ def sentence_boundary(layout: Layout, data: bytes) -> int:
         cut = table_rows.last_sentence_start(layout, data)
         if cut or layout.id_column is not None:  # With ids, a blank line ends no sentence.
             return cut
-    for start in (max(len(data) - _TAIL_BYTES, 0), 0):
-        blank_lines = list(_BLANK_LINE.finditer(data, start))
+    for tail in (*_TAILS, len(data)):
+        blank_lines = list(_BLANK_LINE.finditer(data, max(len(data) - tail, 0)))
         if blank_lines:
             end = blank_lines[-1].end()
             # Matches cannot share a line end, so the second of two blank lines is none.

@@ -6,11 +6,14 @@ ends a cell: cell `c` lies between `marks[c]` and `marks[c + 1]`.
 Indices are unsigned in the inner loops, which spares numba's test for negative ones.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from distrolearn.base.compiling import in_place, inlined
+from distrolearn.base.simd import BYTES_AT_ONCE, bytes_equal, copy_bytes, count_bits
 from distrolearn.base.types import ByteArray, IntArray
 
 TAB = ord("\t")
@@ -30,7 +33,12 @@ NOT_A_WORD = -2  # The id of a range (3-4) or of an empty node (3.1).
 SKIPPED = -1  # As a line's number of cells: it holds no word, but does not end the sentence.
 NONE = -1  # In place of a column or a line.
 
-_BITS = 64  # In one group of flags.
+SPARE_MARKS = 16  # `cut_lines` writes so many at a time, which covers most groups.
+
+_ONE = np.uint64(1)  # In numba, a uint64 and a plain 1 make a float.
+_LAST_BIT = np.uint64(BYTES_AT_ONCE - 1)
+_SHORT = 32  # So many bytes are copied in one step, which beats asking how few would do.
+PADDING = bytes(_SHORT)  # After a text, it lets the last bytes be copied in that way too.
 _MOST_DIGITS = 17  # These fit in an int64.
 
 
@@ -39,24 +47,56 @@ def _is_space(byte: int) -> bool:
     return (byte == SPACE) | (byte == TAB) | (byte == CR) | (byte == LF)  # `or` would branch.
 
 
-def flag_marks(data: ByteArray, by_spaces: bool) -> tuple[NDArray[np.uint64], int]:
-    """A bit for each byte that may end a cell, and for the end of `data`; and how many are set.
+class Flags(NamedTuple):
+    """A bit for each byte of a text and for its end, in groups of 64: (groups,) uint64.
 
-    Testing bytes one by one is slow, and mispredicts a branch at every cell. numpy tests them a
-    vector at a time, which leaves `cut_lines` to visit only the bits that are set.
+    Attributes:
+        marks: The bytes that end a cell.
+        line_ends: Those of them that may end a line too.
     """
-    groups = len(data) // _BITS + 1
-    padded = np.zeros(groups * _BITS, bool)
-    padded[len(data)] = True
-    flags = padded[: len(data)]
-    if by_spaces:
-        spaces = (data == SPACE) | (data == TAB)
-        line_ends = (data == LF) | (data == CR)
-        flags[1:] = spaces[1:] & ~(spaces | line_ends)[:-1]  # Only the first space after a cell.
-        flags |= line_ends
-    else:
-        np.less_equal(data, CR, out=flags)  # One test finds TAB, LF and CR, and rare control codes.
-    return np.packbits(padded, bitorder="little").view("<u8"), int(np.count_nonzero(padded))
+
+    marks: NDArray[np.uint64]
+    line_ends: NDArray[np.uint64]
+
+
+def flag_marks(data: ByteArray, by_spaces: bool) -> tuple[Flags, int, int]:
+    """The flags of `data`, and how many of each kind are set.
+
+    Testing bytes one by one is slow, and mispredicts a branch at every cell. They are tested a
+    group at a time, which leaves `cut_lines` to visit only the bits that are set.
+    """
+    groups, left_over = divmod(len(data), BYTES_AT_ONCE)
+    last_group = np.zeros(BYTES_AT_ONCE, np.uint8)
+    last_group[:left_over] = data[groups * BYTES_AT_ONCE :]
+    last_group[left_over] = LF
+    last_group.flags.writeable = data.flags.writeable  # To numba that is part of the type.
+    flags = Flags(*np.empty((2, groups + 1), np.uint64))
+    return flags, *_fill_flags(data, last_group, by_spaces, flags)
+
+
+@in_place
+def _fill_flags(
+    data: ByteArray, last_group: ByteArray, by_spaces: bool, flags: Flags
+) -> tuple[int, int]:
+    mark_count = 0
+    line_count = 0
+    ends_in_cell = np.uint64(0)  # Whether the last byte of the group before is part of a cell.
+    for group in range(len(flags.marks)):
+        is_last = group == len(flags.marks) - 1
+        text = last_group if is_last else data
+        start = 0 if is_last else group * BYTES_AT_ONCE
+        line_ends = bytes_equal(text, start, LF) | bytes_equal(text, start, CR)
+        separators = bytes_equal(text, start, TAB)
+        if by_spaces:
+            separators |= bytes_equal(text, start, SPACE)
+            in_cells = ~(separators | line_ends)
+            separators &= in_cells << _ONE | ends_in_cell  # Only the first space after a cell.
+            ends_in_cell = in_cells >> _LAST_BIT
+        flags.marks[group] = separators | line_ends
+        flags.line_ends[group] = line_ends
+        mark_count += count_bits(separators | line_ends)
+        line_count += count_bits(line_ends)
+    return mark_count, line_count
 
 
 @inlined
@@ -81,42 +121,44 @@ def _count_filled_cells(data: ByteArray, marks: IntArray, first: int, stop: int)
 
 @in_place
 def cut_lines(
-    data: ByteArray,
-    flags: NDArray[np.uint64],
-    marks: IntArray,
-    first_cells: IntArray,
-    cell_counts: IntArray,
+    data: ByteArray, flags: Flags, marks: IntArray, first_cells: IntArray, cell_counts: IntArray
 ) -> int:
     """Cut `data` into lines and cells at the bits of `flag_marks`. Return the number of lines.
 
-    marks: (set bits + 1,) is filled with the marks.
-    first_cells: (set bits,) is filled with each line's first cell.
-    cell_counts: (set bits,) is filled with each line's number of cells, less blank ones at its end.
+    marks: (marks + 1 + SPARE_MARKS,) is filled with the marks, after one of -1.
+    first_cells: (line ends,) is filled with each line's first cell.
+    cell_counts: (line ends,) is filled with each line's number of cells, less blank last ones.
     """
     lines = 0
     cells = 0
     first = 0  # The first cell of the line at hand.
     marks[0] = -1
-    for group in range(len(flags)):
-        bits = flags[group]
+    for group in range(len(flags.marks)):
+        start = BYTES_AT_ONCE * group
+        own_marks = flags.marks[group]
+
+        # A loop that stopped at the last mark would be mispredicted. This one overshoots.
+        bits = own_marks
+        cell = cells
         while bits:
-            position = _BITS * group + np.int64(trailing_zeros(bits))
-            bits &= bits - np.uint64(1)  # Clears the lowest bit.
-            byte = data[np.uint64(position)] if position < len(data) else LF
-            # Most are tabs. A control code such as a form feed is part of its cell.
-            if byte != TAB and not _is_space(byte):
-                continue
-            cells += 1
-            marks[np.uint64(cells)] = position
-            if byte == CR:
-                if _comes_before_lf(data, position):
-                    continue
-            elif byte != LF:
+            for _ in range(SPARE_MARKS):
+                cell += 1
+                marks[np.uint64(cell)] = start + np.int64(trailing_zeros(bits))
+                bits &= bits - _ONE  # Clears the lowest bit.
+
+        bits = flags.line_ends[group]
+        while bits:
+            position = start + np.int64(trailing_zeros(bits))
+            stop = cells + count_bits(own_marks & (bits ^ (bits - _ONE)))  # Up to the lowest bit.
+            bits &= bits - _ONE
+            is_cr = position < len(data) and data[np.uint64(position)] == CR
+            if is_cr and _comes_before_lf(data, position):
                 continue
             first_cells[lines] = first
-            cell_counts[lines] = _count_filled_cells(data, marks, first, cells)
+            cell_counts[lines] = _count_filled_cells(data, marks, first, stop)
             lines += 1
-            first = cells
+            first = stop
+        cells += count_bits(own_marks)
     return lines
 
 
@@ -252,11 +294,15 @@ def narrow_to_item(data: ByteArray, starts: IntArray, ends: IntArray, prefix: By
 
 @inlined
 def _append(source: ByteArray, start: int, end: int, target: ByteArray, size: int) -> int:
-    """Copy a range to follow the first `size` bytes of `target`, and return the new size."""
-    read_at = np.uint64(start)
-    write_at = np.uint64(size)
-    for step in range(np.uint64(end - start)):
-        target[write_at + step] = source[read_at + step]
+    """Copy a range to follow the first `size` bytes of `target`, and return the new size.
+
+    What lies further on in `target` may be overwritten.
+    """
+    has_room = (start + _SHORT <= len(source)) & (size + _SHORT <= len(target))
+    if has_room & (end - start <= _SHORT):
+        copy_bytes(source, start, target, size, _SHORT)
+    else:
+        copy_bytes(source, start, target, size, end - start)
     return size + end - start
 
 
@@ -267,8 +313,9 @@ def gather(
     """Copy each range, or "_" for an empty one, and then its closing byte. Return the size."""
     size = 0
     for i in range(len(starts)):
-        packed[size] = UNDERSCORE  # Any other value overwrites it, which spares a branch.
-        size = max(_append(data, starts[i], ends[i], packed, size), size + 1)
+        size = _append(data, starts[i], ends[i], packed, size)
+        packed[size] = UNDERSCORE  # It stays only after an empty range, which spares a branch.
+        size += starts[i] == ends[i]
         packed[size] = closers[i]
         size += 1
     return size

@@ -97,10 +97,11 @@ class _Grid:
 
         has_bom = first_line == 1 and data.startswith(codecs.BOM_UTF8)
         body = self.text[len(codecs.BOM_UTF8) :] if has_bom else self.text
-        flags, most_cells = scanning.flag_marks(body, by_spaces=layout.separator == " ")
-        self.marks = np.empty(most_cells + 1, np.int32)
-        first_cells, cell_counts = np.empty((2, most_cells), np.int64)
-        rows = scanning.cut_lines(body, flags, self.marks, first_cells, cell_counts)
+        flags, cells, most_rows = scanning.flag_marks(body, by_spaces=layout.separator == " ")
+        marks = np.empty(cells + 1 + scanning.SPARE_MARKS, np.int32)
+        first_cells, cell_counts = np.empty((2, most_rows), np.int64)
+        rows = scanning.cut_lines(body, flags, marks, first_cells, cell_counts)
+        self.marks = marks[: cells + 1]
         self.first_cells = first_cells[:rows]
         self.cell_counts = cell_counts[:rows]
         if has_bom:

@@ -184,7 +184,7 @@ def _apply(data: bytes, edits: _Edits) -> bytes:
     sizes = np.array([len(text) for text in texts], np.int64)
     growth = sizes[edits.ids].sum() - (ends - starts).sum()
     out = np.empty(len(data) + growth, np.uint8)
-    joined = np.frombuffer(b"".join(texts), np.uint8)
+    joined = np.frombuffer(b"".join([*texts, scanning.PADDING]), np.uint8)
     source = np.frombuffer(data, np.uint8)
     scanning.splice(source, starts, ends, edits.ids, joined, offsets_of(sizes), out)
     return out.tobytes()

@@ -31,6 +31,7 @@ from distrolearn.base.simd.memory import (
     store_whole,
     transpose,
 )
+from distrolearn.base.simd.text import BYTES_AT_ONCE, bytes_equal, copy_bytes, count_bits
 from distrolearn.base.simd.vector import (
     ALL_LANES,
     LANES,
@@ -44,12 +45,16 @@ from distrolearn.base.simd.vector import (
 __all__ = [
     "AHEAD",
     "ALL_LANES",
+    "BYTES_AT_ONCE",
     "KEYS_IN_A_LINE",
     "LANES",
     "Real",
     "Vector",
     "above",
     "below_infinity",
+    "bytes_equal",
+    "copy_bytes",
+    "count_bits",
     "epsilon",
     "exp",
     "first_lane",
