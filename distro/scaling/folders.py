@@ -18,6 +18,9 @@ from distrolearn.scaling.stores import store_of, visible
 
 LEDGER = ".distrolearn-finished"
 
+new_digest = hashlib.sha256
+"""Starts a `checksum`."""
+
 
 def wants_folder(sources: Sequence[str], output: str, *, reads_folders: bool) -> bool:
     """Whether `output` stands for a folder, and not for one file.
@@ -39,11 +42,8 @@ def pair_up(sources: Sequence[str], folder: str, protected: Sequence[str] = ()) 
     if folder == "-":
         raise ValueError("several inputs, or a folder, need an output folder: name one with -o")
     store = store_of(folder)
-    if (
-        not folder
-        or store.is_file(folder)
-        or (os.path.exists(folder) and not os.path.isdir(folder))
-    ):
+    exists = store.is_file(folder) or os.path.exists(folder)
+    if not folder or (exists and not store.is_folder(folder)):
         raise DataError(folder, None, "the output must be a folder, to hold a file for each input")
     pairs: dict[str, str] = {}
     for given in sources:
@@ -209,7 +209,7 @@ class OutputFolder:
 
 def checksum(path: str) -> str:
     """The SHA-256 of a file."""
-    digest = hashlib.sha256()
+    digest = new_digest()
     with open_binary(path) as file:
         while block := file.read(BLOCK_BYTES):
             digest.update(block)

@@ -35,7 +35,8 @@ _TASKS_A_THREAD = 2  # One at work and one waiting, so that no thread idles.
 _SHARES_A_THREAD = 2
 _LEAST_SHARE = 1 / 16  # Of all of one thread's text.
 _LEAST_CHUNKS = 2
-_MOST_CHUNKS = 256  # Bounds what is lost with a worker, and leaves work for those that join.
+_MOST_CHUNKS = 512  # Bounds what is lost with a worker, and leaves work for those that join.
+_LARGEST_LAST_RANGE = 1.5  # In shares. Cutting a smaller one would leave a scrap.
 _MOST_FILES = 256  # In one task, however small they are.
 _MOST_RANGES_TO_SURVEY = 16
 
@@ -258,7 +259,7 @@ class _Shares:
     def ranges(self, size: int) -> list[tuple[int, int]]:
         """Take the next file. Its ranges are a share each, and the last is at least half of one."""
         marks = [0]
-        while size - marks[-1] > 1.5 * (share := self.next):
+        while size - marks[-1] > _LARGEST_LAST_RANGE * (share := self.next):
             marks.append(marks[-1] + share)
             self.left -= share
         self.left -= size - marks[-1]

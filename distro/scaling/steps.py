@@ -4,13 +4,14 @@ Each step may be done twice, since a worker may die at any point. So a step writ
 its own in the job's staging folder, and only the client moves a finished output into its place.
 """
 
+import io
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, BinaryIO, NamedTuple
+from itertools import chain
+from typing import Any, BinaryIO, NamedTuple, cast
 from uuid import uuid4
 
 from distrolearn.base.errors import DataError
@@ -22,13 +23,14 @@ from distrolearn.datasets.messages import holding_warnings
 from distrolearn.datasets.opening import Excerpt, is_plain_utf8
 from distrolearn.files.adapter import FileAdapter, SentenceAdapter
 from distrolearn.scaling.cluster import check_not_cancelled, step_aside
-from distrolearn.scaling.folders import Checksums, checksum
+from distrolearn.scaling.folders import Checksums, checksum, new_digest
 from distrolearn.scaling.stores import NotSharedError, Stamp, store_of
 
 MARKER = "in-use"
 """The file by which a worker knows that it sees the client's staging folder."""
 
 _SIZE_BYTES = 8  # In a part, each chunk's output follows its size.
+_PIECES_BETWEEN_SYNCS = 64  # So that the job does not end by waiting for the disk to take it all.
 _SECONDS_BETWEEN_LOOKS = (0.01, 1)  # For a part that is not there yet: the least and the most.
 _LOOKS_TO_A_WAIT = 20  # So that a part is noticed within a twentieth of the time waited for it.
 
@@ -219,18 +221,35 @@ class _Write(Step):
     target: str
     with_checksum: bool
 
-    @contextmanager
-    def _staged(self, staging: Staging) -> Iterator[tuple[str, BinaryIO, BinaryIO]]:
-        """The place of a new file, the file, and what writes to it as the target's name asks."""
+    def _stage(self, pieces: Iterable[bytes], staging: Staging) -> Staged:
+        """Write a new file, compressed as the target's name asks."""
         place, file = staging.create()
         store = store_of(place)
+        hashing = _Hashing(file)
+        sink = cast(BinaryIO, hashing) if self.with_checksum else file
         with writing_to(self.target), file:
-            with compressing(file, store.name(self.target)) as writer:
-                yield place, file, writer
+            with compressing(sink, store.name(self.target)) as writer:
+                for count, piece in enumerate(pieces, 1):
+                    writer.write(piece)
+                    if count % _PIECES_BETWEEN_SYNCS == 0:
+                        store.sync(file)
             store.sync(file)
+        return Staged(place, hashing.digest.hexdigest() if self.with_checksum else None)
 
-    def _result(self, place: str) -> Staged:
-        return Staged(place, checksum(place) if self.with_checksum else None)
+
+class _Hashing(io.RawIOBase):
+    """Takes `checksum` of a file as it is written, which saves reading it back."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.digest = new_digest()
+        self._file = file
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        self.digest.update(data)
+        return self._file.write(data)
 
 
 @dataclass
@@ -238,10 +257,8 @@ class PredictWhole(_Write):
     """From all of the input."""
 
     def do(self, adapter: FileAdapter, staging: Staging) -> Staged:
-        with self._staged(staging) as (place, _, writer):
-            outputs = _outputs(adapter, adapter.chunks(self.source.location))
-            writer.writelines(adapter.joined(outputs))
-        return self._result(place)
+        outputs = _outputs(adapter, adapter.chunks(self.source.location))
+        return self._stage(adapter.joined(outputs), staging)
 
 
 @dataclass
@@ -252,15 +269,9 @@ class Join(_Write):
 
     def do(self, adapter: FileAdapter, staging: Staging) -> Staged:
         step_aside()
-        with self._staged(staging) as (place, file, writer):
-
-            def outputs() -> Iterator[bytes]:
-                for part in _as_they_appear(self.parts, staging):
-                    yield from _read_part(staging.place(part))
-                    store_of(place).sync(file)
-
-            writer.writelines(adapter.joined(outputs()))
-        return self._result(place)
+        places = map(staging.place, _as_they_appear(self.parts, staging))
+        outputs = chain.from_iterable(map(_read_part, places))
+        return self._stage(adapter.joined(outputs), staging)
 
 
 @dataclass
@@ -304,7 +315,6 @@ def _read_part(place: str) -> Iterator[bytes]:
 def _read_exactly(file: BinaryIO, size: int, place: str) -> bytes:
     data = file.read(size)
     if len(data) < size:
-        raise DataError(
-            place, None, "the storage lost the end of this part of an output; run again"
-        )
+        cause = "the storage lost the end of this part of an output; run again"
+        raise DataError(place, None, cause)
     return data

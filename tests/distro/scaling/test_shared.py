@@ -272,3 +272,12 @@ def test_the_command_takes_urls_and_the_flag(client, model_file, inputs, command
         assert Path(f"out{flag}/large.conllu").read_bytes() == expected
     assert "(--output)" in command("predict", model_file, source, "--shared", *remotely)[0]
     assert "(--scheduler)" in command("predict", model_file, source, "--shared")[0]
+
+
+def test_worker_processes_cut_and_join_behind_a_url(client, model_file, inputs):
+    """A chained URL is not turned into a path, so all of it goes through fsspec."""
+    predict_files(model_file, inputs, "local")
+    source, output = (f"dir://{name}::file://{os.getcwd()}" for name in ("in", "remote"))
+    written, _ = predict_files(model_file, source, output, client=client, shared=True)
+    assert contents("remote") == contents("local")
+    assert predict_files(model_file, source, output, client=client, shared=True).skipped == written
