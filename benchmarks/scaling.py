@@ -35,6 +35,7 @@ _GRID: dict[str, list[int | str]] = {"dim": [8, 16], "learner": ["svm", "percept
 _JOBS = ("shared", "through-client", "search")
 _LOOPBACK = "127.0.0.1"
 _SECONDS_TO_JOIN = 120
+_SECONDS_TO_IDLE = 5
 
 # Sizes in tokens, which --scale multiplies.
 _TOKENS_TO_SEARCH_ON = 200_000
@@ -54,12 +55,14 @@ class _Run(NamedTuple):
 
     Attributes:
         own_cpu_seconds: Of this process, which holds the client and the scheduler.
+        idle_cpu_seconds: What it would have used in that time with no job: Dask's own upkeep.
         is_same: Whether the result is that of the first local run.
     """
 
     seconds: float
     own_cpu_seconds: float
     worker_cpu_seconds: float
+    idle_cpu_seconds: float
     is_same: bool
 
 
@@ -83,7 +86,9 @@ class _Job(NamedTuple):
         seconds = time.perf_counter() - start
         own_cpu_seconds = time.process_time() - own_start
         worker_cpu_seconds = _worker_cpu_seconds(client) - worker_start
-        return _Run(seconds, own_cpu_seconds, worker_cpu_seconds, self.take_result() == expected)
+        idle_cpu_seconds = seconds * _idle_load(min(seconds, _SECONDS_TO_IDLE)) if client else 0
+        is_same = self.take_result() == expected
+        return _Run(seconds, own_cpu_seconds, worker_cpu_seconds, idle_cpu_seconds, is_same)
 
 
 def cluster_speed(jobs: Iterable[_Job], rounds: int) -> Iterator[Report]:
@@ -113,6 +118,8 @@ def _summary(runs: dict[int, list[_Run]], workers: int) -> Report:
         shares = [run.own_cpu_seconds / run.worker_cpu_seconds for run in own]
         row["worker_cpu_seconds"] = median(run.worker_cpu_seconds for run in own)
         row["client_and_scheduler_percent"] = 100 * median(shares)
+        idle_shares = [run.idle_cpu_seconds / run.worker_cpu_seconds for run in own]
+        row["of_which_idle_percent"] = 100 * median(idle_shares)
         row["speed_up_over_local"] = median(_speed_ups(runs[0], own))
     if workers > 1:
         speed_ups = _speed_ups(runs[1], own)
@@ -226,7 +233,7 @@ def _local_cluster(workers: int) -> Iterator["Client"]:
     command = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address]
     command += ["--nworkers", str(workers), "--nthreads", "1", "--host", _LOOPBACK]
     command += ["--no-dashboard", "--dashboard-address", f"{_LOOPBACK}:0"]
-    quiet = {**os.environ, "DASK_LOGGING__DISTRIBUTED": "error"}
+    quiet = {**os.environ, "DASK_LOGGING__DISTRIBUTED": "critical"}  # Stopping is noisy.
     with cluster, Client(cluster) as client, subprocess.Popen(command, env=quiet) as machine:
         try:
             client.wait_for_workers(workers, timeout=_SECONDS_TO_JOIN)
@@ -238,6 +245,13 @@ def _local_cluster(workers: int) -> Iterator["Client"]:
 def _worker_cpu_seconds(client: "Client | None") -> float:
     by_worker: dict[str, float] = client.run(time.process_time) if client else {}
     return sum(by_worker.values())
+
+
+def _idle_load(seconds: float) -> float:
+    """The share of a core that this process takes while it waits."""
+    start = time.process_time()
+    time.sleep(seconds)
+    return (time.process_time() - start) / seconds
 
 
 def _rounded(row: Report) -> Report:

@@ -44,7 +44,9 @@ RELEASE = version("distrolearn")
 _TASKS_A_THREAD = 3  # Enough that a worker has its next task while the last one's result travels.
 _TASK_BYTES = 4 << 20  # A task costs Dask milliseconds, about as much as tagging half a megabyte.
 _SECONDS_TO_CONNECT = 10
-_SECONDS_BETWEEN_COUNTS = 1
+# Counting the workers costs the scheduler time, so an older job does it less often.
+_LEAST_SECONDS_BETWEEN_COUNTS = 1
+_MOST_SECONDS_BETWEEN_COUNTS = 5
 _SECONDS_TO_FETCH = 10  # At first. A result that is slow to come gets twice as long each time.
 _RETRIES = 2
 
@@ -156,7 +158,8 @@ class Team:
         self._is_delivered = False
         self._members: dict[str, int] = {}  # The threads of each, by its address.
         self._unfit: dict[str, str] = {}  # What each other worker lacks.
-        self._counted_at = float("-inf")
+        self._began_at = time.monotonic()
+        self._count_at = self._began_at
         self._running: dict[Future[_Outcome], Task] = {}
         self._ended: SimpleQueue[Future[_Outcome]] = SimpleQueue()
 
@@ -251,7 +254,7 @@ class Team:
     def _wait(self) -> None:
         """Until a task ends, or it is time to look at the workers again."""
         with suppress(Empty):
-            future = self._ended.get(timeout=_SECONDS_BETWEEN_COUNTS)
+            future = self._ended.get(timeout=_LEAST_SECONDS_BETWEEN_COUNTS)
             if future in self._running:
                 self._fetch(future)
         self._count_if_due()
@@ -274,7 +277,7 @@ class Team:
         future.release()
 
     def _count_if_due(self) -> None:
-        if time.monotonic() >= self._counted_at + _SECONDS_BETWEEN_COUNTS:
+        if time.monotonic() >= self._count_at:
             self._count()
             self._restart_stranded()
 
@@ -298,7 +301,10 @@ class Team:
                 others = f", and so are {len(unfit) - 1} more" if len(unfit) > 1 else ""
                 message = f"the worker {first} {unfit[first]}, so it is left out{others}"
                 warnings.warn(message, stacklevel=2)
-        self._counted_at = time.monotonic()
+        now = time.monotonic()
+        age = now - self._began_at if self._members else 0
+        pause = min(max(age, _LEAST_SECONDS_BETWEEN_COUNTS), _MOST_SECONDS_BETWEEN_COUNTS)
+        self._count_at = now + pause
 
     def _restart_stranded(self) -> None:
         """Dask moves a task off a dead worker, but not to one that has joined since."""

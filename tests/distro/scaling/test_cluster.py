@@ -210,9 +210,12 @@ def test_work_moves_to_new_workers_when_all_the_old_ones_die(client, tmp_path):
     client.wait_for_workers(2, timeout=120)
 
 
-def test_a_worker_without_the_package_joins_during_a_job_and_is_left_out(client, tmp_path):
+def test_a_worker_without_the_package_joins_during_a_job_and_is_left_out(
+    client, tmp_path, monkeypatch
+):
     from distrolearn.scaling.cluster import on_cluster
 
+    monkeypatch.setattr("distrolearn.scaling.cluster._MOST_SECONDS_BETWEEN_COUNTS", 0)
     program = """if True:
         import asyncio, sys
         sys.modules["distrolearn"] = None
@@ -228,7 +231,6 @@ def test_a_worker_without_the_package_joins_during_a_job_and_is_left_out(client,
     with subprocess.Popen(line, cwd=tmp_path, stderr=subprocess.DEVNULL) as stranger:
         try:
             client.wait_for_workers(3, timeout=120)
-            time.sleep(1)  # After which the job counts its workers again.
             with pytest.warns(UserWarning, match="cannot import distrolearn .* left out"):
                 assert [next(results) for _ in range(50)] == list(range(1, 51))
             results.close()

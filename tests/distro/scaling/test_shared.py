@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from distrolearn import Parser, load
+from distrolearn import Classifier, Parser, load
 from distrolearn.datasets import DataError
 from distrolearn.files.parser import ParserAdapter
 from distrolearn.files.tagger import TaggerAdapter
@@ -110,6 +110,15 @@ def test_a_parser_numbers_its_sentences_across_parts(client, corpus, inputs, mon
     Path("text").write_text("".join(" ".join(sentence) + "\n" for sentence in words))
     files, _, _ = as_locally(client, parser, "text", "out")
     assert b"# sent_id = %d\n" % len(words) in files[Path("out")]
+
+
+def test_files_that_are_not_tagged_text_go_whole_to_workers(client, inputs):
+    classifier = Classifier().fit(["good fun", "bad and dull"] * 4, ["yes", "no"] * 4)
+    Path("texts").mkdir()
+    for count in (1, 2, 3000):
+        Path(f"texts/{count}.txt").write_text("so good\nso dull\n" * count)
+    files, _, error = as_locally(client, classifier, "texts")
+    assert (files[Path("3000.txt")].count(b"yes"), error) == (3000, None)
 
 
 @pytest.mark.parametrize("fault", [BROKEN, b"\0", b"\xff"])
