@@ -1,5 +1,6 @@
 """The part that scores one label against the input."""
 
+from distrolearn.base.products import product_backward
 from distrolearn.base.types import FloatArray
 from distrolearn.core.encoder import Encoder
 from distrolearn.core.part import Backward, Operands
@@ -20,6 +21,7 @@ class Emission(TensorProduct):
         (vectors,) = operands.scored  # (labels, dimension)
 
         def backward(residual: FloatArray) -> Operands:
-            return Operands(core=residual @ vectors, scored=(residual.T @ core,))
+            d_core, d_vectors = product_backward(residual, core, vectors)
+            return Operands(core=d_core, scored=(d_vectors,))
 
         return core.dot(vectors.T), backward

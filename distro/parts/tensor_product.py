@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
+from distrolearn.base.products import product_backward
 from distrolearn.base.types import FloatArray
 from distrolearn.base.validation import Number, plain
 from distrolearn.core.encoder import Encoder
@@ -99,14 +100,28 @@ def _contract_scored(tensor: FloatArray, vectors: FloatArray) -> tuple[FloatArra
 
     Modes are contracted from the last, so moving each new axis to the front leaves them in order.
     """
+    if len(tensor) == 1:
+        return _contract_shared(tensor, vectors)
     labels, dimension = vectors.shape
     last = tensor.ndim - 1
     rows = tensor.reshape(-1, dimension)
 
     def backward(d_result: FloatArray) -> tuple[FloatArray, FloatArray]:
         d_product = d_result.transpose(0, *range(2, last + 1), 1)
-        d_rows = d_product.reshape(-1, labels)
-        return (d_rows @ vectors).reshape(*d_product.shape[:-1], dimension), d_rows.T @ rows
+        d_rows, d_vectors = product_backward(d_product.reshape(-1, labels), rows, vectors)
+        return d_rows.reshape(tensor.shape), d_vectors
 
     product = (rows @ vectors.T).reshape(*tensor.shape[:-1], labels)
     return product.transpose(0, last, *range(1, last)), backward
+
+
+def _contract_shared(tensor: FloatArray, vectors: FloatArray) -> tuple[FloatArray, _StepBack]:
+    """The same for one site, where the product taken the other way needs no transposing."""
+    labels, dimension = vectors.shape
+    rows = tensor.reshape(-1, dimension)
+
+    def backward(d_result: FloatArray) -> tuple[FloatArray, FloatArray]:
+        d_vectors, d_rows = product_backward(d_result.reshape(labels, len(rows)), vectors, rows)
+        return d_rows.reshape(tensor.shape), d_vectors
+
+    return (vectors @ rows.T).reshape(1, labels, *tensor.shape[1:-1]), backward
