@@ -4,7 +4,8 @@ The method is that of `higher_order_forward_backward`, which also takes the firs
 that have a table for each token. This one wins when the table is shared: from 17 to 200 labels it
 is two to four times as fast. Four sentences advance together, so each transition read serves four
 products; both passes skip the states whose mass would vanish in rounding; and the pairwise
-marginals of all tokens are one matrix product.
+marginals of all tokens are one matrix product. Many sentences with few labels go to
+`batched_forward_backward` instead.
 """
 
 from typing import NamedTuple
@@ -33,9 +34,11 @@ from distrolearn.base.simd import (
     where_above,
 )
 from distrolearn.base.types import FloatArray, IntArray
+from distrolearn.inference.chain.batched_forward_backward import batched_passes
 from distrolearn.inference.chain.batching import longest_first
 from distrolearn.inference.chain.higher_order_forward_backward import (
     FLOOR_EXPONENT,
+    GREATEST_PRODUCT,
     NEGLIGIBLE_ULPS,
     window_marginals,
 )
@@ -44,9 +47,9 @@ from distrolearn.inference.chain.log_space_forward_backward import redo_in_log_s
 # Four sentences by two vectors make eight independent sums, which fit in the registers.
 _GROUP = 4
 _PANEL = 2 * LANES
-# Logarithms are slow, so masses are multiplied until they pass this or its inverse. One more
-# float32 mass cannot then leave the range of float64.
-_GREATEST_PRODUCT = 1e50
+# Where the batched passes stop being the faster.
+_MOST_BATCHED_LABELS = 64  # With more, it pays to skip the states that have no mass.
+_MOST_SLOTS_PER_TOKEN = 2  # Beyond this, over half of the lanes idle.
 
 
 class _Work(NamedTuple):
@@ -89,31 +92,54 @@ def chain_marginals(
     shift = float(transitions.max())
     if np.isfinite(shift):
         factors = np.exp(transitions - shift)
-        forward = padded_rows(tokens, size, dtype)
-        ratios = padded_rows(tokens, size, dtype)
-        scaled_passes(
-            emissions,
-            lengths,
-            longest_first(lengths),
-            weights,
-            _panels(factors),
-            _panels(factors.T),
-            factors.min(),
-            shift,
-            forward,
-            ratios,
-            padded_rows(2 * _GROUP, size, dtype),
-            log_partition,
-            unary,
-        )
+        passes = batched_passes if _suits_batching(tokens, size, lengths) else _grouped_passes
+        forward, ratios = passes(emissions, lengths, weights, factors, shift, log_partition, unary)
         if pairs:  # A first token's ratios are 0, so no pair spans two sentences.
-            pairwise = factors * (forward[:-1, :size].T @ ratios[1:, :size])
+            pairwise = factors * (forward.T @ ratios)
     else:
         log_partition[lengths > 0] = np.nan
     if np.isnan(log_partition).any():
         results = log_partition, unary, pairwise[None]
         redo_in_log_space(emissions, transitions[None], lengths, weights, 1, *results)
     return log_partition, unary, pairwise
+
+
+def _suits_batching(tokens: int, size: int, lengths: IntArray) -> bool:
+    """Whether the labels are few, and no sentence is so long that the other lanes would idle."""
+    if size > _MOST_BATCHED_LABELS or len(lengths) < LANES or not tokens:
+        return False
+    return bool(lengths.max() * LANES <= _MOST_SLOTS_PER_TOKEN * tokens)
+
+
+def _grouped_passes(
+    emissions: FloatArray,
+    lengths: IntArray,
+    weights: FloatArray,
+    factors: FloatArray,
+    shift: float,
+    log_partition: FloatArray,
+    unary: FloatArray,
+) -> tuple[FloatArray, FloatArray]:
+    """As `batched_passes`, four sentences at a time."""
+    tokens, size = emissions.shape
+    forward = padded_rows(tokens, size, emissions.dtype)
+    ratios = padded_rows(tokens, size, emissions.dtype)
+    scaled_passes(
+        emissions,
+        lengths,
+        longest_first(lengths),
+        weights,
+        _panels(factors),
+        _panels(factors.T),
+        factors.min(),
+        shift,
+        forward,
+        ratios,
+        padded_rows(2 * _GROUP, size, emissions.dtype),
+        log_partition,
+        unary,
+    )
+    return forward[:-1, :size], ratios[1:, :size]
 
 
 def _panels(matrix: FloatArray) -> FloatArray:
@@ -189,7 +215,7 @@ def scaled_passes(
                 )
                 log_partition[sentence] += peak + (shift if position else 0.0)
                 products[member] *= mass
-                if is_last or not 1 / _GREATEST_PRODUCT < products[member] < _GREATEST_PRODUCT:
+                if is_last or not 1 / GREATEST_PRODUCT < products[member] < GREATEST_PRODUCT:
                     log_partition[sentence] += np.log(products[member])
                     products[member] = 1
 

@@ -49,6 +49,11 @@ FLOOR_EXPONENT = 0.75
 """The floor is the least normal float to this power, so that it can still be scaled down."""
 NEGLIGIBLE_ULPS = 0.25
 """A probability below this many ulps of 1 is lost when added to 1."""
+GREATEST_PRODUCT = 1e50
+"""Logarithms are slow, so masses are multiplied until they pass this or its inverse.
+
+One more float32 mass cannot then leave the range of float64.
+"""
 
 
 class _Trellis(NamedTuple):

@@ -102,6 +102,25 @@ def test_marginals_agree_with_the_textbook(batch, varying):
         np.testing.assert_allclose(ours, theirs, atol=tolerance, rtol=tolerance)
 
 
+@pytest.mark.parametrize("size", [1, 6, 17, 49, 64])
+@pytest.mark.parametrize("constrained", [False, True])
+def test_sentences_that_share_lanes_agree_with_the_textbook(size, constrained):
+    random = np.random.default_rng(0)
+    lengths = random.integers(0, 12, 70)
+    emissions = random.normal(0, 4, (lengths.sum(), size)).astype(np.float32)
+    transitions = np.where(
+        bioes(size) | (not constrained), random.normal(size=(size, size)), -np.inf
+    )
+    weights = random.random(len(lengths))
+    log_partition, unary, pairwise = chain_marginals(emissions, transitions, lengths, weights)
+    for n, tokens in sentences(lengths):
+        total, own_unary, own_pairwise = textbook_marginals(emissions[tokens], transitions)
+        assert log_partition[n] == pytest.approx(total, abs=1e-4)
+        np.testing.assert_allclose(unary[tokens], weights[n] * own_unary, atol=2e-5)
+        pairwise -= weights[n] * own_pairwise
+    np.testing.assert_allclose(pairwise, 0, atol=2e-4)
+
+
 @pytest.mark.parametrize("shape", [(4, 4), (9, 4, 4)])
 def test_marginals_are_the_gradient_of_the_log_partition(shape):
     random = np.random.default_rng(0)
