@@ -12,7 +12,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from distrolearn.base.compiling import in_place, inlined
+from distrolearn.base.compiling import in_place, phase
 from distrolearn.base.simd import BYTES_AT_ONCE, bytes_equal, copy_bytes, count_bits
 from distrolearn.base.types import ByteArray, IntArray
 
@@ -42,7 +42,7 @@ PADDING = bytes(_SHORT)  # After a text, it lets the last bytes be copied in tha
 _MOST_DIGITS = 17  # These fit in an int64.
 
 
-@inlined
+@phase
 def _is_space(byte: int) -> bool:
     return (byte == SPACE) | (byte == TAB) | (byte == CR) | (byte == LF)  # `or` would branch.
 
@@ -99,7 +99,7 @@ def _fill_flags(
     return mark_count, line_count
 
 
-@inlined
+@phase
 def _comes_before_lf(data: ByteArray, position: np.int64) -> bool:
     """Whether the CR here is part of CR LF or CR CR LF, and so no more than a trailing space."""
     after = position + 1
@@ -108,7 +108,7 @@ def _comes_before_lf(data: ByteArray, position: np.int64) -> bool:
     return bool(after < len(data) and data[after] == LF)
 
 
-@inlined
+@phase
 def _count_filled_cells(data: ByteArray, marks: IntArray, first: int, stop: int) -> int:
     """How many of a line's cells, `first` up to `stop`, are left without blank ones at its end."""
     end = np.int64(marks[stop])
@@ -162,7 +162,7 @@ def cut_lines(
     return lines
 
 
-@inlined
+@phase
 def _trimmed(data: ByteArray, marks: IntArray, cell: int) -> tuple[np.int64, np.int64]:
     """The range of a cell without the spaces around it."""
     start = np.int64(marks[cell]) + 1
@@ -174,7 +174,7 @@ def _trimmed(data: ByteArray, marks: IntArray, cell: int) -> tuple[np.int64, np.
     return start, end
 
 
-@inlined
+@phase
 def _number(data: ByteArray, start: np.int64, end: np.int64) -> int:
     """The whole number in a range, NOT_A_WORD for 3-4 or 3.1, or else NOT_A_NUMBER."""
     number = 0
@@ -267,7 +267,7 @@ def read_numbers(data: ByteArray, starts: IntArray, ends: IntArray, numbers: Int
         numbers[i] = _number(data, starts[i], ends[i])
 
 
-@inlined
+@phase
 def _starts_with(data: ByteArray, start: int, end: int, prefix: ByteArray) -> bool:
     same = 0
     while same < min(len(prefix), end - start) and data[start + same] == prefix[same]:
@@ -292,7 +292,7 @@ def narrow_to_item(data: ByteArray, starts: IntArray, ends: IntArray, prefix: By
         starts[i] = min(item_start, end)
 
 
-@inlined
+@phase
 def _append(source: ByteArray, start: int, end: int, target: ByteArray, size: int) -> int:
     """Copy a range to follow the first `size` bytes of `target`, and return the new size.
 

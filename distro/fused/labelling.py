@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distrolearn.base.compiling import in_place, inlined
+from distrolearn.base.compiling import in_place, inlined, step
 from distrolearn.base.types import FloatArray, IntArray, Keys, LabelIds
 from distrolearn.core.gathering import fill_sums, gather_sums
 from distrolearn.features.hashing import Slots, fill_keys, fill_numbers, number_others
@@ -17,6 +17,11 @@ LONGEST_RUN = 1024
 """The most tokens, and the most sentences, that a `Workspace` has room for."""
 
 _USUAL_RUN = 128  # Enough look-ups to overlap their waits, and few enough to stay in the cache.
+
+# The other steps also prepare a model's common words, so they are compiled already.
+_fill_windows = step(fill_windows)
+_gather_sums = step(gather_sums)
+_decode_pruned = step(decode_pruned)
 
 
 class Tables(NamedTuple):
@@ -137,7 +142,7 @@ def label_sentences(
 
         # Find each token's features, and score its labels.
         members = run.members[:tokens]
-        fill_windows(
+        _fill_windows(
             run.types,
             own_lengths,
             tables.attributes,
@@ -150,12 +155,12 @@ def label_sentences(
         )
         joined_keys = run.joined_keys[: tokens * run.singles.shape[1]]
         fill_numbers(tables.feature_slots, joined_keys, run.joined_rows)
-        gather_sums(tables.sums, recent.sums, members, run.singles, tables.weights, run.core)
+        _gather_sums(tables.sums, recent.sums, members, run.singles, tables.weights, run.core)
         multiply(run.core, tokens, tables.projection, tables.offsets, run.emissions)
 
         # Search.
         own_labels = labels[0, first_token:]
-        decode_pruned(run.emissions, own_lengths, tables.pruning, trellis, own_labels, run.scores)
+        _decode_pruned(run.emissions, own_lengths, tables.pruning, trellis, own_labels, run.scores)
         for index in range(sentences):
             if not run.scores[index] > -np.inf:
                 return False

@@ -23,7 +23,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from distrolearn.base.compiling import in_place, inlined, phase, unsigned
+from distrolearn.base.compiling import in_place, inlined, phase, step, unsigned
 from distrolearn.base.simd import (
     ALL_LANES,
     LANES,
@@ -367,7 +367,7 @@ def _prune(
     return slot
 
 
-@in_place
+@step
 def _tighten(
     transitions: FloatArray, floors: FloatArray, leader: int, block: int, mask: int
 ) -> None:

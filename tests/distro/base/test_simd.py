@@ -3,9 +3,13 @@ import pytest
 from numba import njit
 
 from distrolearn.base.simd import (
+    BYTES_AT_ONCE,
     LANES,
     above,
     below_infinity,
+    bytes_equal,
+    copy_bytes,
+    count_bits,
     epsilon,
     exp,
     first_lane,
@@ -109,3 +113,18 @@ def test_bounds_checking_covers_the_last_lane():
     assert read(np.ones(LANES + 1), 1) == LANES
     with pytest.raises(IndexError):
         read(np.ones(LANES + 1), 2)
+
+
+def test_bytes_are_compared_counted_and_copied_as_numpy_does_it():
+    @njit
+    def compare_and_copy(source, target):
+        copy_bytes(source, 5, target, 2, 7)
+        bits = bytes_equal(source, 3, 200)
+        return bits, count_bits(bits)
+
+    source = np.random.default_rng(0).integers(198, 202, 3 + BYTES_AT_ONCE, np.uint8)
+    target = np.zeros(10, np.uint8)
+    bits, count = compare_and_copy(source, target)
+    places = np.flatnonzero(source[3:] == 200).tolist()
+    assert (bits, count) == (sum(1 << place for place in places), len(places))
+    assert target.tolist() == [0, 0, *source[5:12], 0]
