@@ -56,6 +56,13 @@ class Tags(NamedTuple):
         names = sorted(set(found) - {None if unlabelled is None else str(unlabelled)})
         return cls(names, places_among(found, names)[types])
 
+    @classmethod
+    def joined(cls, pieces: Sequence["Tags"]) -> "Tags":
+        """Tags with no choices, end to end. Each piece may know only some of the names."""
+        names = list(dict.fromkeys(name for piece in pieces for name in piece.names))
+        ids = [places_among(piece.names, names)[piece.ids] for piece in pieces]
+        return cls(names, np.concatenate(ids))
+
 
 def places_among(names: Sequence[Hashable], among: Sequence[Hashable]) -> LabelIds:
     """Where each name stands among others, or NO_TAG; then a last NO_TAG, which that id picks."""

@@ -52,7 +52,7 @@ def first_pass(lengths: IntArray, seed: int, *, skip: slice = slice(0, 0)) -> Mo
     """An untrained CRF over bare arcs, for sentences of these lengths less those to `skip`."""
     rows = folded_rows(int(lengths.sum()), defaults.MOST_FIRST_PASS_ROWS)
     stage = Stage(
-        optimiser=_optimiser(lengths),
+        optimiser=_optimiser(defaults.FIRST_PASS_RATE, defaults.FIRST_PASS_BATCH_WORDS, lengths),
         epochs=defaults.FIRST_PASS_EPOCHS,
         skip=np.arange(skip.start, skip.stop),
     )
@@ -93,7 +93,7 @@ def second_pass(settings: Settings, lengths: IntArray, relations: Sequence[str])
         labels={"relation": _label_set(settings, relations)},
         learner=learner,
         encoder=ArcEncoder(matrices),
-        stages=[Stage(optimiser=_optimiser(lengths), epochs=epochs)],
+        stages=[Stage(optimiser=_optimiser(defaults.RATE, defaults.BATCH_WORDS, lengths), epochs=epochs)],
         dropout=settings.dropout,
         seed=settings.seed,
     )
@@ -116,5 +116,6 @@ def _label_set(settings: Settings, relations: Sequence[str]) -> LabelSet:
     return LabelSet(dim=dim, names=relations, compose=dim != "one-hot", rate=defaults.VECTOR_RATE)
 
 
-def _optimiser(lengths: IntArray) -> AdaGrad:
-    return AdaGrad(rate=defaults.RATE, batch_size=defaults.batch_size(len(lengths)))
+def _optimiser(rate: float, batch_words: int, lengths: IntArray) -> AdaGrad:
+    batch_size = defaults.batch_size(batch_words, len(lengths), int(lengths.sum()))
+    return AdaGrad(rate=rate, batch_size=batch_size)

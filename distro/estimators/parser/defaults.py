@@ -19,33 +19,46 @@ MOST_WORDS = 2000  # Search takes memory that grows with the square of a sentenc
 # Jackknifing.
 FOLDS = 4
 LONGEST_TAG_VECTOR = 32  # Longer ones take more time and give no better trees.
-# Shares of the time that training takes, for showing progress.
-TAGGERS_SHARE = 0.3
-FIRST_PASSES_SHARE = 0.4
+# A fold's tagger only has to err as the final one does, which takes far fewer epochs.
+FOLD_TAGGER_EPOCHS = AutoEpochs(effort=600, fewest=2, most=10)
+
+# For showing progress: the front end's share of the time of training, and the shares within that.
+FRONT_END_SHARE = 0.65
+TAGGER_SHARE = 0.25
+FOLD_TAGGERS_SHARE = 0.25
+FIRST_PASSES_SHARE = 0.5
+
+# The sieve.
+LEAST_GOLD_SHARE = 0.001  # Of the arcs in a cell. The first pass finds hardly any that are rarer.
+SIEVE_PRIOR_ARCS = 30  # A cell with so many arcs trusts its own share as much as the wider one.
 
 # The first pass, and what it keeps.
 FIRST_PASS_EPOCHS = 2
+FIRST_PASS_BATCH_WORDS = 360
 FIRST_PASS_TOLERANCE = 0.005  # Most arcs are hopeless, and not worth a step.
 REACH = 100  # No arc is longer, except the root's, so the arcs of a long sentence stay few.
 MOST_HEADS = 8
-LEAST_PROBABILITY = 0.005
+LEAST_PROBABILITY = 0.002
 
 # The second pass.
 AUTO_EPOCHS = AutoEpochs(effort=1200, fewest=6, most=15)
+BATCH_WORDS = 1100  # Enough to be cut into shards for threads.
 AUTO_DIMENSION = 16  # On Hungarian and French, 32 was no better.
 
-# Learning rates: AdaGrad's, and what multiplies it for the relations' weights and vectors.
+# Learning rates: AdaGrad's in each pass, and what multiplies it for the relations' weights and vectors.
+FIRST_PASS_RATE = 0.2
 RATE = 0.1
 RELATION_RATE = 2.0
-VECTOR_RATE = 0.2
+VECTOR_RATE = 0.1
 
 # These bound the size of a model.
-MOST_FIRST_PASS_ROWS = 1 << 21
+MOST_FIRST_PASS_ROWS = 1 << 20
 MOST_ARC_ROWS = 1 << 22
 MOST_SIBLING_ROWS = 1 << 21
 LEAST_WEIGHT = 0.1
 
 
-def batch_size(sentences: int) -> int:
-    """Small data needs small batches to get enough steps."""
-    return min(max(sentences // 25, 1), 16)
+def batch_size(batch_words: int, sentences: int, words: int) -> int:
+    """The sentences that hold about `batch_words`, or fewer, so that small data gets enough steps."""
+    fewest_steps = 25
+    return max(min(batch_words * sentences // words, sentences // fewest_steps), 1)

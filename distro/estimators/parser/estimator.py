@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from distrolearn.base.arrays import cuts, first_true
 from distrolearn.base.errors import InstanceError
+from distrolearn.base.threads import count_jobs, in_order
 from distrolearn.base.types import BoolArray, IntArray, Sentences
 from distrolearn.core.batch import Batch
 from distrolearn.core.labels import Dimension
@@ -19,8 +20,9 @@ from distrolearn.estimators.base import Estimator
 from distrolearn.estimators.dev_sets import reading_dev
 from distrolearn.estimators.epochs import Epochs
 from distrolearn.estimators.fitting import Fitting
-from distrolearn.estimators.parser import build, defaults, trees
+from distrolearn.estimators.parser import build, defaults, sieve, trees
 from distrolearn.estimators.parser.front_end import FrontEnd, train_front_end
+from distrolearn.estimators.parser.pruning import FirstPass
 from distrolearn.estimators.parser.trees import TreeList, Trees
 from distrolearn.estimators.runs import in_runs
 from distrolearn.estimators.tagger.estimator import Tagger
@@ -57,6 +59,7 @@ class Parser(Estimator):
         model_: The `Model` of labelled trees, which holds the relation vectors.
         tagger_: The `Tagger`.
         pruner_: The `Model` of the first pass.
+        sieve_: The kinds of arc that the first pass scores at all.
         common_tags_: The coarse tags that the features count between the ends of an arc.
         allowed_: (2, relations): those that the root's arc may have, and those for the others.
     """
@@ -64,6 +67,7 @@ class Parser(Estimator):
     model_: Model
     tagger_: Tagger
     pruner_: Model
+    sieve_: BoolArray = sieve.OPEN  # As for a parser that was saved without one.
     common_tags_: list[str]
     allowed_: BoolArray
 
@@ -121,13 +125,13 @@ class Parser(Estimator):
             front_end, data = train_front_end(model, text, gold, weights, fitting)
             evaluate = None
             if dev is not None:
-                _, unseen = front_end.encode(model, dev_text)
-                evaluate = partial(_las, unseen, dev_gold)
+                unseen = front_end.encode_in_runs(model, dev_text, fitting.jobs)
+                evaluate = partial(_las, unseen, dev_gold, fitting.jobs)
             fitting.train(model, data, evaluate=evaluate)
             self.model_ = build.compacted(model)
             self.tagger_ = front_end.tagger
             self.common_tags_ = front_end.common_tags
-            self.pruner_ = front_end.pruner
+            self.sieve_, self.pruner_ = front_end.first_pass
             self.allowed_ = front_end.allowed
         return self
 
@@ -152,8 +156,9 @@ class Parser(Estimator):
         """LAS as the UD scorer counts it: the share of words with the right head and relation."""
         self.check_fitted()
         text, gold = self._to_score(X, y)
-        _, batch = self._front_end.encode(self.model_, text)
-        return _las(batch, gold, self.model_)
+        jobs = count_jobs(self.n_jobs)
+        runs = self._front_end.encode_in_runs(self.model_, text, jobs)
+        return _las(runs, gold, jobs, self.model_)
 
     def __post_load__(self) -> None:
         super().__post_load__()
@@ -163,12 +168,15 @@ class Parser(Estimator):
                 raise ValueError("it holds no model of trees")
         if not isinstance(self.tagger_, Tagger) or len(self.common_tags_) >= CLASSES:
             raise ValueError("its tagger or its list of common tags is malformed")
+        if self.sieve_.dtype != np.bool_ or self.sieve_.shape != sieve.SHAPE:
+            raise ValueError("its sieve is malformed")
         if self.allowed_.dtype != np.bool_ or self.allowed_.shape != (2, len(self.classes_)):
             raise ValueError("its relations do not fit its weights")
 
     @property
     def _front_end(self) -> FrontEnd:
-        return FrontEnd(self.tagger_, self.common_tags_, self.pruner_, self.allowed_)
+        first_pass = FirstPass(self.sieve_, self.pruner_)
+        return FrontEnd(self.tagger_, self.common_tags_, first_pass, self.allowed_)
 
     def _labelled(self, X: Sentences | Packed, y: Any) -> tuple[Packed, Trees]:
         if not isinstance(X, Packed):
@@ -219,6 +227,8 @@ def _decode(model: Model, batch: Batch) -> tuple[IntArray, Tags]:
     return batch["head"][by_word], relations
 
 
-def _las(batch: Batch, gold: Trees, model: Model) -> Score:
-    heads, relations = _decode(model, batch)
+def _las(runs: Sequence[Batch], gold: Trees, jobs: int, model: Model) -> Score:
+    decoded = list(in_order(partial(_decode, model), runs, jobs))
+    heads = np.concatenate([own_heads for own_heads, _ in decoded])
+    relations = Tags.joined([own_relations for _, own_relations in decoded])
     return Score(trees.attached(heads, relations, gold.heads, gold.relations).mean(), "LAS")

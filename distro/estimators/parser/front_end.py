@@ -1,14 +1,19 @@
 """All that a parser does to words before its model of labelled trees sees them."""
 
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
 
+from distrolearn.base.arrays import cuts
+from distrolearn.base.errors import Renumbering
+from distrolearn.base.threads import in_order
 from distrolearn.base.types import BoolArray, FloatArray, IntArray
 from distrolearn.core.batch import Batch
 from distrolearn.estimators.fitting import Fitting
-from distrolearn.estimators.parser import build, jackknifing
-from distrolearn.estimators.parser.pruning import prune
+from distrolearn.estimators.parser import build, defaults, jackknifing
+from distrolearn.estimators.parser.preliminaries import Preliminaries
+from distrolearn.estimators.parser.pruning import FirstPass, prune
 from distrolearn.estimators.parser.trees import Trees
 from distrolearn.estimators.tagger.estimator import Tagger
 from distrolearn.features.arcs.nodes import Nodes, commonest_tags
@@ -18,6 +23,8 @@ from distrolearn.model import Model
 
 FROM_ROOT, FROM_WORD = range(2)
 """The rows of `FrontEnd.allowed`."""
+
+_WORDS_IN_A_RUN = 1 << 11
 
 
 class FrontEnd(NamedTuple):
@@ -30,30 +37,42 @@ class FrontEnd(NamedTuple):
 
     tagger: Tagger
     common_tags: list[str]
-    pruner: Model
+    first_pass: FirstPass
     allowed: BoolArray
 
     def encode(self, model: Model, text: Packed) -> tuple[Tags, Batch]:
         """The words' tags, and their likely arcs as a batch for the model."""
         tags = jackknifing.tag(self.tagger, text)
         nodes = Nodes.of(text, tags, self.common_tags)
-        pruned = prune(self.pruner, nodes, projective=build.is_projective(model))
+        pruned = prune(self.first_pass, nodes, projective=build.is_projective(model))
         batch = model.encode(pruned.instances(nodes))
         batch.masks = {(0,): self.allowed[_origins(batch["head"])]}
         return tags, batch
+
+    def encode_in_runs(self, model: Model, text: Packed, jobs: int) -> list[Batch]:
+        """A batch for each run of sentences, so that threads can share them."""
+
+        def encode_run(run: slice) -> Batch:
+            with Renumbering(range(run.start, run.stop)):
+                _, batch = self.encode(model, text.take(run))
+            return batch
+
+        runs = starmap(slice, pairwise(cuts(text.lengths, _WORDS_IN_A_RUN)))
+        return list(in_order(encode_run, runs, jobs))
 
 
 def train_front_end(
     model: Model, text: Packed, gold: Trees, weights: FloatArray | None, fitting: Fitting
 ) -> tuple[FrontEnd, Batch]:
     """Train all that comes before `model`, and prepare the data that it is to learn from."""
-    tagger, tags = jackknifing.train_tagger(text, gold.tags, weights, model.seed, fitting)
-    common_tags = commonest_tags(gold.tags)
-    nodes = Nodes.of(text, tags, common_tags)
-    pruner, pruned = jackknifing.train_first_pass(
-        nodes, gold.heads, weights, model.seed, fitting, projective=build.is_projective(model)
-    )
-    front_end = FrontEnd(tagger, common_tags, build.compacted(pruner), _allowed_relations(gold))
+    with Preliminaries(fitting.preliminary(defaults.FRONT_END_SHARE), fitting.jobs) as tasks:
+        tagger, tags = jackknifing.train_tagger(text, gold.tags, weights, model.seed, tasks)
+        common_tags = commonest_tags(gold.tags)
+        nodes = Nodes.of(text, tags, common_tags)
+        first_pass, pruned = jackknifing.train_first_pass(
+            nodes, gold.heads, weights, model.seed, tasks, projective=build.is_projective(model)
+        )
+        front_end = FrontEnd(tagger(), common_tags, first_pass, _allowed_relations(gold))
     target = pruned.target(gold.relations.ids)
     return front_end, model.prepare(pruned.instances(nodes), target, sample_weight=weights)
 

@@ -4,64 +4,62 @@ Each is far more often right on its own training data than on new text. So the n
 from jackknifed output: for each fold, that of a model which has not seen it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from distrolearn.base.arrays import offsets_of
 from distrolearn.base.errors import Renumbering
-from distrolearn.base.types import BoolArray, FloatArray, IntArray
+from distrolearn.base.types import FloatArray, IntArray
 from distrolearn.core.labels import Dimension
 from distrolearn.core.targets import OFF, Target
-from distrolearn.estimators.fitting import Fitting
 from distrolearn.estimators.parser import build, defaults
-from distrolearn.estimators.parser.pruning import PrunedArcs, all_arcs, prune
+from distrolearn.estimators.parser.preliminaries import Preliminaries
+from distrolearn.estimators.parser.pruning import FirstPass, PrunedArcs, all_arcs, prune, sifted_arcs
+from distrolearn.estimators.parser.sieve import learn_sieve
+from distrolearn.estimators.tagger.build import untrained_model
 from distrolearn.estimators.tagger.estimator import Tagger
-from distrolearn.estimators.tagger.lattice import Lattice
+from distrolearn.estimators.tagger.lattice import best_tags
+from distrolearn.estimators.tagger.tag_reading import read_tags
+from distrolearn.estimators.tagger.tagset import Tagset
 from distrolearn.features.arcs.nodes import Nodes
-from distrolearn.features.arcs.sites import DEPENDENT, HEAD, SentenceArcs
+from distrolearn.features.arcs.sites import SentenceArcs
 from distrolearn.features.packing import Packed
-from distrolearn.features.tags import Tags, places_among
+from distrolearn.features.tags import Tags
+from distrolearn.learning.callbacks import Monitor
 from distrolearn.model import Model
 
 
 def tag(tagger: Tagger, text: Packed) -> Tags:
     """The tagger's answer for packed text."""
-    lattice = Lattice(tagger.model_, tagger.tagset_, tagger.model_.encode(text))
-    return Tags(tagger.classes_, lattice.best_tags())
+    return Tags(tagger.classes_, best_tags(tagger.model_, tagger.tagset_, text))
 
 
 def train_tagger(
-    text: Packed, tags: Tags, weights: FloatArray | None, seed: int, fitting: Fitting
-) -> tuple[Tagger, Tags]:
-    """A tagger trained on all the text, and jackknifed tags for it."""
-    folds = _folds(text.lengths)
-    share = defaults.TAGGERS_SHARE / (len(folds) + 1)
+    text: Packed, tags: Tags, weights: FloatArray | None, seed: int, tasks: Preliminaries
+) -> tuple[Callable[[], Tagger], Tags]:
+    """What waits for a tagger trained on all the text, and jackknifed tags for that."""
     longest = defaults.LONGEST_TAG_VECTOR
     dim: Dimension = longest if len(tags.names) > longest else "auto"
+    untrained = partial(Tagger, dim=dim, spans="none", seed=seed)
 
-    def trained_on(sentences: BoolArray) -> Tagger:
-        words = sentences.repeat(text.lengths)
-        with Renumbering(np.flatnonzero(sentences)):
-            return Tagger(dim=dim, spans="none", seed=seed).fit(
-                text.take(sentences),
-                Tags(tags.names, tags.ids[words]),
-                sample_weight=None if weights is None else weights[sentences],
-                monitor=fitting.preliminary(share),
-            )
+    def train(monitor: Monitor) -> Tagger:
+        return untrained().fit(text, tags, sample_weight=weights, monitor=monitor)
 
-    tagger = trained_on(np.ones(len(text.lengths), np.bool_))
+    folds = _folds(text.lengths)
     if len(folds) == 1:
-        return tagger, tag(tagger, text)
-    pieces = []
-    for fold in folds:
-        others = np.ones(len(text.lengths), np.bool_)
-        others[fold] = False
-        fold_tagger = trained_on(others)
-        with Renumbering(range(fold.start, fold.stop)):
-            pieces.append(tag(fold_tagger, text.take(fold)))
-    return tagger, _joined(pieces)
+        tagger = tasks.start(train, defaults.TAGGER_SHARE + defaults.FOLD_TAGGERS_SHARE)
+        return tagger, tag(tagger(), text)
+
+    tagger = tasks.start(train, defaults.TAGGER_SHARE)
+    hasty = untrained(epochs=defaults.FOLD_TAGGER_EPOCHS.resolve("auto", text.size))
+    tag_fold = partial(_tag_fold, hasty, text, tags, weights)
+    share = defaults.FOLD_TAGGERS_SHARE / len(folds)
+    pieces = [tasks.start(partial(tag_fold, fold), share) for fold in folds]
+    return tagger, Tags.joined([piece() for piece in pieces])
 
 
 def train_first_pass(
@@ -69,30 +67,65 @@ def train_first_pass(
     heads: IntArray,
     weights: FloatArray | None,
     seed: int,
-    fitting: Fitting,
+    tasks: Preliminaries,
     *,
     projective: bool,
-) -> tuple[Model, PrunedArcs]:
-    """A first pass trained on all the gold `heads` (words,), and jackknifed arcs for them."""
-    folds = _folds(nodes.lengths)
-    share = defaults.FIRST_PASSES_SHARE / (len(folds) + 1)
-    arcs = all_arcs(nodes, heads)
-    pruner = build.first_pass(nodes.lengths, seed)
-    data = pruner.prepare(arcs, _unlabelled_target(arcs, heads), sample_weight=weights)
-    pruner.train(data, monitor=fitting.preliminary(share))
-    if len(folds) == 1:
-        return pruner, prune(pruner, nodes, heads, projective=projective)
-
+) -> tuple[FirstPass, PrunedArcs]:
+    """A first pass that has learned all the gold `heads` (words,), and jackknifed arcs for them."""
+    sieve = learn_sieve(all_arcs(nodes), heads)
+    arcs = sifted_arcs(sieve, nodes, heads)
+    # Features are folded, so there are none to learn and the same batch serves every fold.
+    untrained = partial(build.first_pass, nodes.lengths, seed)
+    data = untrained().prepare(arcs, _unlabelled_target(arcs, heads), sample_weight=weights)
     starts = offsets_of(nodes.lengths)
-    pieces = []
-    for fold in folds:
-        # Its features are folded, so there are none to learn and the same batch serves.
-        fold_pruner = build.first_pass(nodes.lengths, seed, skip=fold)
-        fold_pruner.train(data, monitor=fitting.preliminary(share))
+    folds = _folds(nodes.lengths)
+
+    def prune_fold(fold: slice, monitor: Monitor) -> tuple[Model, PrunedArcs]:
+        model = untrained(skip=fold) if len(folds) > 1 else untrained()
+        first_pass = FirstPass(sieve, model.train(data, monitor=monitor))
         fold_heads = heads[starts[fold.start] : starts[fold.stop]]
         with Renumbering(range(fold.start, fold.stop)):
-            pieces.append(prune(fold_pruner, nodes.take(fold), fold_heads, projective=projective))
-    return pruner, PrunedArcs.joined(pieces)
+            return model, prune(first_pass, nodes.take(fold), fold_heads, projective=projective)
+
+    share = defaults.FIRST_PASSES_SHARE / len(folds)
+    started = [tasks.start(partial(prune_fold, fold), share) for fold in folds]
+    models, pieces = zip(*[result() for result in started], strict=True)
+    return FirstPass(sieve, build.compacted(_averaged(models))), PrunedArcs.joined(pieces)
+
+
+def _averaged(models: Sequence[Model]) -> Model:
+    """The first of the folds' models, with the mean of their weights, for `compacted` to take.
+
+    It prunes as well as a further model trained on all the data.
+    """
+    first = models[0]
+    for key, weights in first.weights_.items():
+        weights[...] = np.mean([model.weights_[key] for model in models], 0)
+    first.stages = [replace(stage, skip=()) for stage in first.stages]
+    return first
+
+
+def _tag_fold(
+    settings: Tagger,
+    text: Packed,
+    tags: Tags,
+    weights: FloatArray | None,
+    fold: slice,
+    monitor: Monitor,
+) -> Tags:
+    """A fold's tags by a bare model of the others, which needs no calibrating or compacting."""
+    others = np.ones(len(text.lengths), np.bool_)
+    others[fold] = False
+    seen = text.take(others)
+    gold = Tags(tags.names, tags.ids[others.repeat(text.lengths)])
+    with Renumbering(np.flatnonzero(others)):
+        tagset = read_tags(Tagset(), gold, seen.lengths, spans=settings.spans, tag_names=None)
+        model = untrained_model(settings, tagset, seen, earlier=None)
+        target = tagset.target(gold, seen.lengths)
+        data = model.prepare(seen, target, sample_weight=None if weights is None else weights[others])
+        model.train(data, monitor=monitor)
+    with Renumbering(range(fold.start, fold.stop)):
+        return Tags(list(tagset.names), best_tags(model, tagset, text.take(fold)))
 
 
 def _folds(lengths: IntArray) -> list[slice]:
@@ -106,19 +139,8 @@ def _folds(lengths: IntArray) -> list[slice]:
     return [slice(start, stop) for start, stop in pairwise(bounds)]
 
 
-def _joined(pieces: Sequence[Tags]) -> Tags:
-    """Tags end to end. Each fold's tagger knows only some of the names."""
-    names = list(dict.fromkeys(name for piece in pieces for name in piece.names))
-    ids = [places_among(piece.names, names)[piece.ids] for piece in pieces]
-    return Tags(names, np.concatenate(ids))
-
-
 def _unlabelled_target(arcs: SentenceArcs, heads: IntArray) -> Target:
     """The first pass's only label for each gold arc."""
-    nodes = arcs.nodes
-    parents = np.zeros(len(nodes.tables.links), np.int32)
-    parents[nodes.words] = nodes.rows_of(heads)
-    is_gold = parents[arcs.sites[:, DEPENDENT]] == arcs.sites[:, HEAD]
-    labels = np.full((1, len(is_gold)), OFF, np.int32)
-    labels[0, is_gold] = 0
+    labels = np.full((1, len(arcs.sites)), OFF, np.int32)
+    labels[0, arcs.in_trees(heads)] = 0
     return Target(labels)

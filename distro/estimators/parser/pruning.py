@@ -1,4 +1,4 @@
-"""The first pass, which scores every arc, guesses a tree and keeps each word's likely heads."""
+"""The first pass, which scores arcs, guesses a tree and keeps each word's likely heads."""
 
 from collections.abc import Iterable
 from itertools import pairwise
@@ -14,6 +14,7 @@ from distrolearn.core.batch import Batch
 from distrolearn.core.graph import Graph
 from distrolearn.core.targets import OFF, Target
 from distrolearn.estimators.parser import defaults
+from distrolearn.estimators.parser.sieve import passing
 from distrolearn.features.arcs.nodes import Nodes
 from distrolearn.features.arcs.sites import BELIEF, DEPENDENT, SentenceArcs, arcs_within
 from distrolearn.inference.tree.arcs import CandidateArcs
@@ -25,6 +26,13 @@ from distrolearn.model import Model
 # away the gold arcs that training adds. Saved models depend on them.
 _BELIEF_BOUNDS = (0.03, 0.1, 0.3, 0.5, 0.7, 0.9, 0.97)
 _WORDS_AT_ONCE = 1 << 11
+
+
+class FirstPass(NamedTuple):
+    """A `sieve`, and a `model` of unlabelled trees over the arcs that pass it."""
+
+    sieve: BoolArray
+    model: Model
 
 
 class PrunedArcs(NamedTuple):
@@ -71,8 +79,17 @@ def all_arcs(nodes: Nodes, gold_heads: IntArray | None = None) -> SentenceArcs:
     return arcs_within(nodes, reach)
 
 
+def sifted_arcs(sieve: BoolArray, nodes: Nodes, gold_heads: IntArray | None) -> SentenceArcs:
+    """What the first pass scores: the arcs that pass the sieve, and any that are gold."""
+    arcs = all_arcs(nodes, gold_heads)
+    kept = passing(sieve, arcs)
+    if gold_heads is not None:
+        kept |= arcs.in_trees(gold_heads)
+    return arcs.only(kept)
+
+
 def prune(
-    pruner: Model, nodes: Nodes, gold_heads: IntArray | None = None, *, projective: bool
+    first_pass: FirstPass, nodes: Nodes, gold_heads: IntArray | None = None, *, projective: bool
 ) -> PrunedArcs:
     """The arcs worth scoring again. They hold a tree, and that of any `gold_heads` (words,)."""
     starts = offsets_of(nodes.lengths)
@@ -80,15 +97,19 @@ def prune(
     for first, stop in pairwise(cuts(nodes.lengths, _WORDS_AT_ONCE)):
         heads = None if gold_heads is None else gold_heads[starts[first] : starts[stop]]
         with Renumbering(range(first, stop)):
-            pieces.append(_prune_run(pruner, nodes.take(slice(first, stop)), heads, projective))
+            run = nodes.take(slice(first, stop))
+            pieces.append(_prune_run(first_pass, run, heads, projective))
     return PrunedArcs.joined(pieces)
 
 
 def _prune_run(
-    pruner: Model, nodes: Nodes, gold_heads: IntArray | None, projective: bool
+    first_pass: FirstPass, nodes: Nodes, gold_heads: IntArray | None, projective: bool
 ) -> PrunedArcs:
-    unpruned = all_arcs(nodes, gold_heads)
+    sieve, pruner = first_pass
+    unpruned = sifted_arcs(sieve, nodes, gold_heads)
     batch = pruner.encode(unpruned)
+    if gold_heads is not None:  # A gold arc that the sieve stops must get no belief, as in new text.
+        batch.masks = {(0,): passing(sieve, unpruned)[:, None]}
     arcs = arcs_of(batch)
     beliefs = _marginals(pruner, batch)
     kept = _likeliest(arcs, beliefs)
@@ -104,10 +125,9 @@ def _prune_run(
         is_gold[gold] = True
         kept[gold] = True
 
-    sites = unpruned.sites[kept]
-    sites[:, BELIEF] = 1 + np.searchsorted(_BELIEF_BOUNDS, beliefs[kept])
-    counts = np.bincount(batch.owners[kept], minlength=len(nodes.lengths))
-    return PrunedArcs(counts, sites, arcs.heads[guess], is_gold[kept])
+    pruned = unpruned.only(kept)
+    pruned.sites[:, BELIEF] = 1 + np.searchsorted(_BELIEF_BOUNDS, beliefs[kept])
+    return PrunedArcs(pruned.counts, pruned.sites, arcs.heads[guess], is_gold[kept])
 
 
 def _marginals(pruner: Model, batch: Batch) -> FloatArray:
@@ -115,8 +135,8 @@ def _marginals(pruner: Model, batch: Batch) -> FloatArray:
 
     def of_run(graph: Graph) -> FloatArray:
         weights = np.ones(len(graph.batch.lengths))
-        _, (of_only_table,) = pruner.structure.marginals(graph, weights)
-        return of_only_table.ravel()
+        _, (of_only_part, *_) = pruner.structure.marginals(graph, weights)
+        return of_only_part.ravel()
 
     return np.concatenate(list(pruner.map_graphs(batch, of_run)))
 

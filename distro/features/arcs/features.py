@@ -8,17 +8,15 @@ from typing import Self
 import numpy as np
 
 from distrolearn.base.types import FloatArray, IntArray, Keys
-from distrolearn.core.bound_part import Dropout
 from distrolearn.core.features import (
-    NO_BUNDLES,
     Bundles,
     Features,
     Gradient,
     Scatter,
-    SparseFeatures,
     SparseScatter,
     check_width,
 )
+from distrolearn.core.gathering import sum_bundles
 from distrolearn.features.arcs.keys import (
     NO_KEY,
     Plan,
@@ -64,12 +62,13 @@ class Templates:
         """(sites, templates), with NO_KEY where there is no feature."""
         return hash_sites(nodes.tables, sites, self.plan)
 
-    def find(self, nodes: Nodes, sites: IntArray) -> IntArray:
-        """(sites, templates) int32 rows, or -1."""
-        shape = (len(sites), len(self.texts))
+    def find(self, nodes: Nodes, sites: IntArray, plan: Plan | None = None) -> IntArray:
+        """(sites, templates) int32 rows, or -1. A `plan` may leave some templates out."""
+        plan = plan or self.plan
         if isinstance(self.rows, KeyTable):
-            return self.rows.find(self.keys(nodes, sites).ravel()).reshape(shape)
-        return fold_sites(nodes.tables, sites, self.plan, self.rows, Dropout(0.0, 0))
+            keys = hash_sites(nodes.tables, sites, plan)
+            return self.rows.find(keys.ravel()).reshape(keys.shape)
+        return fold_sites(nodes.tables, sites, plan, self.rows)
 
     def learn(self, nodes: Nodes, sites: IntArray, least_count: int, *, extend: bool) -> Self:
         """These templates with a row for each key that so many sites have.
@@ -119,35 +118,41 @@ class ArcFeatures(Features):
         self, weights: FloatArray, dropout: float = 0, seed: int = 0
     ) -> tuple[FloatArray, Scatter]:
         check_width(len(self.templates), weights)
+        plan = _thinned(self.templates.plan, dropout, seed)
+        scale = 1 / (1 - dropout)
         if weights.shape[1] == 1 and not isinstance(self.templates.rows, KeyTable):
-            return self._gather_single_weights(weights, Dropout(float(dropout), seed))
-        return _as_sparse(self.templates.find(self.nodes, self.sites)).gather(
-            weights, dropout, seed
-        )
+            return self._gather_single_weights(weights, plan, scale)
+        kept = _as_bundles(self.templates.find(self.nodes, self.sites, plan))
+        core = sum_bundles(*kept, weights, scale)
+        return core, SparseScatter(kept, scale, core.shape)
 
     def _gather_single_weights(
-        self, weights: FloatArray, dropout: Dropout
+        self, weights: FloatArray, plan: Plan, scale: float
     ) -> tuple[FloatArray, Scatter]:
         """Few sites get any gradient, so hashing those again is cheaper than listing all rows."""
-        plan = self.templates.plan
-        tables = self.nodes.tables
         width = len(self.templates)
-        scale = 1 / (1 - dropout.share)
-        core = sum_folded(tables, self.sites, plan, weights.ravel()[:width], dropout)[:, None]
+        core = sum_folded(self.nodes.tables, self.sites, plan, weights.ravel()[:width])[:, None]
         core *= scale
 
         def scatter(gradient: FloatArray) -> Gradient:
             if gradient.shape != core.shape:  # A user's part may have made it.
                 raise ValueError(f"the core's gradient is {gradient.shape}, not {core.shape}")
             active = np.flatnonzero(gradient)
-            rows = fold_sites(tables, self.sites.take(active, 0), plan, width, dropout)
-            starts = np.arange(len(rows) + 1) * rows.shape[1]
+            rows = self.templates.find(self.nodes, self.sites.take(active, 0), plan)
             slopes = gradient.take(active, 0)
-            return SparseScatter(Bundles(starts, rows.ravel()), scale, slopes.shape)(slopes)
+            return SparseScatter(_as_bundles(rows), scale, slopes.shape)(slopes)
 
         return core, scatter
 
 
-def _as_sparse(rows: IntArray) -> SparseFeatures:
-    """The features of value 1 in `rows` (sites, templates)."""
-    return SparseFeatures(NO_BUNDLES, np.empty((len(rows), 0), np.int32), rows)
+def _thinned(plan: Plan, dropout: float, seed: int) -> Plan:
+    """Dropout leaves out a template at all sites of a step, which spares hashing it."""
+    if not dropout:
+        return plan
+    draws = np.random.default_rng(seed).random(len(plan.active))
+    return plan._replace(active=plan.active[draws >= dropout])
+
+
+def _as_bundles(rows: IntArray) -> Bundles:
+    """A bundle for each site, of the features in `rows` (sites, templates)."""
+    return Bundles(np.arange(len(rows) + 1) * rows.shape[1], rows.ravel())

@@ -13,9 +13,7 @@ import numpy as np
 
 from distrolearn.base.compiling import inlined, kernel, phase, unsigned
 from distrolearn.base.types import BoolArray, FloatArray, IntArray, Keys
-from distrolearn.core.bound_part import Dropout
 from distrolearn.features.arcs.nodes import NodeTables
-from distrolearn.features.arcs.sites import DEPENDENT, HEAD, SIBLING
 from distrolearn.features.arcs.terms import (
     MEASURES,
     may_be_zero,
@@ -33,9 +31,7 @@ _NO_TERM = -1
 # The values of so many sites stay in the nearest caches. A power of two would crowd a few sets.
 _BLOCK = 272
 _SEED_SHIFT = np.uint64(32)  # Keeps a template's number clear of the values, which have 32 bits.
-# Odd multipliers for 32 bits. The first, 2³² over the golden ratio, spreads its multiples evenly.
-_GOLDEN = np.uint32(0x9E3779B1)
-_MIXER = np.uint32(0x7FEB352D)
+_MIXER = np.uint32(0x7FEB352D)  # An odd multiplier that mixes 32 bits well.
 _HALF = np.uint32(16)
 
 
@@ -46,12 +42,14 @@ class Plan(NamedTuple):
         is_used: (MEASURES,), whether any template has each.
         attribute_terms: (terms, 3), as `parse_attribute_term` gives them.
         templates: (templates, _MOST_TERMS): the numbers of each one's terms, then _NO_TERM.
+        active: The numbers of the templates to hash, which dropout thins.
         additive: Whether a folded feature's row comes of `_add_terms`, instead of its key.
     """
 
     is_used: BoolArray
     attribute_terms: IntArray
     templates: IntArray
+    active: IntArray
     additive: bool
 
 
@@ -61,15 +59,11 @@ class _Block(NamedTuple):
     Attributes:
         values: (terms, _BLOCK) uint32.
         keys, rows: Those of one template.
-        sums: uint32, of the terms of one template.
-        draws: uint32, a random number for each site, from which dropout makes one a template.
     """
 
     values: IntArray
     keys: Keys
     rows: IntArray
-    sums: IntArray
-    draws: IntArray
 
 
 def make_plan(texts: Sequence[str], *, additive: bool) -> Plan:
@@ -87,31 +81,28 @@ def make_plan(texts: Sequence[str], *, additive: bool) -> Plan:
         except (ValueError, LookupError):
             raise ValueError(f"the feature template {text!r} is malformed") from None
     is_used = np.isin(np.arange(len(MEASURES)), templates)
-    return Plan(is_used, np.array(attribute_terms, np.int64).reshape(-1, 3), templates, additive)
+    attributes = np.array(attribute_terms, np.int64).reshape(-1, 3)
+    return Plan(is_used, attributes, templates, np.arange(len(texts)), additive)
 
 
 def hash_sites(tables: NodeTables, sites: IntArray, plan: Plan) -> Keys:
-    """(sites, templates): each feature's key, or NO_KEY."""
-    keys = np.empty((len(sites), len(plan.templates)), np.uint64)
+    """(sites, active templates): each feature's key, or NO_KEY."""
+    keys = np.empty((len(sites), len(plan.active)), np.uint64)
     _hash_sites(tables, sites, plan, _new_block(plan), keys)
     return keys
 
 
-def fold_sites(
-    tables: NodeTables, sites: IntArray, plan: Plan, width: int, dropout: Dropout
-) -> IntArray:
-    """(sites, templates) int32: each feature's row among `width`, a power of two, or -1."""
-    rows = np.empty((len(sites), len(plan.templates)), np.int32)
-    _fold_sites(tables, sites, plan, width, *dropout, _new_block(plan), rows)
+def fold_sites(tables: NodeTables, sites: IntArray, plan: Plan, width: int) -> IntArray:
+    """(sites, active templates) int32: each feature's row among `width`, a power of two, or -1."""
+    rows = np.empty((len(sites), len(plan.active)), np.int32)
+    _fold_sites(tables, sites, plan, width, _new_block(plan), rows)
     return rows
 
 
-def sum_folded(
-    tables: NodeTables, sites: IntArray, plan: Plan, weights: FloatArray, dropout: Dropout
-) -> FloatArray:
+def sum_folded(tables: NodeTables, sites: IntArray, plan: Plan, weights: FloatArray) -> FloatArray:
     """(sites,): the sum of `weights` (width,) at the rows of `fold_sites`, never listed."""
     totals = np.zeros(len(sites), weights.dtype)
-    _sum_folded(tables, sites, plan, weights, *dropout, _new_block(plan), totals)
+    _sum_folded(tables, sites, plan, weights, _new_block(plan), totals)
     return totals
 
 
@@ -120,39 +111,30 @@ def _new_block(plan: Plan) -> _Block:
         values=np.empty((len(MEASURES) + len(plan.attribute_terms), _BLOCK), np.uint32),
         keys=np.empty(_BLOCK, np.uint64),
         rows=np.empty(_BLOCK, np.int32),
-        sums=np.empty(_BLOCK, np.uint32),
-        draws=np.empty(_BLOCK, np.uint32),
     )
 
 
 @kernel
 def _hash_sites(tables: NodeTables, sites: IntArray, plan: Plan, block: _Block, keys: Keys) -> None:
     for first in range(0, len(sites), _BLOCK):
-        count = _read_terms(tables, sites[first : first + _BLOCK], plan, 0.0, 0, block)
-        for template in range(len(plan.templates)):
+        count = _read_terms(tables, sites[first : first + _BLOCK], plan, block.values)
+        for column, template in enumerate(plan.active):
             _chain_terms(plan, template, count, block)
             _mark_absent(plan, template, count, block.values, block.keys)
             for site in range(count):
-                keys[unsigned(first + site), template] = block.keys[site]
+                keys[unsigned(first + site), column] = block.keys[site]
 
 
 @kernel
 def _fold_sites(
-    tables: NodeTables,
-    sites: IntArray,
-    plan: Plan,
-    width: int,
-    dropout: float,
-    seed: int,
-    block: _Block,
-    rows: IntArray,
+    tables: NodeTables, sites: IntArray, plan: Plan, width: int, block: _Block, rows: IntArray
 ) -> None:
     for first in range(0, len(sites), _BLOCK):
-        count = _read_terms(tables, sites[first : first + _BLOCK], plan, dropout, seed, block)
-        for template in range(len(plan.templates)):
-            _fold(plan, template, width, dropout, count, block)
+        count = _read_terms(tables, sites[first : first + _BLOCK], plan, block.values)
+        for column, template in enumerate(plan.active):
+            _fold(plan, template, width, count, block)
             for site in range(count):
-                rows[unsigned(first + site), template] = block.rows[site]
+                rows[unsigned(first + site), column] = block.rows[site]
 
 
 @kernel
@@ -161,55 +143,42 @@ def _sum_folded(
     sites: IntArray,
     plan: Plan,
     weights: FloatArray,
-    dropout: float,
-    seed: int,
     block: _Block,
     totals: FloatArray,
 ) -> None:
     real = weights.dtype.type
     for first in range(0, len(sites), _BLOCK):
-        count = _read_terms(tables, sites[first : first + _BLOCK], plan, dropout, seed, block)
-        for template in range(len(plan.templates)):
-            _fold(plan, template, len(weights), dropout, count, block)
-            for site in range(count):
-                # With no branch, the cache misses overlap. A missing feature reads row 0, times 0.
-                row = block.rows[site]
-                totals[unsigned(first + site)] += weights[np.uint32(max(row, 0))] * real(row >= 0)
+        count = _read_terms(tables, sites[first : first + _BLOCK], plan, block.values)
+        for template in plan.active:
+            if _fold(plan, template, len(weights), count, block):
+                for site in range(count):
+                    # With no branch, the cache misses overlap. A missing feature adds row 0 times 0.
+                    row = block.rows[site]
+                    weight = weights[np.uint32(max(row, 0))]
+                    totals[unsigned(first + site)] += weight * real(row >= 0)
+            else:
+                for site in range(count):
+                    totals[unsigned(first + site)] += weights[np.uint32(block.rows[site])]
 
 
 @kernel
-def _read_terms(
-    tables: NodeTables, sites: IntArray, plan: Plan, dropout: float, seed: int, block: _Block
-) -> int:
-    """Fill the block's `values` and `draws` for these sites, and return their count."""
-    read_measures(tables, plan.is_used, sites, block.values)
-    read_attributes(tables, plan.attribute_terms, sites, block.values)
-    if dropout:
-        # A site's draw does not depend on its place, so a backward pass can hash only some again.
-        for site in range(len(sites)):
-            draw = mix(mix(seed, sites[site, HEAD]), sites[site, DEPENDENT])
-            block.draws[site] = mix(draw, sites[site, SIBLING])
+def _read_terms(tables: NodeTables, sites: IntArray, plan: Plan, values: IntArray) -> int:
+    """Fill a block's `values` for these sites, and return their count."""
+    read_measures(tables, plan.is_used, sites, values)
+    read_attributes(tables, plan.attribute_terms, sites, values)
     return len(sites)
 
 
-@kernel
-def _fold(plan: Plan, template: int, width: int, dropout: float, count: int, block: _Block) -> None:
-    """Fill the block's `rows` for one template, with -1 where it gives nothing or is dropped."""
+@phase
+def _fold(plan: Plan, template: int, width: int, count: int, block: _Block) -> bool:
+    """Fill the block's `rows` for one template. Returns whether some may be -1, for no feature."""
     if plan.additive:
-        _add_terms(plan, template, count, block)
-        for site in range(count):
-            block.rows[site] = _scrambled(block.sums[site]) & np.uint32(width - 1)
+        _add_terms(plan, template, width, count, block)
     else:
         _chain_terms(plan, template, count, block)
         for site in range(count):
             block.rows[site] = block.keys[site] & np.uint64(width - 1)
-    _mark_absent(plan, template, count, block.values, block.rows)
-    if dropout:
-        threshold = np.uint32(dropout * 2.0**32)  # That share of all uint32 lies below it.
-        step = np.uint32(template * _GOLDEN)
-        for site in range(count):
-            is_dropped = _scrambled(np.uint32(block.draws[site] + step)) < threshold
-            block.rows[site] |= -np.int32(is_dropped)
+    return _mark_absent(plan, template, count, block.values, block.rows)
 
 
 @phase
@@ -225,29 +194,51 @@ def _chain_terms(plan: Plan, template: int, count: int, block: _Block) -> None:
 
 
 @phase
-def _add_terms(plan: Plan, template: int, count: int, block: _Block) -> None:
-    """Fill the block's `sums`: each term times a random odd number of its own, modulo 2³².
+def _add_terms(plan: Plan, template: int, width: int, count: int, block: _Block) -> None:
+    """Fill the block's `rows` from a sum modulo 2³², of each term times a random odd number.
 
     That is too short for a key, but enough to pick a row, and takes a fifth of the time.
     """
+    sums = block.rows
     for site in range(count):
-        block.sums[site] = 0
-    for column in range(_MOST_TERMS):
-        term = plan.templates[template, column]
-        if term != _NO_TERM:
-            factor = np.uint32(mix(template + 1, column << 32) | np.uint64(1))
-            for site in range(count):
-                block.sums[site] += block.values[unsigned(term), site] * factor
+        sums[site] = 0
+    for column in range(0, _MOST_TERMS, 2):  # Two at a time halves the loads and stores of sums.
+        one = plan.templates[template, column]
+        other = plan.templates[template, column + 1]
+        if one == _NO_TERM:
+            break
+        one_factor = _factor(template, column)
+        other_factor = np.uint32(0) if other == _NO_TERM else _factor(template, column + 1)
+        other = one if other == _NO_TERM else other
+        for site in range(count):
+            sums[site] += np.int32(
+                block.values[unsigned(one), site] * one_factor
+                + block.values[unsigned(other), site] * other_factor
+            )
+    for site in range(count):
+        block.rows[site] = _scrambled(np.uint32(sums[site])) & np.uint32(width - 1)
 
 
 @phase
-def _mark_absent(plan: Plan, template: int, count: int, values: IntArray, found: IntArray) -> None:
-    """Set all bits of `found` (sites,), keys or rows, where a term of the template is 0."""
+def _mark_absent(plan: Plan, template: int, count: int, values: IntArray, found: IntArray) -> bool:
+    """Set all bits of `found` (sites,), keys or rows, where a term of the template is 0.
+
+    Returns whether it has a term that can be.
+    """
+    is_optional = False
     for column in range(_MOST_TERMS):
         term = plan.templates[template, column]
         if may_be_zero(term):
+            is_optional = True
             for site in range(count):
                 found[site] |= found.dtype.type(-np.int32(values[unsigned(term), site] == 0))
+    return is_optional
+
+
+@inlined
+def _factor(template: int, column: int) -> np.uint32:
+    """The random odd number of one term of a template."""
+    return np.uint32(mix(template + 1, np.uint64(column) << _SEED_SHIFT) | np.uint64(1))
 
 
 @inlined

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from distrolearn.base.arrays import offsets_of, ranges
-from distrolearn.base.types import IntArray, Token
+from distrolearn.base.types import BoolArray, IntArray, Token
 from distrolearn.core.batch import Batch
 from distrolearn.core.encoder import Instances
 from distrolearn.features.arcs.nodes import Nodes
@@ -34,6 +34,19 @@ class SentenceArcs(Instances):
 
     def tokens(self) -> Sequence[Token]:
         return self.nodes.tokens()
+
+    def only(self, kept: BoolArray) -> "SentenceArcs":
+        """The same sentences with just these (arcs,)."""
+        indices = np.flatnonzero(kept)
+        counts = np.diff(indices.searchsorted(offsets_of(self.counts)))
+        return SentenceArcs(self.nodes, counts, self.sites.take(indices, 0))
+
+    def in_trees(self, heads: IntArray) -> BoolArray:
+        """(arcs,): whether each is in the tree of `heads` (words,)."""
+        parents = np.zeros(len(self.nodes.tables.links), np.int32)
+        parents[self.nodes.words] = self.nodes.rows_of(heads)
+        is_in_tree: BoolArray = parents.take(self.sites[:, DEPENDENT]) == self.sites[:, HEAD]
+        return is_in_tree
 
     def lay_out(self) -> Batch:
         roots = self.nodes.roots.astype(np.int32).repeat(self.counts)

@@ -25,8 +25,7 @@ MEASURES = (
     *(f"between{index}" for index in range(CLASSES)),  # How many words between have this class.
 )
 _DIRECTION, _SPAN, _RIVALS, _PEERS, _AGREEMENT, _GUESS, _BELIEF, _BETWEEN = range(8)
-_MOST_COUNTED = 2  # Of the words between.
-_BYTE = 255  # Running counts wrap around, and so must their differences.
+MOST_COUNTED = 2  # Of the words between.
 _BAND_ENDS = (1, 2, 3, 4, 5, 7, 10, 15, 25)
 _FAR = _BAND_ENDS[-1] + 1
 _DISTANCE_BANDS = np.searchsorted(_BAND_ENDS, np.arange(_FAR + 1))
@@ -57,9 +56,8 @@ def read_measures(
     Adding 1 keeps a measure from being 0.
     """
     counts_classes = False
-    for measure in range(len(MEASURES)):
-        if measure in (_RIVALS, _PEERS) or measure >= _BETWEEN:
-            counts_classes |= is_used[measure]
+    for word_class in range(CLASSES):
+        counts_classes |= is_used[_BETWEEN + word_class]
     for site in range(len(sites)):
         start = unsigned(sites[site, SIBLING])
         end = unsigned(sites[site, DEPENDENT])
@@ -70,9 +68,12 @@ def read_measures(
         values[_SPAN, site] = direction + 2 * _DISTANCE_BANDS[min(right - left, unsigned(_FAR))]
         values[_BELIEF, site] = sites[site, BELIEF]
         if counts_classes:
-            _count_between(tables, left, right, site, values)
-            values[_RIVALS, site] = values[unsigned(_BETWEEN + tables.classes[start]), site] + 1
-            values[_PEERS, site] = values[unsigned(_BETWEEN + tables.classes[end]), site] + 1
+            for word_class in range(CLASSES):
+                values[_BETWEEN + word_class, site] = count_between(tables, left, right, word_class)
+        if is_used[_RIVALS]:
+            values[_RIVALS, site] = count_between(tables, left, right, tables.classes[start]) + 1
+        if is_used[_PEERS]:
+            values[_PEERS, site] = count_between(tables, left, right, tables.classes[end]) + 1
         if is_used[_AGREEMENT]:
             values[_AGREEMENT, site] = _agreement(tables, start, end)
         if is_used[_GUESS]:
@@ -92,11 +93,12 @@ def read_attributes(tables: NodeTables, terms: IntArray, sites: IntArray, values
 
 
 @phase
-def _count_between(tables: NodeTables, left: int, right: int, site: int, values: IntArray) -> None:
-    counts = tables.class_counts
-    for word_class in range(CLASSES):
-        between = (counts[right - unsigned(1), word_class] - counts[left, word_class]) & _BYTE
-        values[_BETWEEN + word_class, site] = min(np.uint8(between), np.uint8(_MOST_COUNTED))
+def count_between(tables: NodeTables, left: int, right: int, word_class: int) -> int:
+    """How many words of a class lie between two nodes, up to MOST_COUNTED."""
+    before_right = tables.class_counts[unsigned(right) - unsigned(1), unsigned(word_class)]
+    up_to_left = tables.class_counts[unsigned(left), unsigned(word_class)]
+    between = np.uint8(before_right - up_to_left)  # It wraps around, as the running counts do.
+    return min(between, np.uint8(MOST_COUNTED))  # type: ignore[return-value]
 
 
 @phase

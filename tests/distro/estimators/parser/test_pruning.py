@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from distrolearn.estimators.parser import defaults
-from distrolearn.estimators.parser.pruning import all_arcs, prune
+from distrolearn.estimators.parser.pruning import FirstPass, all_arcs, prune
 from distrolearn.features.arcs.nodes import Nodes
 from distrolearn.features.packing import pack
 from distrolearn.features.tags import Tags
@@ -32,7 +32,7 @@ def test_gold_arcs_stretch_the_reach(nodes, monkeypatch):
 @pytest.mark.parametrize("projective", [False, True])
 def test_the_tree_to_learn_is_kept_however_unlikely(parser, nodes, monkeypatch, projective):
     monkeypatch.setattr(defaults, "LEAST_PROBABILITY", 2)
-    pruned = prune(parser.pruner_, nodes, HEADS, projective=projective)
+    pruned = prune(FirstPass(parser.sieve_, parser.pruner_), nodes, HEADS, projective=projective)
     batch = pruned.instances(nodes).lay_out()
     assert batch.size <= 2 * len(WORDS)
 
