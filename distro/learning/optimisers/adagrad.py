@@ -6,7 +6,7 @@ import numpy as np
 
 from distrolearn.base import simd
 from distrolearn.base.arrays import aligned_zeros
-from distrolearn.base.compiling import kernel
+from distrolearn.base.compiling import kernel, phase
 from distrolearn.base.simd import AHEAD, LANES
 from distrolearn.base.types import FloatArray, IntArray
 from distrolearn.base.validation import AnyNumber, Boolean, settle
@@ -121,24 +121,47 @@ def _adagrad(
         later = rows[min(entry + _ROWS_AHEAD, len(rows) - 1)]
         simd.prefetch(history, later * _HISTORY_WIDTH)
 
-        # The row's own learning rate, and the factor less 1 by which decay shrinks it.
+        if width == 1:  # Masked vectors would take five times as long.
+            simd.prefetch(weights, later)
+            simd.prefetch(lag, later)
+            slope = gradient[entry, 0]
+            row_rate, shrinkage = _visit(history, row, slope * slope, rate, damping, decay, epoch)
+            step = weights[row, 0] * real(shrinkage) - slope * real(row_rate)
+            weights[row, 0] += step
+            lag[row, 0] += step * real(mass_before)
+            continue
+
         squares = simd.splat(real(0))
         for column in range(0, width, LANES):
             simd.prefetch(weights, later * width + column)
             simd.prefetch(lag, later * width + column)
             slopes = simd.load(gradient, entry * width + column, width - column, 0)
             squares = squares + slopes * slopes
-        history[row, _SQUARES] += simd.total(squares)
-        row_rate = rate / np.sqrt(history[row, _SQUARES] + damping + _TINY)
-        epochs_owed = max(epoch - history[row, _LAST_EPOCH], 0)
-        shrinkage = simd.splat(real(1 / (1 + row_rate * decay * epochs_owed) - 1))
-        history[row, _LAST_EPOCH] = epoch
+        row_rate, shrinkage = _visit(history, row, simd.total(squares), rate, damping, decay, epoch)
 
         for column in range(0, width, LANES):
             place = row * width + column
             count = width - column
             old = simd.load(weights, place, count, 0)
             slopes = simd.load(gradient, entry * width + column, count, 0)
-            change = old * shrinkage - slopes * simd.splat(real(row_rate))
+            change = old * simd.splat(real(shrinkage)) - slopes * simd.splat(real(row_rate))
             simd.store(weights, place, count, old + change)
             simd.store(lag, place, count, simd.load(lag, place, count, 0) + change * masses)
+
+
+@phase
+def _visit(
+    history: FloatArray,
+    row: int,
+    squares: float,
+    rate: float,
+    damping: float,
+    decay: float,
+    epoch: float,
+) -> tuple[float, float]:
+    """Note a row's squared gradient. Returns its rate, and the factor less 1 of its decay."""
+    history[row, _SQUARES] += squares
+    row_rate = rate / np.sqrt(history[row, _SQUARES] + damping + _TINY)
+    epochs_owed = max(epoch - history[row, _LAST_EPOCH], 0)
+    history[row, _LAST_EPOCH] = epoch
+    return row_rate, 1 / (1 + row_rate * decay * epochs_owed) - 1
