@@ -93,7 +93,9 @@ def second_pass(settings: Settings, lengths: IntArray, relations: Sequence[str])
         labels={"relation": _label_set(settings, relations)},
         learner=learner,
         encoder=ArcEncoder(matrices),
-        stages=[Stage(optimiser=_optimiser(defaults.RATE, defaults.BATCH_WORDS, lengths), epochs=epochs)],
+        stages=[
+            Stage(optimiser=_optimiser(defaults.RATE, defaults.BATCH_WORDS, lengths), epochs=epochs)
+        ],
         dropout=settings.dropout,
         seed=settings.seed,
     )

@@ -20,7 +20,7 @@ MOST_WORDS = 2000  # Search takes memory that grows with the square of a sentenc
 FOLDS = 4
 LONGEST_TAG_VECTOR = 32  # Longer ones take more time and give no better trees.
 # A fold's tagger only has to err as the final one does, which takes far fewer epochs.
-FOLD_TAGGER_EPOCHS = AutoEpochs(effort=600, fewest=2, most=10)
+FOLD_TAGGER_EPOCHS = AutoEpochs(effort=450, fewest=2, most=10)
 
 # For showing progress: the front end's share of the time of training, and the shares within that.
 FRONT_END_SHARE = 0.65
@@ -35,18 +35,19 @@ SIEVE_PRIOR_ARCS = 30  # A cell with so many arcs trusts its own share as much a
 # The first pass, and what it keeps.
 FIRST_PASS_EPOCHS = 2
 FIRST_PASS_BATCH_WORDS = 360
-FIRST_PASS_TOLERANCE = 0.005  # Most arcs are hopeless, and not worth a step.
+FIRST_PASS_TOLERANCE = 0.02  # Most arcs are hopeless, and not worth a step.
+# Saved parsers do not hold these three, so a change would alter their predictions.
 REACH = 100  # No arc is longer, except the root's, so the arcs of a long sentence stay few.
 MOST_HEADS = 8
-LEAST_PROBABILITY = 0.002
+LEAST_PROBABILITY = 0.005
 
 # The second pass.
 AUTO_EPOCHS = AutoEpochs(effort=1200, fewest=6, most=15)
 BATCH_WORDS = 1100  # Enough to be cut into shards for threads.
 AUTO_DIMENSION = 16  # On Hungarian and French, 32 was no better.
 
-# Learning rates: AdaGrad's in each pass, and what multiplies it for the relations' weights and vectors.
-FIRST_PASS_RATE = 0.2
+# Learning rates: AdaGrad's in each pass, and its factors for the relations' weights and vectors.
+FIRST_PASS_RATE = 0.15
 RATE = 0.1
 RELATION_RATE = 2.0
 VECTOR_RATE = 0.1
@@ -59,6 +60,6 @@ LEAST_WEIGHT = 0.1
 
 
 def batch_size(batch_words: int, sentences: int, words: int) -> int:
-    """The sentences that hold about `batch_words`, or fewer, so that small data gets enough steps."""
+    """The sentences that hold about `batch_words`, or fewer, to give small data enough steps."""
     fewest_steps = 25
     return max(min(batch_words * sentences // words, sentences // fewest_steps), 1)

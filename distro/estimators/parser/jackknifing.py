@@ -18,7 +18,13 @@ from distrolearn.core.labels import Dimension
 from distrolearn.core.targets import OFF, Target
 from distrolearn.estimators.parser import build, defaults
 from distrolearn.estimators.parser.preliminaries import Preliminaries
-from distrolearn.estimators.parser.pruning import FirstPass, PrunedArcs, all_arcs, prune, sifted_arcs
+from distrolearn.estimators.parser.pruning import (
+    FirstPass,
+    PrunedArcs,
+    all_arcs,
+    prune,
+    sifted_arcs,
+)
 from distrolearn.estimators.parser.sieve import learn_sieve
 from distrolearn.estimators.tagger.build import untrained_model
 from distrolearn.estimators.tagger.estimator import Tagger
@@ -122,7 +128,9 @@ def _tag_fold(
         tagset = read_tags(Tagset(), gold, seen.lengths, spans=settings.spans, tag_names=None)
         model = untrained_model(settings, tagset, seen, earlier=None)
         target = tagset.target(gold, seen.lengths)
-        data = model.prepare(seen, target, sample_weight=None if weights is None else weights[others])
+        data = model.prepare(
+            seen, target, sample_weight=None if weights is None else weights[others]
+        )
         model.train(data, monitor=monitor)
     with Renumbering(range(fold.start, fold.stop)):
         return Tags(list(tagset.names), best_tags(model, tagset, text.take(fold)))

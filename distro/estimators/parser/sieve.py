@@ -84,4 +84,5 @@ def _cell(tables: NodeTables, head: int, dependent: int) -> int:
     cell = cell * _DIRECTIONS + (dependent > head)
     cell = cell * _BAND_COUNT + _BANDS[unsigned(min(right - left, _FAR))]
     cell = cell * _COUNTS + count_between(tables, left, right, head_class)
-    return cell * _COUNTS + count_between(tables, left, right, dependent_class)
+    cell = cell * _COUNTS + count_between(tables, left, right, dependent_class)
+    return cell

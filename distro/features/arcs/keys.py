@@ -152,7 +152,7 @@ def _sum_folded(
         for template in plan.active:
             if _fold(plan, template, len(weights), count, block):
                 for site in range(count):
-                    # With no branch, the cache misses overlap. A missing feature adds row 0 times 0.
+                    # With no branch, the cache misses overlap. No feature is row 0 times 0.
                     row = block.rows[site]
                     weight = weights[np.uint32(max(row, 0))]
                     totals[unsigned(first + site)] += weight * real(row >= 0)

@@ -128,6 +128,7 @@ def test_saving_and_pickling_change_nothing(parser, treebank, tmp_path):
         ("common_tags_", list("abcdefghijklmnopq")),
         ("tagger_", None),
         ("pruner_", None),
+        ("sieve_", np.ones(3, np.bool_)),
     ],
 )
 def test_an_inconsistent_file_is_refused(parser, tmp_path, name, value):
@@ -149,12 +150,21 @@ class Stopping(Monitor):
             raise KeyboardInterrupt
 
 
-def test_an_early_interruption_leaves_the_parser_as_it_was(parser, treebank):
-    other = copy.copy(parser)
+def test_threads_give_the_same_parser(treebank, tmp_path):
+    for jobs in (1, 3):
+        trained = Parser(n_jobs=jobs).fit(*treebank(30), dev=treebank(400, seed=1))
+        trained.set_params(n_jobs=None).save(tmp_path / str(jobs))
+    assert (tmp_path / "1").read_bytes() == (tmp_path / "3").read_bytes()
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_an_early_interruption_leaves_the_parser_as_it_was(parser, treebank, jobs):
+    other = copy.copy(parser).set_params(n_jobs=jobs)
+    before = dict(vars(other))
     with pytest.raises(KeyboardInterrupt) as stop:
         other.fit(*treebank(8), monitor=Stopping(0.5))
     assert not isinstance(stop.value, Interrupted)
-    assert vars(other) == vars(parser)
+    assert vars(other) == before
 
 
 def test_a_late_interruption_keeps_a_model_and_resumes_to_the_unbroken_one(treebank, tmp_path):

@@ -161,12 +161,12 @@ def test_the_gradient_of_single_weights_is_that_of_their_sum(nodes, dropout):
     assert np.allclose(gradient[:, 0], [np.vdot(change, slopes) for change in changes])
 
 
-def test_dropout_leaves_out_its_share_of_single_weights(nodes):
+@pytest.mark.parametrize("width", [1, 3])
+def test_dropout_leaves_out_its_share_of_templates(nodes, width):
     own = Templates(templates.ARCS, 64, additive=True)
     features = ArcFeatures(own, nodes, arcs_within(nodes, nodes.lengths).sites)
-    ones = np.ones((64, 1))
+    ones = np.ones((64, width))
     whole = features.project(ones, {})
-    first, second = (features.gather(ones, 0.25, seed)[0] / whole for seed in (1, 2))
-    assert not np.array_equal(first, second)
-    assert first.mean() == pytest.approx(1, abs=0.03)
-    assert 0.03 < first.std() < 0.12
+    shares = np.array([features.gather(ones, 0.25, seed)[0] / whole for seed in range(50)])
+    assert shares.mean() == pytest.approx(1, abs=0.03)
+    assert 0.03 < shares.std(0).mean() < 0.12
