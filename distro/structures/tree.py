@@ -12,7 +12,7 @@ from distrolearn.base.compiling import kernel
 from distrolearn.base.errors import InstanceError, UnsupportedError
 from distrolearn.base.softmax import softmax
 from distrolearn.base.types import FloatArray, IntArray, Label, LabelIds, Outputs
-from distrolearn.base.validation import Boolean, settle
+from distrolearn.base.validation import Boolean, Number, settle
 from distrolearn.core.arcs import arcs_of, every_arc
 from distrolearn.core.batch import Batch
 from distrolearn.core.graph import Graph, Table
@@ -42,14 +42,17 @@ class Tree(Structure):
     Attributes:
         projective: Whether arcs may not cross. Search is then exact with siblings too. Otherwise
             siblings are searched by hill-climbing, and have no marginals.
+        least_gain: What a change of head must add to the score for hill-climbing to make it.
+            Climbing starts from the best projective tree, so more lets fewer arcs cross.
     """
 
     projective: bool = False
+    least_gain: float = 0.0
     position_kind = "arc"
     has_optional_positions = False  # Each word needs a head.
 
     def __post_init__(self) -> None:
-        settle(self, {"projective": Boolean()})
+        settle(self, {"projective": Boolean(), "least_gain": Number(0)})
 
     def check(self, parts: Sequence[Part]) -> None:
         for part in parts:
@@ -82,7 +85,9 @@ class Tree(Structure):
         if self.projective:
             chosen, scores = eisner(arcs, arc_scores, siblings=siblings)
         elif siblings is not None:
-            chosen, scores = hill_climb(arcs, arc_scores, siblings=siblings)
+            chosen, scores = hill_climb(
+                arcs, arc_scores, siblings=siblings, least_gain=self.least_gain
+            )
         else:
             chosen, scores = chu_liu_edmonds(arcs, arc_scores)
         chosen = chosen[chosen >= 0]

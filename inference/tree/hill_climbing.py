@@ -29,17 +29,19 @@ class _Climb(NamedTuple):
     pair_bases: IntArray
     scores: FloatArray
     pair_scores: FloatArray
+    least_gain: float
     chosen: IntArray  # (words,): each word's arc.
     worth: FloatArray  # (arcs,): what an arc adds to the tree's other arcs.
     inners: IntArray  # (arcs,): for each slot, the nearest of the tree's inside it, or -1.
 
 
 def hill_climb(
-    arcs: CandidateArcs, scores: ArrayLike, *, siblings: SiblingScores
+    arcs: CandidateArcs, scores: ArrayLike, *, siblings: SiblingScores, least_gain: float = 0.0
 ) -> tuple[IntArray, FloatArray]:
     """Good trees under sibling scores. Takes and returns what `eisner` does.
 
     It starts from the best projective tree, or where there is none from the best first-order one.
+    A change of head must gain more than `least_gain`.
     """
     scores = arcs.checked(scores)
     pair_scores, _ = arcs.pair_table(siblings)
@@ -47,12 +49,16 @@ def hill_climb(
     if (chosen == _NONE).any():
         first_order, _ = chu_liu_edmonds(arcs, scores)
         chosen = np.where(chosen == _NONE, first_order, chosen)
-    tree_scores = _improve(arcs, scores, pair_scores, chosen)
+    tree_scores = _improve(arcs, scores, pair_scores, chosen, least_gain)
     return chosen, tree_scores
 
 
 def _improve(
-    arcs: CandidateArcs, scores: FloatArray, pair_scores: FloatArray, chosen: IntArray
+    arcs: CandidateArcs,
+    scores: FloatArray,
+    pair_scores: FloatArray,
+    chosen: IntArray,
+    least_gain: float = 0.0,
 ) -> FloatArray:
     """Improve the trees `chosen` (words,) in place, and return their scores (sentences,).
 
@@ -67,6 +73,7 @@ def _improve(
         arcs.pair_bases,
         scores,
         pair_scores,
+        max(float(least_gain), _LEAST_GAIN),
         chosen,
         worth=np.empty(len(arcs)),
         inners=np.empty(len(arcs), np.int64),
@@ -141,7 +148,7 @@ def _add_outer_siblings(first: int, stop: int, climb: _Climb) -> None:
 def _best_move(first: int, stop: int, start: int, climb: _Climb) -> int:
     """The arc that gains most and makes no cycle, or -1. The sentence begins at word `start`."""
     move = _NONE
-    best = _LEAST_GAIN
+    best = climb.least_gain
     for arc in range(first, stop):
         gain = climb.worth[arc] - climb.worth[climb.chosen[climb.words[arc]]]
         if gain > best and climb.heads[arc] > 0:

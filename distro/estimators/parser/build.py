@@ -89,7 +89,7 @@ def second_pass(settings: Settings, lengths: IntArray, relations: Sequence[str])
     epochs = defaults.AUTO_EPOCHS.resolve(settings.epochs, words)
     return Model(
         parts,
-        Tree(projective=bool(settings.projective)),
+        Tree(projective=bool(settings.projective), least_gain=defaults.LEAST_GAIN),
         labels={"relation": _label_set(settings, relations)},
         learner=learner,
         encoder=ArcEncoder(matrices),

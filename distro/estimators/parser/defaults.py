@@ -44,6 +44,7 @@ LEAST_PROBABILITY = 0.005
 # The second pass.
 AUTO_EPOCHS = AutoEpochs(effort=1200, fewest=6, most=15)
 BATCH_WORDS = 1100  # Enough to be cut into shards for threads.
+LEAST_GAIN = 3.0  # No feature sees that an arc crosses, and those that gain less are mostly wrong.
 AUTO_DIMENSION = 16  # On Hungarian and French, 32 was no better.
 
 # Learning rates: AdaGrad's in each pass, and its factors for the relations' weights and vectors.

@@ -85,4 +85,4 @@ def _cell(tables: NodeTables, head: int, dependent: int) -> int:
     cell = cell * _BAND_COUNT + _BANDS[unsigned(min(right - left, _FAR))]
     cell = cell * _COUNTS + count_between(tables, left, right, head_class)
     cell = cell * _COUNTS + count_between(tables, left, right, dependent_class)
-    return cell
+    return int(cell)

@@ -244,3 +244,11 @@ def test_head_vectors_are_told_apart():
 def test_bad_scores_are_refused(scores, siblings, message):
     with pytest.raises(ValueError, match=message):
         eisner(CandidateArcs([3], [0, 3], [0, 1, 1], [1, 2, 3]), scores, siblings=siblings)
+
+
+@pytest.mark.parametrize(("least_gain", "heads", "score"), [(1.9, [3, 0, 2], 2), (2, [2, 0, 2], 0)])
+def test_an_arc_crosses_only_if_it_gains_enough(least_gain, heads, score):
+    arcs = CandidateArcs([3], [0, 4], [0, 2, 2, 3], [2, 1, 3, 1])
+    chosen, scores = hill_climb(arcs, [0, 0, 0, 2.0], siblings=([], []), least_gain=least_gain)
+    assert arcs.heads[chosen].tolist() == heads
+    assert scores.tolist() == [score]
