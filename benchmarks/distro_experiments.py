@@ -1,7 +1,8 @@
 """The tables of DISTRO's slides (Srikumar and Manning), and a search for where DISTRO wins.
 
 Every row gets the same features and the same tuning: its margin is chosen on held-out data. It is
-then trained with three seeds and scored on the test set.
+then trained with three seeds and scored on the test set. A quick run tunes nothing, and trains
+one seed briefly on a sample.
 """
 
 import logging
@@ -31,6 +32,8 @@ _TAGGER_MARGIN = 5.0
 _CLASSIFIER_MARGIN = 3.0
 _NUCLEAR_WEIGHTS = (0.0, 0.01, 0.03, 0.1)
 _FEW_SENTENCES = 100
+_INSTANCES_IN_A_QUICK_RUN = 200
+_EPOCHS_IN_A_QUICK_RUN = 4
 
 _log = logging.getLogger(__name__)
 
@@ -44,6 +47,11 @@ class Data(NamedTuple):
     def take(self, indices: Sequence[int]) -> "Data":
         return Data([self.X[index] for index in indices], [self.y[index] for index in indices])
 
+    def sample(self, count: int) -> "Data":
+        """At most so many instances, evenly spread."""
+        step = max(len(self.X) // count, 1)
+        return self.take(range(0, len(self.X), step)[:count])
+
 
 class Corpus(NamedTuple):
     """Data and the kind of model for it. Settings are tried on `trial` and scored on `dev`."""
@@ -54,6 +62,15 @@ class Corpus(NamedTuple):
     dev: Data
     test: Data
     margin: float = _TAGGER_MARGIN
+    quick: bool = False
+
+    def shortened(self, quick: bool) -> "Corpus":
+        """A sample for a quick run, or else the corpus itself."""
+        if not quick:
+            return self
+        train = self.train.sample(_INSTANCES_IN_A_QUICK_RUN)
+        test = self.test.sample(_INSTANCES_IN_A_QUICK_RUN)
+        return self._replace(train=train, test=test, quick=True)
 
 
 class _Published(NamedTuple):
@@ -73,23 +90,23 @@ class _Run(NamedTuple):
     cpu_seconds: float
 
 
-def newsgroups(data: Path | None) -> Report:
+def newsgroups(data: Path | None, *, quick: bool = False) -> Report:
     """Document classification. The slides name no dimension for their best row, so it gets 19."""
     train = Data(*read_documents(find_split(data, "newsgroups", "train")))
     test = Data(*read_documents(find_split(data, "newsgroups", "test")))
     trial, dev = _hold_out(train, groups=train.y)
-    corpus = Corpus(Classifier, train, trial, dev, test, margin=_CLASSIFIER_MARGIN)
+    corpus = Corpus(Classifier, train, trial, dev, test, margin=_CLASSIFIER_MARGIN).shortened(quick)
     published = [_Published(0.840, [19]), _Published(0.831, [15]), _Published(0.809, [11])]
     return _slides_table(corpus, published, one_hot_accuracy=0.814)
 
 
-def english(data: Path | None) -> Report:
+def english(data: Path | None, *, quick: bool = False) -> Report:
     """Parts of speech, on the free sample of the Penn Treebank. The slides use the whole."""
     published = [_Published(0.967, [20]), _Published(0.951, [5])]
-    return _slides_table(_english_corpus(data), published, one_hot_accuracy=0.962)
+    return _slides_table(_english_corpus(data, quick), published, one_hot_accuracy=0.962)
 
 
-def basque(data: Path | None) -> Report:
+def basque(data: Path | None, *, quick: bool = False) -> Report:
     """Parts of speech. The slides name no dimension, so held-out sentences choose it."""
 
     def read(split: str) -> Data:
@@ -98,19 +115,19 @@ def basque(data: Path | None) -> Report:
 
     train = read("train")
     trial, dev = _hold_out(train, groups=["all"] * len(train.X))
-    corpus = Corpus(Tagger, train, trial, dev, read("test"))
+    corpus = Corpus(Tagger, train, trial, dev, read("test")).shortened(quick)
     return _slides_table(corpus, [_Published(0.924, BASQUE_DIMENSIONS)], one_hot_accuracy=0.915)
 
 
-def morphology(data: Path | None) -> Report:
+def morphology(data: Path | None, *, quick: bool = False) -> Report:
     """Hundreds of labels that share attributes. This is not in the slides."""
-    return {"results": _kinds_of_vector(_hungarian_corpus(data), composed=True)}
+    return {"results": _kinds_of_vector(_hungarian_corpus(data, quick), composed=True)}
 
 
-def little_data(data: Path | None) -> Report:
+def little_data(data: Path | None, *, quick: bool = False) -> Report:
     """English and Hungarian, from a few sentences spread over the training set."""
-    little_english = _with_few_sentences(_english_corpus(data))
-    little_hungarian = _with_few_sentences(_hungarian_corpus(data))
+    little_english = _with_few_sentences(_english_corpus(data, quick))
+    little_hungarian = _with_few_sentences(_hungarian_corpus(data, quick))
     return {
         "sentences": _FEW_SENTENCES,
         "english": _kinds_of_vector(little_english, composed=False),
@@ -118,9 +135,9 @@ def little_data(data: Path | None) -> Report:
     }
 
 
-def nuclear_norm(data: Path | None) -> Report:
+def nuclear_norm(data: Path | None, *, quick: bool = False) -> Report:
     """The rank and the accuracy that each weight of the nuclear norm gives on English."""
-    corpus = _english_corpus(data)
+    corpus = _english_corpus(data, quick)
     rows = []
     for weight in _NUCLEAR_WEIGHTS:
         row = tuned_row(corpus, "alternating", alternate=True, nuclear=weight)
@@ -128,7 +145,7 @@ def nuclear_norm(data: Path | None) -> Report:
     return {"results": rows}
 
 
-EXPERIMENTS: dict[str, Callable[[Path | None], Report]] = {
+EXPERIMENTS: dict[str, Callable[..., Report]] = {
     "newsgroups": newsgroups,
     "english": english,
     "basque": basque,
@@ -148,16 +165,16 @@ def tuned_row(
         settings: Further arguments of the estimator, which are not tuned.
     """
     make = partial(corpus.estimator, learner="svm", **settings)
+    seeds: Sequence[int] = SEEDS
+    if corpus.quick:
+        make = partial(make, epochs=_EPOCHS_IN_A_QUICK_RUN)
+        dim = next(iter(dimensions))
+        margin = corpus.margin
+        seeds = SEEDS[:1]
+    else:
+        dim, margin = _tune(make, corpus, dimensions)
 
-    @cache
-    def dev_score(dim: Dimension, margin: float) -> float:
-        return make(dim=dim, margin=margin).fit(*corpus.trial).score(*corpus.dev)
-
-    dim = max(dimensions, key=lambda dim: dev_score(dim, corpus.margin))
-    margins = [multiple * corpus.margin for multiple in MARGINS]
-    margin = max(margins, key=lambda margin: dev_score(dim, margin))
-
-    runs = [_train_and_test(make(dim=dim, margin=margin, seed=seed), corpus) for seed in SEEDS]
+    runs = [_train_and_test(make(dim=dim, margin=margin, seed=seed), corpus) for seed in seeds]
     accuracy = statistics.mean(run.accuracy for run in runs)
     _log.info("%s, %d dimensions: %.4f", vectors, runs[0].dim, accuracy)
     return {
@@ -168,8 +185,22 @@ def tuned_row(
         "megabytes": statistics.mean(run.megabytes for run in runs),
         "cpu_seconds": statistics.mean(run.cpu_seconds for run in runs),
         "accuracy": accuracy,
-        "spread": statistics.stdev(run.accuracy for run in runs),
+        "spread": statistics.stdev(run.accuracy for run in runs) if len(runs) > 1 else None,
     }
+
+
+def _tune(
+    make: Callable[..., Tagger | Classifier], corpus: Corpus, dimensions: Iterable[Dimension]
+) -> tuple[Dimension, float]:
+    """The dimension and the margin that do best on held-out data."""
+
+    @cache
+    def dev_score(dim: Dimension, margin: float) -> float:
+        return make(dim=dim, margin=margin).fit(*corpus.trial).score(*corpus.dev)
+
+    dim = max(dimensions, key=lambda dim: dev_score(dim, corpus.margin))
+    margins = [multiple * corpus.margin for multiple in MARGINS]
+    return dim, max(margins, key=lambda margin: dev_score(dim, margin))
 
 
 def _train_and_test(estimator: Tagger | Classifier, corpus: Corpus) -> _Run:
@@ -210,12 +241,12 @@ def _kinds_of_vector(corpus: Corpus, *, composed: bool) -> list[Report]:
     return rows
 
 
-def _english_corpus(data: Path | None) -> Corpus:
-    return _corpus_with_dev(data, "ptb_sample")
+def _english_corpus(data: Path | None, quick: bool) -> Corpus:
+    return _corpus_with_dev(data, "ptb_sample").shortened(quick)
 
 
-def _hungarian_corpus(data: Path | None) -> Corpus:
-    return _corpus_with_dev(data, "hu_szeged", label="upos+feats")
+def _hungarian_corpus(data: Path | None, quick: bool) -> Corpus:
+    return _corpus_with_dev(data, "hu_szeged", label="upos+feats").shortened(quick)
 
 
 def _corpus_with_dev(data: Path | None, name: str, label: str | None = None) -> Corpus:
@@ -225,10 +256,7 @@ def _corpus_with_dev(data: Path | None, name: str, label: str | None = None) -> 
 
 
 def _with_few_sentences(corpus: Corpus) -> Corpus:
-    sentences = len(corpus.train.X)
-    step = max(sentences // _FEW_SENTENCES, 1)
-    evenly_spread = range(0, sentences, step)
-    few = corpus.train.take(evenly_spread[:_FEW_SENTENCES])
+    few = corpus.train.sample(_FEW_SENTENCES)
     return corpus._replace(train=few, trial=few)
 
 

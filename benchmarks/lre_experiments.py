@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import islice
 from pathlib import Path
 from statistics import median
@@ -53,13 +53,15 @@ _MOST_GENERATED = 20_000
 _RAAM_UNITS = 10
 
 
-def hlre_experiment(data: Path | None = None, *, splits: int = 10) -> Report:
+def hlre_experiment(
+    data: Path | None = None, *, splits: int = 10, restarts: int | None = None
+) -> Report:
     """Learn 20 sentences, decode them, and list the four-word trees that are well formed."""
     methods: dict[str, Callable[[int], HLRE | RAAM]] = {
         "RAAM, 10 units": lambda seed: RAAM(_word_codes(), seed=seed),
         "as published, 7D": lambda seed: HLRE(dim=7, alpha=0, decay=0, restarts=1, seed=seed),
-        "default, 7D": lambda seed: HLRE(dim=7, seed=seed),
-        "default": lambda seed: HLRE(seed=seed),
+        "default, 7D": lambda seed: HLRE(dim=7, restarts=restarts, seed=seed),
+        "default": lambda seed: HLRE(restarts=restarts, seed=seed),
     }
     rows = []
     for method, make in methods.items():
@@ -69,11 +71,13 @@ def hlre_experiment(data: Path | None = None, *, splits: int = 10) -> Report:
     return {"claim": claim, "training_sets": splits, "results": rows}
 
 
-def link_prediction_experiment(data: Path | None = None) -> Report:
+def link_prediction_experiment(
+    data: Path | None = None, *, only: Sequence[str] = tuple(_PEERS)
+) -> Report:
     """Filtered test ranks on each graph in the folder, with the epoch picked on dev."""
-    graphs = [graph for graph in _PEERS if data and (data / graph).is_dir()]
+    graphs = [graph for graph in only if data and (data / graph).is_dir()]
     rows = []
-    for graph in graphs or _PEERS:  # With none, the first says what is missing.
+    for graph in graphs or only:  # With none, the first says what is missing.
         rows += _predict_links(data, graph)
         peer = _PEERS[graph]
         rows.append({"graph": graph, "method": f"{peer.name}, not run here", "mrr": peer.mrr})
@@ -132,10 +136,19 @@ def _predict_links(data: Path | None, graph: str) -> list[Report]:
     return rows
 
 
-EXPERIMENTS: dict[str, Callable[[Path | None], Report]] = {
+EXPERIMENTS: dict[str, Callable[..., Report]] = {
     "family-tree": lre_families.family_tree_experiment,
     "large-family": lre_families.large_family_experiment,
     "dont-know": lre_families.dont_know_experiment,
     "hlre": hlre_experiment,
     "link-prediction": link_prediction_experiment,
 }
+
+QUICK_SETTINGS: dict[str, dict[str, Any]] = {
+    "family-tree": {"splits": 1, "restarts": 1},
+    "large-family": {"splits": 1, "restarts": 1},
+    "dont-know": {"splits": 1, "restarts": 1},
+    "hlre": {"splits": 1, "restarts": 1},
+    "link-prediction": {"only": ["nations"]},
+}
+"""The arguments of each experiment in a quick run: one split and one start, or the smallest graph."""

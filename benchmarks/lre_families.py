@@ -44,8 +44,13 @@ class Split(NamedTuple):
     unanswerable: list[Fact]
 
 
-def family_tree_experiment(data: Path | None = None, *, splits: int = 20) -> Report:
-    """Complete all 112 triplets, of which 28 or 40 were left out."""
+def family_tree_experiment(
+    data: Path | None = None, *, splits: int = 20, **settings: Any
+) -> Report:
+    """Complete all 112 triplets, of which 28 or 40 were left out.
+
+    Here and below, `settings` override those of every `LRE`.
+    """
     facts = family_tree()
     methods: dict[str, dict[str, Any]] = {
         "D as published, 3D": PUBLISHED | {"dim": 3, "alpha": 1.0},
@@ -59,7 +64,8 @@ def family_tree_experiment(data: Path | None = None, *, splits: int = 20) -> Rep
         held_out_errors = 0
         for seed in range(splits):
             train = leave_out(facts, count, Random(seed))
-            wrong = wrong_facts(LRE(seed=seed, **methods[method]).fit(train), facts)
+            model = LRE(seed=seed, **methods[method] | settings).fit(train)
+            wrong = wrong_facts(model, facts)
             errors.append(len(wrong))
             held_out_errors += len(set(wrong) - set(train))
         rows.append(
@@ -75,15 +81,18 @@ def family_tree_experiment(data: Path | None = None, *, splits: int = 20) -> Rep
     return {"claim": claim, "splits": splits, "results": rows}
 
 
-def dont_know_experiment(data: Path | None = None, *, splits: int = 40) -> Report:
+def dont_know_experiment(data: Path | None = None, *, splits: int = 40, **settings: Any) -> Report:
     """Answer all 288 queries, 184 of them with "don't know"."""
     facts = family_tree()
     drawn = [_split_each_relation(facts, Random(seed)) for seed in range(splits)]
     claim = "from 88 triplets and a validation set of 12 and 12, all 288 queries are right"
-    return {"claim": claim, "splits": splits, "results": _compare(facts, drawn, dim=3)}
+    results = _compare(facts, drawn, dim=3, settings=settings)
+    return {"claim": claim, "splits": splits, "results": results}
 
 
-def large_family_experiment(data: Path | None = None, *, splits: int = 10) -> Report:
+def large_family_experiment(
+    data: Path | None = None, *, splits: int = 10, **settings: Any
+) -> Report:
     """The same on 49 people, with the paper's shares of training and validation triplets."""
     facts = large_family()
     held_out = round(_SHARE_HELD_OUT * len(facts))
@@ -93,7 +102,7 @@ def large_family_experiment(data: Path | None = None, *, splits: int = 10) -> Re
         "splits": splits,
         "triplets": len(facts),
         "held_out": held_out,
-        "results": _compare(facts, drawn, dim=6),
+        "results": _compare(facts, drawn, dim=6, settings=settings),
     }
 
 
@@ -147,18 +156,20 @@ def _split_at_random(facts: Sequence[Fact], held_out: int, generator: Random) ->
     return Split(train, validation, generator.sample(_unanswerable(facts), count))
 
 
-def _compare(facts: Sequence[Fact], splits: Sequence[Split], dim: int) -> list[Report]:
+def _compare(
+    facts: Sequence[Fact], splits: Sequence[Split], dim: int, settings: dict[str, Any]
+) -> list[Report]:
     """Equation 3 needs the validation set to itself. The default rule can train on it."""
     _log.info("%d splits of %d triplets: as published", len(splits), len(facts))
     published = []
     for seed, split in enumerate(splits):
-        model = LRE(dim=dim, alpha=_FLOOR, seed=seed, **PUBLISHED).fit(split.train)
+        model = LRE(dim=dim, alpha=_FLOOR, seed=seed, **PUBLISHED | settings).fit(split.train)
         published.append(model.calibrate(split.validation + split.unanswerable))
 
     _log.info("%d splits of %d triplets: default", len(splits), len(facts))
     default = []
     for seed, split in enumerate(splits):
-        default.append(LRE(seed=seed).fit(split.train + split.validation))
+        default.append(LRE(seed=seed, **settings).fit(split.train + split.validation))
     return [_summary("G and F as published", published, facts), _summary("default", default, facts)]
 
 

@@ -7,16 +7,21 @@ from distrolearn.base.types import Report
 from distrolearn.benchmarks import distro_experiments, lre_experiments
 from distrolearn.benchmarks.corpora import check_folder
 
-EXPERIMENTS: dict[str, Callable[[Path | None], Report]] = {
+EXPERIMENTS: dict[str, Callable[..., Report]] = {
     **distro_experiments.EXPERIMENTS,
     **lre_experiments.EXPERIMENTS,
 }
 
+_QUICK = "this is a quick run, whose figures neither confirm nor refute the paper's"
 
-def reproduce(names: Sequence[str] = (), data: Path | None = None) -> Iterator[tuple[str, Report]]:
+
+def reproduce(
+    names: Sequence[str] = (), data: Path | None = None, *, quick: bool = False
+) -> Iterator[tuple[str, Report]]:
     """Each experiment's name and report, as it finishes.
 
     With no names all are run, and one whose corpus is missing reports only why it was "skipped".
+    A `quick` run shows in seconds that each works, and roughly what it finds.
     """
     for name in names:
         if name not in EXPERIMENTS:
@@ -25,9 +30,14 @@ def reproduce(names: Sequence[str] = (), data: Path | None = None) -> Iterator[t
         check_folder(data)
     for name in dict.fromkeys(names or EXPERIMENTS):
         try:
-            report = EXPERIMENTS[name](data)
+            report = _run_quickly(name, data) if quick else EXPERIMENTS[name](data)
         except FileNotFoundError as error:
             if names:
                 raise
             report = {"skipped": str(error)}
         yield name, report
+
+
+def _run_quickly(name: str, data: Path | None) -> Report:
+    settings = lre_experiments.QUICK_SETTINGS.get(name, {"quick": True})
+    return {"note": _QUICK, **EXPERIMENTS[name](data, **settings)}

@@ -5,7 +5,7 @@ import json
 import logging
 import sys
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -72,6 +72,16 @@ def confirm_kernels_kept() -> None:
             note("The compiled kernels are kept, so later runs start fast.")
 
 
+def check_kernels_saved() -> None:
+    """Raise OSError if a kernel could not be saved. Say so if none had to be compiled."""
+    (handler,) = _CACHE_LOG.handlers
+    assert isinstance(handler, _CacheNotes)
+    if logging.WARNING in handler.levels:
+        raise OSError("the cache was not filled, for the reason above")
+    if not handler.levels:
+        note("The cache had every kernel already.")
+
+
 def announce_reading() -> None:
     """Say on standard error what is read from files."""
     _print_log(logging.getLogger("distrolearn.files.summaries"), _Notes())
@@ -113,6 +123,16 @@ def show(report: Mapping[str, Any], *, as_json: bool = False) -> None:
             _print_table(title, [{_NAME: name, **row} for name, row in table.items()], header=True)
         else:
             _print_table(title, _pairs(table), header=False)
+
+
+def show_as_they_come(reports: Iterable[tuple[str, Row]]) -> None:
+    """Print one JSON object of reports by name, each on a line of its own as soon as it is made."""
+    opening = "{"
+    for name, report in reports:
+        with writing_to(STANDARD_OUTPUT):
+            print(f"{opening}{json.dumps(name)}: {json.dumps(report)}", flush=True)
+        opening = ","
+    print("{}" if opening == "{" else "}")
 
 
 def _is_table(value: object) -> bool:

@@ -83,6 +83,15 @@ def test_further_experiments_print_a_table(data, name, word):
     assert "0.8333" in output
 
 
+def test_a_quick_run_trains_each_row_once_on_a_sample(data, monkeypatch):
+    sizes = []
+    fit = Tagger.fit
+    monkeypatch.setattr(Tagger, "fit", lambda self, X, y: sizes.append(len(X)) or fit(self, X, y))
+    monkeypatch.setattr(distro_experiments, "_INSTANCES_IN_A_QUICK_RUN", 3)
+    report = json.loads(run("english", "--quick", "--json", "--data", data).stdout)["english"]
+    assert sizes == [3] * len(report["results"]) == [3] * 5
+
+
 def test_settings_are_chosen_on_held_out_data_alone():
     class Rigged(Classifier):
         def score(self, X, y):
