@@ -151,4 +151,4 @@ QUICK_SETTINGS: dict[str, dict[str, Any]] = {
     "hlre": {"splits": 1, "restarts": 1},
     "link-prediction": {"only": ["nations"]},
 }
-"""The arguments of each experiment in a quick run: one split and one start, or the smallest graph."""
+"""Each experiment's arguments in a quick run: one split and one start, or the smallest graph."""

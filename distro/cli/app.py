@@ -5,7 +5,17 @@ from importlib import import_module
 import typer
 
 from distrolearn.benchmarks.contents import EXPERIMENTS, SECTIONS
-from distrolearn.cli import bench, demo, evaluate, explain, inspect, predict, reproduce, search
+from distrolearn.cli import (
+    bench,
+    compile,
+    demo,
+    evaluate,
+    explain,
+    inspect,
+    predict,
+    reproduce,
+    search,
+)
 from distrolearn.cli.printing import help_with_list
 from distrolearn.estimators import KINDS
 
@@ -26,6 +36,7 @@ app.command()(evaluate.evaluate)
 app.command()(explain.explain)
 app.command()(inspect.inspect)
 app.command()(search.search)
+app.command()(compile.compile)
 app.command(help=help_with_list(bench.bench, "Sections", SECTIONS))(bench.bench)
 app.command(help=help_with_list(reproduce.reproduce, "Experiments", EXPERIMENTS))(
     reproduce.reproduce
