@@ -2,7 +2,7 @@
 
 Saved models hold these keys, so nothing here may change what a text hashes to.
 
-A table is an array of uint64 `slots`. A slot packs the high bits of a key with the key's number
+A table is an array of uint64 `slots`. A slot packs the fingerprint of a key with its number
 plus one, and an empty slot is 0. The low bits pick a cache line of slots, which are compared at
 once. Only if that line is full does the search go on to the next, so a look-up seldom branches.
 """
@@ -46,12 +46,21 @@ def mix(key: Key | Keys | int, value: Key | Keys | int) -> Key:
 
 
 @phase
+def _fingerprint(key: Key) -> Key:
+    """A number whose high bits tell the key from others in its line.
+
+    The key's own would not do: `mix` ends in a sum, so some keys differ only in their lowest bits.
+    """
+    return key * _MULTIPLIER
+
+
+@phase
 def _probe(slots: Slots, key: Key) -> np.uint64:
     """The slot that holds the key, or the empty one where it belongs."""
     last_line = np.uint64(len(slots)) - _LINE
     line = key & last_line
     while True:
-        found = near_or_zero(slots, line, key, _NUMBER_MASK)
+        found = near_or_zero(slots, line, _fingerprint(key), _NUMBER_MASK)
         if found:
             return line + np.uint64(first_lane(found))
         line = (line + _LINE) & last_line
@@ -68,7 +77,7 @@ def _add(slots: Slots, key: Key, count: int) -> int:
     """The key's number, which is `count` if the key is new."""
     slot = _probe(slots, key)
     if slots[slot] == 0:
-        slots[slot] = (key & ~_NUMBER_MASK) | np.uint64(count + 1)
+        slots[slot] = (_fingerprint(key) & ~_NUMBER_MASK) | np.uint64(count + 1)
     return np.int64(slots[slot] & _NUMBER_MASK) - 1  # type: ignore[return-value]
 
 

@@ -23,3 +23,8 @@ def test_a_growing_table_numbers_keys_as_a_dict_does():
         expected = [numbers.setdefault(key, len(numbers)) for key in keys.tolist()]
         assert table.add(keys).tolist() == expected
     assert table.table().keys.tolist() == list(numbers)
+
+
+def test_keys_that_differ_only_in_their_lowest_bits_are_told_apart():
+    keys = np.uint64(0x51B053BB7D4DCEA8) + np.arange(8, dtype=np.uint64)
+    assert KeyTable(keys[::2]).find(keys).tolist() == [0, -1, 1, -1, 2, -1, 3, -1]
