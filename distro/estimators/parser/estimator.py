@@ -50,7 +50,7 @@ class Parser(Estimator):
         learner: "svm", "perceptron" or "crf". A CRF scores siblings only if `projective`.
         projective: Never let arcs cross.
         epochs: "auto" takes more for less data.
-        dropout: The share of features left out at each step.
+        dropout: The share of feature templates left out at each step.
         label: The columns that files and TokenLists hold the tags in; by default "upos+feats".
             Of two, predictions fill only the first.
         n_jobs: Threads for `fit` and `predict`; -1 for all cores. They do not change the model.
