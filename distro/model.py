@@ -151,18 +151,18 @@ class Model(PicklesAsFile):
 
         `allowed` is shaped alike, and holds for each token a label, a set, or None for any.
         """
-        if allowed is None and self._fused is not None:
+        fused = self._fused if allowed is None else None
+        if fused is not None:
+            is_one_sentence = type(X) is list and len(X) == 1 and type(X[0]) is list
+            if is_one_sentence and (labels := fused.predict_sentence(X[0])):
+                return [labels]
             text = pack(X)
             return self._batcher.outputs(self.predict_ids(text), Batch(text.lengths))
         batch = self._encode_within(X, allowed)
         return self._batcher.outputs(self.decode(batch), batch)
 
     def predict_ids(self, X: Inputs) -> LabelIds:
-        """`decode(encode(X))`, in one kernel where the parts and the structure allow it.
-
-        That takes a `Chain` of order 1 over words or tuples, with one `Emission` that reads them.
-        The other parts must be the same at every token, or a `Boundary`.
-        """
+        """`decode(encode(X))`, which is faster if the model `is_fused`."""
         fused = self._fused
         if fused is not None:
             X = X if isinstance(X, Packed) else pack(X)
@@ -170,6 +170,15 @@ class Model(PicklesAsFile):
             if labels is not None:
                 return labels
         return self.decode(self.encode(X))
+
+    @property
+    def is_fused(self) -> bool:
+        """Whether the trained model finds its best labels in one kernel, straight from the words.
+
+        That takes a `Chain` of order 1 over words or tuples, with one `Emission` that reads them.
+        The other parts must be the same at every token, or a `Boundary`.
+        """
+        return self.__sklearn_is_fitted__() and self._fused is not None
 
     def predict_marginals(self, X: Inputs, *, allowed: Outputs | None = None) -> list[Any]:
         """Like `predict`, with a dict from each label to its probability in place of the best."""

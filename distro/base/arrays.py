@@ -15,6 +15,8 @@ Item = TypeVar("Item")
 
 CACHE_LINE_BYTES = 64
 
+_HUGE_PAGE_BYTES = 1 << 21
+
 
 def lengths_of(groups: Sequence[Sized]) -> IntArray:
     """(groups,) int64."""
@@ -64,17 +66,21 @@ def first_true(flags: BoolArray) -> int | None:
     return int(flags.argmax()) if flags.any() else None
 
 
-def bytes_to_cache_line(buffer: Array) -> int:
-    """How far the first cache line lies into a writable array that is not empty."""
+def bytes_to_boundary(buffer: Array, boundary: int = CACHE_LINE_BYTES) -> int:
+    """How far the first multiple of `boundary` lies into a writable array that is not empty."""
     address = ctypes.addressof(ctypes.c_char.from_buffer(buffer.data))  # `.ctypes` is slower.
-    return -address % CACHE_LINE_BYTES
+    return -address % boundary
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
-    """Zeros that start on a cache line, so that a row of 16 floats costs one miss, not two."""
+    """Zeros that start on a cache line, so that a row of 16 floats costs one miss, not two.
+
+    A large array lies on whole huge pages, which numpy asks for. That spares misses of the TLB.
+    """
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    buffer = np.zeros(size + CACHE_LINE_BYTES, np.uint8)
-    start = bytes_to_cache_line(buffer)
+    boundary = _HUGE_PAGE_BYTES if size >= _HUGE_PAGE_BYTES else CACHE_LINE_BYTES
+    buffer = np.zeros(size + 2 * boundary, np.uint8)
+    start = bytes_to_boundary(buffer, boundary)
     return buffer[start : start + size].view(dtype).reshape(shape)
 
 

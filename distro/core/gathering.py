@@ -8,7 +8,7 @@ cannot be predicted: a row of -1 reads row 0 and multiplies it by 0.
 
 import numpy as np
 
-from distrolearn.base.compiling import in_place, inlined, kernel, unsigned
+from distrolearn.base.compiling import in_place, inlined, kernel, phase, unsigned
 from distrolearn.base.simd import LANES, load, prefetch, splat, store
 from distrolearn.base.types import FloatArray, IntArray
 
@@ -112,6 +112,7 @@ def fill_sums(
     real = weights.dtype.type
     last_entry = np.uint64(len(rows) - 1)
     ahead = np.uint64(_NARROW_ROWS_AHEAD if width <= LANES else _WIDE_ROWS_AHEAD)
+    _prefetch_first(weights, rows, ahead)
     for bundle in range(len(sums)):
         for block in range(0, width, LANES):
             total = splat(real(0))
@@ -122,6 +123,15 @@ def fill_sums(
                 vector = load(weights, max(rows[entry], 0) * width + block, width - block, 0)
                 total = total + vector * splat(value)
             store(sums, bundle * width + block, width - block, total * splat(real(scale)))
+
+
+@phase
+def _prefetch_first(weights: FloatArray, rows: IntArray, count: np.uint64) -> None:
+    """Ask for the rows that no earlier step of a loop can. In one sentence they are the most."""
+    entry = unsigned(0)
+    while entry < min(count, unsigned(len(rows))):
+        prefetch(weights, rows[entry] * weights.shape[1])
+        entry += unsigned(1)
 
 
 @in_place
@@ -138,6 +148,8 @@ def gather_sums(
     real = weights.dtype.type
     single_count = singles.shape[1] if len(weights) else 0  # With no row 0, there is none to read.
     last = len(members) - 1
+    for position in range(min(_POSITIONS_AHEAD, len(members))):
+        _prefetch_first(weights, singles[position], unsigned(single_count))
     for position in range(len(members)):
         later = unsigned(min(position + _POSITIONS_AHEAD, last))
         for block in range(0, width, LANES):

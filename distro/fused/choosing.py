@@ -38,6 +38,7 @@ def fuse(
     return WordChain(
         encoder,
         weights[f"{parts.index(emission)}.core"],
+        scorer.labels[emission.labels].names,
         scorer.vectors(weights)[emission.labels].matrix,
         _constant_scores(parts, encoder, scorer, weights),
     )

@@ -16,7 +16,7 @@ from distrolearn.inference.chain.pruned_viterbi import PruningTables, Trellis, d
 LONGEST_RUN = 1024
 """The most tokens, and the most sentences, that a `Workspace` has room for."""
 
-_USUAL_RUN = 128  # Enough look-ups to overlap their waits, and few enough to stay in the cache.
+_USUAL_RUN = 256  # Enough look-ups to overlap their waits, and few enough to stay in the cache.
 
 # The other steps also prepare a model's common words, so they are compiled already.
 _fill_windows = step(fill_windows)

@@ -1,18 +1,19 @@
 """The fused path of a chain over words: what it keeps of a model, and the room that it works in."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from distrolearn.base.arrays import aligned, aligned_zeros
 from distrolearn.base.compiling import for_types_of
 from distrolearn.base.simd import padded_rows, padded_width
-from distrolearn.base.types import FloatArray, LabelIds
+from distrolearn.base.types import FloatArray, IntArray, Label, LabelIds
 from distrolearn.core.features import NO_BUNDLES
 from distrolearn.core.gathering import sum_bundles
 from distrolearn.features.characters import character_table
 from distrolearn.features.hashing import empty_slots
-from distrolearn.features.packing import PLAIN_WORD, Packed
+from distrolearn.features.packing import PLAIN_WORD, Packed, pack_strings
 from distrolearn.features.tokens.encoder import TokenEncoder
 from distrolearn.features.tokens.windows import SLOTS, empty_sentence
 from distrolearn.features.traits import MOST_CHARACTERS, empty_description, new_scratch
@@ -47,21 +48,36 @@ class ChainScores(NamedTuple):
     end: FloatArray
 
 
+class _Room(NamedTuple):
+    """What one thread works in. All but the first serve a call on one sentence."""
+
+    kernel: Workspace
+    lengths: IntArray  # (1,)
+    labels: LabelIds  # (1, LONGEST_RUN)
+    view: memoryview  # Of `labels`, which Python reads faster so.
+
+
 class WordChain:
     """Labels words by an emission and constant scores. Threads may share it.
 
     Args:
         weights: (features, dimension): the emission's.
-        vectors: (labels, dimension)
+        names, vectors: (labels,) and (labels, dimension)
     """
 
     def __init__(
-        self, encoder: TokenEncoder, weights: FloatArray, vectors: FloatArray, scores: ChainScores
+        self,
+        encoder: TokenEncoder,
+        weights: FloatArray,
+        names: Sequence[Label],
+        vectors: FloatArray,
+        scores: ChainScores,
     ) -> None:
         words = encoder.words
         assert words is not None
         self._encoder = encoder
         self._words = words
+        self._names = names
         self._reads_plain_words = encoder.kind is PLAIN_WORD and not encoder.traits
         weights = np.ascontiguousarray(weights)
         size, dimension = vectors.shape
@@ -85,12 +101,10 @@ class WordChain:
             offsets=offsets,
             pruning=prepare(scores.transitions, scores.start, scores.end, weights.dtype),
         )
-        # A thread takes a workspace from here, and puts it back when it is done.
-        self._idle = [self._new_workspace()]
-        lengths = np.empty(0, np.int64)
-        labels = np.empty((1, 0), np.int32)
+        room = self._new_room()
+        self._idle = [room]  # A thread takes one from here, and puts it back when it is done.
         self._label = for_types_of(
-            label_sentences, b"", lengths, _NO_COLUMNS, self._tables, self._idle[0], labels
+            label_sentences, b"", room.lengths, _NO_COLUMNS, self._tables, room.kernel, room.labels
         )
 
     def decode(self, text: Packed) -> LabelIds | None:
@@ -108,12 +122,40 @@ class WordChain:
         lengths = np.ascontiguousarray(text.lengths, np.int64)
         labels = np.empty((1, text.size), np.int32)
         try:
-            workspace = self._idle.pop()
+            room = self._idle.pop()
         except IndexError:
-            workspace = self._new_workspace()
-        is_done = self._label(text.columns[0], lengths, columns, self._tables, workspace, labels)
-        self._idle.append(workspace)
+            room = self._new_room()
+        is_done = self._label(text.columns[0], lengths, columns, self._tables, room.kernel, labels)
+        self._idle.append(room)
         return labels if is_done else None
+
+    def predict_sentence(self, words: list[Any]) -> list[Label] | None:
+        """The names of one sentence's labels, or None unless it has plain words and a best path.
+
+        It makes no array, since for a dozen words that would take as long as the kernel does.
+        """
+        if not self._reads_plain_words:
+            return None
+        try:
+            text = pack_strings(words)
+        except TypeError:
+            return None
+        try:
+            room = self._idle.pop()
+        except IndexError:
+            room = self._new_room()
+        workspace, lengths, labels, view = room
+        lengths[0] = len(words)
+        found = None
+        if self._label(text, lengths, _NO_COLUMNS, self._tables, workspace, labels):
+            names = self._names
+            found = [names[label] for label in view[: len(words)]]
+        self._idle.append(room)
+        return found
+
+    def _new_room(self) -> _Room:
+        labels = np.empty((1, LONGEST_RUN), np.int32)
+        return _Room(self._new_workspace(), np.empty(1, np.int64), labels, labels[0].data)
 
     def _new_workspace(self) -> Workspace:
         """Only the pages that a text comes to fill are ever touched."""

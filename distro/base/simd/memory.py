@@ -15,7 +15,7 @@ from numba.core import cgutils
 from numba.core.typing import Signature
 from numpy.typing import DTypeLike
 
-from distrolearn.base.arrays import bytes_to_cache_line
+from distrolearn.base.arrays import bytes_to_boundary
 from distrolearn.base.simd.vector import (
     INT32,
     LANES,
@@ -43,7 +43,7 @@ def padded_rows(rows: int, columns: int, dtype: DTypeLike) -> FloatArray:
     """An uninitialised array whose rows hold whole vectors, none straddling a cache line."""
     width = padded_width(columns)
     memory = np.empty(rows * width + LANES, dtype)
-    skip = bytes_to_cache_line(memory) // memory.itemsize
+    skip = bytes_to_boundary(memory) // memory.itemsize
     return memory[skip : skip + rows * width].reshape(rows, width)
 
 

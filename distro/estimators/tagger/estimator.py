@@ -177,7 +177,11 @@ class Tagger(CRFsuiteNames):
         `allowed` is shaped like the result, and holds for each token a tag, a set, or None for any.
         """
         if type(X) is list and len(X) == 1 and type(X[0]) is list:
-            return self._tag(X, allowed)  # One sentence a call, for which every step counts.
+            # One sentence a call, for which every step counts.
+            self.check_fitted()
+            if allowed is None and self.tagset_.tags_are_labels and self.model_.is_fused:
+                return self.model_.predict(X)
+            return self._tag(X, allowed)
         sentences = as_instances(X)
         tokens = self._tokens(sentences)
         if allowed is None and len(tokens) > _TOO_FEW_SENTENCES_TO_SPLIT:

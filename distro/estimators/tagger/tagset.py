@@ -54,6 +54,11 @@ class Tagset:
         """The tags that the model answers with."""
         return [tag for tag in self._all_tags if tag is not None]
 
+    @cached_property
+    def tags_are_labels(self) -> bool:
+        """Whether the model's labels need no translation."""
+        return self.scheme is None and self.numbered is None
+
     def named(self, tags: Iterable[Label]) -> list[Label]:
         """Each tag's name from `tag_names`, or else the tag itself."""
         return [self._name_of.get(str(tag), tag) for tag in tags]

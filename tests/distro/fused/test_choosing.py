@@ -35,7 +35,7 @@ class AlwaysFirst(Model):
 )
 def test_other_parts_and_structures(parts, structure):
     model = Model(parts, structure).fit(WORDS, TAGS)
-    assert model._fused is None
+    assert not model.is_fused
     np.testing.assert_array_equal(model.predict_ids(WORDS), model.decode(model.encode(WORDS)))
 
 

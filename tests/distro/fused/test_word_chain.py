@@ -66,6 +66,9 @@ def assert_fused_equals_general(model, sentences):
     fused = model._fused.decode(pack(sentences))
     assert fused is not None
     np.testing.assert_array_equal(fused, model.decode(model.encode(sentences)))
+    unrestricted = [[None] * len(tokens) for tokens in sentences]
+    one_by_one = [model.predict([tokens])[0] for tokens in sentences]
+    assert one_by_one == model.predict(sentences, allowed=unrestricted)
 
 
 @pytest.fixture(scope="module")
@@ -140,7 +143,9 @@ def test_more_empty_sentences_than_a_run_holds(model):
     assert_fused_equals_general(model, [["w1"], *[[]] * 3 * LONGEST_RUN, ["w2", "w3"]])
 
 
-@pytest.mark.parametrize("sentences", [[], [[]], [["w1"], ["w2", "x"] * LONGEST_RUN]])
+@pytest.mark.parametrize(
+    "sentences", [[], [[]], [["w1"], ["w2", "x"] * LONGEST_RUN], [["x", "y"] * LONGEST_RUN]]
+)
 def test_no_tokens_and_long_sentences_take_the_general_path(model, sentences):
     assert model._fused.decode(pack(sentences)) is None
     assert list(map(len, model.predict(sentences))) == list(map(len, sentences))
@@ -153,7 +158,6 @@ def test_the_words_met_before_change_nothing(monkeypatch):
     assert len({word for words in sentences for word in words}) > 3 * LONGEST_RUN
     for _ in range(2):
         assert_fused_equals_general(model, sentences)
-    assert [model.predict([words])[0] for words in sentences] == model.predict(sentences)
 
 
 def test_a_pickle_holds_none_of_the_words_met():
@@ -181,6 +185,6 @@ def test_tokens_of_another_kind_are_refused(model):
 def test_a_sentence_with_no_path_is_named():
     parts = [Emission(), Boundary(["a"], at="start"), Boundary(["b"], at="end")]
     model = Model(parts, Chain()).fit([["x", "y"]], [["b", "a"]])
-    assert model._fused is not None
+    assert model.is_fused
     with pytest.raises(ValueError, match="sentence 1 has no possible output"):
         model.predict([["x", "y"], ["x"]])
