@@ -18,6 +18,7 @@ from distrolearn.base.validation import (
     plain,
     settle,
 )
+from distrolearn.core.attributes import Attributes
 from distrolearn.core.part import Parameter
 from distrolearn.datasets.label_names import attributes_of
 
@@ -124,7 +125,7 @@ class LabelSet:
         shape = (len(self.names), self.dimension)
         declared = {"vectors": Parameter(shape, self._start, self.decay, self.rate)}
         if self.compose:
-            shape = (self._attributes.shape[1], self.dimension)
+            shape = (self._composition.count, self.dimension)
             start = _orthogonal if self.start is None else self.start
             declared["attributes"] = Parameter(shape, start, self.decay, self.rate)
         return declared
@@ -135,7 +136,7 @@ class LabelSet:
             return LabelVectors(self._fixed.astype(dtype, copy=False), lambda _: {})
         vectors = arrays["vectors"]
         if self.compose:
-            vectors = vectors + self._attributes @ arrays["attributes"]
+            vectors = vectors + self._composition.sum_by_label(arrays["attributes"])
         if self.unit:
             norms = np.sqrt(np.vecdot(vectors, vectors) + _TINY)[:, None]
             vectors = vectors / norms
@@ -145,7 +146,8 @@ class LabelSet:
                 radial = vectors * np.vecdot(gradient, vectors)[:, None]
                 gradient = (gradient - radial) / norms
             if self.compose:
-                return {"vectors": gradient, "attributes": self._attributes.T @ gradient}
+                d_attributes = self._composition.sum_by_attribute(gradient)
+                return {"vectors": gradient, "attributes": d_attributes}
             return {"vectors": gradient}
 
         return LabelVectors(vectors, backward)
@@ -165,20 +167,12 @@ class LabelSet:
         return np.array([self.vectors[name] for name in self.names], np.float64)
 
     @cached_property
-    def _attributes(self) -> FloatArray:
-        """(labels, attributes): 1 where the label has the attribute."""
+    def _composition(self) -> Attributes:
         if isinstance(self.compose, Mapping):
             by_label = [self.compose.get(name, ()) for name in self.names]
         else:
             by_label = [attributes_of(str(name)) for name in self.names]
-        columns: dict[str, int] = {}
-        for attributes in by_label:
-            for attribute in attributes:
-                columns.setdefault(attribute, len(columns))
-        table = np.zeros((len(self.names), len(columns)), np.float32)
-        for row, attributes in enumerate(by_label):
-            table[row, [columns[attribute] for attribute in attributes]] = 1
-        return table
+        return Attributes(by_label)
 
 
 def _orthogonal(generator: np.random.Generator, shape: tuple[int, ...]) -> FloatArray:
