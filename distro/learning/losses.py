@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from distrolearn.base.compiling import kernel
+from distrolearn.base import simd
+from distrolearn.base.compiling import in_place
+from distrolearn.base.simd import LANES
 from distrolearn.base.types import FloatArray, IntArray
 from distrolearn.base.validation import AnyNumber, Number, plain, settle
 from distrolearn.core.graph import Graph, Table
@@ -115,19 +117,22 @@ class CRF(Learner):
     def _drop_small(self, graph: Graph, residuals: list[FloatArray], weights: FloatArray) -> None:
         for table, residual in zip(graph.tables, residuals, strict=True):
             if len(table.sets) == 1 and table.positions is None and len(residual) > 1:
-                squares = np.einsum("nl,nl->n", residual, residual)
-                _zero_short_rows(residual, squares, self.tolerance * weights, graph.batch.owners)
+                _zero_short_rows(residual, self.tolerance * weights, graph.batch.owners)
 
 
-@kernel
-def _zero_short_rows(
-    residual: FloatArray, squares: FloatArray, least_norms: FloatArray, owners: IntArray
-) -> None:
+@in_place
+def _zero_short_rows(residual: FloatArray, least_norms: FloatArray, owners: IntArray) -> None:
     """Clear each row (positions, labels) whose norm is below that of its instance."""
+    labels = residual.shape[1]
+    zero = simd.full_like(residual, 0)
     for position in range(len(residual)):
-        if squares[position] < least_norms[owners[position]] ** 2:
-            for label in range(residual.shape[1]):
-                residual[position, label] = 0
+        squares = zero
+        for block in range(0, labels, LANES):
+            row = simd.load_row(residual, (position, block), 0)
+            squares = squares + row * row
+        if simd.total(squares) < least_norms[owners[position]] ** 2:
+            for block in range(0, labels, LANES):
+                simd.store_row(residual, (position, block), zero)
 
 
 def _standing_for_all_labels(graph: Graph) -> Graph:

@@ -23,10 +23,11 @@ class Quantised(NamedTuple):
     def of(cls, array: FloatArray) -> "Quantised":
         """The nearest to an array (rows, …)."""
         rows = array.reshape(len(array), math.prod(array.shape[1:]))
-        _, bits = np.frexp(np.abs(rows).max(1, initial=0))
+        scratch = np.abs(rows)  # Fresh memory for each step would cost more than the arithmetic.
+        _, bits = np.frexp(scratch.max(1, initial=0))
         exponents = (bits - _DIGIT_BITS).clip(-_LARGEST_EXPONENT, _LARGEST_EXPONENT)
-        scaled = rows * np.ldexp(np.float32(1), -exponents)[:, None]
-        digits = np.rint(scaled).clip(-_LARGEST_DIGIT, _LARGEST_DIGIT)
+        scaled = np.multiply(rows, np.ldexp(np.float32(1), -exponents)[:, None], out=scratch)
+        digits = np.rint(scaled, out=scratch).clip(-_LARGEST_DIGIT, _LARGEST_DIGIT, out=scratch)
         return cls(digits.astype(np.int8).reshape(array.shape), exponents.astype(np.int8))
 
     def values(self) -> FloatArray:

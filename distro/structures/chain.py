@@ -105,6 +105,16 @@ class Chain(Structure):
             marginals.append(values[None] if summed_over_sites else graph.spread(table, values))
         return log_partition, marginals
 
+    def label_marginals(self, graph: Graph, index: int = 0) -> tuple[FloatArray, FloatArray]:
+        """At order 1, the marginals of pairs are left out, which saves a third of the work."""
+        if self.order == 2 or index or type(self).marginals is not Chain.marginals:
+            return super().label_marginals(graph, index)
+        lengths = graph.batch.lengths
+        log_partition, probabilities, _ = chain_marginals(
+            graph.unary(), transitions(graph), lengths, np.ones(len(lengths)), pairs=False
+        )
+        return log_partition, probabilities
+
     def k_best(self, graph: Graph, k: int) -> list[KBest]:
         emissions = graph.unary()
         pairs = transitions(graph)

@@ -101,6 +101,16 @@ def test_a_chain_does_not_reuse_its_decoder_for_other_transitions():
         assert Chain().argmax(own)[0].tolist() == [labels]
 
 
+def test_a_chain_gives_the_same_label_marginals_without_those_of_pairs():
+    generator = np.random.default_rng(0)
+    emissions = Table(generator.normal(size=(9, 4)), (0,))
+    graph = graph_of([5, 1, 3], emissions, Table(generator.normal(size=(1, 4, 4)), (0, 0)))
+    expected_log_partition, (expected, _) = Chain().marginals(graph, np.ones(3))
+    log_partition, probabilities = Chain().label_marginals(graph)
+    np.testing.assert_allclose(log_partition, expected_log_partition)
+    np.testing.assert_allclose(probabilities, expected)
+
+
 def test_candidates_give_a_true_score_that_never_beats_the_exact_one():
     generator = np.random.default_rng(0)
     tables = [Table(generator.normal(size=(1, *[6] * n)), (0,) * n) for n in (2, 3)]
