@@ -31,7 +31,7 @@ from distrolearn.features.tags import Tags
 from distrolearn.features.tokens.encoder import TokenEncoder
 from distrolearn.features.vectors import WordVectors
 from distrolearn.learning.alternation import alternating
-from distrolearn.learning.losses import Learner, make_learner
+from distrolearn.learning.losses import CRF, Learner, make_learner
 from distrolearn.learning.optimisers.adagrad import AdaGrad
 from distrolearn.learning.schedule import Stage
 from distrolearn.metrics.notation import SPANS
@@ -114,13 +114,14 @@ def untrained_model(
         if settings.parts or _kinds(earlier.parts) not in plain:
             _check_same_kinds(parts, earlier.parts)
     labels = _label_set(settings, tagset) if earlier is None else earlier.labels_["label"]
+    learner = _learner(settings, tagset, text.size, is_update=earlier is not None)
     return Model(
         parts,
         _structure(parts, len(tagset.labels)),
         labels={"label": labels.including(tagset.labels)},
-        learner=_learner(settings, len(tagset.labels), is_update=earlier is not None),
+        learner=learner,
         encoder=encoder,
-        stages=_stages(settings, tagset, text, is_update=earlier is not None),
+        stages=_stages(settings, tagset, text, learner, is_update=earlier is not None),
         dropout=settings.dropout,
         seed=settings.seed,
     )
@@ -221,7 +222,8 @@ def _structure(parts: Sequence[Part], labels: int) -> Structure:
     return chain
 
 
-def _learner(settings: Settings, labels: int, *, is_update: bool) -> Learner:
+def _learner(settings: Settings, tagset: Tagset, tokens: int, *, is_update: bool) -> Learner:
+    labels = len(tagset.labels)
     name = settings.learner
     if name == "auto":
         name = "crf" if labels**settings.order <= defaults.MOST_STATES_FOR_A_CRF else "svm"
@@ -230,7 +232,8 @@ def _learner(settings: Settings, labels: int, *, is_update: bool) -> Learner:
         margin = defaults.MARGIN
     if name == "crf":
         l2 = defaults.L2_FOR_A_CRF if settings.l2 is None else settings.l2
-        learner = make_learner(name, margin=margin, l2=l2, tolerance=defaults.TOLERANCE_FOR_A_CRF)
+        tolerance = defaults.tolerance_for_a_crf(tokens, spans=bool(tagset.scheme))
+        learner = make_learner(name, margin=margin, l2=l2, tolerance=tolerance)
     else:
         learner = make_learner(name, margin=margin, l2=settings.l2)
     if settings.label_costs and not learner.margin:
@@ -239,14 +242,22 @@ def _learner(settings: Settings, labels: int, *, is_update: bool) -> Learner:
     return replace(learner, l2=0.0) if is_update else learner
 
 
-def _stages(settings: Settings, tagset: Tagset, text: Packed, *, is_update: bool) -> list[Stage]:
+def _stages(
+    settings: Settings, tagset: Tagset, text: Packed, learner: Learner, *, is_update: bool
+) -> list[Stage]:
     labels = len(tagset.labels)
-    auto_epochs = defaults.auto_epochs(labels, spans=bool(tagset.scheme))
-    epochs = auto_epochs.resolve(settings.epochs, text.size)
+    coarse = defaults.are_coarse(labels, spans=bool(tagset.scheme))
+    epochs = defaults.auto_epochs(coarse=coarse).resolve(settings.epochs, text.size)
+    batch_size = defaults.batch_size(len(text.lengths), labels)
+    settles_soon = coarse and isinstance(learner, CRF) and not (is_update or settings.alternate)
+    is_large = text.size >= defaults.TOKENS_FOR_A_SHORT_SCHEDULE
+    if settings.epochs == "auto" and settles_soon and is_large:
+        epochs = defaults.EPOCHS_OF_A_SHORT_SCHEDULE
+        batch_size = min(batch_size, defaults.LARGEST_BATCH_OF_A_SHORT_SCHEDULE)
     optimiser = AdaGrad(
         rate=defaults.RATE_OF_AN_UPDATE if is_update else defaults.RATE,
         damping=defaults.DAMPING_OF_AN_UPDATE if is_update else defaults.DAMPING,
-        batch_size=defaults.batch_size(len(text.lengths), labels),
+        batch_size=batch_size,
     )
     if settings.alternate:
         return alternating(epochs=epochs, nuclear=settings.nuclear, optimiser=optimiser)

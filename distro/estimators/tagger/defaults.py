@@ -22,7 +22,6 @@ UNLABELLED_IN_FILES: Final = "_"  # In Python, None stands for no tag.
 MOST_STATES_FOR_A_CRF = 100  # Marginals cost the square of the labels, and pruned Viterbi does not.
 MARGIN = 5.0
 L2_FOR_A_CRF = 1.5
-TOLERANCE_FOR_A_CRF = 0.05
 
 # The search at order 2.
 MOST_LABELS_FOR_EXACT_ORDER_2 = 64
@@ -40,10 +39,20 @@ DAMPING_OF_AN_UPDATE = 4.0
 # A smaller update keeps the old temperature, which a few sentences would only make worse.
 TOKENS_TO_RECALIBRATE = 40_000
 
+# On this much text, a CRF learns coarse tags as well from three epochs of smaller batches as from
+# four of the usual ones.
+TOKENS_FOR_A_SHORT_SCHEDULE = 200_000
+EPOCHS_OF_A_SHORT_SCHEDULE = 3
+LARGEST_BATCH_OF_A_SHORT_SCHEDULE = 160
 
-def auto_epochs(labels: int, *, spans: bool) -> AutoEpochs:
+
+def are_coarse(labels: int, *, spans: bool) -> bool:
+    """Whether the tags are as few as parts of speech, and stand alone."""
+    return labels <= 20 and not spans
+
+
+def auto_epochs(*, coarse: bool) -> AutoEpochs:
     """Coarse tags settle sooner than fine ones or spans."""
-    coarse = labels <= 20 and not spans
     return AutoEpochs(effort=2000 if coarse else 2900, fewest=4, most=20)
 
 
@@ -56,6 +65,17 @@ def batch_size(sentences: int, labels: int) -> int:
     affordable_steps = int(transitions_an_epoch / max(labels, 1) ** 2)
     steps = min(max(affordable_steps, fewest_steps), most_steps)
     return min(max(sentences // steps, 1), largest_batch)
+
+
+def tolerance_for_a_crf(tokens: int, *, spans: bool) -> float:
+    """The more tokens there are, the less is learned from those that are nearly right.
+
+    Spans are the exception: few tokens lie in one, however many there are.
+    """
+    per_token = 1e-6
+    least = 0.05
+    most = 0.2
+    return least if spans else min(max(per_token * tokens, least), most)
 
 
 def vector_rate(dimension: int) -> float:
