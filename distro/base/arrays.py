@@ -14,6 +14,7 @@ from distrolearn.base.types import Array, BoolArray, FloatArray, IntArray
 Item = TypeVar("Item")
 
 CACHE_LINE_BYTES = 64
+_BYTES_OF_A_BLOCK = 1 << 17  # A few such arrays fit the cache of one core.
 
 _HUGE_PAGE_BYTES = 1 << 21
 
@@ -59,6 +60,13 @@ def cuts(lengths: IntArray, items: int, groups: int | None = None) -> list[int]:
             stop = min(stop, start + groups)
         bounds.append(max(stop, start + 1))
     return bounds
+
+
+def blocks_of(array: Array) -> list[slice]:
+    """Runs of rows that stay in the cache from one numpy call to the next."""
+    row_bytes = math.prod(array.shape[1:]) * array.itemsize
+    rows = max(_BYTES_OF_A_BLOCK // max(row_bytes, 1), 1)
+    return [slice(start, start + rows) for start in range(0, len(array), rows)]
 
 
 def first_true(flags: BoolArray) -> int | None:

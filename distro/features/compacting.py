@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from distrolearn.base.arrays import aligned_zeros, blocks_of
+from distrolearn.base.types import FloatArray, IntArray
 from distrolearn.core.bound_part import Weights
 from distrolearn.core.encoder import Encoder
 from distrolearn.storage.quantisation import Quantised
@@ -40,6 +42,13 @@ def compact_matrix(
     if smaller is None:
         return encoder
     for key in keys:
-        rounded = Quantised.of(weights[key].compress(kept, 0)).values()
-        weights[key] = rounded.astype(weights[key].dtype, copy=False)
+        weights[key] = _rounded_rows(weights[key], np.flatnonzero(kept))
     return smaller
+
+
+def _rounded_rows(array: FloatArray, rows: IntArray) -> FloatArray:
+    """`array[rows]`, as a byte for each weight can hold it."""
+    rounded = aligned_zeros((len(rows), *array.shape[1:]), array.dtype)
+    for block in blocks_of(rounded):
+        rounded[block] = Quantised.of(array.take(rows[block], 0)).values()
+    return rounded

@@ -124,15 +124,14 @@ class CRF(Learner):
 def _zero_short_rows(residual: FloatArray, least_norms: FloatArray, owners: IntArray) -> None:
     """Clear each row (positions, labels) whose norm is below that of its instance."""
     labels = residual.shape[1]
-    zero = simd.full_like(residual, 0)
     for position in range(len(residual)):
-        squares = zero
+        squares = simd.full_like(residual, 0)
         for block in range(0, labels, LANES):
             row = simd.load_row(residual, (position, block), 0)
             squares = squares + row * row
         if simd.total(squares) < least_norms[owners[position]] ** 2:
-            for block in range(0, labels, LANES):
-                simd.store_row(residual, (position, block), zero)
+            for label in range(labels):  # A masked store is slower on some processors.
+                residual[position, label] = 0
 
 
 def _standing_for_all_labels(graph: Graph) -> Graph:

@@ -100,15 +100,17 @@ class Problem:
         How it is cut decides how sums are rounded, so that must not depend on the threads at hand.
         """
         ends = self.data.lengths[instances].cumsum()
-        cells = int(ends[-1]) * self.scorer.cells
+        positions = int(ends[-1])
+        cells = positions * self.scorer.cells
         least_cells = _CELLS_OF_A_SHARD + _COST_OF_A_SHARED_CELL * self.scorer.shared_cells
         count = 1
         while 2 * count <= min(cells // least_cells, _MOST_SHARDS):
             count *= 2  # A power of two suits the usual numbers of cores.
         if count == 1:
             return [instances]
-        bounds = ends.searchsorted(np.arange(1, count) * ends[-1] / count, "right")
-        return [shard for shard in np.split(instances, bounds) if len(shard)]
+        targets = [positions * shard // count for shard in range(1, count)]
+        bounds = [0, *ends.searchsorted(targets, "right").tolist(), len(instances)]
+        return [instances[start:stop] for start, stop in pairwise(bounds) if start < stop]
 
     def in_pieces(self, instances: IntArray) -> Iterator[Piece]:
         """These instances in order, as batches of bounded size."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from distrolearn.base import simd
-from distrolearn.base.arrays import aligned_zeros
+from distrolearn.base.arrays import aligned_zeros, blocks_of
 from distrolearn.base.compiling import kernel, phase
 from distrolearn.base.simd import AHEAD, LANES
 from distrolearn.base.types import FloatArray, IntArray
@@ -82,12 +82,20 @@ class AdaGrad(GradientDescent):
         result: Weights = {}
         for key, array in weights.items():
             if self.average and f"{key}.lag" in state:
-                lag = state[f"{key}.lag"].reshape(array.shape)
-                result[key] = lag * (-1 / _mass(Clock.of(state).steps))
-                result[key] += array
+                result[key] = _averaged(array, state[f"{key}.lag"], Clock.of(state).steps)
             else:
                 result[key] = array.copy()
         return result
+
+
+def _averaged(array: FloatArray, lag: FloatArray, steps: float) -> FloatArray:
+    """The weighted mean of the array over all steps. `lag` is (rows, width), of the same size."""
+    latest = array.reshape(lag.shape)
+    mean = np.empty_like(lag)
+    for block in blocks_of(mean):
+        np.multiply(lag[block], -1 / _mass(steps), out=mean[block])
+        mean[block] += latest[block]
+    return mean.reshape(array.shape)
 
 
 def _mass(steps: float) -> float:
