@@ -71,7 +71,8 @@ class Model(PicklesAsFile):
 
     Attributes:
         labels_: Each label set, with its names.
-        weights_: The learned arrays.
+        weights_: The learned arrays. Prediction keeps sums of them, so do not edit them in
+            place: train from them with `start`, or edit those of a model that has not predicted.
         history_: A record for each epoch.
         part_encoders_: What was learned by the encoders that parts have for themselves.
     """

@@ -1,5 +1,6 @@
 """Timing a user's decoders beside ours and the peers'."""
 
+import inspect
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import nullcontext
@@ -102,6 +103,7 @@ def _compare(own: Mapping[str, Decoder], scores: Scores) -> list[Row]:
     agrees = {OURS: True}
     _, best = viterbi(*scores)
     for name, decoder in own.items():
+        _check_signature(name, decoder)
         # It gets copies, so that one that works in place spoils nothing for the others.
         paths, claimed = _checked(name, decoder(*map(np.copy, scores)), scores)
         agrees[name] = _same(scores.of(paths), best) and _same(claimed, best)
@@ -117,6 +119,17 @@ def _compare(own: Mapping[str, Decoder], scores: Scores) -> list[Row]:
     for name in peer_calls:
         agrees[name] = _same(scores.of(timings[name].result), best)
     return [{**row, "agrees": agrees[name]} for name, row in speeds(timings, scores.tokens).items()]
+
+
+def _check_signature(name: str, decoder: Decoder) -> None:
+    try:
+        inspect.signature(decoder).bind("emissions", "transitions", "lengths")
+    except TypeError as error:
+        raise ValueError(
+            f"the decoder {name} must take (emissions, transitions, lengths): {error}"
+        ) from None
+    except ValueError:  # A compiled function may tell no signature.
+        pass
 
 
 def _same(found: FloatArray, best: FloatArray) -> bool:

@@ -17,6 +17,7 @@ from distrolearn.base.arrays import aligned_zeros
 from distrolearn.base.compiling import in_place, phase, unsigned
 from distrolearn.base.simd import AHEAD, KEYS_IN_A_LINE, first_lane, near_or_zero, prefetch
 from distrolearn.base.types import BoolArray, IntArray, Keys
+from distrolearn.features.near_keys import with_near_keys
 
 Key: TypeAlias = np.uint64
 Slots: TypeAlias = NDArray[np.uint64]
@@ -200,22 +201,34 @@ def _extend(slots: Slots, known: Keys, count: int, keys: Keys, numbers: IntArray
 def _make_slots(keys: Keys, capacity: int) -> Slots:
     """A table of these keys, with room for `capacity` in all."""
     slots = empty_slots(capacity)
-    _fill(slots, keys)
+    _fill(slots, keys, np.arange(len(keys), dtype=np.int32))
+    return slots
+
+
+def _make_inexact_slots(keys: Keys) -> Slots:
+    near_keys, numbers = with_near_keys(keys)
+    slots = empty_slots(len(near_keys))
+    _fill(slots, near_keys, numbers)
     return slots
 
 
 @in_place
-def _fill(slots: Slots, keys: Keys) -> None:
-    for number in range(len(keys)):
-        if number + AHEAD < len(keys):
-            prefetch_slot(slots, keys[number + AHEAD])
-        _add(slots, keys[number], number)
+def _fill(slots: Slots, keys: Keys, numbers: IntArray) -> None:
+    for index in range(len(keys)):
+        if index + AHEAD < len(keys):
+            prefetch_slot(slots, keys[index + AHEAD])
+        _add(slots, keys[index], np.int64(numbers[index]))  # type: ignore[arg-type]
 
 
 class KeyTable:
-    """Numbers keys by their place in `keys` (count,) uint64."""
+    """Numbers keys by their place in `keys` (count,) uint64.
 
-    def __init__(self, keys: Keys | None = None) -> None:
+    Args:
+        exact: True for every new table. Files of the first release lack it: see `near_keys`.
+    """
+
+    def __init__(self, keys: Keys | None = None, exact: bool = False) -> None:
+        self.exact = exact or keys is None
         self.keys = np.empty(0, np.uint64) if keys is None else np.array(keys)
         if self.keys.dtype != np.uint64 or self.keys.ndim != 1:
             raise ValueError("feature keys must be a flat array of uint64")
@@ -223,13 +236,19 @@ class KeyTable:
     def __len__(self) -> int:
         return len(self.keys)
 
-    def __reduce__(self) -> tuple[type, tuple[Keys]]:
-        return KeyTable, (self.keys,)
+    def __reduce__(self) -> tuple[type, tuple[Keys, bool]]:
+        return KeyTable, (self.keys, self.exact)
 
     @cached_property
     def slots(self) -> Slots:
         """The open-addressed table, for kernels."""
+        if not self.exact:
+            return _make_inexact_slots(self.keys)
         return _make_slots(self.keys, len(self.keys))
+
+    def keeping(self, kept: BoolArray) -> "KeyTable":
+        """The keys that are `kept` (count,), numbered anew."""
+        return KeyTable(self.keys[kept], self.exact)
 
     def find(self, keys: Keys) -> IntArray:
         """Each key's number, or -1: (count,) uint64 to int32."""
@@ -241,7 +260,7 @@ class GrowingTable:
 
     def __init__(self, start: KeyTable) -> None:
         self._keys = start.keys
-        self._slots = start.slots
+        self._slots = start.slots if start.exact else _make_slots(start.keys, len(start))
         self._count = len(start)
 
     def __len__(self) -> int:
@@ -261,7 +280,7 @@ class GrowingTable:
     def table(self, kept: BoolArray | None = None) -> KeyTable:
         """The keys so far, or only those that are `kept`."""
         keys = self._keys[: self._count]
-        return KeyTable(keys if kept is None else keys[kept])
+        return KeyTable(keys if kept is None else keys[kept], exact=True)
 
     def _make_room(self, capacity: int) -> None:
         known = self._keys[: self._count]

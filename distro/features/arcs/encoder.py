@@ -52,5 +52,5 @@ class ArcEncoder(Encoder):
         templates = self.templates[name]
         if not isinstance(templates.rows, KeyTable):
             return None
-        fewer = replace(templates, rows=KeyTable(templates.rows.keys[kept]))
+        fewer = replace(templates, rows=templates.rows.keeping(kept))
         return replace(self, templates={**self.templates, name: fewer})

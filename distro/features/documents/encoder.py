@@ -114,7 +114,7 @@ class TextEncoder(Encoder):
     def keeping(self, name: str, kept: BoolArray) -> Self:
         return replace(
             self,
-            table=KeyTable(self.table.keys[kept]),
+            table=self.table.keeping(kept),
             importance=self.importance[kept],
             names=select_packed(self.names, np.flatnonzero(kept)),
         )

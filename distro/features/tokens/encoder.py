@@ -169,7 +169,7 @@ class TokenEncoder(Encoder):
         names = select_packed(self.names, np.flatnonzero(kept))
         scales = None if self.scales is None or not kept.any() else self.scales[kept]
         origins = None if self.origins is None or not kept.any() else self.origins[kept]
-        table = KeyTable(self.table.keys[kept])
+        table = self.table.keeping(kept)
         return replace(self, table=table, names=names, scales=scales, origins=origins)
 
     def features_at(self, text: Packed, positions: IntArray) -> Iterator[list[Named]]:

@@ -76,7 +76,7 @@ class Lexicon:
     def table(self) -> KeyTable:
         """Numbers the words, by their `hash_strings` keys."""
         keys, _ = hash_strings(self.text, len(self))
-        return KeyTable(keys)
+        return KeyTable(keys, exact=True)
 
     @cached_property
     def words(self) -> IntArray:

@@ -139,7 +139,7 @@ class WordFeatures:
 
     def keeping(self, kept: BoolArray) -> Self:
         """Only the `kept` features."""
-        return replace(self, table=KeyTable(self.table.keys[kept]))
+        return replace(self, table=self.table.keeping(kept))
 
     def knows(self, text: Packed) -> BoolArray:
         """(tokens,): whether training saw each word."""

@@ -80,3 +80,8 @@ def test_the_command_times_a_plugins_decoder_and_fails_if_it_is_wrong(bench, plu
         bench("--decoder", "gredy", *flags)
     with pytest.raises(ValueError, match="not a function"):
         bench("--decoder", "SIZE", *flags)
+
+
+def test_a_decoder_of_other_arguments_is_told_what_it_must_take():
+    with pytest.raises(ValueError, match=r"two must take \(emissions, transitions, lengths\)"):
+        time_decoders({"two": lambda emissions, transitions: None}, labels=3, tokens=20)
