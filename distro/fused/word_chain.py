@@ -15,6 +15,7 @@ from distrolearn.features.characters import character_table
 from distrolearn.features.hashing import empty_slots
 from distrolearn.features.packing import PLAIN_WORD, Packed, pack_strings
 from distrolearn.features.tokens.encoder import TokenEncoder
+from distrolearn.features.tokens.own_traits import with_trait_columns
 from distrolearn.features.tokens.windows import SLOTS, empty_sentence
 from distrolearn.features.traits import MOST_CHARACTERS, empty_description, new_scratch
 from distrolearn.fused.labelling import (
@@ -110,15 +111,14 @@ class WordChain:
     def decode(self, text: Packed) -> LabelIds | None:
         """The best labels (1, tokens), or None for a text that needs the general path.
 
-        That path takes very long sentences, and says what is wrong with one that has no best path.
+        That path takes very long sentences, and says what is wrong with a token or a sentence.
         """
-        if not text.size:
+        encoder = self._encoder
+        if not text.size or text.kind != encoder.kind:
             return None
-        if self._reads_plain_words and text.kind is PLAIN_WORD:
-            columns = _NO_COLUMNS
-        else:
-            text = self._encoder.as_read(text)
-            columns = self._words.column_keys(text)
+        if encoder.traits:
+            text = with_trait_columns(text, len(text.columns) - 1, encoder.traits)
+        columns = self._words.column_keys(text)
         lengths = np.ascontiguousarray(text.lengths, np.int64)
         labels = np.empty((1, text.size), np.int32)
         try:

@@ -43,7 +43,8 @@ class Tree(Structure):
         projective: Whether arcs may not cross. Search is then exact with siblings too. Otherwise
             siblings are searched by hill-climbing, and have no marginals.
         least_gain: What a change of head must add to the score for hill-climbing to make it.
-            Climbing starts from the best projective tree, so more lets fewer arcs cross.
+            Climbing starts from the best projective tree, so more lets fewer arcs cross. It has
+            no effect without a part over siblings, since search is then exact.
     """
 
     projective: bool = False

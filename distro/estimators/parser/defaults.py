@@ -43,7 +43,7 @@ LEAST_PROBABILITY = 0.005
 
 # The second pass.
 AUTO_EPOCHS = AutoEpochs(effort=1200, fewest=6, most=15)
-BATCH_WORDS = 1100  # Enough to be cut into shards for threads.
+BATCH_WORDS = 550  # Twice as many would suit threads better, and cost about 0.2 of LAS.
 LEAST_GAIN = 3.0  # No feature sees that an arc crosses, and those that gain less are mostly wrong.
 AUTO_DIMENSION = 16  # On Hungarian and French, 32 was no better.
 
@@ -51,7 +51,7 @@ AUTO_DIMENSION = 16  # On Hungarian and French, 32 was no better.
 FIRST_PASS_RATE = 0.15
 RATE = 0.1
 RELATION_RATE = 2.0
-VECTOR_RATE = 0.1
+VECTOR_RATE = 0.2
 
 # These bound the size of a model.
 MOST_FIRST_PASS_ROWS = 1 << 20

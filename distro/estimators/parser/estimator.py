@@ -59,7 +59,6 @@ class Parser(Estimator):
         model_: The `Model` of labelled trees, which holds the relation vectors.
         tagger_: The `Tagger`.
         pruner_: The `Model` of the first pass.
-        sieve_: The kinds of arc that the first pass scores at all.
         common_tags_: The coarse tags that the features count between the ends of an arc.
         allowed_: (2, relations): those that the root's arc may have, and those for the others.
     """
@@ -67,7 +66,8 @@ class Parser(Estimator):
     model_: Model
     tagger_: Tagger
     pruner_: Model
-    sieve_: BoolArray = sieve.OPEN  # As for a parser that was saved without one.
+    # The kinds of arc that the first pass scores: all, for a parser that was saved without it.
+    sieve_: BoolArray = sieve.OPEN
     common_tags_: list[str]
     allowed_: BoolArray
 

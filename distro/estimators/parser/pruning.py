@@ -108,9 +108,8 @@ def _prune_run(
     sieve, pruner = first_pass
     unpruned = sifted_arcs(sieve, nodes, gold_heads)
     batch = pruner.encode(unpruned)
-    if (
-        gold_heads is not None
-    ):  # A gold arc that the sieve stops must get no belief, as in new text.
+    if gold_heads is not None:
+        # A gold arc that the sieve stops must get no belief, as in new text.
         batch.masks = {(0,): passing(sieve, unpruned)[:, None]}
     arcs = arcs_of(batch)
     beliefs = _marginals(pruner, batch)

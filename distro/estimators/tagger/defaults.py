@@ -40,7 +40,7 @@ DAMPING_OF_AN_UPDATE = 4.0
 TOKENS_TO_RECALIBRATE = 40_000
 
 # On this much text, a CRF learns coarse tags as well from three epochs of smaller batches as from
-# four of the usual ones.
+# four of the usual ones. The bound is the size of the two corpora on which that was found.
 TOKENS_FOR_A_SHORT_SCHEDULE = 200_000
 EPOCHS_OF_A_SHORT_SCHEDULE = 3
 LARGEST_BATCH_OF_A_SHORT_SCHEDULE = 160

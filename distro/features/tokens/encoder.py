@@ -155,11 +155,6 @@ class TokenEncoder(Encoder):
             return self._batch(text, self.words.encode(self._with_traits(text)))
         return self._batch(text, one_bundle_each(self._find_named(text), len(self.table or ())))
 
-    def as_read(self, text: Packed) -> Packed:
-        """Words or tuples, once their kind is checked, with a further column for each trait."""
-        self._check_kind(text)
-        return self._with_traits(text)
-
     def keeping(self, name: str, kept: BoolArray) -> Self | None:
         if name != "sparse":
             return None

@@ -74,7 +74,7 @@ class AdaGrad(GradientDescent):
             mass_before=_mass(clock.steps - 1),
         )
 
-    def by_row(self, key: str, state: State) -> bool:
+    def _by_row(self, key: str, state: State) -> bool:
         # The first move makes the state, and that of a subclass may read all rows together.
         return f"{key}.history" in state and type(self).move is AdaGrad.move
 

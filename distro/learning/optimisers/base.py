@@ -80,7 +80,7 @@ class GradientDescent(Optimiser):
         striped = {
             key: term
             for key, term in terms.items()
-            if team.size > 1 and _is_large(term) and self.by_row(key, state)
+            if team.size > 1 and _is_large(term) and self._by_row(key, state)
         }
 
         def move_stripe(stripe: int) -> None:
@@ -97,7 +97,7 @@ class GradientDescent(Optimiser):
         list(team.map(move_stripe, range(team.size if striped else 1)))
         return loss
 
-    def by_row(self, key: str, state: State) -> bool:
+    def _by_row(self, key: str, state: State) -> bool:
         """Whether threads may `move` different rows of this array at once, to the same effect."""
         return False
 
