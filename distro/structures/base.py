@@ -40,8 +40,9 @@ class Structure(ABC):
         if cls.lay_out is not Structure.lay_out and cls.position_kind == "token":
             raise TypeError(f'{cls.__name__} has a lay_out: set position_kind, such as to "span"')
         # With a search of its own it may have other outputs than its parent's k-best would list.
-        if "argmax" in vars(cls) and "k_best" not in vars(cls):
-            cls.k_best = Structure.k_best  # type: ignore[method-assign]
+        for name in ("k_best", "bounded_argmax"):
+            if "argmax" in vars(cls) and name not in vars(cls):
+                setattr(cls, name, getattr(Structure, name))
 
     # What it can do.
 
@@ -60,6 +61,11 @@ class Structure(ABC):
         """Whether searches of this graph are exact. If not, the checks only ask for soundness."""
         return True
 
+    @property
+    def may_approximate(self) -> bool:
+        """Whether it decides by itself to give up exactness, of which prediction then warns."""
+        return False
+
     # Search.
 
     @abstractmethod
@@ -69,6 +75,15 @@ class Structure(ABC):
         A position that the output leaves out is `OFF`. An instance with no possible output
         scores -inf.
         """
+
+    def bounded_argmax(self, graph: Graph) -> tuple[LabelIds, FloatArray, FloatArray]:
+        """`argmax`, and bounds (instances,) that no output's score passes.
+
+        A bound equals the score where that is proved the best, and is infinite if none is known.
+        """
+        assignment, scores = self.argmax(graph)
+        bounds = scores if self.is_exact(graph) else np.full(len(scores), np.inf)
+        return assignment, scores, bounds
 
     def marginals(self, graph: Graph, weights: FloatArray) -> tuple[FloatArray, list[FloatArray]]:
         """The log-partition (instances,), and marginals shaped like each table's scores.
