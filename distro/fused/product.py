@@ -4,8 +4,8 @@ from distrolearn.base.compiling import phase, unsigned
 from distrolearn.base.simd import LANES, load_whole, splat, store_whole
 from distrolearn.base.types import FloatArray
 
-TOKENS_AT_ONCE = 4
-"""With two vectors of labels each, their eight sums keep the processor's multipliers busy."""
+TOKENS_AT_ONCE = 6
+"""Their sums keep the processor's multipliers busy, and still fit the 16 registers of AVX2."""
 
 
 @phase
@@ -19,25 +19,17 @@ def multiply(
         projection, offsets, scores: (dimension, width), (width,) and (rows, width), where the width
             is a number of whole vectors.
     """
-    width = len(offsets)
-    for left in range(0, width, 2 * LANES):
-        right = min(left + LANES, width - LANES)
+    for label in range(0, len(offsets), LANES):
         for token in range(0, tokens, TOKENS_AT_ONCE):
-            left_0 = left_1 = left_2 = left_3 = load_whole(offsets, left)
-            right_0 = right_1 = right_2 = right_3 = load_whole(offsets, right)
+            sum_0 = sum_1 = sum_2 = sum_3 = sum_4 = sum_5 = load_whole(offsets, label)
             for column in range(len(projection)):
-                of_left = load_whole(projection, (column, left))
-                of_right = load_whole(projection, (column, right))
-                factor = splat(core[unsigned(token), column])
-                left_0, right_0 = left_0 + factor * of_left, right_0 + factor * of_right
-                factor = splat(core[unsigned(token + 1), column])
-                left_1, right_1 = left_1 + factor * of_left, right_1 + factor * of_right
-                factor = splat(core[unsigned(token + 2), column])
-                left_2, right_2 = left_2 + factor * of_left, right_2 + factor * of_right
-                factor = splat(core[unsigned(token + 3), column])
-                left_3, right_3 = left_3 + factor * of_left, right_3 + factor * of_right
-            lefts = left_0, left_1, left_2, left_3
-            rights = right_0, right_1, right_2, right_3
+                weights = load_whole(projection, (column, label))
+                sum_0 = sum_0 + splat(core[unsigned(token), column]) * weights
+                sum_1 = sum_1 + splat(core[unsigned(token + 1), column]) * weights
+                sum_2 = sum_2 + splat(core[unsigned(token + 2), column]) * weights
+                sum_3 = sum_3 + splat(core[unsigned(token + 3), column]) * weights
+                sum_4 = sum_4 + splat(core[unsigned(token + 4), column]) * weights
+                sum_5 = sum_5 + splat(core[unsigned(token + 5), column]) * weights
+            sums = sum_0, sum_1, sum_2, sum_3, sum_4, sum_5
             for row in range(TOKENS_AT_ONCE):
-                store_whole(scores, (token + row, left), lefts[row])
-                store_whole(scores, (token + row, right), rights[row])
+                store_whole(scores, (token + row, label), sums[row])

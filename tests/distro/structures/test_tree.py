@@ -61,3 +61,11 @@ def test_what_cannot_be_searched_is_refused():
         Tree().argmax(graph_of(FULL[::-1]))
     with pytest.raises(ValueError, match="projective=True"):
         Tree().marginals(graph_of(FULL, siblings=True), np.ones(1))
+
+
+def test_a_high_least_gain_leaves_the_best_projective_tree():
+    graph = graph_of([(0, 2), (2, 1), (2, 3), (3, 1)], siblings=True)
+    graph.tables[0].scores[3] += 20  # The arc from 3 to 1 crosses the root's.
+    projective, _ = Tree(projective=True).argmax(graph)
+    assert Tree().argmax(graph)[0][0, 3] != OFF
+    assert Tree(least_gain=100).argmax(graph)[0].tolist() == projective.tolist()
