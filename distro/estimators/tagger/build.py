@@ -114,7 +114,7 @@ def untrained_model(
         if settings.parts or _kinds(earlier.parts) not in plain:
             _check_same_kinds(parts, earlier.parts)
     labels = _label_set(settings, tagset) if earlier is None else earlier.labels_["label"]
-    learner = _learner(settings, tagset, text.size, is_update=earlier is not None)
+    learner = _learner(settings, tagset, text, is_update=earlier is not None)
     return Model(
         parts,
         _structure(parts, len(tagset.labels)),
@@ -222,24 +222,40 @@ def _structure(parts: Sequence[Part], labels: int) -> Structure:
     return chain
 
 
-def _learner(settings: Settings, tagset: Tagset, tokens: int, *, is_update: bool) -> Learner:
+def _learner(settings: Settings, tagset: Tagset, text: Packed, *, is_update: bool) -> Learner:
     labels = len(tagset.labels)
     name = settings.learner
     if name == "auto":
         name = "crf" if labels**settings.order <= defaults.MOST_STATES_FOR_A_CRF else "svm"
-    margin = settings.margin
-    if margin is None and name != "perceptron":
-        margin = defaults.MARGIN
     if name == "crf":
-        l2 = defaults.L2_FOR_A_CRF if settings.l2 is None else settings.l2
-        tolerance = defaults.tolerance_for_a_crf(tokens, spans=bool(tagset.scheme))
-        learner = make_learner(name, margin=margin, l2=l2, tolerance=tolerance)
+        learner = _crf(settings, tagset, text)
     else:
+        margin = settings.margin
+        if margin is None and name != "perceptron":
+            margin = defaults.MARGIN
         learner = make_learner(name, margin=margin, l2=settings.l2)
     if settings.label_costs and not learner.margin:
         raise ValueError('label_costs need a margin: use the learner "svm", or set margin')
     # In an update, decay would wear away what only the earlier data supports.
     return replace(learner, l2=0.0) if is_update else learner
+
+
+def _crf(settings: Settings, tagset: Tagset, text: Packed) -> Learner:
+    margin = defaults.MARGIN
+    l2 = defaults.L2_FOR_A_CRF
+    if _has_only_own_features(text):
+        margin = defaults.MARGIN_FOR_OWN_FEATURES
+        l2 = defaults.L2_FOR_OWN_FEATURES
+    return make_learner(
+        "crf",
+        margin=margin if settings.margin is None else settings.margin,
+        l2=l2 if settings.l2 is None else settings.l2,
+        tolerance=defaults.tolerance_for_a_crf(text.size, spans=bool(tagset.scheme)),
+    )
+
+
+def _has_only_own_features(text: Packed) -> bool:
+    return text.named is not None and text.vectors is None
 
 
 def _stages(
@@ -251,7 +267,9 @@ def _stages(
     batch_size = defaults.batch_size(len(text.lengths), labels)
     settles_soon = coarse and isinstance(learner, CRF) and not (is_update or settings.alternate)
     is_large = text.size >= defaults.TOKENS_FOR_A_SHORT_SCHEDULE
-    if settings.epochs == "auto" and settles_soon and is_large:
+    if settings.epochs == "auto" and _has_only_own_features(text):
+        epochs = max(epochs, defaults.FEWEST_EPOCHS_FOR_OWN_FEATURES)
+    elif settings.epochs == "auto" and settles_soon and is_large:
         epochs = defaults.EPOCHS_OF_A_SHORT_SCHEDULE
         batch_size = min(batch_size, defaults.LARGEST_BATCH_OF_A_SHORT_SCHEDULE)
     optimiser = AdaGrad(

@@ -23,6 +23,12 @@ MOST_STATES_FOR_A_CRF = 100  # Marginals cost the square of the labels, and prun
 MARGIN = 5.0
 L2_FOR_A_CRF = 1.5
 
+# Users write far fewer features than the templates make, so each needs a larger weight: less
+# stands in its way, and it has longer to grow.
+MARGIN_FOR_OWN_FEATURES = 1.5
+L2_FOR_OWN_FEATURES = 0.2
+FEWEST_EPOCHS_FOR_OWN_FEATURES = 10
+
 # The search at order 2.
 MOST_LABELS_FOR_EXACT_ORDER_2 = 64
 CANDIDATES_AT_ORDER_2 = 8

@@ -56,7 +56,8 @@ class Tagger(CRFsuiteNames):
         learner: "svm", "perceptron" or "crf". "auto" is the CRF up to 100 labels, then the SVM.
         order: How many earlier tags a tag depends on: 1 or 2.
         epochs: "auto" takes more for less data.
-        margin: The cost of a wrong tag; by default 5, or 0 for the perceptron. 0 gives a plain CRF.
+        margin: The cost of a wrong tag; by default 5, or 0 for the perceptron, or 1.5 for a CRF on
+            your own features. 0 gives a plain CRF.
         l2: The strength of weight decay; None for the default. `update` uses none.
         dropout: The share of features left out at each step.
         compose: Build label vectors from attributes. "auto" does so for tags like `NOUN|Case=Ine`.
