@@ -16,6 +16,7 @@ from distrolearn.datasets.formats.document_columns import (
     Request,
     find_name,
 )
+from distrolearn.datasets.formats.json_lines import NotJsonError, parse_object
 from distrolearn.datasets.messages import quote
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -34,7 +35,7 @@ def find_keys(request: Request, sample: Sequence[Line]) -> Keys:
     objects = []
     for line in sample:
         with suppress(ValueError):
-            objects.append(_parse_object(line.text))
+            objects.append(parse_object(line.text))
     names = list(dict.fromkeys(key for fields in objects for key in fields))[:_MOST_KEYS]
     if not names:  # Reading will say what is wrong with the lines.
         options = request.options
@@ -58,12 +59,12 @@ def read_json(
         if not line.strip(" \t"):
             continue
         try:
-            fields = _parse_object(line)
+            fields = parse_object(line, '{"text": ...}')
             text = _text(fields, text_keys)
             label = _label(fields, label_keys) if request.labelled else ""
         except ValueError as error:
             cause = str(error)
-            if isinstance(error, _NotJsonError) and not request.labelled:
+            if isinstance(error, NotJsonError) and not request.labelled:
                 cause += " (for plain text, pass --format lines)"
             yield BrokenRowError(request.path, number, cause)
         else:
@@ -78,26 +79,6 @@ def _synonyms(key: str, usual: Sequence[str], *, is_stated: bool) -> Sequence[st
 def without_surrogates(text: str) -> str:
     """Half a surrogate pair, which JSON can spell, becomes U+FFFD: UTF-8 cannot hold it."""
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
-
-
-def _parse_object(line: str) -> dict[str, object]:
-    if line.lstrip().startswith("["):
-        cause = 'found a JSON array; expected JSON Lines, with one {"text": ...} on each line'
-        raise ValueError(f"{cause} (`jq -c '.[]'` converts it)")
-    try:
-        fields = json.loads(line, strict=False)
-    except json.JSONDecodeError as error:
-        raise _NotJsonError(f"{error.msg}, character {error.colno}") from None
-    except (ValueError, RecursionError):
-        raise _NotJsonError("a number is too long, or the nesting too deep") from None
-    if not isinstance(fields, dict):
-        raise ValueError('found a bare JSON value; expected one {"text": ...} object on each line')
-    return fields
-
-
-class _NotJsonError(ValueError):
-    def __init__(self, reason: str) -> None:
-        super().__init__(f"the line is not JSON ({reason}); expected one whole object on each line")
 
 
 def _text(fields: dict[str, object], names: Sequence[str]) -> str:

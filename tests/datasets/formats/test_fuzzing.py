@@ -31,6 +31,7 @@ any_bytes = near_text | st.builds(bytes.__add__, st.sampled_from(MAGIC), st.bina
 READERS = [
     datasets.read_parsed,
     datasets.read_trees,
+    datasets.read_json_lines,
     partial(datasets.read_tagged, label="misc:K", inputs="upos+feats"),
     partial(datasets.read_documents, labelled=False),
     *(partial(datasets.read_tagged, format=format) for format in (None, *FORMATS)),
