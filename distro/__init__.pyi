@@ -25,6 +25,7 @@ from .estimators.hlre.estimator import HLRE as HLRE
 from .estimators.lre.estimator import LRE as LRE
 from .estimators.parser.estimator import Parser as Parser
 from .estimators.tagger.estimator import Tagger as Tagger
+from .features.tokens.dict_keys import DictKeys as DictKeys
 from .features.tokens.encoder import TokenEncoder as TokenEncoder
 from .features.tokens.own_traits import WordTrait as WordTrait
 from .features.tokens.word_templates import WordTemplates as WordTemplates
