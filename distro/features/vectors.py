@@ -53,12 +53,15 @@ class Standardiser:
         spread = np.where(varies, np.sqrt(mean_square - mean**2) * extent, 1)
         return cls(lowest + mean * extent, 1 / (spread * np.sqrt(dimension)))
 
-    def __call__(self, vectors: FloatArray) -> FloatArray:
-        """(count, dimension) float32."""
-        standard = np.empty(vectors.shape, np.float32)
+    def __call__(self, vectors: FloatArray, constant: float | None = None) -> FloatArray:
+        """(count, dimension) float32, and a further column if there is a `constant` to fill it."""
+        count, dimension = vectors.shape
+        standard = np.empty((count, dimension + (constant is not None)), np.float32)
         with np.errstate(over="ignore"):
             for rows in _blocks(vectors):
-                standard[rows] = bounded((vectors[rows] - self.mean) * self.scale)
+                standard[rows, :dimension] = bounded((vectors[rows] - self.mean) * self.scale)
+        if constant is not None:
+            standard[:, dimension] = constant
         return standard
 
 

@@ -41,12 +41,16 @@ from distrolearn.features.tokens.word_names import Named, TextNames, names_from_
 from distrolearn.features.tokens.words import WordFeatures
 from distrolearn.features.vectors import Standardiser, WordVectors, bounded
 
+# Standardised vectors have a length of about 1. A smaller constant is slow to learn a skewed label.
+_INTERCEPT = 1.0
+
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class TokenEncoder(Encoder):
     """The default encoder, for tokens that are words, tuples, your own features or vectors.
 
-    It makes the features "sparse", and "dense" and "word_vectors" where there are such. Give it
+    It makes the features "sparse", and "dense" and "word_vectors" where there are such. The last
+    column of "dense" is a constant, which gives each part that reads it an intercept. Give it
     only `templates` and `traits`: the other arguments hold what it has learned or read.
 
     Args:
@@ -68,8 +72,10 @@ class TokenEncoder(Encoder):
     names: bytes = b""
     scales: FloatArray | None = None
     origins: FloatArray | None = None
-    # For the tokens' dense vectors.
+    # For the tokens' dense vectors: their units, and the constant that follows them. The first
+    # release's models have none.
     standardiser: Standardiser | None = None
+    intercept: float | None = None
 
     def __post_init__(self) -> None:
         if isinstance(self.kind, str):
@@ -85,6 +91,8 @@ class TokenEncoder(Encoder):
         units_fit = all(own is None or own.shape == (count,) for own in (self.scales, self.origins))
         if self.names.count(0) != count or not units_fit:
             raise ValueError("the features do not match their names or scales")
+        if self.intercept is not None and not np.isfinite(self.intercept):
+            raise ValueError(f"the intercept must be a finite number, not {self.intercept!r}")
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -109,7 +117,7 @@ class TokenEncoder(Encoder):
         table = self.words.table if self.words else self.table
         widths = {"sparse": len(table or ())}
         if self.standardiser:
-            widths["dense"] = len(self.standardiser.mean)
+            widths["dense"] = len(self.standardiser.mean) + (self.intercept is not None)
         if self.word_vectors:
             widths["word_vectors"] = self.word_vectors.width
         return widths
@@ -137,10 +145,9 @@ class TokenEncoder(Encoder):
         else:
             new, sparse = old._learn_words(text, gold)
 
-        standardiser = old.standardiser
-        if text.vectors is not None and not standardiser:
-            standardiser = Standardiser.of(text.vectors)
-        learned: Self = replace(new, standardiser=standardiser)
+        learned: Self = new
+        if text.vectors is not None and not old.standardiser:
+            learned = replace(new, standardiser=Standardiser.of(text.vectors), intercept=_INTERCEPT)
         return learned, learned._batch(text, sparse)
 
     def encode(self, X: Sentences | Packed) -> Batch:
@@ -194,7 +201,7 @@ class TokenEncoder(Encoder):
         batch = Batch(text.lengths, {"sparse": sparse})
         batch.size = text.size
         if self.standardiser and text.vectors is not None:
-            batch.features["dense"] = DenseFeatures(self.standardiser(text.vectors))
+            batch.features["dense"] = DenseFeatures(self.standardiser(text.vectors, self.intercept))
         if self.word_vectors:
             batch.features["word_vectors"] = self.word_vectors.features(text)
         return batch
