@@ -149,6 +149,8 @@ class Batcher:
             columns.append([names[label] if label >= 0 else ABSENT for label in ids])
         if len(columns) == 1:
             return self.structure.write_y(columns[0], batch)
+        if (assignment >= 0).all():
+            return self.structure.write_y(list(zip(*columns, strict=True)), batch)
         return self.structure.write_y(list(map(_joined, *columns)), batch)
 
     def marginal_outputs(self, marginals: Sequence[FloatArray], batch: Batch) -> list[Any]:

@@ -8,7 +8,7 @@ from operator import is_
 import numpy as np
 
 from distrolearn.base.errors import SettingError
-from distrolearn.base.types import FloatArray, IntArray, LabelIds
+from distrolearn.base.types import BoolArray, FloatArray, IntArray, LabelIds
 from distrolearn.base.validation import Whole, settle
 from distrolearn.core.graph import Graph, Table
 from distrolearn.core.part import Part, is_consecutive, wires_itself
@@ -140,14 +140,28 @@ class Chain(Structure):
         return second_order.best_candidates(emissions, pairs, graph.batch.lengths, self.candidates)
 
 
-def chain_for(graph: Graph) -> Chain | None:
-    """The exact chain that can search this graph, if there is one."""
-    order = max(max(len(table.sets) for table in graph.tables) - 1, 1)
-    too_large = order > 2 or (order == 2 and graph.sizes[0] > _MOST_LABELS_AT_ORDER_2)
-    if len(graph.sizes) != 1 or too_large:
-        return None
-    wired = [table.positions for table in graph.tables if table.positions is not None]
-    return Chain(order=order) if all(map(_are_neighbours, wired)) else None
+def are_chains(graph: Graph) -> BoolArray:
+    """(instances,): whether each is a chain that an exact `Chain` can search."""
+    has_links = any(len(table.sets) > 1 for table in graph.tables)
+    is_chain = np.full(len(graph.batch.lengths), len(graph.sizes) == 1 and has_links)
+    if not is_chain.any():
+        return is_chain
+    widest_scope = 3 if graph.sizes[0] <= _MOST_LABELS_AT_ORDER_2 else 2
+    for table in graph.tables:
+        if len(table.sets) > widest_scope:
+            misfits = graph.positions(table)
+        elif len(table.sets) > 1 and table.positions is not None:
+            misfits = table.positions[(np.diff(table.positions, axis=1) != 1).any(1)]
+        else:
+            continue
+        is_chain[graph.batch.owners[misfits[:, 0]]] = False
+    return is_chain
+
+
+def chain_for(graph: Graph) -> Chain:
+    """The exact chain for a graph whose instances `are_chains`, and whose tables all have sites."""
+    has_triples = any(len(table.sets) == 3 for table in graph.tables)
+    return Chain(order=2 if has_triples else 1)
 
 
 def transitions(graph: Graph, scope: int = 2) -> FloatArray:

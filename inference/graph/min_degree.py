@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distrolearn.base.compiling import kernel, phase
-from distrolearn.base.types import FloatArray, IntArray
+from distrolearn.base.compiling import in_place, kernel, phase
+from distrolearn.base.types import BoolArray, FloatArray, IntArray
 from distrolearn.inference.graph.flat import FlatGraph
 from distrolearn.inference.validation import UnsearchableError
 
@@ -31,7 +31,7 @@ class Plan(NamedTuple):
     """An instance's steps have the same numbers as its variables, though in another order."""
 
     order: IntArray  # (steps,): the variable that each eliminates.
-    cells: IntArray  # (steps,): the size of each clique table.
+    cells: FloatArray  # (steps,): the size of each clique table, which may overflow an integer.
     starts: IntArray  # (tables + 1,): cuts `scopes` into tables.
     scopes: IntArray  # The variables of all tables, end to end.
     consumers: IntArray  # (tables,): the step that consumes each, or -1.
@@ -50,6 +50,28 @@ class _State(NamedTuple):
 
 def plan_elimination(graph: FlatGraph) -> Plan:
     """Choose the order, or refuse an instance whose tables would pass `MOST_CELLS`."""
+    plan, fits = plan_within(graph, np.full(len(graph.offsets) - 1, float(MOST_CELLS)))
+    if fits.all():
+        return plan
+    instance = fits.argmin()
+    steps = np.arange(graph.offsets[instance], graph.offsets[instance + 1])
+    last_step = steps[plan.cells[steps] > 0][-1]
+    message = len(graph.bases) + last_step
+    width = plan.starts[message + 1] - plan.starts[message] + 1
+    raise UnsearchableError(
+        instance,
+        "{} is too wide to solve exactly: elimination needs tables of at least "
+        f"{plan.cells[steps].sum():,.0f} cells, one of them over {width} variables, and stops at "
+        f'{MOST_CELLS:,}: use method="auto"',
+        "instance",
+    )
+
+
+def plan_within(graph: FlatGraph, budgets: FloatArray) -> tuple[Plan, BoolArray]:
+    """A plan, and whether each instance's tables fit its budget (instances,) of cells.
+
+    The plan is of no use unless all do: an instance's steps end with the one that does not fit.
+    """
     steps = len(graph.sizes)
     factors = len(graph.bases)
     state = _State(
@@ -61,28 +83,27 @@ def plan_elimination(graph: FlatGraph) -> Plan:
         listed=np.zeros(steps, np.int64),
     )
     order = np.empty(steps, np.int64)
-    cells = np.empty(steps)  # In floats, because those of a refused step may overflow an integer.
-    slots, refused = _choose_order(graph, state, order, cells)
-    if refused != _NONE:
-        instance = np.searchsorted(graph.offsets, refused, "right") - 1
-        needed = cells[graph.offsets[instance] : refused + 1].sum()
-        message = factors + refused
-        width = state.starts[message + 1] - state.starts[message] + 1
-        raise UnsearchableError(
-            instance,
-            "{} is too wide to solve exactly: elimination needs tables of at least "
-            f"{needed:,.0f} cells, one of them over {width} variables, and stops at {MOST_CELLS:,}",
-            "instance",
-        )
+    cells = np.zeros(steps)
+    fits = np.ones(len(budgets), np.bool_)
+    slots = _choose_order(graph, budgets, state, order, cells, fits)
     scopes = slots[: state.starts[-1], _VARIABLE].copy()
-    return Plan(order, cells.astype(np.int64), state.starts, scopes, state.consumers)
+    if fits.all():
+        turns = np.empty(steps, np.int64)
+        turns[order] = np.arange(steps)
+        _sort_messages(state.starts[factors:], turns, scopes)
+    return Plan(order, cells, state.starts, scopes, state.consumers), fits
 
 
 @kernel
 def _choose_order(
-    graph: FlatGraph, state: _State, order: IntArray, cells: FloatArray
-) -> tuple[IntArray, int]:
-    """Fill `order` and `cells`. Returns the slots, and the step that passed the limit or -1."""
+    graph: FlatGraph,
+    budgets: FloatArray,
+    state: _State,
+    order: IntArray,
+    cells: FloatArray,
+    fits: BoolArray,
+) -> IntArray:
+    """Fill `order` and `cells`, and clear `fits` where a budget is passed. Returns the slots."""
     factors = len(graph.bases)
     # The factors' slots, and as many again for the messages until those need more.
     slots: IntArray = np.empty((2 * len(graph.scopes), _SLOT_COLUMNS), np.int64)
@@ -95,7 +116,7 @@ def _choose_order(
         stop = graph.offsets[instance + 1]
         needed = 0.0
         queue = [(_UNKNOWN, variable) for variable in range(step, stop)]
-        while step < stop:
+        while step < stop and fits[instance]:
             queued_cost, variable = heapq.heappop(queue)
             if queued_cost != state.costs[variable]:  # The entry is stale.
                 continue
@@ -114,10 +135,27 @@ def _choose_order(
             order[step] = variable
             cells[step] = cost
             needed += cost
-            if needed > MOST_CELLS:
-                return slots, step
+            fits[instance] = needed <= budgets[instance]
             step += 1
-    return slots, _NONE
+        for untaken in range(step, stop):
+            state.starts[factors + untaken + 1] = state.starts[factors + untaken]
+    return slots
+
+
+@in_place
+def _sort_messages(starts: IntArray, turns: IntArray, scopes: IntArray) -> None:
+    """Put each message's variables in the order of their `turns` (variables,), by insertion.
+
+    A message's axes then lie as they do in the clique table that it is added to.
+    """
+    for message in range(len(starts) - 1):
+        for slot in range(starts[message] + 1, starts[message + 1]):
+            variable = scopes[slot]
+            place = slot
+            while place > starts[message] and turns[scopes[place - 1]] > turns[variable]:
+                scopes[place] = scopes[place - 1]
+                place -= 1
+            scopes[place] = variable
 
 
 @kernel

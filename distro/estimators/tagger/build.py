@@ -210,7 +210,7 @@ def _label_set(settings: Settings, tagset: Tagset) -> LabelSet:
 
 def _structure(parts: Sequence[Part], labels: int) -> Structure:
     if any(len(part.scored) > 1 and wires_itself(part) for part in parts):
-        return FactorGraph(method="auto")  # Only each batch can tell whether it is a chain.
+        return FactorGraph()  # Only each batch can tell whether it is a chain.
     chain = Chain()
     if any(len(part.scored) > 2 for part in parts):
         exact = labels <= defaults.MOST_LABELS_FOR_EXACT_ORDER_2

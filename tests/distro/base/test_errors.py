@@ -1,6 +1,7 @@
 """An error names an instance by its place in the user's input, however the work is cut up."""
 
 import pickle
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -22,6 +23,7 @@ from distrolearn import (
 )
 from distrolearn.base.errors import InstanceError, NoOutputError, Renumbering, RowError, on_dev
 from distrolearn.estimators import calibration
+from distrolearn.estimators.tagger import build
 from distrolearn.estimators.tagger import estimator as tagger_module
 from distrolearn.inference import InferenceError
 from distrolearn.structures import predictor
@@ -44,7 +46,9 @@ class Clique(TensorProduct):
 
 def new_model(**stage):
     parts = [Emission(), Clique(["label", "label"])]
-    return Model(parts, FactorGraph(), stages=[Stage(epochs=1, **stage)], learner="crf")
+    return Model(
+        parts, FactorGraph(method="eliminate"), stages=[Stage(epochs=1, **stage)], learner="crf"
+    )
 
 
 def new_tagger(**settings):
@@ -52,7 +56,8 @@ def new_tagger(**settings):
 
 
 @pytest.fixture(autouse=True)
-def short_runs(monkeypatch):
+def short_runs_and_a_tagger_that_refuses(monkeypatch):
+    monkeypatch.setattr(build, "FactorGraph", partial(FactorGraph, method="eliminate"))
     monkeypatch.setattr(predictor, "_CELLS_IN_CACHE", 1)
     monkeypatch.setattr(predictor, "_ROWS_FOR_A_PRODUCT", 50)
     monkeypatch.setattr(tagger_module, "_TOKENS_AT_ONCE", 70)

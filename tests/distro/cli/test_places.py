@@ -1,6 +1,11 @@
 """A command names an instance by its file and line."""
 
+from functools import partial
+
 import pytest
+
+from distrolearn import FactorGraph
+from distrolearn.estimators.tagger import build
 
 PLUGIN = """\
 from itertools import combinations
@@ -17,7 +22,7 @@ class Clique(TensorProduct):
         pairs = combinations(np.flatnonzero(batch["token"] == "X"), 2)
         return Wiring([(one, two) for one, two in pairs if batch.owners[one] == batch.owners[two]])
 
-plain = Model([Emission(), Clique()], FactorGraph(), stages=[Stage(epochs=1)])
+plain = Model([Emission(), Clique()], FactorGraph(method="eliminate"), stages=[Stage(epochs=1)])
 """
 NARROW = "a A\nX B\nb A\nX B\n\n" * 20
 
@@ -38,7 +43,8 @@ def folder(tmp_path_factory):
 
 
 @pytest.mark.parametrize("kind", ["tagger --part Clique --epochs 1", "model --model plain"])
-def test_a_sentence_that_is_too_wide_is_named_by_its_line(run, kind):
+def test_a_sentence_that_is_too_wide_is_named_by_its_line(run, kind, monkeypatch):
+    monkeypatch.setattr(build, "FactorGraph", partial(FactorGraph, method="eliminate"))
     run(f"train {kind} narrow -o model --plugin clique.py")
     for line in [
         f"train {kind} narrow wide -o other",

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from distrolearn.inference import InferenceError, viterbi
 from distrolearn.inference.graph import solving as graph
 
-METHODS = pytest.mark.parametrize("method", ["eliminate", "enumerate"])
+METHODS = pytest.mark.parametrize("method", ["auto", "eliminate", "enumerate"])
 
 
 @st.composite
@@ -121,3 +121,19 @@ def test_a_graph_too_large_is_refused_with_its_size(method, message):
 def test_a_malformed_graph_is_refused(offsets, variables, shape, message):
     with pytest.raises(InferenceError, match=message):
         graph.best(np.array([2, 2, 3]), np.array(offsets), [(np.array(variables), np.zeros(shape))])
+
+
+@pytest.mark.parametrize("sizes", [[2] * 11, [3, 2, 17, 1, 4, 5, 2]])
+def test_elimination_agrees_with_enumeration_on_a_clique(sizes):
+    random = np.random.default_rng(0)
+    scopes = [random.permutation(pair) for pair in itertools.combinations(range(len(sizes)), 2)]
+    scopes += [random.permutation(len(sizes))[:3] for _ in range(4)]
+    sizes = np.array(sizes)
+    factors = [(scope[None], random.normal(size=(1, *sizes[scope]))) for scope in scopes]
+    case = sizes, np.array([0, len(sizes)]), factors
+    assert (graph.best(*case, "eliminate")[0] == graph.best(*case, "enumerate")[0]).all()
+    total, marginals = graph.marginals(*case, np.ones(1), "eliminate")
+    expected_total, expected = graph.marginals(*case, np.ones(1), "enumerate")
+    np.testing.assert_allclose(total, expected_total, rtol=1e-13)
+    for ours, theirs in zip(marginals, expected, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-12)
