@@ -4,14 +4,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, compress
 
-from distrolearn.base.arrays import split_by_lengths
+import numpy as np
+
+from distrolearn.base.arrays import offsets_of, split_by_lengths
 from distrolearn.base.errors import DataError, display_name
 from distrolearn.base.strings import split_packed
-from distrolearn.base.types import PathLike, Token
+from distrolearn.base.types import IntArray, PathLike, Token
 from distrolearn.datasets.column_specs import Spec, split_specs
 from distrolearn.datasets.formats.broken_rows import BrokenRowError, Skipped
 from distrolearn.datasets.formats.chunks import Chunk, Needs, format_advice, without_broken
 from distrolearn.datasets.formats.cutting import cut_between_sentences, take_head
+from distrolearn.datasets.formats.document_marks import find_marks, sentences_by_document
 from distrolearn.datasets.formats.known_layout import KnownLayout
 from distrolearn.datasets.formats.options import FileOptions
 from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
@@ -33,10 +36,12 @@ class TaggedFile:
         trees: Whether each sentence must be a dependency tree.
         known: The layout to try first.
         size: About how many bytes a chunk has.
+        documents: Whether to look for the marks between documents.
 
     Attributes:
         sample: The first words that `chunks` gave.
         skipped: The broken sentences that it has passed over.
+        marks: The lines at which it has seen a document begin.
     """
 
     def __init__(
@@ -48,8 +53,11 @@ class TaggedFile:
         trees: bool = False,
         known: KnownLayout | None = None,
         size: int = BLOCK_BYTES,
+        documents: bool = False,
     ) -> None:
         self.options = options
+        self.marks: list[int] = []
+        self._has_documents = documents
         self.has_trees = trees
         self._needs = Needs(labels=labelled, trees=trees)
         file = TextFile(path, options.encoding)
@@ -89,6 +97,8 @@ class TaggedFile:
         skipped = self.skipped
         self.sample = WordSample(self.layout, label, inputs)
         for first_line, data in self._blocks:
+            if self._has_documents:
+                self.marks += find_marks(data, first_line)
             whole = Chunk(self.layout, data, first_line, needs)
             for chunk in without_broken(whole, skipped) if self.options.skip_bad else [whole]:
                 yield chunk if self.sample.is_full else self._sampled(chunk)
@@ -183,6 +193,7 @@ def read_tagged(
     encoding: str = "utf-8",
     format: str | None = None,
     skip_bad: bool = False,
+    documents: bool = False,
 ) -> tuple[list[list[Token]], list[list[str]]]:
     """Read tokens and labels, a list of each for every sentence.
 
@@ -197,6 +208,8 @@ def read_tagged(
         encoding: the file's encoding, unless it has a byte order mark.
         format: overrides the format that the content suggests.
         skip_bad: leave out the sentences that hold a broken row, and warn of how many there were.
+        documents: give a list for every document, with its sentences end to end. `-DOCSTART-` or
+            `# newdoc` begins one. A file with neither is cut into runs of 30 sentences.
 
     Raises:
         DataError: the file is broken or ambiguous; the message holds `file:line`.
@@ -212,14 +225,24 @@ def read_tagged(
         format=format,
         skip_bad=skip_bad,
     )
-    file = TaggedFile(path, options)
+    file = TaggedFile(path, options, documents=documents)
     file.layout.check_label(label, input_specs)
     label_spec = file.layout.name(label)
     tokens: list[list[Token]] = []
     labels: list[list[str]] = []
+    first_lines = []
     for parsed, tags in iter_labelled(file, label_spec, input_specs):
         words, *others = (split_packed(parsed.column(spec)) for spec in ("word", *input_specs))
         values: list[Token] = list(zip(words, *others, strict=True)) if others else words
         tokens += split_by_lengths(values, parsed.lengths)
         labels += split_by_lengths(split_packed(tags), parsed.lengths)
-    return tokens, labels
+        first_lines.append(parsed.lines[offsets_of(parsed.lengths)[:-1]])
+    if not documents:
+        return tokens, labels
+    counts = sentences_by_document(np.concatenate(first_lines), file.marks)
+    return _joined(tokens, counts), _joined(labels, counts)
+
+
+def _joined(sentences: list[list[Token]], counts: IntArray) -> list[list[Token]]:
+    """Runs of so many (runs,) sentences, each as one list."""
+    return [list(chain.from_iterable(run)) for run in split_by_lengths(sentences, counts)]
