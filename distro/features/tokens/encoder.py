@@ -145,9 +145,12 @@ class TokenEncoder(Encoder):
         else:
             new, sparse = old._learn_words(text, gold)
 
-        learned: Self = new
-        if text.vectors is not None and not old.standardiser:
-            learned = replace(new, standardiser=Standardiser.of(text.vectors), intercept=_INTERCEPT)
+        standardiser = old.standardiser
+        intercept = old.intercept
+        if text.vectors is not None and not standardiser:
+            standardiser = Standardiser.of(text.vectors)
+            intercept = _INTERCEPT
+        learned: Self = replace(new, standardiser=standardiser, intercept=intercept)
         return learned, learned._batch(text, sparse)
 
     def encode(self, X: Sentences | Packed) -> Batch:
