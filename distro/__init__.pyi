@@ -25,6 +25,7 @@ from .estimators.hlre.estimator import HLRE as HLRE
 from .estimators.lre.estimator import LRE as LRE
 from .estimators.parser.estimator import Parser as Parser
 from .estimators.tagger.estimator import Tagger as Tagger
+from .features.segments.encoder import SegmentEncoder as SegmentEncoder
 from .features.tokens.dict_keys import DictKeys as DictKeys
 from .features.tokens.encoder import TokenEncoder as TokenEncoder
 from .features.tokens.own_traits import WordTrait as WordTrait
@@ -42,6 +43,7 @@ from .learning.optimisers.full_batch import LBFGS as LBFGS
 from .learning.optimisers.full_batch import ConjugateGradient as ConjugateGradient
 from .learning.schedule import Stage as Stage
 from .loading import load as load
+from .metrics.span_lists import tags_to_spans as tags_to_spans
 from .model import Model as Model
 from .parts.arcs import Arc as Arc
 from .parts.arcs import Siblings as Siblings
@@ -56,4 +58,5 @@ from .structures.base import Structure as Structure
 from .structures.chain import Chain as Chain
 from .structures.factor_graph import FactorGraph as FactorGraph
 from .structures.multiclass import Multiclass as Multiclass
+from .structures.segments import Segments as Segments
 from .structures.tree import Tree as Tree

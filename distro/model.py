@@ -470,7 +470,7 @@ class Model(PicklesAsFile):
     def _accuracy(self, X: Inputs, y: Outputs) -> Callable[["Model"], Score]:
         """The share of right labels, as a function of a model whose weights may change."""
         batch = self.encode(X)
-        target, labelled = self._batcher.target(y, batch)
+        target, labelled, true_labels = self._batcher.target(y, batch)
         judged = labelled | (target.labels == OFF)
         measure = "F1" if self.structure.has_optional_positions else "accuracy"
 
@@ -478,7 +478,7 @@ class Model(PicklesAsFile):
             labels = model.decode(batch)
             right = int(np.count_nonzero(labelled & (labels == target.labels)))
             predicted = int(np.count_nonzero(judged & (labels != OFF)))
-            return Score(2 * right / max(predicted + int(labelled.sum()), 1), measure)
+            return Score(2 * right / max(predicted + true_labels, 1), measure)
 
         return accuracy
 

@@ -37,9 +37,11 @@ class Encoder(ABC):
     Attributes:
         position_kind: What a row of its matrices stands for: "token", or else the
             `position_kind` of the structure that it is made for.
+        rows_per_feature: How many consecutive rows of weights `compact` keeps or drops together.
     """
 
     position_kind: ClassVar[str] = "token"
+    rows_per_feature: ClassVar[int] = 1
 
     @property
     @abstractmethod

@@ -37,12 +37,15 @@ class Target:
         counts: (positions,), the number of entries of each. Positions must then be independent.
         shares: (entries,) multiplies the loss of each. By default the k of a position have 1/k
             each (Paccanaro and Hinton, equation 1).
+        narrowed: For a set's index, (positions,) booleans: the `UNKNOWN` labels that are not `OFF`,
+            even if every label is possible.
     """
 
     labels: IntArray
     possible: dict[int, BoolArray] = field(default_factory=dict)
     counts: IntArray | None = None
     shares: FloatArray | None = None
+    narrowed: dict[int, BoolArray] = field(default_factory=dict)
 
     @property
     def is_partial(self) -> bool:
@@ -101,6 +104,8 @@ class Target:
         required = self.labels >= 0
         for index, possible in self.possible.items():
             required[index] |= (self.labels[index] == UNKNOWN) & ~possible.all(1)
+        for index, narrowed in self.narrowed.items():
+            required[index] |= narrowed
         return required.T
 
     def first_labels(self) -> LabelIds:
@@ -120,7 +125,8 @@ class Target:
             else:  # Several times as fast as indexing.
                 labels = self.labels.take(positions, 1)
             possible = {index: mask[positions] for index, mask in self.possible.items()}
-            return Target(labels, possible)
+            narrowed = {index: flags[positions] for index, flags in self.narrowed.items()}
+            return Target(labels, possible, narrowed=narrowed)
         counts = self.counts[positions]
         entries = ranges(self._first_entries[positions], counts)
         shares = None if self.shares is None else self.shares[entries]

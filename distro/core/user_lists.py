@@ -21,7 +21,7 @@ class _Absent(Enum):
 ABSENT = _Absent.ABSENT
 """Stands among the names of labels for a position whose id is `OFF`."""
 
-_CHOICES = (set, frozenset, list)
+CHOICES = (set, frozenset, list)
 
 
 def as_instances(X: Any, name: str = "X") -> Sequence[Any]:
@@ -68,7 +68,7 @@ def names_in(labels: Sequence[Any]) -> list[Label]:
     try:
         distinct = set(labels)
     except TypeError:
-        distinct = {frozenset(label) if isinstance(label, _CHOICES) else label for label in labels}
+        distinct = {frozenset(label) if isinstance(label, CHOICES) else label for label in labels}
     found: set[Any] = set()
     for label in distinct:
         found.update(label if isinstance(label, frozenset) else [label])
@@ -96,7 +96,7 @@ def number(labels: Sequence[Any], ids: Mapping[Any, int]) -> tuple[LabelIds, Boo
     for position, label in enumerate(labels):
         if label is ABSENT:
             numbers[position] = OFF
-        elif not isinstance(label, _CHOICES):
+        elif not isinstance(label, CHOICES):
             numbers[position] = ids.get(label, UNKNOWN)
         elif not label:
             raise InstanceError(position, "{} has a token that may have no label: its set is empty")

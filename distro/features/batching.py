@@ -1,5 +1,6 @@
 """A `Model`'s instances and outputs as users write them, to and from batches."""
 
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -32,6 +33,7 @@ from distrolearn.storage.classes import is_built_in
 from distrolearn.structures.base import Structure
 
 _AllInstances = Instances | Sequence[Sequence[Token]]
+_NAMES = (str, int, np.integer)
 Columns = dict[str, list[Any]]
 """For each predicted set, its label at each position."""
 
@@ -67,7 +69,12 @@ class Batcher:
         """A batcher that knows the labels and features of this data, and the data as a batch."""
         instances = self._instances(X)
         layout = self._lay_out(instances)
-        columns = {} if isinstance(y, Target) else self._columns(y, layout, "y")
+        columns: Columns = {}
+        if not isinstance(y, Target):
+            columns, left_out = self._columns(y, layout, "y")
+            if left_out:
+                message = f"training leaves out {len(left_out):,} of y's labels: {left_out[0]}"
+                warnings.warn(message, stacklevel=4)
         knowing = replace(self, labels=self._including(columns, instances))
         layout.target = y if isinstance(y, Target) else _number(columns, knowing.labels, layout)
         layout.target.check(knowing.sizes, layout.size)  # Encoders' kernels trust it.
@@ -119,18 +126,20 @@ class Batcher:
             batch.columns[name] = column if by_token else column[batch["anchor"]]
         return batch
 
-    def target(self, y: Outputs, batch: Batch) -> tuple[Target, BoolArray]:
-        """The target of a batch, and (sets, positions) where `y` gives a label, seen or not."""
-        columns = self._columns(y, batch, "y")
-        labelled = [
-            [isinstance(label, str | int | np.integer) for label in column]
-            for column in columns.values()
-        ]
-        return _number(columns, self.labels, batch), np.array(labelled, np.bool_)
+    def target(self, y: Outputs, batch: Batch) -> tuple[Target, BoolArray, int]:
+        """The target of a batch, and (sets, positions) where `y` gives a label, seen or not.
+
+        Last comes the number of its labels, with any that have no position.
+        """
+        columns, left_out = self._columns(y, batch, "y")
+        labelled = np.array([_are(_NAMES, column) for column in columns.values()])
+        return _number(columns, self.labels, batch), labelled, int(labelled.sum()) + len(left_out)
 
     def restrict(self, batch: Batch, allowed: Outputs) -> None:
         """Give the batch the masks of `allowed`, which is read as a partly known `y` is."""
-        columns = self._columns(allowed, batch, "allowed")
+        columns, left_out = self._columns(allowed, batch, "allowed")
+        if left_out:
+            raise ValueError(f"allowed: {left_out[0]}")
         for name, column in columns.items():
             unknown = set(user_lists.names_in(column)) - set(self.labels[name].names)
             if unknown:
@@ -189,7 +198,8 @@ class Batcher:
             raise ValueError(f'{name}.lay_out must give the column "anchor": a token a position')
         return layout
 
-    def _columns(self, y: Outputs, batch: Batch, name: str) -> Columns:
+    def _columns(self, y: Outputs, batch: Batch, name: str) -> tuple[Columns, list[str]]:
+        """The labels of `y`, and the structure's `out_of_reach`."""
         if isinstance(y, Iterator):
             y = list(y)
         if isinstance(y, list | tuple | np.ndarray) and len(y) != len(batch.lengths):
@@ -201,10 +211,12 @@ class Batcher:
         if len(labels) != batch.size:
             structure = type(self.structure).__name__
             raise ValueError(f"{structure}.read_y gave {len(labels)} labels, not {batch.size}")
+        left_out = self.structure.out_of_reach(y, batch)
         if len(self.predicted) == 1:
-            return {self.predicted[0]: labels}
+            return {self.predicted[0]: labels}, left_out
         rows = [self._split(label) for label in labels]
-        return {own: [row[index] for row in rows] for index, own in enumerate(self.predicted)}
+        columns = {own: [row[index] for row in rows] for index, own in enumerate(self.predicted)}
+        return columns, left_out
 
     def _split(self, label: Any) -> tuple[Any, ...]:
         """A position's label in each of several sets."""
@@ -265,13 +277,20 @@ class Batcher:
 def _number(columns: Columns, labels: Mapping[str, LabelSet], batch: Batch) -> Target:
     ids = []
     possible = {}
+    narrowed = {}
     for index, (name, column) in enumerate(columns.items()):
         with Renumbering(batch.owners):
             own_ids, own_possible = user_lists.number(column, labels[name].ids)
         ids.append(own_ids)
         if own_possible is not None:
             possible[index] = own_possible
-    return Target(np.array(ids), possible)
+            narrowed[index] = _are(user_lists.CHOICES, column)
+    return Target(np.array(ids), possible, narrowed=narrowed)
+
+
+def _are(kinds: tuple[type, ...], labels: Sequence[Any]) -> BoolArray:
+    """(positions,): whether each label is of one of these types."""
+    return np.array([isinstance(label, kinds) for label in labels], np.bool_)
 
 
 def _joined(*labels: Any) -> Any:

@@ -28,15 +28,17 @@ def compact_matrix(
     Args:
         keys: Those of the weights that have a row for each feature of the matrix.
     """
-    width = encoder.widths[matrix]
+    group = encoder.rows_per_feature
+    width = encoder.widths[matrix] // group
     squares = np.zeros(width)
     for key in keys:
-        rows = weights[key].reshape(width, math.prod(weights[key].shape[1:]))
+        rows = weights[key].reshape(width, group * math.prod(weights[key].shape[1:]))
         squares += np.einsum("fd,fd->f", rows, rows)
     kept = squares > threshold**2
     if most is not None and most < width:
         strongest_dropped = width - most - 1
         kept &= squares > np.partition(squares, strongest_dropped)[strongest_dropped]
+    kept = kept.repeat(group)
 
     smaller = encoder.keeping(matrix, kept)
     if smaller is None:

@@ -6,9 +6,16 @@ from distrolearn.structures.base import Structure
 
 
 def default_encoder(structure: Structure) -> Encoder:
-    """The features of arcs or of tokens. Positions of another kind read those of their anchors."""
-    if structure.position_kind != "arc":
-        return TokenEncoder()
-    from distrolearn.features.arcs.tree_encoder import TreeEncoder  # Other models start sooner.
+    """The features of arcs, segments or tokens. Other positions read those of their anchors."""
+    # With the imports here, other models start sooner.
+    if structure.position_kind == "arc":
+        from distrolearn.features.arcs.tree_encoder import TreeEncoder
 
-    return TreeEncoder()
+        return TreeEncoder()
+    if structure.position_kind == "span":
+        from distrolearn.features.segments.encoder import SegmentEncoder
+        from distrolearn.structures.segments import Segments
+
+        if isinstance(structure, Segments):
+            return SegmentEncoder(longest=structure.longest)
+    return TokenEncoder()

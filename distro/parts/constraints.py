@@ -12,6 +12,7 @@ from distrolearn.base.types import Array, BoolArray, FloatArray
 from distrolearn.base.validation import plain
 from distrolearn.core.batch import Batch
 from distrolearn.core.part import Backward, Operands, Parameter, Part, Wiring, as_names, as_offsets
+from distrolearn.core.spans import is_of_spans, spans_at_edge
 
 Names = tuple[tuple[str, ...], ...]
 
@@ -123,5 +124,7 @@ class Boundary(Constraint):
         self.at = plain(at)
 
     def wire(self, batch: Batch) -> Wiring:
+        if is_of_spans(batch):
+            return Wiring(spans_at_edge(batch, at_start=self.at == "start")[:, None])
         positions = batch.offsets[:-1] if self.at == "start" else batch.offsets[1:] - 1
         return Wiring(positions[batch.lengths > 0, None])

@@ -184,6 +184,13 @@ class Structure(ABC):
         """
         return flatten([[label] for label in y] if self.flat else y, batch.lengths)
 
+    def out_of_reach(self, y: Outputs, batch: Batch) -> list[str]:
+        """A message for each label of `y` that `read_y` leaves out, since no position holds it.
+
+        Training warns of them, `score` counts them as missed, and `allowed` may have none.
+        """
+        return []
+
     def write_y(self, labels: list[Any], batch: Batch) -> list[Any]:
         """Undo `read_y`. By default a position that is `ABSENT` has the label None."""
         labels = [None if label is ABSENT else label for label in labels]

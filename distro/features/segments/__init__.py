@@ -1,0 +1,1 @@
+"""The features of candidate spans of words."""
