@@ -18,6 +18,8 @@ def read_json_lines(path: PathLike, *, encoding: str = "utf-8") -> list[dict[str
             objects.append(parse_object(line))
         except ValueError as error:
             raise DataError(path, number, str(error)) from None
+    if not objects:
+        raise DataError(path, 1, "the file is empty; expected one {...} object on each line")
     return objects
 
 

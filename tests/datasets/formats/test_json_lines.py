@@ -25,3 +25,7 @@ def test_a_broken_line_is_named(tmp_path, line, cause):
     path.write_text(f"{{}}\n{line}\n")
     with pytest.raises(DataError, match=f"rows.jsonl:2: .*{cause}"):
         read_json_lines(path)
+
+
+def test_an_empty_file_is_refused(refuses):
+    refuses(read_json_lines, "\n", 1, "empty")
