@@ -26,7 +26,7 @@ _SHARE_OF_ARCS_KEPT = 0.6
 def random_graphs(
     structure: Structure, generator: np.random.Generator
 ) -> Iterator[tuple[str, Graph]]:
-    """Titled graphs for an emission alone, with each further part, and with all of them."""
+    """Titled graphs for an emission alone, with each further part, with all, and with loops."""
     over_arcs = structure.position_kind == "arc"
     kinds = _parts_over_arcs() if over_arcs else _parts_over_tokens()
     accepted = {
@@ -36,6 +36,9 @@ def random_graphs(
     for title, part in accepted.items():
         cases[f"an emission and {title}"] = [Emission(), part]
     cases["all parts"] = [Emission(), *accepted.values()]
+    if not over_arcs:  # Without the triples of "all parts", which would cover the loops.
+        skips = [TensorProduct(["label"] * 2, offsets=(-gap, 0)) for gap in range(2, max(_LENGTHS))]
+        cases["pairs that form loops"] = [Emission(), Transition(), *skips]
 
     sizes = _SIZES_FOR_ARCS if over_arcs else _SIZES
     styles = [*_STYLES, "pruned arcs"] if over_arcs else _STYLES

@@ -23,14 +23,15 @@ _HINT = "A structure must search such a graph, or refuse its parts in `check`."
 def check_structure(
     structure: Structure, *, graphs: Iterable[Graph] | None = None, seed: int = 0
 ) -> None:
-    """Verify argmax, cost-augmented argmax, k-best, log-partition and marginals by enumeration.
+    """Verify the searches, bounds, k-best, log-partition and marginals by enumeration.
 
     Marginals are checked only if the structure has them. Where `is_exact` is false, a search must
-    give a real output with its true score, which need not be the best.
+    give a real output with its true score, which need not be the best. No output may pass the
+    bound of `bounded_argmax`, so that equals the score only for the best.
 
     Args:
         graphs: Small graphs to search, such as those of `Model.graphs`. By default, random ones
-            with ties and -inf, for each kind of built-in part that `structure.check` accepts.
+            with ties, -inf and loops, for each kind of built-in part that its `check` accepts.
 
     Raises:
         AssertionError: with the graph, the search and the value that is wrong.
@@ -53,6 +54,7 @@ def check_graph(structure: Structure, graph: Graph, generator: np.random.Generat
     instances = map(graph.instance, range(len(graph.batch.lengths)))
     enumerations = [Enumeration(structure, own, structure.outputs(own)) for own in instances]
     _check_best("argmax", structure.argmax(graph), structure, graph, enumerations)
+    _check_bounds(structure, graph, enumerations)
     _check_marginals(structure, graph, enumerations, generator)
     if all(len(each.outputs) for each in enumerations):
         _check_costs(structure, graph, enumerations, generator)
@@ -89,6 +91,20 @@ def _check_best(
     for index in np.flatnonzero(scores != -np.inf).tolist():
         what = f"{name}'s labels {by_instance[index].tolist()} for instance {index}"
         _check_output(what, by_instance[index], scores[index], enumerations[index])
+
+
+def _check_bounds(structure: Structure, graph: Graph, enumerations: Sequence[Enumeration]) -> None:
+    labels, scores, bounds = structure.bounded_argmax(graph)
+    _check_best("bounded_argmax", (labels, scores), structure, graph, enumerations)
+    require(np.shape(bounds) == np.shape(scores), "bounded_argmax must give a bound an instance")
+    for index, (score, bound, each) in enumerate(zip(scores, bounds, enumerations, strict=True)):
+        what = f"bounded_argmax's bound for instance {index}, {bound:.8g},"
+        best = each.best_score
+        is_best = np.isclose(bound, best, _tolerance(graph), _tolerance(graph))
+        require(bound >= best or is_best, f"{what} is below the best score, {best:.8g}")
+        require(bound >= score, f"{what} is below its own score, {score:.8g}")
+        if structure.is_exact(graph):
+            require(bound == score, f"{what} must equal the score, since `is_exact` is true")
 
 
 def _check_output(what: str, labels: LabelIds, score: float, enumeration: Enumeration) -> None:

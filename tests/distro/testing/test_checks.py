@@ -1,5 +1,7 @@
 """The checks pass what is right, and fail each kind of mistake with a message that names it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -267,6 +269,43 @@ class Deaf(Chain):
         return labels, self.score_assignment(graph, labels)
 
 
+class Hasty(Chain):
+    """Gives the second best output, with a bound just above the best."""
+
+    def is_exact(self, graph):
+        return False
+
+    def bounded_argmax(self, graph):
+        lists = self.k_best(graph, 2)
+        labels = np.hstack([assignments[-1] for assignments, _ in lists])
+        bounds = np.array([scores[0] for _, scores in lists])
+        return labels, self.score_assignment(graph, labels), bounds + 1e-5
+
+
+class Overconfident(Hasty):
+    def bounded_argmax(self, graph):
+        labels, scores, _ = super().bounded_argmax(graph)
+        return labels, scores, scores
+
+
+class Doubtful(Chain):
+    def bounded_argmax(self, graph):
+        labels, scores = self.argmax(graph)
+        return labels, scores, scores + 1
+
+
+class Loopless(FactorGraph):
+    """Ignores the pairs that skip more than one position."""
+
+    def argmax(self, graph):
+        near = [table for table in graph.tables if (np.ptp(graph.positions(table), 1) < 3).all()]
+        return super().argmax(replace(graph, tables=near))
+
+
+def test_an_approximate_structure_with_true_bounds_passes():
+    check_structure(Hasty())
+
+
 class Picky(Chain):
     def check(self, parts):
         raise ValueError
@@ -286,6 +325,9 @@ class Picky(Chain):
         (Repetitive, "k_best repeats"),
         (Modest, "the score of argmax's labels"),
         (Deaf, "a further table forbids"),
+        (Overconfident, "bound for instance 0.* below the best score"),
+        (Doubtful, "must equal the score"),
+        (Loopless, "pairs that form loops"),
         (Picky, "no graph"),
     ],
 )
