@@ -29,14 +29,14 @@ from distrolearn.inference.graph.trws import round_forward, sweep
 
 _ROUNDING = 1e-13  # As a share of the scores' magnitude. A smaller gap is a proof.
 _MOST_ITERATIONS = 100
-_LEAST_FALL = 0.02  # Of the bound in an iteration, as a share of the gap that is left.
+_LEAST_FALL = 0.04  # Of the bound in an iteration, as a share of the gap that is left.
 
 # Budgets count visits to each slot, of which an iteration of TRW-S makes two.
 _MOST_FAILED_ROUNDINGS = 5
 _VISITS_TO_MEND = 10
 _VISITS_TO_MEND_AT_LAST = 2000
 _MOST_SLOTS_TO_MEND_AT_LAST = 10**7  # About a tenth of a second.
-_VISITS_TO_IMPROVE = 200  # If TRW-S closed none of the gap that it started with.
+_VISITS_TO_IMPROVE = 100  # If TRW-S closed none of the gap that it started with.
 
 
 class _Room(NamedTuple):

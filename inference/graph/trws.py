@@ -9,10 +9,10 @@ bound on the best total.
 import numpy as np
 
 from distrolearn.base.compiling import phase, step, unsigned
-from distrolearn.base.simd import LANES, largest, load, maximum, splat, store
+from distrolearn.base.simd import LANES, keep_scalar, largest, load, maximum, splat, store
 from distrolearn.base.types import FloatArray, LabelIds
 from distrolearn.inference.graph.canonical import CanonicalGraph, Component, is_tree
-from distrolearn.inference.graph.messages import Messages, greater, join_messages, peak_of
+from distrolearn.inference.graph.messages import Messages, greater, join_messages
 
 _MOST_CELLS_WITHOUT_SIMD = 64  # In the table of a pair. Most lanes would be idle.
 
@@ -21,17 +21,18 @@ _MOST_CELLS_WITHOUT_SIMD = 64  # In the table of a pair. Most lanes would be idl
 def sweep(graph: CanonicalGraph, component: Component, forward: bool, messages: Messages) -> float:
     """Update each variable in turn, and return the bound. A backward sweep solves a tree."""
     passes_all_on = is_tree(graph, component)
+    beliefs = messages.beliefs
     bound = 0.0
     for index in range(component.stop - component.first):
         variable = component.first + index if forward else component.stop - 1 - index
-        size = graph.sizes[variable]
+        size = unsigned(graph.sizes[variable])
+        row = unsigned(graph.label_starts[variable])
         slots = graph.slots.members[graph.slots.cuts[variable] : graph.slots.cuts[variable + 1]]
-        unary = graph.values[graph.label_starts[variable] :]
-        belief = messages.beliefs[graph.label_starts[variable] : graph.label_starts[variable + 1]]
 
         # Hear from the factors that have variables behind this one.
         for label in range(size):
-            belief[label] = unary[label]
+            keep_scalar()
+            beliefs[row + label] = graph.values[row + label]
         behind = 0
         ahead = 0
         for slot in slots:
@@ -40,10 +41,14 @@ def sweep(graph: CanonicalGraph, component: Component, forward: bool, messages: 
                 _send_to_variable(graph, slot, messages)
             behind += slot != opening
             ahead += slot != closing
-            received = messages.to_variable[graph.message_starts[slot] :]
+            message = unsigned(graph.message_starts[unsigned(slot)])
             for label in range(size):
-                belief[label] += received[label]
-        peak = peak_of(belief)
+                keep_scalar()
+                beliefs[row + label] += messages.to_variable[message + label]
+        peak = -np.inf
+        for label in range(size):
+            keep_scalar()
+            peak = greater(beliefs[row + label], peak)
         if peak == -np.inf:
             return peak
         bound += peak
@@ -54,11 +59,12 @@ def sweep(graph: CanonicalGraph, component: Component, forward: bool, messages: 
             _, closing = _ends(graph, slot, forward)
             if slot == closing:
                 continue
-            received = messages.to_variable[graph.message_starts[slot] :]
-            sent = messages.to_factor[graph.message_starts[slot] :]
+            message = unsigned(graph.message_starts[unsigned(slot)])
             for label in range(size):
-                net = share * (belief[label] - peak) - received[label]
-                sent[label] = net if belief[label] > -np.inf else -np.inf
+                keep_scalar()
+                belief = beliefs[row + label]
+                net = share * (belief - peak) - messages.to_variable[message + label]
+                messages.to_factor[message + label] = net if belief > -np.inf else -np.inf
     return bound
 
 
@@ -90,38 +96,48 @@ def round_forward(
 @phase
 def _ends(graph: CanonicalGraph, slot: int, forward: bool) -> tuple[int, int]:
     """The slots of the same factor that a sweep reaches first and last."""
-    factor = graph.factors[slot]
-    first = graph.starts[factor]
-    last = graph.starts[factor + 1] - 1
+    factor = graph.factors[unsigned(slot)]
+    first = graph.starts[unsigned(factor)]
+    last = graph.starts[unsigned(factor + 1)] - 1
     return (first, last) if forward else (last, first)
 
 
 @phase
 def _send_to_variable(graph: CanonicalGraph, slot: int, messages: Messages) -> None:
     """For each label, the factor's best score with what its other variables sent."""
-    factor = graph.factors[slot]
-    first = graph.starts[factor]
-    stop = graph.starts[factor + 1]
-    table = graph.values[graph.bases[factor] :]
-    message = messages.to_variable[graph.message_starts[slot] : graph.message_starts[slot + 1]]
-    if stop - first > 2:
-        cells = join_messages(graph, first, stop, slot, messages)
-        _maximise(table, graph.strides[slot], messages.joint[:cells], message)
+    first, last = _ends(graph, slot, True)
+    base = graph.bases[unsigned(graph.factors[unsigned(slot)])]
+    message, size = _message_at(graph, slot)
+    stride = graph.strides[unsigned(slot)]
+    if last - first > 1:
+        cells = join_messages(graph, first, last + 1, slot, messages)
+        target = messages.to_variable[message : message + size]
+        _maximise(graph.values[base:], stride, messages.joint[:cells], target)
         return
 
-    other = first + 1 if slot == first else first
-    incoming = messages.to_factor[graph.message_starts[other] : graph.message_starts[other + 1]]
-    if len(message) * len(incoming) > _MOST_CELLS_WITHOUT_SIMD:
-        _maximise(table, graph.strides[slot], incoming, message)
+    other = first + last - slot
+    incoming, other_size = _message_at(graph, other)
+    if size * other_size > _MOST_CELLS_WITHOUT_SIMD:
+        source = messages.to_factor[incoming : incoming + other_size]
+        target = messages.to_variable[message : message + size]
+        _maximise(graph.values[base:], stride, source, target)
         return
-    stride = graph.strides[slot]
-    other_stride = graph.strides[other]
-    for label in range(len(message)):
+    other_stride = graph.strides[unsigned(other)]
+    for label in range(size):
         best = -np.inf
-        for other_label in range(len(incoming)):
-            score = table[unsigned(label * stride + other_label * other_stride)]
-            best = greater(score + incoming[other_label], best)
-        message[label] = best
+        cell = base + label * stride
+        for other_label in range(other_size):
+            keep_scalar()
+            score = graph.values[unsigned(cell + other_label * other_stride)]
+            best = greater(score + messages.to_factor[unsigned(incoming + other_label)], best)
+        messages.to_variable[unsigned(message + label)] = best
+
+
+@phase
+def _message_at(graph: CanonicalGraph, slot: int) -> tuple[int, int]:
+    """Where the slot's messages begin, and their length."""
+    start = graph.message_starts[unsigned(slot)]
+    return start, graph.message_starts[unsigned(slot + 1)] - start
 
 
 @step
