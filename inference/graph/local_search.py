@@ -192,13 +192,23 @@ def _any_other_label(graph: CanonicalGraph, variable: int, search: LocalSearch) 
 
 @phase
 def _any_neighbour(graph: CanonicalGraph, variable: int, search: LocalSearch) -> int:
-    degree = graph.slots.cuts[variable + 1] - graph.slots.cuts[variable]
+    """Or the same variable. By Metropolis's rule, hubs come no more often than the others.
+
+    A move of one costs as much as many other moves, and seldom gains.
+    """
+    degree = _degree(graph, variable)
     slot = graph.slots.members[graph.slots.cuts[variable] + draw(search.random, degree)]
     first = graph.starts[graph.factors[slot]]
     stop = graph.starts[graph.factors[slot] + 1]
     other = first + draw(search.random, stop - first - 1)
     neighbour: int = graph.scopes[other if other < slot else other + 1]
-    return neighbour
+    return neighbour if draw(search.random, _degree(graph, neighbour)) < degree else variable
+
+
+@phase
+def _degree(graph: CanonicalGraph, variable: int) -> int:
+    slots: int = graph.slots.cuts[variable + 1] - graph.slots.cuts[variable]
+    return slots
 
 
 @phase
