@@ -1,6 +1,8 @@
-"""Exact search over score tables. Knows no feature or weight."""
+"""Search over score tables. Knows no feature or weight.
 
-from distrolearn.inference.checked import enumerate_best, forward_backward, k_best, viterbi
-from distrolearn.inference.validation import InferenceError
+`__init__.pyi` lists the public names. Each is imported on first use, so chains load no graph code.
+"""
 
-__all__ = ["InferenceError", "enumerate_best", "forward_backward", "k_best", "viterbi"]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
