@@ -2,12 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 
+from distrolearn.base.arrays import split_by_lengths
 from distrolearn.base.types import IntArray
 from distrolearn.datasets.formats.layout import DOCUMENT_MARK
 from distrolearn.datasets.opening import count_lines
+
+Item = TypeVar("Item")
 
 SENTENCES_WITHOUT_MARKS = 30
 """Where a file marks no documents, so many sentences stand in for one: about a news story."""
@@ -35,3 +39,17 @@ def sentences_by_document(sentence_lines: IntArray, marks: Sequence[int]) -> Int
     else:
         documents = np.arange(len(sentence_lines)) // SENTENCES_WITHOUT_MARKS
     return np.unique(documents, return_counts=True)[1]
+
+
+def join_sentences(
+    sentences: list[list[Item]], counts: IntArray, between: Sequence[Item]
+) -> list[list[Item]]:
+    """Documents of so many (documents,) sentences, each as one list."""
+    documents = []
+    for first, *others in split_by_lengths(sentences, counts):
+        document = list(first)
+        for sentence in others:
+            document += between
+            document += sentence
+        documents.append(document)
+    return documents

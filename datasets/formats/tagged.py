@@ -9,12 +9,16 @@ import numpy as np
 from distrolearn.base.arrays import offsets_of, split_by_lengths
 from distrolearn.base.errors import DataError, display_name
 from distrolearn.base.strings import split_packed
-from distrolearn.base.types import IntArray, PathLike, Token
+from distrolearn.base.types import PathLike, Token
 from distrolearn.datasets.column_specs import Spec, split_specs
 from distrolearn.datasets.formats.broken_rows import BrokenRowError, Skipped
 from distrolearn.datasets.formats.chunks import Chunk, Needs, format_advice, without_broken
 from distrolearn.datasets.formats.cutting import cut_between_sentences, take_head
-from distrolearn.datasets.formats.document_marks import find_marks, sentences_by_document
+from distrolearn.datasets.formats.document_marks import (
+    find_marks,
+    join_sentences,
+    sentences_by_document,
+)
 from distrolearn.datasets.formats.known_layout import KnownLayout
 from distrolearn.datasets.formats.options import FileOptions
 from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
@@ -194,6 +198,7 @@ def read_tagged(
     format: str | None = None,
     skip_bad: bool = False,
     documents: bool = False,
+    separator: tuple[Token, str] | None = None,
 ) -> tuple[list[list[Token]], list[list[str]]]:
     """Read tokens and labels, a list of each for every sentence.
 
@@ -210,10 +215,13 @@ def read_tagged(
         skip_bad: leave out the sentences that hold a broken row, and warn of how many there were.
         documents: give a list for every document, with its sentences end to end. `-DOCSTART-` or
             `# newdoc` begins one. A file with neither is cut into runs of 30 sentences.
+        separator: a token and its label, such as `("<s>", "O")`, to stand between a document's
+            sentences. Without one, nothing shows where a sentence ends.
 
     Raises:
         DataError: the file is broken or ambiguous; the message holds `file:line`.
     """
+    _check_separator(separator, documents=documents)
     input_specs = split_specs(inputs)
     options = FileOptions(
         word=word,
@@ -240,9 +248,16 @@ def read_tagged(
     if not documents:
         return tokens, labels
     counts = sentences_by_document(np.concatenate(first_lines), file.marks)
-    return _joined(tokens, counts), _joined(labels, counts)
+    between = separator or ()
+    return join_sentences(tokens, counts, between[:1]), join_sentences(labels, counts, between[1:])
 
 
-def _joined(sentences: list[list[Token]], counts: IntArray) -> list[list[Token]]:
-    """Runs of so many (runs,) sentences, each as one list."""
-    return [list(chain.from_iterable(run)) for run in split_by_lengths(sentences, counts)]
+def _check_separator(separator: object, *, documents: bool) -> None:
+    if separator is None:
+        return
+    if not documents:
+        raise ValueError("a separator stands between the sentences of a document: set documents")
+    if not isinstance(separator, tuple | list) or len(separator) != 2:
+        raise ValueError(
+            f'separator must be a token and its label, such as ("<s>", "O"), not {separator!r:.60}'
+        )

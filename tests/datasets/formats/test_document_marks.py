@@ -20,9 +20,22 @@ def test_a_mark_begins_a_document(tmp_path, start, line_end):
     assert tags == [["N", "V", "V"], ["N"]]
 
 
+def test_a_separator_stands_between_sentences(tmp_path):
+    words, tags = read(tmp_path, COLUMNS, separator=("<s>", "O"))
+    assert words == [["Owls", "hunt", "<s>", "Go"], ["-DOCSTART-s"]]
+    assert tags == [["N", "V", "O", "V"], ["N"]]
+
+
+def test_a_separator_is_a_pair_and_needs_documents(tmp_path):
+    with pytest.raises(ValueError, match="a token and its label"):
+        read(tmp_path, COLUMNS, separator="<>")
+    with pytest.raises(ValueError, match="set documents"):
+        read_tagged(tmp_path / "file", separator=("<s>", "O"))
+
+
 def test_conllu_marks_them_by_a_comment(tmp_path):
     def sentence(word):
-        return f"1\t{word}\t_\tNOUN\t_\t_\t0\troot\t_\t_\n\n"
+        return f"1\t{word}\t_\t{word.upper()}\t_\t_\t0\troot\t_\t_\n\n"
 
     text = sentence("a") + "# newdoc id = 2\n" + sentence("b") + sentence("c")
     assert read(tmp_path, text)[0] == [["a"], ["b", "c"]]
