@@ -23,6 +23,8 @@ ABSENT = _Absent.ABSENT
 
 CHOICES = (set, frozenset, list)
 
+_MANY_POSITIONS = 200  # On fewer, the calls of numpy cost more than they save.
+
 
 def as_instances(X: Any, name: str = "X") -> Sequence[Any]:
     """`X` as a list of sentences, none of which is a bare string."""
@@ -111,6 +113,17 @@ def number(labels: Sequence[Any], ids: Mapping[Any, int]) -> tuple[LabelIds, Boo
 def names_given(labels: Sequence[Any]) -> list[Label]:
     """The distinct names, sorted, among observed labels or tuples of them."""
     return names_in(list(chain.from_iterable(map(_as_tuple, labels))))
+
+
+def names_of(ids: IntArray, names: Sequence[Label]) -> list[Any]:
+    """The name of each of the ids (positions,), or `ABSENT` for one below 0."""
+    if len(ids) < _MANY_POSITIONS or ids.min() >= 0:
+        return [names[label] if label >= 0 else ABSENT for label in ids.tolist()]
+    labels: list[Any] = [ABSENT] * len(ids)  # Of all spans or arcs, few are in an output.
+    positions = np.flatnonzero(ids >= 0)
+    for position, label in zip(positions.tolist(), ids[positions].tolist(), strict=True):
+        labels[position] = names[label]
+    return labels
 
 
 def number_given(labels: Sequence[Any], ids: Mapping[Any, int]) -> LabelIds:

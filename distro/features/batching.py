@@ -153,9 +153,8 @@ class Batcher:
     def outputs(self, assignment: IntArray, batch: Batch) -> list[Any]:
         """An assignment (sets, positions) in the form of `y`."""
         columns = []
-        for name, ids in zip(self.predicted, assignment.tolist(), strict=True):
-            names = self.labels[name].names
-            columns.append([names[label] if label >= 0 else ABSENT for label in ids])
+        for name, ids in zip(self.predicted, assignment, strict=True):
+            columns.append(user_lists.names_of(ids, self.labels[name].names))
         if len(columns) == 1:
             return self.structure.write_y(columns[0], batch)
         if (assignment >= 0).all():

@@ -1,7 +1,8 @@
 """Spans as users write them, each a (start, stop, label), to and from labels of positions."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from itertools import pairwise
+from itertools import compress, count, pairwise, repeat
+from operator import is_not
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,7 +58,7 @@ def too_long(y: Outputs, batch: Batch, longest: int) -> list[str]:
 
 def write_spans(labels: list[Any], batch: Batch) -> list[list[tuple[int, int, Any]]]:
     """Undo `read_spans`."""
-    positions = [position for position, label in enumerate(labels) if label is not ABSENT]
+    positions = list(compress(count(), map(is_not, labels, repeat(ABSENT))))  # All in C.
     found: list[list[tuple[int, int, Any]]] = [[] for _ in batch.lengths]
     for position, (sentence, start, stop) in zip(positions, _places(batch, positions), strict=True):
         found[sentence].append((start, stop, labels[position]))

@@ -176,8 +176,7 @@ def _span_scores(graph: Graph) -> tuple[FloatArray, FloatArray]:
         if _scores_absence(table):
             base += np.bincount(batch.owners[spans], values, len(base))
             values = -values
-        scores = scores.copy()
-        np.add.at(scores, spans, values[:, None])
+        scores = scores + np.bincount(spans, values, batch.size)[:, None]
     return scores, base
 
 

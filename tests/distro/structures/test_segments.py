@@ -125,6 +125,11 @@ def test_other_parts_learn_too():
     assert untrained(*parts, learner="crf").fit(*corpus()).predict([SENTENCE]) == [SPANS]
 
 
+def test_a_large_batch_has_the_outputs_of_its_sentences(model):
+    X, y = corpus()
+    assert model.predict(X) == [model.predict([words])[0] for words in X] == y
+
+
 def test_the_score_is_the_f1_of_spans(model):
     score = model.score([SENTENCE], [[(0, 2, "PER"), (2, 3, "EVENT"), (4, 6, "LOC")]])
     assert (score, score.measure) == (pytest.approx(2 * 1 / (2 + 3)), "F1")
