@@ -33,6 +33,7 @@ from distrolearn.inference.graph.worklist import (
 _NONE = -1
 _LONGEST_KICK = 4
 _MOST_CANDIDATES = 8  # Of which a kick starts at the most promising.
+_WINDOW = 256  # Variables. Their tables stay in the processor's cache.
 _ROUNDING = 1e-12  # As a share of the floor. Running sums drift by less.
 _SWEEPS_OF_A_CLIMB = 20  # It ends long before, unless rounding leads it in circles.
 
@@ -46,6 +47,7 @@ class LocalSearch(NamedTuple):
     unsettled: Worklist  # The variables that may gain by a move.
     moved: Worklist  # Those that have moved since the labelling was last kept.
     kicked: Worklist
+    tabu_until: IntArray  # Like the unary rows: the last step of tabu search that bars each label.
     work: IntArray  # (1,): the slots that moves have updated.
     random: NDArray[np.uint64]
 
@@ -59,6 +61,7 @@ def new_local_search(graph: CanonicalGraph) -> LocalSearch:
         unsettled=new_worklist(variables),
         moved=new_worklist(variables),
         kicked=new_worklist(variables),
+        tabu_until=np.empty(graph.label_starts[-1], np.int64),
         work=np.zeros(1, np.int64),
         random=np.zeros(1, np.uint64),
     )
@@ -79,17 +82,14 @@ def improve(
     Scores below `floor` count as that, since running sums cannot take back a term of -inf. It must
     be so low that any labelling with such a score is still worse than `labels`.
     """
-    search.work[0] = 0
-    search.random[0] = 0  # So that an instance gets the same answer in any batch.
-    copy_labels(component, labels, search.labels)
-    _tabulate(graph, component, floor, search)
+    start_from(graph, component, floor, labels, search)
     for variable in range(component.first, component.stop):
         push(search.unsettled, variable)
 
     gain = 0.0
     while True:
         gain += _climb(graph, component, floor, search)
-        if gain >= floor * _ROUNDING:
+        if gain >= -noise(floor):
             while length(search.moved):
                 variable = pop(search.moved)
                 labels[variable] = search.labels[variable]
@@ -97,14 +97,18 @@ def improve(
             _undo(graph, floor, labels, search)
         if search.work[0] >= budget:
             return
-        gain = _kick(graph, component, beliefs, floor, search)
+        progress = search.work[0] / budget
+        gain = _kick(graph, component, beliefs, floor, progress, search)
 
 
-@phase
-def _tabulate(
-    graph: CanonicalGraph, component: Component, floor: float, search: LocalSearch
+@step
+def start_from(
+    graph: CanonicalGraph, component: Component, floor: float, labels: LabelIds, search: LocalSearch
 ) -> None:
-    """Fill the search's `cells` and `scores`."""
+    """Take the labels in hand, and fill the search's `cells` and `scores`."""
+    search.work[0] = 0
+    search.random[0] = 0  # So that an instance gets the same answer in any batch.
+    copy_labels(component, labels, search.labels)
     for cell in range(graph.label_starts[component.first], graph.label_starts[component.stop]):
         search.scores[cell] = greater(graph.values[cell], floor)
     for factor in range(component.first_factor, component.stop_factor):
@@ -118,6 +122,12 @@ def _tabulate(
 
 
 @phase
+def noise(floor: float) -> float:
+    """The largest gain that may be due to rounding."""
+    return -floor * _ROUNDING
+
+
+@phase
 def _climb(graph: CanonicalGraph, component: Component, floor: float, search: LocalSearch) -> float:
     """Returns the gain."""
     most_work = search.work[0] + _SWEEPS_OF_A_CLIMB * count_slots(graph, component)
@@ -126,14 +136,14 @@ def _climb(graph: CanonicalGraph, component: Component, floor: float, search: Lo
         variable = pop(search.unsettled)
         scores = search.scores[graph.label_starts[variable] : graph.label_starts[variable + 1]]
         best = _NONE
-        to_beat = scores[search.labels[variable]] - floor * _ROUNDING
+        to_beat = scores[search.labels[variable]] + noise(floor)
         for label in range(len(scores)):
             if scores[label] > to_beat:
                 best = label
                 to_beat = scores[label]
         if best != _NONE and search.work[0] < most_work:
             push(search.moved, variable)
-            gain += _move(graph, variable, best, floor, search)
+            gain += move(graph, variable, best, floor, search)
     return gain
 
 
@@ -143,10 +153,11 @@ def _kick(
     component: Component,
     beliefs: FloatArray,
     floor: float,
+    progress: float,
     search: LocalSearch,
 ) -> float:
     """Change the labels along a random walk. Returns the gain, which is below 0 as a rule."""
-    variable, label = _promising_change(graph, component, beliefs, search)
+    variable, label = _promising_change(graph, component, beliefs, progress, search)
     gain = 0.0
     for _ in range(1 + draw(search.random, _LONGEST_KICK)):
         search.work[0] += 1
@@ -154,7 +165,7 @@ def _kick(
         if is_possible and not search.moved.is_listed[variable]:
             push(search.moved, variable)
             push(search.kicked, variable)
-            gain += _move(graph, variable, label, floor, search)
+            gain += move(graph, variable, label, floor, search)
         variable = _any_neighbour(graph, variable, search)
         label = _any_other_label(graph, variable, search)
     while length(search.kicked):  # They come last in the climb, or they would only move back.
@@ -164,14 +175,24 @@ def _kick(
 
 @phase
 def _promising_change(
-    graph: CanonicalGraph, component: Component, beliefs: FloatArray, search: LocalSearch
+    graph: CanonicalGraph,
+    component: Component,
+    beliefs: FloatArray,
+    progress: float,
+    search: LocalSearch,
 ) -> tuple[int, int]:
-    """Of a few random changes, the variable and label that the beliefs favour most."""
+    """Of a few random changes, the variable and label that the beliefs favour most.
+
+    They lie in a window that goes once round the component as `progress` rises from 0 to 1.
+    """
+    variables = component.stop - component.first
+    window = int(progress * variables)
     best_variable = component.first
     best_label = 0
     best_lead = -np.inf
     for _ in range(1 + draw(search.random, _MOST_CANDIDATES)):
-        variable = component.first + draw(search.random, component.stop - component.first)
+        place = window + draw(search.random, min(variables, _WINDOW))
+        variable = component.first + (place if place < variables else place - variables)
         label = _any_other_label(graph, variable, search)
         row = graph.label_starts[variable]
         lead = beliefs[row + label] - beliefs[row + search.labels[variable]]
@@ -216,12 +237,12 @@ def _undo(graph: CanonicalGraph, floor: float, kept: LabelIds, search: LocalSear
     while length(search.moved):
         variable = pop(search.moved)
         if search.labels[variable] != kept[variable]:
-            _move(graph, variable, int(np.int64(kept[variable])), floor, search)
+            move(graph, variable, int(np.int64(kept[variable])), floor, search)
     clear(search.unsettled)
 
 
 @step
-def _move(
+def move(
     graph: CanonicalGraph, variable: int, label: int, floor: float, search: LocalSearch
 ) -> float:
     """Give the variable a label, update its neighbours' scores, and return the gain."""

@@ -25,6 +25,7 @@ from distrolearn.inference.graph.conversion import convert
 from distrolearn.inference.graph.flat import FlatGraph
 from distrolearn.inference.graph.local_search import LocalSearch, improve, new_local_search
 from distrolearn.inference.graph.messages import Messages, new_messages
+from distrolearn.inference.graph.tabu import is_dense, search_with_tabu
 from distrolearn.inference.graph.trws import round_forward, sweep
 
 _ROUNDING = 1e-13  # As a share of the scores' magnitude. A smaller gap is a proof.
@@ -111,6 +112,9 @@ def _solve(
     floor = -2 * (magnitude + abs(score))
     budget = int(_VISITS_TO_IMPROVE * slots * (bound - score) / first_gap)
     copy_labels(component, labels, room.candidate)
+    if is_dense(graph, component):
+        budget //= 2
+        search_with_tabu(graph, component, floor, budget, room.candidate, room.local_search)
     beliefs = room.messages.beliefs
     improve(graph, component, beliefs, floor, budget, room.candidate, room.local_search)
     score = _offer(graph, component, _mending_budget(slots, False), score, room, labels)
