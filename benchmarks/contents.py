@@ -9,6 +9,7 @@ SECTIONS = {
     "viterbi": "the best path, beside other decoders",
     "marginals": "forward-backward, and search at order 2",
     "sweeps": "speed by labels, length, dimension and threads",
+    "graphs": "search on graphs with loops, beside HiGHS and numpy",
     "size": "the size of the model file",
     "memory": "the peak memory of commands",
     "start": "start-up, with and without compiled kernels",
