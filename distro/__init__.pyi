@@ -1,5 +1,6 @@
 # The public names. Type checkers read this file, and so does `__init__.py`.
 
+from .base.errors import ApproximationWarning as ApproximationWarning
 from .base.errors import Interrupted as Interrupted
 from .base.errors import ModelFileError as ModelFileError
 from .core.batch import Batch as Batch
@@ -51,6 +52,9 @@ from .parts.compose import Compose as Compose
 from .parts.constraints import Boundary as Boundary
 from .parts.constraints import Constraint as Constraint
 from .parts.emission import Emission as Emission
+from .parts.linear_constraints import AtLeast as AtLeast
+from .parts.linear_constraints import AtMost as AtMost
+from .parts.linear_constraints import LinearConstraint as LinearConstraint
 from .parts.relation import Relation as Relation
 from .parts.tensor_product import TensorProduct as TensorProduct
 from .parts.transition import Transition as Transition

@@ -16,6 +16,7 @@ from distrolearn.base.validation import DROPOUT, SEED, AnyNumber, OneOf, Whole, 
 from distrolearn.core.batch import Batch
 from distrolearn.core.bound_part import Weights
 from distrolearn.core.encoder import Encoder
+from distrolearn.core.global_part import local_parts
 from distrolearn.core.graph import Graph
 from distrolearn.core.labels import LabelSet
 from distrolearn.core.numbering import Numbering
@@ -47,8 +48,9 @@ from distrolearn.storage import model_file
 from distrolearn.storage.classes import is_built_in
 from distrolearn.storage.pickling import PicklesAsFile
 from distrolearn.structures.base import Structure
+from distrolearn.structures.constrained import Constrained
 from distrolearn.structures.insisting import impossible_targets
-from distrolearn.structures.predictor import Predictor, Ranked, Result
+from distrolearn.structures.predictor import Answer, Predictor, Ranked, Result
 
 _RANGES = {"dropout": DROPOUT, "seed": SEED, "dtype": OneOf(("float32", "float64"))}
 _CACHED = ("_batcher", "_numbering", "_scorer", "_predictor", "_fused")
@@ -117,9 +119,17 @@ class Model(PicklesAsFile):
                 f"{type(self.encoder).__name__} makes a row for each {self.encoder.position_kind}, "
                 f"but {type(structure).__name__} labels each {structure.position_kind}"
             )
-        structure.check(self.parts)
+        local = local_parts(self.parts)
+        if unscored := {*predicted_sets(parts, self.labels)} - {
+            *predicted_sets(local, self.labels)
+        }:
+            raise ValueError(
+                f"a constraint counts the label set {min(unscored)!r}, which no other part "
+                "scores: name the right one with scored=..."
+            )
+        structure.check(local)
         if self.learner.needs_marginals:
-            structure.check_marginals(self.parts)
+            structure.check_marginals(local)
         check_stages(self.stages, self.parts, self.labels, self.learner)
 
     def fit(
@@ -180,6 +190,23 @@ class Model(PicklesAsFile):
         The other parts must be the same at every token, or a `Boundary`.
         """
         return self.__sklearn_is_fitted__() and self._fused is not None
+
+    @property
+    def search(self) -> Structure:
+        """What searches the model's `graphs`: its structure, under any linear constraints."""
+        if len(local_parts(self.parts)) == len(self.parts):
+            return self.structure
+        return Constrained(self.structure)
+
+    def predict_bounded(self, X: Inputs, *, allowed: Outputs | None = None) -> list[Answer]:
+        """Like `predict`, with each output's `labels`, `score`, `bound` and `is_exact`.
+
+        No output scores more than the bound, which is infinite if the search knows none.
+        """
+        batch = self._encode_within(X, allowed)
+        assignment, scores, bounds = self._predictor.decode_bounded(batch)
+        outputs = self._batcher.outputs(assignment, batch)
+        return list(map(Answer, outputs, scores.tolist(), bounds.tolist()))
 
     def predict_marginals(self, X: Inputs, *, allowed: Outputs | None = None) -> list[Any]:
         """Like `predict`, with a dict from each label to its probability in place of the best."""
@@ -326,7 +353,7 @@ class Model(PicklesAsFile):
         self.labels_ = labels
         problem = Problem(
             self._scorer,
-            self.structure,
+            self.search,
             self.learner,
             data,
             self.dropout,
@@ -411,7 +438,7 @@ class Model(PicklesAsFile):
     @cached_property
     def _predictor(self) -> Predictor:
         self.check_fitted()
-        return Predictor(self._scorer, self.weights_, self.structure)
+        return Predictor(self._scorer, self.weights_, self.search)
 
     @cached_property
     def _fused(self) -> WordChain | None:

@@ -164,7 +164,7 @@ def _stages_of_a_model(model: Model, X: Any) -> Seconds:
         seconds = 0.0
         for graph in model.graphs(encoding.result):
             start = time.process_time()
-            model.structure.argmax(graph)
+            model.search.argmax(graph)
             seconds += time.process_time() - start
         return seconds
 

@@ -27,6 +27,10 @@ class DataWarning(UserWarning):
     """Input that was read, but perhaps not as its owner meant, or not all of it."""
 
 
+class ApproximationWarning(UserWarning):
+    """Some instances were too hard to search exactly. `Model.predict_bounded` tells which."""
+
+
 def display_name(path: str | os.PathLike[str]) -> str:
     """The name by which messages call a file."""
     return "<stdin>" if path == "-" else os.fspath(path)
@@ -107,7 +111,9 @@ class NoOutputError(InstanceError):
     """Constraints or masks leave no output for an instance."""
 
     def __init__(self, instance: SupportsIndex) -> None:
-        super().__init__(instance, "{} has no possible output")
+        super().__init__(
+            instance, "{} has no possible output: loosen a hard constraint, or allow more labels"
+        )
 
 
 class RowError(InstanceError):

@@ -9,7 +9,8 @@ import numpy as np
 from distrolearn.base.types import FloatArray, IntArray, Label
 from distrolearn.core.batch import Batch
 from distrolearn.core.features import Gradient, Scatter, SparseScatter
-from distrolearn.core.graph import Table
+from distrolearn.core.global_part import GlobalPart
+from distrolearn.core.graph import LinearTable, Table
 from distrolearn.core.part import Backward, Operands, Part
 from distrolearn.core.sites import Sites, find_sites
 from distrolearn.core.summing import Term
@@ -27,6 +28,7 @@ class Plan(NamedTuple):
         core_key, dense_keys: Where its parameters lie among the weights.
         sets: The index of each set that it scores, among the predicted ones.
         names: The names in each of those sets.
+        set_count: The number of all predicted sets.
         constant: Whether its table is the same for every batch.
         wired: Whether its sites must be worked out. If not, they are all runs of neighbours.
     """
@@ -37,6 +39,7 @@ class Plan(NamedTuple):
     dense_keys: dict[str, str]
     sets: tuple[int, ...]
     names: tuple[tuple[Label, ...], ...]
+    set_count: int
     constant: bool
     wired: bool
 
@@ -165,6 +168,8 @@ class BoundPart:
 
     def _as_table(self, scores: FloatArray, batch: Batch, sites: Sites | None) -> Table:
         """Kernels trust a table's shape, and a user's part may have made these scores."""
+        if isinstance(self._plan.part, GlobalPart):
+            return self._as_linear_table(self._plan.part, scores, batch)
         if sites is not None:
             count = len(sites.anchors)
         else:
@@ -176,6 +181,15 @@ class BoundPart:
             )
         positions = None if sites is None or sites.everywhere else sites.positions
         return Table(np.ascontiguousarray(scores, self._dtype), self._plan.sets, positions)
+
+    def _as_linear_table(self, part: GlobalPart, scores: FloatArray, batch: Batch) -> Table:
+        if batch.shortlist is not None:
+            raise ValueError(f"{type(part).__name__} needs all labels scored: give no negatives")
+        plan = self._plan
+        rows = part.inequalities(batch, plan.names)
+        positions, own_sets = np.divmod(rows.variables, len(plan.sets))
+        variables = positions * plan.set_count + np.take(plan.sets, own_sets)
+        return LinearTable.of(scores.astype(self._dtype), rows._replace(variables=variables))
 
 
 def _given_ids(part: Part, batch: Batch, sites: Sites | None) -> Sequence[IntArray]:

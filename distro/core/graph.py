@@ -11,6 +11,9 @@ from distrolearn.base.types import FloatArray, IntArray
 from distrolearn.base.validation import POSITIVE
 from distrolearn.core.batch import Batch
 from distrolearn.core.targets import Masks
+from distrolearn.inference.linear.inequalities import Inequalities
+
+_NO_SITES = "a structure alone cannot keep a linear constraint: use the model's `search`"
 
 
 class Table(NamedTuple):
@@ -26,6 +29,29 @@ class Table(NamedTuple):
     scores: FloatArray
     sets: tuple[int, ...]
     positions: IntArray | None = None
+
+    def with_scores(self, scores: FloatArray) -> "Table":
+        """The same sites with other scores."""
+        return self._replace(scores=scores)
+
+
+class LinearTable(Table):
+    """The table of a linear constraint, whose one score (1,) is taken for each unit of excess.
+
+    Attributes:
+        inequalities: In place of sites. Their variables are numbered `position · sets + set`.
+    """
+
+    inequalities: Inequalities
+
+    @classmethod
+    def of(cls, scores: FloatArray, inequalities: Inequalities) -> "LinearTable":
+        table = cls(scores, ())
+        table.inequalities = inequalities
+        return table
+
+    def with_scores(self, scores: FloatArray) -> "LinearTable":
+        return self.of(scores, self.inequalities)
 
 
 @dataclass(slots=True)
@@ -71,26 +97,38 @@ class Graph:
     def divided(self, temperature: float) -> "Graph":
         """This graph with all scores divided by the temperature."""
         temperature = POSITIVE.check("temperature", temperature)
-        tables = [table._replace(scores=table.scores / temperature) for table in self.tables]
+        tables = [table.with_scores(table.scores / temperature) for table in self.tables]
         return trusted_graph(self.batch, tables, self.sizes, self.dtype, {})
 
     def instance(self, index: int) -> "Graph":
         """The graph of one instance alone."""
-        tables = []
+        return self.take(np.array([index]))
+
+    def take(self, instances: IntArray) -> "Graph":
+        """The graph of these instances, which must rise."""
+        batch = self.batch
+        is_taken = np.zeros(len(batch.lengths), np.bool_)
+        is_taken[instances] = True
+        is_kept = is_taken[batch.owners]
+        new_positions = is_kept.cumsum() - 1
+        tables: list[Table] = []
         for table in self.tables:
-            sites = self.sites_of(table, index)
+            if isinstance(table, LinearTable):
+                rows = table.inequalities.take(instances, batch.offsets * len(self.sizes))
+                tables.append(LinearTable.of(table.scores, rows))
+                continue
+            sites = is_kept[self.positions(table)[:, -1]]
             scores = table.scores if len(table.scores) == 1 else table.scores[sites]
-            positions = table.positions
-            if positions is not None:
-                positions = positions[sites] - self.batch.offsets[index]
+            positions = None if table.positions is None else new_positions[table.positions[sites]]
             tables.append(Table(scores, table.sets, positions))
-        batch = self.batch.take(slice(index, index + 1))
-        return Graph(batch, tables, self.sizes, self.dtype, {})
+        return trusted_graph(batch.take(instances), tables, self.sizes, self.dtype, {})
 
     def positions(self, table: Table) -> IntArray:
         """(sites, scope): where the table applies. Do not alter it."""
         if table.positions is not None:
             return table.positions
+        if isinstance(table, LinearTable):
+            raise ValueError(_NO_SITES)
         scope = max(len(table.sets), 1)
         return self.batch.runs(scope)
 
@@ -103,7 +141,10 @@ class Graph:
         shape = (self.batch.size, self.sizes[index])
         total = None
         is_own = False  # The first table is copied only if something is added to it.
-        for scores, sets, positions in self.tables:
+        for table in self.tables:
+            if isinstance(table, LinearTable):
+                raise ValueError(_NO_SITES)
+            scores, sets, positions = table
             if sets != (index,):
                 continue
             if total is None and positions is None and scores.shape == shape:

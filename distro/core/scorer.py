@@ -216,6 +216,7 @@ class Scorer:
             dense_keys=keys,
             sets=tuple(map(self.predicted.index, part.scored)),
             names=tuple(tuple(self.labels[name].names) for name in part.scored),
+            set_count=len(self.predicted),
             constant=constant,
             wired=reads_at_anchors or not is_consecutive(part),
         )

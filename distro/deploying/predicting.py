@@ -97,7 +97,7 @@ def _decode(model: Model) -> None:
         sentences = made_up.sentences_for(model, call)
         flat = [token for tokens in sentences for token in tokens]
         _decode_once(model, flat if model.structure.flat else sentences)
-    if type(model.structure) is Chain:
+    if type(model.search) is Chain:
         model.predict(made_up.sentences_for(model, _much_text()))
         _search_hard_tables(model, made_up.sentences_for(model, calls[-1]))
     _predict_files_of_words(model, model, calls)
@@ -115,8 +115,8 @@ def _search_hard_tables(model: Model, X: Sequence[Any]) -> None:
     """Searches change their method by the scores: where labels tie, and where they underflow."""
     for graph in model.graphs(model.encode(X)):
         cancelling = Table(-graph.unary().clip(-1e9), (0,))  # What is forbidden stays so.
-        model.structure.argmax(graph.plus([cancelling]))
-        model.structure.label_marginals(graph.divided(_COLD))
+        model.search.argmax(graph.plus([cancelling]))
+        model.search.label_marginals(graph.divided(_COLD))
 
 
 def _classify(classifier: Classifier) -> None:

@@ -75,7 +75,7 @@ def calibrate(model: Model, unseen: Batch) -> Calibration | None:
         for graph, own_places in zip(graphs, places_by_graph, strict=False):
             with Renumbering(own_places):
                 divided = graph.divided(math.exp(log_temperature))
-                pieces.append(model.structure.label_marginals(divided)[1])
+                pieces.append(model.search.label_marginals(divided)[1])
         of_labelled: FloatArray = np.concatenate(pieces)[labelled]
         return of_labelled
 

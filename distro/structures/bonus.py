@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from distrolearn.base.types import BoolArray, FloatArray
-from distrolearn.core.graph import Graph, Table
+from distrolearn.core.graph import Graph, LinearTable, Table
 
 _NEGLIGIBLE = 50.0  # So far behind, outputs add nothing to a sum of exponentials in float64.
 
@@ -21,20 +21,30 @@ def with_bonus(graph: Graph, required: BoolArray) -> tuple[Graph, FloatArray]:
     Args:
         required: (sets, positions).
     """
-    tables = [table._replace(scores=table.scores.astype(np.float64)) for table in graph.tables]
-    bonuses = required * (_widest_gap(graph) + _log_most_outputs(graph) + _NEGLIGIBLE)
-    for index, size in enumerate(graph.sizes):
-        tables.append(Table(bonuses[index, :, None].repeat(size, 1), (index,)))
+    bonuses = required * (widest_gap(graph) + _log_most_outputs(graph) + _NEGLIGIBLE)
+    tables = [
+        Table(bonuses[index, :, None].repeat(size, 1), (index,))
+        for index, size in enumerate(graph.sizes)
+    ]
     totals = np.bincount(graph.batch.owners, bonuses.sum(0), len(graph.batch.lengths))
-    raised = replace(graph, tables=tables, dtype=np.dtype(np.float64), memo={})
-    return raised, totals.astype(float)
+    return in_float64(graph).plus(tables), totals.astype(float)
 
 
-def _widest_gap(graph: Graph) -> float:
+def in_float64(graph: Graph) -> Graph:
+    """The graph with scores that stay apart beneath large ones."""
+    tables = [table.with_scores(table.scores.astype(np.float64)) for table in graph.tables]
+    return replace(graph, tables=tables, dtype=np.dtype(np.float64), memo={})
+
+
+def widest_gap(graph: Graph) -> float:
     """A bound on the difference between the scores of any two outputs of an instance."""
     gap = 0.0
     for table in graph.tables:
         largest = np.abs(table.scores[np.isfinite(table.scores)]).max(initial=0)
+        if isinstance(table, LinearTable):
+            rows = table.inequalities
+            gap += float(largest * (np.abs(rows.coefficients).sum() + np.abs(rows.limits).sum()))
+            continue
         sites_by_instance = np.bincount(graph.batch.owners[graph.positions(table)[:, -1]])
         gap += 2 * float(largest) * sites_by_instance.max(initial=0)
     return gap

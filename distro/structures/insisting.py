@@ -1,6 +1,7 @@
 """A structure's searches among only the outputs that have every required position."""
 
 import copy
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -18,14 +19,25 @@ class Insisting(Structure):
     def __init__(self, inner: Structure) -> None:
         self._inner = inner
 
+    @property
+    def may_approximate(self) -> bool:
+        return self._inner.may_approximate
+
+    def is_exact(self, graph: Graph) -> bool:
+        return self._inner.is_exact(graph)
+
     def argmax(self, graph: Graph) -> tuple[LabelIds, FloatArray]:
+        assignment, scores, _ = self.bounded_argmax(graph)
+        return assignment, scores
+
+    def bounded_argmax(self, graph: Graph) -> tuple[LabelIds, FloatArray, FloatArray]:
         required = graph.batch[REQUIRED].T
         raised, bonuses = with_bonus(graph, required)
-        assignment, scores = self._inner.argmax(raised)
+        assignment, scores, bounds = self._inner.bounded_argmax(raised)
         scores = scores - bonuses
         missed = (required & (assignment < 0)).any(0)
         scores[graph.batch.owners[missed]] = -np.inf
-        return assignment, scores
+        return assignment, scores, bounds - bonuses
 
     def marginals(self, graph: Graph, weights: FloatArray) -> tuple[FloatArray, list[FloatArray]]:
         raised, bonuses = with_bonus(graph, graph.batch[REQUIRED].T)
@@ -36,6 +48,11 @@ class Insisting(Structure):
 
     def selected_cells(self, graph: Graph, table: Table, assignments: IntArray) -> IntArray:
         return self._inner.selected_cells(graph, table, assignments)
+
+    def count_assignment(
+        self, graph: Graph, assignment: IntArray, weights: FloatArray, into: Sequence[FloatArray]
+    ) -> FloatArray:
+        return self._inner.count_assignment(graph, assignment, weights, into)
 
 
 def searching(structure: Structure, batch: Batch) -> Structure:

@@ -62,7 +62,7 @@ def log_counts(structure: Search, graph: Graph) -> FloatArray:
     """(instances,): the log of the number of outputs; without marginals, a bound on it."""
     # Scores of siblings forbid nothing as a rule, and would leave some trees without marginals.
     kept = [table for table in graph.tables if table.sets or (table.scores == -np.inf).any()]
-    tables = [table._replace(scores=possible(table.scores)) for table in kept]
+    tables = [table.with_scores(possible(table.scores)) for table in kept]
     try:
         return np.asarray(structure.log_partition(replace(graph, tables=tables, memo={})))
     except UnsupportedError:

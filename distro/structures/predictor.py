@@ -1,6 +1,7 @@
 """A structure's searches under trained weights, over batches of any size."""
 
 import math
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain, pairwise
@@ -9,7 +10,13 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from distrolearn.base.arrays import cuts, first_true
-from distrolearn.base.errors import InstanceError, NoOutputError, Renumbering, UnsupportedError
+from distrolearn.base.errors import (
+    ApproximationWarning,
+    InstanceError,
+    NoOutputError,
+    Renumbering,
+    UnsupportedError,
+)
 from distrolearn.base.types import FloatArray, LabelIds
 from distrolearn.core.batch import Batch
 from distrolearn.core.bound_part import Weights
@@ -27,6 +34,14 @@ _CELLS_IN_CACHE = 1 << 18
 # Larger tables miss it anyway, and want enough rows for a fast matrix product, within a bound.
 _ROWS_FOR_A_PRODUCT = 512
 
+_APPROXIMATE_OUTPUTS = (
+    "some instances are too hard to search exactly, so their outputs may not be the best: "
+    "Model.predict_bounded tells which"
+)
+_APPROXIMATE_PROBABILITIES = (
+    "some instances are too hard to sum over exactly, so their probabilities are approximate"
+)
+
 
 class Ranked(NamedTuple):
     """One of an instance's best outputs. It has a `probability` if the structure has marginals."""
@@ -34,6 +49,19 @@ class Ranked(NamedTuple):
     labels: Any
     score: float
     probability: float | None
+
+
+class Answer(NamedTuple):
+    """The best output found for an instance, its score, and a `bound` that no score passes."""
+
+    labels: Any
+    score: float
+    bound: float
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether it is proved the best."""
+        return self.bound <= self.score
 
 
 class Predictor:
@@ -45,6 +73,7 @@ class Predictor:
         self._graph = scorer.frozen(weights)
         affordable = min(_ROWS_FOR_A_PRODUCT, MOST_CELLS // scorer.cells)
         self._positions_at_once = max(_CELLS_IN_CACHE // scorer.cells, affordable)
+        self._said: set[str] = set()
 
     def graphs(self, batch: Batch) -> Iterator[Graph]:
         """The graph of each run."""
@@ -63,6 +92,11 @@ class Predictor:
     def decode(self, batch: Batch) -> LabelIds:
         """The best assignment: (predicted sets, positions)."""
         structure = searching(self._structure, batch)
+        if structure.may_approximate:
+            assignment, scores, bounds = self.decode_bounded(batch)
+            if (bounds > scores).any():
+                self._say_once(_APPROXIMATE_OUTPUTS)
+            return assignment
         if len(batch.lengths) == 1:  # For one sentence a call, every step counts.
             assignment, scores = structure.argmax(self._graph(batch))
             total = scores[0]
@@ -75,11 +109,19 @@ class Predictor:
             _check_scores(scores)
         return assignment
 
+    def decode_bounded(self, batch: Batch) -> tuple[LabelIds, FloatArray, FloatArray]:
+        """The best assignment found, its scores (instances,) and their bounds (instances,)."""
+        by_run = self.map_graphs(batch, searching(self._structure, batch).bounded_argmax)
+        assignment, scores, bounds = (np.hstack(pieces) for pieces in zip(*by_run, strict=True))
+        _check_scores(scores)
+        return assignment, scores, bounds
+
     def label_marginals(self, batch: Batch) -> list[FloatArray]:
         """For each predicted set, the probabilities (positions, labels)."""
         structure = searching(self._structure, batch)
 
         def of_run(graph: Graph) -> list[FloatArray]:
+            self.warn_unless_exact(graph)
             by_set = []
             for index in range(self._sets):
                 log_partition, probabilities = structure.label_marginals(graph, index)
@@ -99,8 +141,24 @@ class Predictor:
             return np.concatenate(list(self.map_graphs(batch, partial(log_counts, structure))))
 
         check_listing(k, batch.lengths * self._sets, of_all_runs)
-        by_run = self.map_graphs(batch, partial(_ranked, structure, k, temperature))
-        return list(chain.from_iterable(by_run))
+
+        def of_run(graph: Graph) -> list[list[Ranked]]:
+            self.warn_unless_exact(graph)
+            return _ranked(structure, k, temperature, graph)
+
+        return list(chain.from_iterable(self.map_graphs(batch, of_run)))
+
+    def warn_unless_exact(self, graph: Graph) -> None:
+        """Say once that probabilities are approximate, unless the user asked for such a search."""
+        if _APPROXIMATE_PROBABILITIES in self._said or not self._structure.may_approximate:
+            return
+        if not self._structure.is_exact(graph):
+            self._say_once(_APPROXIMATE_PROBABILITIES)
+
+    def _say_once(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            warnings.warn(message, ApproximationWarning, stacklevel=1)
 
 
 def _ranked(structure: Structure, k: int, temperature: float, graph: Graph) -> list[list[Ranked]]:

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from distrolearn.base.types import FloatArray, IntArray, LabelIds
-from distrolearn.core.graph import Graph, Table
+from distrolearn.core.graph import Graph, LinearTable, Table
+from distrolearn.inference.linear.inequalities import Inequalities
 from distrolearn.structures.base import Structure
 
 
@@ -14,9 +15,18 @@ def scores_of(structure: Structure, graph: Graph, outputs: IntArray) -> FloatArr
     """(outputs,): the score of each assignment in `outputs` (outputs, sets, positions)."""
     scores = np.zeros(len(outputs))
     for table in graph.tables:
+        if isinstance(table, LinearTable):
+            excess = _excess(table.inequalities, outputs)
+            scores += np.where(excess, table.scores[0], 0.0) * excess
+            continue
         padded = np.append(table.scores, 0.0)  # The last serves the cell -1, of a site that is off.
         scores += padded[structure.selected_cells(graph, table, outputs)].sum(1)
     return scores
+
+
+def _excess(inequalities: Inequalities, outputs: IntArray) -> FloatArray:
+    """(outputs,): by how much each passes all the limits."""
+    return np.array([inequalities.excess(output.T.ravel()).sum() for output in outputs])
 
 
 @dataclass
@@ -50,6 +60,8 @@ class Enumeration:
     def marginals(self, table: Table) -> FloatArray:
         """How often each of the table's scores is taken, in expectation."""
         probabilities = np.exp(self.scores - self.log_partition)
+        if isinstance(table, LinearTable):
+            return np.array([probabilities @ _excess(table.inequalities, self.outputs)])
         cells = self.structure.selected_cells(self.graph, table, self.outputs)
         counts = np.zeros(table.scores.size + 1)  # The last gathers the cell -1.
         np.add.at(counts, cells.ravel(), probabilities.repeat(cells.shape[1]))

@@ -8,15 +8,16 @@ from functools import reduce
 import numpy as np
 from numpy.typing import ArrayLike
 
-from distrolearn.base.types import FloatArray, Token
+from distrolearn.base.types import Array, FloatArray, Token
 from distrolearn.core.batch import Batch
 from distrolearn.core.bound_part import Weights
-from distrolearn.core.graph import Graph
+from distrolearn.core.graph import Graph, LinearTable
 from distrolearn.core.labels import LabelSet
 from distrolearn.core.part import Backward, Operands, Part
 from distrolearn.core.scorer import Scorer
 from distrolearn.storage import model_file
 from distrolearn.storage.serialising import arguments_of
+from distrolearn.structures.constrained import Constrained
 from distrolearn.structures.factor_graph import FactorGraph
 from distrolearn.testing.enumeration import scores_of
 from distrolearn.testing.examples import FEATURES, example_batch, label_sets
@@ -84,9 +85,7 @@ def check_part(
             for key, parameter in scorer.parameters.items()
         }
         graph, _ = scorer.forward(weights, batch)
-        require(
-            len(graph.positions(graph.tables[0])), f"it applies nowhere in the examples. {_HINT}"
-        )
+        require(len(_places(graph)), f"it applies nowhere in the examples. {_HINT}")
         _check_gradients(scorer, weights, batch, generator)
         _check_instances(scorer, weights, graph, generator)
 
@@ -98,9 +97,16 @@ def check_part(
 
 def _check_same_table(rebuilt: Graph, original: Graph) -> None:
     what = "rebuilt from its attributes, as `load` does, it must have the same"
-    table = rebuilt.tables[0]
-    require_close(rebuilt.positions(table), original.positions(original.tables[0]), f"{what} sites")
-    require_close(table.scores, original.tables[0].scores, f"{what} table")
+    require_close(_places(rebuilt), _places(original), f"{what} sites")
+    require_close(rebuilt.tables[0].scores, original.tables[0].scores, f"{what} table")
+
+
+def _places(graph: Graph) -> Array:
+    """Where the graph's one part applies: its sites, or a linear constraint's terms and limits."""
+    (table,) = graph.tables
+    if isinstance(table, LinearTable):
+        return np.concatenate(table.inequalities)
+    return graph.positions(table)
 
 
 def _watched(part: Part) -> Part:
@@ -177,7 +183,8 @@ def _check_instances(
 ) -> None:
     """Each instance must score alone, as in prediction, what it does in a training batch."""
     predict = scorer.frozen(weights)
-    structure = FactorGraph()
+    is_linear = isinstance(graph.tables[0], LinearTable)
+    structure = Constrained(FactorGraph()) if is_linear else FactorGraph()
     for index, length in enumerate(graph.batch.lengths.tolist()):
         within = graph.instance(index)
         alone = predict(within.batch)

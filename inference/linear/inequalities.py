@@ -59,6 +59,27 @@ class Inequalities(NamedTuple):
             self.owners[kept],
         )
 
+    def broken(self, labels: IntArray) -> IntArray:
+        """The instances, in order, in which the labels (variables,) exceed some limit."""
+        return np.unique(self.owners[self.excess(labels) > 0])
+
+    def priced(self, prices: FloatArray, shape: tuple[int, int]) -> FloatArray:
+        """(variables, labels): each label's score if a unit of each row costs `prices` (rows,)."""
+        scores = np.zeros(shape)
+        np.subtract.at(scores, (self.variables, self.labels), prices[self.rows] * self.coefficients)
+        return scores
+
+    def take(self, instances: IntArray, offsets: IntArray) -> "Inequalities":
+        """The rows of some rising instances, numbered as if there were no others.
+
+        Args:
+            offsets: (all instances + 1,) cuts the variables into instances.
+        """
+        own = self.only(np.isin(self.owners, instances))
+        owners = instances.searchsorted(own.owners)
+        shifts = offsets_of(np.diff(offsets)[instances])[:-1] - offsets[instances]
+        return own._replace(variables=own.variables + shifts[owners[own.rows]], owners=owners)
+
     def of_instance(self, instance: int, first_variable: int) -> "Inequalities":
         """The rows of one instance, numbered as if it stood alone."""
         own = self.only(self.owners == instance)
@@ -66,7 +87,10 @@ class Inequalities(NamedTuple):
 
 
 def join(pieces: Sequence[Inequalities]) -> Inequalities:
-    """The rows of one or more pieces over the same variables, end to end."""
+    """The rows of any number of pieces over the same variables, end to end."""
+    no_ids = np.empty(0, np.int64)
+    nothing = np.empty(0)
+    pieces = [Inequalities(no_ids, no_ids, no_ids, nothing, nothing, nothing, no_ids), *pieces]
     first_rows = offsets_of(np.array([len(piece.limits) for piece in pieces]))
     renumbered = [
         piece._replace(rows=piece.rows + first_row)

@@ -11,7 +11,7 @@ from distrolearn.base.strings import printable, split_packed
 from distrolearn.base.types import FloatArray, Label, LabelIds, Token
 from distrolearn.base.validation import Whole
 from distrolearn.core.encoder import Encoder
-from distrolearn.core.graph import Graph
+from distrolearn.core.graph import Graph, LinearTable
 from distrolearn.core.part import Part, matrix_name
 from distrolearn.estimators.tagger.lattice import Lattice, NoPathError
 from distrolearn.estimators.tagger.tagset import Tagset
@@ -96,8 +96,8 @@ def explain(
     runner_up = tagset.answer(rival, text.lengths)[position]
 
     (graph,) = model.graphs(batch)
-    (best_score,) = model.structure.score_assignment(graph, best[None])
-    (rival_score,) = model.structure.score_assignment(graph, rival[None])
+    (best_score,) = model.search.score_assignment(graph, best[None])
+    (rival_score,) = model.search.score_assignment(graph, rival[None])
     found = [each for each in _contributions(model, text, graph, best, rival) if each.score]
     found.sort(key=lambda each: -abs(each.score))
     margin = float(best_score - rival_score)
@@ -126,6 +126,13 @@ def _contributions(
         if type(part) is Emission and isinstance(encoder, TokenEncoder | WordTemplates):
             weights = model.weights_[f"{index}.core"]
             yield from _by_feature(encoder, weights, model.vectors(), text, best, rival)
+            continue
+        if isinstance(table, LinearTable):
+            rows = table.inequalities
+            saved = (rows.excess(best) - rows.excess(rival)).sum()
+            if saved:
+                position = int((best != rival).argmax())
+                yield Contribution(type(part).__name__, position, float(saved * table.scores[0]))
             continue
         for site, positions in enumerate(graph.positions(table)):
             chosen = best[positions]

@@ -153,7 +153,7 @@ class Lattice:
 
     def _tag_marginals(self, graph: Graph) -> FloatArray:
         """(tokens, tags): the labels' probabilities, summed by the tag that each stands for."""
-        _, of_labels = searching(self._model.structure, graph.batch).label_marginals(graph)
+        _, of_labels = searching(self._model.search, graph.batch).label_marginals(graph)
         if not self._tagset.scheme:
             return of_labels
         one_hot = np.eye(len(self._tagset.names), dtype=graph.dtype)
@@ -172,7 +172,7 @@ class Lattice:
         if len(paired):
             probe = Table(np.zeros((len(paired), *tag_in_pair.shape), graph.dtype), (0, 0))
             weights = np.ones(len(graph.batch.lengths))
-            _, marginals = self._model.structure.marginals(graph.plus([probe]), weights)
+            _, marginals = self._model.search.marginals(graph.plus([probe]), weights)
             of_pairs = marginals[-1].reshape(len(paired), tag_in_pair.size)
             of_tags[paired] = of_pairs @ one_hot[tag_in_pair.ravel()]
         return of_tags

@@ -105,7 +105,7 @@ class _Searches:
 
     def marginals(self, temperature: float) -> Iterator[FloatArray]:
         def of_tags(graph: Graph) -> FloatArray:
-            _, of_labels = self._model.structure.label_marginals(graph.divided(temperature))
+            _, of_labels = self._model.search.label_marginals(graph.divided(temperature))
             return np.column_stack([of_labels, 1 - of_labels.sum(1)])
 
         return self._model.map_graphs(self._batch, of_tags)

@@ -67,7 +67,7 @@ def short_runs_and_a_tagger_that_refuses(monkeypatch):
 def test_renumberings_nest_and_survive_pickling():
     for made, message in [
         (InstanceError(1, "{} holds {}"), "dev: sentence 30 holds {}"),
-        (NoOutputError(1), "dev: sentence 30 has no possible output"),
+        (NoOutputError(1), f"dev: {NoOutputError(30)}"),
         (RowError(1, "{} is short"), "dev: row 31 is short"),
     ]:
         with pytest.raises(InstanceError) as caught:  # noqa: SIM117

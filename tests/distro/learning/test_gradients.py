@@ -7,6 +7,8 @@ import pytest
 
 from distrolearn import (
     CRF,
+    AtLeast,
+    AtMost,
     Batch,
     Boundary,
     Chain,
@@ -24,6 +26,7 @@ from distrolearn.core.batch_arguments import Answers, Shortlist
 from distrolearn.core.features import DenseFeatures, SparseFeatures
 from distrolearn.core.scorer import Scorer
 from distrolearn.core.targets import UNKNOWN
+from distrolearn.structures.constrained import Constrained
 from distrolearn.testing.enumeration import scores_of
 
 NAMES = ["O", "B-X", "I-X"]
@@ -48,6 +51,10 @@ MODELS = {
     "order 2 with features": (Chain(order=2), [*UNARY, Transition(order=2, features="dense")]),
     "candidates": (Chain(order=2, candidates=2), [*UNARY, Transition(), Transition(order=2)]),
     "elimination": (FactorGraph(), UNARY + PAIRS + WIDE),
+    "linear constraints": (
+        Constrained(Chain()),
+        [*UNARY, AtMost("B-X", weight="learned"), AtLeast("O", 2, weight=0.5), AtMost("O", 3)],
+    ),
     "enumeration": (FactorGraph(method="enumerate"), UNARY + PAIRS + WIDE),
 }
 LEARNERS = {
