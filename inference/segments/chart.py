@@ -24,7 +24,7 @@ class Scores(NamedTuple):
 
     @classmethod
     def checked(cls, spans: CandidateSpans, labels: FloatArray, transitions: FloatArray) -> Self:
-        """From `transitions` that are (L, L) if all spans share them."""
+        """Copies of one type, so that each kernel is compiled once. (L, L) becomes (1, L, L)."""
         count = len(spans.starts)
         if labels.ndim != 2 or len(labels) != count:
             raise InferenceError(f"scores must have shape ({count}, labels), not {labels.shape}")
@@ -34,8 +34,7 @@ class Scores(NamedTuple):
                 f"transitions must have shape {pair} or {(count, *pair)}, not {transitions.shape}"
             )
         tables = transitions[None] if transitions.ndim == 2 else transitions
-        # numba would compile anew for another layout, or for an array that is read-only.
-        return cls(*(np.require(own, np.float64, ("C", "A", "W")) for own in (labels, tables)))
+        return cls(np.array(labels, np.float64, order="C"), np.array(tables, np.float64, order="C"))
 
 
 class Chart(NamedTuple):

@@ -86,17 +86,17 @@ def span_marginals(
 
 
 def _scaled_marginals(
-    spans: CandidateSpans, scores: Scores, weights: FloatArray
+    spans: CandidateSpans, potentials: Scores, weights: FloatArray
 ) -> tuple[FloatArray, Scores]:
-    potentials = Scores(np.empty_like(scores.labels), np.empty_like(scores.transitions))
-    for own, exponentials in zip(scores, potentials, strict=True):
-        _exponentiate(own.ravel(), exponentials.ravel())
-    chart = Chart.empty(spans, scores)
-    slopes = _Slopes(np.empty_like(chart.ending), np.zeros(scores.labels.shape[1]))
+    """`potentials` holds the scores at first. Fresh memory would cost as much as the search."""
+    for scores in potentials:
+        _exponentiate(scores.ravel())
+    chart = Chart.empty(spans, potentials)
+    slopes = _Slopes(np.empty_like(chart.ending), np.zeros(potentials.labels.shape[1]))
     longest = int((spans.stops - spans.starts).max(initial=0))
     scaling = _Scaling(np.empty(len(chart.ending)), longest)
     log_partition = np.empty(len(weights))
-    of_transitions = np.zeros_like(scores.transitions)
+    of_transitions = np.zeros_like(potentials.transitions)
     _forward_backward(
         spans, potentials, weights, chart, slopes, scaling, log_partition, of_transitions
     )
@@ -104,12 +104,12 @@ def _scaled_marginals(
 
 
 @in_place
-def _exponentiate(scores: FloatArray, potentials: FloatArray) -> None:
+def _exponentiate(scores: FloatArray) -> None:
     highest = simd.splat(_HIGHEST_SCORE)  # `simd.exp` takes nothing above 0.
     factor = simd.splat(math.exp(_HIGHEST_SCORE))
     for block in range(0, len(scores), LANES):
         lowered = simd.load_row(scores, block, 0) - highest
-        simd.store_row(potentials, block, simd.exp(lowered) * factor)
+        simd.store_row(scores, block, simd.exp(lowered) * factor)
 
 
 @in_place
