@@ -8,6 +8,7 @@ SECTIONS = {
     "threads": "training on two threads, beside one",
     "viterbi": "the best path, beside other decoders",
     "marginals": "forward-backward, and search at order 2",
+    "segments": "semi-Markov search, beside numpy and HiGHS",
     "sweeps": "speed by labels, length, dimension and threads",
     "graphs": "search on graphs with loops, beside HiGHS and numpy",
     "size": "the size of the model file",
