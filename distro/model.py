@@ -394,9 +394,16 @@ class Model(PicklesAsFile):
         """The score tables of a batch and its masks, a run of whole instances at a time."""
         return self._predictor_of(batch).graphs(batch)
 
-    def map_graphs(self, batch: Batch, search: Callable[[Graph], Result]) -> Iterator[Result]:
-        """What a function makes of each of `graphs`. Errors count instances in the whole batch."""
-        return self._predictor_of(batch).map_graphs(batch, search)
+    def map_graphs(
+        self, batch: Batch, search: Callable[[Graph], Result], *, sums: bool = False
+    ) -> Iterator[Result]:
+        """What a function makes of each of `graphs`. Errors count instances in the whole batch.
+
+        Args:
+            sums: Whether it takes marginals. If those are approximate, the model then warns once.
+        """
+        predictor = self._predictor_of(batch)
+        return predictor.map_sums(batch, search) if sums else predictor.map_graphs(batch, search)
 
     def decode(self, batch: Batch) -> LabelIds:
         """The best assignment for a batch: (predicted sets, positions) label ids.

@@ -89,6 +89,21 @@ class Predictor:
                 found = search(self._graph(batch.take(slice(start, stop))))
             yield found
 
+    def map_sums(self, batch: Batch, search: Callable[[Graph], Result]) -> Iterator[Result]:
+        """`map_graphs` for a search that takes marginals. It says once if those are approximate."""
+
+        def of_run(graph: Graph) -> Result:
+            is_untold = _APPROXIMATE_PROBABILITIES not in self._said
+            if (
+                is_untold
+                and self._structure.may_approximate
+                and not self._structure.is_exact(graph)
+            ):
+                self._say_once(_APPROXIMATE_PROBABILITIES)
+            return search(graph)
+
+        return self.map_graphs(batch, of_run)
+
     def decode(self, batch: Batch) -> LabelIds:
         """The best assignment: (predicted sets, positions)."""
         structure = searching(self._structure, batch)
@@ -121,7 +136,6 @@ class Predictor:
         structure = searching(self._structure, batch)
 
         def of_run(graph: Graph) -> list[FloatArray]:
-            self.warn_unless_exact(graph)
             by_set = []
             for index in range(self._sets):
                 log_partition, probabilities = structure.label_marginals(graph, index)
@@ -129,7 +143,7 @@ class Predictor:
                 by_set.append(probabilities)
             return by_set
 
-        by_run = self.map_graphs(batch, of_run)
+        by_run = self.map_sums(batch, of_run)
         return [np.concatenate(pieces) for pieces in zip(*by_run, strict=True)]
 
     def k_best(self, batch: Batch, k: int, temperature: float) -> list[list[Ranked]]:
@@ -141,19 +155,8 @@ class Predictor:
             return np.concatenate(list(self.map_graphs(batch, partial(log_counts, structure))))
 
         check_listing(k, batch.lengths * self._sets, of_all_runs)
-
-        def of_run(graph: Graph) -> list[list[Ranked]]:
-            self.warn_unless_exact(graph)
-            return _ranked(structure, k, temperature, graph)
-
-        return list(chain.from_iterable(self.map_graphs(batch, of_run)))
-
-    def warn_unless_exact(self, graph: Graph) -> None:
-        """Say once that probabilities are approximate, unless the user asked for such a search."""
-        if _APPROXIMATE_PROBABILITIES in self._said or not self._structure.may_approximate:
-            return
-        if not self._structure.is_exact(graph):
-            self._say_once(_APPROXIMATE_PROBABILITIES)
+        by_run = self.map_sums(batch, partial(_ranked, structure, k, temperature))
+        return list(chain.from_iterable(by_run))
 
     def _say_once(self, message: str) -> None:
         if message not in self._said:

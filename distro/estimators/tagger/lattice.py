@@ -90,7 +90,7 @@ class Lattice:
 
         for places, run in self._runs():
             with Renumbering(places):
-                yield from self._model.map_graphs(run, of_tags)
+                yield from self._model.map_graphs(run, of_tags, sums=True)
 
     def paths(self, k: int, temperature: float) -> list[list[Path]]:
         """Each sentence's k best paths, or all if it has fewer."""

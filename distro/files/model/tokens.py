@@ -108,7 +108,7 @@ class _Searches:
             _, of_labels = self._model.search.label_marginals(graph.divided(temperature))
             return np.column_stack([of_labels, 1 - of_labels.sum(1)])
 
-        return self._model.map_graphs(self._batch, of_tags)
+        return self._model.map_graphs(self._batch, of_tags, sums=True)
 
     def paths(self, k: int, temperature: float) -> list[list[Ranked]]:
         by_sentence = self._model.decode_k_best(self._batch, k, temperature=temperature)

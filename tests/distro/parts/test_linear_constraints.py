@@ -130,6 +130,13 @@ def test_a_tagger_keeps_them_too():
     )
 
 
+def test_a_tagger_says_once_that_its_probabilities_are_approximate():
+    tagger = Tagger(parts=[LinearConstraint({"A": 0.7}, 1)], learner="svm").fit(X, Y)
+    with pytest.warns(ApproximationWarning, match="probabilities") as caught:
+        _ = tagger.predict_marginals([["a", "a"]]), tagger.predict_marginals([["a", "a"]])
+    assert len(caught) == 1
+
+
 @pytest.mark.parametrize("weight", [np.inf, 0.5, "learned"])
 def test_they_pass_the_check_of_parts(weight):
     check_part(AtMost(["B-PER", "I-PER"], 2, weight=weight))
