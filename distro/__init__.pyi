@@ -21,6 +21,7 @@ from .core.targets import Target as Target
 from .core.user_lists import ABSENT as ABSENT
 from .estimators.base import Estimator as Estimator
 from .estimators.classifier.estimator import Classifier as Classifier
+from .estimators.classifier.multi_label import MultiLabelClassifier as MultiLabelClassifier
 from .estimators.fitting import Fitting as Fitting
 from .estimators.hlre.estimator import HLRE as HLRE
 from .estimators.lre.estimator import LRE as LRE

@@ -14,6 +14,7 @@ from distrolearn.datasets import DataWarning
 from distrolearn.deploying import made_up
 from distrolearn.estimators.base import Estimator
 from distrolearn.estimators.classifier.estimator import Classifier
+from distrolearn.estimators.classifier.multi_label import MultiLabelClassifier
 from distrolearn.estimators.hlre.estimator import HLRE
 from distrolearn.estimators.lre.estimator import LRE
 from distrolearn.estimators.lre.rows import ASKED
@@ -21,6 +22,7 @@ from distrolearn.estimators.parser.estimator import Parser
 from distrolearn.estimators.tagger.estimator import Tagger
 from distrolearn.features.matrices import MatrixEncoder
 from distrolearn.features.packing import PLAIN_WORD
+from distrolearn.features.per_label import PerLabelEncoder
 from distrolearn.files.adapter import ReadOptions
 from distrolearn.files.kinds import adapter_for
 from distrolearn.files.model.words import token_kind
@@ -44,7 +46,7 @@ def predict_in_every_way(model: Estimator | Model) -> None:
                 _tag(model)
             case Parser():
                 _parse(model)
-            case Classifier():
+            case Classifier() | MultiLabelClassifier():
                 _classify(model)
             case LRE():
                 _complete(model)
@@ -119,14 +121,17 @@ def _search_hard_tables(model: Model, X: Sequence[Any]) -> None:
         model.search.label_marginals(graph.divided(_COLD))
 
 
-def _classify(classifier: Classifier) -> None:
+def _classify(classifier: Classifier | MultiLabelClassifier) -> None:
     encoder = classifier.model_.encoder
+    if isinstance(encoder, PerLabelEncoder):
+        encoder = encoder.inner
     if isinstance(encoder, MatrixEncoder):
         calls = made_up.matrices(encoder.width)
     else:
         calls = [[" ".join(words) for words in call] for call in _calls()]
         lines = [json.dumps({"text": text}) + "\n" for text in calls[-1]]
-        _predict_text(classifier, "".join(lines), text="text")
+        if isinstance(classifier, Classifier):
+            _predict_text(classifier, "".join(lines), text="text")
     for X in calls:
         classifier.predict(X)
         classifier.predict_proba(X)

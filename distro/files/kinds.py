@@ -21,8 +21,10 @@ def adapter_for(model: Estimator | Model, options: ReadOptions) -> FileAdapter:
         return adapter_type(model)(model, options)
     kind = kind_of(model)
     if kind is None:
-        name = type(model).__name__
-        raise ValueError(f"{name} is your own estimator, which reads no files: use it from Python")
+        subject = type(model).__name__
+        if not is_built_in(type(model)):
+            subject += " is your own estimator, which"
+        raise ValueError(f"{subject} reads no files: use it from Python")
     return adapter_class(kind)(model, options)
 
 

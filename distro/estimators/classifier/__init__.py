@@ -1,1 +1,1 @@
-"""`Classifier`: one label for each document or row."""
+"""`Classifier` gives each document or row one label, and `MultiLabelClassifier` any number."""

@@ -29,6 +29,8 @@ class Rates(NamedTuple):
 RATES_FOR_TEXTS = Rates(base=0.3, bias=0.03)
 RATES_FOR_A_MATRIX = Rates(base=1.0, bias=0.3)
 VECTOR_RATE = 0.15
+# Multiplies the base rate for pairs of labels. Each label is in many, whose steps add up.
+PAIR_RATE = 0.1
 
 
 def batch_size(rows: int) -> int:

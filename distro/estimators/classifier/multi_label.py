@@ -1,0 +1,229 @@
+"""The ready-made classifier for rows that have any number of labels."""
+
+from functools import partial
+from itertools import compress
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from distrolearn.base.errors import naming_dev
+from distrolearn.base.types import Array, BoolArray, FloatArray, Label
+from distrolearn.base.validation import DROPOUT, EPOCHS, OPTIONAL_NUMBER, SEED, Boolean, settled
+from distrolearn.core import user_lists
+from distrolearn.core.batch import Batch
+from distrolearn.core.graph import Graph
+from distrolearn.core.labels import LabelSet
+from distrolearn.core.part import Part
+from distrolearn.core.targets import Target
+from distrolearn.estimators.base import Estimator
+from distrolearn.estimators.classifier import defaults
+from distrolearn.estimators.classifier.indicators import as_indicators
+from distrolearn.estimators.classifier.inputs import as_rows
+from distrolearn.estimators.epochs import Epochs
+from distrolearn.estimators.fitting import Fitting
+from distrolearn.features.documents.encoder import TextEncoder
+from distrolearn.features.matrices import MatrixEncoder
+from distrolearn.features.per_label import PerLabelEncoder, RepeatedRows
+from distrolearn.features.rows import Rows
+from distrolearn.learning.callbacks import Monitor
+from distrolearn.learning.losses import make_learner
+from distrolearn.learning.optimisers.adagrad import AdaGrad
+from distrolearn.learning.schedule import Stage
+from distrolearn.metrics.score import Score
+from distrolearn.model import Model
+from distrolearn.parts.emission import Emission
+from distrolearn.parts.label_pairs import LabelPairs
+from distrolearn.structures.factor_graph import FactorGraph
+
+_RANGES = {
+    "pairs": Boolean(),
+    "epochs": EPOCHS,
+    "margin": OPTIONAL_NUMBER,
+    "l2": OPTIONAL_NUMBER,
+    "dropout": DROPOUT,
+    "seed": SEED,
+}
+# Label vectors by which a weight counts only if its label is on.
+_OFF_AND_ON: dict[Label, list[float]] = {0: [0.0], 1: [1.0]}
+_MOST_PAIRED_LABELS = 256  # A row then has 32,640 factors.
+
+
+class MultiLabelClassifier(Estimator):
+    """A binary variable for each label, and a factor for each pair of them, on a `FactorGraph`.
+
+    `X` is as `Classifier` takes it. `y` is a matrix (rows, labels) of 0 and 1, dense, sparse or a
+    data frame, or else a list with a set of names for each row.
+
+    Args:
+        pairs: Learn which labels go together. If not, each is predicted apart.
+        learner: "svm", "perceptron" or "crf".
+        epochs: "auto" takes more for less data.
+        margin: The cost of a wrong label; None for the default.
+        l2: The strength of weight decay; None for the default.
+        dropout: The share of features left out at each step.
+
+    Attributes:
+        model_: The `Model` underneath.
+        classes_: The labels, in the order of the columns of `y` and of `predict_proba`.
+        predicts_sets_: Whether `y` held sets of names.
+        temperature_: Divides scores to give probabilities. It is fitted on held-out rows.
+    """
+
+    model_: Model
+    classes_: list[Label]
+    predicts_sets_: bool
+    temperature_: float
+
+    def __init__(
+        self,
+        *,
+        pairs: bool = True,
+        learner: str = defaults.LEARNER,
+        epochs: Epochs = defaults.EPOCHS,
+        margin: float | None = None,
+        l2: float | None = None,
+        dropout: float = defaults.DROPOUT,
+        seed: int = defaults.SEED,
+    ) -> None:
+        self.pairs = pairs
+        self.learner = learner
+        self.epochs = epochs
+        self.margin = margin
+        self.l2 = l2
+        self.dropout = dropout
+        self.seed = seed
+
+    @property
+    def pair_weights_(self) -> FloatArray:
+        """(labels, labels), symmetric: what two labels score for being both on or both off."""
+        weights = np.zeros((len(self.classes_), len(self.classes_)))
+        for part in self.model_.parts:
+            if isinstance(part, LabelPairs):
+                first, second = part.pairs.T
+                weights[first, second] = self.model_.weights_of(part)["agreement"][:, 0]
+        return weights + weights.T
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        dev: tuple[Any, Any] | None = None,
+        sample_weight: ArrayLike | None = None,
+        monitor: Monitor | None = None,
+    ) -> Self:
+        """Learn from rows and their labels.
+
+        `dev`, a pair `(X, y)`, picks the best epoch and fits the temperature.
+        """
+        settings = settled(self, _RANGES)
+        is_pair = isinstance(dev, tuple | list) and len(dev) == 2
+        if dev is not None and not is_pair:
+            raise ValueError("dev must be a pair (X, y)")
+        rows = as_rows(X)
+        gold, names, are_sets = as_indicators(y, len(rows))
+        if not gold.size:
+            raise ValueError("there is nothing to train on: y has no rows or no labels")
+
+        model = _untrained_model(settings, rows, len(names))
+        instances = RepeatedRows(rows, len(names))
+        data = model.prepare(instances, _target(gold), sample_weight=sample_weight)
+        unseen = None if dev is None else _dev_batch(model, names, *dev)
+        evaluate = None if unseen is None else partial(_accuracy, unseen)
+        with Fitting(monitor) as fitting:
+            calibration = fitting.train_calibrated(model, data, dev=unseen, evaluate=evaluate)
+            self.temperature_ = calibration.temperature if calibration else 1.0
+            self.classes_ = names
+            self.predicts_sets_ = are_sets
+            self.model_ = model
+        return self
+
+    def predict(self, X: Any) -> Array | list[set[Label]]:
+        """Each row's best labels: sets if training had sets, and otherwise a matrix of 0 and 1."""
+        matrix = self._best(X)
+        if self.predicts_sets_:
+            return [set(compress(self.classes_, row)) for row in matrix.tolist()]
+        return matrix
+
+    def predict_proba(self, X: Any) -> FloatArray:
+        """(rows, labels): the marginal probability of each of `classes_`."""
+        batch = self._encode(X)
+
+        def of_being_on(graph: Graph) -> FloatArray:
+            _, marginals = self.model_.structure.label_marginals(graph.divided(self.temperature_))
+            return marginals[:, 1]
+
+        by_run = list(self.model_.map_graphs(batch, of_being_on, sums=True))
+        return np.concatenate(by_run, dtype=np.float64).reshape(-1, len(self.classes_))
+
+    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Score:
+        """The share of right decisions over all rows and `classes_`: 1 less the Hamming loss."""
+        predicted = self._best(X)
+        if not len(predicted):
+            raise ValueError("there is nothing to score: X has no rows")
+        gold = as_indicators(y, len(predicted)).in_order(self.classes_)
+        weights = user_lists.instance_weights(sample_weight, len(gold))
+        return Score(np.average((predicted == gold).mean(1), weights=weights), "accuracy")
+
+    def __post_load__(self) -> None:
+        super().__post_load__()
+        encoder = self.model_.encoder
+        if not isinstance(encoder, PerLabelEncoder) or encoder.labels != len(self.classes_):
+            raise ValueError("its encoder does not fit its labels")
+        if not 0 < self.temperature_ < np.inf:
+            raise ValueError("its temperature is not a positive number")
+
+    def _encode(self, X: Any) -> Batch:
+        self.check_fitted()
+        return self.model_.encode(RepeatedRows(as_rows(X), len(self.classes_)))
+
+    def _best(self, X: Any) -> Array:
+        """(rows, labels) of 0 and 1."""
+        batch = self._encode(X)
+        return self.model_.decode(batch).reshape(-1, len(self.classes_))
+
+
+def _untrained_model(settings: MultiLabelClassifier, rows: Rows, labels: int) -> Model:
+    are_texts = isinstance(rows.values, list)
+    rates = defaults.RATES_FOR_TEXTS if are_texts else defaults.RATES_FOR_A_MATRIX
+    matrix = "dense" if isinstance(rows.values, np.ndarray) else "sparse"
+    parts: list[Part] = [Emission(features=matrix), Emission(features="bias", rate=rates.bias)]
+    if settings.pairs and labels > _MOST_PAIRED_LABELS:
+        raise ValueError(
+            f"y has {labels:,} labels, and the pairs of over {_MOST_PAIRED_LABELS} are too many "
+            "to search: use pairs=False"
+        )
+    if settings.pairs and labels > 1:
+        parts.append(LabelPairs(labels, rate=defaults.PAIR_RATE))
+    optimiser = AdaGrad(rate=rates.base, batch_size=defaults.batch_size(len(rows)))
+    epochs = defaults.AUTO_EPOCHS.resolve(settings.epochs, len(rows))
+    return Model(
+        parts,
+        FactorGraph(),
+        labels={"label": LabelSet(names=list(_OFF_AND_ON), vectors=_OFF_AND_ON)},
+        learner=make_learner(settings.learner, margin=settings.margin, l2=settings.l2),
+        encoder=PerLabelEncoder(TextEncoder() if are_texts else MatrixEncoder(), labels),
+        stages=[Stage(optimiser=optimiser, epochs=epochs)],
+        dropout=settings.dropout,
+        seed=settings.seed,
+    )
+
+
+def _target(gold: BoolArray) -> Target:
+    return Target(gold.astype(np.int32, order="C").reshape(1, -1))
+
+
+def _dev_batch(model: Model, names: list[Label], X: Any, y: Any) -> Batch:
+    with naming_dev():
+        rows = as_rows(X)
+        if not len(rows):
+            raise ValueError("X has no rows")
+        batch = model.encode(RepeatedRows(rows, len(names)))
+        batch.target = _target(as_indicators(y, len(rows)).in_order(names))
+    return batch
+
+
+def _accuracy(batch: Batch, model: Model) -> Score:
+    assert batch.target is not None
+    return Score(np.mean(model.decode(batch) == batch.target.labels), "accuracy")
