@@ -6,7 +6,6 @@ The folder holds train.jsonl and test.jsonl, plain or gzipped. A line is one wor
 {"letters": "cat", "pixels": ["0110...", ...]}, with a string of 0 and 1 for each letter.
 """
 
-import gzip
 import json
 import sys
 from pathlib import Path
@@ -14,13 +13,13 @@ from pathlib import Path
 import numpy as np
 
 from distrolearn import CRF, Chain, Emission, Model, Stage, Transition
+from distrolearn.datasets import read_json_lines
 
 
 def read(folder: Path, split: str) -> tuple[list[np.ndarray], list[list[str]]]:
     """Each word's images (letters, pixels), and its letters."""
     plain = folder / f"{split}.jsonl"
-    with plain.open("rb") if plain.exists() else gzip.open(f"{plain}.gz") as lines:
-        words = [json.loads(line) for line in lines]
+    words = read_json_lines(plain if plain.exists() else f"{plain}.gz")
     images = [np.array([list(image) for image in word["pixels"]]) == "1" for word in words]
     return images, [list(word["letters"]) for word in words]
 
