@@ -17,6 +17,8 @@ from distrolearn.core.targets import OFF, UNKNOWN
 class _Absent(Enum):
     ABSENT = "absent"
 
+    __hash__ = object.__hash__  # Enum's own is in Python, and training hashes one for each span.
+
 
 ABSENT = _Absent.ABSENT
 """Stands among the names of labels for a position whose id is `OFF`."""
