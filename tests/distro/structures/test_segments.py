@@ -9,6 +9,7 @@ from distrolearn import (
     CRF,
     OFF,
     Arc,
+    AtMost,
     Boundary,
     Constraint,
     Emission,
@@ -219,6 +220,17 @@ def test_constraints_apply_to_spans_that_touch_and_to_the_ends_of_a_sentence():
             model.predict([SENTENCE], allowed=[spans])
     apart = [(1, 3, "LOC"), (4, 7, "PER")]
     assert model.predict([SENTENCE], allowed=[apart]) == [apart]
+
+
+@pytest.mark.parametrize("learner", ["svm", "crf"])
+def test_a_linear_constraint_counts_spans(learner):
+    X, y = corpus(20)
+    twice = SENTENCE + SENTENCE
+    free, limited = (
+        untrained(*rules, learner=learner).fit(X, y) for rules in ([], [AtMost(["PER"], 1)])
+    )
+    people = [[span[2] for span in own.predict([twice])[0]].count("PER") for own in (free, limited)]
+    assert people == [2, 1]
 
 
 class NotAcross(Constraint):
