@@ -75,7 +75,7 @@ def highs(graph: PairGraph) -> IntArray:
         integrality=np.where(np.arange(len(scores)) < graph.unary.size, 1, 0),
         bounds=Bounds(0, 1),
         constraints=LinearConstraint(matrix, sides, sides),
-        options={"mip_rel_gap": 0},
+        options={"mip_rel_gap": 0, "presolve": False},  # Which is faster on these graphs.
     )
     assert result.x is not None
     best: IntArray = result.x[: graph.unary.size].reshape(variables, size).argmax(1)

@@ -7,7 +7,8 @@ labels. Only the labels need be integers. A column costs what its score lacks of
 
 import math
 import time
-from typing import NamedTuple
+import warnings
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,6 +29,11 @@ _OPTIMAL, _TIMED_OUT, _INFEASIBLE = range(3)  # The statuses of `milp`.
 _PRECISION = 1e-5  # In scaled costs. HiGHS stops at a gap of 1e-6, and rounds as much again.
 _ROUNDING = 1e-12  # As a share of the scores.
 _HIGHEST_COST = 1e15  # HiGHS takes much higher ones for infinite.
+_OPTIONS = {
+    "mip_rel_gap": 0,
+    "presolve": False,  # It saves no time, and calls a few feasible programs infeasible.
+    "mip_heuristic_run_feasibility_jump": False,  # It can run for many times the time limit.
+}
 
 
 class _Rows(NamedTuple):
@@ -256,12 +262,17 @@ def _run_highs(
         matrix = coo_array((block.coefficients, places), shape=(len(block.upper), len(costs)))
         constraints.append(LinearConstraint(matrix, block.lower, block.upper))
     is_possible = costs < np.inf
+    is_integer = np.arange(len(costs)) < integers
+    highest = np.where(is_integer, 1, np.inf)
+    options: Any = {"time_limit": seconds, **_OPTIONS}
+    # scipy warns of each option that it only passes on. `catch_warnings` is unsafe in threads.
+    warnings.filterwarnings("ignore", "Unrecognized options detected: .*feasibility_jump")
     result = milp(
         np.where(is_possible, np.minimum(costs, _HIGHEST_COST), 0),
-        integrality=np.where(np.arange(len(costs)) < integers, 1, 0),
-        bounds=Bounds(0, np.where(is_possible, np.inf, 0)),
+        integrality=is_integer.astype(np.int64),
+        bounds=Bounds(0, np.where(is_possible, highest, 0)),
         constraints=constraints,
-        options={"time_limit": seconds, "mip_rel_gap": 0},
+        options=options,
     )
     if result.status == _INFEASIBLE:
         return None, np.inf

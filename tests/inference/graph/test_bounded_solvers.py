@@ -133,7 +133,8 @@ def test_max_product_brackets_the_optimum():
 
 @pytest.mark.parametrize("solver", [ilp, highs])
 def test_integer_programming_finds_the_optimum(solver):
-    for graph in map(tangle, range(40)):
+    misjudged_by_presolve = [438, 3236, 4279, 4782]
+    for graph in map(tangle, [*range(40), *misjudged_by_presolve]):
         found = solver(graph)
         np.testing.assert_array_equal(found.scores, found.bounds)
         for instance, (_, scores, labels) in enumerate(instances(graph, found)):
