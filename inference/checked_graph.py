@@ -1,5 +1,6 @@
 """The checked functions on graphs of pairs."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -7,10 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from distrolearn.base.errors import ApproximationWarning
 from distrolearn.base.types import FloatArray, IntArray, LabelIds
 from distrolearn.base.validation import POSITIVE
+from distrolearn.inference.checked_constraints import Constraints, check_constraints
 from distrolearn.inference.graph import solving
 from distrolearn.inference.graph.flat import Factors
+from distrolearn.inference.linear.graphs import ConstrainedGraphs
+from distrolearn.inference.linear.inequalities import Inequalities
 from distrolearn.inference.validation import (
     InferenceError,
     UnsearchableError,
@@ -19,6 +24,10 @@ from distrolearn.inference.validation import (
 )
 
 _RULE_FOR_EDGES = "edges must be integers of shape (E, 2), with the two variables of an edge a row"
+_MARGINALS_ARE_ESTIMATES = (
+    "the graph is too wide for exact marginals, so these are estimates by belief propagation: "
+    'pass method="propagate" to accept that'
+)
 _REMEDY_FOR_IMPOSSIBLE = "allow more, or use a low finite score in place of -inf"
 
 
@@ -62,6 +71,7 @@ def solve_graph(
     edges: ArrayLike,
     pairwise: ArrayLike,
     *,
+    constraints: Constraints | None = None,
     method: solving.Method = "auto",
     time_limit: float = solving.TIME_LIMIT,
 ) -> tuple[LabelIds, float, float]:
@@ -73,6 +83,10 @@ def solve_graph(
         unary: (variables, L), the score of each label of each variable.
         edges: (E, 2), pairs of different variables. The scores of a repeated pair add up.
         pairwise: (E, L, L), or (L, L) for all edges, indexed by the labels of [first, second].
+        constraints: `(coefficients, limits)`, of shapes (C, variables, L) and (C,). In each
+            constraint, the coefficients of the chosen labels add up to at most the limit. They may
+            also be a sparse matrix (C, variables * L). A third item, `weights` (C,), makes those
+            with a finite weight soft: the score loses that much for each unit of excess.
         method: "eliminate", "enumerate" and "ilp" are exact. "propagate" passes messages and then
             searches locally. "auto" is exact wherever that is quick, and propagates elsewhere.
         time_limit: The seconds after which integer programming settles for the best so far.
@@ -84,7 +98,10 @@ def solve_graph(
             none found in time, or one that is too large for an exact method.
     """
     graph = _check(unary, edges, pairwise)
-    return _solve(graph, method, time_limit)
+    if constraints is None:
+        return _solve(graph, method, time_limit)
+    inequalities = check_constraints(constraints, *graph.unary.shape)
+    return _solve_within(graph, inequalities, method, time_limit)
 
 
 def graph_marginals(
@@ -99,7 +116,9 @@ def graph_marginals(
 
     They are its gradient, so those of a shared table are summed over the edges. Where messages are
     passed around loops, all three are estimates. Arguments and errors are `solve_graph`'s, but
-    there is no method "ilp".
+    there are no `constraints` and no method "ilp".
+
+    Where "auto" gives estimates, it says so with an `ApproximationWarning`.
     """
     graph = _check(unary, edges, pairwise)
     if method == "ilp":
@@ -110,6 +129,8 @@ def graph_marginals(
     graph.check_score(log_partition)
     if method in ("auto", "propagate") and graph.pairwise.min(initial=0) == -np.inf:
         _solve(graph, method, time_limit)  # Messages do not see a conflict around a loop.
+    if method == "auto" and not solving.is_narrow(*graph.as_batch()).all():
+        warnings.warn(_MARGINALS_ARE_ESTIMATES, ApproximationWarning, stacklevel=2)
     of_variables, of_edges = marginals
     return of_variables, of_edges.reshape(graph.pairwise.shape), float(log_partition)
 
@@ -120,6 +141,23 @@ def _solve(
     seconds = _check_time_limit(time_limit)
     with _naming_the_graph():
         labels, (score,), (bound,) = solving.solve(*graph.as_batch(), method, time_limit=seconds)
+    graph.check_score(score)
+    return labels, float(score), float(bound)
+
+
+def _solve_within(
+    graph: _Graph, inequalities: Inequalities, method: solving.Method, time_limit: float
+) -> tuple[LabelIds, float, float]:
+    seconds = _check_time_limit(time_limit)
+    constrained = ConstrainedGraphs(*graph.as_batch(), inequalities, method, seconds)
+    with _naming_the_graph():
+        labels, (score,), (bound,) = constrained.solve()
+    if score == -np.inf:
+        _solve(graph, method, time_limit)  # It raises if the scores alone are the cause.
+        raise InferenceError(
+            "no possible labelling of the graph keeps all hard constraints: raise their limits, "
+            "or give some a finite weight"
+        )
     graph.check_score(score)
     return labels, float(score), float(bound)
 

@@ -2,7 +2,9 @@ import itertools
 
 import numpy as np
 import pytest
+from scipy import sparse
 
+from distrolearn import ApproximationWarning
 from distrolearn.inference import InferenceError, graph_marginals, solve_graph
 
 METHODS = ["auto", "eliminate", "enumerate", "propagate", "ilp"]
@@ -105,3 +107,81 @@ def test_a_graph_that_is_too_hard_is_refused(options, message):
     pigeons = np.zeros((12, 11)), np.argwhere(np.tri(12, k=-1)), np.where(np.eye(11), -np.inf, 0)
     with pytest.raises(InferenceError, match=message):
         solve_graph(*pigeons, **options)
+
+
+def test_auto_says_when_marginals_are_estimates():
+    wide = np.zeros((40, 2)), np.argwhere(np.tri(40, k=-1)), np.zeros((2, 2))
+    with pytest.warns(ApproximationWarning, match="too wide for exact marginals"):
+        marginals, _, _ = graph_marginals(*wide)
+    np.testing.assert_allclose(marginals, graph_marginals(*wide, method="propagate")[0])
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("whole", [True, False], ids=["counts", "real coefficients"])
+def test_constraints_are_kept_or_paid_for(method, whole):
+    graph = random_graph(np.argwhere(np.tri(5, k=-1)), shared=False)
+    labellings, free_scores = every_labelling(*graph)
+    for seed in range(6):
+        random = np.random.default_rng(seed)
+        coefficients = random.normal(size=(3, 5, 3))
+        coefficients = coefficients.round() if whole else coefficients
+        sums = coefficients[:, np.arange(5), labellings].sum(2)
+        limits = sums[:, free_scores.argmax()] - 1
+        weights = np.array([np.inf, 0.4, random.choice([3, np.inf])])
+        excess = np.maximum(sums - limits[:, None], 0)
+        scores = free_scores - (np.where(excess, weights[:, None], 0) * excess).sum(0)
+        if seed % 2:
+            coefficients = sparse.csr_array(coefficients.reshape(3, -1))
+
+        constraints = coefficients, limits, weights
+        if scores.max() == -np.inf:
+            with pytest.raises(InferenceError, match="keeps all hard constraints"):
+                solve_graph(*graph, constraints=constraints, method=method)
+            continue
+        labels, score, bound = solve_graph(*graph, constraints=constraints, method=method)
+        assert scores[(labellings == labels).all(1)] == pytest.approx(score)
+        assert bound >= scores.max() - 1e-9
+        assert method == "propagate" or bound == score
+
+
+@pytest.mark.parametrize("method", ["auto", "propagate", "ilp"])
+def test_a_hard_constraint_holds_on_a_wide_graph(method):
+    random = np.random.default_rng(0)
+    unary = random.normal(size=(30, 2)) + np.array([0, 2])
+    edges = np.argwhere(np.tri(30, k=-1))
+    graph = unary, edges, 0.1 * random.normal(size=(len(edges), 2, 2))
+    at_most_two = np.tile([0, 1], (1, 30, 1)), 2
+    labels, score, bound = solve_graph(*graph, constraints=at_most_two, method=method)
+
+    candidates = np.eye(31, 30, dtype=int)[np.argwhere(np.tri(31, k=-1))].sum(1)
+    on_edges = graph[2][np.arange(len(edges)), *candidates[:, edges].transpose(2, 0, 1)]
+    scores = unary[np.arange(30), candidates].sum(1) + on_edges.sum(1)
+    assert scores[(candidates == labels).all(1)] == pytest.approx(score)
+    assert bound >= scores.max() - 1e-9
+
+
+ONES = np.ones((1, 3, 2))
+
+
+@pytest.mark.parametrize(
+    ("constraints", "message"),
+    [
+        (ONES, r"must be \(coefficients, limits\)"),
+        ((ONES[0], 1), r"shape \(C, 3, 2\) or \(C, 6\)"),
+        ((sparse.eye_array(5), 1), r"not \(5, 5\)"),
+        ((ONES, [1, 2]), r"limits of constraints .* shape \(1,\)"),
+        ((ONES * np.nan, 1), "constraint 0 has a coefficient"),
+        ((ONES, np.nan), "constraint 0 has a limit"),
+        ((ONES, 1, -1), "constraint 0 has a bad weight"),
+        ((ONES, 2), "keeps all hard constraints: raise their limits"),
+        ((ONES * 0, -1), "keeps all hard constraints"),
+    ],
+)
+def test_bad_constraints_are_refused(constraints, message):
+    with pytest.raises(InferenceError, match=message):
+        solve_graph(np.zeros((3, 2)), TRIANGLE, np.zeros((2, 2)), constraints=constraints)
+
+
+def test_constraints_are_not_blamed_for_impossible_scores():
+    with pytest.raises(InferenceError, match="every labelling scores -inf"):
+        solve_graph(np.zeros((3, 2)), TRIANGLE, DIFFERENT, constraints=(ONES, 2))
