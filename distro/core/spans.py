@@ -38,22 +38,8 @@ def every_span(lengths: IntArray, longest: int) -> Batch:
     return Batch(counts, columns=columns)
 
 
-def is_of_spans(batch: Batch) -> bool:
-    """Whether the batch has the columns that `every_span` gives."""
-    return {"start", "stop", "anchor"} <= batch.columns.keys()
-
-
 def spans_of(batch: Batch) -> CandidateSpans:
     """The batch's positions as spans."""
-    if not is_of_spans(batch):
+    if not {"start", "stop"} <= batch.columns.keys():
         raise ValueError("Segments needs a batch of spans, which its lay_out makes")
     return CandidateSpans.checked(batch.offsets, batch["start"], batch["stop"])
-
-
-def spans_at_edge(batch: Batch, *, at_start: bool) -> IntArray:
-    """The positions of the spans that start their sentences, or else of those that end them."""
-    if at_start:
-        return np.flatnonzero(batch["start"] == 0)
-    lengths = np.zeros(len(batch.lengths), np.int64)
-    np.maximum.at(lengths, batch.owners, batch["stop"])
-    return np.flatnonzero(batch["stop"] == lengths[batch.owners])

@@ -12,7 +12,6 @@ from distrolearn.base.types import Array, BoolArray, FloatArray
 from distrolearn.base.validation import plain
 from distrolearn.core.batch import Batch
 from distrolearn.core.part import Backward, Operands, Parameter, Part, Wiring, as_names, as_offsets
-from distrolearn.core.spans import is_of_spans, spans_at_edge
 
 Names = tuple[tuple[str, ...], ...]
 
@@ -124,7 +123,15 @@ class Boundary(Constraint):
         self.at = plain(at)
 
     def wire(self, batch: Batch) -> Wiring:
-        if is_of_spans(batch):
-            return Wiring(spans_at_edge(batch, at_start=self.at == "start")[:, None])
+        if {"start", "stop", "anchor"} <= batch.columns.keys():
+            return Wiring(np.flatnonzero(self._are_spans_at_edge(batch))[:, None])
         positions = batch.offsets[:-1] if self.at == "start" else batch.offsets[1:] - 1
         return Wiring(positions[batch.lengths > 0, None])
+
+    def _are_spans_at_edge(self, batch: Batch) -> BoolArray:
+        """(positions,). Several spans may start a sentence, or end it."""
+        if self.at == "start":
+            return np.equal(batch["start"], 0)
+        lengths = np.zeros(len(batch.lengths), np.int64)
+        np.maximum.at(lengths, batch.owners, batch["stop"])
+        return np.equal(batch["stop"], lengths[batch.owners])
