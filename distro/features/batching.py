@@ -1,10 +1,11 @@
 """A `Model`'s instances and outputs as users write them, to and from batches."""
 
+import math
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, product
 from typing import Any, Self
 
 import numpy as np
@@ -152,13 +153,13 @@ class Batcher:
 
     def outputs(self, assignment: IntArray, batch: Batch) -> list[Any]:
         """An assignment (sets, positions) in the form of `y`."""
+        if len(assignment) > 1 and (assignment >= 0).all():
+            return self.structure.write_y(self._tuples(assignment), batch)
         columns = []
         for name, ids in zip(self.predicted, assignment, strict=True):
             columns.append(user_lists.names_of(ids, self.labels[name].names))
         if len(columns) == 1:
             return self.structure.write_y(columns[0], batch)
-        if (assignment >= 0).all():
-            return self.structure.write_y(list(zip(*columns, strict=True)), batch)
         return self.structure.write_y(list(map(_joined, *columns)), batch)
 
     def marginal_outputs(self, marginals: Sequence[FloatArray], batch: Batch) -> list[Any]:
@@ -224,6 +225,16 @@ class Batcher:
         if not isinstance(label, tuple) or len(label) != len(self.predicted):
             raise ValueError(f"each label must be a tuple {self.predicted}, not {label!r}")
         return label
+
+    def _tuples(self, assignment: IntArray) -> list[Any]:
+        """Each position's labels, in an assignment (sets, positions) that leaves none out."""
+        names = [self.labels[name].names for name in self.predicted]
+        if math.prod(self.sizes) < assignment.shape[1]:  # Equal tuples are then made only once.
+            every_tuple = list(product(*names))
+            places = np.ravel_multi_index(tuple(assignment), self.sizes)
+            return [every_tuple[place] for place in places.tolist()]
+        pairs = zip(names, assignment.tolist(), strict=True)
+        return list(zip(*(map(own.__getitem__, ids) for own, ids in pairs), strict=True))
 
     def _including(self, columns: Columns, instances: _AllInstances) -> dict[str, LabelSet]:
         """The label sets with every name that the data holds, predicted or observed."""

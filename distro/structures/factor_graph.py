@@ -149,7 +149,13 @@ def as_variables(graph: Graph) -> tuple[IntArray, IntArray, search.Factors]:
     The variables of one position, one for each predicted set, lie side by side.
     """
     sets = len(graph.sizes)
-    factors = [(graph.positions(table) * sets + table.sets, table.scores) for table in graph.tables]
+    factors = []
+    for table in graph.tables:
+        variables = graph.positions(table) * sets
+        for axis, index in enumerate(table.sets):  # Broadcasting over so short an axis is slow.
+            if index:
+                variables[:, axis] += index
+        factors.append((variables, table.scores))
     return np.tile(graph.sizes, graph.batch.size), graph.batch.offsets * sets, factors
 
 

@@ -7,10 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distrolearn.base.arrays import offsets_of
-from distrolearn.base.compiling import in_place
-from distrolearn.base.types import FloatArray, IntArray, LabelIds
-from distrolearn.inference.graph.flat import FlatGraph, count_cells, factor_owners, sum_by_instance
+from distrolearn.base.arrays import offsets_of, ranges
+from distrolearn.base.compiling import in_place, unsigned
+from distrolearn.base.simd import keep_scalar
+from distrolearn.base.types import BoolArray, FloatArray, IntArray, LabelIds
+from distrolearn.inference.graph.flat import (
+    FlatGraph,
+    count_cells,
+    factor_owners,
+    sum_by_instance,
+    variable_owners,
+)
+
+_MOST_CELLS = 1 << 22  # For one instance. Each factor that shared a table gets its own smaller one.
 
 
 class Candidates(NamedTuple):
@@ -37,33 +46,84 @@ class Conditioned(NamedTuple):
 
 def condition(graph: FlatGraph, candidates: Candidates) -> Conditioned:
     """A table that loses no cell is not copied, so a shared one stays shared."""
-    counts = np.diff(candidates.cuts)
-    cells = count_cells(graph._replace(sizes=counts))
-    (shrunk,) = (cells < count_cells(graph)).nonzero()
-    new_bases = len(graph.values) + offsets_of(cells[shrunk])
-    values = np.empty(new_bases[-1])
-    values[: len(graph.values)] = graph.values
-    _copy_candidate_cells(graph, candidates, shrunk, new_bases, values)
-    bases = graph.bases.copy()
-    bases[shrunk] = new_bases[:-1]
+    constants = np.zeros(len(graph.offsets) - 1)
+    is_open = np.empty(len(graph.bases), np.bool_)
+    _add_settled_factors(graph, candidates, variable_owners(graph), constants, is_open)
+    graph = _with_factors(graph, np.flatnonzero(is_open))
+    candidates = _affordable(graph, candidates)
+    graph = _with_smaller_tables(graph, candidates)
 
-    is_constant = cells == 1
-    owners = factor_owners(graph)[is_constant]
-    constants = sum_by_instance(graph, owners, values[bases[is_constant]])
-
-    is_free = counts > 1
+    is_free = graph.sizes > 1
     free_before = offsets_of(is_free.view(np.uint8))
     free_slots = is_free[graph.scopes]
-    starts = offsets_of(free_slots.view(np.uint8))[graph.starts]
-    conditioned = FlatGraph(
-        sizes=counts[is_free],
+    conditioned = graph._replace(
+        sizes=graph.sizes[is_free],
         offsets=free_before[graph.offsets],
-        starts=starts[np.append(~is_constant, True)],
+        starts=offsets_of(free_slots.view(np.uint8))[graph.starts],
         scopes=free_before[graph.scopes[free_slots]],
-        bases=bases[~is_constant],
-        values=values,
     )
     return Conditioned(conditioned, constants, np.flatnonzero(is_free), candidates)
+
+
+def _with_factors(graph: FlatGraph, factors: IntArray) -> FlatGraph:
+    firsts = graph.starts[factors]
+    arities = graph.starts[factors + 1] - firsts
+    scopes = graph.scopes[ranges(firsts, arities)]
+    return graph._replace(starts=offsets_of(arities), scopes=scopes, bases=graph.bases[factors])
+
+
+def _affordable(graph: FlatGraph, candidates: Candidates) -> Candidates:
+    """Where smaller tables would take too much room, each variable keeps one label or all."""
+    counts = np.diff(candidates.cuts)
+    cells = count_cells(graph._replace(sizes=counts))
+    if cells.sum() <= _MOST_CELLS:
+        return candidates
+    is_costly = sum_by_instance(graph, factor_owners(graph), cells) > _MOST_CELLS
+    keeps_all = is_costly[variable_owners(graph)] & (counts > 1)
+    new_counts = np.where(keeps_all, graph.sizes, counts)
+    labels = ranges(np.zeros_like(new_counts), new_counts).astype(np.int32)
+    old_places = ranges(candidates.cuts[:-1][~keeps_all], counts[~keeps_all])
+    labels[~keeps_all.repeat(new_counts)] = candidates.labels[old_places]
+    return Candidates(labels, offsets_of(new_counts))
+
+
+def _with_smaller_tables(graph: FlatGraph, candidates: Candidates) -> FlatGraph:
+    """The graph in which each variable's labels are its candidates."""
+    smaller = graph._replace(sizes=np.diff(candidates.cuts))
+    cells = count_cells(smaller)
+    is_shrunk = cells < count_cells(graph)
+    kept_values = 0 if is_shrunk.all() else len(graph.values)
+    new_bases = kept_values + offsets_of(cells[is_shrunk])
+    values = np.empty(new_bases[-1])
+    values[:kept_values] = graph.values[:kept_values]
+    _copy_candidate_cells(graph, candidates, np.flatnonzero(is_shrunk), new_bases, values)
+    bases = graph.bases.copy()
+    bases[is_shrunk] = new_bases[:-1]
+    return smaller._replace(bases=bases, values=values)
+
+
+@in_place
+def _add_settled_factors(
+    graph: FlatGraph,
+    candidates: Candidates,
+    owners: IntArray,
+    constants: FloatArray,
+    is_open: BoolArray,
+) -> None:
+    """Add up the factors whose variables have one candidate each, and mark the others as open."""
+    for factor in range(len(graph.bases)):
+        is_settled = True
+        cell = 0
+        for slot in range(graph.starts[factor], graph.starts[factor + 1]):
+            keep_scalar()
+            variable = unsigned(graph.scopes[slot])
+            place = candidates.cuts[variable]
+            is_settled &= candidates.cuts[variable + unsigned(1)] == place + 1
+            cell = cell * graph.sizes[variable] + candidates.labels[unsigned(place)]
+        is_open[factor] = not is_settled
+        if is_settled:
+            instance = owners[graph.scopes[graph.starts[factor]]]
+            constants[instance] += graph.values[graph.bases[factor] + cell]
 
 
 @in_place
@@ -78,11 +138,9 @@ def _copy_candidate_cells(
             stride = 1
             for slot in range(graph.starts[factor + 1] - 1, graph.starts[factor] - 1, -1):
                 variable = graph.scopes[slot]
-                place = candidates.cuts[variable]
-                if rest:  # Most tables shrink to one cell, and need no division.
-                    count = candidates.cuts[variable + 1] - place
-                    place += rest % count
-                    rest //= count
-                old_cell += candidates.labels[place] * stride
+                first = candidates.cuts[variable]
+                count = candidates.cuts[variable + 1] - first
+                old_cell += candidates.labels[first + rest % count] * stride
+                rest //= count
                 stride *= graph.sizes[variable]
             values[bases[index] + new_cell] = graph.values[graph.bases[factor] + old_cell]

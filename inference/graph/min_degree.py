@@ -3,6 +3,8 @@
 Each step eliminates the variable whose clique table has the fewest cells. It consumes the tables
 that mention the variable, and leaves a message over the variable's neighbours. Tables are numbered
 with the factors first, so the message of step s is table `factors + s`.
+
+The queue holds lower bounds on those costs, and only the variable at its head is costed exactly.
 """
 
 import heapq
@@ -22,9 +24,8 @@ MOST_CELLS = 10**8
 _VARIABLE, _TABLE, _NEXT = range(3)
 _SLOT_COLUMNS = 3
 _NONE = -1
-# Two marks in place of a variable's cost. The first sorts ahead of every true cost.
-_UNKNOWN = 0.0
-_ELIMINATED = -1.0
+_ELIMINATED = -1.0  # In place of a variable's cost.
+_HIGHEST_COST = 1e280  # A cost that overflowed could never be lowered again.
 
 
 class Plan(NamedTuple):
@@ -43,7 +44,7 @@ class _State(NamedTuple):
     starts: IntArray  # As in `Plan`.
     consumers: IntArray
     heads: IntArray  # (variables,): the first slot of each one's list.
-    costs: FloatArray  # (variables,): the cells of each one's clique table, or a mark.
+    costs: FloatArray  # (variables,): at most the cells of each one's clique table.
     neighbours: IntArray  # (variables,): room to list one variable's.
     listed: IntArray  # (variables,): 1 for those, while they are being listed.
 
@@ -78,7 +79,7 @@ def plan_within(graph: FlatGraph, budgets: FloatArray) -> tuple[Plan, BoolArray]
         starts=np.append(graph.starts, np.empty(steps, np.int64)),
         consumers=np.full(factors + steps, _NONE),
         heads=np.full(steps, _NONE),
-        costs=np.full(steps, _UNKNOWN),
+        costs=np.zeros(steps),
         neighbours=np.empty(steps, np.int64),
         listed=np.zeros(steps, np.int64),
     )
@@ -115,13 +116,13 @@ def _choose_order(
         step = graph.offsets[instance]
         stop = graph.offsets[instance + 1]
         needed = 0.0
-        queue = [(_UNKNOWN, variable) for variable in range(step, stop)]
+        queue = [(0.0, variable) for variable in range(step, stop)]
         while step < stop and fits[instance]:
             queued_cost, variable = heapq.heappop(queue)
             if queued_cost != state.costs[variable]:  # The entry is stale.
                 continue
             degree, cost = _list_neighbours(variable, graph.sizes, slots, state)
-            if queued_cost == _UNKNOWN:
+            if cost > queued_cost:
                 state.costs[variable] = cost
                 heapq.heappush(queue, (cost, variable))
                 continue
@@ -130,8 +131,10 @@ def _choose_order(
                 slots = _doubled(slots)  # That is enough: each neighbour has a slot already.
             _replace_by_message(variable, degree, step, factors + step, slots, state)
             for neighbour in state.neighbours[:degree]:
-                state.costs[neighbour] = _UNKNOWN
-                heapq.heappush(queue, (_UNKNOWN, neighbour))
+                # It has lost only this variable, and has gained all the others.
+                least_cost = max(state.costs[neighbour], cost) / graph.sizes[variable]
+                state.costs[neighbour] = least_cost
+                heapq.heappush(queue, (least_cost, neighbour))
             order[step] = variable
             cells[step] = cost
             needed += cost
@@ -195,7 +198,7 @@ def _list_neighbours(
                     state.listed[other] = 1
                     state.neighbours[degree] = other
                     degree += 1
-                    cost *= sizes[other]
+                    cost = min(cost * sizes[other], _HIGHEST_COST)
         elif previous != _NONE:  # Unlink a consumed table, to keep the list short.
             slots[previous, _NEXT] = slots[slot, _NEXT]
         slot = slots[slot, _NEXT]
