@@ -185,7 +185,7 @@ def _list_neighbours(
 ) -> tuple[int, float]:
     """List the others in the remaining tables of `variable`. Returns their number, and its cost."""
     degree = 0
-    cost = np.float64(sizes[variable])
+    cost = float(sizes[variable])
     previous = _NONE
     slot = state.heads[variable]
     while slot != _NONE:

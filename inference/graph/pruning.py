@@ -39,6 +39,11 @@ _ROUNDING = 1e-13  # As a share of the terms of a slack. A smaller one counts as
 # Loops whose edges cannot all agree would take updates for ever.
 _MOST_SWEEPS = 30
 _MOST_UPDATES_PER_EDGE = 3
+# With more edges than this in dispute after a sweep, further ones seldom settle the instance.
+_MOST_DISPUTES = 8
+_MOST_DISPUTES_PER_EDGE = 0.2
+# Each hasty update halves a belief, which a variable with many edges could not afford.
+_SPARSE_EDGES_PER_VARIABLE = 2
 
 
 class _Dual(NamedTuple):
@@ -48,6 +53,7 @@ class _Dual(NamedTuple):
     beliefs: IntArray  # (variables,): where each one's row begins.
     loans: IntArray  # (slots,)
     leaders: LabelIds  # (variables,): the label with the highest belief.
+    changed: BoolArray  # (variables,): whether its belief has, since its leader was found.
     disputed: BoolArray  # (variables,): whether the next sweep is to update its edges.
 
 
@@ -64,6 +70,7 @@ def prune(graph: FlatGraph) -> Candidates:
         beliefs=np.empty(variables, np.int64),
         loans=np.empty(len(graph.scopes), np.int64),
         leaders=np.empty(variables, np.int32),
+        changed=np.empty(variables, np.bool_),
         disputed=np.empty(variables, np.bool_),
     )
     candidates = Candidates(
@@ -95,7 +102,7 @@ def _prune(graph: FlatGraph, buckets: Buckets, dual: _Dual, candidates: Candidat
         edges = all_edges[: edge_count if is_pairwise else 0]
         room = _lay_out(first, stop, edges, graph, dual)
         if room > len(dual.rows):  # Instances take turns in one array, which stays in the cache.
-            dual = _Dual(np.empty(room), dual.beliefs, dual.loans, dual.leaders, dual.disputed)
+            dual = _Dual(np.empty(room), *dual[1:])
 
         _start(first, stop, factors, room, graph, dual)
         if is_pairwise:
@@ -184,6 +191,7 @@ def _find_leader(variable: int, graph: FlatGraph, dual: _Dual) -> None:
         leader = block + lane if top > highest else leader
         highest = max(highest, top)
     dual.leaders[variable] = leader
+    dual.changed[variable] = False
 
 
 @phase
@@ -191,32 +199,38 @@ def _sweep_until_agreed(
     first: int, stop: int, edges: IntArray, graph: FlatGraph, dual: _Dual
 ) -> None:
     """Update the edges of disputed variables, forward and backward in turn."""
+    is_sparse = len(edges) <= _SPARSE_EDGES_PER_VARIABLE * (stop - first)
     updates = 0
     for sweep in range(_MOST_SWEEPS):
         for index in range(len(edges)):
             edge = edges[len(edges) - 1 - index if sweep % 2 else index]
             slot = graph.starts[edge]
             if dual.disputed[graph.scopes[slot]] or dual.disputed[graph.scopes[slot + 1]]:
-                _update(edge, graph, dual)
+                _update(edge, is_sparse and sweep == 0, graph, dual)
                 updates += 1
+        for variable in range(first, stop):
+            if dual.changed[variable]:
+                _find_leader(variable, graph, dual)
+            dual.disputed[variable] = False
         if updates >= _MOST_UPDATES_PER_EDGE * len(edges):
             return
 
-        is_agreed = True
-        for variable in range(first, stop):
-            dual.disputed[variable] = False
+        disputes = 0
         for edge in edges:
             if _edge_slack(edge, dual.leaders, graph, dual) > 0:
-                is_agreed = False
+                disputes += 1
                 dual.disputed[graph.scopes[graph.starts[edge]]] = True
                 dual.disputed[graph.scopes[graph.starts[edge] + 1]] = True
-        if is_agreed:
+        if not disputes or disputes > _MOST_DISPUTES + _MOST_DISPUTES_PER_EDGE * len(edges):
             return
 
 
 @phase
-def _update(edge: int, graph: FlatGraph, dual: _Dual) -> None:
-    """Share the edge's max-marginals between the variables of its rows and of its columns."""
+def _update(edge: int, is_hasty: bool, graph: FlatGraph, dual: _Dual) -> None:
+    """Share the edge's max-marginals between the variables of its rows and of its columns.
+
+    A hasty update leaves out the last of its three passes, which only tightens the bound.
+    """
     rows = dual.rows
     slot = graph.starts[edge]
     row_variable = graph.scopes[slot]
@@ -232,20 +246,23 @@ def _update(edge: int, graph: FlatGraph, dual: _Dual) -> None:
 
     # The columns' variable lends what would leave it half of the max-marginals.
     for block in range(0, width, LANES):
-        maxima = _column_maxima(edge, block, row_belief, graph, rows)
         belief = load_whole(rows, column_belief + block)
+        maxima = _column_maxima(edge, block, row_belief, graph, rows)
         loan = (belief - maxima) * splat(0.5)
-        _set_loan(belief, loan, column_loan + block, rows)
+        left = _set_loan(belief, loan, column_loan + block, rows)
+        if is_hasty:
+            store_whole(rows, column_belief + block, left)
 
     # Then each in turn lends as much as leaves the edge's term 0 at most.
     _row_maxima(edge, column_loan, graph, rows)
     for block in range(0, height, LANES):
         _lend(row_belief + block, row_loan + block, load_whole(rows, block), rows)
-    for block in range(0, width, LANES):
-        maxima = _column_maxima(edge, block, row_loan, graph, rows)
-        _lend(column_belief + block, column_loan + block, maxima, rows)
-    _find_leader(row_variable, graph, dual)
-    _find_leader(column_variable, graph, dual)
+    if not is_hasty:
+        for block in range(0, width, LANES):
+            maxima = _column_maxima(edge, block, row_loan, graph, rows)
+            _lend(column_belief + block, column_loan + block, maxima, rows)
+    dual.changed[row_variable] = True
+    dual.changed[column_variable] = True
 
 
 @phase

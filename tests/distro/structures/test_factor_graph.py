@@ -113,6 +113,18 @@ def test_every_method_trains_lists_and_keeps_to_what_is_allowed(method, learner,
 
 
 @pytest.mark.usefixtures("small_budget")
+@pytest.mark.filterwarnings("ignore::distrolearn.ApproximationWarning")
+@pytest.mark.parametrize("learner", ["perceptron", "svm", "crf"])
+def test_every_learner_trains_on_wide_instances(learner):
+    """Only the first word shows the label, and the edges must carry it to all the others."""
+    X = [[first, *"xxxxxxx"] for first in "ab"] * 10
+    y = [[words[0].upper()] * len(words) for words in X]
+    model = Model([Emission(), AllPairs(PAIR)], FactorGraph(), learner=learner).fit(X, y)
+    assert not model.structure.is_exact(next(model.graphs(model.encode(X))))
+    assert model.predict(X) == y
+
+
+@pytest.mark.usefixtures("small_budget")
 @pytest.mark.filterwarnings("ignore:.*approximate")
 def test_hard_constraints_hold_in_a_wide_instance_or_it_is_named():
     parts = [Emission(), AllDiffer([(label, label) for label in "ABCD"])]

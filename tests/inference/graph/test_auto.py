@@ -68,6 +68,14 @@ def test_pruning_does_not_depend_on_the_unit(scale):
         assert (solving.solve(sizes, offsets, scaled).labels == expected).all()
 
 
+def test_a_huge_penalty_does_not_round_away_the_other_scores():
+    for seed in range(40):
+        sizes, offsets, factors = random_case(seed, clique(6), [6], spread=3, forbidden=0.15)
+        factors = [(variables, scores.clip(-1e30)) for variables, scores in factors]
+        expected = solving.best(sizes, offsets, factors, "enumerate")[1]
+        np.testing.assert_allclose(solving.solve(sizes, offsets, factors).scores, expected)
+
+
 def test_a_wide_graph_with_clear_scores_is_solved_exactly(monkeypatch):
     monkeypatch.setattr(auto, "max_product", None)
     case = random_case(0, clique(40), [40], spread=100)

@@ -137,3 +137,12 @@ def test_elimination_agrees_with_enumeration_on_a_clique(sizes):
     np.testing.assert_allclose(total, expected_total, rtol=1e-13)
     for ours, theirs in zip(marginals, expected, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-12)
+
+
+def test_hubs_are_eliminated_after_their_leaves():
+    """The first costs of these hubs overflow. If the central one went first, it would join 40."""
+    hubs = 41
+    leaves = np.arange(hubs, hubs * 1101)
+    edges = np.r_[np.c_[leaves % hubs, leaves], np.c_[np.zeros(hubs - 1, int), 1:hubs]]
+    case = np.full(hubs * 1101, 2), np.array([0, hubs * 1101]), [(edges, np.eye(2)[None])]
+    assert graph.best(*case, "eliminate")[1] == [len(edges)]
