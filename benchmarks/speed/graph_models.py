@@ -11,6 +11,7 @@ from distrolearn import (
     Emission,
     FactorGraph,
     Model,
+    MultiLabelClassifier,
     Part,
     Stage,
     TensorProduct,
@@ -18,7 +19,7 @@ from distrolearn import (
     Wiring,
 )
 from distrolearn.benchmarks.speed.corpus import Corpus
-from distrolearn.benchmarks.speed.timing import Row, race, ratio
+from distrolearn.benchmarks.speed.timing import Call, Row, race, ratio
 
 JOINED_LABELS = 14
 ROWS = 1000
@@ -45,7 +46,7 @@ class SkipEdges(TensorProduct):
 
 
 def joined_labels() -> list[Row]:
-    """A binary label set for each label of a row, and a part for each pair, on generated rows."""
+    """Binary labels that are all joined, on generated rows: as an estimator, and part by part."""
     generator = np.random.default_rng(0)
     features = generator.standard_normal((ROWS, _FEATURES))
     is_on = features @ generator.standard_normal((_FEATURES, JOINED_LABELS)) > 0
@@ -56,13 +57,27 @@ def joined_labels() -> list[Row]:
     parts: list[Part] = [Emission(name, features="dense") for name in names]
     parts += [TensorProduct(pair, offsets=(0, 0)) for pair in combinations(names, 2)]
     model = Model(parts, FactorGraph(), stages=[Stage(epochs=1)]).fit(rows, labels)
-    (timing,) = race({"predict": partial(model.predict, rows)}).values()
-    speed = {"rows_per_second": ROWS / timing.seconds, "spread": timing.spread}
-    return [{"labels": JOINED_LABELS, **speed}]
+    classifier = MultiLabelClassifier(epochs=1).fit(features, is_on)
+    calls: dict[str, Call] = {
+        "MultiLabelClassifier": partial(classifier.predict, features),
+        "a part for each pair": partial(model.predict, rows),
+    }
+    return [
+        {
+            "model": name,
+            "labels": JOINED_LABELS,
+            "rows_per_second": ROWS / timing.seconds,
+            "spread": timing.spread,
+        }
+        for name, timing in race(calls).items()
+    ]
 
 
 def taggers(corpus: Corpus) -> list[Row]:
-    """A skip-chain and a factorial tagger beside a plain chain, on the same features."""
+    """A skip-chain and a factorial tagger beside a plain chain, on the same features.
+
+    The text is tagged again and again, which favours the chain: it remembers unknown words.
+    """
     words, tags = corpus.train.first(_TRAINING_SENTENCES)
     chain: list[Part] = [Emission(), Transition()]
     skip_chain = [*chain, SkipEdges(["label", "label"])]

@@ -20,7 +20,7 @@ def test_every_system_and_model_is_measured(bench, corpus):
     assert shares["distrolearn"] == shares["HiGHS"] == 1
     assert 0.9 < shares["numpy"] <= 1
     assert [row["system"] for row in found["large_graphs"]] == ["distrolearn", "numpy"]
-    assert found["joined_labels"][0]["rows_per_second"] > 0
+    assert [row["rows_per_second"] > 0 for row in found["joined_labels"]] == [True, True]
     models = [row["model"] for row in found["taggers_on_graphs"]]
     assert models == ["chain", "skip-chain", "factorial"]
 
