@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distrolearn.base.compiling import phase, step, unsigned
+from distrolearn.base.simd import keep_scalar
 from distrolearn.base.types import FloatArray, IntArray, LabelIds
 from distrolearn.inference.graph.canonical import (
     CanonicalGraph,
@@ -257,6 +258,7 @@ def move(
             neighbour = graph.scopes[other]
             cell = search.cells[factor] - search.labels[neighbour] * graph.strides[other]
             for own in range(graph.label_starts[neighbour], graph.label_starts[neighbour + 1]):
+                keep_scalar()
                 before = greater(graph.values[unsigned(cell)], floor)
                 after = greater(graph.values[unsigned(cell + shift)], floor)
                 search.scores[unsigned(own)] += after - before

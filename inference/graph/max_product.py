@@ -30,7 +30,7 @@ from distrolearn.inference.graph.trws import round_forward, sweep
 
 _ROUNDING = 1e-13  # As a share of the scores' magnitude. A smaller gap is a proof.
 _MOST_ITERATIONS = 100
-_LEAST_FALL = 0.04  # Of the bound in an iteration, as a share of the gap that is left.
+_LEAST_FALL = 0.08  # Of the bound in an iteration, as a share of the gap that is left.
 
 # Budgets count visits to each slot, of which an iteration of TRW-S makes two.
 _MOST_FAILED_ROUNDINGS = 5

@@ -14,7 +14,7 @@ from distrolearn.base.types import FloatArray, LabelIds
 from distrolearn.inference.graph.canonical import CanonicalGraph, Component, is_tree
 from distrolearn.inference.graph.messages import Messages, greater, join_messages
 
-_MOST_CELLS_WITHOUT_SIMD = 64  # In the table of a pair. Most lanes would be idle.
+_MOST_LABELS_WITHOUT_SIMD = 8  # Of each variable of a pair. Most lanes would be idle.
 
 
 @step
@@ -117,17 +117,19 @@ def _send_to_variable(graph: CanonicalGraph, slot: int, messages: Messages) -> N
 
     other = first + last - slot
     incoming, other_size = _message_at(graph, other)
-    if size * other_size > _MOST_CELLS_WITHOUT_SIMD:
+    if other_size > _MOST_LABELS_WITHOUT_SIMD or size > _MOST_LABELS_WITHOUT_SIMD:
         source = messages.to_factor[incoming : incoming + other_size]
         target = messages.to_variable[message : message + size]
         _maximise(graph.values[base:], stride, source, target)
         return
     other_stride = graph.strides[unsigned(other)]
     for label in range(size):
+        keep_scalar()
         best = -np.inf
         cell = base + label * stride
-        for other_label in range(other_size):
-            keep_scalar()
+        for other_label in range(_MOST_LABELS_WITHOUT_SIMD):  # A constant, so that LLVM unrolls it.
+            if other_label == other_size:
+                break
             score = graph.values[unsigned(cell + other_label * other_stride)]
             best = greater(score + messages.to_factor[unsigned(incoming + other_label)], best)
         messages.to_variable[unsigned(message + label)] = best
