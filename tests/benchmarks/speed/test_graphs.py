@@ -9,6 +9,7 @@ from distrolearn.inference import solve_graph
 @pytest.fixture(autouse=True)
 def tiny_graphs(monkeypatch):
     monkeypatch.setattr(graphs, "SIDE", 3)
+    monkeypatch.setattr(graphs, "GRIDS", 2)
     monkeypatch.setattr(graphs, "LARGE_GRAPHS", {"wheel": partial(graph_baselines.wheel, 5)})
     monkeypatch.setattr(graph_models, "JOINED_LABELS", 3)
     monkeypatch.setattr(graph_models, "ROWS", 20)
