@@ -47,6 +47,8 @@ class Conditioned(NamedTuple):
 def condition(graph: FlatGraph, candidates: Candidates) -> Conditioned:
     """A table that loses no cell is not copied, so a shared one stays shared."""
     constants = np.zeros(len(graph.offsets) - 1)
+    if candidates.cuts[-1] == graph.sizes.sum() and (graph.sizes > 1).all():  # Nothing to drop.
+        return Conditioned(graph, constants, np.arange(len(graph.sizes)), candidates)
     is_open = np.empty(len(graph.bases), np.bool_)
     _add_settled_factors(graph, candidates, variable_owners(graph), constants, is_open)
     graph = _with_factors(graph, np.flatnonzero(is_open))
