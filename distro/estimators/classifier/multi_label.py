@@ -46,7 +46,7 @@ _RANGES = {
 }
 # Label vectors by which a weight counts only if its label is on.
 _OFF_AND_ON: dict[Label, list[float]] = {0: [0.0], 1: [1.0]}
-_MOST_PAIRED_LABELS = 256  # A row then has 32,640 factors.
+_MOST_PAIRED_LABELS = 128  # A row then has 8,128 factors, and a search takes tens of milliseconds.
 
 
 class MultiLabelClassifier(Estimator):

@@ -144,7 +144,7 @@ def test_it_is_described_but_reads_no_files(fitted, tmp_path):
         ([[0, 1]], "X has 2 rows, but y has 1"),
         ([{"a"}, {None}], "row 1 of y holds None"),
         ([set(), set()], "nothing to train on"),
-        (np.ones((2, 257)), "use pairs=False"),
+        (np.ones((2, 129)), "use pairs=False"),
     ],
 )
 def test_bad_labels_are_refused(y, message):
