@@ -545,7 +545,9 @@ def _check_batch(batch: Batch, numbering: Numbering) -> None:
 
 def _all_label_sets(parts: Sequence[Part], chosen: Mapping[str, LabelSet]) -> dict[str, LabelSet]:
     """The chosen sets, then a default one for each further name that the parts use."""
-    used = dict.fromkeys(name for part in parts for name in part.scored + part.given)
+    # Tuples in `y` follow this order, which adding a constraint must not change.
+    in_order = [*local_parts(parts), *parts]
+    used = dict.fromkeys(name for part in in_order for name in part.scored + part.given)
     if unused := chosen.keys() - used.keys():
         raise ValueError(f"no part uses the label set {min(unused)!r}; they use {list(used)}")
     return {name: chosen.get(name, LabelSet()) for name in [*chosen, *used]}

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -19,6 +20,7 @@ Row = tuple[Mapping[tuple[int, Any], float], float]
 """The coefficient of each (position, label), and the limit of their sum."""
 
 _FINITE = Number(-math.inf)
+_MOST_EXAMPLES = 4  # Of labels in a message: those of one type of span.
 _RATE_OF_WEIGHT = 3.0  # It is one weight against those of dozens of features, which move together.
 
 
@@ -43,10 +45,10 @@ class LinearConstraint(GlobalPart):
         scored: str | Sequence[str] = "label",
         weight: Weight = math.inf,
     ) -> None:
-        if coefficients is None and type(self).rows is LinearConstraint.rows:
-            raise ValueError("a LinearConstraint needs coefficients, or a subclass with `rows`")
         if not isinstance(coefficients, Mapping | None):
             raise ValueError(f"coefficients must map labels to numbers, not {coefficients!r:.60}")
+        if not coefficients and type(self).rows is LinearConstraint.rows:
+            raise ValueError("a LinearConstraint needs coefficients, or a subclass with `rows`")
         weight = plain(weight)
         if weight not in ("learned", math.inf) and not Number(0).holds(weight):
             raise ValueError(f'weight must be from 0 to infinity, or "learned", not {weight!r}')
@@ -56,6 +58,8 @@ class LinearConstraint(GlobalPart):
         }
         self.limit: float = _FINITE.check("limit", limit)
         self.scored = as_names(scored)
+        if not self.scored:
+            raise ValueError("scored must name the label set whose labels are counted")
         self.weight: Weight = weight if weight == "learned" else float(weight)
         self.nonpositive = True
 
@@ -84,9 +88,11 @@ class LinearConstraint(GlobalPart):
 
     def inequalities(self, batch: Batch, names: Sequence[Sequence[Label]]) -> Inequalities:
         rows = self.rows(batch)
-        if rows is None:
-            return self._over_instances(batch, self._cells(self.coefficients, names))
-        return self._as_arrays(list(rows), batch, names)
+        if rows is not None:
+            return self._as_arrays(list(rows), batch, names)
+        if not self.coefficients:
+            raise ValueError(f"{type(self).__name__}.rows gave None: return or yield its sums")
+        return self._over_instances(batch, self._cells(self.coefficients, names))
 
     def _over_instances(self, batch: Batch, cells: IntArray) -> Inequalities:
         """A row for each instance, given the set and the id (labels, 2) of each coefficient."""
@@ -108,6 +114,12 @@ class LinearConstraint(GlobalPart):
     ) -> Inequalities:
         """The user's rows, checked."""
         name = f"{type(self).__name__}.rows"
+        for row in rows:
+            if not _is_row(row):
+                raise ValueError(
+                    f"{name} gave {row!r:.60}, but each sum must be a pair of a dict and a limit, "
+                    'such as ({(0, "A"): 1, (1, "A"): 1}, 1)'
+                )
         if any(not terms and limit < 0 for terms, limit in rows):
             raise ValueError(f"{name} gave a sum of no terms with a limit below 0")
         rows = [(terms, limit) for terms, limit in rows if terms]
@@ -143,15 +155,31 @@ class LinearConstraint(GlobalPart):
         try:
             return np.array([known[label] for label in labels], np.int64).reshape(-1, 2)
         except KeyError as error:
+            (label,) = error.args
+            alike = [name for name in known if str(label) in str(name)]
+            examples = ", ".join(map(repr, (alike or list(known))[:_MOST_EXAMPLES]))
             raise ValueError(
-                f"{type(self).__name__} counts {error.args[0]!r}, which is not a label such as "
-                f"{next(iter(known))!r}: if the training data lacks it, add it with "
-                "LabelSet(names=...)"
+                f"{type(self).__name__} counts {label!r}, which is not a label such as {examples}: "
+                "if the training data lacks it, add it with LabelSet(names=...)"
             ) from None
+
+
+def _is_row(row: object) -> bool:
+    if not isinstance(row, tuple | list) or len(row) != 2:
+        return False
+    terms, limit = row
+    return isinstance(terms, Mapping) and isinstance(limit, Real)
 
 
 def _is_among(position: object, size: int) -> bool:
     return isinstance(position, int | np.integer) and bool(0 <= position < size)
+
+
+def _is_set_and_name(labels: object, scored: Sequence[str]) -> bool:
+    """Whether this is one label of several sets, and not a tuple of labels."""
+    return (
+        len(scored) > 1 and isinstance(labels, tuple) and len(labels) == 2 and labels[0] in scored
+    )
 
 
 class _Count(LinearConstraint):
@@ -167,7 +195,10 @@ class _Count(LinearConstraint):
         scored: str | Sequence[str] = "label",
         weight: Weight = math.inf,
     ) -> None:
-        labels = sorted(labels, key=repr) if isinstance(labels, set | frozenset) else labels
+        if isinstance(labels, set | frozenset):
+            labels = sorted(labels, key=repr)
+        elif _is_set_and_name(labels, as_names(scored)):
+            labels = [labels]  # type: ignore[list-item]
         self.labels = as_names(labels)  # type: ignore[arg-type]
         if not self.labels:
             raise ValueError(f"{type(self).__name__} needs a label to count")

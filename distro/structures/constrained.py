@@ -61,7 +61,10 @@ class Constrained(Structure):
         bounds = bounds.astype(np.float64)
         free = Bounded(labels[variables], scores[broken], bounds[broken])
         with Renumbering(broken):
-            labels[variables], scores[broken], bounds[broken] = self._mend(graph.take(broken), free)
+            mended, scores[broken], bounds[broken] = self._mend(graph.take(broken), free)
+        # An impossible instance keeps its free labels, so that scoring them gives -inf too.
+        is_possible = (scores[broken] > -np.inf).repeat(graph.batch.lengths[broken] * sets)
+        labels[variables[is_possible]] = mended[is_possible]
         return np.ascontiguousarray(labels.reshape(-1, sets).T), scores, bounds
 
     def marginals(self, graph: Graph, weights: FloatArray) -> tuple[FloatArray, list[FloatArray]]:

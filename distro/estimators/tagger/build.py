@@ -1,6 +1,7 @@
 """How a tagger's settings become a `Model`."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal, Protocol
@@ -37,6 +38,7 @@ from distrolearn.learning.schedule import Stage
 from distrolearn.metrics.notation import SPANS
 from distrolearn.model import Model
 from distrolearn.parts.emission import Emission
+from distrolearn.parts.linear_constraints import LinearConstraint
 from distrolearn.parts.transition import Transition
 from distrolearn.structures.base import Structure
 from distrolearn.structures.chain import Chain
@@ -113,6 +115,8 @@ def untrained_model(
         plain = [_kinds(_built_in_parts(matrices, order, tagset)) for order in (1, 2)]
         if settings.parts or _kinds(earlier.parts) not in plain:
             _check_same_kinds(parts, earlier.parts)
+    for part in settings.parts:
+        _warn_if_it_counts_tags(part, tagset)
     labels = _label_set(settings, tagset) if earlier is None else earlier.labels_["label"]
     learner = _learner(settings, tagset, text, is_update=earlier is not None)
     return Model(
@@ -177,6 +181,24 @@ def _built_in_parts(matrices: Sequence[str], order: int, tagset: Tagset) -> list
     if order == 2:
         parts.append(Transition(order=2, rate=defaults.SECOND_ORDER_RATE))
     return parts + tagset.constraints()
+
+
+def _warn_if_it_counts_tags(part: Part, tagset: Tagset) -> None:
+    """`AtMost("B-PER")` looks like a rule on IOB2 tags, but misses the spans of one word."""
+    if not tagset.scheme or not isinstance(part, LinearConstraint):
+        return
+    counted = set(part.coefficients)
+    tags = tagset.named(tagset.names)
+    if not counted <= set(tags):
+        return  # It is written in the model's labels.
+    answered = np.flatnonzero(tagset.stands_for[:, [tag in counted for tag in tags]].any(1))
+    missed = [tagset.labels[label] for label in answered if tagset.labels[label] not in counted]
+    if missed:
+        warnings.warn(
+            f"{type(part).__name__} counts the BIOES labels in which spans are learned, so it "
+            f"misses the tags that {missed} are written as: count those labels too",
+            stacklevel=5,
+        )
 
 
 def _check_same_kinds(parts: Sequence[Part], earlier: Sequence[Part]) -> None:

@@ -32,11 +32,12 @@ class Path(NamedTuple):
 
 
 class NoPathError(NoOutputError):
-    """No well-formed path agrees with the tags allowed in a sentence."""
+    """No path agrees with the tags allowed in a sentence."""
 
-    def __init__(self, instance: int) -> None:
+    def __init__(self, instance: int, *, blames_spans: bool = False) -> None:
         super().__init__(instance)
-        self.template = "no well-formed spans agree with the tags allowed in {}"
+        if blames_spans:
+            self.template = "no well-formed spans agree with the tags allowed in {}"
 
 
 def best_tags(model: Model, tagset: Tagset, text: Packed) -> IntArray:
@@ -132,7 +133,9 @@ class Lattice:
                 with Renumbering(places):
                     (best,) = self._model.decode(run)
             except NoOutputError as error:
-                raise NoPathError(error.instance) from None
+                has_global_parts = self._model.search is not self._model.structure
+                blames_spans = bool(self._tagset.scheme) and not has_global_parts
+                raise NoPathError(error.instance, blames_spans=blames_spans) from None
             yield places, run, best
 
     def _pair_masks(self, run: Batch, labels: BoolArray, tags: BoolArray) -> Masks:

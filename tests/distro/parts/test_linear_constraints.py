@@ -97,6 +97,14 @@ def test_a_sum_may_span_label_sets():
     assert 2 <= upper.count("A") + 2 * lower.count("a") <= 3
 
 
+def test_a_constraint_listed_first_leaves_the_order_of_the_sets():
+    y = [[(label, label.lower()) for label in labels] for labels in Y]
+    rule = AtMost(("lower", "a"), scored=["lower", "upper"])
+    model = Model([rule, Emission("upper"), Emission("lower")], FactorGraph()).fit(X, y)
+    assert sorted(model.labels_["upper"].names) == ["A", "B", "X"]
+    assert [lower for _, lower in model.predict([["a"] * 4])[0]].count("a") == 1
+
+
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_rows_of_your_own_on_trees(learner):
     words = [["owls", "hunt"], ["owls", "hunt", "mice"]] * 3
@@ -130,6 +138,21 @@ def test_a_tagger_keeps_them_too():
     )
 
 
+def test_a_tagger_warns_of_a_count_that_misses_spans_of_one_word():
+    words = [["Al", "Bo", "ran"], ["Cy", "ran"]] * 5
+    tags = [["B-PER", "I-PER", "O"], ["B-PER", "O"]] * 5
+    with pytest.warns(UserWarning, match=r"misses .*S-PER") as caught:
+        Tagger(parts=[AtMost("B-PER")]).fit(words, tags)
+    assert caught[0].filename == __file__
+    with pytest.raises(ValueError, match=r"not a label such as .*'S-PER'"):
+        Tagger(parts=[AtMost("PER")]).fit(words, tags)
+    with warnings.catch_warnings(action="error"):
+        tagger = Tagger(parts=[AtMost(["B-PER", "S-PER"]), AtLeast("O")]).fit(words, tags)
+    assert tagger.predict([["Cy", "ran"] * 2])[0].count("B-PER") == 1
+    with pytest.raises(ValueError, match="sentence 0 has no possible output"):
+        tagger.predict([["Cy", "Cy", "ran"]], allowed=[["B-PER", "B-PER", None]])
+
+
 def test_a_tagger_says_once_that_its_probabilities_are_approximate():
     tagger = Tagger(parts=[LinearConstraint({"A": 0.7}, 1)], learner="svm").fit(X, Y)
     with pytest.warns(ApproximationWarning, match="probabilities") as caught:
@@ -157,6 +180,16 @@ def test_impossible_constraints_name_the_instance():
         trained(AtLeast(["A", "B"], 2)).predict([["a", "b"], ["a"]])
 
 
+@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize("rule", [AtMost("B"), LinearConstraint({"B": 0.7}, 1)])
+def test_partly_known_labels_that_break_a_constraint_are_refused(rule, learner):
+    y = [[None] * len(labels) for labels in Y]
+    y[1] = [None, "B", "B"]
+    y[0] = Y[0]
+    with pytest.raises(ValueError, match="labels of instance 1 break a hard constraint"):
+        trained(rule, y=y, learner=learner)
+
+
 @pytest.mark.parametrize(
     ("make", "message"),
     [
@@ -167,6 +200,11 @@ def test_impossible_constraints_name_the_instance():
         (lambda: LinearConstraint({"A": np.nan}), "coefficient of 'A'"),
         (lambda: AtMost("Z"), "'Z', which is not a label"),
         (lambda: AtMost("A", scored="role"), "scored="),
+        (lambda: AtMost("A", scored=[]), "scored must name"),
+        (lambda: LinearConstraint({}), "needs coefficients"),
+        (lambda: Given(None), "return or yield"),
+        (lambda: Given([{(0, "A"): 1}]), "a pair of a dict and a limit"),
+        (lambda: Given([([(0, "A")], 1)]), "a pair of a dict and a limit"),
         (lambda: Given([({(10**6, "A"): 1}, 0)]), r"not \(position, label\)"),
         (lambda: Given([({(0, "A"): 1, (5, "A"): 1}, 0)]), "spans two instances"),
         (lambda: Given([({(0, "A"): np.inf}, 0)]), "not finite"),
