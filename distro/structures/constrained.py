@@ -10,10 +10,16 @@ from distrolearn.base.errors import Renumbering
 from distrolearn.base.types import FloatArray, IntArray, LabelIds
 from distrolearn.core.graph import Graph, LinearTable, Table, trusted_graph
 from distrolearn.inference.graph.bounded import Bounded
-from distrolearn.inference.linear.branch_and_price import Found, branch_and_price
+from distrolearn.inference.linear.branch_and_price import (
+    Found,
+    Search,
+    best_prices,
+    branch_and_price,
+)
 from distrolearn.inference.linear.graphs import ConstrainedGraphs
-from distrolearn.inference.linear.inequalities import Inequalities, join
+from distrolearn.inference.linear.inequalities import ROUNDING, Inequalities, join
 from distrolearn.inference.linear.tilting import tilt
+from distrolearn.inference.listing import ALWAYS_ALLOWED_K, MOST_LABELS_LISTED
 from distrolearn.structures.base import Structure
 from distrolearn.structures.bonus import in_float64, widest_gap
 from distrolearn.structures.chain import Chain
@@ -23,6 +29,8 @@ from distrolearn.structures.multiclass import Multiclass
 
 # These have every assignment as an output, so that their graphs are plain factor graphs.
 _PLAIN = (Chain, FactorGraph, Multiclass)
+_GROWTH_OF_A_LIST = 8
+_MOST_LISTED_FOR_EACH = 512  # Outputs listed for each one wanted, before partitioning takes over.
 
 
 class Constrained(Structure):
@@ -48,7 +56,7 @@ class Constrained(Structure):
         return assignment, scores
 
     def bounded_argmax(self, graph: Graph) -> tuple[LabelIds, FloatArray, FloatArray]:
-        assignment, scores, bounds = self.inner.bounded_argmax(_local(graph))
+        assignment, scores, bounds = self.inner.bounded_argmax(local_graph(graph))
         labels = _by_variable(assignment)
         broken = _inequalities(graph).broken(labels)
         broken = broken[np.isfinite(scores[broken])]
@@ -83,18 +91,19 @@ class Constrained(Structure):
         ]
 
     def k_best(self, graph: Graph, k: int) -> list[KBest]:
-        found = self.inner.k_best(_local(graph), k)
+        count = min(k, ALWAYS_ALLOWED_K)  # A larger k is safe only among the outputs that are left.
+        found = self.inner.k_best(local_graph(graph), count)
         for index, (assignments, _) in enumerate(found):
             instance = graph.instance(index)
             rows = _inequalities(instance)
-            if any(rows.excess(_by_variable(assignment)).any() for assignment in assignments):
+            is_cut_short = len(assignments) == count < k
+            if is_cut_short or any(rows.excess(_by_variable(own)).any() for own in assignments):
                 with Renumbering([index]):
-                    check_partitioning(self, instance, k)
-                    found[index] = k_best_by_partition(self, instance, k)
+                    found[index] = self._k_best_of_instance(instance, k)
         return found
 
     def costs(self, graph: Graph, margin: float) -> list[Table]:
-        return self.inner.costs(_local(graph), margin)
+        return self.inner.costs(local_graph(graph), margin)
 
     def selected_cells(self, graph: Graph, table: Table, assignments: IntArray) -> IntArray:
         return self.inner.selected_cells(graph, table, assignments)
@@ -105,7 +114,7 @@ class Constrained(Structure):
         pairs = list(zip(graph.tables, into, strict=True))
         of_local = [counts for table, counts in pairs if not isinstance(table, LinearTable)]
         of_linear = [counts for table, counts in pairs if isinstance(table, LinearTable)]
-        scores = self.inner.count_assignment(_local(graph), assignment, weights, of_local)
+        scores = self.inner.count_assignment(local_graph(graph), assignment, weights, of_local)
         labels = _by_variable(assignment)
         for rows, counts in zip(_weighted(graph), of_linear, strict=True):
             counts += rows.excess(labels) @ weights[rows.owners]
@@ -113,7 +122,7 @@ class Constrained(Structure):
         return scores
 
     def outputs(self, graph: Graph) -> LabelIds:
-        return self.inner.outputs(_local(graph))
+        return self.inner.outputs(local_graph(graph))
 
     def _mend(self, graph: Graph, free: Bounded) -> Bounded:
         """The best outputs of instances whose `free` ones all break a constraint."""
@@ -127,19 +136,56 @@ class Constrained(Structure):
         return Bounded(np.concatenate(labels), np.array(scores), np.array(bounds))
 
     def _solve_by_prices(self, instance: Graph) -> Found:
-        local = in_float64(_local(instance))
+        local = in_float64(local_graph(instance))
+        rows = _inequalities(instance)
+        return branch_and_price(self._search_of(local), rows, _shape(local), widest_gap(local))
 
+    def _search_of(self, local: Graph) -> Search:
         def search(extra: FloatArray) -> Found:
             assignment, (score,), (bound,) = self.inner.bounded_argmax(_plus(local, extra))
             return Found(_by_variable(assignment), score, bound)
 
-        return branch_and_price(search, _inequalities(instance), _shape(local), widest_gap(local))
+        return search
+
+    def _k_best_of_instance(self, instance: Graph, k: int) -> KBest:
+        lists_quickly = type(self.inner).k_best not in (Structure.k_best, FactorGraph.k_best)
+        found = self._k_best_by_prices(instance, k) if lists_quickly else None
+        if found is not None:
+            return found
+        check_partitioning(self, instance, k)
+        return k_best_by_partition(self, instance, k)
+
+    def _k_best_by_prices(self, instance: Graph, k: int) -> KBest | None:
+        """The best of a longer list made under prices, or None if no short list proves them so.
+
+        An output's score under prices bounds its true one, so the last listed bounds all the rest.
+        """
+        local = in_float64(local_graph(instance))
+        rows = _inequalities(instance)
+        prices = best_prices(self._search_of(local), rows, _shape(local), widest_gap(local))
+        priced = _plus(local, rows.priced(prices, _shape(local)))
+        variables, _ = _shape(local)
+        most = min(k * _MOST_LISTED_FOR_EACH, MOST_LABELS_LISTED // max(variables, 1))
+        count = k * _GROWTH_OF_A_LIST
+        while count <= most:
+            ((assignments, priced_scores),) = self.inner.k_best(priced, count)
+            scores = np.array(priced_scores, np.float64)
+            for place, labels in enumerate(map(_by_variable, assignments)):
+                scores[place] += prices @ rows.sums(rows.holding(labels))
+                scores[place] -= rows.penalties(labels).sum()
+            best = np.argsort(-scores, kind="stable")[:k]
+            has_all = len(scores) < count
+            if has_all or scores[best[-1]] >= priced_scores[-1] + prices @ rows.limits - ROUNDING:
+                best = best[scores[best] > -np.inf]
+                return KBest(assignments[best], scores[best])
+            count *= _GROWTH_OF_A_LIST
+        return None
 
     def _tilted_marginals(
         self, graph: Graph, weights: FloatArray, sources: IntArray
     ) -> tuple[FloatArray, list[FloatArray], FloatArray]:
         """As `ConstrainedGraphs.marginals`, with the constraints kept only on average."""
-        local = in_float64(_local(graph))
+        local = in_float64(local_graph(graph))
         sets = len(graph.sizes)
 
         def sum_outputs(extra: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -161,13 +207,13 @@ class Constrained(Structure):
         return log_partition, marginals[:-sets], excess.astype(float)
 
     def _as_graphs(self, graph: Graph) -> ConstrainedGraphs:
-        graphs = ConstrainedGraphs(*as_variables(_local(graph)), _inequalities(graph))
+        graphs = ConstrainedGraphs(*as_variables(local_graph(graph)), _inequalities(graph))
         if isinstance(self.inner, FactorGraph):
             return replace(graphs, method=self.inner.method, time_limit=self.inner.time_limit)
         return graphs
 
 
-def _local(graph: Graph) -> Graph:
+def local_graph(graph: Graph) -> Graph:
     """The graph without its linear constraints."""
     tables = [table for table in graph.tables if not isinstance(table, LinearTable)]
     return trusted_graph(graph.batch, tables, graph.sizes, graph.dtype, graph.memo)

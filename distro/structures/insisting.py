@@ -5,12 +5,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from distrolearn.base.errors import Renumbering
 from distrolearn.base.types import FloatArray, IntArray, LabelIds
 from distrolearn.core.batch import Batch
 from distrolearn.core.graph import Graph, Table
 from distrolearn.core.targets import REQUIRED
 from distrolearn.structures.base import Structure
 from distrolearn.structures.bonus import with_bonus
+from distrolearn.structures.constrained import Constrained, local_graph
+from distrolearn.structures.k_best import KBest
+
+_FIRST_LISTED = 16
+_GROWTH_OF_A_LIST = 4
 
 
 class Insisting(Structure):
@@ -37,6 +43,10 @@ class Insisting(Structure):
         scores = scores - bonuses
         missed = (required & (assignment < 0)).any(0)
         scores[graph.batch.owners[missed]] = -np.inf
+        if missed.any() and isinstance(self._inner, Constrained):
+            # Show the output that breaks a constraint, so that scoring it gives -inf too.
+            free, _ = self._inner.inner.argmax(local_graph(raised))
+            assignment = np.where((scores == -np.inf)[graph.batch.owners], free, assignment)
         return assignment, scores, bounds - bonuses
 
     def marginals(self, graph: Graph, weights: FloatArray) -> tuple[FloatArray, list[FloatArray]]:
@@ -46,6 +56,13 @@ class Insisting(Structure):
         log_partition = np.where(is_possible, log_partition - bonuses, -np.inf)
         return log_partition, [own.astype(graph.dtype) for own in marginals[: len(graph.tables)]]
 
+    def k_best(self, graph: Graph, k: int) -> list[KBest]:
+        found = []
+        for index in range(len(graph.batch.lengths)):
+            with Renumbering([index]):
+                found.append(self._k_best_of_instance(graph.instance(index), k))
+        return found
+
     def selected_cells(self, graph: Graph, table: Table, assignments: IntArray) -> IntArray:
         return self._inner.selected_cells(graph, table, assignments)
 
@@ -53,6 +70,21 @@ class Insisting(Structure):
         self, graph: Graph, assignment: IntArray, weights: FloatArray, into: Sequence[FloatArray]
     ) -> FloatArray:
         return self._inner.count_assignment(graph, assignment, weights, into)
+
+    def _k_best_of_instance(self, instance: Graph, k: int) -> KBest:
+        """With the bonus, the outputs that have every required position come before the rest.
+
+        The list grows by steps, since they may be far fewer than k and the rest far more.
+        """
+        required = instance.batch[REQUIRED].T
+        raised, (bonus,) = with_bonus(instance, required)
+        count = min(k, _FIRST_LISTED)
+        while True:
+            ((assignments, scores),) = self._inner.k_best(raised, count)
+            has_all = (assignments[:, required] >= 0).all(1)
+            if count == k or has_all.sum() < count:
+                return KBest(assignments[has_all], scores[has_all] - bonus)
+            count = min(k, count * _GROWTH_OF_A_LIST)
 
 
 def searching(structure: Structure, batch: Batch) -> Structure:

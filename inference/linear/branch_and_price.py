@@ -75,6 +75,13 @@ def branch_and_price(
     return _Tree(search, inequalities, shape, spread).solve()
 
 
+def best_prices(
+    search: Search, inequalities: Inequalities, shape: tuple[int, int], spread: float
+) -> FloatArray:
+    """(rows,): the prices that bound the best output most tightly, without branching."""
+    return _Tree(search, inequalities, shape, spread).root_prices()
+
+
 class _Tree:
     """A depth-first search over nodes, which share the outputs that they find."""
 
@@ -94,6 +101,7 @@ class _Tree:
         self._best_score = -np.inf
         self._floor = -np.inf  # Every output that keeps the hard rows scores more.
         self._root_bound = np.inf
+        self._root_prices: FloatArray = np.zeros(len(inequalities.limits))
         self._is_exact = True
         self._searches = 0
 
@@ -114,6 +122,10 @@ class _Tree:
                 "instance",
             )
         return Found(self._best_labels, self._best_score, bound)
+
+    def root_prices(self) -> FloatArray:
+        self._children(_Node((), np.inf))
+        return self._root_prices
 
     def _is_spent(self) -> bool:
         if self._best_score == -np.inf:
@@ -205,10 +217,10 @@ class _Tree:
         found = self._search(extra)
         self._searches += 1
         self._is_exact &= found.bound <= found.score
-        if not choices:
-            self._root_bound = min(
-                self._root_bound, found.bound + float(prices @ self._rows.limits)
-            )
+        bound = found.bound + float(prices @ self._rows.limits)
+        if not choices and bound < self._root_bound:
+            self._root_bound = bound
+            self._root_prices = prices
         if found.score == -np.inf or not all(choice.admits(found.labels) for choice in choices):
             return None, -np.inf
         (present,) = (found.labels >= 0).nonzero()

@@ -1,5 +1,6 @@
 import pickle
 import random
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from typer.testing import CliRunner
 from distrolearn import (
     CRF,
     OFF,
+    ApproximationWarning,
     Arc,
     AtMost,
     Boundary,
@@ -239,6 +241,44 @@ class NotAcross(Constraint):
         words = batch["token"]
         spans = [p for p, n in enumerate(lengths) if "," in words[p + 1 - n : p + 1]]
         return Wiring(np.array(spans).reshape(-1, 1))
+
+
+@pytest.mark.parametrize("allowed", [None, [[(0, 1, "PER"), (1, 5, None)]]])
+def test_the_k_best_under_a_constraint_are_those_that_keep_it(allowed):
+    rules = [AtMost("PER"), AtMost("LOC", weight=0.5)]
+    model = untrained(*rules).fit(*corpus())
+    words = [["Ada", "Ada", "Rome", "Ada", "Rome"]]
+    (graph,) = model.graphs(model.encode(words))
+    outputs = model.search.outputs(graph)
+    if allowed:
+        outputs = outputs[outputs[:, 0, 0] == model.labels_["label"].ids["PER"]]
+    scores = np.sort(scores_of(model.search, graph, outputs))[::-1]
+    for k in (4, 10**9):
+        with pytest.warns(ApproximationWarning) if k == 4 else nullcontext():
+            (ranked,) = model.predict_k_best(words, k=k, allowed=allowed)
+        expected = scores[scores > -np.inf][:k]
+        assert [each.score for each in ranked] == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore::distrolearn.ApproximationWarning")
+def test_the_k_best_of_a_long_sentence_take_few_searches(monkeypatch):
+    model = untrained(AtMost("PER")).fit(*corpus())
+    searches = []
+    search = Segments.argmax
+    monkeypatch.setattr(Segments, "argmax", lambda *given: searches.append(1) or search(*given))
+    words = [SENTENCE + ["Ada", "flew", "to", "Rome"] + ["today"] * 50]
+    (ranked,) = model.predict_k_best(words, k=3, allowed=[[(4, 7, "LOC"), (0, 4, None)]])
+    assert len(ranked) == 3
+    assert len(model.predict_k_best(words, k=3)[0]) == 3
+    assert len(searches) < 100
+
+
+@pytest.mark.parametrize("learner", ["svm", "crf"])
+def test_partly_known_spans_that_break_a_constraint_are_refused(learner):
+    X, y = corpus(4)
+    y[2] = [(0, 1, "PER"), (1, 2, "PER"), (2, 4, None)]
+    with pytest.raises(ValueError, match="labels of instance 2 break a hard constraint"):
+        untrained(AtMost("PER"), learner=learner).fit(X, y)
 
 
 def test_a_part_of_your_own_reads_the_words_of_a_span(tmp_path):
