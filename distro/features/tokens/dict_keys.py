@@ -24,6 +24,8 @@ class DictKeys(Encoder):
 
     def __init__(self, keys: str | Iterable[str]) -> None:
         self.keys = as_names(keys)
+        if not self.keys:
+            raise ValueError("DictKeys needs a key to read")
         self.encoder_ = TokenEncoder()
 
     def __repr__(self) -> str:

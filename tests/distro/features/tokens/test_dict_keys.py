@@ -20,3 +20,8 @@ def test_what_it_cannot_read_is_refused():
         Model([Emission(features=DictKeys("wrod"))], Chain()).fit(X, Y)
     with pytest.raises(ValueError, match="reads dicts, but sentence 0"):
         Model([Emission(features=DictKeys("word"))], Chain()).fit([["a"]], [["A"]])
+
+
+def test_it_needs_a_key():
+    with pytest.raises(ValueError, match="needs a key"):
+        DictKeys([])
