@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from distrolearn.base.errors import UnsupportedError
+from distrolearn.base.errors import NoOutputError, UnsupportedError
 from distrolearn.core.graph import Table
 from distrolearn.datasets import DataWarning
 from distrolearn.deploying import made_up
@@ -29,6 +29,7 @@ from distrolearn.files.model.words import token_kind
 from distrolearn.model import Model
 from distrolearn.scaling import predict_files
 from distrolearn.structures.chain import Chain
+from distrolearn.structures.constrained import local_graph
 
 _MANY_SENTENCES = 100
 _TOKENS_IN_MUCH_TEXT = 40_000  # More than a model takes in one run.
@@ -69,16 +70,19 @@ def predict_file(model: Estimator | Model, path: Path, **flags: Any) -> None:
 
 def _tag(tagger: Tagger) -> None:
     model = tagger.model_
-    calls = [made_up.sentences_for(model, words) for words in _calls()]
-    for X in calls:
+    calls = _possible(model, _calls())
+    for words in calls:
+        X = made_up.sentences_for(model, words)
         tags = tagger.predict(X)
         tagger.predict(X, allowed=tags)
         tagger.predict_marginals(X)
         tagger.predict_marginals(X, allowed=tags)
         tagger.predict_paths(X, k=_K)
-    tagger.predict(made_up.sentences_for(model, _much_text()))
-    _search_hard_tables(model, calls[-1])
-    _predict_files_of_words(tagger, model, _calls())
+    for words in _possible(model, [_much_text()]):
+        tagger.predict(made_up.sentences_for(model, words))
+    for words in calls[-1:]:
+        _search_hard_tables(model, made_up.sentences_for(model, words))
+    _predict_files_of_words(tagger, model, calls)
 
 
 def _parse(parser: Parser) -> None:
@@ -94,7 +98,7 @@ def _decode(model: Model) -> None:
         for matrix in made_up.matrices(model.encoder.width):
             _decode_once(model, matrix)
         return
-    calls = [[words[:_SHORT_SENTENCE] for words in call] for call in _calls()]
+    calls = _possible(model, [[words[:_SHORT_SENTENCE] for words in call] for call in _calls()])
     for call in calls:
         sentences = made_up.sentences_for(model, call)
         flat = [token for tokens in sentences for token in tokens]
@@ -116,7 +120,8 @@ def _decode_once(model: Model, X: Any) -> None:
 def _search_hard_tables(model: Model, X: Sequence[Any]) -> None:
     """Searches change their method by the scores: where labels tie, and where they underflow."""
     for graph in model.graphs(model.encode(X)):
-        cancelling = Table(-graph.unary().clip(-1e9), (0,))  # What is forbidden stays so.
+        emissions = local_graph(graph).unary()
+        cancelling = Table(-emissions.clip(-1e9), (0,))  # What is forbidden stays so.
         model.search.argmax(graph.plus([cancelling]))
         model.search.label_marginals(graph.divided(_COLD))
 
@@ -191,6 +196,22 @@ def _calls() -> list[list[list[str]]]:
     words, _ = made_up.sample()
     unknown = made_up.UNKNOWN_WORDS
     return [[["."]], [unknown], words[:1], words[:2], [unknown, *words[:_MANY_SENTENCES]]]
+
+
+def _possible(model: Model, calls: list[list[list[str]]]) -> list[list[list[str]]]:
+    """The calls without any sentence that cannot keep the model's linear constraints."""
+    if model.search is model.structure or model.structure.flat:
+        return calls
+
+    def has_output(words: list[str]) -> bool:
+        try:
+            model.predict(made_up.sentences_for(model, [words]))
+        except NoOutputError:
+            return False
+        return True
+
+    kept = [list(filter(has_output, call)) for call in calls]
+    return [call for call in kept if call]
 
 
 def _much_text() -> list[list[str]]:

@@ -19,6 +19,7 @@ from distrolearn import (
     Tree,
     load,
 )
+from distrolearn.deploying import predicting
 from distrolearn.testing import check_part
 
 X = [["a", "x", "b"], ["x", "b", "b"], ["b", "a", "b", "x"], ["b", "b"]] * 5
@@ -151,6 +152,19 @@ def test_a_tagger_warns_of_a_count_that_misses_spans_of_one_word():
     assert tagger.predict([["Cy", "ran"] * 2])[0].count("B-PER") == 1
     with pytest.raises(ValueError, match="sentence 0 has no possible output"):
         tagger.predict([["Cy", "Cy", "ran"]], allowed=[["B-PER", "B-PER", None]])
+
+
+def test_compile_runs_them_on_the_sentences_that_can_keep_them(monkeypatch):
+    monkeypatch.setattr(predicting, "_calls", lambda: [[["a"]], [["a"], ["a", "a"]]])
+    monkeypatch.setattr(predicting, "_much_text", lambda: [["a"], ["a", "b"]])
+    files = []
+    monkeypatch.setattr(
+        predicting, "_predict_files_of_words", lambda *given: files.append(given[2])
+    )
+    rule = AtLeast(["A", "B"], 2)
+    predicting.predict_in_every_way(Tagger(parts=[rule]).fit(X, Y))
+    predicting.predict_in_every_way(trained(rule))
+    assert files == [[[["a", "a"]]]] * 2
 
 
 def test_a_tagger_says_once_that_its_probabilities_are_approximate():
