@@ -49,7 +49,7 @@ class Constrained(Structure):
         self.inner.check_sizes(sizes)
 
     def is_exact(self, graph: Graph) -> bool:
-        return type(self.inner) in _PLAIN and self._as_graphs(graph).is_narrow()
+        return self._is_plain(graph) and self._as_graphs(graph).is_narrow()
 
     def argmax(self, graph: Graph) -> tuple[LabelIds, FloatArray]:
         assignment, scores, _ = self.bounded_argmax(graph)
@@ -79,7 +79,7 @@ class Constrained(Structure):
         """The marginal of a table of inequalities is their expected excess."""
         row_counts = [len(rows.limits) for rows in _weighted(graph)]
         sources = np.arange(len(row_counts)).repeat(row_counts)
-        if type(self.inner) in _PLAIN:
+        if self._is_plain(graph):
             log_partition, marginals, excess = self._as_graphs(graph).marginals(weights, sources)
         else:
             log_partition, marginals, excess = self._tilted_marginals(graph, weights, sources)
@@ -124,9 +124,14 @@ class Constrained(Structure):
     def outputs(self, graph: Graph) -> LabelIds:
         return self.inner.outputs(local_graph(graph))
 
+    def _is_plain(self, graph: Graph) -> bool:
+        """Whether to search it as a factor graph. A chain that prunes has too many labels."""
+        prunes = type(self.inner) is Chain and not self.inner.is_exact(graph)
+        return type(self.inner) in _PLAIN and not prunes
+
     def _mend(self, graph: Graph, free: Bounded) -> Bounded:
         """The best outputs of instances whose `free` ones all break a constraint."""
-        if type(self.inner) in _PLAIN:
+        if self._is_plain(graph):
             return self._as_graphs(graph).mend(free)
         found = []
         for index in range(len(graph.batch.lengths)):
@@ -149,6 +154,7 @@ class Constrained(Structure):
 
     def _k_best_of_instance(self, instance: Graph, k: int) -> KBest:
         lists_quickly = type(self.inner).k_best not in (Structure.k_best, FactorGraph.k_best)
+        lists_quickly &= self.inner.is_exact(local_graph(instance))
         found = self._k_best_by_prices(instance, k) if lists_quickly else None
         if found is not None:
             return found

@@ -8,6 +8,7 @@ from distrolearn.core.graph import LinearTable
 from distrolearn.inference import InferenceError
 from distrolearn.inference.linear import branch_and_price
 from distrolearn.inference.linear.inequalities import Inequalities
+from distrolearn.structures import constrained
 from distrolearn.structures.constrained import Constrained
 from distrolearn.testing import check_structure
 from distrolearn.testing.enumeration import Enumeration
@@ -118,6 +119,26 @@ def test_tilted_marginals_are_the_gradient_of_a_bound(structure):
             totals.append(weights[possible] @ moved[possible])
         slope = sum(map(np.vdot, marginals, moves))
         assert slope == pytest.approx((totals[0] - totals[1]) / 2, abs=1e-6)
+
+
+def test_a_chain_that_prunes_keeps_them_without_a_search_of_all_labels(monkeypatch):
+    monkeypatch.setattr(constrained, "ConstrainedGraphs", None)
+    search = Constrained(Chain(order=2, candidates=1))
+    batch = Chain().lay_out(np.array([4]))
+    generator = np.random.default_rng(0)
+    scores = generator.normal(size=(4, 3)) + np.array([5, 0, 0])
+    terms = np.zeros(4, int), np.arange(4), np.zeros(4, int), np.ones(4)
+    at_most_one = Inequalities(*terms, np.ones(1), np.ones(1), np.zeros(1, int))
+    tables = [
+        Table(scores, (0,)),
+        Table(generator.normal(size=(1, 3, 3, 3)), (0, 0, 0)),
+        LinearTable.of(np.array([-np.inf]), at_most_one),
+    ]
+    graph = Graph(batch, tables, (3,), np.dtype(float), {})
+    assignment, found = search.argmax(graph)
+    assert (assignment == 0).sum() == 1
+    assert found == pytest.approx(search.score_assignment(graph, assignment))
+    assert not search.is_exact(graph)
 
 
 def test_a_search_that_runs_out_says_so(monkeypatch):
