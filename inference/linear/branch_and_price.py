@@ -8,6 +8,7 @@ label about which the blended outputs disagree (Barnhart et al. 1998).
 """
 
 from collections.abc import Callable
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ _SEARCHES_WITHOUT_PROOF = 30  # An approximate search can prove nothing, and is 
 _MOST_SEARCHES = 5000  # For any output that keeps the hard constraints.
 _TOLERANCE = 1e-6  # A little over that of the linear program's solver.
 _RISE_OF_PRICES = 1000
+_OUTPUTS_RECALLED = 100  # A node starts from the latest, or a long search would slow as it went.
 
 
 class Found(NamedTuple):
@@ -140,7 +142,7 @@ class _Tree:
         """Bound a node, and split it unless that settles it. The more promising child is last."""
         outputs = [
             output
-            for output in self._outputs.values()
+            for output in islice(reversed(self._outputs.values()), _OUTPUTS_RECALLED)
             if all(choice.admits(output.labels) for choice in node.choices)
         ]
         bound = node.bound

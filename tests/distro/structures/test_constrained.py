@@ -82,6 +82,11 @@ def test_the_best_output_is_found_and_proved(structure, coefficients):
     assert mended
 
 
+def test_the_proof_does_not_depend_on_recalling_earlier_outputs(monkeypatch):
+    monkeypatch.setattr(branch_and_price, "_OUTPUTS_RECALLED", 1)
+    test_the_best_output_is_found_and_proved(OwnChain(), (-0.7, 0.4, 1.1))
+
+
 def rest(graph):
     return graph.sizes, graph.dtype, {}
 
