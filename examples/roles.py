@@ -32,7 +32,7 @@ from distrolearn.datasets import read_json_lines
 CORE_ROLES = ["ARG0", "ARG1", "ARG2", "ARG3", "ARG4", "ARG5"]
 NO_ROLE = "-"
 ANCESTORS = 3  # How far above the predicate to look for arguments.
-RARE = 5  # A predicate is rare if training has it no more often.
+RARE = 5  # A predicate is rare if training has its lemma no more often.
 
 Candidate = dict[str, str]
 
@@ -118,9 +118,9 @@ class Sentence:
 
 
 def read(folder: Path, split: str) -> list[Predicate]:
-    (path,) = folder.glob(f"{split}.jsonl*")
+    plain = folder / f"{split}.jsonl"
     predicates = []
-    for line in read_json_lines(path):
+    for line in read_json_lines(plain if plain.exists() else f"{plain}.gz"):
         sentence = Sentence(line)
         for predicate in line["predicates"]:
             at = predicate["at"]
