@@ -48,7 +48,6 @@ from distrolearn.storage import model_file
 from distrolearn.storage.classes import is_built_in
 from distrolearn.storage.pickling import PicklesAsFile
 from distrolearn.structures.base import Structure
-from distrolearn.structures.constrained import Constrained
 from distrolearn.structures.insisting import impossible_targets
 from distrolearn.structures.predictor import Answer, Predictor, Ranked, Result
 
@@ -196,6 +195,8 @@ class Model(PicklesAsFile):
         """What searches the model's `graphs`: its structure, under any linear constraints."""
         if len(local_parts(self.parts)) == len(self.parts):
             return self.structure
+        from distrolearn.structures.constrained import Constrained  # Other models start sooner.
+
         return Constrained(self.structure)
 
     def predict_bounded(self, X: Inputs, *, allowed: Outputs | None = None) -> list[Answer]:

@@ -243,6 +243,16 @@ def test_the_same_seed_gives_the_same_file_in_another_process(tmp_path):
     assert not np.array_equal(first, second)
 
 
+def test_a_plain_tagger_imports_no_graph_solver(tagger, tmp_path):
+    tagger.save(tmp_path / "tagger")
+    script = (
+        "import sys, distrolearn\n"
+        "distrolearn.load(sys.argv[1]).predict([['Owls', 'hunt']])\n"
+        "sys.exit('distrolearn.inference.graph' in sys.modules)\n"
+    )
+    subprocess.run([sys.executable, "-c", script, tmp_path / "tagger"], check=True)
+
+
 def test_threads_may_share_a_model_from_its_first_call(sample, tagger):
     words, fresh = sample[2], pickle.loads(pickle.dumps(tagger))
     with ThreadPoolExecutor(4) as pool:

@@ -42,7 +42,6 @@ from distrolearn.parts.linear_constraints import LinearConstraint
 from distrolearn.parts.transition import Transition
 from distrolearn.structures.base import Structure
 from distrolearn.structures.chain import Chain
-from distrolearn.structures.factor_graph import FactorGraph
 
 _RANGES = {
     "dim": DIMENSION,
@@ -232,7 +231,7 @@ def _label_set(settings: Settings, tagset: Tagset) -> LabelSet:
 
 def _structure(parts: Sequence[Part], labels: int) -> Structure:
     if any(len(part.scored) > 1 and wires_itself(part) for part in parts):
-        return FactorGraph()  # Only each batch can tell whether it is a chain.
+        return _factor_graph()  # Only each batch can tell whether it is a chain.
     chain = Chain()
     if any(len(part.scored) > 2 for part in parts):
         exact = labels <= defaults.MOST_LABELS_FOR_EXACT_ORDER_2
@@ -240,8 +239,14 @@ def _structure(parts: Sequence[Part], labels: int) -> Structure:
     try:
         chain.check(parts)
     except ValueError:
-        return FactorGraph()
+        return _factor_graph()
     return chain
+
+
+def _factor_graph() -> Structure:
+    from distrolearn.structures.factor_graph import FactorGraph  # A plain tagger starts sooner.
+
+    return FactorGraph()
 
 
 def _learner(settings: Settings, tagset: Tagset, text: Packed, *, is_update: bool) -> Learner:
