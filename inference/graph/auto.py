@@ -2,7 +2,8 @@
 
 A component is *narrow* if elimination can afford it, and is then solved exactly. Message passing
 takes the wide ones. Where only the best labelling is wanted, pruning comes first: it leaves most
-graphs of a trained model narrow, however wide they were.
+graphs of a trained model narrow, however wide they were. And message passing gets the first try at
+a narrow component that is costly to eliminate, since it often proves its labelling the best.
 """
 
 import numpy as np
@@ -31,6 +32,8 @@ from distrolearn.inference.graph.sum_product import sum_product
 _ALWAYS_AFFORDABLE = 1 << 24
 # Or this many for each cell of the component's factors, which message passing reads as often.
 _AFFORDABLE_PER_CELL = 64
+# Tables of this many cells take about a millisecond, which trying messages first would not repay.
+_ALWAYS_CHEAP = 1 << 18
 
 
 def are_narrow(graph: FlatGraph) -> BoolArray:
@@ -89,9 +92,22 @@ def propagate(graph: FlatGraph, time_limit: float) -> Bounded:
 
 def _plan(graph: FlatGraph) -> tuple[Plan, BoolArray]:
     """For a graph whose instances are connected: a plan, and whether each is narrow."""
-    cells = sum_by_instance(graph, factor_owners(graph), count_cells(graph))
-    budgets = np.clip(_AFFORDABLE_PER_CELL * cells, _ALWAYS_AFFORDABLE, MOST_CELLS)
+    budgets = np.clip(_cost_of_messages(graph), _ALWAYS_AFFORDABLE, MOST_CELLS)
     return plan_within(graph, budgets)
+
+
+def _cost_of_messages(graph: FlatGraph) -> FloatArray:
+    """(instances,): the cells that elimination fills in the time that message passing takes."""
+    return _AFFORDABLE_PER_CELL * sum_by_instance(graph, factor_owners(graph), count_cells(graph))
+
+
+def _are_costly(graph: FlatGraph, plan: Plan) -> BoolArray:
+    """(instances,): whether the plan for each takes longer than message passing would."""
+    cells = sum_by_instance(graph, variable_owners(graph), plan.cells)
+    is_costly: BoolArray = cells > _ALWAYS_CHEAP
+    if is_costly.any():
+        is_costly &= cells > _cost_of_messages(graph)
+    return is_costly
 
 
 def _best_by_component(graph: FlatGraph, time_limit: float) -> Bounded:
@@ -102,9 +118,16 @@ def _best_by_component(graph: FlatGraph, time_limit: float) -> Bounded:
     components = connected_components(graph)
     plan, is_narrow = _plan(components.graph)
     found = Bounded(labels.copy(), np.empty(len(is_narrow)), np.empty(len(is_narrow)))
-    if is_narrow.any():
-        narrow = select(components.graph, is_narrow)
-        exact = eliminate(narrow.graph, None, plan if is_narrow.all() else None)
+    needs_elimination = is_narrow.copy()
+    is_costly = is_narrow & _are_costly(components.graph, plan)
+    if is_costly.any():
+        costly = select(components.graph, is_costly)
+        propagated = max_product(costly.graph)
+        _put(propagated, costly, found)
+        needs_elimination[is_costly] = propagated.scores != propagated.bounds
+    if needs_elimination.any():
+        narrow = select(components.graph, needs_elimination)
+        exact = eliminate(narrow.graph, None, plan if needs_elimination.all() else None)
         _put(Bounded(exact.labels, exact.scores, exact.scores), narrow, found)
     if not is_narrow.all():
         wide = select(components.graph, ~is_narrow)

@@ -193,3 +193,24 @@ def test_a_long_narrow_graph_is_affordable(monkeypatch):
     chain = np.c_[np.arange(499), np.arange(1, 500)]
     skips = np.c_[np.arange(498), np.arange(2, 500)]
     assert solving.is_narrow(*random_case(0, np.r_[chain, skips], [500]))
+
+
+def test_a_costly_component_is_eliminated_only_if_messages_leave_it_unproved(monkeypatch):
+    def counting(graph, weights, plan):
+        eliminated.append(len(graph.offsets) - 1)
+        return eliminate(graph, weights, plan)
+
+    eliminated = []
+    eliminate = auto.eliminate
+    monkeypatch.setattr(auto, "eliminate", counting)
+    monkeypatch.setattr(auto, "prune", keeping_all)
+    monkeypatch.setattr(auto, "_ALWAYS_CHEAP", 0)
+    monkeypatch.setattr(auto, "_AFFORDABLE_PER_CELL", 1)
+    edges = np.concatenate([clique(6) + first for first in range(0, 120, 6)])
+    case = random_case(0, edges, [6] * 20, spread=2, forbidden=0.1)
+    labels, best = solving.best(*case, "enumerate")
+    found = solving.solve(*case)
+    assert (found.labels == labels).all()
+    assert (found.scores == found.bounds).all()
+    np.testing.assert_allclose(found.scores, best)
+    assert 0 < sum(eliminated) < 20
