@@ -216,13 +216,16 @@ def read_tagged(
         documents: give a list for every document, with its sentences end to end. `-DOCSTART-` or
             `# newdoc` begins one. A file with neither is cut into runs of 30 sentences.
         separator: a token and its label, such as `("<s>", "O")`, to stand between a document's
-            sentences. Without one, nothing shows where a sentence ends.
+            sentences. Without one, nothing shows where a sentence ends. With `inputs`, a token
+            that is a string fills every column.
 
     Raises:
         DataError: the file is broken or ambiguous; the message holds `file:line`.
     """
-    _check_separator(separator, documents=documents)
     input_specs = split_specs(inputs)
+    if separator is not None and not documents:
+        raise ValueError("a separator stands between the sentences of a document: set documents")
+    between = () if separator is None else _checked_separator(separator, 1 + len(input_specs))
     options = FileOptions(
         word=word,
         label=label,
@@ -248,16 +251,20 @@ def read_tagged(
     if not documents:
         return tokens, labels
     counts = sentences_by_document(np.concatenate(first_lines), file.marks)
-    between = separator or ()
     return join_sentences(tokens, counts, between[:1]), join_sentences(labels, counts, between[1:])
 
 
-def _check_separator(separator: object, *, documents: bool) -> None:
-    if separator is None:
-        return
-    if not documents:
-        raise ValueError("a separator stands between the sentences of a document: set documents")
+def _checked_separator(separator: tuple[Token, str], columns: int) -> tuple[Token, str]:
+    """Its token in the form of the file's, which have so many columns."""
     if not isinstance(separator, tuple | list) or len(separator) != 2:
         raise ValueError(
             f'separator must be a token and its label, such as ("<s>", "O"), not {separator!r:.60}'
         )
+    token, label = separator
+    values = (token,) * columns if isinstance(token, str) else token
+    if not isinstance(values, tuple) or len(values) != columns:
+        raise ValueError(
+            "the separator's token must be a string, or a tuple of the word and each of inputs, "
+            f"not {token!r:.60}"
+        )
+    return values if columns > 1 else values[0], label

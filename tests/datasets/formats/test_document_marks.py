@@ -26,6 +26,16 @@ def test_a_separator_stands_between_sentences(tmp_path):
     assert tags == [["N", "V", "O", "V"], ["N"]]
 
 
+def test_a_separator_has_the_columns_of_the_other_tokens(tmp_path):
+    text = "Owls NNS B-X\n\nGo VB O\n"
+    (words,), _ = read(tmp_path, text, inputs=[2], separator=("<s>", "O"))
+    assert words == [("Owls", "NNS"), ("<s>", "<s>"), ("Go", "VB")]
+    (words,), _ = read(tmp_path, text, inputs=[2], separator=(("<s>", "."), "O"))
+    assert words[1] == ("<s>", ".")
+    with pytest.raises(ValueError, match="the word and each of inputs"):
+        read(tmp_path, text, separator=(("<s>", "."), "O"))
+
+
 def test_a_separator_is_a_pair_and_needs_documents(tmp_path):
     with pytest.raises(ValueError, match="a token and its label"):
         read(tmp_path, COLUMNS, separator="<>")
