@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from distrolearn.base.errors import ApproximationWarning
 from distrolearn.base.types import FloatArray, IntArray, LabelIds
-from distrolearn.base.validation import POSITIVE
+from distrolearn.base.validation import Seconds
 from distrolearn.inference.checked_constraints import Constraints, check_constraints
 from distrolearn.inference.graph import solving
 from distrolearn.inference.graph.flat import Factors
@@ -172,7 +172,7 @@ def _naming_the_graph() -> Iterator[None]:
 
 
 def _check_time_limit(time_limit: float) -> float:
-    if not POSITIVE.holds(time_limit) and not np.array_equal(time_limit, np.inf):
+    if not Seconds().holds(time_limit):
         raise InferenceError(f"time_limit must be a number of seconds above 0, not {time_limit!r}")
     return float(time_limit)
 

@@ -128,6 +128,19 @@ class AnyNumber(Range):
 
 
 @dataclass(frozen=True)
+class Seconds(Range):
+    """A time limit, where infinity stands for none."""
+
+    def convert(self, value: object) -> float | None:
+        if isinstance(value, float) and value == math.inf:
+            return value
+        return POSITIVE.convert(value)
+
+    def choices(self) -> list[str]:
+        return ["a number of seconds above 0"]
+
+
+@dataclass(frozen=True)
 class OneOf(Range):
     """One of some words."""
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from distrolearn.base.errors import Renumbering
 from distrolearn.base.types import BoolArray, FloatArray, IntArray, LabelIds
-from distrolearn.base.validation import POSITIVE, OneOf, settle
+from distrolearn.base.validation import OneOf, Seconds, settle
 from distrolearn.core.graph import Graph
 from distrolearn.core.part import Part
 from distrolearn.inference.graph import solving as search
@@ -16,7 +16,7 @@ from distrolearn.structures.chain import are_chains, chain_for
 from distrolearn.structures.k_best import KBest
 from distrolearn.structures.subgraph import Subgraph
 
-_RANGES = {"method": OneOf(search.METHODS), "time_limit": POSITIVE}
+_RANGES = {"method": OneOf(search.METHODS), "time_limit": Seconds()}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +30,8 @@ class FactorGraph(Structure):
             passes messages. "ilp" finds the best output by integer programming, and marginals
             as "auto" does.
         time_limit: The seconds that integer programming may spend on one instance. "auto" and
-            "propagate" turn to it if message passing finds no possible output.
+            "propagate" turn to it if message passing finds no possible output, and "auto" gives
+            each connected component that long.
     """
 
     method: search.Method = "auto"

@@ -139,5 +139,12 @@ def test_hard_constraints_hold_in_a_wide_instance_or_it_is_named():
 
 @pytest.mark.parametrize("seconds", [0, -1, float("nan"), "1"])
 def test_a_time_limit_is_a_positive_number(seconds):
-    with pytest.raises(ValueError, match="time_limit must be above 0"):
+    with pytest.raises(ValueError, match="time_limit must be a number of seconds above 0"):
         FactorGraph(time_limit=seconds)
+
+
+def test_an_infinite_time_limit_is_saved(tmp_path):
+    structure = FactorGraph(method="ilp", time_limit=np.inf)
+    model = Model([Emission(), AllPairs(PAIR)], structure, stages=[Stage(epochs=1)])
+    model.fit([["a", "b", "c"]], [["A", "B", "A"]]).save(tmp_path / "model")
+    assert load(tmp_path / "model", parts=[AllPairs]).structure.time_limit == np.inf
