@@ -31,6 +31,12 @@ class Indicators(NamedTuple):
         """
         places = {name: place for place, name in enumerate(self.names)}
         if self.are_sets:
+            were_numbers = not any(isinstance(name, str) for name in names)
+            if were_numbers and any(isinstance(name, str) for name in self.names):
+                raise ValueError(
+                    f"y has the names {self.names!s:.60}, but training had the numbers "
+                    f"{list(names)!s:.60}: give y in the form that training had"
+                )
             padded = np.pad(self.matrix, ((0, 0), (0, 1)))
             return padded[:, [places.get(name, -1) for name in names]]
         if len(self.names) != len(names):

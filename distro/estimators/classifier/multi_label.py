@@ -35,6 +35,7 @@ from distrolearn.model import Model
 from distrolearn.parts.emission import Emission
 from distrolearn.parts.label_pairs import LabelPairs
 from distrolearn.structures.factor_graph import FactorGraph
+from distrolearn.structures.predictor import Answer
 
 _RANGES = {
     "pairs": Boolean(),
@@ -141,10 +142,15 @@ class MultiLabelClassifier(Estimator):
 
     def predict(self, X: Any) -> Array | list[set[Label]]:
         """Each row's best labels: sets if training had sets, and otherwise a matrix of 0 and 1."""
-        matrix = self._best(X)
-        if self.predicts_sets_:
-            return [set(compress(self.classes_, row)) for row in matrix.tolist()]
-        return matrix
+        return self._outputs(self._best(X))
+
+    def predict_bounded(self, X: Any) -> list[Answer]:
+        """Like `predict`, with each row's `labels`, `score`, `bound` and `is_exact`."""
+        rows = self._rows(X)
+        answers = self.model_.predict_bounded(rows)
+        matrix = np.array([answer.labels for answer in answers], np.int32)
+        outputs = self._outputs(matrix.reshape(-1, len(self.classes_)))
+        return [answer._replace(labels=own) for answer, own in zip(answers, outputs, strict=True)]
 
     def predict_proba(self, X: Any) -> FloatArray:
         """(rows, labels): the marginal probability of each of `classes_`."""
@@ -174,9 +180,19 @@ class MultiLabelClassifier(Estimator):
         if not 0 < self.temperature_ < np.inf:
             raise ValueError("its temperature is not a positive number")
 
-    def _encode(self, X: Any) -> Batch:
+    def _rows(self, X: Any) -> RepeatedRows:
         self.check_fitted()
-        return self.model_.encode(RepeatedRows(as_rows(X), len(self.classes_)))
+        return RepeatedRows(as_rows(X), len(self.classes_))
+
+    def _encode(self, X: Any) -> Batch:
+        rows = self._rows(X)
+        return self.model_.encode(rows)
+
+    def _outputs(self, matrix: Array) -> Array | list[set[Label]]:
+        """A matrix (rows, labels) of 0 and 1, in the form that `y` had."""
+        if self.predicts_sets_:
+            return [set(compress(self.classes_, row)) for row in matrix.tolist()]
+        return matrix
 
     def _best(self, X: Any) -> Array:
         """(rows, labels) of 0 and 1."""

@@ -125,6 +125,25 @@ def test_labels_too_many_for_exact_search_have_probabilities_with_a_warning():
     assert (likely == repeated[100:]).mean() > 0.8
 
 
+def test_bounds_tell_which_rows_are_not_proved(fitted):
+    answers = fitted.predict_bounded(X_TEST)
+    assert all(answer.is_exact for answer in answers)
+    assert ([answer.labels for answer in answers] == fitted.predict(X_TEST)).all()
+    assert fitted.predict_bounded(X[:0]) == []
+
+    noise = np.random.default_rng(0).random((40, 40)) < 0.5
+    wide = MultiLabelClassifier(epochs=1).fit(X[:40], [set(np.flatnonzero(row)) for row in noise])
+    answers = wide.predict_bounded(X[:9])
+    assert not all(answer.is_exact for answer in answers)
+    with pytest.warns(ApproximationWarning):
+        assert [answer.labels for answer in answers] == wide.predict(X[:9])
+
+
+def test_names_are_refused_where_training_had_numbers(fitted):
+    with pytest.raises(ValueError, match="training had the numbers"):
+        fitted.score(X, as_sets(Y))
+
+
 def test_it_is_described_but_reads_no_files(fitted, tmp_path):
     assert describe(fitted)["parts"] == ["Emission", "Emission", "LabelPairs"]
     (tmp_path / "rows.csv").write_text("1,2,3\n")
