@@ -29,6 +29,8 @@ _MARGINALS_ARE_ESTIMATES = (
     'pass method="propagate" to accept that'
 )
 _REMEDY_FOR_IMPOSSIBLE = "allow more, or use a low finite score in place of -inf"
+# Masks are often written as float64's lowest number, on which the solvers' sums would overflow.
+_LOWEST_SCORE = -1e290
 
 
 class _Graph(NamedTuple):
@@ -91,7 +93,7 @@ def solve_graph(
             searches locally. "auto" is exact wherever that is quick, and propagates elsewhere.
         time_limit: The seconds after which integer programming settles for the best so far.
 
-    A score of -inf forbids a choice, under every method.
+    A score of -inf, or any below -1e290, forbids a choice under every method.
 
     Raises:
         InferenceError: for wrong shapes or edges, NaN, +inf, a graph with no possible labelling or
@@ -195,7 +197,14 @@ def _check(unary: ArrayLike, edges: ArrayLike, pairwise: ArrayLike) -> _Graph:
         )
     check_values("unary", unary)
     check_values("pairwise", pairwise)
-    return _Graph(unary, edges, pairwise)
+    return _Graph(_as_forbidden(unary), edges, _as_forbidden(pairwise))
+
+
+def _as_forbidden(scores: FloatArray) -> FloatArray:
+    """The scores with -inf for those that stand in for it."""
+    if float(scores.min(initial=0)) >= _LOWEST_SCORE:
+        return scores
+    return np.where(scores < np.float64(_LOWEST_SCORE), -np.inf, scores)
 
 
 def _check_edges(edges: ArrayLike, variables: int) -> IntArray:

@@ -185,3 +185,20 @@ def test_bad_constraints_are_refused(constraints, message):
 def test_constraints_are_not_blamed_for_impossible_scores():
     with pytest.raises(InferenceError, match="every labelling scores -inf"):
         solve_graph(np.zeros((3, 2)), TRIANGLE, DIFFERENT, constraints=(ONES, 2))
+
+
+@pytest.mark.parametrize("method", ["auto", "propagate"])
+def test_the_lowest_float_forbids_as_minus_infinity_does(method):
+    """Sums of it overflow, after which pruning would rule out the wrong labels."""
+    edges = np.argwhere(np.tri(8, k=-1))
+    for seed in range(200):
+        random = np.random.default_rng(seed)
+        unary = random.normal(size=(8, 3))
+        pairwise = random.normal(size=(len(edges), 3, 3))
+        is_masked = random.random(pairwise.shape) < 0.25
+        is_masked[:, 0, 0] = False
+        expected, found = (
+            solve_graph(unary, edges, np.where(is_masked, mask, pairwise), method=method)[1:]
+            for mask in (-np.inf, np.finfo(float).min)
+        )
+        assert found == expected
