@@ -143,8 +143,8 @@ class Problem:
             return InstanceError(index, "the labels of {} break a hard constraint", "instance")
         return InstanceError(
             index,
-            f"the search of {type(self.structure).__name__} found no output of {{}} that keeps "
-            "the hard constraints: make them soft, or use an exact search",
+            "the structure's search found no output of {} that keeps the hard constraints: "
+            "make them soft, or use an exact search",
             "instance",
         )
 

@@ -182,4 +182,4 @@ def test_what_reads_no_words_is_refused(run):
     model.fit([{"a": 1}, {"b": 1}], ["A", "B"]).save("model")
     assert "a dict or list of features, not as words" in run("predict model", status=1).error
     with pytest.raises(ValueError, match="your own estimator"):
-        adapter_for(Estimator(), ReadOptions())
+        adapter_for(type("Own", (Estimator,), {})(), ReadOptions())
