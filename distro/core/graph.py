@@ -193,6 +193,12 @@ class Graph:
             raise ValueError(f"a table has a position outside the batch of {self.batch.size}")
 
 
+def local_graph(graph: Graph) -> Graph:
+    """The graph without its linear constraints."""
+    tables = [table for table in graph.tables if not isinstance(table, LinearTable)]
+    return trusted_graph(graph.batch, tables, graph.sizes, graph.dtype, graph.memo)
+
+
 def trusted_graph(
     batch: Batch,
     tables: list[Table],

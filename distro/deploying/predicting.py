@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from distrolearn.base.errors import NoOutputError, UnsupportedError
-from distrolearn.core.graph import Table
+from distrolearn.core.graph import Table, local_graph
 from distrolearn.datasets import DataWarning
 from distrolearn.deploying import made_up
 from distrolearn.estimators.base import Estimator
@@ -29,7 +29,6 @@ from distrolearn.files.model.words import token_kind
 from distrolearn.model import Model
 from distrolearn.scaling import predict_files
 from distrolearn.structures.chain import Chain
-from distrolearn.structures.constrained import local_graph
 
 _MANY_SENTENCES = 100
 _TOKENS_IN_MUCH_TEXT = 40_000  # More than a model takes in one run.

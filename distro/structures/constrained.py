@@ -8,7 +8,7 @@ import numpy as np
 from distrolearn.base.arrays import ranges
 from distrolearn.base.errors import Renumbering
 from distrolearn.base.types import FloatArray, IntArray, LabelIds
-from distrolearn.core.graph import Graph, LinearTable, Table, trusted_graph
+from distrolearn.core.graph import Graph, LinearTable, Table, local_graph
 from distrolearn.inference.graph.bounded import Bounded
 from distrolearn.inference.linear.branch_and_price import (
     Found,
@@ -217,12 +217,6 @@ class Constrained(Structure):
         if isinstance(self.inner, FactorGraph):
             return replace(graphs, method=self.inner.method, time_limit=self.inner.time_limit)
         return graphs
-
-
-def local_graph(graph: Graph) -> Graph:
-    """The graph without its linear constraints."""
-    tables = [table for table in graph.tables if not isinstance(table, LinearTable)]
-    return trusted_graph(graph.batch, tables, graph.sizes, graph.dtype, graph.memo)
 
 
 def _weighted(graph: Graph) -> list[Inequalities]:

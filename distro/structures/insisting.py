@@ -8,11 +8,10 @@ import numpy as np
 from distrolearn.base.errors import Renumbering
 from distrolearn.base.types import FloatArray, IntArray, LabelIds
 from distrolearn.core.batch import Batch
-from distrolearn.core.graph import Graph, Table
+from distrolearn.core.graph import Graph, LinearTable, Table, local_graph
 from distrolearn.core.targets import REQUIRED
 from distrolearn.structures.base import Structure
 from distrolearn.structures.bonus import with_bonus
-from distrolearn.structures.constrained import Constrained, local_graph
 from distrolearn.structures.k_best import KBest
 
 _FIRST_LISTED = 16
@@ -43,9 +42,9 @@ class Insisting(Structure):
         scores = scores - bonuses
         missed = (required & (assignment < 0)).any(0)
         scores[graph.batch.owners[missed]] = -np.inf
-        if missed.any() and isinstance(self._inner, Constrained):
+        if missed.any() and any(isinstance(table, LinearTable) for table in graph.tables):
             # Show the output that breaks a constraint, so that scoring it gives -inf too.
-            free, _ = self._inner.inner.argmax(local_graph(raised))
+            free, _ = self._inner.argmax(local_graph(raised))
             assignment = np.where((scores == -np.inf)[graph.batch.owners], free, assignment)
         return assignment, scores, bounds - bonuses
 

@@ -171,6 +171,10 @@ def _ranked(structure: Structure, k: int, temperature: float, graph: Graph) -> l
     found = []
     for index, (assignments, scores) in enumerate(structure.k_best(graph, k)):
         ranked = []
+        if log_partition is not None:
+            # An estimate may fall below the sum over these outputs, which the true one never does.
+            listed = np.logaddexp.reduce(scores.astype(np.float64) / temperature, initial=-np.inf)
+            log_partition[index] = max(log_partition[index], float(listed))
         for assignment, score in zip(assignments, scores.tolist(), strict=True):
             probability = None
             if log_partition is not None:

@@ -245,13 +245,23 @@ def test_an_approximate_structure_passes_its_check_and_trains():
     assert Model([Emission(), Transition()], Greedy()).fit(X, Y).score(X, Y) == 1
 
 
+def test_the_k_best_add_up_to_one_at_most_under_a_low_estimate():
+    class Underestimating(Chain):
+        def log_partition(self, graph):
+            return super().log_partition(graph) - 10
+
+    model = Model([Emission(), Transition()], Underestimating()).fit(X, Y)
+    for ranked in model.predict_k_best(X, k=3):
+        assert sum(each.probability for each in ranked) == pytest.approx(1)
+
+
 def test_an_approximate_search_is_blamed_for_breaking_a_constraint():
     class Stubborn(Greedy):
         def argmax(self, graph):
             labels = np.zeros((1, graph.batch.size), np.int32)
             return labels, self.score_assignment(graph, labels)
 
-    with pytest.raises(ValueError, match="the search of Stubborn found no output"):
+    with pytest.raises(ValueError, match="search found no output"):
         Model([Emission(), Constraint([("D", "D")])], Stubborn()).fit(X, Y)
     with pytest.raises(ValueError, match="break a hard constraint"):
         Model([Emission(), Constraint([("D", "N")])], Stubborn()).fit(X, Y)

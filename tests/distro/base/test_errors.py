@@ -57,7 +57,7 @@ def new_tagger(**settings):
 
 @pytest.fixture(autouse=True)
 def short_runs_and_a_tagger_that_refuses(monkeypatch):
-    monkeypatch.setattr(build, "FactorGraph", partial(FactorGraph, method="eliminate"))
+    monkeypatch.setattr(build, "_factor_graph", partial(FactorGraph, method="eliminate"))
     monkeypatch.setattr(predictor, "_CELLS_IN_CACHE", 1)
     monkeypatch.setattr(predictor, "_ROWS_FOR_A_PRODUCT", 50)
     monkeypatch.setattr(tagger_module, "_TOKENS_AT_ONCE", 70)

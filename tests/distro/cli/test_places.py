@@ -44,7 +44,7 @@ def folder(tmp_path_factory):
 
 @pytest.mark.parametrize("kind", ["tagger --part Clique --epochs 1", "model --model plain"])
 def test_a_sentence_that_is_too_wide_is_named_by_its_line(run, kind, monkeypatch):
-    monkeypatch.setattr(build, "FactorGraph", partial(FactorGraph, method="eliminate"))
+    monkeypatch.setattr(build, "_factor_graph", partial(FactorGraph, method="eliminate"))
     run(f"train {kind} narrow -o model --plugin clique.py")
     for line in [
         f"train {kind} narrow wide -o other",
