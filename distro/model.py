@@ -119,9 +119,9 @@ class Model(PicklesAsFile):
                 f"but {type(structure).__name__} labels each {structure.position_kind}"
             )
         local = local_parts(self.parts)
-        if unscored := {*predicted_sets(parts, self.labels)} - {
-            *predicted_sets(local, self.labels)
-        }:
+        scored = predicted_sets(local, self.labels)
+        unscored = set(predicted_sets(parts, self.labels)).difference(scored)
+        if unscored:
             raise ValueError(
                 f"a constraint counts the label set {min(unscored)!r}, which no other part "
                 "scores: name the right one with scored=..."

@@ -247,7 +247,8 @@ def read_tagged(
         values: list[Token] = list(zip(words, *others, strict=True)) if others else words
         tokens += split_by_lengths(values, parsed.lengths)
         labels += split_by_lengths(split_packed(tags), parsed.lengths)
-        first_lines.append(parsed.lines[offsets_of(parsed.lengths)[:-1]])
+        if documents:
+            first_lines.append(parsed.lines[offsets_of(parsed.lengths)[:-1]])
     if not documents:
         return tokens, labels
     counts = sentences_by_document(np.concatenate(first_lines), file.marks)

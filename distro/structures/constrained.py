@@ -9,13 +9,8 @@ from distrolearn.base.arrays import ranges
 from distrolearn.base.errors import Renumbering
 from distrolearn.base.types import FloatArray, IntArray, LabelIds
 from distrolearn.core.graph import Graph, LinearTable, Table, local_graph
-from distrolearn.inference.graph.bounded import Bounded
-from distrolearn.inference.linear.branch_and_price import (
-    Found,
-    Search,
-    best_prices,
-    branch_and_price,
-)
+from distrolearn.inference.graph.bounded import Bounded, Found
+from distrolearn.inference.linear.branch_and_price import Search, best_prices, branch_and_price
 from distrolearn.inference.linear.graphs import ConstrainedGraphs
 from distrolearn.inference.linear.inequalities import ROUNDING, Inequalities, join
 from distrolearn.inference.linear.tilting import tilt

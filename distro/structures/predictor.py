@@ -94,11 +94,8 @@ class Predictor:
 
         def of_run(graph: Graph) -> Result:
             is_untold = _APPROXIMATE_PROBABILITIES not in self._said
-            if (
-                is_untold
-                and self._structure.may_approximate
-                and not self._structure.is_exact(graph)
-            ):
+            is_in_doubt = is_untold and self._structure.may_approximate
+            if is_in_doubt and not self._structure.is_exact(graph):
                 self._say_once(_APPROXIMATE_PROBABILITIES)
             return search(graph)
 

@@ -15,3 +15,11 @@ class Bounded(NamedTuple):
     labels: LabelIds  # (variables,)
     scores: FloatArray  # (instances,)
     bounds: FloatArray  # (instances,)
+
+
+class Found(NamedTuple):
+    """One instance's `labels` (variables,), their `score`, and a `bound` on the best score."""
+
+    labels: LabelIds
+    score: float
+    bound: float

@@ -51,7 +51,7 @@ def check_graph(sizes: IntArray, offsets: IntArray, factors: Factors) -> None:
     rising = offsets.ndim == 1 and len(offsets) > 0 and (np.diff(offsets) >= 0).all()
     if not rising or offsets[0] != 0 or offsets[-1] != len(sizes):
         raise InferenceError(f"offsets must rise from 0 to the number of variables, {len(sizes)}")
-    instances = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+    instances = owners_of(offsets)
     for group, (variables, scores) in enumerate(factors):
         _check_group(f"factor group {group}", variables, scores, sizes, instances)
 
@@ -81,9 +81,14 @@ def lay_flat(sizes: IntArray, offsets: IntArray, factors: Factors) -> FlatGraph:
     )
 
 
+def owners_of(offsets: IntArray) -> IntArray:
+    """(variables,): the instance of each, given where the instances (instances + 1,) begin."""
+    return np.arange(len(offsets) - 1).repeat(np.diff(offsets))
+
+
 def variable_owners(graph: FlatGraph) -> IntArray:
     """(variables,): the instance of each."""
-    return np.arange(len(graph.offsets) - 1).repeat(np.diff(graph.offsets))
+    return owners_of(graph.offsets)
 
 
 def factor_owners(graph: FlatGraph) -> IntArray:

@@ -14,12 +14,12 @@ import numpy as np
 
 from distrolearn.base.arrays import offsets_of, ranges
 from distrolearn.base.types import FloatArray, IntArray, LabelIds
-from distrolearn.inference.graph.bounded import Bounded
+from distrolearn.inference.graph.bounded import Bounded, Found
 from distrolearn.inference.graph.canonical import CanonicalGraph
 from distrolearn.inference.graph.conversion import convert
 from distrolearn.inference.graph.flat import FlatGraph
 from distrolearn.inference.graph.max_product import max_product
-from distrolearn.inference.linear.inequalities import Inequalities
+from distrolearn.inference.linear.inequalities import Inequalities, join
 from distrolearn.inference.validation import UnsearchableError
 
 MOST_COLUMNS = 2_000_000
@@ -46,12 +46,6 @@ class _Rows(NamedTuple):
     upper: FloatArray  # (rows,)
 
 
-class _Found(NamedTuple):
-    labels: LabelIds  # Of one instance, in canonical order.
-    score: float
-    bound: float
-
-
 def solve_integer_program(
     graph: FlatGraph, *, time_limit: float, inequalities: Inequalities | None = None
 ) -> Bounded:
@@ -64,7 +58,7 @@ def solve_integer_program(
         UnsearchableError: if an instance is too large, or no labelling of it was found in time.
     """
     if inequalities is None:
-        inequalities = _no_inequalities()
+        inequalities = join([])
     labels, scores, bounds = max_product(graph)  # Its bounds hold, as no penalty raises a score.
     scores -= np.bincount(inequalities.owners, inequalities.penalties(labels), len(scores))
     unproved = np.flatnonzero(scores < bounds)
@@ -78,7 +72,7 @@ def solve_integer_program(
     for instance in unproved.tolist():
         first, stop = graph.offsets[instance : instance + 2]
         program = _Program(conversion.graph, first, stop, inequalities.of_instance(instance, first))
-        propagated = _Found(labels[first:stop], scores[instance], bounds[instance])
+        propagated = Found(labels[first:stop], scores[instance], bounds[instance])
         found = _better_of(program.solve(time_limit), propagated)
         if found.score == -np.inf and found.bound > -np.inf:
             raise UnsearchableError(
@@ -89,12 +83,6 @@ def solve_integer_program(
             )
         labels[first:stop], scores[instance], bounds[instance] = found
     return Bounded(conversion.flat_labels(graph, labels, scores), scores, bounds)
-
-
-def _no_inequalities() -> Inequalities:
-    ids = np.empty(0, np.int64)
-    numbers = np.empty(0)
-    return Inequalities(ids, ids, ids, numbers, numbers, numbers, ids)
 
 
 def _cells(graph: CanonicalGraph, factors: slice) -> IntArray:
@@ -152,14 +140,14 @@ class _Program:
         unary = graph.values[graph.label_starts[self._variables] + labels].sum()
         return float(unary + graph.values[cells].sum() - self._inequalities.penalties(labels).sum())
 
-    def solve(self, time_limit: float) -> _Found:
-        """The score is -inf if nothing was found."""
+    def solve(self, time_limit: float) -> Found:
+        """The labels are in canonical order. The score is -inf if nothing was found."""
         labels = np.zeros(len(self._sizes), np.int32)
         peaks = np.append(
             self._graph.unary_peaks[self._variables], self._graph.peaks[self._factors]
         )
         if not len(labels) or peaks.min() == -np.inf:  # There is nothing to choose.
-            return _Found(labels, self._score(labels), self._score(labels))
+            return Found(labels, self._score(labels), self._score(labels))
 
         deadline = time.monotonic() + time_limit
         costs = self._costs(peaks)
@@ -170,7 +158,7 @@ class _Program:
             chosen, least_cost = _run_highs(costs / scale, self._label_columns[-1], rows, seconds)
             bound = float(peaks.sum() - scale * least_cost)
             if chosen is None:
-                return _Found(labels, -np.inf, bound)
+                return Found(labels, -np.inf, bound)
             labels = (chosen - self._label_columns[:-1]).astype(np.int32)
             broken = np.flatnonzero(self._inequalities.penalties(labels) == np.inf)
             if not len(broken):
@@ -179,7 +167,7 @@ class _Program:
 
         score = self._score(labels)
         precision = _PRECISION * scale + _ROUNDING * np.abs(peaks).sum()
-        return _Found(labels, score, score if bound - score <= precision else bound + precision)
+        return Found(labels, score, score if bound - score <= precision else bound + precision)
 
     def _costs(self, peaks: FloatArray) -> FloatArray:
         """(columns,), infinite for those that must be 0."""
@@ -282,9 +270,9 @@ def _run_highs(
     return np.flatnonzero(result.x[:integers].round()), max(least_cost, 0.0)
 
 
-def _better_of(one: _Found, other: _Found) -> _Found:
+def _better_of(one: Found, other: Found) -> Found:
     """The labels with the higher score, and the lower of the bounds."""
     labels, score, _ = one if one.score >= other.score else other
     bound = min(one.bound, other.bound)
     is_proved = math.isclose(bound, score, rel_tol=_ROUNDING) or bound < score
-    return _Found(labels, score, score if is_proved else bound)
+    return Found(labels, score, score if is_proved else bound)

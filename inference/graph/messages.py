@@ -14,9 +14,7 @@ class Messages(NamedTuple):
 
     to_variable: FloatArray  # Cut by the graph's `message_starts`.
     to_factor: FloatArray  # Likewise.
-    beliefs: (
-        FloatArray  # Cut by its `label_starts`: the unary scores plus all that is sent to them.
-    )
+    beliefs: FloatArray  # Cut by its `label_starts`: the unary scores plus all that they hear.
     joint: FloatArray  # Room for the largest table.
     row: FloatArray  # Room for the labels of any variable.
 

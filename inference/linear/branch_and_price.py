@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distrolearn.base.types import BoolArray, FloatArray, IntArray, LabelIds
+from distrolearn.inference.graph.bounded import Found
 from distrolearn.inference.linear.inequalities import Inequalities
 from distrolearn.inference.validation import UnsearchableError
 
@@ -23,14 +24,6 @@ _MOST_SEARCHES = 5000  # For any output that keeps the hard constraints.
 _TOLERANCE = 1e-6  # A little over that of the linear program's solver.
 _RISE_OF_PRICES = 1000
 _OUTPUTS_RECALLED = 100  # A node starts from the latest, or a long search would slow as it went.
-
-
-class Found(NamedTuple):
-    """One instance's `labels` (variables,), their `score`, and a `bound` on the best score."""
-
-    labels: LabelIds
-    score: float
-    bound: float
 
 
 Search = Callable[[FloatArray], Found]

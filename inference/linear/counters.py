@@ -14,7 +14,7 @@ import numpy as np
 
 from distrolearn.base.arrays import offsets_of
 from distrolearn.base.types import Array, BoolArray, FloatArray, IntArray
-from distrolearn.inference.graph.flat import Factors
+from distrolearn.inference.graph.flat import Factors, owners_of
 from distrolearn.inference.linear.inequalities import ROUNDING, Inequalities
 
 _MOST_CELLS = 10**7  # In the factors of one row. Past that, elimination would be refused anyway.
@@ -27,9 +27,7 @@ class Counted(NamedTuple):
     offsets: IntArray
     factors: Factors
     places: IntArray  # (first variables,): the new number of each.
-    excesses: list[
-        FloatArray
-    ]  # For each further group of factors, the excess that a cell pays for.
+    excesses: list[FloatArray]  # For each further group of factors, what each cell exceeds by.
     sources: list[int]  # And the source of its rows.
 
 
@@ -72,9 +70,7 @@ def with_counters(
     # A row has a counter before its first step and one after each.
     counters_by_row = np.bincount(steps.rows, minlength=count) + 1
     instances = len(offsets) - 1
-    owners = np.concatenate(
-        [np.arange(instances).repeat(np.diff(offsets)), inequalities.owners.repeat(counters_by_row)]
-    )
+    owners = np.concatenate([owners_of(offsets), inequalities.owners.repeat(counters_by_row)])
     order = owners.argsort(kind="stable")
     places, counters = np.split(order.argsort(), [len(sizes)])
     states = (highest - lowest + 1).astype(np.int64)

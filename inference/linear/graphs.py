@@ -7,10 +7,10 @@ import numpy as np
 from distrolearn.base.errors import Renumbering
 from distrolearn.base.types import BoolArray, FloatArray, IntArray
 from distrolearn.inference.graph import solving
-from distrolearn.inference.graph.bounded import Bounded
-from distrolearn.inference.graph.flat import Factors, flatten
+from distrolearn.inference.graph.bounded import Bounded, Found
+from distrolearn.inference.graph.flat import Factors, flatten, owners_of
 from distrolearn.inference.graph.integer_program import solve_integer_program
-from distrolearn.inference.linear.branch_and_price import Found, branch_and_price
+from distrolearn.inference.linear.branch_and_price import branch_and_price
 from distrolearn.inference.linear.counters import Counted, can_count, with_counters
 from distrolearn.inference.linear.inequalities import Inequalities
 from distrolearn.inference.linear.tilting import tilt
@@ -114,7 +114,8 @@ class ConstrainedGraphs:
                 labels, scores, bounds = solving.solve(
                     counted.sizes, counted.offsets, counted.factors
                 )
-                np.copyto(found.labels, labels[counted.places], where=is_changed[self._owners])
+                variables = is_changed[owners_of(self.offsets)]
+                np.copyto(found.labels, labels[counted.places], where=variables)
                 np.copyto(found.scores, scores, where=is_changed)
                 np.copyto(found.bounds, bounds, where=is_changed)
 
@@ -203,8 +204,3 @@ class ConstrainedGraphs:
     @property
     def _shape(self) -> tuple[int, int]:
         return len(self.sizes), int(self.sizes.max(initial=1))
-
-    @property
-    def _owners(self) -> IntArray:
-        """(variables,): the instance of each."""
-        return np.arange(len(self.offsets) - 1).repeat(np.diff(self.offsets))

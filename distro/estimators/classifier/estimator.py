@@ -16,7 +16,7 @@ from distrolearn.core.labels import Dimension, LabelSet
 from distrolearn.core.targets import Target
 from distrolearn.estimators.base import Estimator
 from distrolearn.estimators.classifier import build, defaults
-from distrolearn.estimators.classifier.inputs import as_labels, as_rows
+from distrolearn.estimators.classifier.inputs import as_labels, as_rows, check_dev
 from distrolearn.estimators.epochs import Epochs
 from distrolearn.estimators.fitting import Fitting
 from distrolearn.features.documents.encoder import TextEncoder
@@ -102,9 +102,7 @@ class Classifier(Estimator):
         `dev`, a pair `(X, y)`, picks the best epoch and fits the temperature.
         """
         settings = build.checked(self)
-        is_pair = isinstance(dev, tuple | list) and len(dev) == 2
-        if dev is not None and not is_pair:
-            raise ValueError("dev must be a pair (X, y)")
+        check_dev(dev)
         rows = as_rows(X)
         labels = as_labels(y, len(rows))
         names = sorted(set(labels))

@@ -130,3 +130,9 @@ def _as_floats(values: Array) -> FloatArray:
 def _not_finite(row: int, place: str = "") -> ValueError:
     fault = "NaN, an infinity or a number too large for float32"
     return ValueError(f"row {row} of X holds {fault}{place}")
+
+
+def check_dev(dev: object) -> None:
+    is_pair = isinstance(dev, tuple | list) and len(dev) == 2
+    if dev is not None and not is_pair:
+        raise ValueError("dev must be a pair (X, y)")

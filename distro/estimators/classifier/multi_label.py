@@ -19,7 +19,7 @@ from distrolearn.core.targets import Target
 from distrolearn.estimators.base import Estimator
 from distrolearn.estimators.classifier import defaults
 from distrolearn.estimators.classifier.indicators import as_indicators
-from distrolearn.estimators.classifier.inputs import as_rows
+from distrolearn.estimators.classifier.inputs import as_rows, check_dev
 from distrolearn.estimators.epochs import Epochs
 from distrolearn.estimators.fitting import Fitting
 from distrolearn.features.documents.encoder import TextEncoder
@@ -119,9 +119,7 @@ class MultiLabelClassifier(Estimator):
         `dev`, a pair `(X, y)`, picks the best epoch and fits the temperature.
         """
         settings = settled(self, _RANGES)
-        is_pair = isinstance(dev, tuple | list) and len(dev) == 2
-        if dev is not None and not is_pair:
-            raise ValueError("dev must be a pair (X, y)")
+        check_dev(dev)
         rows = as_rows(X)
         gold, names, are_sets = as_indicators(y, len(rows))
         if not gold.size:
