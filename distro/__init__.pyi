@@ -19,6 +19,7 @@ from .core.targets import OFF as OFF
 from .core.targets import UNKNOWN as UNKNOWN
 from .core.targets import Target as Target
 from .core.user_lists import ABSENT as ABSENT
+from .document.document import Document as Document
 from .estimators.base import Estimator as Estimator
 from .estimators.classifier.estimator import Classifier as Classifier
 from .estimators.classifier.multi_label import MultiLabelClassifier as MultiLabelClassifier

@@ -53,14 +53,20 @@ class ParsedChunk:
         skip: bool = False,
     ) -> None:
         self.layout = layout
-        self._data = data
-        self._first_line = first_line
+        self.data = data
+        self.first_line = first_line
         self._words = find_words(layout, b"" if skip else data, first_line)
         if lines is not None:
             self._words = replace(self._words, lines=lines)
         self.lengths = self._words.lengths
         self.lines = self._words.lines
         self._filled: dict[int, ByteRanges] = {}  # The columns that are known to lack no value.
+
+    @classmethod
+    def of_conllu(cls, path: str, data: bytes, *, lines: IntArray | None = None) -> "ParsedChunk":
+        """A chunk of what is known to be CoNLL-U."""
+        layout = named_layout(path, "conllu", CONLLU_NAMES, line=1)
+        return cls(layout, data, first_line=1, lines=lines)
 
     def require(self, spec: Spec) -> None:
         """Refuse a row that has nothing in this column."""
@@ -109,9 +115,9 @@ class ParsedChunk:
         misc_keys = [spec for spec in predictions if self._is_misc_key(spec)]
         later = {spec: predictions[spec] for spec in misc_keys[1:]}
         now = {spec: labels for spec, labels in predictions.items() if spec not in later}
-        data = insert_predictions(self.layout, self._data, self._words, now)
+        data = insert_predictions(self.layout, self.data, self._words, now)
         if later:
-            return ParsedChunk(self.layout, data, self._first_line).write(later)
+            return ParsedChunk(self.layout, data, self.first_line).write(later)
         return self._in_own_encoding(data)
 
     def as_conllu(self) -> "ParsedChunk":
@@ -125,8 +131,7 @@ class ParsedChunk:
             rows += [UNNUMBERED, b"# text = %b\n" % b" ".join(sentence)]
             rows += [_BARE_CONLLU_ROW % row for row in enumerate(sentence, 1)]
             rows.append(b"\n")
-        layout = named_layout(self.layout.path, "conllu", CONLLU_NAMES, line=1)
-        return ParsedChunk(layout, b"".join(rows), first_line=1, lines=self.lines)
+        return self.of_conllu(self.layout.path, b"".join(rows), lines=self.lines)
 
     def _is_misc_key(self, spec: str) -> bool:
         return self.layout.is_conll and self.layout.locate(spec).key is not None
@@ -169,7 +174,7 @@ class ParsedChunk:
         try:
             return data.decode().encode(encoding)
         except UnicodeEncodeError as error:
-            line = self._first_line + count_lines(error.object[: error.start].encode())
+            line = self.first_line + count_lines(error.object[: error.start].encode())
             character = quote(error.object[error.start])
             cause = f"a label holds {character}, which {encoding} cannot write"
             raise DataError(self.layout.path, line, f"{cause}; convert the file to UTF-8") from None

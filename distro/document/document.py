@@ -1,0 +1,159 @@
+"""A text and all that is known about it."""
+
+import reprlib
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import count
+from typing import TYPE_CHECKING, Any, Self
+
+from distrolearn.base.types import IntArray, PathLike
+from distrolearn.document import rows
+from distrolearn.document.segmentation import Segmentation, TokenSpan
+from distrolearn.document.views import Sentence, Token, Word
+
+if TYPE_CHECKING:
+    from distrolearn.document.treebank import Treebank
+
+
+class Document:
+    """A text, cut into sentences, tokens and words. Offsets count its code points from 0.
+
+    A `Tokenizer` or a `Pipeline` makes these from raw text, and `read` from a treebank.
+
+    Args:
+        sentences: For a tokeniser of your own: each sentence's tokens in order, as `(start, end)`,
+            or as `(start, end, words)` for a token that holds several words.
+
+    Attributes:
+        columns: Under "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps" and
+            "misc", a list with each word's value as CoNLL-U spells it. To fill a column, assign it.
+    """
+
+    def __init__(self, text: str, sentences: Iterable[Iterable[TokenSpan]] | Segmentation) -> None:
+        if not isinstance(text, str):
+            raise ValueError(f"a document's text must be a str, not {type(text).__name__}")
+        if not isinstance(sentences, Segmentation):
+            sentences = Segmentation.from_spans(text, sentences)
+        self.text = text
+        self.segmentation = sentences
+        self.columns: dict[str, list[str]] = _Columns(text, sentences)
+        self._rows_as_read: rows.OtherRows | None = None
+
+    @classmethod
+    def read(cls, path: PathLike, *, encoding: str = "utf-8", skip_bad: bool = False) -> Self:
+        """A whole CoNLL-U file, with its text rebuilt. The arguments are those of `read_tagged`.
+
+        Raises:
+            DataError: the file is broken; the message holds `file:line`.
+        """
+        from distrolearn.datasets.formats.options import FileOptions
+        from distrolearn.datasets.formats.tagged import TaggedFile
+        from distrolearn.document.treebank import Treebank
+
+        treebank = Treebank()
+        for chunk in TaggedFile(path, FileOptions(encoding=encoding, skip_bad=skip_bad)).chunks():
+            treebank.add_chunk(chunk.parse())
+        return cls.from_treebank(treebank)
+
+    @classmethod
+    def from_conllu(cls, conllu: str) -> Self:
+        """Undo `to_conllu`, or read any other CoNLL-U from a string."""
+        from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
+        from distrolearn.document.treebank import Treebank
+
+        treebank = Treebank()
+        treebank.add_chunk(ParsedChunk.of_conllu("<string>", conllu.encode()))
+        return cls.from_treebank(treebank)
+
+    @classmethod
+    def from_token_lists(cls, sentences: Iterable[Any]) -> Self:
+        """The document of these `conllu.TokenList`s, with its text rebuilt."""
+        from distrolearn.datasets.token_lists import are_token_lists
+        from distrolearn.document.treebank import Treebank
+
+        sentences = list(sentences)
+        if sentences and not are_token_lists(sentences):
+            kind = type(sentences[0]).__name__
+            raise ValueError(f"each sentence must be a conllu.TokenList, but the first is a {kind}")
+        treebank = Treebank()
+        treebank.add_token_lists(sentences)
+        return cls.from_treebank(treebank)
+
+    @classmethod
+    def from_treebank(cls, treebank: "Treebank") -> Self:
+        document = cls(*treebank.rebuild())
+        document.columns.update(treebank.columns)
+        document._rows_as_read = treebank.others
+        return document
+
+    @cached_property
+    def sentences(self) -> list[Sentence]:
+        """Its sentences."""
+        return [Sentence(self, index) for index in range(len(self.lengths))]
+
+    @cached_property
+    def tokens(self) -> list[Token]:
+        """The tokens of all its sentences."""
+        return [Token(self, index) for index in range(len(self.segmentation.starts))]
+
+    @cached_property
+    def words(self) -> list[Word]:
+        """The words of all its sentences."""
+        return [Word(self, index) for index in range(self.lengths.sum())]
+
+    @property
+    def lengths(self) -> IntArray:
+        """(sentences,) the number of words in each."""
+        return self.segmentation.word_counts
+
+    def copy(self) -> Self:
+        """A document whose columns can be changed without changing these."""
+        copy = type(self)(self.text, self.segmentation)
+        copy.columns.update({name: list(values) for name, values in self.columns.items()})
+        copy._rows_as_read = self._rows_as_read  # noqa: SLF001
+        return copy
+
+    def to_conllu(self) -> str:
+        """CoNLL-U, whose MISC column holds all that it takes to rebuild the text exactly.
+
+        A document that was read from CoNLL-U keeps its own comments and empty nodes.
+        """
+        others = self._rows_as_read
+        if others is None:
+            others = rows.implied_rows(self.text, self.segmentation, ids=count(1))
+        return rows.write(self.columns, self.lengths, others)
+
+    def to_token_lists(self) -> list[Any]:
+        """A `conllu.TokenList` for each sentence."""
+        import conllu
+
+        return list(conllu.parse(self.to_conllu()))
+
+    def __repr__(self) -> str:
+        sizes = f"sentences={len(self.lengths)}, words={self.lengths.sum()}"
+        return f"Document({reprlib.repr(self.text)}, {sizes})"
+
+    def _repr_html_(self) -> str:
+        from distrolearn.document.drawing import as_html
+
+        return as_html(self.sentences)
+
+
+class _Columns(dict[str, list[str]]):
+    """Makes each column when it is first asked for, so that tokenising alone makes no strings."""
+
+    def __init__(self, text: str, segmentation: Segmentation) -> None:
+        self._text = text
+        self._segmentation = segmentation
+
+    def __missing__(self, name: str) -> list[str]:
+        if name == "form":
+            values = rows.word_forms(self._text, self._segmentation)
+        elif name == "misc":
+            values = rows.word_misc(self._text, self._segmentation)
+        elif name in rows.COLUMNS:
+            values = [rows.UNSPECIFIED] * int(self._segmentation.first_words[-1])
+        else:
+            raise KeyError(f"there is no column {name!r}; there are {', '.join(rows.COLUMNS)}")
+        self[name] = values
+        return values

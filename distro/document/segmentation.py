@@ -1,0 +1,118 @@
+"""Where the tokens and sentences of a text lie, and which tokens hold several words."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from operator import index
+from typing import Self, TypeAlias
+
+import numpy as np
+
+from distrolearn.base.arrays import offsets_of
+from distrolearn.base.errors import InstanceError
+from distrolearn.base.types import IntArray
+from distrolearn.document.gaps import BLANKS, form_of
+
+TokenSpan: TypeAlias = tuple[int, int] | tuple[int, int, Sequence[str]]
+"""A token's start and end, and its words if it has several."""
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    """Tokens in order. Each begins and ends with a character that is not blank.
+
+    Attributes:
+        starts: (tokens,) in code points.
+        ends: (tokens,) one past each token's last.
+        token_counts: (sentences,) none of which is 0.
+        expansions: The two or more words of each multiword token, by the token's index.
+    """
+
+    starts: IntArray
+    ends: IntArray
+    token_counts: IntArray
+    expansions: dict[int, tuple[str, ...]] = field(default_factory=dict)
+
+    @classmethod
+    def from_spans(cls, text: str, sentences: Iterable[Iterable[TokenSpan]]) -> Self:
+        """Check a user's tokens against their text."""
+        starts: list[int] = []
+        ends: list[int] = []
+        token_counts = []
+        expansions = {}
+        for number, sentence in enumerate(sentences):
+            first = len(starts)
+            for span in sentence:
+                try:
+                    start, end, words = _checked(span, text, earliest=ends[-1] if ends else 0)
+                except ValueError as error:
+                    cause = f"token {len(starts) - first} of {{}} {error}"
+                    raise InstanceError(number, cause) from None
+                if words:
+                    expansions[len(starts)] = words
+                starts.append(start)
+                ends.append(end)
+            if len(starts) == first:
+                raise InstanceError(number, "{} has no tokens: leave it out")
+            token_counts.append(len(starts) - first)
+        return cls(_as_array(starts), _as_array(ends), _as_array(token_counts), expansions)
+
+    @cached_property
+    def first_tokens(self) -> IntArray:
+        """(sentences + 1,) each sentence's first token, then the number of tokens."""
+        return offsets_of(self.token_counts)
+
+    @cached_property
+    def first_words(self) -> IntArray:
+        """(tokens + 1,) each token's first word, then the number of words."""
+        word_counts = np.ones(len(self.starts), np.int64)
+        for token, words in self.expansions.items():
+            word_counts[token] = len(words)
+        return offsets_of(word_counts)
+
+    @cached_property
+    def word_counts(self) -> IntArray:
+        """(sentences,) the words in each."""
+        return np.diff(self.first_words[self.first_tokens])
+
+    def tokens_of(self, text: str) -> list[str]:
+        """Each token as the text has it."""
+        return _slices(text, self.starts, self.ends)
+
+    def gaps_of(self, text: str) -> list[str]:
+        """The text before each token, then that after the last."""
+        return _slices(text, np.append(0, self.ends), np.append(self.starts, len(text)))
+
+
+def _slices(text: str, starts: IntArray, ends: IntArray) -> list[str]:
+    return [text[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+
+
+def _as_array(numbers: list[int]) -> IntArray:
+    return np.array(numbers, np.int64)
+
+
+def _checked(span: TokenSpan, text: str, earliest: int) -> tuple[int, int, tuple[str, ...]]:
+    try:
+        start, end, *rest = span
+        start, end = index(start), index(end)
+        is_well_formed = len(rest) <= 1
+    except (TypeError, ValueError):
+        is_well_formed = False
+    if not is_well_formed:
+        raise ValueError(f"is {span!r:.60}: give (start, end) or (start, end, words)")
+    if not 0 <= start < end <= len(text):
+        raise ValueError(f"spans {start} to {end}, but needs 0 <= start < end <= {len(text)}")
+    if start < earliest:
+        raise ValueError(f"starts at {start}, before the token before it ends at {earliest}")
+    if BLANKS.match(text[start]) or BLANKS.match(text[end - 1]):
+        raise ValueError(f"is {text[start:end]!r:.60}: leave the blanks at its ends out of it")
+    return start, end, _checked_words(rest[0]) if rest else ()
+
+
+def _checked_words(words: Sequence[str]) -> tuple[str, ...]:
+    are_strings = isinstance(words, list | tuple) and all(isinstance(word, str) for word in words)
+    forms = tuple(form_of(word).strip() for word in words) if are_strings else ()
+    if len(forms) < 2 or not all(forms):
+        raise ValueError(f"has the words {words!r:.60}: give two or more, or only (start, end)")
+    return forms

@@ -1,0 +1,111 @@
+"""The rows of a treebank, from a file, a string or TokenLists."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from distrolearn.base.arrays import offsets_of
+from distrolearn.base.errors import DataError, InstanceError
+from distrolearn.base.strings import split_packed
+from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
+from distrolearn.datasets.opening import split_lines
+from distrolearn.datasets.token_lists import values_of
+from distrolearn.document.rebuilding import rebuild
+from distrolearn.document.rows import COLUMNS, UNSPECIFIED, OtherRow, OtherRows
+from distrolearn.document.segmentation import Segmentation
+
+_RANGE_OR_EMPTY_NODE = re.compile(r"\d+[-.]\d+\s")
+
+
+@dataclass
+class Treebank:
+    """Sentences as they were read.
+
+    Attributes:
+        columns: Each word's value in each of `COLUMNS`.
+        lengths: The words in each sentence.
+        places: The file and line of each sentence's first word, if they come from files.
+    """
+
+    columns: dict[str, list[str]] = field(default_factory=lambda: {name: [] for name in COLUMNS})
+    lengths: list[int] = field(default_factory=list)
+    others: OtherRows = field(default_factory=list)
+    places: list[tuple[str, int]] = field(default_factory=list)
+
+    def add_chunk(self, parsed: ParsedChunk) -> None:
+        """Add a file's next sentences. Columns that its format lacks are unspecified."""
+        if not len(parsed.lines):
+            return
+        for name, values in self.columns.items():
+            if parsed.layout.find(name) is None:
+                values += [UNSPECIFIED] * len(parsed.lines)
+            else:
+                values += split_packed(parsed.column(name))
+        self.lengths += parsed.lengths.tolist()
+        self.others += _other_rows(parsed)
+        first_lines = parsed.lines[offsets_of(parsed.lengths)[:-1]].tolist()
+        self.places += [(parsed.layout.path, line) for line in first_lines]
+
+    def add_token_lists(self, sentences: Sequence[Any]) -> None:
+        """Add `conllu.TokenList`s."""
+        words = values_of(sentences, "form")
+        for number, forms in enumerate(words):
+            if not forms:
+                raise InstanceError(number, "{} has no words: leave it out")
+        for name, values in self.columns.items():
+            for sentence in values_of(sentences, name):
+                values += sentence
+        self.lengths += map(len, words)
+        self.others += map(_other_rows_of_token_list, sentences)
+
+    def rebuild(self) -> tuple[str, Segmentation]:
+        """The text and its tokens."""
+        lengths = np.array(self.lengths, np.int64)
+        try:
+            return rebuild(self.columns["form"], self.columns["misc"], lengths, self.others)
+        except InstanceError as error:
+            if not self.places:
+                raise
+            raise DataError(*self.places[error.instance], error.about("this sentence")) from None
+
+
+def _other_rows(parsed: ParsedChunk) -> OtherRows:
+    """Comments belong to the sentence that follows them."""
+    rows: OtherRows = [[] for _ in parsed.lengths]
+    if not parsed.layout.is_conll:
+        return rows
+    lines = split_lines(parsed.data)
+    word_lines = parsed.lines - parsed.first_line
+    others = np.setdiff1d(np.arange(len(lines)), word_lines)
+    first_words = offsets_of(parsed.lengths).tolist()
+    sentence = 0
+    for place, words_before in zip(others.tolist(), word_lines.searchsorted(others), strict=True):
+        line = lines[place].decode().lstrip("\ufeff").strip()
+        if not line and words_before == first_words[sentence + 1]:
+            sentence += 1
+            if sentence == len(rows):
+                break
+        elif line.startswith("#") or _RANGE_OR_EMPTY_NODE.match(line):
+            rows[sentence].append(OtherRow(int(words_before) - first_words[sentence], line))
+    return rows
+
+
+def _other_rows_of_token_list(sentence: Any) -> list[OtherRow]:
+    from conllu.serializer import serialize_field
+
+    rows = [OtherRow(0, _comment(key, value)) for key, value in sentence.metadata.items()]
+    words = 0
+    for token in sentence:
+        if isinstance(token.get("id"), tuple):
+            cells = (serialize_field(token.get(name)) for name in ("id", *COLUMNS))
+            rows.append(OtherRow(words, "\t".join(cells)))
+        else:
+            words += 1
+    return rows
+
+
+def _comment(key: str, value: object) -> str:
+    return f"# {key} = {value}" if value else f"# {key}"
