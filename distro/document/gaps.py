@@ -31,9 +31,11 @@ def form_of(token: str) -> str:
 
 
 def are_forms(tokens: Iterable[str]) -> bool:
-    """A quick test that `form_of` would change none of these. It may say no in error."""
+    """Whether `form_of` would change none of these, which is quicker to tell of all at once."""
     joined = "|".join(tokens)
-    return joined.isprintable() and "  " not in joined and unicodedata.is_normalized("NFC", joined)
+    if "  " in joined or not unicodedata.is_normalized("NFC", joined):
+        return False
+    return joined.isprintable() or not BLANKS.search(joined.replace(" ", ""))
 
 
 @lru_cache(maxsize=256)
@@ -46,8 +48,11 @@ def spacing_item(gap: str) -> str:
 
 def escape(text: str) -> str:
     """Any text as a value in MISC, by the conventions of Universal Dependencies."""
-    is_normal = unicodedata.is_normalized("NFC", text)
-    return (_NEEDS_ESCAPE if is_normal else _NEEDS_ESCAPE_OR_IS_NOT_ASCII).sub(_escaped, text)
+    value = _NEEDS_ESCAPE.sub(_escaped, text)
+    # CoNLL-U is in normal form C, in which an accent would merge with the letter of an escape.
+    if unicodedata.is_normalized("NFC", f"={value}"):
+        return value
+    return _NEEDS_ESCAPE_OR_IS_NOT_ASCII.sub(_escaped, text)
 
 
 def unescape(value: str) -> str:

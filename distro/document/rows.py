@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, pairwise
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
+
 from distrolearn.base.types import IntArray
 from distrolearn.document import gaps
 from distrolearn.document.segmentation import Segmentation
@@ -54,12 +56,12 @@ def implied_rows(
         opens_paragraph: False for a piece of a longer text that carries a paragraph on.
     """
     forms = token_forms(text, segmentation)
-    before = segmentation.gaps_of(text)
-    spaced = [form + " " if gap else form for form, gap in zip(forms, before[1:], strict=True)]
+    has_gap = np.append(segmentation.starts[1:] > segmentation.ends[:-1], False).tolist()
+    spaced = [form + " " if gap else form for form, gap in zip(forms, has_gap, strict=False)]
     bounds = pairwise(segmentation.first_tokens.tolist())
     rows = []
     for (first, stop), sentence_id in zip(bounds, ids, strict=False):
-        is_new_paragraph = gaps.PARAGRAPH_BREAK.search(before[first]) if first else opens_paragraph
+        is_new_paragraph = segmentation.follows_break(text, first) if first else opens_paragraph
         comments = ["# newpar"] if is_new_paragraph else []
         comments.append(f"# sent_id = {sentence_id}")
         comments.append(f"# text = {''.join(spaced[first:stop]).rstrip()}")
@@ -120,14 +122,14 @@ def _by_word(values: list[str], expansions: Mapping[int, Iterable[str]]) -> list
 
 def _token_misc(text: str, segmentation: Segmentation) -> list[str]:
     """All that rebuilding the text takes besides the forms."""
-    leading, *following = segmentation.gaps_of(text)
-    misc = list(map(gaps.spacing_item, following))
+    misc = list(map(gaps.spacing_item, segmentation.gaps_of(text)))
     tokens = segmentation.tokens_of(text)
     if not gaps.are_forms(tokens):
         for place, token in enumerate(tokens):
             if gaps.form_of(token) != token:
                 misc[place] = _with_item(misc[place], f"SpacesInToken={gaps.escape(token)}")
-    if leading and misc:
+    if misc and segmentation.starts[0]:
+        leading = text[: segmentation.starts[0]]
         misc[0] = _with_item(misc[0], f"SpacesBefore={gaps.escape(leading)}")
     return misc
 

@@ -11,7 +11,7 @@ import numpy as np
 from distrolearn.base.arrays import offsets_of
 from distrolearn.base.errors import InstanceError
 from distrolearn.base.types import IntArray
-from distrolearn.document.gaps import BLANKS, form_of
+from distrolearn.document.gaps import BLANKS, PARAGRAPH_BREAK, form_of
 
 TokenSpan: TypeAlias = tuple[int, int] | tuple[int, int, Sequence[str]]
 """A token's start and end, and its words if it has several."""
@@ -80,8 +80,12 @@ class Segmentation:
         return _slices(text, self.starts, self.ends)
 
     def gaps_of(self, text: str) -> list[str]:
-        """The text before each token, then that after the last."""
-        return _slices(text, np.append(0, self.ends), np.append(self.starts, len(text)))
+        """The text between each token and the next, or the end."""
+        return _slices(text, self.ends, np.append(self.starts, len(text))[1:])
+
+    def follows_break(self, text: str, token: int) -> bool:
+        """Whether a paragraph ends just before this token, which is not the first."""
+        return bool(PARAGRAPH_BREAK.search(text, self.ends[token - 1], self.starts[token]))
 
 
 def _slices(text: str, starts: IntArray, ends: IntArray) -> list[str]:

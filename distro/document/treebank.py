@@ -1,6 +1,7 @@
 """The rows of a treebank, from a file, a string or TokenLists."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -22,7 +23,7 @@ _RANGE_OR_EMPTY_NODE = re.compile(r"\d+[-.]\d+\s")
 
 @dataclass
 class Treebank:
-    """Sentences as they were read.
+    """Sentences as they were read, but in normal form C, as CoNLL-U requires and raw text gets.
 
     Attributes:
         columns: Each word's value in each of `COLUMNS`.
@@ -43,7 +44,7 @@ class Treebank:
             if parsed.layout.find(name) is None:
                 values += [UNSPECIFIED] * len(parsed.lines)
             else:
-                values += split_packed(parsed.column(name))
+                values += _in_normal_form(split_packed(parsed.column(name)))
         self.lengths += parsed.lengths.tolist()
         self.others += _other_rows(parsed)
         first_lines = parsed.lines[offsets_of(parsed.lengths)[:-1]].tolist()
@@ -57,7 +58,7 @@ class Treebank:
                 raise InstanceError(number, "{} has no words: leave it out")
         for name, values in self.columns.items():
             for sentence in values_of(sentences, name):
-                values += sentence
+                values += _in_normal_form(sentence)
         self.lengths += map(len, words)
         self.others += map(_other_rows_of_token_list, sentences)
 
@@ -72,6 +73,15 @@ class Treebank:
             raise DataError(*self.places[error.instance], error.about("this sentence")) from None
 
 
+def _in_normal_form(values: list[str]) -> list[str]:
+    is_normal = unicodedata.is_normalized("NFC", "\t".join(values))
+    return values if is_normal else list(map(_normal, values))
+
+
+def _normal(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
+
+
 def _other_rows(parsed: ParsedChunk) -> OtherRows:
     """Comments belong to the sentence that follows them."""
     rows: OtherRows = [[] for _ in parsed.lengths]
@@ -83,7 +93,7 @@ def _other_rows(parsed: ParsedChunk) -> OtherRows:
     first_words = offsets_of(parsed.lengths).tolist()
     sentence = 0
     for place, words_before in zip(others.tolist(), word_lines.searchsorted(others), strict=True):
-        line = lines[place].decode().lstrip("\ufeff").strip()
+        line = _normal(lines[place].decode()).lstrip("\ufeff").strip()
         if not line and words_before == first_words[sentence + 1]:
             sentence += 1
             if sentence == len(rows):
@@ -101,11 +111,11 @@ def _other_rows_of_token_list(sentence: Any) -> list[OtherRow]:
     for token in sentence:
         if isinstance(token.get("id"), tuple):
             cells = (serialize_field(token.get(name)) for name in ("id", *COLUMNS))
-            rows.append(OtherRow(words, "\t".join(cells)))
+            rows.append(OtherRow(words, _normal("\t".join(cells))))
         else:
             words += 1
     return rows
 
 
 def _comment(key: str, value: object) -> str:
-    return f"# {key} = {value}" if value else f"# {key}"
+    return _normal(f"# {key} = {value}" if value else f"# {key}")

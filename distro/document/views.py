@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import TYPE_CHECKING
 
-from distrolearn.document.gaps import PARAGRAPH_BREAK
 from distrolearn.document.rows import UNSPECIFIED
 
 if TYPE_CHECKING:
@@ -189,10 +188,8 @@ class Sentence:
     @property
     def starts_paragraph(self) -> bool:
         """Whether it comes first, or after a blank line."""
-        if self.index == 0:
-            return True
-        earlier = Sentence(self.document, self.index - 1)
-        return bool(PARAGRAPH_BREAK.search(self.document.text, earlier.end, self.start))
+        first = self._token_indices.start
+        return not first or self.document.segmentation.follows_break(self.document.text, first)
 
     def __repr__(self) -> str:
         return f"Sentence({self.text!r}, {self.start}:{self.end})"
