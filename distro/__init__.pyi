@@ -28,6 +28,7 @@ from .estimators.hlre.estimator import HLRE as HLRE
 from .estimators.lre.estimator import LRE as LRE
 from .estimators.parser.estimator import Parser as Parser
 from .estimators.tagger.estimator import Tagger as Tagger
+from .estimators.tokenizer.estimator import Tokenizer as Tokenizer
 from .features.segments.encoder import SegmentEncoder as SegmentEncoder
 from .features.tokens.dict_keys import DictKeys as DictKeys
 from .features.tokens.encoder import TokenEncoder as TokenEncoder

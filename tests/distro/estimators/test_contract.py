@@ -15,11 +15,13 @@ from distrolearn import (
     HLRE,
     LRE,
     Classifier,
+    Document,
     Estimator,
     Monitor,
     MultiLabelClassifier,
     Parser,
     Tagger,
+    Tokenizer,
     load,
 )
 from distrolearn.base.errors import Interrupted
@@ -39,7 +41,8 @@ class Case(NamedTuple):
         return clone(self.estimator).fit(*self.data, **options)
 
     def answers(self, estimator):
-        return list(estimator.predict(self.questions))
+        found = estimator.predict(self.questions)
+        return [own.to_conllu() if isinstance(own, Document) else own for own in found]
 
 
 WORDS = [["the", "owl", "slept"], ["mice", "hid"]] * 6
@@ -49,11 +52,23 @@ TREES = [
 ] * 6
 TAGS = [[tag for tag, _, _ in tree] for tree in TREES]
 TEXTS = [" ".join(words) for words in WORDS]
+PROSE = Document(
+    "Dr. Owl can't. We hid. " * 6,
+    [
+        [(start + first, start + end, *words) for first, end, *words in sentence]
+        for start in range(0, 6 * 23, 23)
+        for sentence in (
+            [(0, 3), (4, 7), (8, 13, ["ca", "n't"]), (13, 14)],
+            [(15, 17), (18, 21), (21, 22)],
+        )
+    ],
+)
 CASES = {
     "tagger": Case(Tagger(epochs=4), (WORDS, TAGS), [["the", "mice", "hid"]]),
     "parser": Case(Parser(epochs=4), (WORDS, TREES), [["the", "mice", "hid"]]),
     "classifier": Case(Classifier(epochs=4), (TEXTS, ["bird", "rodent"] * 6), ["an owl"]),
     "multi-label": Case(MultiLabelClassifier(epochs=4), (TEXTS, list(map(set, TAGS))), ["an owl"]),
+    "tokenizer": Case(Tokenizer(epochs=4), (PROSE.to_token_lists(),), ["We can't. Dr. Owl hid."]),
     "lre": Case(LRE(restarts=1, committee=1), (family_tree(),), [("Colin", "father", "?")]),
     "hlre": Case(HLRE(dim=12, restarts=1), (grammar_sentences(6),), grammar_sentences(6)),
 }
@@ -69,6 +84,7 @@ EVERY_SETTING = {
     Classifier: LINEAR | ALTERNATING,
     MultiLabelClassifier: {"pairs": False, "learner": "crf", "epochs": 2, "dropout": 0.125}
     | {"margin": 2.0, "l2": 1.0, "seed": 127},
+    Tokenizer: {"learner": "crf", "epochs": 2, "dropout": 0.125, "seed": 127},
     LRE: RELATIONAL
     | {"learner": "crf", "optimiser": "adam", "epochs": 3, "basis": 4, "hidden": 2}
     | {"vector_decay": 1.0, "matrix_decay": 0.5, "balance": 0.5, "relation_weight": 0.25}
@@ -194,7 +210,7 @@ def test_it_learns_its_training_data_and_keeps_its_settings(case, fitted):
 def test_its_score_is_a_float_that_names_its_measure(case, fitted):
     score = pickle.loads(pickle.dumps(fitted.score(*case.data)))
     assert isinstance(score, float)
-    assert score.measure in ("accuracy", "LAS", "MRR")
+    assert score.measure in ("accuracy", "LAS", "MRR", "F1")
     assert repr(score) == f"{float(score)} ({score.measure})"
     assert str(score) == f"{score}" == json.dumps(score) == str(float(score))
 

@@ -1,0 +1,1 @@
+"""The tokeniser: where tokens and sentences end, and the words of multiword tokens."""

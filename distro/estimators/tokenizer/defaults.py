@@ -1,0 +1,86 @@
+"""The tokeniser's default settings and tuned numbers, all chosen on dev sets."""
+
+from typing import Final
+
+from distrolearn.estimators.epochs import AutoEpochs
+
+LEARNER: Final = "svm"
+EPOCHS: Final = "auto"
+DROPOUT: Final = 0.2
+SEED: Final = 0
+
+AUTO_EPOCHS = AutoEpochs(effort=2000, fewest=4, most=12)
+RATE = 0.3
+LEAST_WEIGHT = 0.02  # Weaker features are dropped.
+MOST_FEATURES = 250_000
+EXPANSION_SHARE = 0.1  # Of the time that training takes.
+
+LONGEST_SENTENCE = 20_000
+"""A sentence is ended with the token that takes it to so many graphemes."""
+WINDOW = 1 << 16
+"""Text is read so many characters at a time, so that the arrays stay in the cache."""
+
+# Saved models hold their own, so these may change.
+TEMPLATES = (
+    "gap-1",
+    # Words, or characters where nothing shows the words.
+    "word-3",
+    "word-2",
+    "word-1",
+    "word+1",
+    "word+2",
+    "exact-1",
+    "exact+1",
+    "word-3 word-2",
+    "word-2 word-1",
+    "word-1 word+1",
+    "word+1 word+2",
+    "word+2 word+3",
+    "word-2 word-1 word+1",
+    "word-1 word+1 word+2",
+    "suffix-1 shape+1",
+    "suffix-2 shape-1",
+    "prefix+1 shape-1",
+    "suffix+1 shape-1",
+    # Shapes.
+    "shape-1",
+    "shape+1",
+    "script-1 script+1",
+    "size-1 size+1",
+    "size-2 shape-1 initial+1",
+    "size-1 shape+1 initial+2",
+    "shape-2 shape-1 shape+1",
+    "shape-1 shape+1 shape+2",
+    "shape-3 shape-2 shape-1",
+    "shape+1 shape+2 shape+3",
+    "word-1 shape+1",
+    "word-2 shape-1 initial+1",
+    "shape-1 exact+1",
+    "initial+1 word+2",
+    # All that lies between two spaces.
+    "run-1 initial+1",
+    "rest+1",
+    "run-1 rest+1",
+    "run_shape-1 rest_shape+1",
+    # The place in the paragraph.
+    "depth-1 shape-1 initial+1",
+    "remainder-1 shape-1 initial+1",
+    "clause-1 shape-1 initial+1",
+    "opener-1 shape-1 initial+1",
+    # The lexicon.
+    "usage+1 shape+1 shape-1",
+    "usage-1 shape-1 shape+1",
+    "usage-2 shape-2 shape-1",
+    "usage+2 shape+2 shape+1",
+    "ending-1 crossing-1 starting+1",
+    "crossing-2 crossing-1 crossing+1",
+    "crossing-1 shape-1 shape+1",
+    "ending-2 starting-1 starting+2",
+    "word-1 ending-1 crossing-1",
+    "word+1 starting+1 crossing-1",
+)
+
+
+def batch_size(sites: int) -> int:
+    """Small data needs small batches to get enough steps."""
+    return min(max(sites // 200, 4), 256)

@@ -1,0 +1,82 @@
+"""From graphemes to the sites that the model labels: the junctions where there is a choice."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from distrolearn.base.types import BoolArray, ByteArray, IntArray, Keys, LabelIds
+from distrolearn.estimators.tokenizer import defaults
+from distrolearn.features.text.graphemes import Graphemes
+from distrolearn.features.text.junctions import LABELS, Junctions, as_masks
+from distrolearn.features.text.known_tokens import KnownTokens
+from distrolearn.features.text.pieces import Pieces, find_pieces
+from distrolearn.features.text.templates import check_templates, compile_templates, junction_keys
+from distrolearn.model import Model
+
+OPEN = -1
+# By the bits of a set of labels: its only label, or OPEN if it has several.
+_ONLY_LABEL = np.full(1 << len(LABELS), OPEN, np.int32)
+_ONLY_LABEL[1 << np.arange(len(LABELS))] = np.arange(len(LABELS))
+
+
+class Examples(NamedTuple):
+    """Sites with their `keys` (sites, templates), `allowed` (sites, labels) and `gold` (sites,)."""
+
+    keys: Keys
+    allowed: BoolArray
+    gold: LabelIds
+
+
+@dataclass(frozen=True, eq=False)
+class SiteFinder:
+    """Finds a text's sites and their features.
+
+    Args:
+        templates: As `compile_templates` makes them.
+    """
+
+    junctions: Junctions
+    known_tokens: KnownTokens
+    templates: IntArray
+
+    def __post_init__(self) -> None:
+        check_templates(self.templates)
+
+    @classmethod
+    def learn(cls, graphemes: Graphemes, gold: LabelIds) -> tuple[Self, Examples]:
+        """From the label (graphemes,) after each grapheme."""
+        junctions = Junctions.learn(graphemes, gold)
+        pieces = find_pieces(graphemes, junctions.possible(graphemes))
+        known_tokens = KnownTokens.learn(pieces.traits, gold[pieces.bounds[1:] - 1])
+        known_tokens.describe(pieces.traits, jackknife=True)
+        sites = cls(junctions, known_tokens, compile_templates(defaults.TEMPLATES))
+        return sites, sites._examples(pieces, gold)
+
+    def examples(self, graphemes: Graphemes, gold: LabelIds) -> Examples:
+        """The sites of a text that was not learned from."""
+        return self._examples(self.pieces(graphemes, self.junctions.possible(graphemes)), gold)
+
+    def pieces(self, graphemes: Graphemes, possible: ByteArray) -> Pieces:
+        """The pieces with all their traits, given the labels that may follow each grapheme."""
+        pieces = find_pieces(graphemes, possible)
+        self.known_tokens.describe(pieces.traits)
+        return pieces
+
+    def label(self, model: Model, pieces: Pieces) -> LabelIds:
+        """(pieces,): the best label after each."""
+        labels = _ONLY_LABEL[pieces.possible]
+        (sites,) = np.nonzero(labels == OPEN)
+        if len(sites):
+            batch = model.encoder.encode(junction_keys(pieces.traits, sites, self.templates))
+            batch.allowed = as_masks(pieces.possible[sites])
+            (labels[sites],) = model.decode(batch)
+        return labels
+
+    def _examples(self, pieces: Pieces, gold: LabelIds) -> Examples:
+        """A site teaches nothing if its true label is ruled out."""
+        labels = gold[pieces.bounds[1:] - 1]
+        is_possible = pieces.possible >> labels & 1 == 1
+        (sites,) = np.nonzero((_ONLY_LABEL[pieces.possible] == OPEN) & is_possible)
+        keys = junction_keys(pieces.traits, sites, self.templates)
+        return Examples(keys, as_masks(pieces.possible[sites]), labels[sites])

@@ -1,0 +1,1 @@
+"""Features of running text, for finding where its tokens and sentences end."""

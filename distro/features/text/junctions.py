@@ -1,0 +1,201 @@
+"""Which labels are possible after each grapheme, so that a model scores only the open questions.
+
+A junction's type is the categories on its two sides and the gap between. Training counts the
+labels of each type. One that it never met, as in another script, is cut by Unicode's categories.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from distrolearn.base.compiling import in_place, phase
+from distrolearn.base.types import BoolArray, ByteArray, IntArray, Keys, LabelIds
+from distrolearn.features.hashing import GrowingTable, Key, KeyTable, Slots, mix, number_of
+from distrolearn.features.text import kinds
+from distrolearn.features.text.graphemes import BROKEN, GLUED, INSIDE, SPACED, Graphemes
+from distrolearn.features.text.kinds import KIND_MASK
+
+LABELS = ("join", "token", "sentence")
+JOIN, TOKEN_END, SENTENCE_END = range(len(LABELS))
+# A set of labels has a bit for each.
+MAY_JOIN, MAY_END_TOKEN, MAY_END_SENTENCE = (1 << label for label in range(len(LABELS)))
+_MAY_CUT = MAY_END_TOKEN | MAY_END_SENTENCE
+
+_LEAST_SHARE = 0.005  # A type rules out a label that is rarer than this,
+_LEAST_CONTEXT_SHARE = 0.1  # except between four graphemes where it is as common as this.
+_LEAST_COUNT = 2
+_ENOUGH = 30  # Fewer junctions of a type are no reason to rule out what Unicode suggests.
+
+
+@dataclass(frozen=True, eq=False)
+class Junctions:
+    """The sets of labels (keys,) uint8 that are possible at each type, and at some contexts too."""
+
+    types: KeyTable
+    by_type: ByteArray
+    contexts: KeyTable
+    by_context: ByteArray
+
+    def __post_init__(self) -> None:
+        for table, sets in ((self.types, self.by_type), (self.contexts, self.by_context)):
+            are_sets = sets.dtype == np.uint8 and ((sets > 0) & (sets < 1 << len(LABELS))).all()
+            if sets.shape != (len(table),) or not are_sets:
+                raise ValueError("its junctions are malformed")
+
+    @classmethod
+    def learn(cls, graphemes: Graphemes, labels: LabelIds) -> Self:
+        """From the label (graphemes,) after each grapheme."""
+        type_keys, context_keys = np.empty((2, len(labels)), np.uint64)
+        defaults = np.empty(len(labels), np.uint8)
+        _describe(graphemes, type_keys, context_keys, defaults)
+        is_free = defaults > 0
+        labels = labels[is_free]
+
+        types, type_numbers, counts = _count(type_keys[is_free], labels)
+        totals = counts.sum(1, keepdims=True)
+        by_type = _as_sets(counts >= _LEAST_SHARE * totals)
+        is_rare = totals[type_numbers, 0] < _ENOUGH
+        np.bitwise_or.at(by_type, type_numbers[is_rare], defaults[is_free][is_rare])
+
+        contexts, context_numbers, counts = _count(context_keys[is_free], labels)
+        least = np.maximum(_LEAST_CONTEXT_SHARE * counts.sum(1, keepdims=True), _LEAST_COUNT)
+        by_context = _as_sets(counts >= least)
+        is_exception = np.zeros(len(contexts), np.bool_)
+        is_exception[context_numbers[by_context[context_numbers] & ~by_type[type_numbers] > 0]] = 1
+        return cls(types, by_type, contexts.keeping(is_exception), by_context[is_exception])
+
+    def possible(self, graphemes: Graphemes) -> ByteArray:
+        """(graphemes,): the set of labels that may follow each."""
+        sets = np.empty(len(graphemes.gaps), np.uint8)
+        _fill(graphemes, self.types.slots, self.by_type, self.contexts.slots, self.by_context, sets)
+        return sets
+
+
+def as_masks(sets: ByteArray) -> BoolArray:
+    """(sets,) to (sets, labels)."""
+    return np.unpackbits(sets[:, None], axis=1, count=len(LABELS), bitorder="little").view(np.bool_)
+
+
+def _as_sets(masks: BoolArray) -> ByteArray:
+    return np.packbits(masks, axis=1, bitorder="little")[:, 0]
+
+
+def _count(keys: Keys, labels: LabelIds) -> tuple[KeyTable, IntArray, IntArray]:
+    """The distinct keys, each key's number, and the counts (distinct keys, labels)."""
+    table = GrowingTable(KeyTable())
+    numbers = table.add(keys)
+    counts = np.bincount(numbers * len(LABELS) + labels, minlength=len(table) * len(LABELS))
+    return table.table(), numbers, counts.reshape(-1, len(LABELS))
+
+
+@in_place
+def _describe(text: Graphemes, types: Keys, contexts: Keys, defaults: ByteArray) -> None:
+    """A junction that is the same in every language has the default 0, and no keys."""
+    for left in range(len(defaults)):
+        defaults[left] = 0
+        if not _universal(text, left):
+            types[left] = _type(text, left)
+            contexts[left] = _context(text, left)
+            defaults[left] = _default(text, left)
+
+
+@in_place
+def _fill(
+    text: Graphemes,
+    types: Slots,
+    by_type: ByteArray,
+    contexts: Slots,
+    by_context: ByteArray,
+    sets: ByteArray,
+) -> None:
+    for left in range(len(sets)):
+        labels = _universal(text, left)
+        if not labels:
+            number = number_of(types, _type(text, left))
+            labels = by_type[number] if number >= 0 else _default(text, left)
+            number = number_of(contexts, _context(text, left))
+            if number >= 0:
+                labels |= by_context[number]
+        sets[left] = labels
+
+
+@phase
+def _universal(text: Graphemes, left: int) -> int:
+    """The labels of a junction that no treebank may overrule, or 0."""
+    if text.gaps[left] == BROKEN:
+        return MAY_END_SENTENCE
+    if text.gaps[left] == INSIDE:
+        return MAY_JOIN
+    stands_alone = _kind(text, left) >= kinds.EMOJI or _kind(text, left + 1) >= kinds.EMOJI
+    return _MAY_CUT if stands_alone else 0
+
+
+@phase
+def _kind(text: Graphemes, place: int) -> int:
+    return text.categories[place] & KIND_MASK  # type: ignore[no-any-return]
+
+
+@phase
+def _beyond(text: Graphemes, left: int) -> int:
+    """If a mark here is glued to a word on its other side, the kind of that. Otherwise 0."""
+    beyond = 0
+    if _kind(text, left + 1) > kinds.DIGIT:
+        if text.gaps[left + 1] == GLUED:
+            beyond = _kind(text, left + 2)
+    elif _kind(text, left) > kinds.DIGIT and left > 0 and text.gaps[left - 1] == GLUED:
+        beyond = _kind(text, left - 1)
+    return beyond if beyond <= kinds.DIGIT else 0
+
+
+@phase
+def _type(text: Graphemes, left: int) -> Key:
+    setting = _beyond(text, left) if text.gaps[left] == GLUED else -1
+    return mix(mix(setting, text.categories[left]), text.categories[left + 1])
+
+
+@phase
+def _context(text: Graphemes, left: int) -> Key:
+    """Two graphemes on each side, or one and the gap beside it."""
+    before = text.folded[left - 1] if left > 0 and text.gaps[left - 1] == GLUED else 0
+    after = text.folded[left + 2] if text.gaps[left + 1] == GLUED else 0
+    first_pair = (before << 32) + text.folded[left]
+    second_pair = (after << 32) + text.folded[left + 1]
+    return mix(mix(text.gaps[left], first_pair), second_pair)
+
+
+@phase
+def _default(text: Graphemes, left: int) -> int:
+    """Roughly the word and sentence boundaries of Unicode Standard Annex 29."""
+    first = _kind(text, left)
+    second = _kind(text, left + 1)
+    starts_word = second <= kinds.DIGIT
+    if text.gaps[left] == SPACED:
+        if first == kinds.TERMINAL and starts_word and second != kinds.LOWER:
+            return MAY_END_SENTENCE
+        if first == kinds.PERIOD and second == kinds.CASELESS:
+            return MAY_END_SENTENCE
+        return MAY_END_TOKEN if first <= kinds.DIGIT or first == kinds.COMMA else _MAY_CUT
+    if max(first, second) <= kinds.DIGIT or _is_inside_word(first, second, _beyond(text, left)):
+        return MAY_JOIN
+    if (
+        text.exact[left] == text.exact[left + 1]
+        and first != kinds.OPENING
+        and first != kinds.CLOSING
+    ):
+        return MAY_JOIN
+    if first == kinds.TERMINAL and (second == kinds.CASELESS or second == kinds.OPENING):
+        return MAY_END_SENTENCE
+    return MAY_END_TOKEN
+
+
+@phase
+def _is_inside_word(first: int, second: int, beyond: int) -> bool:
+    """An apostrophe or hyphen between letters, or a point or comma between digits."""
+    near = min(first, second)
+    mark = max(first, second)
+    if near > kinds.DIGIT or not beyond:
+        return False
+    if near == kinds.DIGIT and beyond == kinds.DIGIT:
+        return mark == kinds.PERIOD or mark == kinds.COMMA
+    return mark == kinds.APOSTROPHE or mark == kinds.DASH
