@@ -1,6 +1,7 @@
-"""Weights in a byte each: block floating point, with one exponent for a whole row."""
+"""Weights in a byte each: block floating point, with one exponent for a row or for all."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +12,14 @@ from distrolearn.base.types import FloatArray, IntArray
 _DIGIT_BITS = 7  # Those of an int8, less its sign.
 _LARGEST_DIGIT = 2**_DIGIT_BITS - 1
 _LARGEST_EXPONENT = 120  # With the digits' bits, this stays within the range of float32.
+_ROWS_TO_TRY = 64  # They tell most arrays that bytes cannot hold.
 
 
 class Quantised(NamedTuple):
-    """Row i stands for `digits[i] · 2^exponents[i]`. Both are int8."""
+    """Row i stands for `digits[i] · 2^exponents[i]`. Both are int8.
+
+    If there is only one exponent, all rows share it.
+    """
 
     digits: IntArray
     exponents: IntArray
@@ -30,9 +35,27 @@ class Quantised(NamedTuple):
         digits = np.rint(scaled, out=scratch).clip(-_LARGEST_DIGIT, _LARGEST_DIGIT, out=scratch)
         return cls(digits.astype(np.int8).reshape(array.shape), exponents.astype(np.int8))
 
+    @classmethod
+    def of_whole(cls, array: FloatArray) -> "Quantised":
+        """The nearest with one exponent, which suits rows of a single weight."""
+        digits, exponent = cls.of(array.reshape(1, array.size))
+        return cls(digits.reshape(array.shape), exponent)
+
     def values(self) -> FloatArray:
         """The float32 numbers that it stands for."""
         steps = np.ldexp(np.float32(1), self.exponents)
         values = aligned_zeros(self.digits.shape, np.float32)
         np.multiply(self.digits.T, steps, out=values.T)  # Transposed, the rows broadcast.
         return values
+
+
+def exactly(quantise: Callable[[FloatArray], Quantised], array: FloatArray) -> Quantised | None:
+    """What `Quantised.of` or `of_whole` makes of a float32 array, if that loses nothing."""
+    if array.dtype != np.float32:
+        return None
+    with np.errstate(over="ignore", invalid="ignore"):
+        for rows in (array[:_ROWS_TO_TRY], array):
+            quantised = quantise(rows)
+            if not np.array_equal(quantised.values(), rows):
+                return None
+    return quantised

@@ -20,13 +20,13 @@ from distrolearn.base.errors import MissingClassError, ModelFileError
 from distrolearn.base.types import Array
 from distrolearn.base.validation import plain
 from distrolearn.storage import classes
-from distrolearn.storage.quantisation import Quantised
+from distrolearn.storage.quantisation import Quantised, exactly
 
 Node = Any
 """A JSON value, in which every object is a tag that says what it stands for."""
 
 _NUMERIC_KINDS = "biuf"
-_ROWS_TO_TRY = 99  # Most arrays are seen not to be quantised from their first rows.
+_LEAST_SINGLE_WEIGHTS = 1024  # For fewer, a second tensor costs more than bytes save.
 
 
 def arguments_of(value: object) -> dict[str, Any]:
@@ -214,13 +214,12 @@ def _check_storable(kind: type[Any]) -> None:
 
 
 def _exactly_quantised(array: Array) -> Quantised | None:
-    if array.dtype != np.float32 or array.ndim < 2:
+    if array.ndim < 1:
         return None
-    first_rows = array[:_ROWS_TO_TRY]
-    if not np.array_equal(Quantised.of(first_rows).values(), first_rows):
-        return None
-    quantised = Quantised.of(array)
-    return quantised if np.array_equal(quantised.values(), array) else None
+    is_long_column = array.size == len(array) >= _LEAST_SINGLE_WEIGHTS
+    if is_long_column and (whole := exactly(Quantised.of_whole, array)):
+        return whole
+    return exactly(Quantised.of, array) if array.ndim > 1 else None
 
 
 def _narrowest(array: Array) -> Array:

@@ -21,6 +21,7 @@ from distrolearn.learning.schedule import Stage
 from distrolearn.model import Model
 from distrolearn.parts.arcs import Arc, Siblings
 from distrolearn.parts.emission import Emission
+from distrolearn.storage.quantisation import Quantised
 from distrolearn.structures.tree import Tree
 
 _RANGES = {
@@ -108,8 +109,11 @@ def is_projective(model: Model) -> bool:
 
 def compacted(model: Model) -> Model:
     """The trained model without its weak features, and with weights that take less room."""
-    for weights in model.weights_.values():  # `compact` does not round those of folded features.
-        weights[...] = weights.astype(np.float16)
+    for weights in model.weights_.values():
+        if weights.size == len(weights):  # `compact` does not round those of folded features.
+            weights[...] = Quantised.of_whole(weights).values()
+        else:
+            weights[...] = weights.astype(np.float16)
     return model.compact(defaults.LEAST_WEIGHT)
 
 

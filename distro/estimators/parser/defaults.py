@@ -36,10 +36,12 @@ SIEVE_PRIOR_ARCS = 30  # A cell with so many arcs trusts its own share as much a
 FIRST_PASS_EPOCHS = 2
 FIRST_PASS_BATCH_WORDS = 360
 FIRST_PASS_TOLERANCE = 0.02  # Most arcs are hopeless, and not worth a step.
+# Prediction keeps half as many arcs as training does, and loses no LAS. At 0.05 it loses 0.1.
+LEAST_PROBABILITY_IN_PREDICTION = 0.025
 # Saved parsers do not hold these three, so a change would alter their predictions.
 REACH = 100  # No arc is longer, except the root's, so the arcs of a long sentence stay few.
 MOST_HEADS = 8
-LEAST_PROBABILITY = 0.005
+LEAST_PROBABILITY = 0.005  # In training, and for a parser that was saved with no other.
 
 # The second pass.
 AUTO_EPOCHS = AutoEpochs(effort=1200, fewest=6, most=15)

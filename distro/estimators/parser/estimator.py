@@ -11,6 +11,7 @@ from distrolearn.base.arrays import cuts, first_true
 from distrolearn.base.errors import InstanceError
 from distrolearn.base.threads import count_jobs, in_order
 from distrolearn.base.types import BoolArray, IntArray, Sentences
+from distrolearn.base.validation import Number
 from distrolearn.core.batch import Batch
 from distrolearn.core.labels import Dimension
 from distrolearn.core.targets import OFF
@@ -68,6 +69,7 @@ class Parser(Estimator):
     pruner_: Model
     # The kinds of arc that the first pass scores: all, for a parser that was saved without it.
     sieve_: BoolArray = sieve.OPEN
+    least_probability_: float = defaults.LEAST_PROBABILITY  # Of the arcs that it keeps.
     common_tags_: list[str]
     allowed_: BoolArray
 
@@ -131,7 +133,7 @@ class Parser(Estimator):
             self.model_ = build.compacted(model)
             self.tagger_ = front_end.tagger
             self.common_tags_ = front_end.common_tags
-            self.sieve_, self.pruner_ = front_end.first_pass
+            self.sieve_, self.pruner_, self.least_probability_ = front_end.first_pass
             self.allowed_ = front_end.allowed
         return self
 
@@ -170,12 +172,13 @@ class Parser(Estimator):
             raise ValueError("its tagger or its list of common tags is malformed")
         if self.sieve_.dtype != np.bool_ or self.sieve_.shape != sieve.SHAPE:
             raise ValueError("its sieve is malformed")
+        Number(0).check("its least probability", self.least_probability_)
         if self.allowed_.dtype != np.bool_ or self.allowed_.shape != (2, len(self.classes_)):
             raise ValueError("its relations do not fit its weights")
 
     @property
     def _front_end(self) -> FrontEnd:
-        first_pass = FirstPass(self.sieve_, self.pruner_)
+        first_pass = FirstPass(self.sieve_, self.pruner_, self.least_probability_)
         return FrontEnd(self.tagger_, self.common_tags_, first_pass, self.allowed_)
 
     def _labelled(self, X: Sentences | Packed, y: Any) -> tuple[Packed, Trees]:

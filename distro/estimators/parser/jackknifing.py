@@ -96,7 +96,9 @@ def train_first_pass(
     share = defaults.FIRST_PASSES_SHARE / len(folds)
     started = [tasks.start(partial(prune_fold, fold), share) for fold in folds]
     models, pieces = zip(*[result() for result in started], strict=True)
-    return FirstPass(sieve, build.compacted(_averaged(models))), PrunedArcs.joined(pieces)
+    pruner = build.compacted(_averaged(models))
+    first_pass = FirstPass(sieve, pruner, defaults.LEAST_PROBABILITY_IN_PREDICTION)
+    return first_pass, PrunedArcs.joined(pieces)
 
 
 def _averaged(models: Sequence[Model]) -> Model:

@@ -29,10 +29,14 @@ _WORDS_AT_ONCE = 1 << 11
 
 
 class FirstPass(NamedTuple):
-    """A `sieve`, and a `model` of unlabelled trees over the arcs that pass it."""
+    """A `sieve`, and a `model` of unlabelled trees over the arcs that pass it.
+
+    An arc is kept only if the model gives it `least_probability`.
+    """
 
     sieve: BoolArray
     model: Model
+    least_probability: float = defaults.LEAST_PROBABILITY
 
 
 class PrunedArcs(NamedTuple):
@@ -105,7 +109,7 @@ def prune(
 def _prune_run(
     first_pass: FirstPass, nodes: Nodes, gold_heads: IntArray | None, projective: bool
 ) -> PrunedArcs:
-    sieve, pruner = first_pass
+    sieve, pruner, least_probability = first_pass
     unpruned = sifted_arcs(sieve, nodes, gold_heads)
     batch = pruner.encode(unpruned)
     if gold_heads is not None:
@@ -113,7 +117,7 @@ def _prune_run(
         batch.masks = {(0,): passing(sieve, unpruned)[:, None]}
     arcs = arcs_of(batch)
     beliefs = _marginals(pruner, batch)
-    kept = _likeliest(arcs, beliefs)
+    kept = _likeliest(arcs, beliefs, least_probability)
 
     # The guess is the tree with the most heads right, in expectation.
     search = eisner if projective else chu_liu_edmonds
@@ -142,9 +146,9 @@ def _marginals(pruner: Model, batch: Batch) -> FloatArray:
     return np.concatenate(list(pruner.map_graphs(batch, of_run)))
 
 
-def _likeliest(arcs: CandidateArcs, beliefs: FloatArray) -> BoolArray:
+def _likeliest(arcs: CandidateArcs, beliefs: FloatArray, least_probability: float) -> BoolArray:
     """(arcs,): those that are likely enough, up to a number for each word."""
-    kept: BoolArray = beliefs >= defaults.LEAST_PROBABILITY
+    kept: BoolArray = beliefs >= least_probability
     likely = np.flatnonzero(kept)
     likely_words = arcs.words[likely]
     crowded = likely[np.bincount(likely_words)[likely_words] > defaults.MOST_HEADS]

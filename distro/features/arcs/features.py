@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -28,6 +28,7 @@ from distrolearn.features.arcs.keys import (
 from distrolearn.features.arcs.nodes import Nodes
 from distrolearn.features.arcs.sites import DEPENDENT, SIBLING
 from distrolearn.features.hashing import GrowingTable, KeyTable
+from distrolearn.storage.quantisation import Quantised, exactly
 
 _MOST_FOLDED_ROWS = 1 << 30
 _SITES_AT_ONCE = 1 << 15  # Bounds the memory that keys take while they are counted.
@@ -120,11 +121,29 @@ class ArcFeatures(Features):
         check_width(len(self.templates), weights)
         plan = _thinned(self.templates.plan, dropout, seed)
         scale = 1 / (1 - dropout)
-        if weights.shape[1] == 1 and not isinstance(self.templates.rows, KeyTable):
+        if self._are_single(weights):
             return self._gather_single_weights(weights, plan, scale)
         kept = _as_bundles(self.templates.find(self.nodes, self.sites, plan))
         core = sum_bundles(*kept, weights, scale)
         return core, SparseScatter(kept, scale, core.shape)
+
+    def project(self, weights: FloatArray, memo: dict[str, Any]) -> FloatArray:
+        """Time goes in waiting for weights, so they are read as bytes if those hold them."""
+        if "bytes" not in memo:
+            is_single = self._are_single(weights)
+            memo["bytes"] = exactly(Quantised.of_whole, weights) if is_single else None
+        if memo["bytes"] is None:
+            core, _ = self.gather(weights)
+            return core
+        digits, exponent = memo["bytes"]
+        check_width(len(self.templates), digits)
+        in_use = digits.ravel()[: len(self.templates)]
+        totals = sum_folded(self.nodes.tables, self.sites, self.templates.plan, in_use)
+        return Quantised(totals[:, None], exponent).values()
+
+    def _are_single(self, weights: FloatArray) -> bool:
+        """Whether each feature is folded to one weight."""
+        return weights.shape[1] == 1 and not isinstance(self.templates.rows, KeyTable)
 
     def _gather_single_weights(
         self, weights: FloatArray, plan: Plan, scale: float

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distrolearn.base.compiling import inlined, kernel, phase, unsigned
-from distrolearn.base.types import BoolArray, FloatArray, IntArray, Keys
+from distrolearn.base.types import Array, BoolArray, IntArray, Keys
 from distrolearn.features.arcs.nodes import NodeTables
 from distrolearn.features.arcs.terms import (
     MEASURES,
@@ -99,9 +99,12 @@ def fold_sites(tables: NodeTables, sites: IntArray, plan: Plan, width: int) -> I
     return rows
 
 
-def sum_folded(tables: NodeTables, sites: IntArray, plan: Plan, weights: FloatArray) -> FloatArray:
-    """(sites,): the sum of `weights` (width,) at the rows of `fold_sites`, never listed."""
-    totals = np.zeros(len(sites), weights.dtype)
+def sum_folded(tables: NodeTables, sites: IntArray, plan: Plan, weights: Array) -> Array:
+    """(sites,): the sum of `weights` (width,) at the rows of `fold_sites`, never listed.
+
+    The weights are floats, or bytes, whose sums are int32.
+    """
+    totals = np.zeros(len(sites), np.int32 if weights.dtype == np.int8 else weights.dtype)
     _sum_folded(tables, sites, plan, weights, _new_block(plan), totals)
     return totals
 
@@ -142,11 +145,11 @@ def _sum_folded(
     tables: NodeTables,
     sites: IntArray,
     plan: Plan,
-    weights: FloatArray,
+    weights: Array,
     block: _Block,
-    totals: FloatArray,
+    totals: Array,
 ) -> None:
-    real = weights.dtype.type
+    number = totals.dtype.type
     for first in range(0, len(sites), _BLOCK):
         count = _read_terms(tables, sites[first : first + _BLOCK], plan, block.values)
         for template in plan.active:
@@ -155,7 +158,7 @@ def _sum_folded(
                     # With no branch, the cache misses overlap. No feature is row 0 times 0.
                     row = block.rows[site]
                     weight = weights[np.uint32(max(row, 0))]
-                    totals[unsigned(first + site)] += weight * real(row >= 0)
+                    totals[unsigned(first + site)] += weight * number(row >= 0)
             else:
                 for site in range(count):
                     totals[unsigned(first + site)] += weights[np.uint32(block.rows[site])]

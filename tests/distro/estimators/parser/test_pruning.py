@@ -30,9 +30,9 @@ def test_gold_arcs_stretch_the_reach(nodes, monkeypatch):
 
 
 @pytest.mark.parametrize("projective", [False, True])
-def test_the_tree_to_learn_is_kept_however_unlikely(parser, nodes, monkeypatch, projective):
-    monkeypatch.setattr(defaults, "LEAST_PROBABILITY", 2)
-    pruned = prune(FirstPass(parser.sieve_, parser.pruner_), nodes, HEADS, projective=projective)
+def test_the_tree_to_learn_is_kept_however_unlikely(parser, nodes, projective):
+    first_pass = FirstPass(parser.sieve_, parser.pruner_, least_probability=2)
+    pruned = prune(first_pass, nodes, HEADS, projective=projective)
     batch = pruned.instances(nodes).lay_out()
     assert batch.size <= 2 * len(WORDS)
 

@@ -82,6 +82,14 @@ def test_prediction_and_training_sum_the_same_rows(nodes, width):
     assert np.allclose(features.gather(weights)[0], expected, atol=1e-4)
 
 
+def test_weights_that_bytes_hold_are_read_as_bytes_and_sum_alike(nodes):
+    own, sites = Templates(templates.ARCS, 256), arcs_within(nodes, nodes.lengths).sites
+    weights = np.random.default_rng(0).integers(-127, 128, (256, 1)).astype(np.float32) / 32
+    features, memo = ArcFeatures(own, nodes, sites), {}
+    assert np.array_equal(features.project(weights, memo), features.gather(weights)[0])
+    assert memo["bytes"] is not None
+
+
 @pytest.mark.parametrize(
     ("text", "rows"), [("x.tag", 4), ("h.up.tag", 4), ("tag", 4), ("way " * 7, 4), ("way", 3)]
 )
