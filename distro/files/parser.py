@@ -8,7 +8,7 @@ from distrolearn.base.arrays import first_true
 from distrolearn.datasets.formats.dependencies import iter_parsed
 from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
 from distrolearn.datasets.messages import counted
-from distrolearn.estimators.parser.defaults import MOST_WORDS
+from distrolearn.estimators.parser.defaults import LABEL, MOST_WORDS
 from distrolearn.estimators.parser.estimator import Parser, too_long
 from distrolearn.estimators.parser.trees import Trees
 from distrolearn.features.packing import Packed
@@ -33,7 +33,8 @@ class ParserAdapter(DependencyAdapter, Searchable):
 
     def parse(self, parsed: ParsedChunk) -> Parse:
         _check_lengths(parsed)
-        trees = self.model.predict_packed(read_text(parsed, inputs=()))
+        inputs = [] if self.model.tagger_ else [str(self.model.label or LABEL)]
+        trees = self.model.predict_packed(read_text(parsed, inputs))
         return Parse(trees.heads, trees.relations, trees.tag_column(self.model.label))
 
 

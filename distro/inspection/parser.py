@@ -9,13 +9,11 @@ from distrolearn.estimators.parser.front_end import FROM_ROOT
 
 
 def describe_parser(parser: Parser) -> Report:
-    """Its tagger, its first pass, and the relations that it gives to the root's dependent."""
-    return {
-        "parser": {
-            "projective": is_projective(parser.model_),
-            "tags": len(parser.tagger_.classes_),
-            "tagger_features": sum(parser.tagger_.model_.encoder.widths.values()),
-            "first_pass_features": sum(parser.pruner_.encoder.widths.values()),
-            "root_relations": list(compress(parser.classes_, parser.allowed_[FROM_ROOT])),
-        }
-    }
+    """Any tagger, its first pass, and the relations that it gives to the root's dependent."""
+    section: Report = {"projective": is_projective(parser.model_)}
+    if parser.tagger_ is not None:
+        section["tags"] = len(parser.tagger_.classes_)
+        section["tagger_features"] = sum(parser.tagger_.model_.encoder.widths.values())
+    section["first_pass_features"] = sum(parser.pruner_.encoder.widths.values())
+    section["root_relations"] = list(compress(parser.classes_, parser.allowed_[FROM_ROOT]))
+    return {"parser": section}

@@ -120,6 +120,9 @@ class Monitor:
         self.checkpoint = checkpoint
         self.resume = resume
 
+    def begin(self, stage: str) -> None:
+        """Called as a pipeline starts to train each of its stages, such as "tagger"."""
+
     def advance(self, done: float) -> None:
         """Called after each minibatch, with the share of all training that is done."""
 

@@ -21,7 +21,7 @@ from distrolearn.estimators.base import Estimator
 from distrolearn.estimators.dev_sets import reading_dev
 from distrolearn.estimators.epochs import Epochs
 from distrolearn.estimators.fitting import Fitting
-from distrolearn.estimators.parser import build, defaults, sieve, trees
+from distrolearn.estimators.parser import build, defaults, sieve, tagged_tokens, trees
 from distrolearn.estimators.parser.front_end import FrontEnd, train_front_end
 from distrolearn.estimators.parser.pruning import FirstPass
 from distrolearn.estimators.parser.trees import TreeList, Trees
@@ -29,7 +29,7 @@ from distrolearn.estimators.runs import in_runs
 from distrolearn.estimators.tagger.estimator import Tagger
 from distrolearn.features.arcs.encoder import ArcEncoder
 from distrolearn.features.arcs.nodes import CLASSES
-from distrolearn.features.packing import PLAIN_WORD, Packed, pack
+from distrolearn.features.packing import Packed, pack
 from distrolearn.features.tags import Tags
 from distrolearn.learning.callbacks import Monitor
 from distrolearn.metrics.score import Score
@@ -46,6 +46,9 @@ class Parser(Estimator):
     A sentence is a list of words or a `conllu.TokenList`. Its tree is a list with a
     (tag, head, relation) for each word, where a head counts words from 1 and 0 is the root.
 
+    A word may bring its tag, as `(word, tag)` or as `(word, upos, xpos, feats)`, of which `label`
+    picks some. A parser that learns from such tokens has no tagger, and needs them in `predict`.
+
     Args:
         dim: The length of the learned relation vectors, "auto", or "one-hot".
         learner: "svm", "perceptron" or "crf". A CRF scores siblings only if `projective`.
@@ -58,14 +61,14 @@ class Parser(Estimator):
 
     Attributes:
         model_: The `Model` of labelled trees, which holds the relation vectors.
-        tagger_: The `Tagger`.
+        tagger_: The `Tagger`, if it has one.
         pruner_: The `Model` of the first pass.
         common_tags_: The coarse tags that the features count between the ends of an arc.
         allowed_: (2, relations): those that the root's arc may have, and those for the others.
     """
 
     model_: Model
-    tagger_: Tagger
+    tagger_: Tagger | None
     pruner_: Model
     # The kinds of arc that the first pass scores: all, for a parser that was saved without it.
     sieve_: BoolArray = sieve.OPEN
@@ -114,20 +117,20 @@ class Parser(Estimator):
         `dev`, a pair `(X, y)` or TokenLists, picks the epoch with the best LAS.
         """
         settings = build.checked(self)
-        text, gold = self._labelled(X, y)
+        text, tags, gold = self._labelled(X, y)
         if not text.size:
             raise ValueError("there is nothing to train on: X has no words")
         if dev is not None:
             with reading_dev(dev) as (X_dev, y_dev):
-                dev_text, dev_gold = self._to_score(X_dev, y_dev)
+                dev_text, dev_tags, dev_gold = self._to_score(X_dev, y_dev, tags is not None)
         weights = instance_weights(sample_weight, len(text.lengths))
         model = build.second_pass(settings, text.lengths, gold.relations.names)
 
         with Fitting(monitor, n_jobs=self.n_jobs) as fitting:
-            front_end, data = train_front_end(model, text, gold, weights, fitting)
+            front_end, data = train_front_end(model, text, tags, gold, weights, fitting)
             evaluate = None
             if dev is not None:
-                unseen = front_end.encode_in_runs(model, dev_text, fitting.jobs)
+                unseen = front_end.encode_in_runs(model, dev_text, dev_tags, fitting.jobs)
                 evaluate = partial(_las, unseen, dev_gold, fitting.jobs)
             fitting.train(model, data, evaluate=evaluate)
             self.model_ = build.compacted(model)
@@ -141,7 +144,7 @@ class Parser(Estimator):
         """Each sentence's tree, or for TokenLists copies with UPOS, HEAD and DEPREL filled in."""
         self.check_fitted()
         sentences = as_instances(X)
-        text = _words(sentences)
+        text = self._tokens(sentences, needs_tags=self.tagger_ is None)
         if token_lists.are_token_lists(sentences):
             return trees.filled(sentences, self.predict_packed(text), text.lengths, self.label)
         return in_runs(self._parse_run, sentences, cuts(text.lengths, _WORDS_AT_ONCE), self.n_jobs)
@@ -149,17 +152,19 @@ class Parser(Estimator):
     def predict_packed(self, text: Packed) -> Trees:
         """`predict` with no Python object for a word, as for the chunks of a file."""
         self.check_fitted()
-        _check_words(text)
-        tags, batch = self._front_end.encode(self.model_, text)
-        heads, relations = _decode(self.model_, batch)
+        _check_tokens(text)
+        words, given = tagged_tokens.words_and_tags(text, self.label)
+        front_end = self._front_end
+        tags = front_end.tag(words, given)
+        heads, relations = _decode(self.model_, front_end.encode(self.model_, words, tags))
         return Trees(tags, heads, relations)
 
     def score(self, X: Sentences | Packed, y: Any = None) -> Score:
         """LAS as the UD scorer counts it: the share of words with the right head and relation."""
         self.check_fitted()
-        text, gold = self._to_score(X, y)
+        text, tags, gold = self._to_score(X, y, needs_tags=self.tagger_ is None)
         jobs = count_jobs(self.n_jobs)
-        runs = self._front_end.encode_in_runs(self.model_, text, jobs)
+        runs = self._front_end.encode_in_runs(self.model_, text, tags, jobs)
         return _las(runs, gold, jobs, self.model_)
 
     def __post_load__(self) -> None:
@@ -168,7 +173,7 @@ class Parser(Estimator):
             model.check_fitted()
             if not isinstance(model.structure, Tree) or not isinstance(model.encoder, ArcEncoder):
                 raise ValueError("it holds no model of trees")
-        if not isinstance(self.tagger_, Tagger) or len(self.common_tags_) >= CLASSES:
+        if not isinstance(self.tagger_, Tagger | None) or len(self.common_tags_) >= CLASSES:
             raise ValueError("its tagger or its list of common tags is malformed")
         if self.sieve_.dtype != np.bool_ or self.sieve_.shape != sieve.SHAPE:
             raise ValueError("its sieve is malformed")
@@ -181,19 +186,35 @@ class Parser(Estimator):
         first_pass = FirstPass(self.sieve_, self.pruner_, self.least_probability_)
         return FrontEnd(self.tagger_, self.common_tags_, first_pass, self.allowed_)
 
-    def _labelled(self, X: Sentences | Packed, y: Any) -> tuple[Packed, Trees]:
+    def _tokens(self, sentences: Sequence[Any], *, needs_tags: bool) -> Packed:
+        """TokenLists give their words, and their tags only to a parser that needs them."""
+        if token_lists.are_token_lists(sentences):
+            inputs = [str(self.label or defaults.LABEL)] if needs_tags else []
+            sentences = token_lists.tokens_of(sentences, inputs)
+        text = pack(sentences)
+        _check_tokens(text)
+        return text
+
+    def _labelled(
+        self, X: Sentences | Packed, y: Any, needs_tags: bool = False
+    ) -> tuple[Packed, Tags | None, Trees]:
+        """The words, any tags that they bring, and the gold trees."""
         if not isinstance(X, Packed):
             sentences = as_instances(X)
             if y is None and token_lists.are_token_lists(sentences):
                 y = trees.trees_of(sentences, self.label)
-            X = _words(sentences)
-        return X, Trees.from_lists(y, X.lengths)
+            X = self._tokens(sentences, needs_tags=needs_tags)
+        return *tagged_tokens.words_and_tags(X, self.label), Trees.from_lists(y, X.lengths)
 
-    def _to_score(self, X: Sentences | Packed, y: Any) -> tuple[Packed, Trees]:
-        text, gold = self._labelled(X, y)
+    def _to_score(
+        self, X: Sentences | Packed, y: Any, needs_tags: bool
+    ) -> tuple[Packed, Tags | None, Trees]:
+        text, tags, gold = self._labelled(X, y, needs_tags)
         if not text.size:
             raise ValueError("there is nothing to score: the sentences have no words")
-        return text, gold
+        if needs_tags and tags is None:
+            raise ValueError("the parser learns from tagged tokens, so give these their tags too")
+        return text, tags, gold
 
     def _parse_run(self, sentences: Sentences) -> list[TreeList]:
         text = pack(sentences)
@@ -205,17 +226,8 @@ def too_long(length: int) -> str:
     return f"has {length:,} words, and a parser takes at most {defaults.MOST_WORDS:,}: split it"
 
 
-def _words(sentences: Sequence[Any]) -> Packed:
-    if token_lists.are_token_lists(sentences):
-        sentences = token_lists.values_of(sentences, "form")
-    text = pack(sentences)
-    _check_words(text)
-    return text
-
-
-def _check_words(text: Packed) -> None:
-    if text.kind != PLAIN_WORD:
-        raise ValueError(f"a parser reads words, but each token here is {text.kind}")
+def _check_tokens(text: Packed) -> None:
+    tagged_tokens.check_kind(text)
     sentence = first_true(text.lengths > defaults.MOST_WORDS)
     if sentence is not None:
         raise InstanceError(sentence, f"{{}} {too_long(text.lengths[sentence])}")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distrolearn.base.arrays import cuts
+from distrolearn.base.arrays import cuts, offsets_of
 from distrolearn.base.errors import Renumbering
 from distrolearn.base.threads import in_order
 from distrolearn.base.types import BoolArray, FloatArray, IntArray
@@ -14,6 +14,7 @@ from distrolearn.estimators.fitting import Fitting
 from distrolearn.estimators.parser import build, defaults, jackknifing
 from distrolearn.estimators.parser.preliminaries import Preliminaries
 from distrolearn.estimators.parser.pruning import FirstPass, prune
+from distrolearn.estimators.parser.tagged_tokens import UNTAGGED, completed
 from distrolearn.estimators.parser.trees import Trees
 from distrolearn.estimators.tagger.estimator import Tagger
 from distrolearn.features.arcs.nodes import Nodes, commonest_tags
@@ -31,48 +32,82 @@ class FrontEnd(NamedTuple):
     """Tags words, keeps their likely arcs, and says which relations those may have.
 
     Attributes:
+        tagger: None if the parser has learned from given tags, and needs them.
         common_tags: The coarse tags that have a class of their own in the features.
         allowed: (2, relations): those that an arc FROM_ROOT may have, and one FROM_WORD.
     """
 
-    tagger: Tagger
+    tagger: Tagger | None
     common_tags: list[str]
     first_pass: FirstPass
     allowed: BoolArray
 
-    def encode(self, model: Model, text: Packed) -> tuple[Tags, Batch]:
-        """The words' tags, and their likely arcs as a batch for the model."""
-        tags = jackknifing.tag(self.tagger, text)
+    def tag(self, text: Packed, given: Tags | None) -> Tags:
+        """The given tags, and the tagger's for the words that have none."""
+        if self.tagger is None:
+            if given is None and not text.size:
+                return Tags([], np.zeros(0, np.int32))
+            if given is None:
+                raise ValueError(
+                    "this parser has learned from tagged tokens and has no tagger: give each "
+                    "token as (word, tag), or use the parser in a Pipeline"
+                )
+            return given
+        if given is None:
+            return jackknifing.tag(self.tagger, text)
+        if UNTAGGED not in given.names:
+            return given
+        return completed(given, jackknifing.tag(self.tagger, text))
+
+    def encode(self, model: Model, text: Packed, tags: Tags) -> Batch:
+        """The likely arcs of tagged words, as a batch for the model."""
         nodes = Nodes.of(text, tags, self.common_tags)
         pruned = prune(self.first_pass, nodes, projective=build.is_projective(model))
         batch = model.encode(pruned.instances(nodes))
         batch.masks = {(0,): self.allowed[_origins(batch["head"])]}
-        return tags, batch
+        return batch
 
-    def encode_in_runs(self, model: Model, text: Packed, jobs: int) -> list[Batch]:
+    def encode_in_runs(
+        self, model: Model, text: Packed, given: Tags | None, jobs: int
+    ) -> list[Batch]:
         """A batch for each run of sentences, so that threads can share them."""
+        starts = offsets_of(text.lengths)
 
         def encode_run(run: slice) -> Batch:
+            words = text.take(run)
+            tags = given and Tags(given.names, given.ids[starts[run.start] : starts[run.stop]])
             with Renumbering(range(run.start, run.stop)):
-                _, batch = self.encode(model, text.take(run))
-            return batch
+                return self.encode(model, words, self.tag(words, tags))
 
         runs = starmap(slice, pairwise(cuts(text.lengths, _WORDS_IN_A_RUN)))
         return list(in_order(encode_run, runs, jobs))
 
 
 def train_front_end(
-    model: Model, text: Packed, gold: Trees, weights: FloatArray | None, fitting: Fitting
+    model: Model,
+    text: Packed,
+    given: Tags | None,
+    gold: Trees,
+    weights: FloatArray | None,
+    fitting: Fitting,
 ) -> tuple[FrontEnd, Batch]:
-    """Train all that comes before `model`, and prepare the data that it is to learn from."""
-    with Preliminaries(fitting.preliminary(defaults.FRONT_END_SHARE), fitting.jobs) as tasks:
-        tagger, tags = jackknifing.train_tagger(text, gold.tags, weights, model.seed, tasks)
-        common_tags = commonest_tags(gold.tags)
+    """Train all that comes before `model`, and prepare the data that it is to learn from.
+
+    That includes a tagger, unless the tags are `given`.
+    """
+    work = 1 if given is None else defaults.FIRST_PASSES_SHARE
+    monitor = fitting.preliminary(work * defaults.FRONT_END_SHARE)
+    with Preliminaries(monitor, fitting.jobs, work) as tasks:
+        if given is None:
+            tagger, tags = jackknifing.train_tagger(text, gold.tags, weights, model.seed, tasks)
+        else:
+            tagger, tags = None, given
+        common_tags = commonest_tags(given or gold.tags)
         nodes = Nodes.of(text, tags, common_tags)
         first_pass, pruned = jackknifing.train_first_pass(
             nodes, gold.heads, weights, model.seed, tasks, projective=build.is_projective(model)
         )
-        front_end = FrontEnd(tagger(), common_tags, first_pass, _allowed_relations(gold))
+        front_end = FrontEnd(tagger() if tagger else None, common_tags, first_pass, _allowed_relations(gold))
     target = pruned.target(gold.relations.ids)
     return front_end, model.prepare(pruned.instances(nodes), target, sample_weight=weights)
 

@@ -16,10 +16,14 @@ class Preliminaries:
     """A block in which tasks run on `jobs` threads. It ends, even on Ctrl-C, once all have stopped.
 
     Only the thread that made it calls the monitor.
+
+    Args:
+        work: What the shares of the tasks will add up to.
     """
 
-    def __init__(self, monitor: Monitor, jobs: int) -> None:
+    def __init__(self, monitor: Monitor, jobs: int, work: float = 1.0) -> None:
         self._monitor = monitor
+        self._work = work
         self._pool = ThreadPoolExecutor(jobs) if jobs > 1 else None
         self._tasks: list[_Task] = []
         self._is_over = False
@@ -54,7 +58,7 @@ class Preliminaries:
         return wait_for_result
 
     def _show_progress(self) -> None:
-        self._monitor.advance(sum(task.share * task.done for task in self._tasks))
+        self._monitor.advance(sum(task.share * task.done for task in self._tasks) / self._work)
 
     def _stop_if_over(self) -> None:
         """Ctrl-C reaches only the main thread, so the others look for it after each step."""

@@ -126,7 +126,7 @@ def test_saving_and_pickling_change_nothing(parser, treebank, tmp_path):
     [
         ("allowed_", np.ones((2, 1), bool)),
         ("common_tags_", list("abcdefghijklmnopq")),
-        ("tagger_", None),
+        ("tagger_", "words"),
         ("pruner_", None),
         ("sieve_", np.ones(3, np.bool_)),
     ],
@@ -190,7 +190,7 @@ def test_a_late_interruption_keeps_a_model_and_resumes_to_the_unbroken_one(treeb
         (OWL[0], [[("V", 0, "root")]], "2 tokens, but 1"),
         (OWL[0] * 2, [*OWL[1], [("N", 2, "a"), ("V", 1, "b")]], "sentence 1 of y is not a tree"),
         (OWL[0], [[("N", 0, "a"), ("V", 0, "b")]], "not a tree"),
-        ([[("owls", "N"), ("hunt", "V")]], OWL[1], "reads words"),
+        ([[("owls", "N", "x"), ("hunt", "V", "x")]], OWL[1], "reads words"),
         ([["a"], ["a"] * 2001], [[], []], "sentence 1 has 2,001 words"),
     ],
 )
