@@ -63,7 +63,7 @@ def values_of(X: Sequence[_TokenList], spec: str) -> list[list[str]]:
         first, *rest = (serialize_field(token.get(field)) or "_" for field in fields)
         return "|".join([first, *(text for text in rest if text != "_")])
 
-    return [[value(token) for token in _words(sentence)] for sentence in X]
+    return [[value(token) for token in words_of(sentence)] for sentence in X]
 
 
 def filled(X: Sequence[_TokenList], spec: str, values: Sequence[Sequence[Label]]) -> list[Any]:
@@ -73,7 +73,7 @@ def filled(X: Sequence[_TokenList], spec: str, values: Sequence[Sequence[Label]]
     fields, key = _locate(spec)
     copies = [copy.deepcopy(sentence) for sentence in X]
     for sentence, row in zip(copies, values, strict=True):
-        for token, value in zip(_words(sentence), row, strict=True):
+        for token, value in zip(words_of(sentence), row, strict=True):
             if key is not None:
                 _set_key(token, key, value)
                 continue
@@ -99,7 +99,7 @@ def _parts(value: Label, fields: Sequence[str]) -> list[Any]:
     return list(split_joined(str(value), *fields[:2]))
 
 
-def _words(sentence: _TokenList) -> list[_ConlluToken]:
+def words_of(sentence: _TokenList) -> list[_ConlluToken]:
     """Ranges and empty nodes have tuples as ids, and are not words."""
     return [token for token in sentence if not isinstance(token.get("id"), tuple)]
 

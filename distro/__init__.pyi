@@ -27,6 +27,7 @@ from .estimators.fitting import Fitting as Fitting
 from .estimators.hlre.estimator import HLRE as HLRE
 from .estimators.lre.estimator import LRE as LRE
 from .estimators.parser.estimator import Parser as Parser
+from .estimators.pipeline.estimator import Pipeline as Pipeline
 from .estimators.tagger.estimator import Tagger as Tagger
 from .estimators.tokenizer.estimator import Tokenizer as Tokenizer
 from .features.segments.encoder import SegmentEncoder as SegmentEncoder

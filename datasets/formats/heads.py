@@ -17,12 +17,27 @@ def gold_heads(parsed: ParsedChunk) -> IntArray:
         cause = "found no HEAD and DEPREL columns, expected trees in CoNLL-U or CoNLL-X"
         raise DataError(parsed.layout.path, parsed.lines[0], cause)
     heads = parsed.numbers("head")
+    _check_trees(parsed, heads)
+    return heads
+
+
+def check_any_trees(parsed: ParsedChunk) -> None:
+    """As `gold_heads` checks, but a sentence may have "_" for all its heads."""
+    if "head" not in parsed.layout.names:
+        return
+    starts = offsets_of(parsed.lengths)[:-1]
+    is_blank = np.array(split_packed(parsed.column("head")), object) == "_"
+    lacks_tree = np.logical_and.reduceat(is_blank, starts).repeat(parsed.lengths)
+    chain_of_words = np.arange(len(is_blank)) - starts.repeat(parsed.lengths)
+    _check_trees(parsed, np.where(lacks_tree, chain_of_words, parsed.numbers("head")))
+
+
+def _check_trees(parsed: ParsedChunk, heads: IntArray) -> None:
     # For each word, the first word of its sentence.
     firsts = np.repeat(offsets_of(parsed.lengths)[:-1], parsed.lengths)
     _check_within_sentence(parsed, heads)
     _check_one_root(parsed, heads, firsts)
     _check_no_cycle(parsed, heads, firsts)
-    return heads
 
 
 def _check_within_sentence(parsed: ParsedChunk, heads: IntArray) -> None:

@@ -38,6 +38,7 @@ class TaggedFile:
     Args:
         labelled: If false, a file of bare words or tokenised sentences is accepted too.
         trees: Whether each sentence must be a dependency tree.
+        sound_trees: Whether each that has heads must be one.
         known: The layout to try first.
         size: About how many bytes a chunk has.
         documents: Whether to look for the marks between documents.
@@ -55,6 +56,7 @@ class TaggedFile:
         *,
         labelled: bool = True,
         trees: bool = False,
+        sound_trees: bool = False,
         known: KnownLayout | None = None,
         size: int = BLOCK_BYTES,
         documents: bool = False,
@@ -63,7 +65,7 @@ class TaggedFile:
         self.marks: list[int] = []
         self._has_documents = documents
         self.has_trees = trees
-        self._needs = Needs(labels=labelled, trees=trees)
+        self._needs = Needs(labels=labelled, trees=trees, sound_trees=sound_trees)
         file = TextFile(path, options.encoding)
         blocks = file.blocks(size)
         head = take_head(blocks)

@@ -19,12 +19,13 @@ class ProgressMonitor(Monitor):
 
     def __init__(self, *, checkpoint: str | None = None, resume: bool = False) -> None:
         super().__init__(checkpoint=checkpoint, resume=resume)
-        columns = "Training", BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
+        columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
         console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
         self._bar = Progress(*columns, console=console, redirect_stdout=False)
-        self._bar_id = self._bar.add_task("", total=1.0)
+        self._bar_id = self._bar.add_task("Training", total=1.0)
         self._start = time.perf_counter()
         self._dev_scores: list[tuple[float, int]] = []  # Each with its epoch.
+        self._stage: str | None = None
         self.epochs = 0
 
     def __enter__(self) -> Self:
@@ -34,6 +35,10 @@ class ProgressMonitor(Monitor):
         if self._bar.live.is_started:
             self._bar.stop()
 
+    def begin(self, stage: str) -> None:
+        self._stage = stage
+        self._bar.update(self._bar_id, description=f"Training: {stage}")
+
     def advance(self, done: float) -> None:
         if not self._bar.live.is_started:  # Not before, so that an error in a file stands alone.
             self._bar.start()
@@ -42,6 +47,8 @@ class ProgressMonitor(Monitor):
     def report(self, record: Record) -> None:
         self.epochs += 1
         line = f"epoch {record['epoch']:>3.0f}   loss {record['loss']:9.4f}"
+        if self._stage:
+            line = f"{self._stage:<10}   {line}"
         if "score" in record:
             line += f"   dev {record['score']:.4f} {_measure(record['score'])}"
             self._dev_scores.append((record["score"], int(record["epoch"])))
@@ -51,7 +58,8 @@ class ProgressMonitor(Monitor):
     def summary(self) -> str:
         """The time taken and the epoch kept, to follow the model's name."""
         taken = f" after {time.perf_counter() - self._start:.1f} s"
-        if self.resume or not self._dev_scores:  # A resumed run may keep an epoch not seen here.
+        # A resumed run may keep an epoch not seen here, and each stage of a pipeline keeps its own.
+        if self.resume or self._stage or not self._dev_scores:
             return taken
         score, epoch = max(self._dev_scores)
         return f" (epoch {epoch}, {_measure(score)} on dev {score:.4f}){taken}"

@@ -145,6 +145,13 @@ class Plugins:
             raise ValueError(f"{asked}: this is of type {type(value).__name__}, and not a function")
         return value
 
+    def stage(self, name: str, flag: str) -> object:
+        """The stage of a pipeline of this name, or a new one if it names a class."""
+        asked = f"{flag} {name}"
+        stages = {own for own, value in self._members() if hasattr(value, "predict")}
+        value = self._named(name, asked, "stage", sorted(stages))
+        return _instance_of(value, asked) if isinstance(value, type) else value
+
     def parts(self, names: Iterable[str] | None) -> tuple[Part, ...]:
         """What --part names."""
         return tuple(self.find(name, Part, "--part") for name in names or ())  # type: ignore[type-abstract]

@@ -1,5 +1,6 @@
 """The report and the picture of any trained model."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from distrolearn.base.types import Report
@@ -8,9 +9,11 @@ from distrolearn.estimators.base import Estimator
 from distrolearn.estimators.hlre.estimator import HLRE
 from distrolearn.estimators.lre.estimator import LRE
 from distrolearn.estimators.parser.estimator import Parser
+from distrolearn.estimators.pipeline.estimator import Pipeline
 from distrolearn.inspection import geometry, plots, relational
 from distrolearn.inspection.features import strongest_features
 from distrolearn.inspection.parser import describe_parser
+from distrolearn.inspection.pipeline import describe_pipeline, stage_to_draw
 from distrolearn.inspection.settings import settings_of
 from distrolearn.model import Model
 
@@ -24,6 +27,8 @@ _HEADINGS = {"epoch": "epoch", "loss": "loss", "score": "dev_score"}  # Of an ep
 
 def describe(model: Estimator | Model, *, count: int = 5) -> Report:
     """What `inspect --json` prints, with `count` nearest labels and features for each label."""
+    if isinstance(model, Pipeline):
+        return describe_pipeline(model, partial(describe, count=1))
     report: Report = {"model": type(model).__name__}
     core = _core(model)
     if core is None:
@@ -47,6 +52,8 @@ def describe(model: Estimator | Model, *, count: int = 5) -> Report:
 
 def draw(model: Estimator | Model, figure: "Figure") -> None:
     """Draw what `inspect --plot` draws on a matplotlib figure."""
+    if isinstance(model, Pipeline):
+        model = stage_to_draw(model)
     core = _core(model)
     if core is None:
         raise ValueError(f"{type(model).__name__} has no model_, so there is nothing to draw")

@@ -1,10 +1,11 @@
 """What watches the training loop: dev scores, checkpoints and progress."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from distrolearn.base.errors import on_dev
+from distrolearn.base.errors import MissingClassError, on_dev
 from distrolearn.base.output import check_output
 from distrolearn.base.types import PathLike
 from distrolearn.core.bound_part import Weights
@@ -78,27 +79,39 @@ class Checkpoint(Callback):
     """
 
     def __init__(self, path: PathLike, *, resume: bool, identity: str) -> None:
-        from importlib.metadata import version
-
         self._path = path
         self._resume = resume
-        # An optimiser's state is no fixed format, so the release must match too.
-        self._identity = f"{version('distrolearn')} {identity}"
+        self._identity = stamped(identity)
 
     def on_start(self, run: Run) -> None:
         check_output(self._path)
         if not self._resume or not Path(self._path).exists():
             return
-        saved = model_file.read(self._path)
-        if not is_checkpoint(saved) or saved.pop("identity") != self._identity:
-            raise ValueError(
-                f"{self._path}: this is no checkpoint of training on this data, with these "
-                "settings and this release: to start afresh, do not resume"
-            )
-        vars(run).update(saved)
+        vars(run).update(read_checkpoint(self._path, self._identity))
 
     def on_epoch(self, run: Run, done: float) -> None:
         model_file.write(self._path, {"identity": self._identity, **vars(run)})
+
+
+def stamped(identity: str) -> str:
+    """A checkpoint's identity with the release, since an optimiser's state is no fixed format."""
+    from importlib.metadata import version
+
+    return f"{version('distrolearn')} {identity}"
+
+
+def read_checkpoint(path: PathLike, identity: str, classes: Iterable[type] = ()) -> dict[str, Any]:
+    """What a checkpoint holds besides its `stamped` identity, which must be this one."""
+    try:
+        saved: dict[str, Any] = model_file.read(path, classes)
+    except MissingClassError:  # Then it is of other settings.
+        saved = {}
+    if not is_checkpoint(saved) or saved.pop("identity") != identity:
+        raise ValueError(
+            f"{path}: this is no checkpoint of training on this data, with these "
+            "settings and this release: to start afresh, do not resume"
+        )
+    return saved
 
 
 def is_checkpoint(content: object) -> bool:

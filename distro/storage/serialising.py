@@ -55,10 +55,14 @@ class Writer:
 
     Args:
         others: If given, it gathers whatever is not built in, for pickle to keep as it is.
+
+    Attributes:
+        own_classes: The user's classes that the nodes name.
     """
 
     def __init__(self, others: list[object] | None = None) -> None:
         self.tensors: dict[str, Array] = {}
+        self.own_classes: set[type] = set()
         self._others = others
 
     def write(self, value: object) -> Node:
@@ -102,6 +106,8 @@ class Writer:
         arguments = arguments_of(value)
         if built_in:  # An estimator keeps its settings in the types that they came in.
             arguments = {name: plain(own) for name, own in arguments.items()}
+        else:
+            self.own_classes.add(kind)
         return {
             "class" if built_in else "user": kind.__name__,
             "arguments": {name: self.write(own) for name, own in arguments.items()},

@@ -13,7 +13,7 @@ from distrolearn.base.output import check_output
 from distrolearn.cli.printing import announce_compiling, announce_reading, note
 
 if TYPE_CHECKING:
-    from distrolearn import Estimator, Model, Monitor, Parser, Tagger
+    from distrolearn import Estimator, Model, Monitor, Parser, Pipeline, Tagger
 
 Fit = Callable[["Monitor"], object]
 """Trains a model on data that has been read."""
@@ -38,7 +38,8 @@ def train_and_save(
     from distrolearn.files.plugins import Plugins
     from distrolearn.storage import model_file
 
-    sources = [*filter(None, inputs), *Plugins.load(plugin).files]
+    plugins = Plugins.load(plugin)
+    sources = [*filter(None, inputs), *plugins.files]
     announce_reading()
     if dry_run:
         announce_compiling()
@@ -48,7 +49,7 @@ def train_and_save(
         raise typer.BadParameter("name a file for the model, or pass --dry-run", param_hint="-o")
     check_output(output, inputs=sources)
     if checkpoint:
-        _check_checkpoint(checkpoint, output, sources, resume=resume)
+        _check_checkpoint(checkpoint, output, sources, plugins.classes(), resume=resume)
     if plugin:
         model_file.digest(model)  # Refuses now an object of the user's that cannot be saved.
     announce_compiling()
@@ -65,7 +66,7 @@ def train_and_save(
 
 
 @contextmanager
-def on_threads(estimator: "Tagger | Parser", jobs: int) -> Iterator[None]:
+def on_threads(estimator: "Tagger | Parser | Pipeline", jobs: int) -> Iterator[None]:
     """Set `n_jobs` for this block only, so that the saved file is the same for any number."""
     earlier = estimator.n_jobs
     estimator.n_jobs = jobs
@@ -91,6 +92,8 @@ def _save_unfinished(model: "Estimator | Model", output: str, checkpoint: str | 
     else:
         model.save(output)
         note(f"Stopped. Saved the best model so far to {output}.")
+    if lacking := getattr(model, "lacking_", None):
+        note(f"It lacks these stages: {', '.join(lacking)}.")
 
 
 def _spare_name(output: Path, checkpoint: str | None) -> Path:
@@ -104,19 +107,21 @@ def _spare_name(output: Path, checkpoint: str | None) -> Path:
     return spare
 
 
-def _check_checkpoint(path: str, output: str, sources: Sequence[str], *, resume: bool) -> None:
+def _check_checkpoint(
+    path: str, output: str, sources: Sequence[str], classes: list[type], *, resume: bool
+) -> None:
     check_output(path, inputs=sources)
     if os.path.realpath(path) == os.path.realpath(output):
         raise ValueError(f"{output}: the checkpoint and the model need a file each")
-    if os.path.isfile(path) and not resume and not _is_checkpoint_or_empty(path):
+    if os.path.isfile(path) and not resume and not _is_checkpoint_or_empty(path, classes):
         raise ValueError(f"{path}: this is no checkpoint, and would be overwritten")
 
 
-def _is_checkpoint_or_empty(path: str) -> bool:
+def _is_checkpoint_or_empty(path: str, classes: list[type]) -> bool:
     from distrolearn.learning.callbacks import is_checkpoint
     from distrolearn.storage import model_file
 
     try:
-        return is_checkpoint(model_file.read(path))
+        return is_checkpoint(model_file.read(path, classes))
     except ModelFileError:
         return not os.path.getsize(path)

@@ -107,7 +107,9 @@ def train_front_end(
         first_pass, pruned = jackknifing.train_first_pass(
             nodes, gold.heads, weights, model.seed, tasks, projective=build.is_projective(model)
         )
-        front_end = FrontEnd(tagger() if tagger else None, common_tags, first_pass, _allowed_relations(gold))
+        front_end = FrontEnd(
+            tagger() if tagger else None, common_tags, first_pass, _allowed_relations(gold)
+        )
     target = pruned.target(gold.relations.ids)
     return front_end, model.prepare(pruned.instances(nodes), target, sample_weight=weights)
 

@@ -55,7 +55,7 @@ def train_tagger(
     def train(monitor: Monitor) -> Tagger:
         return untrained().fit(text, tags, sample_weight=weights, monitor=monitor)
 
-    folds = _folds(text.lengths)
+    folds = folds_of(text.lengths)
     if len(folds) == 1:
         tagger = tasks.start(train, defaults.TAGGER_SHARE + defaults.FOLD_TAGGERS_SHARE)
         return tagger, tag(tagger(), text)
@@ -84,7 +84,7 @@ def train_first_pass(
     untrained = partial(build.first_pass, nodes.lengths, seed)
     data = untrained().prepare(arcs, _unlabelled_target(arcs, heads), sample_weight=weights)
     starts = offsets_of(nodes.lengths)
-    folds = _folds(nodes.lengths)
+    folds = folds_of(nodes.lengths)
 
     def prune_fold(fold: slice, monitor: Monitor) -> tuple[Model, PrunedArcs]:
         model = untrained(skip=fold) if len(folds) > 1 else untrained()
@@ -138,7 +138,7 @@ def _tag_fold(
         return Tags(list(tagset.names), best_tags(model, tagset, text.take(fold)))
 
 
-def _folds(lengths: IntArray) -> list[slice]:
+def folds_of(lengths: IntArray) -> list[slice]:
     """Runs of sentences with about equally many words, so that few documents are split."""
     starts = offsets_of(lengths)
     words = starts[-1]

@@ -20,6 +20,7 @@ from distrolearn import (
     Monitor,
     MultiLabelClassifier,
     Parser,
+    Pipeline,
     Tagger,
     Tokenizer,
     load,
@@ -63,7 +64,20 @@ PROSE = Document(
         )
     ],
 )
+TREEBANK = PROSE.copy()
+for name, values in {
+    "lemma": "Dr. Owl can not . we hide .",
+    "upos": "PROPN PROPN AUX PART PUNCT PRON VERB PUNCT",
+    "xpos": "NNP NNP MD RB . PRP VBD .",
+    "feats": "_ _ _ _ _ Person=1 Tense=Past _",
+    "head": "3 1 0 3 3 2 0 2",
+    "deprel": "nsubj flat root advmod punct nsubj root punct",
+}.items():
+    TREEBANK.columns[name] = values.split() * 6
 CASES = {
+    "pipeline": Case(
+        Pipeline(lemmatizer=None), (TREEBANK.to_token_lists(),), ["We can't. Dr. Owl hid."]
+    ),
     "tagger": Case(Tagger(epochs=4), (WORDS, TAGS), [["the", "mice", "hid"]]),
     "parser": Case(Parser(epochs=4), (WORDS, TREES), [["the", "mice", "hid"]]),
     "classifier": Case(Classifier(epochs=4), (TEXTS, ["bird", "rodent"] * 6), ["an owl"]),
@@ -81,6 +95,7 @@ RELATIONAL = {"dim": 6, "alpha": 0.5, "restarts": 2, "seed": 127}
 EVERY_SETTING = {
     Tagger: LINEAR | ALTERNATING | {"order": 2, "compose": False, "spans": "none", "n_jobs": 2},
     Parser: LINEAR | {"learner": "svm", "projective": True, "label": "upos", "n_jobs": 2},
+    Pipeline: {"tokenizer": "auto", "seed": 127, "n_jobs": 2},
     Classifier: LINEAR | ALTERNATING,
     MultiLabelClassifier: {"pairs": False, "learner": "crf", "epochs": 2, "dropout": 0.125}
     | {"margin": 2.0, "l2": 1.0, "seed": 127},
@@ -101,12 +116,17 @@ class Watching(Monitor):
         self.stop_after = stop_after
         self.progress = []
         self.records = []
+        self.epochs = [[]]  # A pipeline counts them afresh in each stage.
+
+    def begin(self, stage):
+        self.epochs.append([])
 
     def advance(self, done):
         self.progress.append(done)
 
     def report(self, record):
         self.records.append(record)
+        self.epochs[-1].append(record["epoch"])
         if len(self.records) == self.stop_after:
             raise KeyboardInterrupt
 
@@ -123,6 +143,10 @@ def fitted(case):
 
 def content_of(estimator):
     return model_file.to_bytes(estimator)
+
+
+def model_of(estimator):
+    return getattr(estimator, "parser_", estimator).model_
 
 
 def test_every_kind_and_every_exported_estimator_has_a_case():
@@ -194,7 +218,7 @@ def test_the_types_of_settings_do_not_matter(case, with_every_setting, kind, tmp
     estimator = clone(clone(case.estimator).set_params(**given)).set_params(**given)
     estimator.fit(*case.data).save(tmp_path / "model")
     assert all(estimator.get_params()[name] is given[name] for name in given)
-    assert content_of(estimator.model_) == content_of(expected.model_)
+    assert content_of(model_of(estimator)) == content_of(model_of(expected))
     loaded = load(tmp_path / "model")
     assert case.answers(loaded) == case.answers(estimator) == case.answers(expected)
     assert loaded.get_params() == expected.get_params()
@@ -227,8 +251,10 @@ def test_fitting_again_gives_the_same_model_and_leaves_the_data_alone(case, fitt
     assert content_of(copy.copy(fitted).fit(*data)) == content_of(fitted)
     assert data == case.data
     reseeded = clone(case.estimator).set_params(seed=1).fit(*data)
-    weights = fitted.model_.weights_
-    assert any(not np.array_equal(reseeded.model_.weights_[key], weights[key]) for key in weights)
+    weights = model_of(fitted).weights_
+    assert any(
+        not np.array_equal(model_of(reseeded).weights_[key], weights[key]) for key in weights
+    )
 
 
 def test_it_is_saved_whole(case, fitted, tmp_path):
@@ -254,7 +280,7 @@ def test_progress_rises_to_one_and_epochs_are_reported(case):
     assert (np.diff([0, *monitor.progress]) > -1e-9).all()
     assert monitor.progress[-1] == 1
     assert monitor.records
-    assert (np.diff([0, *(record["epoch"] for record in monitor.records)]) > 0).all()
+    assert all((np.diff([0, *epochs]) > 0).all() for epochs in monitor.epochs)
     assert all(np.isfinite(record["loss"]) for record in monitor.records)
 
 

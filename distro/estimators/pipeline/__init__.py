@@ -1,0 +1,1 @@
+"""The ready-made pipeline from raw text to CoNLL-U."""

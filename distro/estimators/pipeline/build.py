@@ -1,0 +1,104 @@
+"""How a pipeline's settings become its stages, and how any stage is trained."""
+
+import copy
+import inspect
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
+
+from distrolearn.base.validation import plain
+from distrolearn.estimators.pipeline import defaults
+from distrolearn.learning.callbacks import Monitor
+from distrolearn.storage.classes import is_built_in
+from distrolearn.storage.serialising import fitted_attributes
+
+
+class Predicts(Protocol):
+    """All that a stage must have. What it takes and gives depends on its place."""
+
+    def predict(self, X: Any, /) -> Any:
+        """One result for each item of X."""
+
+
+StageSetting: TypeAlias = Predicts | Literal["auto"] | None
+
+
+class Stages(NamedTuple):
+    """Trained stages, in the order in which they run."""
+
+    tokenizer: Predicts | None = None
+    tagger: Predicts | None = None
+    lemmatizer: Predicts | None = None
+    parser: Predicts | None = None
+
+
+def checked_stage(name: str, setting: Any) -> StageSetting:
+    """Refuse what cannot be this stage, before any work."""
+    setting = plain(setting)
+    if setting is None:
+        return None
+    if isinstance(setting, str) and setting == "auto":
+        return "auto"
+    if isinstance(setting, type):
+        raise ValueError(f"{name} must be an object, not a class: write {setting.__name__}()")
+    if not callable(getattr(setting, "predict", None)):
+        raise ValueError(
+            f'{name} must be "auto", None or an object with a predict method, not {setting!r:.60}'
+        )
+    kind = type(setting).__name__
+    if is_built_in(type(setting)) and kind.lower() in {*defaults.STAGES, "pipeline"} - {name}:
+        raise ValueError(f"{name} cannot be a {kind}")
+    stage: Predicts = setting
+    return stage
+
+
+def is_ready(stage: object) -> bool:
+    """Whether a stage is used as it is: it has no `fit`, or is trained by scikit-learn's signs."""
+    if isinstance(stage, str):
+        return False
+    if hasattr(stage, "__sklearn_is_fitted__"):
+        return bool(stage.__sklearn_is_fitted__())
+    return not hasattr(stage, "fit") or bool(fitted_attributes(stage))
+
+
+def is_thread_safe(stage: object) -> bool:
+    """Whether several threads may call its `predict` at once."""
+    return stage is None or is_built_in(type(stage)) or getattr(stage, "thread_safe", False)
+
+
+def untrained_copy(stage: object) -> Any:
+    """What is trained in a stage's place, so that the user's object stays as it was."""
+    return copy.deepcopy(stage)
+
+
+def fit_stage(
+    stage: Any, data: tuple[Any, ...], dev: object, monitor: Monitor, jobs: int = 1
+) -> None:
+    """Call its `fit` with those of `dev` and `monitor` that it takes.
+
+    A built-in stage gets the threads for this call only, so that its file is the same for any.
+    """
+    parameters: Mapping[str, object] = inspect.signature(stage.fit).parameters
+    options = {"dev": dev, "monitor": monitor}
+    options = {name: value for name, value in options.items() if name in parameters}
+    lends_threads = is_built_in(type(stage)) and getattr(stage, "n_jobs", 1) is None
+    if lends_threads:
+        stage.n_jobs = jobs
+    try:
+        stage.fit(*data, **options)
+    finally:
+        if lends_threads:
+            stage.n_jobs = None
+
+
+def tokenise(tokenizer: Any, texts: list[str], lines: bool) -> object:
+    """Call its `predict`, which need not know of `lines` unless that is asked for."""
+    if not lines:
+        return tokenizer.predict(texts)
+    parameters = inspect.signature(tokenizer.predict).parameters
+    if "lines" not in parameters and all(
+        own.kind != own.VAR_KEYWORD for own in parameters.values()
+    ):
+        raise ValueError(
+            f"lines needs a tokenizer whose predict takes it: {type(tokenizer).__name__}'s does not"
+        )
+    return tokenizer.predict(texts, lines=True)

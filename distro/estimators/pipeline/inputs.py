@@ -1,0 +1,38 @@
+"""What users give to a pipeline: texts, Documents and TokenLists."""
+
+import copy
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from distrolearn.datasets.token_lists import are_token_lists, words_of
+from distrolearn.document.document import Document
+
+_PREDICTED = ("lemma", "upos", "xpos", "feats", "head", "deprel")
+
+
+def items_of(X: object) -> list[Any]:
+    """What `predict` takes, as a list."""
+    if isinstance(X, str | Document):
+        raise ValueError(
+            f"X must be a list of texts or Documents: put this {type(X).__name__} in one"
+        )
+    if not isinstance(X, Iterable) or isinstance(X, bytes | Mapping):
+        raise ValueError(f"X must be a list of texts or Documents, not {X!r:.60}")
+    items = list(X)
+    if not are_token_lists(items):
+        for place, item in enumerate(items):
+            if not isinstance(item, str | Document):
+                raise ValueError(
+                    f"item {place} of X is {item!r:.60}, but must be a str or a Document, "
+                    "unless all are TokenLists"
+                )
+    return items
+
+
+def filled_token_lists(sentences: Sequence[Any], document: Document) -> list[Any]:
+    """Copies of TokenLists, with what has been predicted for the document of their words."""
+    copies = copy.deepcopy(list(sentences))
+    for own, parsed in zip(copies, document.to_token_lists(), strict=True):
+        for word, analysed in zip(words_of(own), words_of(parsed), strict=True):
+            word.update({name: analysed[name] for name in _PREDICTED})
+    return copies

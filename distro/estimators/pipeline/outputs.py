@@ -1,0 +1,107 @@
+"""Checks on what a stage predicts, since it may be the user's own."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from distrolearn.base.arrays import first_true, lengths_of, offsets_of
+from distrolearn.base.errors import InstanceError
+from distrolearn.base.types import IntArray
+from distrolearn.document.document import Document
+from distrolearn.inference.tree.arcs import is_tree
+
+_BREAKS_A_ROW = re.compile(r"[\t\r\n]")
+
+
+def documents(found: object, texts: Sequence[str]) -> list[Document]:
+    """What a tokeniser made of these texts."""
+    results = _one_for_each("tokenizer", found, len(texts), "texts")
+    for number, (document, text) in enumerate(zip(results, texts, strict=True)):
+        if not isinstance(document, Document):
+            cause = f"the tokenizer gave {document!r:.60} for {{}}: it must give a Document"
+            raise InstanceError(number, cause, "text")
+        if document.text != text:
+            cause = "the tokenizer changed {}: its Document must hold the text as it was given"
+            raise InstanceError(number, cause, "text")
+    return results
+
+
+def strings(stage: str, found: object, lengths: IntArray) -> list[str]:
+    """(words,): what a tagger or a lemmatiser gave for sentences of these lengths."""
+    values = _by_word(stage, found, lengths)
+    _check_cells(stage, values, lengths)
+    return values
+
+
+def trees(found: object, lengths: IntArray) -> tuple[list[int], list[str]]:
+    """(words,) each: the heads and relations that a parser gave."""
+    rows = _by_word("parser", found, lengths)
+    for word, row in enumerate(rows):
+        is_triple = isinstance(row, tuple | list) and len(row) == 3
+        if (
+            not is_triple
+            or not isinstance(row[1], int | np.integer)
+            or not 0 <= row[1] <= len(rows)
+        ):
+            expected = 'a (tag, head, relation) such as ("NOUN", 2, "nsubj")'
+            raise _wrong_value("parser", row, word, lengths, expected)
+    heads = [int(head) for _, head, _ in rows]
+    relations = [relation for _, _, relation in rows]
+    _check_cells("parser", relations, lengths)
+    sentence = first_true(~is_tree(np.array(heads, np.int64), lengths))
+    if sentence is not None:
+        raise InstanceError(
+            sentence,
+            "the parser gave no tree for {}: heads must count words from 1 and lead to one word "
+            "with head 0",
+        )
+    return heads, relations
+
+
+def _one_for_each(stage: str, found: object, count: int, items: str) -> list[Any]:
+    if isinstance(found, str) or not isinstance(found, Iterable):
+        raise ValueError(f"the {stage}'s predict must return a list, not {found!r:.60}")
+    results = list(found)
+    if len(results) != count:
+        raise ValueError(f"the {stage} gave {len(results):,} results for {count:,} {items}")
+    return results
+
+
+def _by_word(stage: str, found: object, lengths: IntArray) -> list[Any]:
+    sentences = _one_for_each(stage, found, len(lengths), "sentences")
+    for number, values in enumerate(sentences):
+        if not isinstance(values, list | tuple | np.ndarray):
+            cause = f"the {stage} gave {values!r:.60} for {{}}: it must give a list, word by word"
+            raise InstanceError(number, cause)
+    counts = lengths_of(sentences)
+    wrong = first_true(counts != lengths)
+    if wrong is not None:
+        cause = f"the {stage} gave {counts[wrong]} values for the {lengths[wrong]} words of {{}}"
+        raise InstanceError(wrong, cause)
+    return list(chain.from_iterable(sentences))
+
+
+def _check_cells(stage: str, values: Sequence[Any], lengths: IntArray) -> None:
+    try:
+        joined = "".join(values)
+        if all(values) and not any(character in joined for character in "\t\r\n"):
+            return
+    except TypeError:  # Some value is no string.
+        pass
+    for word, value in enumerate(values):
+        if not isinstance(value, str) or not value or _BREAKS_A_ROW.search(value):
+            expected = 'a string with no tab or line end, or "_" for none'
+            raise _wrong_value(stage, value, word, lengths, expected)
+
+
+def _wrong_value(
+    stage: str, value: object, word: int, lengths: IntArray, expected: str
+) -> InstanceError:
+    starts = offsets_of(lengths)
+    sentence = int(starts.searchsorted(word, "right")) - 1
+    shown = f"{value!r:.60}".replace("{}", "{ }")  # Those braces would be taken for the sentence.
+    place = f"word {word - starts[sentence] + 1} of {{}}"
+    return InstanceError(sentence, f"the {stage} gave {shown} for {place}: it must give {expected}")

@@ -1,0 +1,52 @@
+"""Treebanks for a pipeline to learn from."""
+
+from collections.abc import Sequence
+
+from distrolearn.base.errors import DataError
+from distrolearn.datasets.formats.tagged import TaggedFile, no_words
+from distrolearn.document.document import Document
+from distrolearn.document.rows import UNSPECIFIED
+from distrolearn.document.treebank import Treebank
+from distrolearn.files.adapter import ReadOptions
+from distrolearn.files.summaries import Summary, say_what_was_read
+
+_LEARNED = ("lemma", "upos", "xpos", "feats", "head", "deprel")
+_WORDS_SHOWN = 12
+
+
+def read_treebanks(paths: Sequence[str], options: ReadOptions) -> list[Document]:
+    """A document for each file. A sentence may lack a tree, but may not have a broken one."""
+    documents = []
+    summaries = []
+    for path in paths:
+        file = TaggedFile(path, options, labelled=False, sound_trees=True)
+        if not file.layout.is_conll:
+            cause = f"this reads as {file.layout.format}, but a pipeline learns from CoNLL-U"
+            raise DataError(path, file.layout.line, f"{cause}; train tagger takes other columns")
+        treebank = Treebank()
+        for chunk in file.chunks():
+            treebank.add_chunk(chunk.parse())
+        if not treebank.lengths:
+            raise no_words(path)
+        document = Document.from_treebank(treebank)
+        documents.append(document)
+        summaries.append(Summary(path, _layout(file, document), _example(document)))
+    counts = {
+        "sentence": sum(len(own.lengths) for own in documents),
+        "token": sum(len(own.segmentation.starts) for own in documents),
+        "word": sum(int(own.lengths.sum()) for own in documents),
+    }
+    say_what_was_read(summaries, counts)
+    return documents
+
+
+def _layout(file: TaggedFile, document: Document) -> str:
+    filled = [name for name in _LEARNED if set(document.columns[name]) != {UNSPECIFIED}]
+    return f"{file.layout.format} with {', '.join(['form', *filled]).upper()}"
+
+
+def _example(document: Document) -> str:
+    """The start of the text as it was rebuilt, which shows whether its spaces are right."""
+    tokens = document.sentences[0].tokens
+    start, end = tokens[0].start, tokens[:_WORDS_SHOWN][-1].end
+    return f"{document.text[start:end]!r:.90}"

@@ -1,0 +1,50 @@
+"""What `inspect` says of a pipeline."""
+
+from collections.abc import Callable
+
+from distrolearn.base.types import Report
+from distrolearn.estimators.base import Estimator
+from distrolearn.estimators.pipeline import defaults, tagging
+from distrolearn.estimators.pipeline.estimator import Pipeline
+
+_COLUMNS = {"tokenizer": ["form"], "lemmatizer": ["lemma"], "parser": ["head", "deprel"]}
+
+
+def describe_pipeline(pipeline: Pipeline, describe: Callable[[Estimator], Report]) -> Report:
+    """A line for each stage, and the start of what `describe` says of those that are estimators."""
+    pipeline.check_fitted()
+    overview = []
+    sections: Report = {}
+    for name in defaults.STAGES:
+        stage = getattr(pipeline, f"{name}_")
+        if stage is None:
+            continue
+        columns = tagging.columns_of(stage) if name == "tagger" else _COLUMNS[name]
+        fills = " ".join(columns).upper()
+        overview.append({"stage": name, "model": type(stage).__name__, "fills": fills})
+        if isinstance(stage, Estimator):
+            sections[name] = _abridged(describe(stage))
+    report: Report = {"model": type(pipeline).__name__, "stages": overview}
+    if pipeline.lacking_:
+        report["untrained"] = ", ".join(pipeline.lacking_)
+    return report | sections
+
+
+def stage_to_draw(pipeline: Pipeline) -> Estimator:
+    """The tagger, whose label vectors show most, or else the parser."""
+    pipeline.check_fitted()
+    for stage in (pipeline.tagger_, pipeline.parser_):
+        if isinstance(stage, Estimator):
+            return stage
+    raise ValueError("this pipeline has no built-in tagger or parser, so there is nothing to draw")
+
+
+def _abridged(report: Report) -> Report:
+    """Its sizes, its best score on dev, and its settings."""
+    section: Report = {title: report[title] for title in ("features", "weights") if title in report}
+    for name, labels in report.get("label_sets", {}).items():
+        section[f"{name}s"] = labels["labels"]
+    scores = [epoch["dev_score"] for epoch in report.get("training", []) if "dev_score" in epoch]
+    if scores:
+        section["dev_score"] = max(scores)
+    return {**section, **report["settings"]}
