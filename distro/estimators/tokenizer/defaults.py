@@ -13,6 +13,9 @@ AUTO_EPOCHS = AutoEpochs(effort=2000, fewest=4, most=12)
 RATE = 0.3
 LEAST_WEIGHT = 0.02  # Weaker features are dropped.
 MOST_FEATURES = 250_000
+# Training changes the gaps of one sentence in so many, to end a paragraph or to glue punctuation.
+SENTENCES_OF_A_PARAGRAPH = 20
+SENTENCES_PER_GLUED = 4
 EXPANSION_SHARE = 0.1  # Of the time that training takes.
 
 LONGEST_SENTENCE = 20_000
@@ -23,6 +26,9 @@ WINDOW = 1 << 16
 # Saved models hold their own, so these may change.
 TEMPLATES = (
     "gap-1",
+    "convention-1",
+    "convention-1 shape-1",
+    "convention-1 shape+1",
     # Words, or characters where nothing shows the words.
     "word-3",
     "word-2",

@@ -19,7 +19,7 @@ from distrolearn.estimators.tokenizer.sites import Examples, SiteFinder
 from distrolearn.estimators.tokenizer.streaming import stream
 from distrolearn.estimators.tokenizer.tokens import Tokens
 from distrolearn.estimators.tokenizer.treebanks import LabelledText, as_documents
-from distrolearn.features.text.junctions import LABELS
+from distrolearn.features.text.conventions import LABELS
 from distrolearn.learning.callbacks import Monitor
 from distrolearn.metrics.score import Score
 from distrolearn.model import Model
@@ -67,12 +67,13 @@ class Tokenizer(Estimator):
         with naming_dev():
             unseen = None if dev is None else LabelledText.of(_with_tokens(dev, "score", "it"))
         treebank.warn_of_what_it_lacks()
-        sites, examples = SiteFinder.learn(treebank.graphemes, treebank.labels)
+        sites, examples = SiteFinder.learn(treebank.respaced(), treebank.labels)
         model, data = build.prepared(settings, examples.keys, examples.gold, LABELS)
         data.allowed = examples.allowed
         evaluate = None
         if unseen is not None:
-            evaluate = partial(_accuracy, _batch(model, sites.examples(*unseen[1:3])))
+            batch = _batch(model, sites.examples(unseen.graphemes, unseen.labels))
+            evaluate = partial(_accuracy, batch)
 
         with Fitting(monitor) as fitting:
             expander = _train_expander(settings, treebank, fitting)

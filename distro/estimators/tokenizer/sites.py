@@ -7,8 +7,9 @@ import numpy as np
 
 from distrolearn.base.types import BoolArray, ByteArray, IntArray, Keys, LabelIds
 from distrolearn.estimators.tokenizer import defaults
+from distrolearn.features.text.conventions import LABELS
 from distrolearn.features.text.graphemes import Graphemes
-from distrolearn.features.text.junctions import LABELS, Junctions, as_masks
+from distrolearn.features.text.junctions import Junctions, as_masks
 from distrolearn.features.text.known_tokens import KnownTokens
 from distrolearn.features.text.pieces import Pieces, find_pieces
 from distrolearn.features.text.templates import check_templates, compile_templates, junction_keys

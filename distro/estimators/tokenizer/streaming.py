@@ -16,15 +16,9 @@ from distrolearn.document.segmentation import Segmentation
 from distrolearn.estimators.tokenizer import defaults
 from distrolearn.estimators.tokenizer.tokens import Tokens
 from distrolearn.features.text import known_tokens, pieces, templates
+from distrolearn.features.text.conventions import JOIN, SENTENCE_END, TOKEN_END
 from distrolearn.features.text.graphemes import BROKEN, read_graphemes
-from distrolearn.features.text.junctions import (
-    JOIN,
-    MAY_END_SENTENCE,
-    MAY_END_TOKEN,
-    MAY_JOIN,
-    SENTENCE_END,
-    TOKEN_END,
-)
+from distrolearn.features.text.junctions import MAY_END_SENTENCE, MAY_END_TOKEN, MAY_JOIN
 
 if TYPE_CHECKING:
     from distrolearn.estimators.tokenizer.estimator import Tokenizer

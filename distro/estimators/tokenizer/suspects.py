@@ -10,7 +10,7 @@ from distrolearn.base.types import BoolArray, IntArray, Keys
 from distrolearn.estimators.tokenizer.tokens import Tokens
 from distrolearn.features.hashing import KeyTable, mix
 from distrolearn.features.text import kinds
-from distrolearn.features.text.graphemes import Graphemes
+from distrolearn.features.text.graphemes import Graphemes, kind_at
 from distrolearn.features.text.kinds import KIND_MASK
 from distrolearn.features.text.pieces import key_of
 
@@ -90,5 +90,4 @@ def _fill(text: Graphemes, bounds: IntArray, chosen: IntArray, keys: Keys) -> No
             suffix = mix(suffix, text.folded[stop - 1 - depth] if is_inside else 0)
             keys[row, _FIRST_PREFIX + depth] = prefix
             keys[row, _FIRST_SUFFIX + depth] = suffix
-        initial = text.categories[first] & KIND_MASK
-        keys[row, SHAPE] = mix(mix(SHAPE, initial), text.categories[stop - 1] & KIND_MASK)
+        keys[row, SHAPE] = mix(mix(SHAPE, kind_at(text, first)), kind_at(text, stop - 1))

@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from distrolearn.base.types import BoolArray, IntArray, LabelIds
+from distrolearn.features.text.conventions import JOIN, SENTENCE_END
 from distrolearn.features.text.graphemes import Graphemes
-from distrolearn.features.text.junctions import JOIN, SENTENCE_END
 
 
 class Tokens(NamedTuple):

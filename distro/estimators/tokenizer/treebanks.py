@@ -10,11 +10,23 @@ from distrolearn.base.errors import DataWarning
 from distrolearn.base.types import LabelIds
 from distrolearn.datasets.token_lists import are_token_lists
 from distrolearn.document.document import Document
-from distrolearn.features.text.graphemes import BROKEN, GLUED, Graphemes, read_graphemes
-from distrolearn.features.text.junctions import JOIN, SENTENCE_END, TOKEN_END
+from distrolearn.estimators.tokenizer import defaults
+from distrolearn.features.text import kinds
+from distrolearn.features.text.conventions import JOIN, SENTENCE_END, TOKEN_END
+from distrolearn.features.text.graphemes import (
+    BROKEN,
+    GLUED,
+    INSIDE,
+    SPACED,
+    Graphemes,
+    read_graphemes,
+)
 
 PAGE_BREAK = "\f"
 """Joins texts so that nothing in one depends on another."""
+
+_TRAILING = (kinds.PERIOD, kinds.TERMINAL, kinds.COMMA, kinds.CLOSING)
+_COLONS = (ord(":"), ord(";"))
 
 
 def as_documents(X: Any, name: str = "X") -> list[Document]:
@@ -64,13 +76,37 @@ class LabelledText(NamedTuple):
         labels[graphemes.gaps == BROKEN] = SENTENCE_END
         return cls(text, graphemes, labels, expansions)
 
+    def respaced(self) -> Graphemes:
+        """The graphemes with a few gaps changed to what texts have and treebanks often lack.
+
+        Some sentences end a paragraph, if hardly any do. In others, punctuation that the treebank
+        sets apart is glued to the word that it follows, or for an opening bracket precedes.
+        """
+        gaps = self.graphemes.gaps.copy()
+        ends_sentence = self.labels == SENTENCE_END
+        sentences = ends_sentence.cumsum()
+        if np.count_nonzero(gaps == BROKEN) < sentences[-1] / defaults.SENTENCES_OF_A_PARAGRAPH:
+            is_chosen = ends_sentence & (sentences % defaults.SENTENCES_OF_A_PARAGRAPH == 0)
+            gaps[is_chosen & (gaps != INSIDE)] = BROKEN
+
+        own = self.graphemes.categories & kinds.KIND_MASK
+        following = np.roll(own, -1)
+        is_trailing = np.isin(following, _TRAILING) | np.isin(
+            np.roll(self.graphemes.folded, -1), _COLONS
+        )
+        trails_word = is_trailing & (own <= kinds.DIGIT) & (np.roll(gaps, -1) != GLUED)
+        leads_word = (own == kinds.OPENING) & (following <= kinds.DIGIT)
+        is_chosen = (self.labels == TOKEN_END) & (sentences % defaults.SENTENCES_PER_GLUED == 1)
+        gaps[is_chosen & (gaps == SPACED) & (trails_word | leads_word)] = GLUED
+        return self.graphemes._replace(gaps=gaps)
+
     def warn_of_what_it_lacks(self) -> None:
         """Say what a tokeniser cannot learn from this."""
         gaps = self.graphemes.gaps
         if not (self.labels[gaps == GLUED] != JOIN).any():
             warnings.warn(
-                "the treebank has no SpaceAfter=No, so the tokeniser cannot learn to split "
-                "punctuation off words: add that to MISC, or give each sentence its # text",
+                "the treebank has no SpaceAfter=No, so the tokeniser cannot learn which punctuation "
+                "is split off words, and guesses: add that to MISC, or give each sentence its # text",
                 DataWarning,
                 stacklevel=3,
             )

@@ -53,6 +53,12 @@ def read_graphemes(text: str, *, lines: bool = False) -> Graphemes:
     return graphemes._replace(starts=as_given.starts, ends=as_given.ends)
 
 
+@phase
+def kind_at(text: Graphemes, place: int) -> int:
+    """The kind of one grapheme."""
+    return text.categories[place] & KIND_MASK  # type: ignore[no-any-return]
+
+
 def _clusters(text: str, lines: bool) -> Graphemes:
     codes = kinds.code_points(text)
     offsets = np.empty((2, len(codes)), np.int64)

@@ -1,7 +1,7 @@
 """Which labels are possible after each grapheme, so that a model scores only the open questions.
 
 A junction's type is the categories on its two sides and the gap between. Training counts the
-labels of each type. One that it never met, as in another script, is cut by Unicode's categories.
+labels of each type. One that it never met, as in another script, is labelled by convention.
 """
 
 from dataclasses import dataclass
@@ -13,11 +13,9 @@ from distrolearn.base.compiling import in_place, phase
 from distrolearn.base.types import BoolArray, ByteArray, IntArray, Keys, LabelIds
 from distrolearn.features.hashing import GrowingTable, Key, KeyTable, Slots, mix, number_of
 from distrolearn.features.text import kinds
-from distrolearn.features.text.graphemes import BROKEN, GLUED, INSIDE, SPACED, Graphemes
-from distrolearn.features.text.kinds import KIND_MASK
+from distrolearn.features.text.conventions import LABELS, conventional_label, kind_beyond
+from distrolearn.features.text.graphemes import BROKEN, GLUED, INSIDE, Graphemes, kind_at
 
-LABELS = ("join", "token", "sentence")
-JOIN, TOKEN_END, SENTENCE_END = range(len(LABELS))
 # A set of labels has a bit for each.
 MAY_JOIN, MAY_END_TOKEN, MAY_END_SENTENCE = (1 << label for label in range(len(LABELS)))
 _MAY_CUT = MAY_END_TOKEN | MAY_END_SENTENCE
@@ -97,7 +95,7 @@ def _describe(text: Graphemes, types: Keys, contexts: Keys, defaults: ByteArray)
         if not _universal(text, left):
             types[left] = _type(text, left)
             contexts[left] = _context(text, left)
-            defaults[left] = _default(text, left)
+            defaults[left] = 1 << conventional_label(text, left)
 
 
 @in_place
@@ -113,10 +111,12 @@ def _fill(
         labels = _universal(text, left)
         if not labels:
             number = number_of(types, _type(text, left))
-            labels = by_type[number] if number >= 0 else _default(text, left)
+            labels = by_type[number] if number >= 0 else 1 << conventional_label(text, left)
             number = number_of(contexts, _context(text, left))
             if number >= 0:
                 labels |= by_context[number]
+            if max(kind_at(text, left), kind_at(text, left + 1)) >= kinds.EMOJI:
+                labels = labels & _MAY_CUT or MAY_END_TOKEN  # Emoji and addresses stand alone.
         sets[left] = labels
 
 
@@ -125,32 +125,12 @@ def _universal(text: Graphemes, left: int) -> int:
     """The labels of a junction that no treebank may overrule, or 0."""
     if text.gaps[left] == BROKEN:
         return MAY_END_SENTENCE
-    if text.gaps[left] == INSIDE:
-        return MAY_JOIN
-    stands_alone = _kind(text, left) >= kinds.EMOJI or _kind(text, left + 1) >= kinds.EMOJI
-    return _MAY_CUT if stands_alone else 0
-
-
-@phase
-def _kind(text: Graphemes, place: int) -> int:
-    return text.categories[place] & KIND_MASK  # type: ignore[no-any-return]
-
-
-@phase
-def _beyond(text: Graphemes, left: int) -> int:
-    """If a mark here is glued to a word on its other side, the kind of that. Otherwise 0."""
-    beyond = 0
-    if _kind(text, left + 1) > kinds.DIGIT:
-        if text.gaps[left + 1] == GLUED:
-            beyond = _kind(text, left + 2)
-    elif _kind(text, left) > kinds.DIGIT and left > 0 and text.gaps[left - 1] == GLUED:
-        beyond = _kind(text, left - 1)
-    return beyond if beyond <= kinds.DIGIT else 0
+    return MAY_JOIN if text.gaps[left] == INSIDE else 0
 
 
 @phase
 def _type(text: Graphemes, left: int) -> Key:
-    setting = _beyond(text, left) if text.gaps[left] == GLUED else -1
+    setting = kind_beyond(text, left) if text.gaps[left] == GLUED else -1
     return mix(mix(setting, text.categories[left]), text.categories[left + 1])
 
 
@@ -162,40 +142,3 @@ def _context(text: Graphemes, left: int) -> Key:
     first_pair = (before << 32) + text.folded[left]
     second_pair = (after << 32) + text.folded[left + 1]
     return mix(mix(text.gaps[left], first_pair), second_pair)
-
-
-@phase
-def _default(text: Graphemes, left: int) -> int:
-    """Roughly the word and sentence boundaries of Unicode Standard Annex 29."""
-    first = _kind(text, left)
-    second = _kind(text, left + 1)
-    starts_word = second <= kinds.DIGIT
-    if text.gaps[left] == SPACED:
-        if first == kinds.TERMINAL and starts_word and second != kinds.LOWER:
-            return MAY_END_SENTENCE
-        if first == kinds.PERIOD and second == kinds.CASELESS:
-            return MAY_END_SENTENCE
-        return MAY_END_TOKEN if first <= kinds.DIGIT or first == kinds.COMMA else _MAY_CUT
-    if max(first, second) <= kinds.DIGIT or _is_inside_word(first, second, _beyond(text, left)):
-        return MAY_JOIN
-    if (
-        text.exact[left] == text.exact[left + 1]
-        and first != kinds.OPENING
-        and first != kinds.CLOSING
-    ):
-        return MAY_JOIN
-    if first == kinds.TERMINAL and (second == kinds.CASELESS or second == kinds.OPENING):
-        return MAY_END_SENTENCE
-    return MAY_END_TOKEN
-
-
-@phase
-def _is_inside_word(first: int, second: int, beyond: int) -> bool:
-    """An apostrophe or hyphen between letters, or a point or comma between digits."""
-    near = min(first, second)
-    mark = max(first, second)
-    if near > kinds.DIGIT or not beyond:
-        return False
-    if near == kinds.DIGIT and beyond == kinds.DIGIT:
-        return mark == kinds.PERIOD or mark == kinds.COMMA
-    return mark == kinds.APOSTROPHE or mark == kinds.DASH

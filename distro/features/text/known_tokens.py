@@ -9,8 +9,8 @@ from distrolearn.base.compiling import in_place, phase
 from distrolearn.base.types import IntArray, Keys, LabelIds
 from distrolearn.features.hashing import GrowingTable, KeyTable, Slots, mix, number_of
 from distrolearn.features.text import kinds
+from distrolearn.features.text.conventions import JOIN, SENTENCE_END
 from distrolearn.features.text.graphemes import BROKEN
-from distrolearn.features.text.junctions import JOIN, SENTENCE_END
 from distrolearn.features.text.pieces import CROSSING, ENDING, GAP, INITIAL, STARTING, USAGE, WORD
 
 LONGEST = 8

@@ -11,9 +11,9 @@ from distrolearn.base.compiling import in_place, phase
 from distrolearn.base.types import ByteArray, IntArray, Keys
 from distrolearn.features.hashing import Key, mix
 from distrolearn.features.text import addresses, kinds
-from distrolearn.features.text.graphemes import BROKEN, GLUED, Graphemes
+from distrolearn.features.text.conventions import conventional_label
+from distrolearn.features.text.graphemes import BROKEN, GLUED, Graphemes, kind_at
 from distrolearn.features.text.junctions import MAY_END_TOKEN, MAY_JOIN
-from distrolearn.features.text.kinds import KIND_MASK
 
 TRAITS = (
     "word",  # Folded.
@@ -25,6 +25,7 @@ TRAITS = (
     "suffix",
     "initial",  # The kind of its first grapheme.
     "gap",
+    "convention",  # The label after it by convention.
     "run",  # It and the pieces that are glued on before it.
     "run_shape",
     "rest",  # It and those after it.
@@ -38,9 +39,9 @@ TRAITS = (
     "starting",  # of the longest that starts with it,
     "crossing",  # and of the longest that holds both it and the next.
 )
-WORD, EXACT, SHAPE, SIZE, SCRIPT, PREFIX, SUFFIX, INITIAL, GAP = range(9)
-RUN, RUN_SHAPE, REST, REST_SHAPE, DEPTH, REMAINDER, CLAUSE, OPENER = range(9, 17)
-USAGE, ENDING, STARTING, CROSSING = range(17, len(TRAITS))
+WORD, EXACT, SHAPE, SIZE, SCRIPT, PREFIX, SUFFIX, INITIAL, GAP, CONVENTION = range(10)
+RUN, RUN_SHAPE, REST, REST_SHAPE, DEPTH, REMAINDER, CLAUSE, OPENER = range(10, 18)
+USAGE, ENDING, STARTING, CROSSING = range(18, len(TRAITS))
 
 LONGEST = addresses.LONGEST + 500
 """A piece, and so a token, is ended after so many graphemes."""
@@ -109,11 +110,13 @@ def key_of(values: IntArray, first: int, stop: int) -> Key:
 
 @phase
 def _spell(text: Graphemes, first: int, stop: int, own: Keys) -> None:
-    initial = text.categories[first] & KIND_MASK
-    final = text.categories[stop - 1] & KIND_MASK
+    initial = kind_at(text, first)
+    final = kind_at(text, stop - 1)
     gap = text.gaps[stop - 1]
     own[INITIAL] = initial
     own[GAP] = gap
+    if gap != BROKEN:
+        own[CONVENTION] = 1 + conventional_label(text, stop - 1)
     own[SCRIPT] = (text.categories[first] << 2) + gap
     if initial >= kinds.EMOJI:  # One is much like another.
         own[WORD] = own[EXACT] = own[PREFIX] = own[SUFFIX] = initial
@@ -154,7 +157,7 @@ def _measure_paragraphs(text: Graphemes, bounds: IntArray, traits: Keys) -> None
         traits[piece, CLAUSE] = _roughly(piece - clause)
         if piece - clause < FARTHEST:
             traits[piece, OPENER] = traits[clause, WORD]
-        final = text.categories[bounds[piece + 1] - 1] & KIND_MASK
+        final = kind_at(text, bounds[piece + 1] - 1)
         if traits[piece, GAP] == BROKEN:
             for earlier in range(paragraph, piece + 1):
                 traits[earlier, REMAINDER] = _roughly(piece - earlier)
