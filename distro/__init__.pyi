@@ -25,6 +25,7 @@ from .estimators.classifier.estimator import Classifier as Classifier
 from .estimators.classifier.multi_label import MultiLabelClassifier as MultiLabelClassifier
 from .estimators.fitting import Fitting as Fitting
 from .estimators.hlre.estimator import HLRE as HLRE
+from .estimators.lemmatizer.estimator import Lemmatizer as Lemmatizer
 from .estimators.lre.estimator import LRE as LRE
 from .estimators.parser.estimator import Parser as Parser
 from .estimators.pipeline.estimator import Pipeline as Pipeline

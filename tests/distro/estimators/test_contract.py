@@ -17,6 +17,7 @@ from distrolearn import (
     Classifier,
     Document,
     Estimator,
+    Lemmatizer,
     Monitor,
     MultiLabelClassifier,
     Parser,
@@ -52,6 +53,7 @@ TREES = [
     [("NOUN", 2, "nsubj"), ("VERB", 0, "root")],
 ] * 6
 TAGS = [[tag for tag, _, _ in tree] for tree in TREES]
+LEMMAS = [["the", "owl", "sleep"], ["mouse", "hide"]] * 6
 TEXTS = [" ".join(words) for words in WORDS]
 PROSE = Document(
     "Dr. Owl can't. We hid. " * 6,
@@ -80,6 +82,7 @@ CASES = {
     ),
     "tagger": Case(Tagger(epochs=4), (WORDS, TAGS), [["the", "mice", "hid"]]),
     "parser": Case(Parser(epochs=4), (WORDS, TREES), [["the", "mice", "hid"]]),
+    "lemmatizer": Case(Lemmatizer(epochs=4), (WORDS, LEMMAS), [["Owls", "crept"]]),
     "classifier": Case(Classifier(epochs=4), (TEXTS, ["bird", "rodent"] * 6), ["an owl"]),
     "multi-label": Case(MultiLabelClassifier(epochs=4), (TEXTS, list(map(set, TAGS))), ["an owl"]),
     "tokenizer": Case(Tokenizer(epochs=4), (PROSE.to_token_lists(),), ["We can't. Dr. Owl hid."]),
@@ -96,6 +99,7 @@ EVERY_SETTING = {
     Tagger: LINEAR | ALTERNATING | {"order": 2, "compose": False, "spans": "none", "n_jobs": 2},
     Parser: LINEAR | {"learner": "svm", "projective": True, "label": "upos", "n_jobs": 2},
     Pipeline: {"tokenizer": "auto", "seed": 127, "n_jobs": 2},
+    Lemmatizer: {"dim": 8, "compose": False, "epochs": 2, "dropout": 0.125, "seed": 127},
     Classifier: LINEAR | ALTERNATING,
     MultiLabelClassifier: {"pairs": False, "learner": "crf", "epochs": 2, "dropout": 0.125}
     | {"margin": 2.0, "l2": 1.0, "seed": 127},

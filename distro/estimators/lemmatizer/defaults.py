@@ -1,0 +1,30 @@
+"""The lemmatiser's default settings and tuned numbers, all chosen on dev sets.
+
+They suit gold tags in training, which is what a pipeline should give it. Jackknifed tags gained
+0.2 points on Hungarian, and lost as much on French and more on English, where they put the
+tagger's mistakes into the lexicon.
+"""
+
+from typing import Final
+
+from distrolearn.estimators.epochs import AutoEpochs
+
+DIM: Final = 16
+COMPOSE: Final = True
+EPOCHS: Final = "auto"
+DROPOUT: Final = 0.25
+SEED: Final = 0
+
+AUTO_EPOCHS = AutoEpochs(effort=500, fewest=3, most=10)  # The size is the number of distinct words.
+MARGIN = 2.0
+L2 = 1.0
+RATE = 0.3
+VECTOR_RATE = 0.3
+
+LONGEST_WORD = 100  # A longer one that the lexicon lacks is its own lemma.
+WORDS_AT_ONCE = 512  # The features of so many words' candidates fit the processor's cache.
+
+
+def batch_size(words: int) -> int:
+    """Small data needs small batches to get enough steps."""
+    return min(max(words // 50, 1), 256)

@@ -1,0 +1,1 @@
+"""The lemmas that edit rules make of a word, and their features."""
