@@ -1,9 +1,10 @@
 """The phrases that the readers' messages share."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import NamedTuple
 
 from distrolearn.base.errors import DataError, display_name
 from distrolearn.base.errors import DataWarning as DataWarning  # The package exports it from here.
@@ -11,7 +12,28 @@ from distrolearn.base.strings import printable
 from distrolearn.base.types import PathLike
 
 _LONGEST_QUOTE = 40  # In characters.
-_held: ContextVar[list[tuple[str, str]] | None] = ContextVar("held warnings", default=None)
+
+
+class Message(NamedTuple):
+    """A warning or a remark about a file, which has not been given yet."""
+
+    path: str
+    line: int | None
+    text: str
+    is_warning: bool
+
+    def __str__(self) -> str:
+        return str(DataError(self.path, self.line, self.text))
+
+    def give(self, progress: Callable[[str], object] | None = None) -> None:
+        """Warn, or hand a remark to `progress`."""
+        if self.is_warning:
+            warn(self.path, self.text, self.line)
+        elif progress:
+            progress(str(self))
+
+
+_held: ContextVar[list[Message] | None] = ContextVar("held messages", default=None)
 
 
 def shorten(text: str | bytes) -> str:
@@ -37,22 +59,30 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
-def warn(path: PathLike, cause: str) -> None:
+def warn(path: PathLike, cause: str, line: int | None = None) -> None:
     """Warn of something in a file."""
+    message = Message(display_name(path), line, cause, is_warning=True)
     held = _held.get()
     if held is None:
-        warnings.warn(f"{display_name(path)}: {cause}", DataWarning, stacklevel=2)
+        warnings.warn(str(message), DataWarning, stacklevel=2)
     else:
-        held.append((display_name(path), cause))
+        held.append(message)
+
+
+def remark(path: PathLike, fact: str) -> None:
+    """Tell something of a file to whoever is `holding_messages`, if anyone is."""
+    held = _held.get()
+    if held is not None:
+        held.append(Message(display_name(path), None, fact, is_warning=False))
 
 
 @contextmanager
-def holding_warnings() -> Iterator[list[tuple[str, str]]]:
-    """List the path and cause of this thread's warnings, for another process to give.
+def holding_messages() -> Iterator[list[Message]]:
+    """List this thread's warnings and remarks, for another thread or process to give.
 
     `warnings.catch_warnings` would take those of every thread.
     """
-    held: list[tuple[str, str]] = []
+    held: list[Message] = []
     token = _held.set(held)
     try:
         yield held

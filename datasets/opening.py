@@ -11,6 +11,7 @@ import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
+from itertools import chain
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -37,7 +38,9 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 _MODEL_FILE = rb'.{4}\0{4}\{"'  # safetensors: the size of a JSON header in 64 bits, then that.
 _NOT_TEXT = {
     _MODEL_FILE: "this is a model file, where data was expected; are the arguments swapped?",
-    rb"PK\x03\x04": "this is a zip archive or a workbook, not text; unpack it, or save it as CSV",
+    rb"PK\x03\x04": "this is a zip archive or an Office document, not text; unpack it, or save it "
+    "as CSV or plain text",
+    rb"%PDF-\d": "this is a PDF, not text; extract its text first, as pdftotext does",
     rb"\xd0\xcf\x11\xe0": "this is an Office document, not text; save it as CSV or plain text",
     rb"\x28\xb5\x2f\xfd": "this is compressed with zstd; unpack it, or use gzip, bzip2 or xz",
     rb".{257}ustar(\0|  \0)": "this is a tar archive, not text; unpack it",
@@ -113,6 +116,12 @@ def decode(data: bytes, path: PathLike, first_line: int) -> str:
         raise _undecodable(path, line, data[error.start], "utf-8") from None
 
 
+def without_cut_character(data: bytes) -> bytes:
+    """UTF-8 less a last character that is cut short."""
+    _, whole = codecs.utf_8_decode(data, "ignore", False)
+    return data[:whole]
+
+
 def _undecodable(path: PathLike, line: int, byte: int, encoding: str) -> DataError:
     example = "latin-1" if encoding == "utf-8" else "utf-8"
     cause = f"byte 0x{byte:02X} is not valid {encoding.upper()}; name the file's encoding"
@@ -127,7 +136,7 @@ class Block(NamedTuple):
 
 
 class Excerpt(NamedTuple):
-    """The whole lines between two bytes of a plain UTF-8 file."""
+    """The whole sentences between two bytes of a plain UTF-8 file."""
 
     start: int
     stop: int
@@ -152,11 +161,43 @@ class TextFile:
         self.path = path
         self.encoding = _MARKLESS.get(name, name)
         self._line = 1  # The first that is in no block yet.
+        self._peeked: Iterator[bytes] | None = None
+
+    def peek(self, least: int, size: int) -> bytes:
+        """The `least` first bytes or more, which will be read again. `size` is that of a piece."""
+        pieces = self._pieces(size)
+        head = []
+        for piece in pieces:
+            self._check_no_nul(bytearray(), piece)
+            self._line += count_lines(piece)
+            head.append(piece)
+            least -= len(piece)
+            if least <= 0:
+                break
+        self._line = 1
+        self._peeked = chain(head, pieces)
+        return b"".join(head)
+
+    def pieces(self, size: int, excerpt: Excerpt | None = None) -> Iterator[bytes]:
+        """The whole file or the excerpt, cut anywhere, so that a line may be of any length."""
+        if excerpt is None:
+            pieces = self._peeked or self._pieces(size)
+        else:
+            self._line = excerpt.first_line
+            pieces = self._pieces_of(excerpt, size)
+        uncounted = bytearray()  # CRs, which may be the start of a longer line end.
+        for piece in pieces:
+            self._check_no_nul(uncounted, piece)
+            yield piece
+            uncounted += piece
+            counted = max(len(uncounted.rstrip(b"\r")), len(uncounted) - len(b"\r\r"))
+            self._line += count_lines(bytes(uncounted[:counted]))
+            del uncounted[:counted]
 
     def blocks(self, size: int = BLOCK_BYTES, excerpt: Excerpt | None = None) -> Iterator[Block]:
         """Blocks of about `size` bytes, which together are the whole file, or the excerpt."""
         if excerpt is None:
-            return self._blocks_of(self._pieces(size))
+            return self._blocks_of(self._peeked or self._pieces(size))
         self._line = excerpt.first_line
         sure_end = None if excerpt.is_last else excerpt.stop - excerpt.start
         return self._blocks_of(self._pieces_of(excerpt, size), sure_end)

@@ -30,7 +30,7 @@ def find_excerpt(
         last = _cut_near(file, layout, size, stop)
         if first is None or last is None:
             return None
-        return first, last, _count_lines_between(file, first, last, size)
+        return first, last, count_lines_between(file, first, last, size)
 
 
 def _cut_near(file: BinaryIO, layout: Layout, size: int, position: int) -> int | None:
@@ -63,7 +63,8 @@ def _block(file: BinaryIO, number: int, size: int) -> tuple[int, bytes]:
     return start - len(before) + first, before[first:] + own[:last]
 
 
-def _count_lines_between(file: BinaryIO, start: int, stop: int, size: int) -> int:
+def count_lines_between(file: BinaryIO, start: int, stop: int, size: int) -> int:
+    """The line ends in a range of a file, which is read `size` bytes at a time."""
     lines = 0
     rest = b""  # What follows the last sure line end.
     for piece in read_between(file, start, stop, size):

@@ -19,6 +19,7 @@ from distrolearn.datasets.formats.document_marks import (
     join_sentences,
     sentences_by_document,
 )
+from distrolearn.datasets.formats.excerpts import find_excerpt
 from distrolearn.datasets.formats.known_layout import KnownLayout
 from distrolearn.datasets.formats.options import FileOptions
 from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
@@ -36,6 +37,7 @@ class TaggedFile:
     """A file whose layout is told at once, and whose sentences can then be read once.
 
     Args:
+        file: The file at `path`, if it has been peeked into already.
         labelled: If false, a file of bare words or tokenised sentences is accepted too.
         trees: Whether each sentence must be a dependency tree.
         sound_trees: Whether each that has heads must be one.
@@ -54,6 +56,7 @@ class TaggedFile:
         path: PathLike,
         options: FileOptions,
         *,
+        file: TextFile | None = None,
         labelled: bool = True,
         trees: bool = False,
         sound_trees: bool = False,
@@ -67,6 +70,8 @@ class TaggedFile:
         self.has_trees = trees
         self._needs = Needs(labels=labelled, trees=trees, sound_trees=sound_trees)
         file = TextFile(path, options.encoding)
+        self._needs = Needs(labels=labelled, trees=trees)
+        file = file or TextFile(path, options.encoding)
         blocks = file.blocks(size)
         head = take_head(blocks)
         start = b"".join(block.data for block in head)
@@ -84,6 +89,10 @@ class TaggedFile:
         self._path = path
         self._excerpt: Excerpt | None = None
         self._blocks = cut_between_sentences(self.layout, chain(head, blocks), size)
+
+    def find_excerpt(self, start: int, stop: int) -> tuple[int, int, int] | None:
+        """Where `chunks` cuts near both ends of a range of bytes, and the lines between."""
+        return find_excerpt(str(self._path), self.layout, self.size, start, stop)
 
     def narrow_to(self, excerpt: Excerpt) -> None:
         """Have `chunks` give only these whole sentences, and leave `skipped` unreported."""

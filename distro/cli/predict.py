@@ -36,6 +36,7 @@ def predict(
         bool,
         Option("--keep", help='Keep the tags in the input, and predict only those that are "_".'),
     ] = False,
+    lines: Annotated[bool, Option("--lines", help="Each line of raw text is a sentence.")] = False,
     plugin: options.Plugin = None,
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
@@ -49,7 +50,10 @@ def predict(
     format: options.Format = None,
     header: options.Header = None,
 ) -> None:
-    """Predict labels, and leave all else in the file as it is."""
+    """Predict labels, and leave all else in the file as it is.
+
+    A pipeline also takes raw text, and writes CoNLL-U.
+    """
     from distrolearn.scaling import predict_files
 
     options.check_not_swapped(model, sources or [])
@@ -76,4 +80,5 @@ def predict(
             confidence=confidence,
             k_best=k_best,
             keep=keep,
+            lines=lines,
         )

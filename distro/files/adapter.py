@@ -12,7 +12,7 @@ from distrolearn.datasets.opening import BLOCK_BYTES
 from distrolearn.metrics.labels import LabelMetrics
 
 if TYPE_CHECKING:
-    from distrolearn.datasets.formats.chunks import Chunk
+    from distrolearn.datasets.formats.raw_text import RawTextFile
     from distrolearn.datasets.formats.tagged import TaggedFile
 
 _COMMON_FLAGS = ("encoding", "format", "jobs", "skip_bad")
@@ -27,6 +27,8 @@ class ReadOptions(FileOptions):
     confidence: bool = False
     k_best: int | None = None
     keep: bool = False
+    lines: bool = False
+    gold_tokens: bool = False
 
 
 class FileAdapter(ABC):
@@ -72,6 +74,10 @@ class FileAdapter(ABC):
         """The outputs of all the chunks that go to one file, in order, as they are written."""
         return iter(outputs)
 
+    def output_name(self, name: str) -> str:
+        """In a folder, the name of the output for an input of this name."""
+        return name
+
     def not_applicable(self, flag: str) -> ValueError:
         """The refusal of a flag that means nothing for this model."""
         return ValueError(f"{flag} does not apply to {self.model_phrase()}")
@@ -97,7 +103,7 @@ class LabelAdapter(FileAdapter):
 
 
 class SentenceAdapter(FileAdapter):
-    """An adapter of tagged text, a file of which can be cut between sentences and shared out.
+    """An adapter of text, a file of which can be cut between sentences and shared out.
 
     Attributes:
         chunk_bytes: About how many a chunk has.
@@ -106,15 +112,27 @@ class SentenceAdapter(FileAdapter):
     chunk_bytes: ClassVar[int] = BLOCK_BYTES
 
     @abstractmethod
-    def open(self, path: str) -> "TaggedFile":
+    def open(self, path: str) -> "TaggedFile | RawTextFile":
         """A file to predict for."""
 
     @abstractmethod
-    def chunks_of(self, file: "TaggedFile") -> Iterator["Chunk"]:
+    def chunks_of(self, file: Any) -> Iterator[Any]:
         """The chunks of a file that `open` gave."""
 
-    def chunks(self, path: str) -> Iterator["Chunk"]:
+    def chunks(self, path: str) -> Iterator[Any]:
         yield from self.chunks_of(self.open(path))
+
+
+class Merging(ABC):
+    """An adapter whose outputs for several files can follow one another in a single file."""
+
+    @abstractmethod
+    def names_one_file(self, output: str) -> bool:
+        """Whether this name, given for several inputs, is that of a file and not of a folder."""
+
+    @abstractmethod
+    def chunks_among_others(self, path: str, name: str) -> Iterator[Any]:
+        """`chunks`, for a file that the output tells from the others by this name."""
 
 
 class Searchable(ABC):

@@ -57,26 +57,10 @@ class DependencyAdapter(SentenceAdapter):
         return self._open(path, labelled=False)
 
     def chunks_of(self, file: TaggedFile) -> Iterator[Chunk]:
-        has_deps = False
-        for chunk in file.chunks(inputs=self.inputs):
-            if "deps" in file.layout.names and not has_deps:
-                parsed = chunk.parse()
-                has_deps = parsed.has_values(file.layout.names.index("deps"))
-                chunk = replace(chunk, parsed=parsed)
-            yield chunk
-        if has_deps:
-            warn(
-                file.layout.path,
-                f"DEPS, {file.layout.phrase('deps')}, keeps the input's enhanced graph, which the "
-                "new HEAD and DEPREL may contradict; blank or rebuild it before you rely on it",
-            )
+        return chunks_to_parse(file, self.inputs)
 
     def joined(self, outputs: Iterable[bytes]) -> Iterator[bytes]:
-        numbers = count(1)
-        for output in outputs:
-            first, *sentences = output.split(UNNUMBERED)
-            numbered = [b"# sent_id = %d\n%b" % (next(numbers), rest) for rest in sentences]
-            yield b"".join([first, *numbered])
+        return with_sentence_ids(outputs)
 
     def instances(self, chunk: Chunk) -> list[list[Token]]:
         text = read_text(chunk.parse(), self.inputs)
@@ -141,6 +125,32 @@ class DependencyAdapter(SentenceAdapter):
             counts["right_tags"] = int(agree(tags, Tags.from_column(column, None)).sum())
             counts["chunks_with_tags"] = not is_blank(column)
         return counts
+
+
+def chunks_to_parse(file: TaggedFile, inputs: Sequence[str] = ()) -> Iterator[Chunk]:
+    """Its chunks, and at their end a warning if new trees may contradict its DEPS."""
+    has_deps = False
+    for chunk in file.chunks(inputs=inputs):
+        if "deps" in file.layout.names and not has_deps:
+            parsed = chunk.parse()
+            has_deps = parsed.has_values(file.layout.names.index("deps"))
+            chunk = replace(chunk, parsed=parsed)
+        yield chunk
+    if has_deps:
+        warn(
+            file.layout.path,
+            f"DEPS, {file.layout.phrase('deps')}, keeps the input's enhanced graph, which the "
+            "new HEAD and DEPREL may contradict; blank or rebuild it before you rely on it",
+        )
+
+
+def with_sentence_ids(outputs: Iterable[bytes]) -> Iterator[bytes]:
+    """Number the `UNNUMBERED` sentences from 1, through all the outputs."""
+    numbers = count(1)
+    for output in outputs:
+        first, *sentences = output.split(UNNUMBERED)
+        numbered = [b"# sent_id = %d\n%b" % (next(numbers), rest) for rest in sentences]
+        yield b"".join([first, *numbered])
 
 
 def sentence_error(parsed: ParsedChunk, sentence: int, cause: str) -> DataError:

@@ -10,7 +10,7 @@ import threading
 import time
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -96,7 +96,7 @@ def on_cluster(
     *,
     plugins: Plugins | None = None,
     bundle: bool = False,
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """`map`, reading only a few tasks ahead for each of the cluster's threads.
 
     `work` and the plugins go to each worker once. With `bundle`, items share tasks.

@@ -4,7 +4,7 @@ import os
 import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import chain, takewhile
@@ -16,8 +16,9 @@ from distrolearn.base.output import STANDARD_OUTPUT, writing_to
 from distrolearn.base.threads import count_jobs, in_order
 from distrolearn.base.types import PathLike
 from distrolearn.base.urls import is_url
+from distrolearn.datasets.messages import Message, holding_messages
 from distrolearn.estimators.base import Estimator
-from distrolearn.files.adapter import FileAdapter, ReadOptions, with_split
+from distrolearn.files.adapter import FileAdapter, Merging, ReadOptions, with_split
 from distrolearn.files.kinds import adapter_for
 from distrolearn.files.plugins import Plugins
 from distrolearn.model import Model
@@ -54,14 +55,15 @@ def predict_files(
         model: A trained model, or its file.
         files: Input files and folders, as paths or as URLs for fsspec. "-" is standard input.
         output: A file for one input file, or "-" for standard output. Otherwise a folder, in
-            which each output takes its input's name, and finished ones are skipped.
+            which each output takes its input's name, and finished ones are skipped. A pipeline
+            names its outputs `.conllu`, and writes several inputs to one file of such a name.
         plugin: The files or modules that define the model's own classes.
         client: Work on this Dask cluster.
         shared: Whether its workers read and write the files themselves, or else this process does.
             By default they do if they see the same files and can share them out.
         n_jobs: Without a client, the number of threads; -1 for all cores.
-        progress: Takes a line of text for each file in an output folder, and one if workers turn
-            out not to share the files.
+        progress: Takes a line of text for each file in an output folder, for each that a
+            pipeline reads, and if workers turn out not to share the files.
         flags: Those of the command, such as `encoding="latin-1"` or `confidence=True`.
     """
     if isinstance(files, str | os.PathLike):
@@ -80,26 +82,21 @@ def predict_files(
     job = _Job(adapter_for(model, options), plugins, client, shared, progress or _say_nothing)
 
     output = as_location(output)
-    if folders.wants_folder(sources, output, reads_folders=job.adapter.reads_folders):
-        pairs = folders.pair_up(sources, output, protected)
-        with closing(OutputFolder(output, pairs, job.recipe(), job.progress)) as folder:
-            if not job.tries_workers(partial(_fill_by_workers, job, folder)):
-                _fill_from_here(job, folder)
-        return folder.outputs
-    (source,) = sources
-    if output == "-":
-        if shared:
-            raise SettingError("workers cannot write to standard output; name a file", "output")
-        with writing_to(STANDARD_OUTPUT):
-            _write(job, source, sys.stdout.buffer)
-            sys.stdout.buffer.flush()
-        return Outputs([], [])
-    store = store_of(output)
-    store.check_output(output, [*protected, source])
-    if not job.tries_workers(partial(_write_by_workers, job, Pair(source, output))):
-        with store.output(output) as file:
-            _write(job, source, file)
-    return Outputs([output if is_url(output) else Path(output)], [])
+    adapter = job.adapter
+    if not folders.wants_folder(sources, output, reads_folders=adapter.reads_folders):
+        (source,) = sources
+        return _write_one(job, source, output, protected)
+    if isinstance(adapter, Merging) and adapter.names_one_file(output) and not _is_folder(output):
+        return _write_merged(job, adapter, folders.list_inputs(sources, output), output, protected)
+    pairs = folders.pair_up(sources, output, protected, adapter.output_name)
+    with closing(OutputFolder(output, pairs, job.recipe(), job.progress)) as folder:
+        if not job.tries_workers(partial(_fill_by_workers, job, folder)):
+            _fill_from_here(job, folder)
+    return folder.outputs
+
+
+def _is_folder(output: str) -> bool:
+    return store_of(output).is_folder(output)
 
 
 def _say_nothing(line: str) -> None:
@@ -137,11 +134,17 @@ class _Job(NamedTuple):
 
         assert self.client
         return on_shared_storage(
-            self.adapter, self.client, self.plugins, pairs, folder, must_spread=not self.shared
+            self.adapter,
+            self.client,
+            self.plugins,
+            pairs,
+            folder,
+            must_spread=not self.shared,
+            progress=self.progress,
         )
 
-    def outputs(self, sources: Iterable[str]) -> Generator[bytes | None, None, None]:
-        """The output for each chunk, and `_END_OF_FILE` after each file's last.
+    def outputs(self, files: Iterable[Iterable[object]]) -> Generator[bytes | None, None, None]:
+        """The output for each chunk of each file, and `_END_OF_FILE` after each file's last.
 
         All files form one stream, so that small ones keep every worker busy too.
         """
@@ -149,8 +152,8 @@ class _Job(NamedTuple):
 
         def chunks() -> Iterator[object]:
             try:
-                for source in sources:
-                    yield from self.adapter.chunks(source)
+                for file in files:
+                    yield from file
                     yield _END_OF_FILE
             except (ValueError, OSError) as error:
                 # Chunks are read ahead. Their error waits, so that the first in the input is the
@@ -159,11 +162,16 @@ class _Job(NamedTuple):
 
         work = partial(_predict, self.adapter)
         if self.client is None:
-            yield from in_order(work, chunks(), self.adapter.options.jobs)
+            results = in_order(work, chunks(), self.adapter.options.jobs)
         else:
             from distrolearn.scaling.cluster import on_cluster
 
-            yield from on_cluster(work, chunks(), self.client, plugins=self.plugins, bundle=True)
+            results = on_cluster(work, chunks(), self.client, plugins=self.plugins, bundle=True)
+        with closing(results):
+            for output, messages in results:
+                for message in messages:
+                    message.give(self.progress)
+                yield output
         if failures:
             raise failures[0]
 
@@ -177,13 +185,57 @@ class _Job(NamedTuple):
         return repr((version("distrolearn"), model, options, *sources))
 
 
-def _predict(adapter: FileAdapter, chunk: object) -> bytes | None:
-    return _END_OF_FILE if chunk is _END_OF_FILE else adapter.predict(chunk)
+def _predict(adapter: FileAdapter, chunk: object) -> tuple[bytes | None, list[Message]]:
+    """Its messages come with the output, to be given in order and where the user sees them."""
+    with holding_messages() as messages:
+        return _END_OF_FILE if chunk is _END_OF_FILE else adapter.predict(chunk), messages
 
 
-def _write(job: _Job, source: str, file: BinaryIO) -> None:
-    with closing(job.outputs([source])) as stream:
+def _write_one(job: _Job, source: str, output: str, protected: Sequence[str]) -> Outputs:
+    if output == "-":
+        if job.shared:
+            raise SettingError("workers cannot write to standard output; name a file", "output")
+    else:
+        store_of(output).check_output(output, [*protected, source])
+        if job.tries_workers(partial(_write_by_workers, job, Pair(source, output))):
+            return _written(output)
+    _write_from_here(job, map(job.adapter.chunks, [source]), output)
+    return _written(output)
+
+
+def _write_merged(
+    job: _Job, adapter: Merging, files: dict[str, str], output: str, protected: Sequence[str]
+) -> Outputs:
+    """`files` holds each input's path by its name."""
+    if job.shared:
+        cause = "workers cannot write several inputs to one output; name a folder"
+        raise SettingError(cause, "output")
+    if output != "-":
+        store_of(output).check_output(output, [*protected, *files.values()])
+    _write_from_here(job, map(adapter.chunks_among_others, files.values(), files), output)
+    return _written(output)
+
+
+def _written(output: str) -> Outputs:
+    if output == "-":
+        return Outputs([], [])
+    return Outputs([output if is_url(output) else Path(output)], [])
+
+
+def _write_from_here(job: _Job, files: Iterable[Iterable[object]], output: str) -> None:
+    with _opened(output) as file, closing(job.outputs(files)) as stream:
         file.writelines(job.adapter.joined(filter(None, stream)))
+
+
+@contextmanager
+def _opened(output: str) -> Iterator[BinaryIO]:
+    if output == "-":
+        with writing_to(STANDARD_OUTPUT):
+            yield sys.stdout.buffer
+            sys.stdout.buffer.flush()
+    else:
+        with store_of(output).output(output) as file:
+            yield file
 
 
 def _write_by_workers(job: _Job, pair: Pair) -> None:
@@ -223,7 +275,7 @@ def _fill_from_here(job: _Job, folder: OutputFolder) -> None:
             yield source
 
     store = store_of(folder.path)
-    with closing(job.outputs(unfinished())) as stream:
+    with closing(job.outputs(map(job.adapter.chunks, unfinished()))) as stream:
         for first in stream:  # Each round takes all of one file from the stream.
             pieces = takewhile(lambda piece: piece is not _END_OF_FILE, chain([first], stream))
             name, of_input = begun.popleft()

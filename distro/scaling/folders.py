@@ -37,7 +37,9 @@ def wants_folder(sources: Sequence[str], output: str, *, reads_folders: bool) ->
     return not all(path.is_dir() for path in visible(Path(source)))
 
 
-def pair_up(sources: Sequence[str], folder: str, protected: Sequence[str] = ()) -> dict[str, str]:
+def pair_up(
+    sources: Sequence[str], folder: str, protected: Sequence[str], output_name: Callable[[str], str]
+) -> dict[str, str]:
     """For each output's name within `folder`, its input. Refuses whatever would lose a file."""
     if folder == "-":
         raise ValueError("several inputs, or a folder, need an output folder: name one with -o")
@@ -47,12 +49,27 @@ def pair_up(sources: Sequence[str], folder: str, protected: Sequence[str] = ()) 
         raise DataError(folder, None, "the output must be a folder, to hold a file for each input")
     pairs: dict[str, str] = {}
     for given in sources:
-        for name, source in _files_of(given, folder):
+        for own_name, source in _files_of(given, folder):
+            name = output_name(own_name)
             if name in pairs or name == LEDGER:
                 _refuse_clash(source, pairs.get(name, "the list of finished outputs"), folder, name)
             pairs[name] = source
     _check_targets(pairs, folder, protected)
     return pairs
+
+
+def list_inputs(sources: Sequence[str], output: str) -> dict[str, str]:
+    """The path of each file that goes to one output, by a name that tells it from the others."""
+    files: dict[str, str] = {}
+    for given in sources:
+        found = _files_of(given, output)
+        if len(sources) > 1:  # Their names within two folders may be the same.
+            found = [(source, source) for _, source in found]
+        for name, source in found:
+            if name in files:
+                raise DataError(source, None, "this input is given twice")
+            files[name] = source
+    return files
 
 
 def treebank_name(source: str) -> str:
@@ -92,7 +109,7 @@ def _files_of(source: str, folder: str) -> list[tuple[str, str]]:
         if not store.is_file(source):
             raise not_found(source)
     elif source == "-" or not stat.S_ISREG(os.stat(source).st_mode):
-        raise DataError(source, None, "a stream needs an output file, not a folder")
+        raise DataError(source, None, "a stream needs an output file of its own")
     return [(store.name(source), source)]
 
 

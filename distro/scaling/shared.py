@@ -5,7 +5,7 @@ and the numbers of their lines, predicted for in parts, and joined.
 """
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,7 +15,7 @@ from uuid import uuid4
 
 from distrolearn.base.output import is_stream
 from distrolearn.datasets import treebanks
-from distrolearn.datasets.messages import warn
+from distrolearn.datasets.messages import Message
 from distrolearn.datasets.opening import BLOCK_BYTES, Excerpt
 from distrolearn.files.adapter import FileAdapter, SentenceAdapter
 from distrolearn.files.plugins import Plugins
@@ -65,11 +65,13 @@ def on_shared_storage(
     folder: str,
     *,
     must_spread: bool,
+    progress: Callable[[str], object],
 ) -> Iterator["SharedJob"]:
     """A job on these files, whose outputs lie in or below `folder`.
 
     Args:
         must_spread: Refuse files that would leave most workers idle.
+        progress: Takes the workers' remarks on the files.
 
     Raises:
         NotSharedError: At once or later, if a worker does not see what the client sees.
@@ -86,7 +88,7 @@ def on_shared_storage(
             for obstacle in team.ask(steps.obstacle, staging, sources[pairs[0].source]):
                 if obstacle:
                     raise NotSharedError(obstacle)
-            yield SharedJob(adapter, team, sources, must_spread)
+            yield SharedJob(adapter, team, sources, must_spread, progress)
         finally:
             team.disband()  # First, so that no task starts to write in the folder.
             store.remove_folder(staging.folder)
@@ -115,13 +117,19 @@ class SharedJob:
     """The client's side of the work. `on_shared_storage` makes one."""
 
     def __init__(
-        self, adapter: FileAdapter, team: Team, sources: dict[str, Source], must_spread: bool
+        self,
+        adapter: FileAdapter,
+        team: Team,
+        sources: dict[str, Source],
+        must_spread: bool,
+        progress: Callable[[str], object],
     ) -> None:
         self._must_spread = must_spread
         self._adapter = adapter
         self._team = team
         self._sources = sources
-        self._warned: set[tuple[str, str]] = set()
+        self._progress = progress
+        self._given: set[Message] = set()
         self._chunk_bytes = BLOCK_BYTES
         if isinstance(adapter, SentenceAdapter):
             self._chunk_bytes = adapter.chunk_bytes
@@ -148,8 +156,8 @@ class SharedJob:
         discarding = []
         for file in files:
             input_checksum = next(results) if with_checksums else ""
-            if file.parts:
-                self._report_skipped(file, list(islice(results, len(file.parts))))
+            if passed := list(filter(None, islice(results, len(file.parts)))):
+                self._report_skipped(file, passed)
             staged: steps.Staged = next(results)
             _publish(staged.place, file.target)
             if file.parts:
@@ -165,7 +173,7 @@ class SharedJob:
         longest = _LONGEST_TURN * max(fair_share, _LEAST_CHUNKS * self._chunk_bytes)
         for file in files:
             if file.source.stamp.size > longest and not file.parts:
-                cause = "workers can cut only tagged text that is plain UTF-8"
+                cause = "workers can cut only tagged or raw text that is plain UTF-8"
                 raise NotSharedError(f"{file.source.name} is too much for one worker, and {cause}")
 
     def _shares(self, files: Sequence[_File]) -> "_Shares":
@@ -226,10 +234,10 @@ class SharedJob:
 
     def _heard(self, reply: steps.Reply) -> Any:
         """A step's result, or its error. Each part of a file repeats what is true of all of it."""
-        for warning in reply.warnings:
-            if warning not in self._warned:
-                self._warned.add(warning)
-                warn(*warning)
+        for message in reply.messages:
+            if message not in self._given:
+                self._given.add(message)
+                message.give(self._progress)
         if reply.error:
             raise reply.error
         return reply.result

@@ -18,8 +18,8 @@ from distrolearn.base.errors import DataError
 from distrolearn.base.output import compressing, writing_to
 from distrolearn.base.urls import open_binary
 from distrolearn.datasets.formats.broken_rows import Skipped
-from distrolearn.datasets.formats.excerpts import find_excerpt
-from distrolearn.datasets.messages import holding_warnings
+from distrolearn.datasets.formats.tagged import TaggedFile
+from distrolearn.datasets.messages import Message, holding_messages
 from distrolearn.datasets.opening import Excerpt, is_plain_utf8
 from distrolearn.files.adapter import FileAdapter, SentenceAdapter
 from distrolearn.scaling.cluster import check_not_cancelled, step_aside
@@ -36,11 +36,11 @@ _LOOKS_TO_A_WAIT = 20  # So that a part is noticed within a twentieth of the tim
 
 
 class Reply(NamedTuple):
-    """The result of a step or its error, and the path and cause of each warning that it gave."""
+    """The result of a step or its error, and its warnings and remarks."""
 
     result: Any
     error: DataError | None
-    warnings: list[tuple[str, str]]
+    messages: list[Message]
 
 
 class Source(NamedTuple):
@@ -69,12 +69,13 @@ class Source(NamedTuple):
     def reply(self, action: Callable[[], object]) -> Reply:
         """What comes of an action on the file, in messages that call it by its `name`."""
         result = error = None
-        with holding_warnings() as held:
+        with holding_messages() as held:
             try:
                 result = action()
             except DataError as raised:
                 error = DataError(self._named(raised.path), raised.line, raised.cause)
-        return Reply(result, error, [(self._named(path), cause) for path, cause in held])
+        messages = [message._replace(path=self._named(message.path)) for message in held]
+        return Reply(result, error, messages)
 
     def _named(self, path: str) -> str:
         return self.name if path == self.location else path
@@ -169,9 +170,9 @@ class Survey(Step):
         path = self.source.location
         try:
             if is_plain_utf8(path, adapter.options.encoding):
-                with holding_warnings():  # They are given when the file's turn comes.
+                with holding_messages():  # They are given when the file's turn comes.
                     file = adapter.open(path)
-                return [find_excerpt(path, file.layout, file.size, *ends) for ends in self.ranges]
+                return [file.find_excerpt(*ends) for ends in self.ranges]
         except ValueError:  # And so is this. A server that cannot give a range raises one too.
             pass
         return [None]
@@ -186,13 +187,16 @@ class Passed(NamedTuple):
 
 @dataclass
 class PredictPart(Step):
-    """Write the output for an excerpt to the staging folder, under the name `part`."""
+    """Write the output for an excerpt to the staging folder, under the name `part`.
+
+    Raw text has no broken sentences, so its result is None.
+    """
 
     excerpt: Excerpt
     part: str
     target: str
 
-    def do(self, adapter: FileAdapter, staging: Staging) -> Passed:
+    def do(self, adapter: FileAdapter, staging: Staging) -> Passed | None:
         assert isinstance(adapter, SentenceAdapter)
         text = adapter.open(self.source.location)
         text.narrow_to(self.excerpt)
@@ -204,7 +208,7 @@ class PredictPart(Step):
                 file.write(output)
             file.write(bytes(_SIZE_BYTES))  # No output is empty, so this marks the end.
         store_of(place).move(place, staging.place(self.part))
-        return Passed(text.skipped, text.sample.size > 0)
+        return Passed(text.skipped, text.sample.size > 0) if isinstance(text, TaggedFile) else None
 
 
 class Staged(NamedTuple):

@@ -53,7 +53,7 @@ def sniff(
     """
     if options.format is not None and options.format not in FORMATS:
         raise unknown_format(path, options.format, "tagged text", ", ".join(FORMATS))
-    lines = _sample(path, head)
+    lines = first_lines(path, head)
     if not lines:
         raise DataError(path, 1, "the file is empty; expected words")
     if options.format is None and options.word is None:
@@ -90,7 +90,7 @@ def sniff(
     return layout
 
 
-def _sample(path: str, head: bytes) -> list[Line]:
+def first_lines(path: str, head: bytes) -> list[Line]:
     """The first lines that are not blank.
 
     They must not depend on how much more than SAMPLE_BYTES was read. So each line is charged for
