@@ -19,7 +19,8 @@ from distrolearn.datasets.formats.writing import Predictions, insert_predictions
 from distrolearn.datasets.messages import quote
 from distrolearn.datasets.opening import count_lines
 
-UNNUMBERED = b"# sent_id = \0\n"
+NO_NUMBER = "\0"
+UNNUMBERED = f"# sent_id = {NO_NUMBER}\n".encode()
 """Begins each sentence of new CoNLL-U, until whoever joins the chunks can count them.
 
 No input holds a NUL byte.

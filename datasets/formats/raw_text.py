@@ -34,7 +34,7 @@ class Cut(NamedTuple):
     splits_sentence: bool = False
 
 
-_START_OF_FILE = Cut(0, opens_paragraph=True)
+START_OF_FILE = Cut(0, opens_paragraph=True)
 
 
 class TextChunk(NamedTuple):
@@ -114,7 +114,7 @@ class RawTextFile:
 
     def _opening_cut(self, position: int) -> Cut:
         if position == 0:
-            return _START_OF_FILE
+            return START_OF_FILE
         with open_binary(self._file.path) as file:
             file.seek(self._mark_before(position))
             cut = self._cut_in(file.read(REACH))

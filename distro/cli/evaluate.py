@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from distrolearn.cli import options
-from distrolearn.cli.printing import announce_compiling, announce_reading, show
+from distrolearn.cli.printing import announce_compiling, announce_reading, show, show_as_ud
 
 
 def evaluate(
@@ -19,6 +19,9 @@ def evaluate(
         list[str] | None,
         Option(metavar="FILE", help="True triplets to leave unranked, as those of training are."),
     ] = None,
+    gold_tokens: Annotated[
+        bool, Option("--gold-tokens", help="Give a pipeline the words, and not their raw text.")
+    ] = False,
     word: options.Word = None,
     sentence: options.Sentence = None,
     text: options.Text = None,
@@ -53,11 +56,16 @@ def evaluate(
         columns=columns,
         skip_bad=skip_bad,
         known=tuple(known or ()),
+        gold_tokens=gold_tokens,
     )
     adapter = adapter_for(Plugins.load(plugin).open_model(model), read_options)
     gold = with_split(gold, "test")
     if plot is None:
-        show(adapter.evaluate(gold), as_json=as_json)
+        report = adapter.evaluate(gold)
+        if adapter.scores_as_ud and not as_json:
+            show_as_ud(report)
+        else:
+            show(report, as_json=as_json)
         return
     if not isinstance(adapter, LabelAdapter):
         raise adapter.not_applicable("--plot")

@@ -22,6 +22,9 @@ _LARGE_NUMBER = 100  # From here up, decimals are noise.
 _NAME = ""
 _VALUE = " "
 
+_UD_HEADINGS = ("Precision", "Recall", "F1 Score", "AligndAcc")
+_UD_CELL_WIDTH = 10
+
 _CACHE_LOG = logging.getLogger("distrolearn.base.kernel_cache")
 
 
@@ -123,6 +126,20 @@ def show(report: Mapping[str, Any], *, as_json: bool = False) -> None:
             _print_table(title, [{_NAME: name, **row} for name, row in table.items()], header=True)
         else:
             _print_table(title, _pairs(table), header=False)
+
+
+@writing_to(STANDARD_OUTPUT)
+def show_as_ud(report: Mapping[str, Mapping[str, float | None]]) -> None:
+    """Print a pipeline's scores in the layout of the official UD scorer, which scripts read."""
+
+    def print_row(name: str, cells: Iterable[str]) -> None:
+        padded = [f"{cell:>{_UD_CELL_WIDTH}}" for cell in cells]
+        print(" |".join([f"{name:{_UD_CELL_WIDTH}}", *padded]).rstrip())
+
+    print_row("Metric", _UD_HEADINGS)
+    print("-+".join(["-" * _UD_CELL_WIDTH] * (1 + len(_UD_HEADINGS))))
+    for measure, row in report.items():
+        print_row(measure, ("" if rate is None else f"{100 * rate:.2f}" for rate in row.values()))
 
 
 def show_as_they_come(reports: Iterable[tuple[str, Row]]) -> None:

@@ -37,10 +37,12 @@ class FileAdapter(ABC):
     Attributes:
         flags: The options that it reads, besides those that all adapters do.
         reads_folders: Whether a folder is one input, as a classifier's corpus is.
+        scores_as_ud: Whether its report is the table of the official UD scorer.
     """
 
     flags: ClassVar[tuple[str, ...]] = ()
     reads_folders: ClassVar[bool] = False
+    scores_as_ud: ClassVar[bool] = False
 
     def __init__(self, model: Any, options: ReadOptions) -> None:
         self.model = model

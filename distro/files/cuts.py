@@ -62,7 +62,7 @@ def _cut_within_paragraph(tokenise: Tokenise, text: str) -> Cut | None:
         is_trusted = (starts >= CONTEXT) & (starts < len(stretch.text) - CONTEXT)
         is_trusted[:1] = False  # What precedes the first token is not known.
         firsts = stretch.segmentation.first_tokens[:-1]
-        offsets = starts[firsts[is_trusted[firsts]]][:_SENTENCES_TO_TRY].tolist()
+        offsets = starts[firsts[is_trusted[firsts]]][-_SENTENCES_TO_TRY:].tolist()
         for offset in offsets:
             if is_seamless(tokenise, stretch, offset):
                 return Cut(offset)

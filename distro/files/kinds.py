@@ -1,12 +1,14 @@
 """Which adapter runs which model.
 
 Nothing is listed here. The kind "tagger" has the estimator `estimators.tagger.estimator.Tagger`
-and the adapter `files.tagger.TaggerAdapter`, and so it is with each of `estimators.KINDS`.
+and the adapter `files.tagger.TaggerAdapter`, and so it is with each of `estimators.KINDS`. One of
+`estimators.STAGES` runs as a pipeline of that stage alone.
 """
 
+from collections.abc import Collection
 from importlib import import_module
 
-from distrolearn.estimators import KINDS
+from distrolearn.estimators import KINDS, STAGES
 from distrolearn.estimators.base import Estimator
 from distrolearn.files.adapter import FileAdapter, ReadOptions
 from distrolearn.model import Model
@@ -19,6 +21,10 @@ def adapter_for(model: Estimator | Model, options: ReadOptions) -> FileAdapter:
         from distrolearn.files.model.choosing import adapter_type
 
         return adapter_type(model)(model, options)
+    if stage := _among(STAGES, model):
+        from distrolearn.estimators.pipeline.estimator import Pipeline
+
+        model = Pipeline.from_stages(**{stage: model})  # type: ignore[arg-type]
     kind = kind_of(model)
     if kind is None:
         subject = type(model).__name__
@@ -30,9 +36,13 @@ def adapter_for(model: Estimator | Model, options: ReadOptions) -> FileAdapter:
 
 def kind_of(model: Estimator | Model) -> str | None:
     """The kind of ready-made model that this is or extends, if any."""
+    return _among(KINDS, model)
+
+
+def _among(kinds: Collection[str], model: Estimator | Model) -> str | None:
     for base in type(model).__mro__:
         kind = base.__name__.lower()
-        if kind in KINDS and is_built_in(base):
+        if kind in kinds and is_built_in(base):
             return kind
     return None
 

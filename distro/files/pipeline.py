@@ -1,7 +1,238 @@
-"""A pipeline at work on files."""
+"""A pipeline at work on files: raw text or tokenised text goes in, and CoNLL-U comes out."""
 
-from distrolearn.files.adapter import FileAdapter
+import os
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import repeat
+from typing import NamedTuple
+
+import numpy as np
+
+from distrolearn.base.errors import DataError, display_name
+from distrolearn.base.strings import printable
+from distrolearn.base.types import Report
+from distrolearn.datasets.formats.chunks import Chunk
+from distrolearn.datasets.formats.layout import FORMATS
+from distrolearn.datasets.formats.parsed_chunk import NO_NUMBER, ParsedChunk
+from distrolearn.datasets.formats.raw_text import START_OF_FILE, RawTextFile, TextChunk
+from distrolearn.datasets.formats.sniffing.choosing import SAMPLE_BYTES
+from distrolearn.datasets.formats.sniffing.prose import RAW_TEXT, is_raw_text
+from distrolearn.datasets.formats.tagged import TaggedFile
+from distrolearn.datasets.messages import remark, unknown_format, warn
+from distrolearn.datasets.opening import TextFile, split_lines
+from distrolearn.document import gaps, rows
+from distrolearn.document.document import Document
+from distrolearn.document.treebank import Treebank
+from distrolearn.estimators.pipeline.estimator import Pipeline
+from distrolearn.files.adapter import Merging, ReadOptions, SentenceAdapter
+from distrolearn.files.analysing import Analyser, Origin
+from distrolearn.files.cuts import find_cut
+from distrolearn.files.dependencies import chunks_to_parse, with_sentence_ids
+
+_COMPRESSION = r"(?P<compression>\.(gz|bz2|xz))?"
+_INPUT_ENDING = re.compile(rf"(\.(?!(gz|bz2|xz)$)[a-z]+)?{_COMPRESSION}$", re.IGNORECASE)
+_CONLLU_ENDING = re.compile(rf"\.conllu{_COMPRESSION}$", re.IGNORECASE)
+_BLANK_LINE = "\n\n"
+_BLANK_LINES = re.compile(r"\n[ \t\n]*\n")
 
 
-class PipelineAdapter(FileAdapter):
-    """Runs a `Pipeline` over raw text or CoNLL-U."""
+class Piece(NamedTuple):
+    """A chunk, and what its output must know of its file.
+
+    Attributes:
+        name: That of the file, if this is its first chunk. Standard input has the empty one.
+        is_among_others: Whether another file may follow in the output.
+    """
+
+    chunk: TextChunk | Chunk
+    name: str | None
+    is_among_others: bool = False
+
+
+class PipelineAdapter(SentenceAdapter, Merging):
+    """Tells raw text from tokenised text by the content of each file.
+
+    Attributes:
+        text_chunk_bytes: A word has far fewer bytes in raw text than in CoNLL-U.
+    """
+
+    flags = ("header", "sentence", "word", "keep", "lines", "gold_tokens")
+    scores_as_ud = True
+    chunk_bytes = 1 << 18
+    text_chunk_bytes = 1 << 16
+    model: Pipeline
+
+    def __init__(self, model: Pipeline, options: ReadOptions) -> None:
+        super().__init__(model, options)
+        self._analyser = Analyser(model, lines=options.lines, keep=options.keep)
+        if options.lines and model.tokenizer_ is None:
+            raise self.not_applicable("--lines")
+
+    def model_phrase(self) -> str:
+        return "a pipeline" if self.model.tokenizer_ is not None else "a model with no tokeniser"
+
+    def output_name(self, name: str) -> str:
+        return _INPUT_ENDING.sub(r".conllu\g<compression>", name, count=1)
+
+    def names_one_file(self, output: str) -> bool:
+        return output == "-" or bool(_CONLLU_ENDING.search(output))
+
+    def open(self, path: str) -> TaggedFile | RawTextFile:
+        file = TextFile(path, self.options.encoding)
+        if self._is_raw_text(file):
+            self._check_takes_raw_text(path)
+            cutter = partial(find_cut, self._analyser.tokenise, lines=self.options.lines)
+            return RawTextFile(file, cutter, self.text_chunk_bytes)
+        tagged = TaggedFile(path, self.options, file=file, labelled=False, size=self.chunk_bytes)
+        tagged.layout = replace(tagged.layout, encoding="utf-8")  # That of the output.
+        self._check_takes_words(tagged)
+        return tagged
+
+    def chunks_of(self, file: TaggedFile | RawTextFile) -> Iterator[Piece]:
+        path = file.path if isinstance(file, RawTextFile) else file.layout.path
+        name = "" if path == display_name("-") else os.path.basename(path)
+        return self._pieces(file, name)
+
+    def chunks_among_others(self, path: str, name: str) -> Iterator[Piece]:
+        file = self.open(path)
+        if isinstance(file, TaggedFile) and file.layout.is_conll:
+            cause = "CoNLL keeps its own sentence ids, which might clash with another file's"
+            raise DataError(path, None, f"{cause} in one output; name a folder with -o")
+        for piece in self._pieces(file, name):
+            yield piece._replace(is_among_others=True)
+
+    def instances(self, piece: Piece) -> list[str] | list[Document]:
+        if isinstance(piece.chunk, TextChunk):
+            return [piece.chunk.text()]
+        return [Document.from_treebank(_treebank_of(piece.chunk.parse()))]
+
+    def predict(self, piece: Piece) -> bytes:
+        chunk = piece.chunk
+        if isinstance(chunk, TextChunk):
+            if piece.name is not None:
+                reading = "raw text, a sentence a line" if self.options.lines else "raw text"
+                remark(chunk.path, f"read as {reading}")
+            conllu = self._analysed(chunk)
+            if piece.is_among_others and chunk.is_last and not gaps.BLANKS.match(chunk.text()[-1:]):
+                conllu = _with_spelled_end(conllu)
+        else:
+            if piece.name is not None:
+                remark(chunk.layout.path, f"read as {chunk.layout.format}, whose words are kept")
+            conllu = self._filled(chunk.parse())
+            if chunk.layout.is_conll:
+                return conllu
+        return _heading(piece.name) + conllu if conllu else conllu
+
+    def joined(self, outputs: Iterable[bytes]) -> Iterator[bytes]:
+        return with_sentence_ids(outputs)
+
+    def evaluate(self, path: str) -> Report:
+        from distrolearn.files.treebank_scores import score_file
+
+        return score_file(self._analyser, path, self.options, self.chunk_bytes)
+
+    def _is_raw_text(self, file: TextFile) -> bool:
+        options = self.options
+        if options.format not in (None, RAW_TEXT, *FORMATS):
+            choices = ", ".join([RAW_TEXT, *FORMATS])
+            raise unknown_format(file.path, options.format, "a pipeline", choices)
+        if options.format is not None:
+            return options.format == RAW_TEXT
+        if self._column_flag():
+            return False
+        return is_raw_text(display_name(file.path), file.peek(SAMPLE_BYTES, self.chunk_bytes))
+
+    def _column_flag(self) -> str | None:
+        """One that was given and speaks of columns, if any was."""
+        names = ("word", "sentence", "header")
+        return next((name for name in names if getattr(self.options, name) is not None), None)
+
+    def _check_takes_raw_text(self, path: str) -> None:
+        if self.model.tokenizer_ is None:
+            cause = (
+                "this is raw text, and the model has no tokeniser: train a pipeline with one, or "
+                "give CoNLL-U; if each line is a sentence with spaces between its words, pass "
+                "--format sentences, or for a word a line --format words"
+            )
+            raise DataError(path, None, cause)
+        flag = "keep" if self.options.keep else self._column_flag()
+        if flag:
+            raise DataError(path, None, f"this is raw text, to which --{flag} does not apply")
+
+    def _check_takes_words(self, file: TaggedFile) -> None:
+        layout = file.layout
+        if self.options.lines:
+            cause = f"this is {layout.format}, and --lines applies only to raw text"
+            raise DataError(layout.path, None, f"{cause}; drop it, or pass --format {RAW_TEXT}")
+        if self.options.keep and not layout.is_conll:
+            cause = f"this is {layout.format}, and --keep needs the named columns of CoNLL-U"
+            raise DataError(layout.path, None, cause)
+
+    def _pieces(self, file: TaggedFile | RawTextFile, name: str) -> Iterator[Piece]:
+        if isinstance(file, RawTextFile):
+            for text in file.chunks():
+                yield Piece(text, name if text.cut == START_OF_FILE else None)
+            return
+        if not self._analyser.annotates:
+            warn(file.layout.path, "this has its words already, and the model only tokenises")
+        for chunk in file.chunks() if self.model.parser_ is None else chunks_to_parse(file):
+            yield Piece(chunk, name if chunk.first_line == 1 else None)
+
+    def _analysed(self, chunk: TextChunk) -> bytes:
+        """CoNLL-U for raw text."""
+        text = chunk.text()
+        if chunk.cut.splits_sentence:
+            warn(chunk.path, "a sentence of thousands of characters was split", chunk.first_line)
+        origin = Origin.of_text(chunk, text)
+        document = self._analyser.segment(text, origin)
+        document.columns.update(self._analyser.annotate(document, origin))
+        others = rows.implied_rows(
+            text,
+            document.segmentation,
+            repeat(NO_NUMBER),
+            opens_paragraph=chunk.cut.opens_paragraph,
+        )
+        return rows.write(document.columns, document.lengths, others).encode()
+
+    def _filled(self, parsed: ParsedChunk) -> bytes:
+        """Tokenised text with the predicted columns. What is not CoNLL comes out as CoNLL-U."""
+        parsed = parsed.as_conllu()
+        predictions = {}
+        if len(parsed.lines):
+            treebank = _treebank_of(parsed)
+            document = Document.from_treebank(treebank)
+            columns = self._analyser.annotate(document, Origin.of_treebank(treebank, document))
+            for name, values in columns.items():
+                if parsed.layout.find(name) is not None:
+                    predictions[name] = values, np.arange(len(values))
+        return _tidied(parsed.write(predictions))
+
+
+def _treebank_of(parsed: ParsedChunk) -> Treebank:
+    treebank = Treebank()
+    treebank.add_chunk(parsed)
+    return treebank
+
+
+def _tidied(conll: bytes) -> bytes:
+    """As the standard has it: in normal form C, with LF, and one blank line after each sentence."""
+    if b"\r" in conll:
+        conll = b"\n".join(split_lines(conll))
+    text = unicodedata.normalize("NFC", conll.decode("utf-8-sig")).strip(" \t\n")
+    return f"{_BLANK_LINES.sub(_BLANK_LINE, text)}{_BLANK_LINE}".encode() if text else b""
+
+
+def _heading(name: str | None) -> bytes:
+    if name is None:
+        return b""
+    document_id = printable(gaps.form_of(name)).strip()
+    return (f"# newdoc id = {document_id}\n" if document_id else "# newdoc\n").encode()
+
+
+def _with_spelled_end(conllu: bytes) -> bytes:
+    """For a text that ends in a token. No `# newdoc` may follow SpaceAfter=No."""
+    before, found, after = conllu.rpartition(f"\t{gaps.NO_SPACE_AFTER}".encode())
+    return before + b"\tSpacesAfter=" + after if found else conllu

@@ -1,0 +1,106 @@
+"""A pipeline at work on a piece of a file, with errors and warnings that name its lines."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from threading import Lock
+from typing import NamedTuple
+
+import numpy as np
+
+from distrolearn.base.errors import DataError, InstanceError
+from distrolearn.datasets.formats.raw_text import TextChunk
+from distrolearn.datasets.messages import warn
+from distrolearn.datasets.opening import count_lines
+from distrolearn.document.document import Document
+from distrolearn.document.treebank import Treebank
+from distrolearn.estimators.pipeline import build, long_sentences, outputs
+from distrolearn.estimators.pipeline.annotating import Annotator, Columns
+from distrolearn.estimators.pipeline.defaults import MOST_WORDS
+from distrolearn.estimators.pipeline.estimator import Pipeline
+
+_ONE_AT_A_TIME = Lock()  # It is no attribute, since an `Analyser` is sent to other processes.
+
+
+class Origin(NamedTuple):
+    """The file that a text is from, and its line at each offset of the text."""
+
+    path: str
+    line_at: Callable[[int], int]
+
+    @classmethod
+    def of_text(cls, chunk: TextChunk, text: str) -> "Origin":
+        """For a chunk of raw text."""
+        return cls(
+            chunk.path, lambda offset: chunk.first_line + count_lines(text[:offset].encode())
+        )
+
+    @classmethod
+    def of_treebank(cls, treebank: Treebank, document: Document) -> "Origin":
+        """For a text that was rebuilt. Its lines are those of the sentences' first words."""
+        segmentation = document.segmentation
+        later_starts = segmentation.starts[segmentation.first_tokens[1:-1]]
+        paths, lines = zip(*treebank.places, strict=True)
+        return cls(paths[0], lambda offset: lines[later_starts.searchsorted(offset, "right")])
+
+
+class Analyser:
+    """The two halves of `Pipeline.predict`, which any number of threads may call."""
+
+    def __init__(self, pipeline: Pipeline, *, lines: bool, keep: bool) -> None:
+        pipeline.check_fitted()
+        self.stages = build.Stages(
+            pipeline.tokenizer_, pipeline.tagger_, pipeline.lemmatizer_, pipeline.parser_
+        )
+        self._lines = lines
+        self._annotator = Annotator(self.stages, keep, pipeline.lemmatizer_reads_tags_)
+
+    @property
+    def annotates(self) -> bool:
+        """Whether any stage follows the tokeniser."""
+        return any(stage is not None for stage in self.stages[1:])
+
+    def tokenise(self, texts: list[str]) -> list[Document]:
+        """What the tokeniser makes of them."""
+        tokenizer = self.stages.tokenizer
+        with nullcontext() if build.is_thread_safe(tokenizer) else _ONE_AT_A_TIME:
+            return outputs.documents(build.tokenise(tokenizer, texts, self._lines), texts)
+
+    def segment(self, text: str, origin: Origin) -> Document:
+        """The text's tokens, in sentences that are short enough to parse."""
+        try:
+            (document,) = self.tokenise([text])
+        except InstanceError as error:
+            cause = error.about("the text from here on")
+            raise DataError(origin.path, origin.line_at(0), cause) from None
+        if self.stages.parser is None:
+            return document
+        _warn_of_long_sentences(document, origin, "split into shorter ones")
+        return long_sentences.with_pieces_as_sentences(document)
+
+    def annotate(self, document: Document, origin: Origin) -> Columns:
+        """The columns that the later stages predict."""
+        if not self.annotates or not len(document.lengths):
+            return {}
+        if self.stages.parser is not None:
+            _warn_of_long_sentences(document, origin, "parsed in pieces")
+        is_thread_safe = all(map(build.is_thread_safe, self.stages[1:]))
+        with nullcontext() if is_thread_safe else _ONE_AT_A_TIME, _locating(document, origin):
+            return self._annotator.predict([document], jobs=1)
+
+
+def _warn_of_long_sentences(document: Document, origin: Origin, remedy: str) -> None:
+    for sentence in np.flatnonzero(document.lengths > MOST_WORDS):
+        warn(
+            origin.path,
+            f"a sentence of over {MOST_WORDS:,} words, too long to parse whole, was {remedy}",
+            origin.line_at(document.sentences[sentence].start),
+        )
+
+
+@contextmanager
+def _locating(document: Document, origin: Origin) -> Iterator[None]:
+    try:
+        yield
+    except InstanceError as error:
+        line = origin.line_at(document.sentences[error.instance].start)
+        raise DataError(origin.path, line, error.about("this sentence")) from None

@@ -1,0 +1,194 @@
+"""A pipeline's scores on a treebank, by the measures of the official UD scorer."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial, reduce
+from operator import add
+
+import numpy as np
+
+from distrolearn.base.errors import DataError
+from distrolearn.base.threads import count_jobs, in_order
+from distrolearn.base.types import Report
+from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
+from distrolearn.datasets.formats.sniffing.prose import RAW_TEXT
+from distrolearn.datasets.formats.tagged import TaggedFile, no_words
+from distrolearn.datasets.messages import warn
+from distrolearn.document.document import Document
+from distrolearn.document.rows import UNSPECIFIED
+from distrolearn.document.treebank import Treebank
+from distrolearn.files.adapter import ReadOptions
+from distrolearn.files.analysing import Analyser, Origin
+from distrolearn.files.cuts import CONTEXT, is_seamless
+from distrolearn.files.summaries import Summary, say_what_was_read
+from distrolearn.metrics.treebank import Matches, score_documents
+
+_OF_THE_TOKENISER = ("Tokens", "Sentences", "Words")
+_COLUMNS = {
+    "UPOS": ("upos",),
+    "XPOS": ("xpos",),
+    "UFeats": ("feats",),
+    "AllTags": ("upos", "xpos", "feats"),
+    "Lemmas": ("lemma",),
+    "UAS": ("head",),
+    "LAS": ("head", "deprel"),
+    "CLAS": ("head", "deprel"),
+    "MLAS": ("head", "deprel", "upos", "feats"),
+    "BLEX": ("head", "deprel", "lemma"),
+}
+"""What each of the other measures reads."""
+_OPTIONAL = (
+    "xpos",
+    "feats",
+)  # Among other columns, they count for nothing if neither side has them.
+_SCORED = ("lemma", "upos", "xpos", "feats", "head", "deprel")
+
+
+@dataclass(frozen=True)
+class _Counts:
+    """Those of some sentences.
+
+    Attributes:
+        in_gold, predicted: The columns that hold any value.
+        has_spacing: Whether any token of the gold text touches the next.
+    """
+
+    table: dict[str, Matches]
+    in_gold: frozenset[str]
+    predicted: frozenset[str]
+    has_spacing: bool
+
+    def __add__(self, other: "_Counts") -> "_Counts":
+        return _Counts(
+            {measure: own + other.table[measure] for measure, own in self.table.items()},
+            self.in_gold | other.in_gold,
+            self.predicted | other.predicted,
+            self.has_spacing or other.has_spacing,
+        )
+
+    def supports(self, measure: str) -> bool:
+        """Whether a measure says anything of the model."""
+        columns = set(_COLUMNS[measure])
+        if len(columns) > 1:
+            columns -= set(_OPTIONAL) - self.in_gold - self.predicted
+        return columns <= self.in_gold & self.predicted
+
+
+def score_file(analyser: Analyser, path: str, options: ReadOptions, chunk_bytes: int) -> Report:
+    """Each measure's precision, recall, F1 and aligned accuracy, less those that say nothing."""
+    has_tokeniser = analyser.stages.tokenizer is not None
+    from_text = has_tokeniser and not options.gold_tokens
+    if options.gold_tokens and not analyser.annotates:
+        raise ValueError("--gold-tokens leaves nothing to score, as this model only tokenises")
+    file = _open(path, options, chunk_bytes)
+    treebanks = _independent_parts(file, analyser if from_text else None)
+    count = partial(_count, analyser, from_text=from_text)
+    by_part = in_order(count, treebanks, count_jobs(options.jobs))
+    first = next(by_part, None)
+    if first is None:
+        raise no_words(path)
+    total = reduce(add, by_part, first)
+
+    measures = [*_OF_THE_TOKENISER] if has_tokeniser or options.gold_tokens else []
+    measures += filter(total.supports, _COLUMNS)
+    _describe(file, analyser, total, from_text=from_text)
+    if not measures:
+        cause = f"it has no {_listed(total.predicted)}, so there is nothing to score"
+        raise DataError(path, None, cause)
+    return {measure: _row(total.table[measure]) for measure in measures}
+
+
+def _open(path: str, options: ReadOptions, chunk_bytes: int) -> TaggedFile:
+    needed = "a pipeline is scored against CoNLL-U, from which its raw text is rebuilt"
+    if options.format == RAW_TEXT:
+        raise ValueError(f"--format {RAW_TEXT} does not apply, since {needed}")
+    file = TaggedFile(path, options, labelled=False, sound_trees=True, size=chunk_bytes)
+    if not file.layout.is_conll:
+        raise DataError(path, file.layout.line, f"this is not CoNLL-U, but {needed}")
+    return file
+
+
+def _independent_parts(file: TaggedFile, analyser: Analyser | None) -> Iterator[Treebank]:
+    """The file in parts, whose counts add up to those of the whole.
+
+    With an `analyser`, a part ends only where its tokeniser would end a sentence unaided.
+    """
+    part = Treebank()
+    tail = ""
+    for chunk in file.chunks():
+        parsed = chunk.parse()
+        if not len(parsed.lines):
+            continue
+        text = "" if analyser is None else _text_of(parsed)
+        if part.lengths and (analyser is None or _has_a_seam(analyser, tail, text[:CONTEXT])):
+            yield part
+            part = Treebank()
+        part.add_chunk(parsed)
+        tail = (tail + text)[-CONTEXT:]
+    if part.lengths:
+        yield part
+
+
+def _text_of(parsed: ParsedChunk) -> str:
+    treebank = Treebank()
+    treebank.add_chunk(parsed)
+    text, _ = treebank.rebuild()
+    return text
+
+
+def _has_a_seam(analyser: Analyser, before: str, after: str) -> bool:
+    (whole,) = analyser.tokenise([before + after])
+    return is_seamless(analyser.tokenise, whole, len(before))
+
+
+def _count(analyser: Analyser, treebank: Treebank, *, from_text: bool) -> _Counts:
+    gold = Document.from_treebank(treebank)
+    origin = Origin.of_treebank(treebank, gold)
+    predicted = analyser.segment(gold.text, origin) if from_text else gold.copy()
+    columns = analyser.annotate(predicted, origin)
+    predicted.columns.update(columns)
+    segmentation = gold.segmentation
+    return _Counts(
+        score_documents(gold, predicted),
+        in_gold=frozenset(name for name in _SCORED if _has_values(gold.columns[name])),
+        predicted=frozenset(name for name, values in columns.items() if _has_values(values)),
+        has_spacing=bool(np.any(segmentation.starts[1:] == segmentation.ends[:-1])),
+    )
+
+
+def _has_values(column: list[str]) -> bool:
+    return any(value != UNSPECIFIED for value in column)
+
+
+def _describe(file: TaggedFile, analyser: Analyser, total: _Counts, *, from_text: bool) -> None:
+    """Say what was read, what the model was given, and what is not scored."""
+    given = "its raw text" if from_text else "its words"
+    if not from_text and analyser.stages.tagger is None:
+        given += " and any tags"
+    remarks = [f"The model was given {given}."]
+    if lacking := total.predicted - total.in_gold:
+        remarks.append(f"The file has no {_listed(lacking)} to score.")
+    if unpredicted := total.in_gold - total.predicted:
+        remarks.append(f"The model predicts no {_listed(unpredicted)}.")
+    path = file.layout.path
+    sizes = {measure[:-1].lower(): total.table[measure].gold for measure in ("Sentences", "Words")}
+    say_what_was_read([Summary(path, file.layout.format, " ".join(remarks))], sizes)
+    if from_text and not total.has_spacing:
+        warn(
+            path,
+            "no token touches the next, as in a file without SpaceAfter=No, so its rebuilt text "
+            "is easier to tokenise than real text",
+        )
+
+
+def _listed(columns: frozenset[str]) -> str:
+    return " or ".join(name.upper() for name in _SCORED if name in columns)
+
+
+def _row(matches: Matches) -> Report:
+    return {
+        "precision": matches.precision,
+        "recall": matches.recall,
+        "f1": matches.f1,
+        "aligned_accuracy": matches.aligned_accuracy,
+    }
