@@ -69,8 +69,6 @@ class TaggedFile:
         self._has_documents = documents
         self.has_trees = trees
         self._needs = Needs(labels=labelled, trees=trees, sound_trees=sound_trees)
-        file = TextFile(path, options.encoding)
-        self._needs = Needs(labels=labelled, trees=trees)
         file = file or TextFile(path, options.encoding)
         blocks = file.blocks(size)
         head = take_head(blocks)

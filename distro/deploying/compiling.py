@@ -8,8 +8,9 @@ from pathlib import Path
 from distrolearn.deploying.predicting import predict_file, predict_in_every_way
 from distrolearn.deploying.ready_made import ready_made_models
 from distrolearn.estimators.base import Estimator
+from distrolearn.estimators.pipeline.estimator import Pipeline
 from distrolearn.files.adapter import ReadOptions
-from distrolearn.files.kinds import adapter_for
+from distrolearn.files.kinds import adapter_for, as_runnable
 from distrolearn.loading import load
 from distrolearn.model import Model
 
@@ -31,7 +32,10 @@ def compile_for_file(model: Estimator | Model, path: Path, encoding: str) -> Non
     """What predicting this file needs: as a file, as a list, and an instance at a time."""
     predict_file(model, path, encoding=encoding)
     instances = adapter_for(model, ReadOptions(encoding=encoding)).read_instances(str(path))
-    X = list(islice(instances, _MOST_INSTANCES))
+    if isinstance(model, Estimator):
+        model = as_runnable(model)
+    # An instance of a pipeline's is a whole chunk.
+    X = list(islice(instances, 1 if isinstance(model, Pipeline) else _MOST_INSTANCES))
     for call in (X, X[:1]):
         model.predict(call)  # type: ignore[union-attr]  # Each that has an adapter has this.
 

@@ -69,6 +69,11 @@ def as_conllu(sentences: Sequence[Sequence[str]]) -> str:
     return "".join(lines)
 
 
+def as_text(sentences: Sequence[Sequence[str]]) -> str:
+    """One paragraph, with a line for each sentence."""
+    return "".join(" ".join(words) + "\n" for words in sentences)
+
+
 def as_columns(sentences: Sequence[Sequence[str]], columns: int) -> str:
     """A line for each word, which holds it in so many columns."""
     blocks = []

@@ -12,6 +12,7 @@ from distrolearn.base.errors import NoOutputError, UnsupportedError
 from distrolearn.core.graph import Table, local_graph
 from distrolearn.datasets import DataWarning
 from distrolearn.deploying import made_up
+from distrolearn.document.document import Document
 from distrolearn.estimators.base import Estimator
 from distrolearn.estimators.classifier.estimator import Classifier
 from distrolearn.estimators.classifier.multi_label import MultiLabelClassifier
@@ -19,15 +20,17 @@ from distrolearn.estimators.hlre.estimator import HLRE
 from distrolearn.estimators.lre.estimator import LRE
 from distrolearn.estimators.lre.rows import ASKED
 from distrolearn.estimators.parser.estimator import Parser
+from distrolearn.estimators.pipeline.estimator import Pipeline
 from distrolearn.estimators.tagger.estimator import Tagger
 from distrolearn.features.matrices import MatrixEncoder
 from distrolearn.features.packing import PLAIN_WORD
 from distrolearn.features.per_label import PerLabelEncoder
 from distrolearn.files.adapter import ReadOptions
-from distrolearn.files.kinds import adapter_for
+from distrolearn.files.kinds import adapter_for, as_runnable
 from distrolearn.files.model.words import token_kind
 from distrolearn.model import Model
 from distrolearn.scaling import predict_files
+from distrolearn.storage.classes import is_built_in
 from distrolearn.structures.chain import Chain
 
 _MANY_SENTENCES = 100
@@ -39,9 +42,13 @@ _K = 3
 
 def predict_in_every_way(model: Estimator | Model) -> None:
     """On lists and files, one instance and many, known and unknown words, with probabilities."""
+    if isinstance(model, Estimator):
+        model = as_runnable(model)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DataWarning)  # Made-up files are rightly doubted.
         match model:
+            case Pipeline():
+                _analyse(model)
             case Tagger():
                 _tag(model)
             case Parser():
@@ -94,6 +101,24 @@ def _parse(parser: Parser) -> None:
     tagger = parser.tagger_.model_
     _search_hard_tables(tagger, _calls()[-1])
     _predict_files_of_words(parser, tagger, _calls())
+
+
+def _analyse(pipeline: Pipeline) -> None:
+    calls = [*_calls(), _much_text()]
+    for sentences in calls:
+        treebank = Document.from_conllu(made_up.as_conllu(sentences))
+        (analysed,) = pipeline.predict([treebank])
+        pipeline.predict([analysed], keep=True)
+    _predict_text(pipeline, made_up.as_conllu(calls[-2]), format="conllu")
+    _predict_text(pipeline, made_up.as_columns(calls[-2], 1), format="words")
+    if pipeline.tokenizer_ is None:
+        return
+    texts = [made_up.as_text(sentences) for sentences in calls]
+    pipeline.predict(texts[:-1])
+    for text in texts:
+        _predict_text(pipeline, text, format="text")
+    if is_built_in(type(pipeline.tokenizer_)):
+        pipeline.predict(texts[:-1], lines=True)
 
 
 def _decode(model: Model) -> None:

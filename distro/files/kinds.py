@@ -21,10 +21,7 @@ def adapter_for(model: Estimator | Model, options: ReadOptions) -> FileAdapter:
         from distrolearn.files.model.choosing import adapter_type
 
         return adapter_type(model)(model, options)
-    if stage := _among(STAGES, model):
-        from distrolearn.estimators.pipeline.estimator import Pipeline
-
-        model = Pipeline.from_stages(**{stage: model})  # type: ignore[arg-type]
+    model = as_runnable(model)
     kind = kind_of(model)
     if kind is None:
         subject = type(model).__name__
@@ -32,6 +29,16 @@ def adapter_for(model: Estimator | Model, options: ReadOptions) -> FileAdapter:
             subject += " is your own estimator, which"
         raise ValueError(f"{subject} reads no files: use it from Python")
     return adapter_class(kind)(model, options)
+
+
+def as_runnable(model: Estimator) -> Estimator:
+    """The model itself, or a pipeline of it alone if it is one of `STAGES`."""
+    stage = _among(STAGES, model)
+    if stage is None:
+        return model
+    from distrolearn.estimators.pipeline.estimator import Pipeline
+
+    return Pipeline.from_stages(**{stage: model})  # type: ignore[arg-type]
 
 
 def kind_of(model: Estimator | Model) -> str | None:

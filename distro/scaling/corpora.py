@@ -8,7 +8,7 @@ from typing import Any
 
 from distrolearn.base.output import check_output
 from distrolearn.datasets import treebanks
-from distrolearn.estimators import KINDS
+from distrolearn.estimators import KINDS, STAGES
 from distrolearn.estimators.base import Estimator
 from distrolearn.files.adapter import ReadOptions, Searchable, dev_path
 from distrolearn.files.kinds import adapter_class, estimator_class
@@ -82,6 +82,11 @@ def _searchable(kind: str) -> type[Searchable]:
         if issubclass(adapter, Searchable):
             return adapter
     kinds = ", ".join(own for own in KINDS if issubclass(adapter_class(own), Searchable))
+    if kind in ("pipeline", *STAGES):
+        raise ValueError(
+            f"search takes a {kinds}, and no {kind}; `train pipeline --tagger MODEL` or "
+            "--parser MODEL puts the best one in a pipeline"
+        )
     raise ValueError(f"search takes the kind of model first ({kinds}), not {kind!r}")
 
 
