@@ -29,4 +29,4 @@ TEMPERATURE = 1.2  # About what dev sets give, for a tagger that has none.
 LEAST_SHARE_WITH_A_COLUMN = 0.5
 
 # For showing progress: what each step takes of the time of training.
-SHARES = {"tokenizer": 0.15, "tagger": 0.2, "jackknifing": 0.1, "lemmatizer": 0.1, "parser": 0.45}
+SHARES = {"tokenizer": 0.15, "tagger": 0.2, "lemmatizer": 0.1, "jackknifing": 0.1, "parser": 0.45}

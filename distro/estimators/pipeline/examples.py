@@ -74,6 +74,17 @@ def jackknifed_by(
         return list(chain.from_iterable(result() for result in started))
 
 
+def gold_in_place_of(predicted: Columns, corpus: Corpus) -> Columns:
+    """The columns that a tagger has filled, with the corpus's own values wherever it has them."""
+    columns = {}
+    for name, values in predicted.items():
+        if set(values) != {UNSPECIFIED}:
+            has_gold = corpus.sentences_with(name).repeat(corpus.lengths).tolist()
+            choices = zip(corpus.column(name), values, has_gold, strict=True)
+            columns[name] = [gold if is_known else guess for gold, guess, is_known in choices]
+    return columns
+
+
 def for_lemmatizer(corpus: Corpus, tags: Columns, chosen: BoolArray) -> tuple[Tokens, Strings]:
     """The chosen sentences with these tags, and their lemmas."""
     tokens = tokens_of({"form": corpus.column("form"), **tags})

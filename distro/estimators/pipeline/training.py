@@ -65,7 +65,7 @@ class Training:
 
     def _steps(self) -> Iterator[str]:
         to_train = self._plan.to_train
-        reads_tags = "tagger" in self._plan.stages and {"lemmatizer", "parser"} & set(to_train)
+        reads_tags = "tagger" in self._plan.stages and "parser" in to_train
         for name in defaults.SHARES:
             if name in to_train or (name == _JACKKNIFING and reads_tags):
                 yield name
@@ -123,7 +123,10 @@ class Training:
 
     def _train_lemmatizer(self, monitor: Monitor) -> Predicts:
         chosen = self._plan.teachers("lemmatizer", self._corpus)
-        data = examples.for_lemmatizer(self._corpus, self._tags, chosen)
+        predicted = self._predicted_tags(self._corpus) if "tagger" in self.stages else {}
+        # Predicted tags would put their mistakes into its lexicon.
+        tags = examples.gold_in_place_of(predicted, self._corpus)
+        data = examples.for_lemmatizer(self._corpus, tags, chosen)
         unseen = None
         if dev := self._dev_for("lemmatizer"):
             unseen = examples.for_lemmatizer(
