@@ -137,7 +137,7 @@ def show_as_ud(report: Mapping[str, Mapping[str, float | None]]) -> None:
         print(" |".join([f"{name:{_UD_CELL_WIDTH}}", *padded]).rstrip())
 
     print_row("Metric", _UD_HEADINGS)
-    print("-+".join(["-" * _UD_CELL_WIDTH] * (1 + len(_UD_HEADINGS))))
+    print("+".join(["-" * (_UD_CELL_WIDTH + 1)] * (1 + len(_UD_HEADINGS))))
     for measure, row in report.items():
         print_row(measure, ("" if rate is None else f"{100 * rate:.2f}" for rate in row.values()))
 

@@ -1,5 +1,6 @@
 """A pipeline's scores on a treebank, by the measures of the official UD scorer."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -10,6 +11,7 @@ import numpy as np
 from distrolearn.base.errors import DataError
 from distrolearn.base.threads import count_jobs, in_order
 from distrolearn.base.types import Report
+from distrolearn.datasets.formats.clues import NEARLY_ALL
 from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
 from distrolearn.datasets.formats.sniffing.prose import RAW_TEXT
 from distrolearn.datasets.formats.tagged import TaggedFile, no_words
@@ -37,11 +39,10 @@ _COLUMNS = {
     "BLEX": ("head", "deprel", "lemma"),
 }
 """What each of the other measures reads."""
-_OPTIONAL = (
-    "xpos",
-    "feats",
-)  # Among other columns, they count for nothing if neither side has them.
+# Among other columns, these count for nothing if neither the gold data nor the model has them.
+_OPTIONAL = ("xpos", "feats")
 _SCORED = ("lemma", "upos", "xpos", "feats", "head", "deprel")
+_STRAY_SHARE = 0.01  # Values in fewer of a column's cells are slips.
 
 
 @dataclass(frozen=True)
@@ -49,22 +50,32 @@ class _Counts:
     """Those of some sentences.
 
     Attributes:
-        in_gold, predicted: The columns that hold any value.
+        gold_values: How many words have a value in each column of the gold data.
+        predicted: The columns in which the model has put any value.
         has_spacing: Whether any token of the gold text touches the next.
     """
 
     table: dict[str, Matches]
-    in_gold: frozenset[str]
+    gold_values: Counter[str]
     predicted: frozenset[str]
     has_spacing: bool
 
     def __add__(self, other: "_Counts") -> "_Counts":
         return _Counts(
             {measure: own + other.table[measure] for measure, own in self.table.items()},
-            self.in_gold | other.in_gold,
+            self.gold_values + other.gold_values,
             self.predicted | other.predicted,
             self.has_spacing or other.has_spacing,
         )
+
+    def gold_share(self, column: str) -> float:
+        """That of the words which have a value in it."""
+        return self.gold_values[column] / self.table["Words"].gold
+
+    @property
+    def in_gold(self) -> frozenset[str]:
+        """The columns that the gold data has."""
+        return frozenset(name for name in _SCORED if self.gold_share(name) > _STRAY_SHARE)
 
     def supports(self, measure: str) -> bool:
         """Whether a measure says anything of the model."""
@@ -150,14 +161,14 @@ def _count(analyser: Analyser, treebank: Treebank, *, from_text: bool) -> _Count
     segmentation = gold.segmentation
     return _Counts(
         score_documents(gold, predicted),
-        in_gold=frozenset(name for name in _SCORED if _has_values(gold.columns[name])),
-        predicted=frozenset(name for name, values in columns.items() if _has_values(values)),
+        gold_values=Counter({name: _count_values(gold.columns[name]) for name in _SCORED}),
+        predicted=frozenset(name for name, values in columns.items() if _count_values(values)),
         has_spacing=bool(np.any(segmentation.starts[1:] == segmentation.ends[:-1])),
     )
 
 
-def _has_values(column: list[str]) -> bool:
-    return any(value != UNSPECIFIED for value in column)
+def _count_values(column: list[str]) -> int:
+    return len(column) - column.count(UNSPECIFIED)
 
 
 def _describe(file: TaggedFile, analyser: Analyser, total: _Counts, *, from_text: bool) -> None:
@@ -173,6 +184,9 @@ def _describe(file: TaggedFile, analyser: Analyser, total: _Counts, *, from_text
     path = file.layout.path
     sizes = {measure[:-1].lower(): total.table[measure].gold for measure in ("Sentences", "Words")}
     say_what_was_read([Summary(path, file.layout.format, " ".join(remarks))], sizes)
+    for name in sorted(total.in_gold & total.predicted - {"feats"}):  # Many words have no features.
+        if (share := total.gold_share(name)) < NEARLY_ALL:
+            warn(path, f"only {share:.0%} of its words have {name.upper()}, yet all are scored")
     if from_text and not total.has_spacing:
         warn(
             path,
