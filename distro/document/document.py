@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 from distrolearn.base.types import IntArray, PathLike
 from distrolearn.document import rows
 from distrolearn.document.segmentation import Segmentation, TokenSpan
+from distrolearn.document.spelling import Spelling
 from distrolearn.document.views import Sentence, Token, Word
 
 if TYPE_CHECKING:
@@ -36,7 +37,8 @@ class Document:
             sentences = Segmentation.from_spans(text, sentences)
         self.text = text
         self.segmentation = sentences
-        self.columns: dict[str, list[str]] = _Columns(text, sentences)
+        self.spelling = Spelling(text, sentences)
+        self.columns: dict[str, list[str]] = _Columns(self.spelling, sentences)
         self._rows_as_read: rows.OtherRows | None = None
 
     @classmethod
@@ -120,8 +122,8 @@ class Document:
         """
         others = self._rows_as_read
         if others is None:
-            others = rows.implied_rows(self.text, self.segmentation, ids=count(1))
-        return rows.write(self.columns, self.lengths, others)
+            others = self.spelling.other_rows(ids=count(1))
+        return conllu_of(self, others)
 
     def to_token_lists(self) -> list[Any]:
         """A `conllu.TokenList` for each sentence."""
@@ -139,18 +141,24 @@ class Document:
         return as_html(self.sentences)
 
 
+def conllu_of(document: Document, others: rows.OtherRows) -> str:
+    """Its words among these other rows. Columns that were never asked for cost nothing."""
+    columns = {name: document.columns[name] for name in {*document.columns, "form", "misc"}}
+    return rows.write(columns, document.lengths, others)
+
+
 class _Columns(dict[str, list[str]]):
     """Makes each column when it is first asked for, so that tokenising alone makes no strings."""
 
-    def __init__(self, text: str, segmentation: Segmentation) -> None:
-        self._text = text
+    def __init__(self, spelling: Spelling, segmentation: Segmentation) -> None:
+        self._spelling = spelling
         self._segmentation = segmentation
 
     def __missing__(self, name: str) -> list[str]:
         if name == "form":
-            values = rows.word_forms(self._text, self._segmentation)
+            values = self._spelling.word_forms()
         elif name == "misc":
-            values = rows.word_misc(self._text, self._segmentation)
+            values = self._spelling.word_misc()
         elif name in rows.COLUMNS:
             values = [rows.UNSPECIFIED] * int(self._segmentation.first_words[-1])
         else:

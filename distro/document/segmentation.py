@@ -77,19 +77,12 @@ class Segmentation:
 
     def tokens_of(self, text: str) -> list[str]:
         """Each token as the text has it."""
-        return _slices(text, self.starts, self.ends)
-
-    def gaps_of(self, text: str) -> list[str]:
-        """The text between each token and the next, or the end."""
-        return _slices(text, self.ends, np.append(self.starts, len(text))[1:])
+        spans = zip(self.starts.tolist(), self.ends.tolist(), strict=True)
+        return [text[start:end] for start, end in spans]
 
     def follows_break(self, text: str, token: int) -> bool:
         """Whether a paragraph ends just before this token, which is not the first."""
         return bool(PARAGRAPH_BREAK.search(text, self.ends[token - 1], self.starts[token]))
-
-
-def _slices(text: str, starts: IntArray, ends: IntArray) -> list[str]:
-    return [text[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
 
 
 def _as_array(numbers: list[int]) -> IntArray:

@@ -23,8 +23,8 @@ from distrolearn.datasets.formats.sniffing.prose import RAW_TEXT, is_raw_text
 from distrolearn.datasets.formats.tagged import TaggedFile
 from distrolearn.datasets.messages import remark, unknown_format, warn
 from distrolearn.datasets.opening import TextFile, split_lines
-from distrolearn.document import gaps, rows
-from distrolearn.document.document import Document
+from distrolearn.document import gaps
+from distrolearn.document.document import Document, conllu_of
 from distrolearn.document.treebank import Treebank
 from distrolearn.estimators.pipeline.estimator import Pipeline
 from distrolearn.files.adapter import Merging, ReadOptions, SentenceAdapter
@@ -56,13 +56,14 @@ class PipelineAdapter(SentenceAdapter, Merging):
     """Tells raw text from tokenised text by the content of each file.
 
     Attributes:
-        text_chunk_bytes: A word has far fewer bytes in raw text than in CoNLL-U.
+        text_chunk_bytes: A word has far fewer bytes in raw text than in CoNLL-U. A chunk stays
+            just within two of the built-in tokeniser's windows.
     """
 
     flags = ("header", "sentence", "word", "keep", "lines", "gold_tokens")
     scores_as_ud = True
     chunk_bytes = 1 << 18
-    text_chunk_bytes = 1 << 16
+    text_chunk_bytes = 120_000
     model: Pipeline
 
     def __init__(self, model: Pipeline, options: ReadOptions) -> None:
@@ -189,13 +190,9 @@ class PipelineAdapter(SentenceAdapter, Merging):
         origin = Origin.of_text(chunk, text)
         document = self._analyser.segment(text, origin)
         document.columns.update(self._analyser.annotate(document, origin))
-        others = rows.implied_rows(
-            text,
-            document.segmentation,
-            repeat(NO_NUMBER),
-            opens_paragraph=chunk.cut.opens_paragraph,
-        )
-        return rows.write(document.columns, document.lengths, others).encode()
+        ids = repeat(NO_NUMBER)
+        others = document.spelling.other_rows(ids, opens_paragraph=chunk.cut.opens_paragraph)
+        return conllu_of(document, others).encode()
 
     def _filled(self, parsed: ParsedChunk) -> bytes:
         """Tokenised text with the predicted columns. What is not CoNLL comes out as CoNLL-U."""

@@ -10,7 +10,6 @@ import numpy as np
 from distrolearn.base.arrays import lengths_of, offsets_of
 from distrolearn.document.document import Document
 from distrolearn.document.gaps import BLANKS
-from distrolearn.document.rows import token_forms
 
 _CHARACTERS_TO_QUOTE = 20
 
@@ -34,7 +33,7 @@ class Positions:
 
     def __init__(self, document: Document) -> None:
         segmentation = document.segmentation
-        forms = [BLANKS.sub("", form) for form in token_forms(document.text, segmentation)]
+        forms = [BLANKS.sub("", form) for form in document.spelling.token_forms]
         bounds = offsets_of(lengths_of(forms))
         self.characters = "".join(forms)
         self.tokens = list(pairwise(bounds.tolist()))
