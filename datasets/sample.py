@@ -1,4 +1,8 @@
-"""The English sentences that the demo trains on: model-written and model-labelled with UPOS."""
+"""The English sentences that the demo trains on: model-written and model-labelled.
+
+Every word has a lemma, a UPOS tag, features, a head and a relation, by the Universal Dependencies
+v2 guidelines for English.
+"""
 
 from pathlib import Path
 

@@ -20,6 +20,20 @@ def test_the_tags_are_the_17_of_upos(sentences):
     assert {token["upos"] for sentence in sentences for token in sentence} == set(UPOS.split())
 
 
+def test_every_word_has_a_lemma_and_a_relation(sentences):
+    for sentence in sentences:
+        assert all("_" not in (token["lemma"], token["deprel"]) for token in sentence)
+
+
+def test_every_sentence_is_a_tree(sentences):
+    def size(tree):
+        return 1 + sum(map(size, tree.children))
+
+    for sentence in sentences:
+        assert [token["deprel"] for token in sentence if token["head"] == 0] == ["root"]
+        assert size(sentence.to_tree()) == len(sentence)
+
+
 def test_the_tokens_spell_the_text(sentences):
     for sentence in sentences:
         assert [token["id"] for token in sentence] == list(range(1, len(sentence) + 1))

@@ -9,20 +9,11 @@ from distrolearn.cli import main
 from distrolearn.datasets.sample import sample_path
 
 
-def with_a_tree(sentence):
-    """The sample has no trees, so each word is put under the next, with its tag as the relation."""
-    rows = [line.split("\t") for line in sentence.split("\n")]
-    words = [row for row in rows if row[0].isdecimal()]
-    for number, row in enumerate(words, 1):
-        head = number + 1 if number < len(words) else 0
-        row[6:8] = str(head), row[3].lower()
-    return "\n".join(map("\t".join, rows)) + "\n\n"
-
-
 @pytest.fixture(scope="session")
 def splits():
     """The text of a small training file and of a test file, in CoNLL-U."""
-    sentences = list(map(with_a_tree, sample_path().read_text("utf-8").strip().split("\n\n")))
+    blocks = sample_path().read_text("utf-8").strip().split("\n\n")
+    sentences = [block + "\n\n" for block in blocks]
     return {"train": "".join(sentences[1::4]), "test": "".join(sentences[::12])}
 
 
