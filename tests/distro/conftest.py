@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from distrolearn import Parser
+from distrolearn import Document, Parser
 
 NOUNS = ["owl", "mouse", "barn", "field", "moon", "farmer"]
 VERBS = ["saw", "heard", "chased"]
@@ -68,6 +68,29 @@ def conllu_of():
         return "\n".join(lines) + "\n"
 
     return write
+
+
+@pytest.fixture(scope="session")
+def annotated(treebank):
+    """A function from a count and a seed to a Document with every column filled."""
+
+    def make(count, seed=0):
+        lines = []
+        for number, (words, tree) in enumerate(zip(*treebank(count, seed), strict=True), 1):
+            lines += [f"# sent_id = s{number}", f"# text = {' '.join(words)}."]
+            rows = zip([*words, "."], [*tree, ("PUNCT", 3, "punct")], strict=True)
+            for at, (word, (tag, head, relation)) in enumerate(rows, 1):
+                upos, _, feats = tag.partition("|")
+                is_plural = feats == "Number=Plur"
+                lemma = word.removesuffix("s") if is_plural else word
+                xpos = f"{upos[:2]}|{'PL' if is_plural else 'X'}"
+                misc = "SpaceAfter=No" if at == len(words) else "_"
+                cells = [at, word, lemma, upos, xpos, feats or "_", head, relation, "_", misc]
+                lines.append("\t".join(map(str, cells)))
+            lines.append("")
+        return Document.from_conllu("\n".join(lines) + "\n")
+
+    return make
 
 
 @pytest.fixture(scope="session")

@@ -224,3 +224,35 @@ def test_an_untrained_parser_says_so():
 def test_accuracy_on_hungarian(corpora):
     train, test = (read_parsed(corpora / f"hu_szeged/{n}.conllu.gz") for n in ("train", "test"))
     assert Parser().fit(*train).score(*test) > 0.676  # UDPipe 1's published LAS.
+
+
+def with_tags(words, trees):
+    pairs = zip(words, trees, strict=True)
+    return [[(word, row[0]) for word, row in zip(*pair, strict=True)] for pair in pairs]
+
+
+def test_one_that_learns_from_tagged_tokens_has_no_tagger(treebank, conllu_of, tmp_path):
+    words, trees = treebank(24)
+    tagged = with_tags(words, trees)
+    Parser().fit(tagged, trees, dev=(tagged, trees)).save(tmp_path / "parser")
+    parser = load(tmp_path / "parser")
+    assert parser.tagger_ is None
+    assert parser.predict([[]]) == [[]]
+    assert parser.score(tagged, trees) == parser.score(conllu.parse(conllu_of(words, trees))) > 0.9
+    columns = [
+        ("the", "DET", "X", "_"),
+        ("owl", "NOUN", "X", "Number=Sing"),
+        ("saw", "VERB", "X", "_"),
+    ]
+    assert parser.predict([columns]) == [
+        [("DET", 2, "det"), ("NOUN|Number=Sing", 3, "nsubj"), ("VERB", 0, "root")]
+    ]
+    with pytest.raises(ValueError, match="has no tagger"):
+        parser.predict(words)
+    with pytest.raises(ValueError, match=r"^dev: .* give these their tags too"):
+        Parser().fit(tagged, trees, dev=(words, trees))
+
+
+def test_its_own_tagger_tags_only_the_words_that_bring_no_tag(parser):
+    (tree,) = parser.predict([[("the", "_"), ("owl", "PROPN"), ("saw", "_")]])
+    assert [tag for tag, _, _ in tree] == ["DET", "PROPN", "VERB"]
