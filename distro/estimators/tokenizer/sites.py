@@ -79,5 +79,7 @@ class SiteFinder:
         labels = gold[pieces.bounds[1:] - 1]
         is_possible = pieces.possible >> labels & 1 == 1
         (sites,) = np.nonzero((_ONLY_LABEL[pieces.possible] == OPEN) & is_possible)
+        if not len(sites):  # A very regular text leaves no choice, but a model needs some data.
+            (sites,) = np.nonzero(is_possible)
         keys = junction_keys(pieces.traits, sites, self.templates)
         return Examples(keys, as_masks(pieces.possible[sites]), labels[sites])
