@@ -31,6 +31,8 @@ Result = TypeVar("Result")
 
 # Prediction is fastest when the tables of a batch stay in the processor's cache.
 _CELLS_IN_CACHE = 1 << 18
+# A run of arcs takes hundreds of calls from Python, which cost more than missing the cache does.
+_TIMES_THE_CELLS_FOR_ARCS = 8
 # Larger tables miss it anyway, and want enough rows for a fast matrix product, within a bound.
 _ROWS_FOR_A_PRODUCT = 512
 
@@ -72,7 +74,10 @@ class Predictor:
         self._sets = len(scorer.sizes)
         self._graph = scorer.frozen(weights)
         affordable = min(_ROWS_FOR_A_PRODUCT, MOST_CELLS // scorer.cells)
-        self._positions_at_once = max(_CELLS_IN_CACHE // scorer.cells, affordable)
+        cells = _CELLS_IN_CACHE
+        if structure.position_kind == "arc":
+            cells *= _TIMES_THE_CELLS_FOR_ARCS
+        self._positions_at_once = max(cells // scorer.cells, affordable)
         self._said: set[str] = set()
 
     def graphs(self, batch: Batch) -> Iterator[Graph]:

@@ -3,6 +3,7 @@
 Within a sentence 0 is the root and words count from 1. A tree has exactly one word under the root.
 """
 
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -12,6 +13,14 @@ from distrolearn.base.arrays import first_true, offsets_of
 from distrolearn.base.compiling import kernel
 from distrolearn.base.errors import InstanceError
 from distrolearn.base.types import BoolArray, FloatArray, IntArray
+from distrolearn.inference.tree.fans import (
+    LEFT,
+    RIGHT,
+    Fans,
+    list_pairs,
+    place_pairs,
+    sort_into_fans,
+)
 
 SiblingScores: TypeAlias = tuple[ArrayLike, ArrayLike]
 """Pairs of arcs (pairs, 2), the inner dependent's then the outer's, and their scores (pairs,)."""
@@ -19,27 +28,17 @@ SiblingScores: TypeAlias = tuple[ArrayLike, ArrayLike]
 MOST_WORDS = 1_000_000
 """In a sentence. It also keeps a sum of lengths, by which kernels index, from overflowing."""
 
-LEFT, RIGHT = range(2)
-"""The sides of a head."""
-
 
 class CandidateArcs:
-    """The possible arcs of a batch of sentences, checked and sorted once for many searches.
+    """The possible arcs of a batch of sentences, checked once for many searches.
 
     `lengths` (sentences,) counts words, and `offsets` (sentences + 1,) cuts `heads` and
     `dependents` (arcs,) into sentences. A sentence's arcs come in any order, each at most once.
 
-    Kernels see arcs in *slots*: sorted into *fans*, the arcs on one side of one head, nearest
-    dependent first. Node h of sentence s has the fans 2 (word_starts[s] + s + h) + side.
-
     Attributes:
         is_in_order: Whether each sentence's arcs came in order of head, and then of dependent.
         word_starts: (sentences + 1,), cuts the batch's words into sentences.
-        words, fans, slots: (arcs,), each arc's dependent within the batch, its fan and its slot.
-        order, targets: (arcs,), each slot's arc and its dependent within the sentence.
-        fan_starts: (fans + 1,), cuts the slots into fans.
-        pair_bases: (arcs,). A table of all `pair_count` sibling pairs keeps the pair of slots
-            (inner, outer) at `pair_bases[outer] + inner`.
+        words, fans: (arcs,), each arc's dependent within the batch, and the number of its fan.
     """
 
     def __init__(
@@ -58,22 +57,17 @@ class CandidateArcs:
             self.word_starts, self.offsets, self.heads, self.dependents, self.words, self.fans
         )
         self._refuse(stray, "does not lead from the root or a word of its sentence to another word")
-
-        nodes = self.word_starts[-1] + len(self.lengths)
-        self.fan_starts = np.zeros(2 * nodes + 1, np.int64)
-        self.order = np.empty(len(self), np.int64)
-        self.slots = np.empty(len(self), np.int64)
-        _sort(self.words, self.fans, self.fan_starts, self.order, self.slots)
-        self.targets = self.dependents.take(self.order)
-
-        self.pair_bases = np.empty(len(self), np.int64)
-        self.pair_count, repeated = _number_pairs(
-            self.heads, self.order, self.targets, self.fan_starts, self.pair_bases
-        )
-        self._refuse(repeated, "is listed twice")
+        if not self.is_in_order:  # Those that are in order hold none twice.
+            self._refuse(self.by_fan.repeated, "is listed twice")
 
     def __len__(self) -> int:
         return len(self.heads)
+
+    @cached_property
+    def by_fan(self) -> Fans:
+        """The arcs sorted, which only projective searches and those over siblings need."""
+        nodes = self.word_starts[-1] + len(self.lengths)
+        return sort_into_fans(self.heads, self.dependents, self.words, self.fans, nodes)
 
     def find(self, heads: ArrayLike) -> IntArray:
         """The arc (words,) that gives each word its head in `heads` (words,), or -1 if unlisted."""
@@ -88,8 +82,8 @@ class CandidateArcs:
 
     def sibling_pairs(self) -> IntArray:
         """Every (inner, outer) pair of arcs on the same side of the same word: (pairs, 2)."""
-        pairs = np.empty((self.pair_count, 2), np.int64)
-        _list_pairs(self.heads, self.order, self.fan_starts, pairs)
+        pairs = np.empty((self.by_fan.pair_count, 2), np.int64)
+        list_pairs(self.heads, self.by_fan.order, self.by_fan.starts, pairs)
         return pairs
 
     def checked(self, scores: ArrayLike) -> FloatArray:
@@ -105,7 +99,7 @@ class CandidateArcs:
         pairs, scores = siblings
         places = self._place(pairs)
         scores = _scores(scores, "sibling scores", len(places))
-        table = np.bincount(places, scores, self.pair_count + 1)
+        table = np.bincount(places, scores, self.by_fan.pair_count + 1)
         return table.astype(np.float64, copy=False), places  # An empty count is of integers.
 
     def _place(self, pairs: ArrayLike) -> NDArray[np.int64]:
@@ -114,8 +108,9 @@ class CandidateArcs:
             raise ValueError(f"pairs must have shape (pairs, 2), not {pairs.shape}")
         pairs = _integers(pairs.ravel(), "pairs").reshape(-1, 2)
         places = np.empty(len(pairs), np.int64)
-        bad = _place_pairs(
-            pairs, self.heads, self.fans, self.slots, self.pair_bases, self.pair_count, places
+        by_fan = self.by_fan
+        bad = place_pairs(
+            pairs, self.heads, self.fans, by_fan.slots, by_fan.pair_bases, by_fan.pair_count, places
         )
         if bad >= 0:
             raise ValueError(
@@ -221,85 +216,6 @@ def _locate(
             words[arc] = start + dependent - 1
             fans[arc] = 2 * (start + sentence + head) + (RIGHT if dependent > head else LEFT)
     return -1, is_in_order
-
-
-@kernel
-def _sort(
-    words: IntArray, fans: IntArray, fan_starts: IntArray, order: IntArray, slots: IntArray
-) -> None:
-    """Fill `fan_starts`, `order` and `slots` by counting sorts: by dependent, then by fan."""
-    cursors = np.zeros(len(fan_starts), np.int64)  # For words first, of which there are fewer.
-    for arc in range(len(words)):
-        cursors[words[arc] + 1] += 1
-        fan_starts[fans[arc] + 1] += 1
-    for index in range(1, len(fan_starts)):
-        cursors[index] += cursors[index - 1]
-        fan_starts[index] += fan_starts[index - 1]
-
-    by_word = np.empty(len(words), np.int64)
-    for arc in range(len(words)):
-        by_word[cursors[words[arc]]] = arc
-        cursors[words[arc]] += 1
-
-    for fan in range(len(fan_starts) - 1):  # A left fan fills from its far end.
-        cursors[fan] = fan_starts[fan] if fan % 2 == RIGHT else fan_starts[fan + 1] - 1
-    for index in range(len(by_word)):
-        arc = by_word[index]
-        fan = fans[arc]
-        slot = cursors[fan]
-        order[slot] = arc
-        slots[arc] = slot
-        cursors[fan] = slot + 1 if fan % 2 == RIGHT else slot - 1
-
-
-@kernel
-def _number_pairs(
-    heads: IntArray, order: IntArray, targets: IntArray, fan_starts: IntArray, pair_bases: IntArray
-) -> tuple[int, int]:
-    """Fill `pair_bases` (arcs,). Returns the number of pairs, and a repeated arc or -1."""
-    count = 0
-    for fan in range(len(fan_starts) - 1):
-        first = fan_starts[fan]
-        for slot in range(first, fan_starts[fan + 1]):
-            if slot > first and targets[slot] == targets[slot - 1]:
-                return count, order[slot]
-            pair_bases[slot] = count - first
-            if heads[order[slot]] > 0:  # The root has one dependent, and so no pairs.
-                count += slot - first
-    return count, -1
-
-
-@kernel
-def _list_pairs(heads: IntArray, order: IntArray, fan_starts: IntArray, pairs: IntArray) -> None:
-    pair = 0
-    for fan in range(len(fan_starts) - 1):
-        for outer in range(fan_starts[fan] + 1, fan_starts[fan + 1]):
-            if heads[order[outer]] == 0:
-                break
-            for inner in range(fan_starts[fan], outer):
-                pairs[pair, 0], pairs[pair, 1] = order[inner], order[outer]
-                pair += 1
-
-
-@kernel
-def _place_pairs(
-    pairs: IntArray,
-    heads: IntArray,
-    fans: IntArray,
-    slots: IntArray,
-    pair_bases: IntArray,
-    count: int,
-    places: IntArray,
-) -> int:
-    """Fill each pair's place in the table of all. Returns the first that is no pair, or -1."""
-    for pair in range(len(pairs)):
-        inner, outer = pairs[pair, 0], pairs[pair, 1]
-        if not (0 <= inner < len(heads) and 0 <= outer < len(heads)):
-            return pair
-        if fans[inner] != fans[outer] or slots[inner] >= slots[outer]:
-            return pair
-        places[pair] = pair_bases[slots[outer]] + slots[inner] if heads[outer] > 0 else count
-    return -1
 
 
 @kernel

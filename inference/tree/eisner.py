@@ -10,8 +10,8 @@ One dynamic program serves both orders, and both the maximum and the sum. Its it
     total           = ⊕ over arcs 0→r:  score(0→r) + complete[r, 1] + complete[r, n]
 
 Only listed arcs are visited, and a facing item is built only when one needs it, so n words with k
-heads each take O(k n²) time at first order. The outside pass is the gradient of the inside pass:
-marginals for the sum, and for the maximum the indicator of the best tree.
+heads each take O(k n²) time at first order. This module takes the sum, whose marginals come from
+the outside pass, the gradient of the inside pass. `best_projective` takes the maximum.
 """
 
 import math
@@ -22,13 +22,15 @@ from numpy.typing import ArrayLike
 
 from distrolearn.base.compiling import kernel, phase
 from distrolearn.base.types import FloatArray, IntArray
-from distrolearn.inference.tree.arcs import RIGHT, CandidateArcs, SiblingScores
+from distrolearn.inference.tree.arcs import CandidateArcs, SiblingScores
+from distrolearn.inference.tree.best_projective import best_projective_trees
+from distrolearn.inference.tree.fans import RIGHT
 
 _NEGLIGIBLE = -40.0  # The exponential of less is lost when added to 1.
 
 
 class _Slots(NamedTuple):
-    """The batch's arcs, sorted as `CandidateArcs` describes. d_x is d total / d x."""
+    """The batch's arcs, sorted as `Fans` describes. d_x is d total / d x."""
 
     fan_starts: IntArray
     dependents: IntArray  # (arcs,)
@@ -36,7 +38,7 @@ class _Slots(NamedTuple):
     scores: FloatArray  # (arcs,)
     pair_scores: FloatArray  # Empty at first order.
     d_scores: FloatArray  # Also d total / d attached.
-    d_pair_scores: FloatArray  # Empty unless summing.
+    d_pair_scores: FloatArray
 
 
 class _Chart(NamedTuple):
@@ -65,14 +67,6 @@ def eisner(
     return best_projective_trees(arcs, scores, pair_scores)
 
 
-def best_projective_trees(
-    arcs: CandidateArcs, scores: ArrayLike, pair_scores: FloatArray
-) -> tuple[IntArray, FloatArray]:
-    """`eisner`, for `pair_scores` that come from `pair_table`, or are empty at first order."""
-    slots, best = _run(arcs, scores, pair_scores, summing=False)
-    return arcs.by_word(arcs.order[slots.d_scores > 0]), best
-
-
 def eisner_marginals(
     arcs: CandidateArcs, scores: ArrayLike, *, siblings: SiblingScores | None = None
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
@@ -84,22 +78,22 @@ def eisner_marginals(
     places = np.empty(0, np.int64)
     if siblings is not None:
         pair_scores, places = arcs.pair_table(siblings)
-    slots, log_partition = _run(arcs, scores, pair_scores, summing=True)
-    return slots.d_scores[arcs.slots], slots.d_pair_scores[places], log_partition
+    slots, log_partition = _run(arcs, scores, pair_scores)
+    return slots.d_scores[arcs.by_fan.slots], slots.d_pair_scores[places], log_partition
 
 
 def _run(
-    arcs: CandidateArcs, scores: ArrayLike, pair_scores: FloatArray, *, summing: bool
+    arcs: CandidateArcs, scores: ArrayLike, pair_scores: FloatArray
 ) -> tuple[_Slots, FloatArray]:
     """The slots with their gradients, and each sentence's total."""
     slots = _Slots(
-        arcs.fan_starts,
-        arcs.targets,
-        arcs.pair_bases,
-        arcs.checked(scores)[arcs.order],
+        arcs.by_fan.starts,
+        arcs.by_fan.targets,
+        arcs.by_fan.pair_bases,
+        arcs.checked(scores)[arcs.by_fan.order],
         pair_scores,
         d_scores=np.zeros(len(arcs)),
-        d_pair_scores=np.zeros(len(pair_scores) if summing else 0),
+        d_pair_scores=np.zeros(len(pair_scores)),
     )
     nodes = int(arcs.lengths.max(initial=0)) + 1
     chart = _Chart(
@@ -112,14 +106,12 @@ def _run(
         terms=np.empty(nodes),
     )
     totals = np.zeros(len(arcs.lengths))
-    _inside_outside(arcs.lengths, summing, slots, chart, totals)
+    _inside_outside(arcs.lengths, slots, chart, totals)
     return slots, totals
 
 
 @kernel
-def _inside_outside(
-    lengths: IntArray, summing: bool, slots: _Slots, chart: _Chart, totals: FloatArray
-) -> None:
+def _inside_outside(lengths: IntArray, slots: _Slots, chart: _Chart, totals: FloatArray) -> None:
     """Fill `totals` and the gradients in `slots`."""
     first_fan = 0
     for sentence, length in enumerate(lengths):
@@ -128,21 +120,19 @@ def _inside_outside(
                 for left in range(right - 1, 0, -1):
                     chart.facing[left, right] = chart.facing[right, left] = np.nan
                     for head, end in ((right, left), (left, right)):
-                        _inside(first_fan, head, end, summing, slots, chart)
-            totals[sentence] = _join_at_root(first_fan, length, summing, slots, chart)
+                        _inside(first_fan, head, end, slots, chart)
+            totals[sentence] = _join_at_root(first_fan, length, slots, chart)
         if totals[sentence] > -np.inf:  # Outside: the same in reverse.
             for right in range(length, 0, -1):
                 for left in range(1, right):
                     for head, end in ((right, left), (left, right)):
-                        _outside(first_fan, head, end, summing, slots, chart)
-                    _outside_facing(left, right, summing, chart)
+                        _outside(first_fan, head, end, slots, chart)
+                    _outside_facing(left, right, chart)
         first_fan += 2 * (length + 1)  # The root and each word have two fans.
 
 
 @phase
-def _inside(
-    first_fan: int, head: int, end: int, summing: bool, slots: _Slots, chart: _Chart
-) -> None:
+def _inside(first_fan: int, head: int, end: int, slots: _Slots, chart: _Chart) -> None:
     """Build attached[head→end], if that arc is listed, and complete[head, end]."""
     step = 1 if end > head else -1
     fan = first_fan + 2 * head + (end > head)
@@ -151,33 +141,31 @@ def _inside(
     if slot < slots.fan_starts[fan + 1] and slots.dependents[slot] == end:
         if len(slots.pair_scores):
             for inner in range(first, slot):
-                _build_facing(end, slots.dependents[inner], summing, chart)
+                _build_facing(end, slots.dependents[inner], chart)
             peak = _sibling_terms(first, slot, head + step, slots, chart)
-            below = _log_sum(chart.terms, slot - first + 1, peak) if summing else peak
+            below = _log_sum(chart.terms, slot - first + 1, peak)
         else:
-            _build_facing(head, end, summing, chart)
+            _build_facing(head, end, chart)
             below = chart.facing[head, end]
         chart.attached[slot] = slots.scores[slot] + below
         slot += 1
     chart.reach[head, end] = slot
     peak = _complete_terms(first, slot, end, slots, chart)
-    chart.complete[head, end] = _log_sum(chart.terms, slot - first, peak) if summing else peak
+    chart.complete[head, end] = _log_sum(chart.terms, slot - first, peak)
 
 
 @phase
-def _build_facing(one: int, other: int, summing: bool, chart: _Chart) -> None:
+def _build_facing(one: int, other: int, chart: _Chart) -> None:
     if math.isnan(chart.facing[one, other]):
         left = min(one, other)
         right = max(one, other)
         peak = _facing_terms(left, right, chart)
-        value = _log_sum(chart.terms, right - left, peak) if summing else peak
+        value = _log_sum(chart.terms, right - left, peak)
         chart.facing[left, right] = chart.facing[right, left] = value
 
 
 @phase
-def _join_at_root(
-    first_fan: int, length: int, summing: bool, slots: _Slots, chart: _Chart
-) -> float:
+def _join_at_root(first_fan: int, length: int, slots: _Slots, chart: _Chart) -> float:
     """The total. If there is a tree, this also starts the outside pass."""
     first = slots.fan_starts[first_fan + RIGHT]
     stop = slots.fan_starts[first_fan + RIGHT + 1]
@@ -187,9 +175,9 @@ def _join_at_root(
         term = slots.scores[slot] + chart.complete[word, 1] + chart.complete[word, length]
         chart.terms[slot - first] = term
         peak = max(peak, term)
-    total = _log_sum(chart.terms, stop - first, peak) if summing else peak
+    total = _log_sum(chart.terms, stop - first, peak)
     if peak > -np.inf:
-        _share(chart.terms, stop - first, peak, 1.0, summing)
+        _share(chart.terms, stop - first, peak, 1.0)
         for slot in range(first, stop):
             word = slots.dependents[slot]
             slots.d_scores[slot] = chart.terms[slot - first]
@@ -199,9 +187,7 @@ def _join_at_root(
 
 
 @phase
-def _outside(
-    first_fan: int, head: int, end: int, summing: bool, slots: _Slots, chart: _Chart
-) -> None:
+def _outside(first_fan: int, head: int, end: int, slots: _Slots, chart: _Chart) -> None:
     """Hand the gradients of complete[head, end], then of attached[head→end], to their terms."""
     terms = chart.terms
     first = slots.fan_starts[first_fan + 2 * head + (end > head)]
@@ -210,7 +196,7 @@ def _outside(
     chart.d_complete[head, end] = 0.0
     if mass > 0:
         peak = _complete_terms(first, stop, end, slots, chart)
-        _share(terms, stop - first, peak, mass, summing)
+        _share(terms, stop - first, peak, mass)
         for slot in range(first, stop):
             slots.d_scores[slot] += terms[slot - first]
             chart.d_complete[slots.dependents[slot], end] += terms[slot - first]
@@ -223,22 +209,21 @@ def _outside(
         return
     beside_head = head + 1 if end > head else head - 1
     peak = _sibling_terms(first, slot, beside_head, slots, chart)
-    _share(terms, stop - first, peak, slots.d_scores[slot], summing)
+    _share(terms, stop - first, peak, slots.d_scores[slot])
     chart.d_complete[end, beside_head] += terms[slot - first]
     for inner in range(first, slot):
         slots.d_scores[inner] += terms[inner - first]
         chart.d_facing[end, slots.dependents[inner]] += terms[inner - first]
-        if summing:
-            slots.d_pair_scores[slots.pair_bases[slot] + inner] = terms[inner - first]
+        slots.d_pair_scores[slots.pair_bases[slot] + inner] = terms[inner - first]
 
 
 @phase
-def _outside_facing(left: int, right: int, summing: bool, chart: _Chart) -> None:
+def _outside_facing(left: int, right: int, chart: _Chart) -> None:
     """Hand the gradient of facing[left, right] to its terms."""
     mass = chart.d_facing[left, right] + chart.d_facing[right, left]
     if mass > 0:
         chart.d_facing[left, right] = chart.d_facing[right, left] = 0.0
-        _share(chart.terms, right - left, _facing_terms(left, right, chart), mass, summing)
+        _share(chart.terms, right - left, _facing_terms(left, right, chart), mass)
         for cut in range(left, right):
             chart.d_complete[left, cut] += chart.terms[cut - left]
             chart.d_complete[right, cut + 1] += chart.terms[cut - left]
@@ -292,17 +277,12 @@ def _log_sum(terms: FloatArray, count: int, peak: float) -> float:
 
 
 @kernel
-def _share(terms: FloatArray, count: int, peak: float, mass: float, summing: bool) -> None:
-    """Replace each term by its share of `mass`: by softmax, or all to the first best."""
-    if summing:
-        total = 0.0
-        for index in range(count):
-            gap = terms[index] - peak
-            terms[index] = math.exp(gap) if gap > _NEGLIGIBLE else 0.0
-            total += terms[index]
-        for index in range(count):
-            terms[index] *= mass / total
-    else:
-        for index in range(count):
-            terms[index] = mass if terms[index] == peak else 0.0
-            mass -= terms[index]
+def _share(terms: FloatArray, count: int, peak: float, mass: float) -> None:
+    """Replace each term by its share of `mass`, by softmax."""
+    total = 0.0
+    for index in range(count):
+        gap = terms[index] - peak
+        terms[index] = math.exp(gap) if gap > _NEGLIGIBLE else 0.0
+        total += terms[index]
+    for index in range(count):
+        terms[index] *= mass / total

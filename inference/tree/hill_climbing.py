@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from distrolearn.base.compiling import kernel, phase
 from distrolearn.base.types import FloatArray, IntArray
 from distrolearn.inference.tree.arcs import CandidateArcs, SiblingScores
+from distrolearn.inference.tree.best_projective import best_projective_trees
 from distrolearn.inference.tree.chu_liu_edmonds import chu_liu_edmonds
-from distrolearn.inference.tree.eisner import best_projective_trees
 
 _LEAST_GAIN = 1e-9  # Less may be rounding, and could be gained in circles.
 _MOVES_PER_WORD = 4  # Bounds the time, whatever the scores.
@@ -20,7 +20,7 @@ _NONE = -1
 
 
 class _Climb(NamedTuple):
-    """The batch's arcs, as in `CandidateArcs`, and the state of the climb."""
+    """The batch's arcs, as in `CandidateArcs` and `Fans`, and the state of the climb."""
 
     order: IntArray
     heads: IntArray
@@ -66,11 +66,11 @@ def _improve(
     cannot shed its forbidden pairs, scores -inf and its words get -1.
     """
     climb = _Climb(
-        arcs.order,
+        arcs.by_fan.order,
         arcs.heads,
         arcs.words,
         arcs.fans,
-        arcs.pair_bases,
+        arcs.by_fan.pair_bases,
         scores,
         pair_scores,
         max(float(least_gain), _LEAST_GAIN),

@@ -14,7 +14,7 @@ from distrolearn.core.batch import Batch
 from distrolearn.core.graph import Graph
 from distrolearn.core.targets import OFF, Target
 from distrolearn.estimators.parser import defaults
-from distrolearn.estimators.parser.sieve import passing
+from distrolearn.estimators.parser.sieve import passing, sift
 from distrolearn.features.arcs.nodes import Nodes
 from distrolearn.features.arcs.sites import BELIEF, DEPENDENT, SentenceArcs, arcs_within
 from distrolearn.inference.tree.arcs import CandidateArcs
@@ -73,23 +73,24 @@ class PrunedArcs(NamedTuple):
 
 
 def all_arcs(nodes: Nodes, gold_heads: IntArray | None = None) -> SentenceArcs:
-    """Every arc within reach. Longer ones among `gold_heads` (words,) stretch their sentence's."""
+    """Every arc within reach."""
+    return arcs_within(nodes, _reach(nodes, gold_heads))
+
+
+def sifted_arcs(sieve: BoolArray, nodes: Nodes, gold_heads: IntArray | None) -> SentenceArcs:
+    """What the first pass scores: the arcs that pass the sieve, and any that are gold."""
+    return sift(sieve, nodes, _reach(nodes, gold_heads), gold_heads)
+
+
+def _reach(nodes: Nodes, gold_heads: IntArray | None) -> IntArray:
+    """(sentences,): the longest arc of each. Longer ones among `gold_heads` (words,) stretch it."""
     reach = np.full(len(nodes.lengths), defaults.REACH)
     if gold_heads is not None:
         spans = np.abs(nodes.rows_of(gold_heads) - nodes.words)
         spans[gold_heads == 0] = 0
         sentences = np.arange(len(reach)).repeat(nodes.lengths)
         np.maximum.at(reach, sentences, spans)
-    return arcs_within(nodes, reach)
-
-
-def sifted_arcs(sieve: BoolArray, nodes: Nodes, gold_heads: IntArray | None) -> SentenceArcs:
-    """What the first pass scores: the arcs that pass the sieve, and any that are gold."""
-    arcs = all_arcs(nodes, gold_heads)
-    kept = passing(sieve, arcs)
-    if gold_heads is not None:
-        kept |= arcs.in_trees(gold_heads)
-    return arcs.only(kept)
+    return reach
 
 
 def prune(

@@ -8,11 +8,18 @@ import math
 
 import numpy as np
 
-from distrolearn.base.compiling import kernel, phase, unsigned
+from distrolearn.base.compiling import in_place, kernel, phase, unsigned
 from distrolearn.base.types import BoolArray, IntArray
 from distrolearn.estimators.parser import defaults
-from distrolearn.features.arcs.nodes import CLASSES, NodeTables
-from distrolearn.features.arcs.sites import DEPENDENT, HEAD, SentenceArcs
+from distrolearn.features.arcs.nodes import CLASSES, Nodes, NodeTables
+from distrolearn.features.arcs.sites import (
+    BELIEF,
+    DEPENDENT,
+    HEAD,
+    SIBLING,
+    SITE_COLUMNS,
+    SentenceArcs,
+)
 from distrolearn.features.arcs.terms import MOST_COUNTED, count_between
 
 _BAND_ENDS = (1, 2, 3, 5, 10, 20)
@@ -57,6 +64,60 @@ def passing(sieve: BoolArray, arcs: SentenceArcs) -> BoolArray:
     """(arcs,): those that the sieve lets pass, as it does all of the root's."""
     passes: BoolArray = sieve.take(_cells(arcs.nodes.tables, arcs.sites)) | _is_from_root(arcs)
     return passes
+
+
+def sift(
+    sieve: BoolArray, nodes: Nodes, reach: IntArray, gold_heads: IntArray | None
+) -> SentenceArcs:
+    """Those of `arcs_within` that are `passing` or gold, without ever listing the others."""
+    parents = np.full(len(nodes.tables.links), -1, np.int32)
+    if gold_heads is not None:
+        parents[nodes.words] = nodes.rows_of(gold_heads)
+    most_heads = np.minimum(nodes.lengths, 2 * reach + 1)
+    room = most_heads @ nodes.lengths + 1  # An arc that is stopped is written too.
+    sites = np.empty((room, SITE_COLUMNS), np.int32)
+    counts = np.zeros(len(nodes.lengths), np.int64)
+    _sift(sieve.ravel(), nodes.tables, nodes.roots, nodes.lengths, reach, parents, sites, counts)
+    return SentenceArcs(nodes, counts, sites[: counts.sum()])
+
+
+@in_place
+def _sift(
+    sieve: BoolArray,
+    tables: NodeTables,
+    roots: IntArray,
+    lengths: IntArray,
+    reach: IntArray,
+    parents: IntArray,
+    sites: IntArray,
+    counts: IntArray,
+) -> None:
+    """Fill `sites`, and the `counts` (sentences,) of them. `parents` (nodes,) are gold rows."""
+    count = 0
+    for sentence in range(len(roots)):
+        root = roots[sentence]
+        last_word = root + lengths[sentence]
+        earlier = count
+        for dependent in range(root + 1, last_word + 1):
+            _write_arc(root, dependent, count, sites)
+            count += 1
+        for head in range(root + 1, last_word + 1):
+            first = max(head - reach[sentence], root + 1)
+            last = min(head + reach[sentence], last_word)
+            for dependent in range(first, last + 1):
+                # A branch would be mispredicted, so the next arc overwrites one that is stopped.
+                _write_arc(head, dependent, count, sites)
+                passes = sieve[unsigned(_cell(tables, head, dependent))] & (dependent != head)
+                count += passes | (parents[unsigned(dependent)] == head)
+        counts[sentence] = count - earlier
+
+
+@phase
+def _write_arc(head: int, dependent: int, site: int, sites: IntArray) -> None:
+    sites[unsigned(site), HEAD] = head
+    sites[unsigned(site), DEPENDENT] = dependent
+    sites[unsigned(site), SIBLING] = head
+    sites[unsigned(site), BELIEF] = 0
 
 
 def _is_from_root(arcs: SentenceArcs) -> BoolArray:

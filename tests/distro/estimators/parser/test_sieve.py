@@ -9,7 +9,7 @@ from distrolearn.estimators.parser import sieve
 from distrolearn.estimators.parser.pruning import FirstPass, all_arcs, prune
 from distrolearn.estimators.parser.trees import Trees
 from distrolearn.features.arcs.nodes import Nodes
-from distrolearn.features.arcs.sites import BELIEF, DEPENDENT, HEAD
+from distrolearn.features.arcs.sites import BELIEF, DEPENDENT, HEAD, arcs_within
 from distrolearn.features.packing import pack
 from distrolearn.features.tags import Tags
 from distrolearn.inference.tree.arcs import is_tree
@@ -35,6 +35,22 @@ def test_an_arc_passes_by_the_cell_that_counting_gives():
         counts = [min(between.count(end), 2) for end in ends]
         expected.append(head in nodes.roots or table[(*ends, int(dependent > head), band, *counts)])
     assert sieve.passing(table, arcs).tolist() == expected
+
+
+@pytest.mark.parametrize("has_gold", [False, True])
+@pytest.mark.parametrize("reach", [2, 100])
+def test_sifting_lists_the_arcs_within_reach_that_pass_or_are_gold(reach, has_gold):
+    random = np.random.default_rng(0)
+    tags = [random.choice(list("ABCDE"), length).tolist() for length in (1, 0, 30, 7)]
+    nodes = nodes_of(tags, list("ABCD"))
+    table = random.random(sieve.SHAPE) < 0.5
+    reaches = np.full(len(tags), reach)
+    chains = np.concatenate([np.maximum(np.arange(len(own)) - 1, 0) for own in tags])
+    arcs = arcs_within(nodes, reaches)
+    expected = arcs.only(sieve.passing(table, arcs) | (has_gold & arcs.in_trees(chains)))
+    sifted = sieve.sift(table, nodes, reaches, chains if has_gold else None)
+    assert sifted.counts.tolist() == expected.counts.tolist()
+    assert sifted.sites.tolist() == expected.sites.tolist()
 
 
 def test_it_stops_what_is_common_and_never_gold_but_no_neighbours():
