@@ -48,11 +48,17 @@ class Analyser:
 
     def __init__(self, pipeline: Pipeline, *, lines: bool, keep: bool) -> None:
         pipeline.check_fitted()
-        self.stages = build.Stages(
+        self._pipeline = pipeline
+        self._lines = lines
+        self._keep = keep
+
+    @property
+    def stages(self) -> build.Stages:
+        """The pipeline's. They are no attribute, or a pickle would hold each of them twice."""
+        pipeline = self._pipeline
+        return build.Stages(
             pipeline.tokenizer_, pipeline.tagger_, pipeline.lemmatizer_, pipeline.parser_
         )
-        self._lines = lines
-        self._annotator = Annotator(self.stages, keep, pipeline.lemmatizer_reads_tags_)
 
     @property
     def annotates(self) -> bool:
@@ -83,9 +89,10 @@ class Analyser:
             return {}
         if self.stages.parser is not None:
             _warn_of_long_sentences(document, origin, "parsed in pieces")
+        annotator = Annotator(self.stages, self._keep, self._pipeline.lemmatizer_reads_tags_)
         is_thread_safe = all(map(build.is_thread_safe, self.stages[1:]))
         with nullcontext() if is_thread_safe else _ONE_AT_A_TIME, _locating(document, origin):
-            return self._annotator.predict([document], jobs=1)
+            return annotator.predict([document], jobs=1)
 
 
 def _warn_of_long_sentences(document: Document, origin: Origin, remedy: str) -> None:
