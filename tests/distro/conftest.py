@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
-from distrolearn import Document, Parser
+from distrolearn import Document, Parser, Pipeline, Tagger, Tokenizer
+from distrolearn.datasets import DataWarning
+from distrolearn.datasets.sample import sample_path
 
 NOUNS = ["owl", "mouse", "barn", "field", "moon", "farmer"]
 VERBS = ["saw", "heard", "chased"]
@@ -100,26 +102,13 @@ def parser(treebank):
 
 @pytest.fixture(scope="session")
 def prose():
-    """Some of the sample as a treebank, in which each word hangs from the one before it."""
-    from distrolearn import Document
-    from distrolearn.datasets.sample import sample_path
-
+    """A quarter of the bundled treebank."""
     sentences = sample_path().read_text("utf-8").strip().split("\n\n")[1::4]
-    document = Document.from_conllu("\n\n".join(sentences) + "\n\n")
-    heads = [head for length in document.lengths for head in range(length)]
-    document.columns["head"] = list(map(str, heads))
-    document.columns["deprel"] = ["dep" if head else "root" for head in heads]
-    document.columns["lemma"] = [form.lower() for form in document.columns["form"]]
-    for name in ("xpos", "feats"):
-        document.columns[name] = ["_"] * len(heads)
-    return document
+    return Document.from_conllu("\n\n".join(sentences) + "\n\n")
 
 
 @pytest.fixture(scope="session")
 def prose_pipeline(prose):
-    from distrolearn import Pipeline, Tagger, Tokenizer
-    from distrolearn.datasets import DataWarning
-
     stages = {"tagger": Tagger(epochs=2), "parser": Parser(epochs=1)}
     with pytest.warns(DataWarning):  # Of the columns that the treebank lacks.
         return Pipeline(tokenizer=Tokenizer(epochs=3), **stages).fit(prose)

@@ -6,7 +6,6 @@ from itertools import pairwise
 
 import pytest
 
-from distrolearn.datasets import DataError
 from distrolearn.datasets.formats import raw_text
 from distrolearn.datasets.formats.raw_text import REACH, Cut, RawTextFile
 from distrolearn.datasets.opening import Excerpt, TextFile, count_lines

@@ -9,7 +9,9 @@ from udtools import udeval
 from distrolearn import Document, Pipeline
 from distrolearn.files.pipeline import PipelineAdapter
 
-SCORED = ["Tokens", "Sentences", "Words", "UPOS", "AllTags", "Lemmas", "UAS", "LAS", "CLAS", "MLAS"]
+OF_WORDS = ["Tokens", "Sentences", "Words"]
+OF_TAGS = ["UPOS", "UFeats", "AllTags"]
+OF_TREES = ["UAS", "LAS", "CLAS", "MLAS", "BLEX"]
 
 
 @pytest.fixture(scope="module")
@@ -51,17 +53,17 @@ def test_the_table_is_that_of_the_official_scorer(run, flag, monkeypatch):
 
     monkeypatch.setattr(PipelineAdapter, "chunk_bytes", 2000)  # No cut may help the tokeniser.
     report = json.loads(run(f"evaluate en.distro gold.conllu --json -j 2 {flag}").out)
-    assert list(report) == [*SCORED, "BLEX"]
+    assert list(report) == [*OF_WORDS, *OF_TAGS, "Lemmas", *OF_TREES]
     for measure, row in report.items():
         assert row == {name: pytest.approx(getattr(expected[measure], name)) for name in row}
     table = udeval.build_evaluation_table(expected, verbose=True).splitlines()
-    kept = [line for line in table if not line.startswith(("XPOS", "UFeats", "ELAS", "EULAS"))]
+    kept = [line for line in table if not line.startswith(("XPOS", "ELAS", "EULAS"))]
     assert run(f"evaluate en.distro gold.conllu {flag}").out.splitlines() == kept
 
 
 @pytest.mark.parametrize(
     ("model", "measures"),
-    [("tokenizer", SCORED[:3]), ("tagger", ["UPOS", "AllTags"]), ("lemmatizer", ["Lemmas"])],
+    [("tokenizer", OF_WORDS), ("tagger", OF_TAGS), ("lemmatizer", ["Lemmas"])],
 )
 def test_only_what_a_model_predicts_is_scored(run, model, measures):
     result = run(f"evaluate {model}.distro gold.conllu --json")
@@ -77,7 +79,7 @@ def test_only_what_the_gold_file_has_is_scored(run):
         gold.columns[name] = ["_"] * len(gold.words)
     Path("tags.conllu").write_text(gold.to_conllu())
     result = run("evaluate en.distro tags.conllu --json")
-    assert list(json.loads(result.out)) == SCORED[:5]
+    assert list(json.loads(result.out)) == OF_WORDS + OF_TAGS
     assert "The file has no LEMMA or HEAD or DEPREL to score" in result.err
     assert "nothing to score" in run("evaluate lemmatizer.distro tags.conllu", status=1).error
 
