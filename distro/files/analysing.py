@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from distrolearn.base.arrays import offsets_of
 from distrolearn.base.errors import DataError, InstanceError
 from distrolearn.datasets.formats.raw_text import TextChunk
 from distrolearn.datasets.messages import warn
@@ -17,6 +18,8 @@ from distrolearn.estimators.pipeline import build, long_sentences, outputs
 from distrolearn.estimators.pipeline.annotating import Annotator, Columns
 from distrolearn.estimators.pipeline.defaults import MOST_WORDS
 from distrolearn.estimators.pipeline.estimator import Pipeline
+from distrolearn.estimators.tokenizer.defaults import LONGEST_SENTENCE
+from distrolearn.estimators.tokenizer.estimator import Tokenizer
 
 _ONE_AT_A_TIME = Lock()  # It is no attribute, since an `Analyser` is sent to other processes.
 
@@ -78,7 +81,10 @@ class Analyser:
         except InstanceError as error:
             cause = error.about("the text from here on")
             raise DataError(origin.path, origin.line_at(0), cause) from None
-        if self.stages.parser is None:
+        has_parser = self.stages.parser is not None
+        if isinstance(self.stages.tokenizer, Tokenizer):
+            _warn_of_ended_sentences(document, origin, has_parser=has_parser)
+        if not has_parser:
             return document
         _warn_of_long_sentences(document, origin, "split into shorter ones")
         return long_sentences.with_pieces_as_sentences(document)
@@ -93,6 +99,22 @@ class Analyser:
         is_thread_safe = all(map(build.is_thread_safe, self.stages[1:]))
         with nullcontext() if is_thread_safe else _ONE_AT_A_TIME, _locating(document, origin):
             return annotator.predict([document], jobs=1)
+
+
+def warn_of_split(path: str, line: int) -> None:
+    """Say that a sentence was ended for its size, whatever the stages are."""
+    warn(path, "a sentence of thousands of characters was split", line)
+
+
+def _warn_of_ended_sentences(document: Document, origin: Origin, *, has_parser: bool) -> None:
+    """The built-in tokeniser ends a sentence at a limit. A parser's own is mostly met first."""
+    segmentation = document.segmentation
+    characters = offsets_of(segmentation.ends - segmentation.starts)[segmentation.first_tokens]
+    is_ended = np.diff(characters) >= LONGEST_SENTENCE
+    if has_parser:
+        is_ended &= document.lengths <= MOST_WORDS
+    for sentence in np.flatnonzero(is_ended):
+        warn_of_split(origin.path, origin.line_at(document.sentences[sentence].start))
 
 
 def _warn_of_long_sentences(document: Document, origin: Origin, remedy: str) -> None:

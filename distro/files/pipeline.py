@@ -28,7 +28,7 @@ from distrolearn.document.document import Document, conllu_of
 from distrolearn.document.treebank import Treebank
 from distrolearn.estimators.pipeline.estimator import Pipeline
 from distrolearn.files.adapter import Merging, ReadOptions, SentenceAdapter
-from distrolearn.files.analysing import Analyser, Origin
+from distrolearn.files.analysing import Analyser, Origin, warn_of_split
 from distrolearn.files.cuts import find_cut
 from distrolearn.files.dependencies import chunks_to_parse, with_sentence_ids
 
@@ -186,7 +186,7 @@ class PipelineAdapter(SentenceAdapter, Merging):
         """CoNLL-U for raw text."""
         text = chunk.text()
         if chunk.cut.splits_sentence:
-            warn(chunk.path, "a sentence of thousands of characters was split", chunk.first_line)
+            warn_of_split(chunk.path, chunk.first_line)
         origin = Origin.of_text(chunk, text)
         document = self._analyser.segment(text, origin)
         document.columns.update(self._analyser.annotate(document, origin))

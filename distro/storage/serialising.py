@@ -180,8 +180,23 @@ class Reader:
                 return self._others[index]
         raise ValueError(f"it holds the unknown item {str(node)[:60]}")
 
+    def _argument(self, node: Node) -> object:
+        """Here an estimator may be untrained: it then holds the settings of a pipeline's stage."""
+        match node:
+            case {"class": name, "fitted": fitted} if not fitted:
+                kind = _built_in_class(name, node["arguments"])
+            case {"user": name, "fitted": fitted} if not fitted and name in self._own_classes:
+                kind = self._own_classes[name]
+            case _:
+                return self.read(node)
+        is_estimator = hasattr(kind, "get_params")
+        return self._constructed(kind, node) if is_estimator else self._object(kind, node)
+
+    def _constructed(self, kind: type, node: Node) -> Any:
+        return kind(**{name: self._argument(item) for name, item in node["arguments"].items()})
+
     def _object(self, kind: type, node: Node) -> object:
-        value = kind(**{name: self.read(item) for name, item in node["arguments"].items()})
+        value = self._constructed(kind, node)
         for name, item in node["fitted"].items():
             if not _is_fitted(name):
                 raise ValueError(f"{kind.__name__} has no fitted attribute {name}")

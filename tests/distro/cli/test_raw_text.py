@@ -70,7 +70,7 @@ def test_only_what_a_model_predicts_is_scored(run, model, measures):
     assert list(json.loads(result.out)) == measures
     assert "The model predicts no" in result.err
     source = "-" if model == "tokenizer" else "gold.conllu"
-    assert "\tcouncil\t" in run(f"predict {model}.distro {source}", "A council met.").out
+    assert "\twater\t" in run(f"predict {model}.distro {source}", "The water rose.").out
 
 
 def test_only_what_the_gold_file_has_is_scored(run):
