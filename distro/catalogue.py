@@ -33,6 +33,7 @@ _UNEXPORTED = {
     "TextEncoder": "features.documents.encoder",
     "TokenKind": "features.packing",
     "TreeEncoder": "features.arcs.tree_encoder",
+    "Vocabulary": "estimators.tokenizer.vocabulary",
     "WellFormed": "estimators.tagger.tagset",
     "WordFeatures": "features.tokens.words",
     "WordVectors": "features.vectors",

@@ -7,7 +7,7 @@ import numpy as np
 from distrolearn.base.arrays import lengths_of, offsets_of
 from distrolearn.document.document import Document
 from distrolearn.document.segmentation import Segmentation
-from distrolearn.estimators.tokenizer.treebanks import PAGE_BREAK
+from distrolearn.features.text.graphemes import PAGE_BREAK
 
 
 def with_breaks(texts: Sequence[str]) -> Iterator[str]:

@@ -10,7 +10,7 @@ DROPOUT: Final = 0.2
 SEED: Final = 0
 
 AUTO_EPOCHS = AutoEpochs(effort=2000, fewest=4, most=12)
-RATE = 0.3
+RATE = 0.1
 LEAST_WEIGHT = 0.02  # Weaker features are dropped.
 MOST_FEATURES = 250_000
 # Training changes the gaps of one sentence in so many, to end a paragraph or to glue punctuation.
@@ -84,6 +84,11 @@ TEMPLATES = (
     "ending-2 starting-1 starting+2",
     "word-1 ending-1 crossing-1",
     "word+1 starting+1 crossing-1",
+    "ending_tag-1 starting_tag+1 crossing-1 initial+1",
+    "ending_tag-2 ending_tag-1 shape-1 initial+1",
+    "starting_tag+1 starting_tag+2 shape-1 initial+1",
+    "ending_tag-1 word+1 crossing-1",
+    "word-1 starting_tag+1 crossing-1",
 )
 
 

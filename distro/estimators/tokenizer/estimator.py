@@ -17,7 +17,6 @@ from distrolearn.estimators.tokenizer import batching, build, defaults
 from distrolearn.estimators.tokenizer.expanding import Expander
 from distrolearn.estimators.tokenizer.sites import Examples, SiteFinder
 from distrolearn.estimators.tokenizer.streaming import stream
-from distrolearn.estimators.tokenizer.tokens import Tokens
 from distrolearn.estimators.tokenizer.treebanks import LabelledText, as_documents
 from distrolearn.features.text.conventions import LABELS
 from distrolearn.learning.callbacks import Monitor
@@ -67,7 +66,7 @@ class Tokenizer(Estimator):
         with naming_dev():
             unseen = None if dev is None else LabelledText.of(_with_tokens(dev, "score", "it"))
         treebank.warn_of_what_it_lacks()
-        sites, examples = SiteFinder.learn(treebank.respaced(), treebank.labels)
+        sites, examples = SiteFinder.learn(treebank)
         model, data = build.prepared(settings, examples.keys, examples.gold, LABELS)
         data.allowed = examples.allowed
         evaluate = None
@@ -76,7 +75,10 @@ class Tokenizer(Estimator):
             evaluate = partial(_accuracy, batch)
 
         with Fitting(monitor) as fitting:
-            expander = _train_expander(settings, treebank, fitting)
+            expander = None
+            if treebank.expansions:
+                preliminary = fitting.preliminary(defaults.EXPANSION_SHARE)
+                expander = Expander.learn(settings, treebank, preliminary)
             fitting.train(model, data, evaluate=evaluate)
             self.model_ = build.compacted(model)
             self.sites_ = sites
@@ -130,18 +132,6 @@ def _as_texts(X: Iterable[str]) -> list[str]:
         if not isinstance(text, str):
             raise ValueError(f"text {index} of X is {text!r:.40}, not a str")
     return texts
-
-
-def _train_expander(
-    settings: build.Settings, treebank: LabelledText, fitting: Fitting
-) -> Expander | None:
-    if not treebank.expansions:
-        return None
-    every_grapheme = np.arange(len(treebank.labels) + 1)
-    tokens = Tokens.of(treebank.text, treebank.graphemes, every_grapheme, treebank.labels)
-    indices = tokens.bounds.searchsorted(list(treebank.expansions), "right") - 1
-    gold = dict(zip(indices.tolist(), treebank.expansions.values(), strict=True))
-    return Expander.learn(settings, tokens, gold, fitting.preliminary(defaults.EXPANSION_SHARE))
 
 
 def _batch(model: Model, examples: Examples) -> Batch:

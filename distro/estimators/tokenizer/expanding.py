@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from distrolearn.base.arrays import lengths_of, offsets_of, ranges
-from distrolearn.base.types import IntArray, Keys
+from distrolearn.base.types import BoolArray, IntArray, Keys
 from distrolearn.document.gaps import form_of
 from distrolearn.estimators.tokenizer import build
 from distrolearn.estimators.tokenizer.edits import ExpansionRules, Rule, Words, folded
@@ -20,7 +20,9 @@ from distrolearn.estimators.tokenizer.suspects import (
     token_keys,
 )
 from distrolearn.estimators.tokenizer.tokens import Tokens
-from distrolearn.features.hashing import KeyTable, mix
+from distrolearn.estimators.tokenizer.treebanks import LabelledText
+from distrolearn.estimators.tokenizer.vocabulary import Vocabulary
+from distrolearn.features.hashing import mix
 from distrolearn.learning.callbacks import Monitor
 from distrolearn.model import Model
 
@@ -58,13 +60,12 @@ class Expander:
     """Finds the multiword tokens among tokens, and their words.
 
     Args:
-        vocabulary: The folded forms that training saw as tokens of one word.
         model: None if the rules fitted nothing.
     """
 
     suspects: Suspects
     rules: ExpansionRules
-    vocabulary: KeyTable
+    vocabulary: Vocabulary
     model: Model | None = None
 
     def __post_init__(self) -> None:
@@ -72,17 +73,18 @@ class Expander:
             build.check_model(self.model, _LABELS)
 
     @classmethod
-    def learn(
-        cls, settings: build.Settings, tokens: Tokens, gold: dict[int, Words], monitor: Monitor
-    ) -> Self:
-        """From tokens and the words of those that have several, by their index."""
+    def learn(cls, settings: build.Settings, treebank: LabelledText, monitor: Monitor) -> Self:
+        """Learn the rules, and train the model."""
+        every_grapheme = np.arange(len(treebank.labels) + 1)
+        tokens = Tokens.of(treebank.text, treebank.graphemes, every_grapheme, treebank.labels)
+        indices = tokens.bounds.searchsorted(list(treebank.expansions), "right") - 1
+        gold = dict(zip(indices.tolist(), treebank.expansions.values(), strict=True))
         is_expanded = np.zeros(len(tokens.ends_sentence), np.bool_)
         is_expanded[list(gold)] = True
         forms = map(form_of, tokens.spellings(np.array(list(gold))))
         rules = ExpansionRules.learn(zip(forms, gold.values(), strict=True))
-        plain = set(tokens.spellings(np.flatnonzero(~is_expanded)))
-        vocabulary = np.unique(_string_keys([folded(form_of(token)) for token in plain]))
-        untrained = cls(Suspects.learn(tokens, is_expanded), rules, KeyTable(vocabulary, True))
+        vocabulary = _vocabulary(tokens, is_expanded, gold)
+        untrained = cls(Suspects.learn(tokens, is_expanded), rules, vocabulary)
 
         analyses = untrained._analyses(tokens)
         if not analyses.words:
@@ -93,7 +95,7 @@ class Expander:
         ]
         model, data = build.prepared(settings, analyses.keys, np.array(is_right, np.int32), _LABELS)
         model.train(data, monitor=monitor)
-        return cls(untrained.suspects, rules, untrained.vocabulary, build.compacted(model))
+        return cls(untrained.suspects, rules, vocabulary, build.compacted(model))
 
     def expand(self, tokens: Tokens) -> dict[int, Words]:
         """The words of each token that has several, by its index and in order."""
@@ -121,25 +123,37 @@ class Expander:
         rows = ranges(offsets_of(counts)[types], counts[types])
         owners = suspects.repeat(counts[types])
         words = [rule.apply(form) for form, rule in options]
-        edits, own_keys = self._rule_keys(options)
+        forms_of_options = np.empty(len(options), np.uint64)
+        forms_of_options[rows] = token_keys(tokens, owners)[:, WHOLE]
+        edits, own_keys = self._rule_keys(options, forms_of_options)
         contexts = _context_keys(tokens, owners)
         joined = mix(edits[rows, :, None], contexts[:, None, :]).reshape(len(rows), -1)
         keys = np.hstack([own_keys[rows], joined])
         return _Analyses(owners, [words[row] for row in rows.tolist()], keys)
 
-    def _rule_keys(self, options: list[tuple[str, Rule]]) -> tuple[Keys, Keys]:
+    def _rule_keys(self, options: list[tuple[str, Rule]], forms: Keys) -> tuple[Keys, Keys]:
         """For each form and rule: its edits' keys (options, 2), and its features in any context."""
         edits = _string_keys([repr(edit) for _, rule in options for edit in enumerate(rule)])
         edits = edits.reshape(-1, 2)
-        stems = [folded(rule.stem(form)) for form, rule in options]
-        stem_keys = _string_keys(stems)
-        is_known = self.vocabulary.find(stem_keys) >= 0
-        sizes = np.minimum(lengths_of(stems), _LONGEST_STEM)
-        endings = _string_keys([stem[-2:] for stem in stems])
-        traits = np.array([np.zeros_like(sizes), is_known, 2 * sizes + is_known], np.uint64)
-        traits = _numbered(np.vstack([traits, stem_keys, endings]).T)
+        stems = Tokens.apart([rule.stem(form) for form, rule in options])
+        stem_keys = token_keys(stems)
+        is_known = self.vocabulary.knows(stem_keys[:, WHOLE], forms)
+        is_word = self.vocabulary.knows(forms, forms)
+        sizes = np.minimum(np.diff(stems.bounds), _LONGEST_STEM)
+        columns = [np.zeros_like(sizes), is_known, 2 * sizes + is_known]
+        columns += [2 * is_word + is_known]
+        columns += [stem_keys[:, WHOLE], stem_keys[:, SUFFIXES[1]], *stem_keys.T[PREFIXES[1:3]]]
+        traits = _numbered(np.column_stack([column.astype(np.uint64) for column in columns]))
         parts = np.column_stack([np.zeros(len(options), np.uint64), edits, mix(*edits.T)])
         return edits, mix(parts[:, :, None], ~traits[:, None, :]).reshape(len(options), -1)
+
+
+def _vocabulary(tokens: Tokens, is_expanded: BoolArray, gold: dict[int, Words]) -> Vocabulary:
+    forms = token_keys(tokens)[:, WHOLE]
+    parts = Tokens.apart([word for words in gold.values() for word in words])
+    sources = forms[list(gold)].repeat(lengths_of(list(gold.values())))
+    words = np.append(forms[~is_expanded], token_keys(parts)[:, WHOLE])
+    return Vocabulary.learn(words, np.append(forms[~is_expanded], sources))
 
 
 def _context_keys(tokens: Tokens, chosen: IntArray) -> Keys:

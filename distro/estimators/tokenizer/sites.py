@@ -7,6 +7,7 @@ import numpy as np
 
 from distrolearn.base.types import BoolArray, ByteArray, IntArray, Keys, LabelIds
 from distrolearn.estimators.tokenizer import defaults
+from distrolearn.estimators.tokenizer.treebanks import LabelledText
 from distrolearn.features.text.conventions import LABELS
 from distrolearn.features.text.graphemes import Graphemes
 from distrolearn.features.text.junctions import Junctions, as_masks
@@ -45,11 +46,14 @@ class SiteFinder:
         check_templates(self.templates)
 
     @classmethod
-    def learn(cls, graphemes: Graphemes, gold: LabelIds) -> tuple[Self, Examples]:
-        """From the label (graphemes,) after each grapheme."""
+    def learn(cls, treebank: LabelledText) -> tuple[Self, Examples]:
+        """A finder for texts like this one, and the sites to train on."""
+        graphemes = treebank.respaced()
+        gold = treebank.labels
         junctions = Junctions.learn(graphemes, gold)
         pieces = find_pieces(graphemes, junctions.possible(graphemes))
-        known_tokens = KnownTokens.learn(pieces.traits, gold[pieces.bounds[1:] - 1])
+        lasts = pieces.bounds[1:] - 1
+        known_tokens = KnownTokens.learn(pieces.traits, gold[lasts], treebank.tags[lasts])
         known_tokens.describe(pieces.traits, jackknife=True)
         sites = cls(junctions, known_tokens, compile_templates(defaults.TEMPLATES))
         return sites, sites._examples(pieces, gold)

@@ -31,8 +31,10 @@ _LEAST_TIMES_PLAIN = 3
 _LONGEST = 100  # In graphemes.
 
 
-def token_keys(tokens: Tokens, chosen: IntArray) -> Keys:
-    """(chosen, columns): the keys of these tokens' folded forms, affixes and shapes."""
+def token_keys(tokens: Tokens, chosen: IntArray | None = None) -> Keys:
+    """(chosen, columns): the keys of folded forms, affixes and shapes. By default, of all."""
+    if chosen is None:
+        chosen = np.arange(len(tokens.ends_sentence))
     keys = np.empty((len(chosen), SHAPE + 1), np.uint64)
     _fill(tokens.graphemes, tokens.bounds, chosen, keys)
     return keys
@@ -48,7 +50,7 @@ class Suspects:
     @classmethod
     def learn(cls, tokens: Tokens, is_expanded: BoolArray) -> Self:
         """From tokens, and whether each (tokens,) has several words."""
-        keys = token_keys(tokens, np.arange(len(is_expanded)))
+        keys = token_keys(tokens)
         forms, firsts, counts = np.unique(keys[:, WHOLE], return_index=True, return_counts=True)
         ever_expanded = np.isin(forms, keys[is_expanded, WHOLE])
         affixes, numbers = np.unique(keys[firsts, WHOLE + 1 : SHAPE], return_inverse=True)
@@ -66,7 +68,7 @@ class Suspects:
 
     def find(self, tokens: Tokens) -> IntArray:
         """The indices of the suspects among these tokens."""
-        keys = token_keys(tokens, np.arange(len(tokens.ends_sentence)))
+        keys = token_keys(tokens)
         (hits,) = np.nonzero(self.clues.find(keys.ravel()) >= 0)
         found = np.unique(hits // keys.shape[1])
         firsts = tokens.bounds[found]

@@ -4,9 +4,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from distrolearn.base.arrays import lengths_of, offsets_of
 from distrolearn.base.types import BoolArray, IntArray, LabelIds
 from distrolearn.features.text.conventions import JOIN, SENTENCE_END
-from distrolearn.features.text.graphemes import Graphemes
+from distrolearn.features.text.graphemes import PAGE_BREAK, Graphemes, read_graphemes
 
 
 class Tokens(NamedTuple):
@@ -28,6 +29,14 @@ class Tokens(NamedTuple):
         (lasts,) = np.nonzero(labels != JOIN)
         token_bounds = np.append(bounds[0], bounds[lasts + 1])
         return cls(text, graphemes, token_bounds, labels[lasts] == SENTENCE_END)
+
+    @classmethod
+    def apart(cls, forms: list[str]) -> Self:
+        """Some forms, each as a sentence of one token."""
+        text = PAGE_BREAK.join(forms)
+        graphemes = read_graphemes(text)
+        bounds = graphemes.starts.searchsorted(offsets_of(lengths_of(forms) + len(PAGE_BREAK)))
+        return cls(text, graphemes, bounds, np.ones(len(forms), np.bool_))
 
     @property
     def starts(self) -> IntArray:

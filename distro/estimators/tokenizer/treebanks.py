@@ -7,9 +7,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from distrolearn.base.errors import DataWarning
-from distrolearn.base.types import LabelIds
+from distrolearn.base.types import ByteArray, LabelIds
 from distrolearn.datasets.token_lists import are_token_lists
 from distrolearn.document.document import Document
+from distrolearn.document.gaps import form_of
 from distrolearn.estimators.tokenizer import defaults
 from distrolearn.features.text import kinds
 from distrolearn.features.text.conventions import JOIN, SENTENCE_END, TOKEN_END
@@ -17,15 +18,14 @@ from distrolearn.features.text.graphemes import (
     BROKEN,
     GLUED,
     INSIDE,
+    PAGE_BREAK,
     SPACED,
     Graphemes,
     read_graphemes,
 )
 
-PAGE_BREAK = "\f"
-"""Joins texts so that nothing in one depends on another."""
-
 _TRAILING = (kinds.PERIOD, kinds.TERMINAL, kinds.COMMA, kinds.CLOSING)
+_MOST_TAGS = 63  # Universal Dependencies has 17. Any more count as one.
 _COLONS = (ord(":"), ord(";"))
 
 
@@ -50,12 +50,14 @@ class LabelledText(NamedTuple):
 
     Attributes:
         labels: (graphemes,) the label after each.
+        tags: (graphemes,) at a token's last, the number of its first word's UPOS, from 1 up.
         expansions: The words of each multiword token, by its last grapheme.
     """
 
     text: str
     graphemes: Graphemes
     labels: LabelIds
+    tags: ByteArray
     expansions: dict[int, tuple[str, ...]]
 
     @classmethod
@@ -63,6 +65,8 @@ class LabelledText(NamedTuple):
         text = PAGE_BREAK.join(document.text for document in documents)
         graphemes = read_graphemes(text)
         labels = np.full(len(graphemes.ends), JOIN, np.int32)
+        tags = np.zeros(len(labels), np.uint8)
+        tag_numbers: dict[str, int] = {}
         expansions = {}
         offset = 0
         for document in documents:
@@ -70,11 +74,16 @@ class LabelledText(NamedTuple):
             lasts = graphemes.ends.searchsorted(offset + segmentation.ends)
             labels[lasts] = TOKEN_END
             labels[lasts[segmentation.first_tokens[1:] - 1]] = SENTENCE_END
+            upos = document.columns["upos"]
+            numbers = [tag_numbers.setdefault(tag, len(tag_numbers) + 1) for tag in upos]
+            tags[lasts] = np.minimum(numbers, _MOST_TAGS)[segmentation.first_words[:-1]]
             for token, words in segmentation.expansions.items():
-                expansions[int(lasts[token])] = words
+                forms = tuple(form_of(word).strip() for word in words)
+                if all(forms):
+                    expansions[int(lasts[token])] = forms
             offset += len(document.text) + len(PAGE_BREAK)
         labels[graphemes.gaps == BROKEN] = SENTENCE_END
-        return cls(text, graphemes, labels, expansions)
+        return cls(text, graphemes, labels, tags, expansions)
 
     def respaced(self) -> Graphemes:
         """The graphemes with a few gaps changed to what texts have and treebanks often lack.
@@ -105,8 +114,9 @@ class LabelledText(NamedTuple):
         gaps = self.graphemes.gaps
         if not (self.labels[gaps == GLUED] != JOIN).any():
             warnings.warn(
-                "the treebank has no SpaceAfter=No, so the tokeniser cannot learn which punctuation "
-                "is split off words, and guesses: add that to MISC, or give each sentence its # text",
+                "the treebank has no SpaceAfter=No, so the tokeniser cannot learn which "
+                "punctuation is split off words, and guesses: add that to MISC, or give each "
+                "sentence its # text",
                 DataWarning,
                 stacklevel=3,
             )

@@ -69,7 +69,6 @@ def _has_stop(text: Graphemes, left: int) -> bool:
         stop -= 1
     if kind_at(text, stop) != kinds.PERIOD:
         return kind_at(text, stop) == kinds.TERMINAL
-    is_initial = (
-        stop > 0 and text.gaps[stop - 1] == GLUED and kind_at(text, stop - 1) == kinds.UPPER
-    )
-    return text.gaps[left] != GLUED and not is_initial
+    is_glued = stop > 0 and text.gaps[stop - 1] == GLUED
+    follows_capital = is_glued and kind_at(text, stop - 1) == kinds.UPPER
+    return text.gaps[left] != GLUED and not follows_capital

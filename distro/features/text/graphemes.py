@@ -14,6 +14,9 @@ from distrolearn.features.text.kinds import CATEGORY, FOLDED, KIND_MASK
 GLUED, SPACED, BROKEN, INSIDE = range(4)
 """What follows a grapheme: another, some blanks, a paragraph break, or more of an address."""
 
+PAGE_BREAK = "\f"
+"""Joins texts so that nothing in one depends on another."""
+
 _LINE_FEED = ord("\n")
 _RETURN = ord("\r")
 _LINE_ENDS_OF_A_BREAK = 2

@@ -6,12 +6,22 @@ from typing import Self
 import numpy as np
 
 from distrolearn.base.compiling import in_place, phase
-from distrolearn.base.types import IntArray, Keys, LabelIds
+from distrolearn.base.types import ByteArray, IntArray, Keys, LabelIds
 from distrolearn.features.hashing import GrowingTable, KeyTable, Slots, mix, number_of
 from distrolearn.features.text import kinds
 from distrolearn.features.text.conventions import JOIN, SENTENCE_END
 from distrolearn.features.text.graphemes import BROKEN
-from distrolearn.features.text.pieces import CROSSING, ENDING, GAP, INITIAL, STARTING, USAGE, WORD
+from distrolearn.features.text.pieces import (
+    CROSSING,
+    ENDING,
+    ENDING_TAG,
+    GAP,
+    INITIAL,
+    STARTING,
+    STARTING_TAG,
+    USAGE,
+    WORD,
+)
 
 LONGEST = 8
 """The most pieces in a token that is kept."""
@@ -31,18 +41,22 @@ class KnownTokens:
 
     Args:
         folds: (keys, uses) int16, with a bit for each fold in which the token was used so.
+        tags: (keys,) uint8, each token's commonest part of speech.
     """
 
     table: KeyTable
     folds: IntArray
+    tags: ByteArray
 
     def __post_init__(self) -> None:
-        if self.folds.dtype != np.int16 or self.folds.shape != (len(self.table), len(_USES)):
+        count = len(self.table)
+        folds_fit = self.folds.dtype == np.int16 and self.folds.shape == (count, len(_USES))
+        if not folds_fit or self.tags.dtype != np.uint8 or self.tags.shape != (count,):
             raise ValueError("its known tokens are malformed")
 
     @classmethod
-    def learn(cls, traits: Keys, labels: LabelIds) -> Self:
-        """From the traits of some pieces and the label after each."""
+    def learn(cls, traits: Keys, labels: LabelIds, tags: ByteArray) -> Self:
+        """From the traits of some pieces, the label after each, and the tags of tokens' lasts."""
         lasts = np.flatnonzero(labels != JOIN)
         firsts = np.append(0, lasts[:-1] + 1)
         is_short = lasts - firsts < LONGEST
@@ -69,14 +83,21 @@ class KnownTokens:
         folds = np.zeros((len(table), len(_USES)), np.int16)
         for use, is_so in uses.items():
             np.bitwise_or.at(folds[:, use], numbers[is_so], own_folds[is_so])
-        return cls(table.table(), folds)
+        return cls(table.table(), folds, _commonest_tags(numbers, tags[lasts], len(table)))
 
     def describe(self, traits: Keys, *, jackknife: bool = False) -> None:
         """Fill in the traits that come from a lexicon. Jackknife those that it was learned from."""
         visible = np.full(len(traits), _ALL_FOLDS, np.int16)
         if jackknife:
             visible ^= _own_folds(len(traits))
-        _match(self.table.slots, self.folds, visible, traits)
+        _match(self.table.slots, self.folds, self.tags, visible, traits)
+
+
+def _commonest_tags(numbers: IntArray, tags: ByteArray, count: int) -> ByteArray:
+    """(count,): for each number, the tag that most often goes with it."""
+    counts = np.zeros((count, int(tags.max(initial=0)) + 1), np.int32)
+    np.add.at(counts, (numbers, tags), 1)
+    return counts.argmax(1).astype(np.uint8)  # type: ignore[no-any-return]
 
 
 def _own_folds(pieces: int) -> IntArray:
@@ -85,7 +106,7 @@ def _own_folds(pieces: int) -> IntArray:
 
 
 @in_place
-def _match(slots: Slots, folds: IntArray, visible: IntArray, traits: Keys) -> None:
+def _match(slots: Slots, folds: IntArray, tags: ByteArray, visible: IntArray, traits: Keys) -> None:
     for first in range(len(traits)):
         key = _SEED
         for last in range(first, min(first + LONGEST, len(traits))):
@@ -94,7 +115,7 @@ def _match(slots: Slots, folds: IntArray, visible: IntArray, traits: Keys) -> No
             if number < 0:
                 break
             if folds[number, _ANYHOW] & visible[first]:
-                _note_match(traits, first, last)
+                _note_match(traits, first, last, tags[number])
                 if last == first:
                     traits[first, USAGE] = _usage(folds[number], visible[first])
             if traits[last, GAP] == BROKEN:
@@ -102,10 +123,14 @@ def _match(slots: Slots, folds: IntArray, visible: IntArray, traits: Keys) -> No
 
 
 @phase
-def _note_match(traits: Keys, first: int, last: int) -> None:
+def _note_match(traits: Keys, first: int, last: int, tag: int) -> None:
+    """Matches come in the order of their first pieces, and then of their lengths."""
     length = np.uint64(min(last + 1 - first, _LONGEST_TOLD))
     traits[first, STARTING] = length
-    traits[last, ENDING] = max(traits[last, ENDING], length)
+    traits[first, STARTING_TAG] = tag
+    if not traits[last, ENDING]:
+        traits[last, ENDING] = length
+        traits[last, ENDING_TAG] = tag
     for piece in range(first, last):
         traits[piece, CROSSING] = max(traits[piece, CROSSING], length)
 

@@ -38,10 +38,12 @@ TRAITS = (
     "ending",  # The length of the longest known token that ends with the piece,
     "starting",  # of the longest that starts with it,
     "crossing",  # and of the longest that holds both it and the next.
+    "ending_tag",  # The usual tags of the first two of those.
+    "starting_tag",
 )
 WORD, EXACT, SHAPE, SIZE, SCRIPT, PREFIX, SUFFIX, INITIAL, GAP, CONVENTION = range(10)
 RUN, RUN_SHAPE, REST, REST_SHAPE, DEPTH, REMAINDER, CLAUSE, OPENER = range(10, 18)
-USAGE, ENDING, STARTING, CROSSING = range(18, len(TRAITS))
+USAGE, ENDING, STARTING, CROSSING, ENDING_TAG, STARTING_TAG = range(18, len(TRAITS))
 
 LONGEST = addresses.LONGEST + 500
 """A piece, and so a token, is ended after so many graphemes."""
