@@ -1,19 +1,21 @@
 """Many texts as one stream, so that a short one costs little more than its characters."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
-from distrolearn.base.arrays import lengths_of, offsets_of
+from distrolearn.base.arrays import cuts, lengths_of, offsets_of
 from distrolearn.document.document import Document
 from distrolearn.document.segmentation import Segmentation
+from distrolearn.estimators.tokenizer import defaults
 from distrolearn.features.text.graphemes import PAGE_BREAK
 
 
 def with_breaks(texts: Sequence[str]) -> Iterator[str]:
-    """The texts, each with a page break after it."""
-    for text in texts:
-        yield text
+    """The texts with a page break after each, as a few long pieces."""
+    for start, stop in pairwise(cuts(lengths_of(texts), defaults.WINDOW)):
+        yield PAGE_BREAK.join(texts[start:stop])
         yield PAGE_BREAK
 
 

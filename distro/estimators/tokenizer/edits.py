@@ -2,8 +2,8 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from functools import cache, cached_property
 from itertools import product
@@ -80,22 +80,47 @@ class ExpansionRules:
     def candidates(self, form: str) -> list[Rule]:
         """The rules that make two or more words of a folded form."""
         rules = [Rule(*edits) for edits in self.irregular.get(form, ())]
-        heads, tails, longest = self._index
-        sizes = range(min(longest, len(form) - 1) + 1)
-        own_heads = [edit for size in sizes for edit in heads.get(form[:size], ())]
-        own_tails = [edit for size in sizes for edit in tails.get(form[len(form) - size :], ())]
-        for head, tail in product(own_heads, own_tails):
+        heads, tails = self._tries
+        for head, tail in product(heads.along(form), tails.along(form[::-1])):
             core = form[len(head[0]) : len(form) - len(tail[0])]
             if _BETWEEN in head[1] + tail[1] and _can_stand_alone(core):
                 rules.append(Rule(head, tail))
         return rules
 
     @cached_property
-    def _index(self) -> tuple[dict[str, list[Edit]], dict[str, list[Edit]], int]:
-        """The heads and the tails by what they replace, and the most that any replaces."""
-        heads = _by_old(self.heads)
-        tails = _by_old(self.tails)
-        return heads, tails, max(map(len, [*heads, *tails]))
+    def _tries(self) -> tuple["_Trie", "_Trie"]:
+        heads = _Trie()
+        tails = _Trie()
+        for edit in self.heads:
+            heads.add(edit[0], edit)
+        for edit in self.tails:
+            tails.add(edit[0][::-1], edit)
+        return heads, tails
+
+
+@dataclass(slots=True)
+class _Trie:
+    """Edits by the characters that they replace, read from the token's end inwards."""
+
+    edits: list[Edit] = field(default_factory=list)
+    children: dict[str, "_Trie"] = field(default_factory=dict)
+
+    def add(self, characters: str, edit: Edit) -> None:
+        node = self
+        for character in characters:
+            node = node.children.setdefault(character, _Trie())
+        node.edits.append(edit)
+
+    def along(self, characters: str) -> list[Edit]:
+        """The edits of every beginning of these."""
+        node = self
+        found = self.edits
+        for character in characters:
+            if character not in node.children:
+                break
+            node = node.children[character]
+            found = found + node.edits
+        return found
 
 
 def folded(form: str) -> str:
@@ -123,13 +148,6 @@ def _productive(edits: Iterable[Edit]) -> list[Edit]:
     return sorted({_NO_EDIT, *(edit for edit in counts if counts[edit] >= _LEAST_FORMS)})
 
 
-def _by_old(edits: Sequence[Edit]) -> dict[str, list[Edit]]:
-    index: dict[str, list[Edit]] = {}
-    for edit in edits:
-        index.setdefault(edit[0], []).append(edit)
-    return index
-
-
 def _can_stand_alone(core: str) -> bool:
     return bool(core) and core == core.strip() and unicodedata.category(core[0])[0] != "M"
 
@@ -137,7 +155,7 @@ def _can_stand_alone(core: str) -> bool:
 def _respelled(edit: Edit, written: str) -> str:
     """What replaces the `written` characters. An edit that only parts them keeps their case."""
     old, new = edit
-    if new.replace(_BETWEEN, "") != old:
+    if written == old or new.replace(_BETWEEN, "") != old:
         return new
     characters = iter(written)
     return "".join(character if character == _BETWEEN else next(characters) for character in new)

@@ -1,14 +1,14 @@
 """The words of multiword tokens. A model accepts or rejects each rule that fits, in its context."""
 
-import zlib
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from distrolearn.base.arrays import lengths_of, offsets_of, ranges
 from distrolearn.base.types import BoolArray, IntArray, Keys
-from distrolearn.document.gaps import form_of
+from distrolearn.document.gaps import are_forms, form_of
 from distrolearn.estimators.tokenizer import build
 from distrolearn.estimators.tokenizer.edits import ExpansionRules, Rule, Words, folded
 from distrolearn.estimators.tokenizer.suspects import (
@@ -22,7 +22,7 @@ from distrolearn.estimators.tokenizer.suspects import (
 from distrolearn.estimators.tokenizer.tokens import Tokens
 from distrolearn.estimators.tokenizer.treebanks import LabelledText
 from distrolearn.estimators.tokenizer.vocabulary import Vocabulary
-from distrolearn.features.hashing import mix
+from distrolearn.features.hashing import hash_strings, mix
 from distrolearn.learning.callbacks import Monitor
 from distrolearn.model import Model
 
@@ -48,11 +48,25 @@ _LONGEST_STEM = 5  # Longer ones count as this long.
 
 
 class _Analyses(NamedTuple):
-    """Each rule that fits each suspect: its `tokens` (rows,), its words and its features."""
+    """A row for each rule that fits each suspect.
 
+    Attributes:
+        options: The distinct pairs of a form and a rule.
+        tokens, choices: (rows,) each row's token, and its place in `options`.
+        keys: (rows, features).
+    """
+
+    options: list[tuple[str, Rule]]
     tokens: IntArray
-    words: list[Words]
+    choices: IntArray
     keys: Keys
+
+    def words(self, rows: IntArray | slice) -> list[Words]:
+        """What these rows make of their tokens."""
+        choices = self.choices[rows].tolist()
+        made = {choice: self.options[choice] for choice in choices}
+        words = {choice: rule.apply(form) for choice, (form, rule) in made.items()}
+        return [words[choice] for choice in choices]
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,11 +101,12 @@ class Expander:
         untrained = cls(Suspects.learn(tokens, is_expanded), rules, vocabulary)
 
         analyses = untrained._analyses(tokens)
-        if not analyses.words:
+        if not analyses.options:
             return untrained
+        proposed = zip(analyses.tokens.tolist(), analyses.words(slice(None)), strict=True)
         is_right = [
             list(map(folded, words)) == list(map(folded, gold.get(token, ())))
-            for token, words in zip(analyses.tokens.tolist(), analyses.words, strict=True)
+            for token, words in proposed
         ]
         model, data = build.prepared(settings, analyses.keys, np.array(is_right, np.int32), _LABELS)
         model.train(data, monitor=monitor)
@@ -100,41 +115,38 @@ class Expander:
     def expand(self, tokens: Tokens) -> dict[int, Words]:
         """The words of each token that has several, by its index and in order."""
         analyses = self._analyses(tokens)
-        if self.model is None or not analyses.words:
+        if self.model is None or not analyses.options:
             return {}
         batch = self.model.encoder.encode(analyses.keys)
         wrong, right = np.concatenate([graph.unary() for graph in self.model.graphs(batch)]).T
         rows = np.lexsort((right - wrong, analyses.tokens))  # So a token's best rule comes last.
         rows = rows[right[rows] > wrong[rows]]
-        words = [analyses.words[row] for row in rows.tolist()]
-        return dict(zip(analyses.tokens[rows].tolist(), words, strict=True))
+        return dict(zip(analyses.tokens[rows].tolist(), analyses.words(rows), strict=True))
 
     def _analyses(self, tokens: Tokens) -> _Analyses:
         suspects = self.suspects.find(tokens)
         spellings: dict[str, int] = {}
         types = [spellings.setdefault(own, len(spellings)) for own in tokens.spellings(suspects)]
-        forms = list(map(form_of, spellings))
+        forms = list(spellings) if are_forms(spellings) else list(map(form_of, spellings))
         rules = [self.rules.candidates(folded(form)) for form in forms]
         options = [(form, rule) for form, own in zip(forms, rules, strict=True) for rule in own]
         if not options:
-            return _Analyses(suspects[:0], [], np.empty((0, 0), np.uint64))
+            return _Analyses([], suspects[:0], suspects[:0], np.empty((0, 0), np.uint64))
 
         counts = lengths_of(rules)
         rows = ranges(offsets_of(counts)[types], counts[types])
         owners = suspects.repeat(counts[types])
-        words = [rule.apply(form) for form, rule in options]
         forms_of_options = np.empty(len(options), np.uint64)
         forms_of_options[rows] = token_keys(tokens, owners)[:, WHOLE]
         edits, own_keys = self._rule_keys(options, forms_of_options)
         contexts = _context_keys(tokens, owners)
         joined = mix(edits[rows, :, None], contexts[:, None, :]).reshape(len(rows), -1)
         keys = np.hstack([own_keys[rows], joined])
-        return _Analyses(owners, [words[row] for row in rows.tolist()], keys)
+        return _Analyses(options, owners, rows, keys)
 
     def _rule_keys(self, options: list[tuple[str, Rule]], forms: Keys) -> tuple[Keys, Keys]:
         """For each form and rule: its edits' keys (options, 2), and its features in any context."""
-        edits = _string_keys([repr(edit) for _, rule in options for edit in enumerate(rule)])
-        edits = edits.reshape(-1, 2)
+        edits = np.array([_edit_keys(rule) for _, rule in options], np.uint64)
         stems = Tokens.apart([rule.stem(form) for form, rule in options])
         stem_keys = token_keys(stems)
         is_known = self.vocabulary.knows(stem_keys[:, WHOLE], forms)
@@ -172,6 +184,7 @@ def _numbered(keys: Keys) -> Keys:
     return mix(np.arange(1, keys.shape[1] + 1), keys)  # type: ignore[return-value]
 
 
-def _string_keys(strings: list[str]) -> Keys:
-    checksums = [zlib.crc32(string.encode(errors="surrogatepass")) for string in strings]
-    return mix(np.array(checksums, np.uint64), 1)  # type: ignore[return-value]
+@lru_cache(maxsize=1 << 12)
+def _edit_keys(rule: Rule) -> tuple[int, int]:
+    keys, _ = hash_strings(f"head {rule.head!a}\0tail {rule.tail!a}\0".encode(), 2)
+    return int(keys[0]), int(keys[1])

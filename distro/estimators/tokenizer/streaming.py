@@ -17,7 +17,7 @@ from distrolearn.estimators.tokenizer import defaults
 from distrolearn.estimators.tokenizer.tokens import Tokens
 from distrolearn.features.text import known_tokens, pieces, templates
 from distrolearn.features.text.conventions import JOIN, SENTENCE_END, TOKEN_END
-from distrolearn.features.text.graphemes import BROKEN, read_graphemes
+from distrolearn.features.text.graphemes import BROKEN, SPACED, read_graphemes
 from distrolearn.features.text.junctions import MAY_END_SENTENCE, MAY_END_TOKEN, MAY_JOIN
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ def _read(tokenizer: "Tokenizer", window: str, start: int, lines: bool, *, is_la
     first = int(found.bounds.searchsorted(first_grapheme))
     _end_long_runs(found.bounds[first:], labels[first:], defaults.LONGEST_SENTENCE)
 
-    stop = len(labels) if is_last else _final_pieces(found.bounds, labels, first)
+    stop = len(labels) if is_last else _final_pieces(graphemes.gaps, found.bounds, labels, first)
     tokens = Tokens.of(window, graphemes, found.bounds[first : stop + 1], labels[first:stop])
     if is_last or stop == first:
         return _Step(tokens, start, 0)
@@ -95,10 +95,12 @@ def _read(tokenizer: "Tokenizer", window: str, start: int, lines: bool, *, is_la
     return _Step(tokens, rest, context)
 
 
-def _final_pieces(bounds: IntArray, labels: LabelIds, first: int) -> int:
+def _final_pieces(gaps: IntArray, bounds: IntArray, labels: LabelIds, first: int) -> int:
     """Where the last sentence stops that no further text can change, or else `first`."""
-    # The edge may have cut an address short, and so changed all its pieces.
-    settled = int(bounds.searchsorted(bounds[-1] - pieces.LONGEST)) - _CONTEXT
+    # The edge may have cut an address short, and so changed every piece since the last blank.
+    earliest = max(len(gaps) - pieces.LONGEST, 0)
+    (blanks,) = np.nonzero(np.isin(gaps[earliest:-1], (SPACED, BROKEN)))
+    settled = int(bounds.searchsorted(earliest + blanks.max(initial=0))) - _CONTEXT
     (ends,) = np.nonzero(labels[first : max(settled, first)] == SENTENCE_END)
     return first + int(ends[-1]) + 1 if len(ends) else first
 

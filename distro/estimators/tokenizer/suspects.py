@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from distrolearn.base.compiling import in_place
+from distrolearn.base.compiling import in_place, phase
 from distrolearn.base.types import BoolArray, IntArray, Keys
 from distrolearn.estimators.tokenizer.tokens import Tokens
-from distrolearn.features.hashing import KeyTable, mix
+from distrolearn.features.hashing import Key, KeyTable, mix
 from distrolearn.features.text import kinds
 from distrolearn.features.text.graphemes import Graphemes, kind_at
 from distrolearn.features.text.kinds import KIND_MASK
@@ -62,20 +62,34 @@ class Suspects:
             unexplained = ever_expanded & ~is_clue[numbers].any(1)
             hits = np.bincount(numbers[unexplained].ravel(), minlength=len(affixes))
             is_clue |= hits >= np.maximum(share * totals, _LEAST_FORMS)
-        is_plain = is_clue[numbers].any(1) & ~ever_expanded & (counts >= _LEAST_TIMES_PLAIN)
+        is_plain = ~ever_expanded & (counts >= _LEAST_TIMES_PLAIN)
         clues = np.union1d(affixes[is_clue], forms[ever_expanded])
         return cls(KeyTable(clues, exact=True), KeyTable(forms[is_plain], exact=True))
 
     def find(self, tokens: Tokens) -> IntArray:
         """The indices of the suspects among these tokens."""
-        keys = token_keys(tokens)
+        forms = np.empty(len(tokens.ends_sentence), np.uint64)
+        _fill_forms(tokens.graphemes, tokens.bounds, forms)
+        (rare,) = np.nonzero(self.plain.find(forms) < 0)
+        keys = token_keys(tokens, rare)
         (hits,) = np.nonzero(self.clues.find(keys.ravel()) >= 0)
-        found = np.unique(hits // keys.shape[1])
+        found = rare[np.unique(hits // keys.shape[1])]
         firsts = tokens.bounds[found]
         is_word = tokens.graphemes.categories[firsts] & KIND_MASK < kinds.EMOJI
         is_short = tokens.bounds[found + 1] - firsts <= _LONGEST
-        suspects: IntArray = found[is_word & is_short & (self.plain.find(keys[found, WHOLE]) < 0)]
+        suspects: IntArray = found[is_word & is_short]
         return suspects
+
+
+@phase
+def _form(text: Graphemes, first: int, stop: int) -> Key:
+    return mix(WHOLE, key_of(text.folded, first, stop))
+
+
+@in_place
+def _fill_forms(text: Graphemes, bounds: IntArray, forms: Keys) -> None:
+    for token in range(len(forms)):
+        forms[token] = _form(text, bounds[token], bounds[token + 1])
 
 
 @in_place
@@ -83,7 +97,7 @@ def _fill(text: Graphemes, bounds: IntArray, chosen: IntArray, keys: Keys) -> No
     for row in range(len(chosen)):
         first = bounds[chosen[row]]
         stop = bounds[chosen[row] + 1]
-        keys[row, WHOLE] = mix(WHOLE, key_of(text.folded, first, stop))
+        keys[row, WHOLE] = _form(text, first, stop)
         prefix = np.uint64(_FIRST_PREFIX)
         suffix = np.uint64(_FIRST_SUFFIX)
         for depth in range(_AFFIX):

@@ -8,7 +8,6 @@ LONGEST = 2_000
 """Only so many characters of an address after its clue are kept whole."""
 _LONGEST_NAME = 64  # Before the @, by RFC 5321.
 
-# A search for a literal is many times as fast as one for a pattern, so each starts from a clue.
 _URL_REST = rf"""(?:[\w\-.~:/?#\[\]@!$&'()*+,;=%|]){{1,{LONGEST}}}"""
 _SCHEME = re.compile(r"(?i:https?|ftps?)\Z|[a-z][a-z0-9+]{1,15}\Z")
 _NAME = re.compile(r"(?:mailto:)?[A-Za-zÀ-ɏ0-9][A-Za-zÀ-ɏ0-9_.%+\-]*\Z")
@@ -23,20 +22,28 @@ _SCRIPTS_WITHOUT_SPACES = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "THAI", "LAO
 
 def find_addresses(text: str) -> list[tuple[int, int]]:
     """The start and end of each. They may overlap."""
-    spans = [(found.start(), _url_end(found)) for found in _AFTER_WWW.finditer(text)]
-    spans += [(start, _url_end(rest)) for start, rest in _around(text, _SCHEME, _AFTER_SCHEME)]
-    spans += [(start, rest.end()) for start, rest in _around(text, _NAME, _AFTER_NAME)]
+    spans = [(url.start(), _url_end(url)) for url in _matches(text, "www.", _AFTER_WWW)]
+    for rest in _matches(text, "://", _AFTER_SCHEME):
+        if scheme := _before(rest, _SCHEME):
+            spans.append((scheme.start(), _url_end(rest)))
+    for rest in _matches(text, "@", _AFTER_NAME):
+        if name := _before(rest, _NAME):
+            spans.append((name.start(), rest.end()))
     return spans
 
 
-def _around(
-    text: str, before: re.Pattern[str], after: re.Pattern[str]
-) -> Iterator[tuple[int, re.Match[str]]]:
-    """Wherever the two patterns meet: the start of the first, and the match of the second."""
-    for rest in after.finditer(text):
-        first = before.search(text, max(rest.start() - _LONGEST_NAME, 0), rest.start())
-        if first:
-            yield first.start(), rest
+def _matches(text: str, clue: str, pattern: re.Pattern[str]) -> Iterator[re.Match[str]]:
+    """`finditer` for a pattern that starts with the clue, which `find` is far quicker to spot."""
+    place = text.find(clue)
+    while place >= 0:
+        found = pattern.match(text, place)
+        if found:
+            yield found
+        place = text.find(clue, found.end() if found else place + 1)
+
+
+def _before(rest: re.Match[str], pattern: re.Pattern[str]) -> re.Match[str] | None:
+    return pattern.search(rest.string, max(rest.start() - _LONGEST_NAME, 0), rest.start())
 
 
 def _url_end(found: re.Match[str]) -> int:

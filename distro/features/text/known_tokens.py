@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from distrolearn.base.compiling import in_place, phase
-from distrolearn.base.types import ByteArray, IntArray, Keys, LabelIds
+from distrolearn.base.types import ByteArray, IntArray, LabelIds
 from distrolearn.features.hashing import GrowingTable, KeyTable, Slots, mix, number_of
 from distrolearn.features.text import kinds
 from distrolearn.features.text.conventions import JOIN, SENTENCE_END
@@ -21,6 +21,7 @@ from distrolearn.features.text.pieces import (
     STARTING_TAG,
     USAGE,
     WORD,
+    Traits,
 )
 
 LONGEST = 8
@@ -55,7 +56,7 @@ class KnownTokens:
             raise ValueError("its known tokens are malformed")
 
     @classmethod
-    def learn(cls, traits: Keys, labels: LabelIds, tags: ByteArray) -> Self:
+    def learn(cls, traits: Traits, labels: LabelIds, tags: ByteArray) -> Self:
         """From the traits of some pieces, the label after each, and the tags of tokens' lasts."""
         lasts = np.flatnonzero(labels != JOIN)
         firsts = np.append(0, lasts[:-1] + 1)
@@ -85,7 +86,7 @@ class KnownTokens:
             np.bitwise_or.at(folds[:, use], numbers[is_so], own_folds[is_so])
         return cls(table.table(), folds, _commonest_tags(numbers, tags[lasts], len(table)))
 
-    def describe(self, traits: Keys, *, jackknife: bool = False) -> None:
+    def describe(self, traits: Traits, *, jackknife: bool = False) -> None:
         """Fill in the traits that come from a lexicon. Jackknife those that it was learned from."""
         visible = np.full(len(traits), _ALL_FOLDS, np.int16)
         if jackknife:
@@ -106,7 +107,9 @@ def _own_folds(pieces: int) -> IntArray:
 
 
 @in_place
-def _match(slots: Slots, folds: IntArray, tags: ByteArray, visible: IntArray, traits: Keys) -> None:
+def _match(
+    slots: Slots, folds: IntArray, tags: ByteArray, visible: IntArray, traits: Traits
+) -> None:
     for first in range(len(traits)):
         key = _SEED
         for last in range(first, min(first + LONGEST, len(traits))):
@@ -123,9 +126,9 @@ def _match(slots: Slots, folds: IntArray, tags: ByteArray, visible: IntArray, tr
 
 
 @phase
-def _note_match(traits: Keys, first: int, last: int, tag: int) -> None:
+def _note_match(traits: Traits, first: int, last: int, tag: int) -> None:
     """Matches come in the order of their first pieces, and then of their lengths."""
-    length = np.uint64(min(last + 1 - first, _LONGEST_TOLD))
+    length = np.uint32(min(last + 1 - first, _LONGEST_TOLD))
     traits[first, STARTING] = length
     traits[first, STARTING_TAG] = tag
     if not traits[last, ENDING]:

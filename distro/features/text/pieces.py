@@ -3,17 +3,20 @@
 A piece is most often a word or a mark where words are spaced, and otherwise a character.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from distrolearn.base.compiling import in_place, phase
-from distrolearn.base.types import ByteArray, IntArray, Keys
+from distrolearn.base.types import ByteArray, IntArray
 from distrolearn.features.hashing import Key, mix
 from distrolearn.features.text import addresses, kinds
 from distrolearn.features.text.conventions import conventional_label
 from distrolearn.features.text.graphemes import BROKEN, GLUED, Graphemes, kind_at
 from distrolearn.features.text.junctions import MAY_END_TOKEN, MAY_JOIN
+
+Traits: TypeAlias = NDArray[np.uint32]
 
 TRAITS = (
     "word",  # Folded.
@@ -52,6 +55,7 @@ FARTHEST = 16
 _LONGEST_RUN = 5
 _LONGEST_SIZE = 7
 _AFFIX = 3
+_HALF = np.uint64(32)
 _FACTOR = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -61,12 +65,12 @@ class Pieces(NamedTuple):
     Attributes:
         bounds: (pieces + 1,) each one's first grapheme, then the number of graphemes.
         possible: (pieces,) the set of labels that may follow each.
-        traits: (pieces, TRAITS) uint64.
+        traits: (pieces, TRAITS).
     """
 
     bounds: IntArray
     possible: ByteArray
-    traits: Keys
+    traits: Traits
 
 
 def find_pieces(graphemes: Graphemes, possible: ByteArray) -> Pieces:
@@ -74,7 +78,7 @@ def find_pieces(graphemes: Graphemes, possible: ByteArray) -> Pieces:
     bounds = np.empty(len(possible) + 1, np.int64)
     after_pieces = np.empty_like(possible)
     count = _fill_bounds(possible, bounds, after_pieces)
-    traits = np.zeros((count, len(TRAITS)), np.uint64)
+    traits = np.zeros((count, len(TRAITS)), np.uint32)
     _fill_traits(graphemes, bounds, traits)
     return Pieces(bounds[: count + 1], after_pieces[:count], traits)
 
@@ -93,7 +97,7 @@ def _fill_bounds(possible: ByteArray, bounds: IntArray, after_pieces: ByteArray)
 
 
 @in_place
-def _fill_traits(text: Graphemes, bounds: IntArray, traits: Keys) -> None:
+def _fill_traits(text: Graphemes, bounds: IntArray, traits: Traits) -> None:
     for piece in range(len(traits)):
         _spell(text, bounds[piece], bounds[piece + 1], traits[piece])
     for piece in range(len(traits)):
@@ -111,7 +115,12 @@ def key_of(values: IntArray, first: int, stop: int) -> Key:
 
 
 @phase
-def _spell(text: Graphemes, first: int, stop: int, own: Keys) -> None:
+def _trait_of(values: IntArray, first: int, stop: int) -> Key:
+    return key_of(values, first, stop) >> _HALF  # The high bits of a product are the best mixed.
+
+
+@phase
+def _spell(text: Graphemes, first: int, stop: int, own: Traits) -> None:
     initial = kind_at(text, first)
     final = kind_at(text, stop - 1)
     gap = text.gaps[stop - 1]
@@ -123,18 +132,18 @@ def _spell(text: Graphemes, first: int, stop: int, own: Keys) -> None:
     if initial >= kinds.EMOJI:  # One is much like another.
         own[WORD] = own[EXACT] = own[PREFIX] = own[SUFFIX] = initial
     else:
-        own[WORD] = key_of(text.folded, first, stop)
-        own[EXACT] = key_of(text.exact, first, stop)
-        own[PREFIX] = key_of(text.folded, first, min(first + _AFFIX, stop))
-        own[SUFFIX] = key_of(text.folded, max(stop - _AFFIX, first), stop)
+        own[WORD] = _trait_of(text.folded, first, stop)
+        own[EXACT] = _trait_of(text.exact, first, stop)
+        own[PREFIX] = _trait_of(text.folded, first, min(first + _AFFIX, stop))
+        own[SUFFIX] = _trait_of(text.folded, max(stop - _AFFIX, first), stop)
     mark = text.folded[stop - 1] if kinds.DIGIT < final < kinds.EMOJI else 0
     is_single = stop - first == 1
-    own[SHAPE] = mark << 16 | initial << 8 | final << 3 | is_single << 2 | gap
-    own[SIZE] = mix(own[SHAPE], min(stop - first, _LONGEST_SIZE))
+    own[SHAPE] = mix(mark, initial << 8 | final << 3 | is_single << 2 | gap)
+    own[SIZE] = own[SHAPE] + min(stop - first, _LONGEST_SIZE)
 
 
 @phase
-def _join_neighbours(traits: Keys, piece: int) -> None:
+def _join_neighbours(traits: Traits, piece: int) -> None:
     own = traits[piece]
     own[RUN] = own[REST] = own[WORD]
     own[RUN_SHAPE] = own[REST_SHAPE] = own[SHAPE]
@@ -151,7 +160,7 @@ def _join_neighbours(traits: Keys, piece: int) -> None:
 
 
 @phase
-def _measure_paragraphs(text: Graphemes, bounds: IntArray, traits: Keys) -> None:
+def _measure_paragraphs(text: Graphemes, bounds: IntArray, traits: Traits) -> None:
     paragraph = 0
     clause = 0
     for piece in range(len(traits)):
