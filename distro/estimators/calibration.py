@@ -3,16 +3,20 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from distrolearn.base.errors import Renumbering
 from distrolearn.base.types import FloatArray, IntArray
 from distrolearn.core.batch import Batch
+from distrolearn.core.graph import Graph
+from distrolearn.learning.callbacks import Record
 from distrolearn.learning.schedule import Stage
 from distrolearn.metrics.calibration import calibration_error
 from distrolearn.model import Model
+
+Result = TypeVar("Result")
 
 _MOST_HELD_OUT = 3000  # Positions. One number is well fitted on so many.
 _ONE_HELD_OUT_IN = 20
@@ -30,6 +34,34 @@ class Calibration(NamedTuple):
 
     temperature: float
     calibration_error: float
+
+    @classmethod
+    def among(cls, figures: Record) -> Self | None:
+        """The one that `calibrate` put among these figures, if it did."""
+        if "temperature" not in figures:
+            return None
+        return cls(figures["temperature"], figures["calibration_error"])
+
+
+class Sample:
+    """Evenly spaced instances, few enough to be searched at many temperatures."""
+
+    def __init__(self, model: Model, unseen: Batch, positions: int = _MOST_MEASURED) -> None:
+        stride = unseen.size // positions + 1
+        places = np.arange(0, len(unseen.lengths), stride)
+        self.batch = unseen.take(places)
+        with Renumbering(places):
+            self._graphs = list(model.graphs(self.batch))
+        sizes = [len(graph.batch.lengths) for graph in self._graphs]
+        self._places = np.split(places, np.cumsum(sizes))
+
+    def map(self, search: Callable[[Graph], Result], temperature: float) -> list[Result]:
+        """What a search finds in each run of instances."""
+        found = []
+        for graph, places in zip(self._graphs, self._places, strict=False):
+            with Renumbering(places):
+                found.append(search(graph.divided(temperature)))
+        return found
 
 
 def hold_out(data: Batch, seed: int) -> IntArray:
@@ -54,40 +86,40 @@ def holding_out(stages: Sequence[Stage], held_out: IntArray) -> tuple[list[Stage
     return skipping, final
 
 
-def calibrate(model: Model, unseen: Batch) -> Calibration | None:
-    """The temperature that gives the true labels the highest mean log marginal, if any is known."""
-    stride = unseen.size // _MOST_MEASURED + 1
-    places = np.arange(0, len(unseen.lengths), stride)
-    sample = unseen.take(places)
-    assert sample.target is not None
-    known = sample.target.labels[0] >= 0
-    if not known.any():
-        return None
-    gold = sample.target.labels[0, known]
-    labelled = sample.target.positions[known]
-    with Renumbering(places):
-        graphs = list(model.graphs(sample))
-    places_by_graph = np.split(places, np.cumsum([len(graph.batch.lengths) for graph in graphs]))
+def calibrate(model: Model, unseen: Batch) -> Record:
+    """The figures of a `Calibration`, if any label is known.
 
-    def marginals(log_temperature: float) -> FloatArray:
+    Its temperature gives the true labels the highest mean log marginal.
+    """
+    sample = Sample(model, unseen)
+    target = sample.batch.target
+    assert target is not None
+    known = target.labels[0] >= 0
+    if not known.any():
+        return {}
+    gold = target.labels[0, known]
+    labelled = target.positions[known]
+
+    def marginals(temperature: float) -> FloatArray:
         """(labelled positions, labels)."""
-        pieces = []
-        for graph, own_places in zip(graphs, places_by_graph, strict=False):
-            with Renumbering(own_places):
-                divided = graph.divided(math.exp(log_temperature))
-                pieces.append(model.search.label_marginals(divided)[1])
+        pieces = sample.map(lambda graph: model.search.label_marginals(graph)[1], temperature)
         of_labelled: FloatArray = np.concatenate(pieces)[labelled]
         return of_labelled
 
+    temperature = best_temperature(lambda tried: marginals(tried)[np.arange(len(gold)), gold])
+    probabilities = marginals(temperature)
+    error = calibration_error(probabilities.max(1), probabilities.argmax(1) == gold)
+    return Calibration(temperature, error)._asdict()
+
+
+def best_temperature(of_truth: Callable[[float], FloatArray]) -> float:
+    """The likeliest, given the probabilities that a temperature leads to for what is true."""
+
     def loss(log_temperature: float) -> float:
-        of_gold = marginals(log_temperature)[np.arange(len(gold)), gold]
-        surprise = -np.log(of_gold + _LEAST_PROBABILITY).sum()
+        surprise = -np.log(of_truth(math.exp(log_temperature)) + _LEAST_PROBABILITY).sum()
         return float(surprise + _PRIOR_STRENGTH * log_temperature**2)
 
-    log_temperature = _minimise(loss)
-    probabilities = marginals(log_temperature)
-    error = calibration_error(probabilities.max(1), probabilities.argmax(1) == gold)
-    return Calibration(math.exp(log_temperature), error)
+    return math.exp(_minimise(loss))
 
 
 def _minimise(function: Callable[[float], float]) -> float:

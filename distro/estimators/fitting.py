@@ -1,6 +1,6 @@
 """The fitting routine of every estimator: progress, checkpoints, Ctrl-C and calibration."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import TracebackType
 from typing import Any, Self
 
@@ -98,22 +98,37 @@ class Fitting:
         The result is None if there was nothing to fit it on, or if Ctrl-C came before that.
         """
         model.structure.check_marginals(model.parts)
+        figures = self.train_measured(model, data, calibration.calibrate, dev=dev, **options)
+        return Calibration.among(figures)
+
+    def train_measured(
+        self,
+        model: Model,
+        data: Batch,
+        measure: Callable[[Model, Batch], Record],
+        *,
+        dev: Batch | None = None,
+        **options: Any,
+    ) -> Record:
+        """`train`, and take figures by `measure` on `dev`, or else on held-out `data`.
+
+        The result holds those figures, unless there was too little data or Ctrl-C came before.
+        """
         if dev is not None:
             self.train(model, data, **options)
             with on_dev():
-                return None if self._interrupted else calibration.calibrate(model, dev)
+                return {} if self._interrupted else measure(model, dev)
         held_out = calibration.hold_out(data, model.seed)
         if not len(held_out):
             self.train(model, data, **options)
-            return None
+            return {}
         skipping, final = calibration.holding_out(model.stages, held_out)
 
         def after_stage(model: Model, stage: int) -> Record:
             if stage != len(skipping) - 1:
                 return {}
             with Renumbering(held_out):
-                found = calibration.calibrate(model, data.take(held_out))
-            return {} if found is None else found._asdict()
+                return measure(model, data.take(held_out))
 
         stages = model.stages
         model.stages = skipping + final
@@ -121,10 +136,8 @@ class Fitting:
             self.train(model, data, after_stage=after_stage, **options)
         finally:
             model.stages = stages
-        for record in model.history_:
-            if "temperature" in record:
-                return Calibration(record["temperature"], record["calibration_error"])
-        return None
+        measured_at = sum(stage.epochs for stage in skipping)
+        return next((record for record in model.history_ if record["epoch"] == measured_at), {})
 
     def _monitor_of_run(self, model: Model) -> Monitor:
         index = self._finished_runs

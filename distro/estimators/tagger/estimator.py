@@ -22,14 +22,16 @@ from distrolearn.estimators.epochs import Epochs
 from distrolearn.estimators.fitting import Fitting
 from distrolearn.estimators.runs import in_runs
 from distrolearn.estimators.tagger import build, defaults
+from distrolearn.estimators.tagger.calibrating import calibrate
 from distrolearn.estimators.tagger.crfsuite import CRFsuiteNames
 from distrolearn.estimators.tagger.lattice import Lattice, Path, best_tags
+from distrolearn.estimators.tagger.span_marginals import Span
 from distrolearn.estimators.tagger.tag_names import TagNames
 from distrolearn.estimators.tagger.tag_reading import doubt_about, read_tags
 from distrolearn.estimators.tagger.tagset import Tagset
 from distrolearn.features.packing import Packed, pack
 from distrolearn.features.tags import Tags, places_among
-from distrolearn.learning.callbacks import Monitor
+from distrolearn.learning.callbacks import Monitor, Record
 from distrolearn.metrics import labels as label_metrics
 from distrolearn.metrics.score import Score
 from distrolearn.model import Model
@@ -79,12 +81,14 @@ class Tagger(CRFsuiteNames):
         model_: The `Model` underneath.
         temperature_: Divides scores to give probabilities. It is fitted on held-out sentences.
         calibration_error_: The expected calibration error on them, or None if there were none.
+        span_temperature_: The temperature for whole spans, or None if `temperature_` serves.
     """
 
     model_: Model
     tagset_: Tagset
     temperature_: float
     calibration_error_: float | None
+    span_temperature_: float | None = None
 
     def __init__(
         self,
@@ -209,6 +213,20 @@ class Tagger(CRFsuiteNames):
         """Each sentence's k best paths, with their scores and probabilities, best first."""
         return self._lattice(self._tokens(as_instances(X)), allowed).paths(k, self.temperature_)
 
+    def predict_spans(self, X: Sentences, *, allowed: Outputs | None = None) -> list[list[Span]]:
+        """The spans that `predict` marks in each sentence, as (start, stop, label, probability).
+
+        That is the probability of the whole span: both its ends and its label.
+        """
+        self.check_fitted()
+        if not self.tagset_.scheme:
+            raise ValueError(
+                f"this tagger's tags, such as {self.classes_[0]!r}, mark no spans: use predict, or "
+                'train it with spans="io" if each run of one tag is a span'
+            )
+        lattice = self._lattice(self._tokens(as_instances(X)), allowed)
+        return lattice.spans(self.span_temperature_ or self.temperature_)
+
     def explain(self, sentence: Sequence[Token], position: int) -> "Explanation":
         """What each feature adds to one token's tag against the runner-up."""
         from distrolearn.estimators.tagger.explaining import explain
@@ -230,7 +248,10 @@ class Tagger(CRFsuiteNames):
     def __post_load__(self) -> None:
         super().__post_load__()
         labels = self.model_.labels_["label"].names
-        if tuple(labels) != self.tagset_.labels or not 0 < self.temperature_ < np.inf:
+        temperatures = self.temperature_, self.span_temperature_ or 1
+        if tuple(labels) != self.tagset_.labels or not all(
+            0 < each < np.inf for each in temperatures
+        ):
             raise ValueError("its tags or its temperature do not fit its weights")
         if self.tagset_.stands_for.shape != (len(labels), len(self.tagset_.names)):
             raise ValueError("its tags do not fit its span scheme")
@@ -261,13 +282,15 @@ class Tagger(CRFsuiteNames):
         if earlier:
             most_features += earlier.encoder.widths["sparse"]
         with Fitting(monitor, n_jobs=self.n_jobs) as fitting:
-            calibration = self._train(fitting, model, data, tagset, dev, earlier)
+            figures = self._train(fitting, model, data, tagset, dev, earlier)
             self.model_ = model.compact(most=most_features)
             self.tagset_ = tagset
-            if calibration:
+            if calibration := Calibration.among(figures):
                 self.temperature_, self.calibration_error_ = calibration
+                self.span_temperature_ = figures.get("span_temperature")
             else:
                 self.temperature_ = self.temperature_ if earlier else 1.0
+                self.span_temperature_ = self.span_temperature_ if earlier else None
                 self.calibration_error_ = None
         return self
 
@@ -279,18 +302,23 @@ class Tagger(CRFsuiteNames):
         tagset: Tagset,
         dev: Any,
         earlier: Model | None,
-    ) -> Calibration | None:
+    ) -> Record:
+        """Train the model, and return the figures of its calibration."""
         start = earlier.weights_ if earlier else None
+        model.structure.check_marginals(model.parts)
+        measure = partial(calibrate, tagset)
         if dev is not None:
             unseen, tags = self._dev(dev, model)
             _warn_of_strays("dev", tags, tagset)
             unseen.target = tagset.target(tags, unseen.lengths)
             evaluate = partial(_score, tagset, unseen, tags)
-            return fitting.train_calibrated(model, data, dev=unseen, evaluate=evaluate, start=start)
+            return fitting.train_measured(
+                model, data, measure, dev=unseen, evaluate=evaluate, start=start
+            )
         if earlier and data.size < defaults.TOKENS_TO_RECALIBRATE:
             fitting.train(model, data, start=start)
-            return None
-        return fitting.train_calibrated(model, data, start=start)
+            return {}
+        return fitting.train_measured(model, data, measure, start=start)
 
     def _dev(self, dev: Any, model: Model) -> tuple[Batch, Tags]:
         with reading_dev(dev) as (X, y):

@@ -13,6 +13,7 @@ from distrolearn.base.types import BoolArray, FloatArray, IntArray, Label, Label
 from distrolearn.core.batch import Batch
 from distrolearn.core.graph import Graph, Table
 from distrolearn.core.targets import REQUIRED, Masks
+from distrolearn.estimators.tagger.span_marginals import Span, listed_spans, weighed_spans
 from distrolearn.estimators.tagger.tagset import Tagset
 from distrolearn.features.packing import Packed
 from distrolearn.features.tags import Tags
@@ -100,6 +101,16 @@ class Lattice:
             with Renumbering(places):
                 by_sentence = self._model.decode_k_best(run, k, temperature=temperature)
             found += [self._as_paths(best) for best in by_sentence]
+        return found
+
+    def spans(self, temperature: float) -> list[list[Span]]:
+        """The spans of each sentence's best path, with their probabilities."""
+        found = []
+        for places, run in self._runs():
+            with Renumbering(places):
+                (path,) = self._model.decode(run)
+                probabilities = weighed_spans(self._model, self._tagset, run, path, temperature)
+            found += listed_spans(self._tagset, path, run.lengths, probabilities)
         return found
 
     def _runs(self) -> Iterator[tuple[range, Batch]]:

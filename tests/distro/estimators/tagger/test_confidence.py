@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from distrolearn import Tagger
+from distrolearn import Tagger, tags_to_spans
 from distrolearn.metrics import spans
 
 SENTENCES = [["Pmore", "owl", "Pfirst"], [], ["Lmore"], ["Pfirst", "Pmore", "Pfirst"]]
@@ -24,7 +24,7 @@ def weak(request, entities):
     y = y if scheme else [[tag.lower() for tag in tags] for tags in y]
     tagger = Tagger(order=order, epochs=1).fit(X, y)
     assert tagger.tagset_.scheme == scheme
-    tagger.temperature_ = 6.0
+    tagger.temperature_ = tagger.span_temperature_ = 6.0
     return tagger
 
 
@@ -70,6 +70,20 @@ def check(tagger, sentences, allowed=None):
             for tags, (_, probability) in expected.items():
                 sums[tags[position]] += probability
             assert row == pytest.approx(sums, abs=1e-4)
+    if tagger.tagset_.scheme:
+        check_spans(tagger, sentences, allowed)
+
+
+def check_spans(tagger, sentences, allowed):
+    found = tagger.predict_spans(sentences, allowed=allowed)
+    best = tags_to_spans(tagger.predict(sentences, allowed=allowed))
+    assert [[span[:3] for span in own] for own in found] == best
+    for index, own in enumerate(found):
+        paths = every_path(tagger, sentences[index], allowed[index] if allowed else None)
+        by_path = list(zip(tags_to_spans(list(paths)), paths.values(), strict=True))
+        for span in own:
+            total = sum(probability for held, (_, probability) in by_path if span[:3] in held)
+            assert span.probability == pytest.approx(total, abs=1e-4)
 
 
 def test_probabilities_agree_with_enumeration(weak):
@@ -108,7 +122,9 @@ def test_no_path_is_ill_formed(weak):
     assert {tuple(path.tags) for path in paths} == well_formed
 
 
-@pytest.mark.parametrize("method", ["predict", "predict_marginals", "predict_paths"])
+@pytest.mark.parametrize(
+    "method", ["predict", "predict_marginals", "predict_paths", "predict_spans"]
+)
 @pytest.mark.parametrize(("scheme", "tag"), [("IOB2", "I-P"), ("IOB1", "B-P")])
 def test_impossible_tags_name_their_sentence(entities, method, scheme, tag):
     call = getattr(Tagger(epochs=1).fit(*entities(scheme)), method)
@@ -137,3 +153,38 @@ def test_the_temperature_is_near_the_best_on_held_out_text(sample, learner):
 
     assert surprise(1) < min(surprise(0.75), surprise(1.33))
     assert 0 < tagger.calibration_error_ < 0.06
+
+
+def test_several_long_spans_in_a_sentence_agree_with_enumeration(entities):
+    tagger = Tagger(epochs=1).fit(*entities(types="P"))
+    tagger.temperature_ = tagger.span_temperature_ = 6.0
+    sentences = [["Pfirst", "Pmore"], ["and"], ["Pfirst", "Pmore", "and", "Pfirst", "Pmore"]]
+    assert [len(own) for own in tagger.predict_spans(sentences)] == [1, 0, 2]
+    check_spans(tagger, sentences, None)
+    assert tagger.predict_spans([]) == []
+
+
+def test_the_span_temperature_is_near_the_best_on_held_out_spans(sample):
+    def as_spans(tags):
+        return [["I-NAME" if tag in ("NOUN", "PROPN") else "O" for tag in own] for own in tags]
+
+    X, y, X_dev, y_dev = sample
+    tagger = Tagger(epochs=3).fit(X, as_spans(y), dev=(X_dev, as_spans(y_dev)))
+    fitted = tagger.span_temperature_
+    gold = tags_to_spans(as_spans(y_dev))
+
+    def surprise(factor):
+        tagger.span_temperature_ = fitted * factor
+        return -sum(
+            np.log(span.probability if span[:3] in right else 1 - span.probability)
+            for own, right in zip(tagger.predict_spans(X_dev), gold, strict=True)
+            for span in own
+        )
+
+    assert surprise(1) < min(surprise(0.75), surprise(1.33))
+
+
+def test_a_tagger_of_plain_tags_has_no_spans(tagger):
+    assert tagger.span_temperature_ is None
+    with pytest.raises(ValueError, match="mark no spans"):
+        tagger.predict_spans([["Owls"]])
