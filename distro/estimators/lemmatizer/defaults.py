@@ -21,6 +21,8 @@ L2 = 1.0
 RATE = 0.3
 VECTOR_RATE = 0.3
 
+# A word that training had so often, and always with one lemma, takes it under any tags.
+USES_TO_SETTLE_A_WORD = 3
 LONGEST_WORD = 100  # A longer one that the lexicon lacks is its own lemma.
 WORDS_AT_ONCE = 512  # The features of so many words' candidates fit the processor's cache.
 

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, compress
-from operator import eq, not_
-from typing import Any, Self
+from operator import eq, itemgetter, not_
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -21,17 +21,23 @@ from distrolearn.estimators.dev_sets import reading_dev
 from distrolearn.estimators.epochs import Epochs
 from distrolearn.estimators.fitting import Fitting
 from distrolearn.estimators.lemmatizer import build, defaults
-from distrolearn.estimators.lemmatizer.inputs import NONE, TokenError, as_lemmas, as_tagged, tidied
-from distrolearn.estimators.lemmatizer.lexicon import LemmaLexicon, coarse_tag_of
+from distrolearn.estimators.lemmatizer.inputs import (
+    NONE,
+    TokenError,
+    as_lemmas,
+    as_tuples,
+    check_tags,
+    tidied,
+    words_and_tags,
+)
+from distrolearn.estimators.lemmatizer.lexicon import Entry, LemmaLexicon
 from distrolearn.features.lemmas.candidates import LemmaRules
-from distrolearn.features.lemmas.words import Tagged, Words
+from distrolearn.features.lemmas.words import TagSet, Words
 from distrolearn.learning.callbacks import Monitor
 from distrolearn.metrics.score import Score
 from distrolearn.model import Model
 
 _TAG_COLUMNS = ("upos", "xpos", "feats")
-
-_Counts = Counter[tuple[Tagged, str]]  # How often each tagged word has each lemma.
 
 
 class Lemmatizer(Estimator):
@@ -85,15 +91,14 @@ class Lemmatizer(Estimator):
         best epoch.
         """
         settings = build.checked(self)
-        counts = _labelled(X, y)
-        editable = [(word, lemma) for word, lemma in counts if _is_editable(word[0], lemma)]
+        counts = _labelled(X, y, "train on")
+        editable = list(filter(_is_editable, counts))
         if not editable:
             raise ValueError(
-                'there is nothing to train on: no word has a lemma other than "_". A pipeline '
-                "can do without this stage"
+                f"there is nothing to train on: no word has 1 to {defaults.LONGEST_WORD} letters"
             )
         lexicon = LemmaLexicon.of(counts)
-        words = Words([word for word, _ in editable], [lemma for _, lemma in editable])
+        words = Words(*zip(*editable, strict=True))
         rules = LemmaRules.of(words)
         evaluate = None if dev is None else _dev_accuracy(dev, lexicon, rules)
         model, data = build.untrained_model(settings, rules, words)
@@ -112,81 +117,88 @@ class Lemmatizer(Estimator):
         self.check_fitted()
         sentences = as_instances(X)
         tokens = _tokens(sentences)
+        flat = list(chain.from_iterable(tokens))
+        _warn_of_missing_tags(flat, self.lexicon_)
         with _naming_the_place(tokens):
-            flat = self._lemmas_of_tokens(list(chain.from_iterable(tokens)))
-        lemmas = split_by_lengths(flat, lengths_of(tokens))
+            lemmas = split_by_lengths(self._lemmas_of_tokens(flat), lengths_of(tokens))
         return lemmas if tokens is sentences else token_lists.filled(sentences, "lemma", lemmas)
 
     def score(self, X: Sentences, y: Outputs | None = None) -> Score:
         """The share of the known lemmas that `predict` gets right."""
         self.check_fitted()
-        return _accuracy(_labelled(X, y), self.lexicon_, self.rules_, self.model_)
+        return _accuracy(_labelled(X, y, "score"), self.lexicon_, self.rules_, self.model_)
 
     def __post_load__(self) -> None:
         super().__post_load__()
         if len(self.model_.labels_["edit"].names) != len(self.rules_.index.edits):
             raise ValueError("its edits do not fit its weights")
 
-    def _lemmas_of_tokens(self, tokens: list[Token]) -> list[str]:
-        """Most tokens are in the lexicon just as they come, and each of the rest is done once."""
+    def _lemmas_of_tokens(self, tokens: Sequence[Token]) -> list[str]:
+        """Most words are settled just as they come, and each other token is done once."""
+        tuples = as_tuples(tokens)
+        lemmas = list(map(self.lexicon_.settled.get, map(itemgetter(0), tuples)))
+        places = list(compress(range(len(lemmas)), map(not_, lemmas)))
+        others = list(map(tuples.__getitem__, places))
+        numbers: dict[tuple[str, ...], int] = {}
         try:
-            known = list(map(self.lexicon_.by_token.get, tokens))
-        except TypeError:  # Some token is a list, or no token at all.
-            return self._lemmas_of_tokens(as_tagged(tokens))
-        others = list(dict.fromkeys(compress(tokens, map(not_, known))))
-        lemmas = _lemmas(as_tagged(others), self.lexicon_, self.rules_, self.model_)
-        of_others = dict(zip(others, lemmas, strict=True))
-        return [lemma or of_others[token] for token, lemma in zip(tokens, known, strict=True)]
+            repeats = [numbers.setdefault(token, len(numbers)) for token in others]
+        except TypeError:  # A tag is a dict, say.
+            check_tags(others)
+            raise
+        words, tags = words_and_tags(list(numbers))
+        found = _lemmas(words, tags, self.lexicon_, self.rules_, self.model_)
+        for place, number in zip(places, repeats, strict=True):
+            lemmas[place] = found[number]
+        return cast(list[str], lemmas)
 
 
 def _lemmas(
-    words: Sequence[Tagged], lexicon: LemmaLexicon, rules: LemmaRules, model: Model
+    words: Sequence[str],
+    tags: Sequence[TagSet],
+    lexicon: LemmaLexicon,
+    rules: LemmaRules,
+    model: Model,
 ) -> list[str]:
-    """From the lexicon, or else by the best rule."""
-    tags = lexicon.coarse_tags
-    if tags == {NONE} and not any(map(len, lexicon.tag_sets)):
-        words = [word[:1] for word in words]
-    elif words and NONE not in tags and tags.isdisjoint(map(coarse_tag_of, words)):
-        _warn_of_missing_tags(words, tags)
-    lemmas = [lexicon.find(word) or "" for word in words]
-    places = [place for place, word in enumerate(words) if not lemmas[place]]
-    places = [place for place in places if 0 < len(words[place][0]) <= defaults.LONGEST_WORD]
+    """From the lexicon, or else by the best rule, or else the word itself."""
+    if lexicon.coarse_tags == {NONE}:
+        tags = [()] * len(words)
+    lemmas = list(map(lexicon.find, words, tags))
+    unknown = compress(range(len(lemmas)), map(not_, lemmas))
+    places = [place for place in unknown if 0 < len(words[place]) <= defaults.LONGEST_WORD]
     for start in range(0, len(places), defaults.WORDS_AT_ONCE):
         run = places[start : start + defaults.WORDS_AT_ONCE]
-        found = rules.candidates(Words([words[place] for place in run]))
+        found = rules.candidates(Words([words[at] for at in run], [tags[at] for at in run]))
         (labels,) = model.decode(model.encoder.encode(found))
         edited = tidied(found.spell(np.flatnonzero(labels != OFF)))
         for place, lemma in zip(run, edited, strict=True):
             lemmas[place] = lemma
-    return [lemma or word[0] or NONE for word, lemma in zip(words, lemmas, strict=True)]
+    return [lemma or word or NONE for word, lemma in zip(words, lemmas, strict=True)]
 
 
-def _warn_of_missing_tags(words: Sequence[Tagged], tags: frozenset[str]) -> None:
-    if all(coarse_tag_of(word) == NONE for word in words):
+def _warn_of_missing_tags(tokens: Sequence[Token], lexicon: LemmaLexicon) -> None:
+    if tokens and isinstance(tokens[0], str) and NONE not in lexicon.coarse_tags:
         warnings.warn(
-            f"this Lemmatizer was trained on tags such as {min(tags)!r}, and guesses worse without "
-            "them: give each token as (word, tag), or train one on bare words",
-            stacklevel=5,
+            f"this Lemmatizer was trained on tags such as {min(lexicon.coarse_tags)!r}, and does "
+            "worse without them: give each token as (word, tag), or train one on bare words",
+            stacklevel=3,
         )
 
 
-def _is_editable(word: str, lemma: str) -> bool:
-    return len(word) > 0 and max(len(word), len(lemma)) <= defaults.LONGEST_WORD
+def _is_editable(entry: Entry) -> bool:
+    return bool(entry.word) and max(len(entry.word), len(entry.lemma)) <= defaults.LONGEST_WORD
 
 
-def _accuracy(counts: _Counts, lexicon: LemmaLexicon, rules: LemmaRules, model: Model) -> Score:
-    if not counts:
-        raise ValueError('no word has a lemma other than "_"')
-    predicted = _lemmas([word for word, _ in counts], lexicon, rules, model)
-    are_right = map(eq, predicted, [lemma for _, lemma in counts])
+def _accuracy(
+    counts: Counter[Entry], lexicon: LemmaLexicon, rules: LemmaRules, model: Model
+) -> Score:
+    words, tags, lemmas = zip(*counts, strict=True)
+    are_right = map(eq, _lemmas(words, tags, lexicon, rules, model), lemmas)
     return Score(sum(compress(counts.values(), are_right)) / counts.total(), "accuracy")
 
 
 def _dev_accuracy(dev: Any, lexicon: LemmaLexicon, rules: LemmaRules) -> Callable[[Model], Score]:
     with reading_dev(dev) as (X, y):
-        counts = _labelled(X, y)
-        if not counts:
-            raise ValueError('no word has a lemma other than "_"')
+        counts = _labelled(X, y, "score")
     return lambda model: _accuracy(counts, lexicon, rules, model)
 
 
@@ -197,7 +209,8 @@ def _tokens(sentences: Sequence[Any]) -> Sequence[Sequence[Token]]:
     return token_lists.tokens_of(sentences, _TAG_COLUMNS)
 
 
-def _labelled(X: Sentences, y: Outputs | None) -> _Counts:
+def _labelled(X: Sentences, y: Outputs | None, purpose: str) -> Counter[Entry]:
+    """How often each word has each lemma, under each set of tags."""
     sentences = as_instances(X)
     if y is None and token_lists.are_token_lists(sentences):
         y = token_lists.values_of(sentences, "lemma")
@@ -207,10 +220,16 @@ def _labelled(X: Sentences, y: Outputs | None) -> _Counts:
     y = as_instances(y, "y")
     given = flatten(y, lengths_of(tokens))
     with _naming_the_place(tokens):
-        words = as_tagged(list(chain.from_iterable(tokens)))
+        words, tags = words_and_tags(as_tuples(list(chain.from_iterable(tokens))))
     with _naming_the_place(y):
         lemmas = as_lemmas(given)
-    return Counter(pair for pair in zip(words, lemmas, strict=True) if pair[1] != NONE)
+    counts = Counter(zip(words, tags, lemmas, strict=True))
+    known = Counter(
+        {Entry(*fields): count for fields, count in counts.items() if fields[2] != NONE}
+    )
+    if not known:
+        raise ValueError(f'there is nothing to {purpose}: no word has a lemma other than "_"')
+    return known
 
 
 @contextmanager

@@ -1,15 +1,22 @@
 """From the user's tokens and lemmas to the one spelling in which the lemmatiser keeps them."""
 
 from collections.abc import Sequence
+from itertools import chain
+from operator import itemgetter
 from typing import Any
+
+import numpy as np
 
 from distrolearn.base.normalising import normalised
 from distrolearn.base.types import Token
 from distrolearn.document.gaps import BLANKS
-from distrolearn.features.lemmas.words import Tagged
+from distrolearn.features.lemmas.words import TagSet
 
 NONE = "_"
 """Stands for no lemma, and for no tag."""
+
+_WORD = itemgetter(0)
+_TAGS = itemgetter(slice(1, None))
 
 
 class TokenError(ValueError):
@@ -30,27 +37,39 @@ def tidied(strings: Sequence[str]) -> list[str]:
     return normalised("\n".join(strings)).split("\n")
 
 
-def as_tagged(tokens: Sequence[Token]) -> list[Tagged]:
-    """Each token as a tuple of its tidied word and its tags."""
-    tuples = [(token,) if isinstance(token, str) else token for token in tokens]
-    for token in tuples:
-        if not _is_tagged(token):
-            raise TokenError(token, "a token is a word, or a tuple of strings: a word and its tags")
-    words = tidied([token[0] for token in tuples])
-    return [(word, *token[1:]) for word, token in zip(words, tuples, strict=True)]
+def as_tuples(tokens: Sequence[Token]) -> Sequence[tuple[Any, ...]]:
+    """Each token as a tuple that starts with a string. Its tags are not yet checked."""
+    kinds = set(map(type, tokens))
+    if kinds == {str}:
+        return list(zip(tokens))
+    if kinds == {tuple} and all(tokens) and set(map(type, map(_WORD, tokens))) == {str}:
+        return tokens
+    return list(map(_as_tuple, tokens))
+
+
+def words_and_tags(tuples: Sequence[tuple[Any, ...]]) -> tuple[list[str], list[TagSet]]:
+    """The tidied words of `as_tuples`, and their tags."""
+    check_tags(tuples)
+    return tidied(list(map(_WORD, tuples))), list(map(_TAGS, tuples))
+
+
+def check_tags(tuples: Sequence[tuple[Any, ...]]) -> None:
+    """Raise TokenError unless all are strings."""
+    if not set(map(type, chain.from_iterable(tuples))) <= {str}:
+        for token in tuples:
+            _as_tuple(token)
 
 
 def as_lemmas(lemmas: Sequence[Any]) -> list[str]:
     """Each tidied, and `NONE` for one that is not given."""
     for lemma in lemmas:
-        if not isinstance(lemma, str | None):
+        if lemma is not None and not isinstance(lemma, str):
             raise TokenError(lemma, 'a lemma is a string, or "_" or None if it is not known')
     return [lemma or NONE for lemma in tidied([lemma or "" for lemma in lemmas])]
 
 
-def _is_tagged(token: Any) -> bool:
-    try:
-        "".join(token)  # The quickest test that all are strings.
-    except TypeError:
-        return False
-    return isinstance(token, (tuple, list)) and len(token) > 0
+def _as_tuple(token: Token) -> tuple[str, ...]:
+    items = token if isinstance(token, tuple | list | np.ndarray) else [token]
+    if not len(items) or not all(isinstance(item, str) for item in items):
+        raise TokenError(token, "a token is a word, or a tuple of strings: a word and its tags")
+    return tuple(map(str, items))

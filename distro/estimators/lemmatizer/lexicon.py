@@ -1,99 +1,123 @@
 """The lemmas that training gave each word."""
 
-from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self, TypeVar
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from distrolearn.base.strings import join_packed, split_packed
 from distrolearn.base.types import IntArray
+from distrolearn.estimators.lemmatizer import defaults
 from distrolearn.estimators.lemmatizer.inputs import NONE
-from distrolearn.features.lemmas.words import Tagged
+from distrolearn.features.lemmas.words import TagSet
 
-Key = TypeVar("Key", bound=Hashable)
+_ANY_TAGS: TagSet = ()
+
+
+class Entry(NamedTuple):
+    """A word with its tags and its lemma."""
+
+    word: str
+    tags: TagSet
+    lemma: str
 
 
 @dataclass(frozen=True, eq=False)
 class LemmaLexicon:
-    """An entry for each distinct word, tags and lemma.
+    """A word's commonest lemma under all its tags, under its coarse tag, and under any.
 
     Attributes:
-        words, lemmas: Those of the entries, packed.
-        tag_sets: The distinct tuples of tags.
-        tags: (entries,): the number of each one's tuple.
-        counts: (entries,): how often training had it.
+        words, lemmas: Packed. The first are the words that are `settled`, and each of the rest
+            has one of `tags`.
+        tags: (unsettled entries,): a number among `tag_sets`.
+        tag_sets: Whole ones, coarse tags alone, and the empty one that stands for any.
+        coarse_tags: Those that training had, with `NONE` for a bare word.
     """
 
     words: bytes
     lemmas: bytes
-    tag_sets: Sequence[tuple[str, ...]]
     tags: IntArray
-    counts: IntArray
+    tag_sets: Sequence[TagSet]
+    coarse_tags: frozenset[str]
 
     @classmethod
-    def of(cls, counts: Mapping[tuple[Tagged, str], int]) -> Self:
-        """From how often each tagged word had each lemma."""
-        tag_sets: dict[tuple[str, ...], int] = {}
-        tags = [tag_sets.setdefault(word[1:], len(tag_sets)) for word, _ in counts]
+    def of(cls, counts: Mapping[Entry, int]) -> Self:
+        """From how often training had each entry."""
+        by_word: defaultdict[str, list[Entry]] = defaultdict(list)
+        for entry in counts:
+            by_word[entry.word].append(entry)
+        settled = []
+        others = []
+        for word, entries in by_word.items():
+            is_common = sum(map(counts.__getitem__, entries)) >= defaults.USES_TO_SETTLE_A_WORD
+            if is_common and len({entry.lemma for entry in entries}) == 1:
+                settled.append(Entry(word, _ANY_TAGS, entries[0].lemma))
+            else:
+                others += _commonest(word, {entry: counts[entry] for entry in entries})
+        tag_sets: dict[TagSet, int] = {}
+        tags = [tag_sets.setdefault(entry.tags, len(tag_sets)) for entry in others]
         return cls(
-            join_packed(word[0] for word, _ in counts),
-            join_packed(lemma for _, lemma in counts),
+            join_packed(entry.word for entry in settled + others),
+            join_packed(entry.lemma for entry in settled + others),
+            np.array(tags, np.int64),
             list(tag_sets),
-            np.array(tags),
-            np.array(list(counts.values())),
+            frozenset(coarse_tag_of(entry.tags) for entry in counts),
         )
 
     @cached_property
-    def by_token(self) -> dict[Tagged | str, str]:
-        """The commonest lemma of each token as training had it: a tuple, or a bare word."""
-        return self._commonest(lambda word: word if len(word) > 1 else word[0])
+    def settled(self) -> dict[str, str]:
+        """The lemmas of the words that were common and only ever had one, whatever their tags."""
+        count = self.words.count(0) - len(self.tags)
+        return dict(zip(split_packed(self.words)[:count], split_packed(self.lemmas), strict=False))
 
-    @cached_property
-    def coarse_tags(self) -> frozenset[str]:
-        """Those that training had, with `NONE` for a bare word."""
-        return frozenset(tags[0] if tags else NONE for tags in self.tag_sets)
-
-    def find(self, word: Tagged) -> str | None:
-        """Its commonest lemma under all its tags, or else its coarse one.
-
-        If training never had that tag, any will do.
-        """
-        coarse = coarse_tag_of(word)
+    def find(self, word: str, tags: TagSet) -> str | None:
+        """Its lemma under its tags, or else its coarse one. If that is a new tag, under any."""
+        lemmas = self._unsettled.get(word)
+        if lemmas is None:
+            return self.settled.get(word)
+        coarse = coarse_tag_of(tags)
         if coarse not in self.coarse_tags:
-            return self._by_word.get(word[0])
-        return self.by_token.get(word) or self._by_coarse_tag.get((word[0], coarse))
+            return lemmas.get(_ANY_TAGS) or next(iter(lemmas.values()))
+        return (tags and lemmas.get(tags)) or lemmas.get((coarse,))
 
     def __post_load__(self) -> None:
-        shape = (self.words.count(0),)
-        if not self.tags.shape == self.counts.shape == (self.lemmas.count(0),) == shape:
+        if not self.words.count(0) == self.lemmas.count(0) >= len(self.tags):
             raise ValueError("its lexicon's columns differ in length")
         if not np.isin(self.tags, np.arange(len(self.tag_sets))).all():
             raise ValueError("its lexicon names tags that it lacks")
 
     @cached_property
-    def _by_coarse_tag(self) -> dict[tuple[str, str], str]:
-        return self._commonest(lambda word: (word[0], coarse_tag_of(word)))
-
-    @cached_property
-    def _by_word(self) -> dict[str, str]:
-        return self._commonest(lambda word: word[0])
-
-    @cached_property
-    def _entries(self) -> list[tuple[Tagged, str, int]]:
-        tags = [self.tag_sets[number] for number in self.tags.tolist()]
-        words = [(word, *own) for word, own in zip(split_packed(self.words), tags, strict=True)]
-        return list(zip(words, split_packed(self.lemmas), self.counts.tolist(), strict=True))
-
-    def _commonest(self, key_of: Callable[[Tagged], Key]) -> dict[Key, str]:
-        totals: Counter[tuple[Key, str]] = Counter()
-        for word, lemma, count in self._entries:
-            totals[key_of(word), lemma] += count
-        return dict(pair for pair, _ in reversed(totals.most_common()))
+    def _unsettled(self) -> dict[str, dict[TagSet, str]]:
+        first = self.words.count(0) - len(self.tags)
+        words = split_packed(self.words)[first:]
+        lemmas = split_packed(self.lemmas)[first:]
+        by_word: defaultdict[str, dict[TagSet, str]] = defaultdict(dict)
+        for word, tags, lemma in zip(words, self.tags.tolist(), lemmas, strict=True):
+            by_word[word][self.tag_sets[tags]] = lemma
+        return dict(by_word)
 
 
-def coarse_tag_of(word: Tagged) -> str:
-    """Its first tag, or `NONE`."""
-    return word[1] if len(word) > 1 else NONE
+def coarse_tag_of(tags: TagSet) -> str:
+    """The first tag, or `NONE`."""
+    return tags[0] if tags else NONE
+
+
+def _commonest(word: str, counts: Mapping[Entry, int]) -> list[Entry]:
+    """The entries that `find` needs for one word."""
+    totals: Counter[tuple[TagSet, str]] = Counter()
+    for (_, tags, lemma), count in counts.items():
+        for key in dict.fromkeys([_ANY_TAGS, (coarse_tag_of(tags),), tags]):
+            totals[key, lemma] += count
+    best: dict[TagSet, str] = {}
+    for (tags, lemma), _ in totals.most_common():
+        best.setdefault(tags, lemma)
+    if len(set(best.values())) == 1:
+        del best[_ANY_TAGS]
+    return [
+        Entry(word, tags, lemma)
+        for tags, lemma in best.items()
+        if len(tags) < 2 or lemma != best[tags[:1]]
+    ]

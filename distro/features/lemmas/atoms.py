@@ -13,7 +13,7 @@ from distrolearn.features.lemmas.edits import Edit
 from distrolearn.features.lemmas.letters import EMPTY, Letters, ending_keys
 from distrolearn.features.lemmas.proposing import Proposals
 from distrolearn.features.lemmas.templates import ATTRIBUTES, BEGINNINGS, ENDINGS, LEMMA_ENDINGS
-from distrolearn.features.lemmas.words import Words
+from distrolearn.features.lemmas.words import TagSet, Words
 
 # Lengths past these are not told apart.
 _LONGEST_WORD = 12
@@ -25,12 +25,11 @@ _TAG_SETS_TO_REMEMBER = 8192
 
 def word_atoms(words: Words) -> Keys:
     """(words, `WORD_ATOMS`)."""
-    tag_sets: dict[tuple[str, ...], int] = {}
-    numbers = [tag_sets.setdefault(word[1:], len(tag_sets)) for word in words.tagged]
+    of_tags = np.frombuffer(b"".join(map(_tag_atoms, words.tags)), np.uint32)
     return _side_by_side(
         ending_keys(words.letters, len(ENDINGS)),
         _beginnings(words.letters),
-        np.array(list(map(_tag_atoms, tag_sets)))[numbers],
+        of_tags.reshape(len(words.tags), -1),
         words.casings,
         np.minimum(np.diff(words.letters.bounds), _LONGEST_WORD),
     )
@@ -54,7 +53,7 @@ def lemma_atoms(found: Proposals, of_edits: IntArray, forms: KeyTable, lemmas: K
     """(proposals, `LEMMA_ATOMS` but "casing"), given the folded forms and lemmas of training."""
     endings = ending_keys(found.lemmas, len(LEMMA_ENDINGS))
     is_form = forms.find(endings[:, 0].copy()) >= 0
-    tails = np.zeros((len(endings), 2), np.uint64)
+    tails = np.zeros(len(endings), np.uint64)
     _fill_tails(found.lemmas, lemmas.slots, tails)
     return _side_by_side(
         endings,
@@ -72,7 +71,7 @@ def _side_by_side(*columns: IntArray) -> Keys:
 
 
 def _beginnings(letters: Letters) -> Keys:
-    """(strings, 3): the keys of the first letters. A short string repeats its last."""
+    """(strings, 2): the keys of the first letters. A short string repeats its last."""
     places = letters.bounds[:-1, None] + np.arange(len(BEGINNINGS))
     codes = letters.codes[np.minimum(places, letters.bounds[1:, None] - 1)].astype(np.uint64)
     bits_of_a_code = 21
@@ -81,23 +80,23 @@ def _beginnings(letters: Letters) -> Keys:
 
 
 @lru_cache(maxsize=_TAG_SETS_TO_REMEMBER)
-def _tag_atoms(tags: tuple[str, ...]) -> IntArray:
+def _tag_atoms(tags: TagSet) -> bytes:
     """The coarse tag, all tags together, and the first attributes, such as `Case=Ine`."""
     joined = "|".join(tag for tag in tags if tag != "_")
     coarse, *attributes = joined.split("|")
     attributes += [""] * len(ATTRIBUTES)
     texts = [coarse, joined, *attributes[: len(ATTRIBUTES)]]
-    return np.array([zlib.crc32(text.encode(errors="surrogatepass")) for text in texts])
+    keys = [zlib.crc32(text.encode(errors="surrogatepass")) for text in texts]
+    return np.array(keys, np.uint32).tobytes()  # Bytes are the quickest to join.
 
 
 @in_place
 def _fill_tails(lemmas: Letters, known: Slots, tails: Keys) -> None:
-    """(lemmas, 2): the key and the length of the longest known lemma that is a proper ending."""
+    """(lemmas,): the length of the longest known lemma that is a proper ending."""
     for lemma in range(len(tails)):
         stop = lemmas.bounds[lemma + 1]
         key = EMPTY
         for size in range(1, stop - lemmas.bounds[lemma]):
             key = mix(key, lemmas.codes[stop - size])
             if size >= _SHORTEST_TAIL and number_of(known, key) >= 0:
-                tails[lemma, 0] = key
-                tails[lemma, 1] = min(size, _LONGEST_LEMMA)
+                tails[lemma] = min(size, _LONGEST_LEMMA)

@@ -45,9 +45,16 @@ class Candidates(NamedTuple):
         return templates.join(columns, self.word_atoms, self.owners, self.atoms)
 
     def spell(self, chosen: IntArray) -> list[str]:
-        """The decomposed lemmas of one candidate for each word."""
-        folded = strings_of(self.lemmas, self.proposals[chosen])
-        return list(map(unfold, folded, self.atom("casing")[chosen].tolist(), self.words.forms))
+        """The lemmas of one candidate for each word. They may be decomposed."""
+        lemmas = list(self.words.forms)
+        casings = self.atom("casing")[chosen]
+        changed = np.flatnonzero((self.atom("edit")[chosen] > 0) | (casings != self.words.casings))
+        folded = strings_of(self.lemmas, self.proposals[chosen[changed]])
+        for word, lemma, casing in zip(
+            changed.tolist(), folded, casings[changed].tolist(), strict=True
+        ):
+            lemmas[word] = unfold(lemma, casing, lemmas[word])
+        return lemmas
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +76,7 @@ class LemmaRules:
         lemmas = list(map(fold, words.lemmas))
         edits = edits_of(list(zip(words.folded, lemmas, strict=True)))
         counts = np.zeros((len(CASINGS), len(CASINGS)))
-        np.add.at(counts, (words.casings, list(map(casing_of, words.lemmas))), 1)
+        np.add.at(counts, (words.casings, np.array(list(map(casing_of, words.lemmas)))), 1)
         casings = counts > _LEAST_SHARE_OF_A_CASING * counts.sum(1, keepdims=True)
         np.fill_diagonal(casings, True)
         casings[:, LOWER] = True

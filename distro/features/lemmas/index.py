@@ -1,16 +1,16 @@
 """Finding, among thousands of edits, the few that are worth trying on a word."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, Self
 
 import numpy as np
 
 from distrolearn.base.arrays import lengths_of, offsets_of
-from distrolearn.base.types import IntArray
+from distrolearn.base.types import BoolArray, IntArray
 from distrolearn.features.hashing import KeyTable
 from distrolearn.features.lemmas.edits import IDENTITY, Edit
 from distrolearn.features.lemmas.letters import Letters, keys_of, letters_of
@@ -19,7 +19,9 @@ from distrolearn.features.lemmas.proposing import LONGEST_ENDING, Proposals, Tab
 _LONGEST_LIST = 200  # Bounds the time for a word where most edits only insert, as vowels in Arabic.
 _FEWEST_WORDS_OF_A_COMMON_EDIT = 3
 _ENDING_OF_A_RARE_EDIT = 2  # At the least. Under one letter, they would crowd out the common ones.
-_STEM_CHANGES_TO_CROSS = 8
+_LEAST_SHARE_TO_GUESS = 0.005  # Of the words with an ending.
+_MOST_TO_CROSS = 8
+_LEAST_SHARE_TO_CROSS = 0.005  # Of the words that change. Each stem change slows every search.
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,36 +30,37 @@ class EditIndex:
 
     Attributes:
         fields: Those of each `Edit`. The identity is first.
-        seen: How many of the edits training saw. Each of the rest joins the suffix of one to the
-            other changes of another.
         endings: Numbers the lists.
         list_bounds: (endings + 1,): where each list starts in `listed`.
         listed: The numbers of edits, with the commonest first in each list.
+        may_guess: (listed,): whether each may propose a lemma that is not among `lemmas`.
         lemmas: The keys of the folded lemmas of training.
     """
 
     fields: Sequence[tuple[Any, ...]]
-    seen: int
     endings: KeyTable
     list_bounds: IntArray
     listed: IntArray
+    may_guess: BoolArray
     lemmas: KeyTable
 
     @classmethod
     def of(cls, words: Sequence[str], lemmas: Sequence[str], edits: Sequence[Edit]) -> Self:
         """From folded words, their folded lemmas and the edits between them."""
         uses = [use for use in dict.fromkeys(zip(words, edits, strict=True)) if use[1] != IDENTITY]
-        lists = _lists_by_ending(uses)
-        seen = dict.fromkeys([IDENTITY, *chain.from_iterable(lists.values())])
-        ranked = _with_crossed_edits(lists.values(), [edit for _, edit in uses])
-        in_order = seen | dict.fromkeys(chain.from_iterable(ranked))
-        numbers = {edit: number for number, edit in enumerate(in_order)}
+        by_ending = _counts_by_ending(uses)
+        sizes = range(1, LONGEST_ENDING + 1)
+        endings = Counter(word[-size:] for word in set(words) for size in sizes[: len(word)])
+        stem_changes = _common_stem_changes([edit for _, edit in uses])
+        lists = [_listed(own, endings[ending], stem_changes) for ending, own in by_ending.items()]
+        listed = list(chain.from_iterable(lists))
+        numbers = {edit: number for number, edit in enumerate(dict.fromkeys([IDENTITY, *listed]))}
         return cls(
             list(map(tuple, numbers)),
-            len(seen),
-            KeyTable(keys_of(list(lists)), exact=True),
-            offsets_of(lengths_of(ranked)),
-            np.array([numbers[edit] for edit in chain.from_iterable(ranked)], np.int32),
+            KeyTable(keys_of(list(by_ending)), exact=True),
+            offsets_of(lengths_of(lists)),
+            np.array([numbers[edit] for edit in listed], np.int32),
+            np.array([flag for own in lists for flag in own.values()], np.bool_),
             KeyTable(np.unique(keys_of(lemmas)), exact=True),
         )
 
@@ -76,6 +79,8 @@ class EditIndex:
         cuts_lists = bounds.shape == (len(self.endings) + 1,) and bounds[0] == 0
         if not cuts_lists or bounds[-1] != len(self.listed) or (np.diff(bounds) < 0).any():
             raise ValueError("its lists of edits do not fit their endings")
+        if self.may_guess.shape != self.listed.shape:
+            raise ValueError("its lists of edits differ in length")
         if not np.isin(self.listed, np.arange(len(self.edits))).all():
             raise ValueError("it lists an edit that it lacks")
         if self.edits[:1] != [IDENTITY] or self._tables.gaps.min() < -1:
@@ -85,15 +90,12 @@ class EditIndex:
     def _tables(self) -> Tables:
         by_edit = [[(0, *edit.suffix), *edit.inner, (0, *edit.prefix)] for edit in self.edits]
         changes = list(chain.from_iterable(by_edit))
-        # An inner change fits very many words, so an unseen edit with one needs a lemma's backing.
-        may_guess = np.array([not edit.inner for edit in self.edits])
-        may_guess[: self.seen] = True
         return Tables(
             self.endings.slots,
             self.list_bounds,
             self.listed,
+            self.may_guess,
             self.lemmas.slots,
-            may_guess,
             offsets_of(lengths_of(by_edit)),
             np.array([gap for gap, _, _ in changes], np.int64),
             letters_of([text for _, old, new in changes for text in (old, new)]),
@@ -105,39 +107,37 @@ class EditIndex:
         return int(np.add.reduceat(new_letters, self._tables.bounds[:-1]).max())
 
 
-def _lists_by_ending(uses: Sequence[tuple[str, Edit]]) -> dict[str, list[Edit]]:
+def _counts_by_ending(uses: Sequence[tuple[str, Edit]]) -> dict[str, Counter[Edit]]:
     """From distinct words and their edits. An ending is at least the letters that are stripped."""
     counts = Counter(edit for _, edit in uses)
-    lists: defaultdict[str, Counter[Edit]] = defaultdict(Counter)
+    by_ending: defaultdict[str, Counter[Edit]] = defaultdict(Counter)
     for word, edit in uses:
         is_common = counts[edit] >= _FEWEST_WORDS_OF_A_COMMON_EDIT
         size = max(len(edit.suffix[0]), 1 if is_common else _ENDING_OF_A_RARE_EDIT)
-        lists[word[-min(size, LONGEST_ENDING) :]][edit] += 1
-    return {
-        ending: [edit for edit, _ in edits.most_common(_LONGEST_LIST)]
-        for ending, edits in lists.items()
-    }
+        by_ending[word[-min(size, LONGEST_ENDING) :]][edit] += 1
+    return by_ending
 
 
-def _with_crossed_edits(lists: Collection[list[Edit]], used: Sequence[Edit]) -> list[list[Edit]]:
-    """Each list, and then its suffixes with the commonest changes to the rest of a word.
+def _common_stem_changes(used: Sequence[Edit]) -> list[Edit]:
+    counts = Counter(edit.without_suffix() for edit in used)
+    del counts[IDENTITY]
+    fewest = max(_FEWEST_WORDS_OF_A_COMMON_EDIT, _LEAST_SHARE_TO_CROSS * len(used))
+    return [change for change, count in counts.most_common(_MOST_TO_CROSS) if count >= fewest]
 
-    A prefix or an umlaut goes with many suffixes, of which training shows only some.
+
+def _listed(counts: Counter[Edit], words: int, stem_changes: Sequence[Edit]) -> dict[Edit, bool]:
+    """The edits of an ending that so many words have, and whether each may guess.
+
+    After those that were seen come their suffixes with each of the stem changes, since a prefix or
+    an umlaut goes with many suffixes, of which training shows only some.
     """
-    stem_changes = Counter(edit.without_suffix() for edit in used)
-    del stem_changes[IDENTITY]
-    common = [
-        change
-        for change, count in stem_changes.most_common(_STEM_CHANGES_TO_CROSS)
-        if count >= _FEWEST_WORDS_OF_A_COMMON_EDIT
-    ]
-    suffix_counts = Counter(edit.suffix for edit in used)
-    longer = []
-    for edits in lists:
-        crossed = dict.fromkeys(edits)
-        for suffix in dict.fromkeys(edit.suffix for edit in edits):
-            changes = [IDENTITY, *common] if suffix_counts[suffix] > 1 else [IDENTITY]
-            crossed |= dict.fromkeys(change._replace(suffix=suffix) for change in changes)
-        crossed.pop(IDENTITY, None)
-        longer.append(list(crossed)[:_LONGEST_LIST])
-    return longer
+    fewest = min(_LEAST_SHARE_TO_GUESS * words, max(counts.values()))
+    may_guess = {edit: count >= fewest for edit, count in counts.most_common()}
+    for edit, is_likely in list(may_guess.items()):
+        for change in [IDENTITY, *stem_changes]:
+            # An inner change fits very many words, so it needs the backing of a known lemma.
+            may_guess.setdefault(
+                change._replace(suffix=edit.suffix), is_likely and not change.inner
+            )
+    may_guess.pop(IDENTITY, None)
+    return dict(islice(may_guess.items(), _LONGEST_LIST))

@@ -19,7 +19,6 @@ class Tables(NamedTuple):
     """An `EditIndex` as the kernel reads it.
 
     Attributes:
-        may_guess: (edits,): whether each may propose a lemma that is not among `lemmas`.
         bounds: (edits + 1,): where the changes of each start. Its suffix is the first, and its
             prefix the last.
         gaps: (changes,).
@@ -29,8 +28,8 @@ class Tables(NamedTuple):
     endings: Slots
     list_bounds: IntArray
     listed: IntArray
-    lemmas: Slots
     may_guess: BoolArray
+    lemmas: Slots
     bounds: IntArray
     gaps: IntArray
     letters: Letters
@@ -102,7 +101,7 @@ def _fill(
                     continue
                 key = key_of(codes, first, last)
                 is_guess = number_of(tables.lemmas, key) < 0
-                if is_guess and (guesses == most_guesses or not tables.may_guess[edit]):
+                if is_guess and (guesses == most_guesses or not tables.may_guess[entry]):
                     continue
                 if _is_among(key, lemma_keys, count):
                     continue

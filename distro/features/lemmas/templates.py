@@ -11,8 +11,8 @@ from distrolearn.base.compiling import in_place
 from distrolearn.base.types import IntArray, Keys
 from distrolearn.features.hashing import mix
 
-ENDINGS = ("end1", "end2", "end3", "end4", "end5", "end6")
-BEGINNINGS = ("start1", "start2", "start3")
+ENDINGS = ("end1", "end2", "end3", "end4", "end5")
+BEGINNINGS = ("start1", "start2")
 ATTRIBUTES = tuple(f"attribute{place}" for place in range(8))
 LEMMA_ENDINGS = ("lemma_end1", "lemma_end2", "lemma_end3", "lemma_end4")
 
@@ -23,7 +23,7 @@ LEMMA_ATOMS = (
     *("lemma", *LEMMA_ENDINGS, "lemma_length"),
     *("edit", "suffix", "added", "stem_change", "is_same"),
     "is_form",  # Whether the lemma is a word of training.
-    *("tail", "tail_length"),  # The longest known lemma that it ends in, as a compound does.
+    "tail_length",  # Of the longest known lemma that it ends in, as a compound does.
     "casing",
 )
 
@@ -31,35 +31,27 @@ COUNTED = {
     "n_lemma": "lemma",
     "n_tagged_lemma": "lemma coarse",
     "n_cased_lemma": "lemma casing",
-    "n_cased_tagged_lemma": "lemma casing coarse",
     "n_pair": "form lemma",
     "n_cased_pair": "form shape lemma casing",
-    "n_edit": "edit",
     "n_suffix": "suffix",
     "n_tagged_suffix": "suffix tags",
-    "n_end3": "suffix end3 coarse",
-    "n_end5": "suffix end5",
-    "n_tail": "tail coarse",
 }
 """Further atoms: roughly how many entries of the training lexicon share this with a candidate."""
 
 OF_WORDS = (
-    *("", *ENDINGS, "start2", "start3", "length", "coarse", "tags", *ATTRIBUTES, "shape coarse"),
-    *("coarse end1", "coarse end2", "coarse end3", "coarse end4", "tags end1", "tags end2"),
+    *("", *ENDINGS, "start2", "length", "coarse", "tags", *ATTRIBUTES, "shape coarse"),
+    *("coarse end2", "coarse end3", "tags end2"),
 )
 """Each has a vector, which meets that of the candidate's edit."""
 
 OF_CANDIDATES = (
-    *("suffix", "suffix coarse", "suffix tags", "added tags"),
-    *("stem_change coarse", "stem_change lemma_end2", "stem_change n_lemma"),
-    *("casing shape coarse", "casing shape tags", "casing shape length"),
-    *("lemma_end2 coarse", "lemma_end3 coarse", "lemma_end4 coarse", "lemma_length is_same"),
-    *("is_form coarse", "tail_length is_same", "tail_length n_tail"),
-    *("n_lemma n_tagged_lemma is_same", "n_lemma n_tagged_lemma coarse"),
+    *("suffix coarse", "suffix tags", "added tags", "stem_change coarse", "stem_change n_lemma"),
+    *("casing shape coarse", "casing shape length"),
+    *("lemma_end3 coarse", "lemma_end4 coarse", "lemma_length is_same"),
+    *("is_form coarse", "tail_length is_same"),
+    *("n_lemma n_tagged_lemma is_same", "n_pair n_cased_pair is_same"),
     *("n_cased_lemma n_lemma casing shape", "n_cased_lemma casing coarse"),
-    "n_cased_tagged_lemma n_tagged_lemma casing",
-    *("n_pair n_cased_pair is_same", "n_pair coarse is_same"),
-    *("n_edit n_lemma", "n_suffix", "n_tagged_suffix is_same", "n_end3 is_same", "n_end5 is_same"),
+    "n_suffix n_tagged_suffix is_same",
 )
 """Each has one weight."""
 

@@ -1,7 +1,8 @@
-"""Words with their tags, as the encoder of lemmas takes them."""
+"""Words with their tags, as the rules for lemmas take them."""
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 
@@ -9,26 +10,28 @@ from distrolearn.base.types import IntArray
 from distrolearn.features.lemmas.casing import casing_of, fold
 from distrolearn.features.lemmas.letters import Letters, letters_of
 
-Tagged = tuple[str, ...]
-"""A word in normal form C, and then any tags, of which the coarse one is first."""
+TagSet: TypeAlias = tuple[str, ...]
+"""The tags of one word, of which the coarse one is first. There may be none."""
 
 
 class Words:
-    """Tagged words, each of which is an instance by itself.
+    """Words in normal form C, none of which is empty or holds a line break.
 
     Attributes:
         lemmas: One for each, in training.
     """
 
-    def __init__(self, tagged: Sequence[Tagged], lemmas: Sequence[str] = ()) -> None:
-        self.tagged = tagged
+    def __init__(
+        self, forms: Sequence[str], tags: Sequence[TagSet], lemmas: Sequence[str] = ()
+    ) -> None:
+        self.forms = forms
+        self.tags = tags
         self.lemmas = lemmas
-        self.forms = [word[0] for word in tagged]
 
     @cached_property
     def folded(self) -> list[str]:
         """The forms as edits see them."""
-        return list(map(fold, self.forms))
+        return fold("\n".join(self.forms)).split("\n")
 
     @cached_property
     def letters(self) -> Letters:
