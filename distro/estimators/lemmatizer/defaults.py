@@ -24,7 +24,7 @@ VECTOR_RATE = 0.3
 # A word that training had so often, and always with one lemma, takes it under any tags.
 USES_TO_SETTLE_A_WORD = 3
 LONGEST_WORD = 100  # A longer one that the lexicon lacks is its own lemma.
-WORDS_AT_ONCE = 512  # The features of so many words' candidates fit the processor's cache.
+WORDS_AT_ONCE = 1024  # The features of so many words' candidates fit the processor's cache.
 
 
 def batch_size(words: int) -> int:

@@ -139,16 +139,18 @@ class Lemmatizer(Estimator):
         lemmas = list(map(self.lexicon_.settled.get, map(itemgetter(0), tuples)))
         places = list(compress(range(len(lemmas)), map(not_, lemmas)))
         others = list(map(tuples.__getitem__, places))
-        numbers: dict[tuple[str, ...], int] = {}
+        firsts: dict[tuple[str, ...], int] = {}
         try:
-            repeats = [numbers.setdefault(token, len(numbers)) for token in others]
+            first_places = list(map(firsts.setdefault, others, places))
         except TypeError:  # A tag is a dict, say.
             check_tags(others)
             raise
-        words, tags = words_and_tags(list(numbers))
+        words, tags = words_and_tags(list(firsts))
         found = _lemmas(words, tags, self.lexicon_, self.rules_, self.model_)
-        for place, number in zip(places, repeats, strict=True):
-            lemmas[place] = found[number]
+        for place, lemma in zip(firsts.values(), found, strict=True):
+            lemmas[place] = lemma
+        for place, first in zip(places, first_places, strict=True):
+            lemmas[place] = lemmas[first]
         return cast(list[str], lemmas)
 
 
@@ -162,7 +164,7 @@ def _lemmas(
     """From the lexicon, or else by the best rule, or else the word itself."""
     if lexicon.coarse_tags == {NONE}:
         tags = [()] * len(words)
-    lemmas = list(map(lexicon.find, words, tags))
+    lemmas = lexicon.find(words, tags)
     unknown = compress(range(len(lemmas)), map(not_, lemmas))
     places = [place for place in unknown if 0 < len(words[place]) <= defaults.LONGEST_WORD]
     for start in range(0, len(places), defaults.WORDS_AT_ONCE):

@@ -29,12 +29,13 @@ class TokenError(ValueError):
 
 def tidied(strings: Sequence[str]) -> list[str]:
     """Each in normal form C, with single spaces for blanks and none at its ends. It may be ""."""
-    joined = "".join(strings)
-    if " " in joined or not joined.isprintable():
-        strings = [text if text.isalpha() else BLANKS.sub(" ", text).strip() for text in strings]
-    if joined.isascii() or not strings:
-        return list(strings)
-    return normalised("\n".join(strings)).split("\n")
+    joined = "|".join(strings)
+    has_loose_spaces = "  " in joined or " |" in f"{joined}|" or "| " in f"|{joined}"
+    if has_loose_spaces or not joined.isprintable():
+        strings = [BLANKS.sub(" ", text).strip() for text in strings]
+    lines = "\n".join(strings)
+    composed = normalised(lines)
+    return list(strings) if composed == lines else composed.split("\n")
 
 
 def as_tuples(tokens: Sequence[Token]) -> Sequence[tuple[Any, ...]]:
@@ -55,7 +56,9 @@ def words_and_tags(tuples: Sequence[tuple[Any, ...]]) -> tuple[list[str], list[T
 
 def check_tags(tuples: Sequence[tuple[Any, ...]]) -> None:
     """Raise TokenError unless all are strings."""
-    if not set(map(type, chain.from_iterable(tuples))) <= {str}:
+    try:
+        "".join(chain.from_iterable(tuples))  # The quickest test.
+    except TypeError:
         for token in tuples:
             _as_tuple(token)
 

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -64,7 +65,7 @@ class LemmaLexicon:
             join_packed(entry.lemma for entry in settled + others),
             np.array(tags, np.int64),
             list(tag_sets),
-            frozenset(coarse_tag_of(entry.tags) for entry in counts),
+            frozenset(_coarse_tag_of(entry.tags) for entry in counts),
         )
 
     @cached_property
@@ -73,15 +74,18 @@ class LemmaLexicon:
         count = self.words.count(0) - len(self.tags)
         return dict(zip(split_packed(self.words)[:count], split_packed(self.lemmas), strict=False))
 
-    def find(self, word: str, tags: TagSet) -> str | None:
-        """Its lemma under its tags, or else its coarse one. If that is a new tag, under any."""
-        lemmas = self._unsettled.get(word)
-        if lemmas is None:
-            return self.settled.get(word)
-        coarse = coarse_tag_of(tags)
-        if coarse not in self.coarse_tags:
-            return lemmas.get(_ANY_TAGS) or next(iter(lemmas.values()))
-        return (tags and lemmas.get(tags)) or lemmas.get((coarse,))
+    def find(self, words: Sequence[str], tags: Sequence[TagSet]) -> list[str | None]:
+        """Each one's lemma under its tags, or else its coarse one. If that is new, under any."""
+        found = list(map(self.settled.get, words))
+        by_tags = list(map(self._unsettled.get, words))
+        for place, lemmas in compress(enumerate(by_tags), by_tags):
+            assert lemmas is not None
+            own = tags[place] or (NONE,)
+            if own[0] in self.coarse_tags:
+                found[place] = lemmas.get(own) or lemmas.get(own[:1])
+            else:
+                found[place] = lemmas.get(_ANY_TAGS) or next(iter(lemmas.values()))
+        return found
 
     def __post_load__(self) -> None:
         if not self.words.count(0) == self.lemmas.count(0) >= len(self.tags):
@@ -100,8 +104,7 @@ class LemmaLexicon:
         return dict(by_word)
 
 
-def coarse_tag_of(tags: TagSet) -> str:
-    """The first tag, or `NONE`."""
+def _coarse_tag_of(tags: TagSet) -> str:
     return tags[0] if tags else NONE
 
 
@@ -109,7 +112,7 @@ def _commonest(word: str, counts: Mapping[Entry, int]) -> list[Entry]:
     """The entries that `find` needs for one word."""
     totals: Counter[tuple[TagSet, str]] = Counter()
     for (_, tags, lemma), count in counts.items():
-        for key in dict.fromkeys([_ANY_TAGS, (coarse_tag_of(tags),), tags]):
+        for key in dict.fromkeys([_ANY_TAGS, (_coarse_tag_of(tags),), tags]):
             totals[key, lemma] += count
     best: dict[TagSet, str] = {}
     for (tags, lemma), _ in totals.most_common():

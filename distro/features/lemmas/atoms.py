@@ -8,9 +8,9 @@ import numpy as np
 
 from distrolearn.base.compiling import in_place
 from distrolearn.base.types import IntArray, Keys
-from distrolearn.features.hashing import KeyTable, Slots, mix, number_of
+from distrolearn.features.hashing import KeyTable, Slots, number_of
 from distrolearn.features.lemmas.edits import Edit
-from distrolearn.features.lemmas.letters import EMPTY, Letters, ending_keys
+from distrolearn.features.lemmas.letters import EMPTY, Letters, ending_keys, grown
 from distrolearn.features.lemmas.proposing import Proposals
 from distrolearn.features.lemmas.templates import ATTRIBUTES, BEGINNINGS, ENDINGS, LEMMA_ENDINGS
 from distrolearn.features.lemmas.words import TagSet, Words
@@ -97,6 +97,6 @@ def _fill_tails(lemmas: Letters, known: Slots, tails: Keys) -> None:
         stop = lemmas.bounds[lemma + 1]
         key = EMPTY
         for size in range(1, stop - lemmas.bounds[lemma]):
-            key = mix(key, lemmas.codes[stop - size])
+            key = grown(key, lemmas.codes[stop - size])
             if size >= _SHORTEST_TAIL and number_of(known, key) >= 0:
                 tails[lemma] = min(size, _LONGEST_LEMMA)

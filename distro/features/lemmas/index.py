@@ -19,8 +19,8 @@ from distrolearn.features.lemmas.proposing import LONGEST_ENDING, Proposals, Tab
 _LONGEST_LIST = 200  # Bounds the time for a word where most edits only insert, as vowels in Arabic.
 _FEWEST_WORDS_OF_A_COMMON_EDIT = 3
 _ENDING_OF_A_RARE_EDIT = 2  # At the least. Under one letter, they would crowd out the common ones.
-_LEAST_SHARE_TO_GUESS = 0.005  # Of the words with an ending.
-_MOST_TO_CROSS = 8
+_LEAST_SHARE_TO_GUESS = 0.01  # Of the words with an ending.
+_MOST_TO_CROSS = 6
 _LEAST_SHARE_TO_CROSS = 0.005  # Of the words that change. Each stem change slows every search.
 
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from distrolearn.base.compiling import in_place, phase
 from distrolearn.base.types import BoolArray, IntArray, Keys
-from distrolearn.features.hashing import Slots, mix, number_of
+from distrolearn.features.hashing import Slots, number_of
 from distrolearn.features.lemmas.edits import NEAREST
-from distrolearn.features.lemmas.letters import EMPTY, Codes, Letters, key_of
+from distrolearn.features.lemmas.letters import EMPTY, Codes, Letters, grown, key_of
 
 LONGEST_ENDING = 12
 MOST_PROPOSALS = 16
@@ -85,7 +85,7 @@ def _fill(
         longest = min(stop - start, LONGEST_ENDING)
         ending_keys[0] = EMPTY
         for size in range(1, longest + 1):
-            ending_keys[size] = mix(ending_keys[size - 1], words.codes[stop - size])
+            ending_keys[size] = grown(ending_keys[size - 1], words.codes[stop - size])
 
         for size in range(longest, 0, -1):  # A longer ending says more, so its edits go first.
             ending = number_of(tables.endings, ending_keys[size])

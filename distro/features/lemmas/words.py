@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from distrolearn.base.types import IntArray
-from distrolearn.features.lemmas.casing import casing_of, fold
+from distrolearn.features.lemmas.casing import LOWER, casing_of, fold
 from distrolearn.features.lemmas.letters import Letters, letters_of
 
 TagSet: TypeAlias = tuple[str, ...]
@@ -41,4 +41,8 @@ class Words:
     @cached_property
     def casings(self) -> IntArray:
         """(words,)."""
-        return np.array(list(map(casing_of, self.forms)), np.int64)
+        casings = np.full(len(self.forms), LOWER)
+        are_lower = np.fromiter(map(str.islower, self.forms), np.bool_, len(self.forms))
+        others = np.flatnonzero(~are_lower)
+        casings[others] = [casing_of(self.forms[word]) for word in others.tolist()]
+        return casings
