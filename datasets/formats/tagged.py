@@ -1,6 +1,6 @@
 """Read tagged text: as a stream of chunks, as packed columns, or as lists of strings."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, compress
 
@@ -44,6 +44,7 @@ class TaggedFile:
         known: The layout to try first.
         size: About how many bytes a chunk has.
         documents: Whether to look for the marks between documents.
+        watch: A further check of the first words.
 
     Attributes:
         sample: The first words that `chunks` gave.
@@ -63,7 +64,9 @@ class TaggedFile:
         known: KnownLayout | None = None,
         size: int = BLOCK_BYTES,
         documents: bool = False,
+        watch: Callable[[WordSample], None] | None = None,
     ) -> None:
+        self._watch = watch
         self.options = options
         self.marks: list[int] = []
         self._has_documents = documents
@@ -130,6 +133,8 @@ class TaggedFile:
     def _check_sample(self) -> None:
         if self._excerpt is None or self._excerpt.start == 0:  # A file is judged by its start.
             check_sample(self.sample, self.options)
+            if self._watch is not None:
+                self._watch(self.sample)
 
 
 def read_chunks(

@@ -13,6 +13,7 @@ from distrolearn.datasets.messages import shorten
 
 _LABELLED_WORDS = 20_000  # Enough for even rare spans to occur.
 _BARE_WORDS = 1_000  # Enough to tell words by, which is all that text to be tagged has.
+_TABLES = ("columns", "csv")
 _EXAMPLES = 8
 _EXAMPLES_BEFORE = 2  # The words that are shown before the first unusual label.
 
@@ -72,6 +73,11 @@ class WordSample:
         spec = self.label or "word"
         packed = b"".join(parsed.column(spec) for parsed, _ in self._pieces)
         return split_packed(packed)[: self.size]
+
+    def pieces(self) -> list[str]:
+        """What lies between spaces in any column, since prose may have been read as a table."""
+        columns = range(self.layout.width) if self.layout.format in _TABLES else [0]
+        return [piece for at in columns for value in self._values(at) for piece in value.split()]
 
     def examples(self) -> str:
         """Some words with their labels, around the first label that is not the commonest."""

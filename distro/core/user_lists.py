@@ -35,7 +35,9 @@ def as_instances(X: Any, name: str = "X") -> Sequence[Any]:
     elif hasattr(X, "columns"):
         raise ValueError(f"{name} is a data frame: give its column of sentences, each a list")
     elif isinstance(X, str | bytes | Mapping) or not isinstance(X, Iterable):
-        raise ValueError(f"{name} must be a list of sentences, not {X!r:.40}")
+        raise ValueError(
+            f"{name} must be a list of sentences, not {X!r:.40}{_for_raw_text(X, name)}"
+        )
     else:
         instances = list(X)
     if set(map(type, instances)) <= {list}:
@@ -50,8 +52,14 @@ def as_instances(X: Any, name: str = "X") -> Sequence[Any]:
             raise ValueError(
                 f"sentence {index} of {name} is {instance!r:.40}, not a list: "
                 "give a list of sentences, each a list with an item for each token"
+                f"{_for_raw_text(instance, name)}"
             )
     return instances
+
+
+def _for_raw_text(given: object, name: str) -> str:
+    is_text = name == "X" and isinstance(given, str)
+    return ". For raw text, fit a Pipeline, which also tokenises" if is_text else ""
 
 
 def flatten(y: Any, lengths: IntArray, name: str = "y") -> list[Any]:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from distrolearn.base.types import Report
@@ -14,6 +15,7 @@ from distrolearn.metrics.labels import LabelMetrics
 if TYPE_CHECKING:
     from distrolearn.datasets.formats.raw_text import RawTextFile
     from distrolearn.datasets.formats.tagged import TaggedFile
+    from distrolearn.files.prose import ProseWatch
 
 _COMMON_FLAGS = ("encoding", "format", "jobs", "skip_bad")
 
@@ -123,6 +125,12 @@ class SentenceAdapter(FileAdapter):
 
     def chunks(self, path: str) -> Iterator[Any]:
         yield from self.chunks_of(self.open(path))
+
+    @cached_property
+    def _prose_watch(self) -> "ProseWatch":
+        from distrolearn.files.prose import ProseWatch  # Other adapters need none of it.
+
+        return ProseWatch(self.model)
 
 
 class Merging(ABC):

@@ -99,7 +99,8 @@ class DependencyAdapter(SentenceAdapter):
     def _open(self, path: str, *, labelled: bool) -> TaggedFile:
         columns = Columns(inputs=self.inputs)
         reading = {"labelled": labelled, "trees": labelled, "size": self.chunk_bytes}
-        return open_for(self.model, path, columns, self.options, **reading)
+        watch = None if labelled else self._prose_watch
+        return open_for(self.model, path, columns, self.options, watch=watch, **reading)
 
     def _parse_by_line(self, parsed: ParsedChunk) -> Parse:
         """`parse`, with errors that name a line of the file and not a sentence of the chunk."""

@@ -188,7 +188,8 @@ class SequenceAdapter(LabelAdapter, SentenceAdapter):
     def _open(self, path: str, *, labelled: bool) -> TaggedFile:
         label = self.options.label or self._label
         columns = Columns(None if label is None else str(label), self._inputs)
-        reading = {"labelled": labelled, "size": self.chunk_bytes}
+        watch = None if labelled else self._prose_watch
+        reading = {"labelled": labelled, "size": self.chunk_bytes, "watch": watch}
         return open_for(self.model, path, columns, self.options, **reading)
 
     def _describe(

@@ -25,6 +25,7 @@ from distrolearn.estimators.parser import build, defaults, sieve, tagged_tokens,
 from distrolearn.estimators.parser.front_end import FrontEnd, train_front_end
 from distrolearn.estimators.parser.pruning import FirstPass
 from distrolearn.estimators.parser.trees import TreeList, Trees
+from distrolearn.estimators.prose import warn_of_prose
 from distrolearn.estimators.runs import in_runs
 from distrolearn.estimators.tagger.estimator import Tagger
 from distrolearn.features.arcs.encoder import ArcEncoder
@@ -144,6 +145,7 @@ class Parser(Estimator):
         """Each sentence's tree, or for TokenLists copies with UPOS, HEAD and DEPREL filled in."""
         self.check_fitted()
         sentences = as_instances(X)
+        warn_of_prose(sentences, self.tagger_.model_ if self.tagger_ else self.model_)
         text = self._tokens(sentences, needs_tags=self.tagger_ is None)
         if token_lists.are_token_lists(sentences):
             return trees.filled(sentences, self.predict_packed(text), text.lengths, self.label)

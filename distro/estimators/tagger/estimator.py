@@ -20,6 +20,7 @@ from distrolearn.estimators.calibration import Calibration
 from distrolearn.estimators.dev_sets import reading_dev
 from distrolearn.estimators.epochs import Epochs
 from distrolearn.estimators.fitting import Fitting
+from distrolearn.estimators.prose import warn_of_prose
 from distrolearn.estimators.runs import in_runs
 from distrolearn.estimators.tagger import build, defaults
 from distrolearn.estimators.tagger.calibrating import calibrate
@@ -184,10 +185,13 @@ class Tagger(CRFsuiteNames):
         if type(X) is list and len(X) == 1 and type(X[0]) is list:
             # One sentence a call, for which every step counts.
             self.check_fitted()
+            warn_of_prose(X, self.model_)
             if allowed is None and self.tagset_.tags_are_labels and self.model_.is_fused:
                 return self.model_.predict(X)
             return self._tag(X, allowed)
         sentences = as_instances(X)
+        self.check_fitted()
+        warn_of_prose(sentences, self.model_)
         tokens = self._tokens(sentences)
         if allowed is None and len(tokens) > _TOO_FEW_SENTENCES_TO_SPLIT:
             tags = self._tag_in_runs(tokens)

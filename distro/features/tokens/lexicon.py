@@ -18,7 +18,7 @@ from distrolearn.features.hashing import (
     hash_strings,
     intern,
 )
-from distrolearn.features.packing import select_packed
+from distrolearn.features.packing import pack_strings, select_packed
 from distrolearn.features.traits import MOST_TAGS, RARITY, Entries, Trait, spelling_keys
 
 BOUNDARIES = b"\x02\0\x03\0"  # The words that stand before and after a sentence.
@@ -69,6 +69,10 @@ class Lexicon:
     def __len__(self) -> int:
         return self.text.count(b"\0")
 
+    def __contains__(self, word: str) -> bool:
+        keys, _ = hash_strings(pack_strings([word]), 1)
+        return bool(self.table.find(keys)[0] >= 0)
+
     def __reduce__(self) -> tuple[type, tuple[bytes, IntArray]]:
         return Lexicon, (self.text, self.counts)
 
@@ -83,6 +87,11 @@ class Lexicon:
         """(words, 3): the start, stop and row of each, as `describe` takes them."""
         _, bounds = hash_strings(self.text, len(self))
         return np.stack([bounds[:-1], bounds[1:] - 1, np.arange(len(self))], axis=1)
+
+    @cached_property
+    def uses(self) -> IntArray:
+        """(words,): how often training had each."""
+        return np.bincount(self.counts[:, _WORD], self.counts[:, _USES], len(self)).astype(np.int64)
 
     @cached_property
     def entries(self) -> Entries:
