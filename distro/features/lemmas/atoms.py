@@ -12,7 +12,13 @@ from distrolearn.features.hashing import KeyTable, Slots, number_of
 from distrolearn.features.lemmas.edits import Edit
 from distrolearn.features.lemmas.letters import EMPTY, Letters, ending_keys, grown
 from distrolearn.features.lemmas.proposing import Proposals
-from distrolearn.features.lemmas.templates import ATTRIBUTES, BEGINNINGS, ENDINGS, LEMMA_ENDINGS
+from distrolearn.features.lemmas.templates import (
+    ATTRIBUTES,
+    BEGINNINGS,
+    ENDINGS,
+    LEMMA_ENDINGS,
+    WORD_ATOMS,
+)
 from distrolearn.features.lemmas.words import TagSet, Words
 
 # Lengths past these are not told apart.
@@ -20,6 +26,7 @@ _LONGEST_WORD = 12
 _LONGEST_LEMMA = 8
 
 _SHORTEST_TAIL = 3  # Most words end in some shorter lemma by chance.
+_SHARE_OF_BORROWED_TAGS = 0.25
 _TAG_SETS_TO_REMEMBER = 8192
 
 
@@ -33,6 +40,25 @@ def word_atoms(words: Words) -> Keys:
         words.casings,
         np.minimum(np.diff(words.letters.bounds), _LONGEST_WORD),
     )
+
+
+def with_mistaken_tags(atoms: Keys) -> Keys:
+    """`word_atoms` in which some words have the tags of another that ends alike.
+
+    A tagger errs in that way on the words that it has not seen, which are those that need a rule.
+    A model that saw only true tags would trust them too far.
+    """
+    generator = np.random.default_rng(0)
+    endings = atoms[:, WORD_ATOMS.index("end2")]
+    order = np.lexsort((generator.random(len(atoms)), endings))
+    words = order[:-1]
+    neighbours = order[1:]
+    is_drawn = generator.random(len(words)) < _SHARE_OF_BORROWED_TAGS
+    is_drawn &= endings[words] == endings[neighbours]
+    tags = slice(WORD_ATOMS.index("coarse"), WORD_ATOMS.index(ATTRIBUTES[-1]) + 1)
+    mistaken = atoms.copy()
+    mistaken[words[is_drawn], tags] = atoms[neighbours[is_drawn], tags]
+    return mistaken
 
 
 def edit_atoms(edits: Sequence[Edit]) -> IntArray:

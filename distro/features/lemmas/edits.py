@@ -79,17 +79,47 @@ def _explanations(word: str, lemma: str) -> list[Edit]:
     of_suffix = Edit(suffix=(word[stem:], lemma[stem:]))
     if set(word[stem:]).isdisjoint(lemma[stem:]):
         return [of_suffix]
-    *matches, _ = SequenceMatcher(None, word, lemma, autojunk=False).get_matching_blocks()
-    blocks: list[_Block] = [(match.a, match.b, match.size) for match in matches]
-    of_affixes = _keeping([max(blocks, key=lambda block: block[2])], word, lemma)
+    blocks = _shared_blocks(word, lemma)
+    longest = SequenceMatcher(None, word, lemma, autojunk=False).find_longest_match()
+    of_affixes = _keeping([longest], word, lemma)
     at_fixed_places = _keeping(blocks, word, lemma)
-    searching = tuple(
-        (NEAREST if old else gap, old, new) for gap, old, new in at_fixed_places.inner
-    )
-    edits = [of_suffix, of_affixes, at_fixed_places._replace(inner=searching), at_fixed_places]
+    searching = [(NEAREST if old else gap, old, new) for gap, old, new in at_fixed_places.inner]
+    edits = [
+        of_suffix,
+        of_affixes,
+        at_fixed_places._replace(inner=tuple(searching)),
+        at_fixed_places,
+    ]
     if not stem:  # It fits one word alone, so any other edit is preferred.
         edits.reverse()
     return [edit for edit in dict.fromkeys(edits) if edit.apply(word) == lemma]
+
+
+def _shared_blocks(word: str, lemma: str) -> list[_Block]:
+    """A longest common subsequence, as runs of neighbouring letters."""
+    # lengths[i][j] is that of the subsequence of the first i and the first j letters.
+    lengths = [[0] * (len(lemma) + 1)]
+    for letter in word:
+        above = lengths[-1]
+        row = [0]
+        for place, other in enumerate(lemma):
+            row.append(above[place] + 1 if letter == other else max(above[place + 1], row[-1]))
+        lengths.append(row)
+
+    blocks: list[_Block] = []
+    in_word = len(word)
+    in_lemma = len(lemma)
+    while lengths[in_word][in_lemma]:
+        size = shared_start(word[:in_word][::-1], lemma[:in_lemma][::-1])
+        if size:
+            in_word -= size
+            in_lemma -= size
+            blocks.append((in_word, in_lemma, size))
+        elif lengths[in_word - 1][in_lemma] >= lengths[in_word][in_lemma - 1]:
+            in_word -= 1
+        else:
+            in_lemma -= 1
+    return blocks[::-1]
 
 
 def _keeping(blocks: Sequence[_Block], word: str, lemma: str) -> Edit:

@@ -12,6 +12,7 @@ from distrolearn.core.features import Bundles, Features, Gradient, Scatter, one_
 from distrolearn.core.targets import OFF, Target
 from distrolearn.features.hashing import GrowingTable, KeyTable
 from distrolearn.features.lemmas import templates
+from distrolearn.features.lemmas.atoms import with_mistaken_tags
 from distrolearn.features.lemmas.candidates import Candidates
 
 _COUNTED = templates.columns_of(list(templates.COUNTED.values()))
@@ -54,6 +55,8 @@ class LemmaEncoder(Encoder):
         # The model is for words that the lexicon lacks, so no word may count its own entry.
         own_keys = np.zeros((len(X.word_atoms), len(_COUNTED)), np.uint64)
         own_keys[X.owners[are_right]] = keys[are_right]
+        X = X._replace(word_atoms=with_mistaken_tags(X.word_atoms))
+        keys = X.keys(_COUNTED)
         of_others = _look_up(counted, counts, keys) - (keys == own_keys[X.owners])
         _set_counts(X, _steps_of(of_others))
 

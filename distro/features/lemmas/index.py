@@ -51,6 +51,7 @@ class EditIndex:
         by_ending = _counts_by_ending(uses)
         sizes = range(1, LONGEST_ENDING + 1)
         endings = Counter(word[-size:] for word in set(words) for size in sizes[: len(word)])
+        endings[""] = len(set(words))
         stem_changes = _common_stem_changes([edit for _, edit in uses])
         lists = [_listed(own, endings[ending], stem_changes) for ending, own in by_ending.items()]
         listed = list(chain.from_iterable(lists))
@@ -115,6 +116,8 @@ def _counts_by_ending(uses: Sequence[tuple[str, Edit]]) -> dict[str, Counter[Edi
         is_common = counts[edit] >= _FEWEST_WORDS_OF_A_COMMON_EDIT
         size = max(len(edit.suffix[0]), 1 if is_common else _ENDING_OF_A_RARE_EDIT)
         by_ending[word[-min(size, LONGEST_ENDING) :]][edit] += 1
+        if is_common and not any(edit.suffix):  # A prefix, say, goes with any ending.
+            by_ending[""][edit] += 1
     return by_ending
 
 
@@ -132,7 +135,10 @@ def _listed(counts: Counter[Edit], words: int, stem_changes: Sequence[Edit]) -> 
     an umlaut goes with many suffixes, of which training shows only some.
     """
     fewest = min(_LEAST_SHARE_TO_GUESS * words, max(counts.values()))
-    may_guess = {edit: count >= fewest for edit, count in counts.most_common()}
+    may_guess = {}
+    for edit, count in counts.most_common():
+        strips_a_prefix = bool(edit.prefix[0])  # Few of the words have it, so it is seldom tried.
+        may_guess[edit] = count >= fewest or (strips_a_prefix and count > 1)
     for edit, is_likely in list(may_guess.items()):
         for change in [IDENTITY, *stem_changes]:
             # An inner change fits very many words, so it needs the backing of a known lemma.

@@ -87,7 +87,7 @@ def _fill(
         for size in range(1, longest + 1):
             ending_keys[size] = grown(ending_keys[size - 1], words.codes[stop - size])
 
-        for size in range(longest, 0, -1):  # A longer ending says more, so its edits go first.
+        for size in range(longest, -1, -1):  # A longer ending says more, so its edits go first.
             ending = number_of(tables.endings, ending_keys[size])
             if ending < 0:
                 continue

@@ -43,7 +43,8 @@ def test_the_kernel_proposes_what_the_listed_edits_make(pairs, others):
         own = [next(proposals) for _ in range(count)]
         assert all(index.edits[edit].apply(word) == lemma for lemma, edit in own)
         expected = {word}
-        for ending in index.endings.find(keys_of([word[start:] for start in range(len(word))])):
+        endings = [word[start:] for start in range(len(word) + 1)]
+        for ending in index.endings.find(keys_of(endings)):
             for entry in range(*index.list_bounds[ending : ending + 2]) if ending >= 0 else ():
                 lemma = index.edits[index.listed[entry]].apply(word)
                 if lemma and (index.may_guess[entry] or lemma in lemmas):
