@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from importlib.util import find_spec
 from subprocess import PIPE
 from typing import NamedTuple, TypeVar
 
@@ -41,6 +42,11 @@ class Cost(NamedTuple):
     seconds: float
     cpu_seconds: float
     peak_mb: float
+
+
+def can_measure_memory() -> bool:
+    """Whether `command_cost` works on this system."""
+    return find_spec("resource") is not None
 
 
 def command_cost(*arguments: object) -> Cost:

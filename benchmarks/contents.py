@@ -17,6 +17,7 @@ SECTIONS = {
     "extension": "a part in plain numpy, beside the built-in one",
     "assembly": "the vector instructions in the kernels",
     "parser": "training and parsing, beside UDPipe",
+    "pipeline": "raw text to CoNLL-U, tokenising and training, beside UDPipe",
     "gpu": "the best path on a GPU, beside PyTorch",
 }
 

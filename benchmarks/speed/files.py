@@ -3,17 +3,17 @@
 import filecmp
 from collections.abc import Sequence
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-from distrolearn import Estimator, Model, Parser, Tagger
-from distrolearn.benchmarks.commands import BYTES_IN_MB, command_cost
+from distrolearn import Estimator, Model, Parser, Pipeline, Tagger
+from distrolearn.benchmarks.commands import BYTES_IN_MB, can_measure_memory, command_cost
 from distrolearn.benchmarks.speed.fresh import in_calls
 from distrolearn.benchmarks.speed.model_stages import time_model
 from distrolearn.benchmarks.speed.timing import Call, Row, Tables, Timing, race, ratio
 from distrolearn.benchmarks.speed.workload import Text, Workload
 from distrolearn.datasets.formats.tagged import read_chunks
+from distrolearn.files.kinds import as_runnable
 from distrolearn.files.plugins import Plugins
 from distrolearn.scaling import predict_files
 
@@ -71,7 +71,7 @@ def files(work: Workload) -> Tables:
 
 def memory(work: Workload) -> Tables:
     """The peak resident memory of commands, each in a process of its own."""
-    if not _can_measure_memory():
+    if not can_measure_memory():
         work.skipped["peak memory"] = "it is measured on Linux and macOS only"
         return {}
     corpus = work.main_corpus
@@ -102,14 +102,17 @@ def own_model(work: Workload, own: OwnModel, encoding: str) -> Tables:
     timings = race(_predictions(work, model, own.source, encoding=encoding), wall=True)
 
     megabytes = own.source.stat().st_size / BYTES_IN_MB
-    reads_tokens = isinstance(model, Tagger | Parser | Model)
-    tokens = _count_tokens(own.source, encoding) if reads_tokens else None
+    tokens = None
+    if isinstance(model, Tagger | Parser | Model):
+        tokens = _count_tokens(own.source, encoding)
+    elif isinstance(as_runnable(model), Pipeline):  # Raw text has no tokens until it is read.
+        tokens = _count_tokens(_output(work, 1), "utf-8")
     rows = []
     for threads, timing in timings.items():
         row = {"threads": threads, **timing.duration(), "mb_per_second": megabytes / timing.seconds}
         if tokens:
             row |= timing.speed(tokens)
-        if _can_measure_memory():
+        if can_measure_memory():
             row["peak_mb"] = _peak_mb(own, encoding, threads)
         row["agrees"] = _agrees_with_one_thread(work, threads)
         rows.append(row)
@@ -154,7 +157,3 @@ def _peak_mb(own: OwnModel, encoding: str, threads: int) -> float:
     flags = ["--encoding", encoding, "--jobs", str(threads)]
     flags += [f"--plugin={name}" for name in own.plugins]
     return command_cost("predict", own.path, own.source, *flags).peak_mb
-
-
-def _can_measure_memory() -> bool:
-    return find_spec("resource") is not None

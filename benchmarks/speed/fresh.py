@@ -41,8 +41,27 @@ def race_on_fresh_text(
     Returns:
         Each system's outputs for the test set, and its seconds a token in each round.
     """
-    slices = in_calls(corpus.held_out)
-    one_pass = partial(_one_pass, systems, prepare, _text_to_warm_up(corpus), slices)
+    timings = race_on_sentences(
+        systems, corpus.held_out, corpus.train.words, patience=patience, prepare=prepare
+    )
+    test_sentences = len(corpus.test.words)
+    return {
+        name: Timing(outputs[:test_sentences], samples)
+        for name, (outputs, samples) in timings.items()
+    }
+
+
+def race_on_sentences(
+    systems: Mapping[str, Predict],
+    held_out: StringLists,
+    training: StringLists,
+    *,
+    patience: float,
+    prepare: Prepare,
+) -> Timings:
+    """`race_on_fresh_text` with no corpus. It warms up on `training`, and keeps all outputs."""
+    slices = in_calls(held_out)
+    one_pass = partial(_one_pass, systems, prepare, _text_to_warm_up(training), slices)
     start = time.perf_counter()
     timings = in_new_process(one_pass)
     for passes in range(1, _MOST_PROCESSES):
@@ -53,11 +72,7 @@ def race_on_fresh_text(
             break
         for name, timing in in_new_process(one_pass).items():
             timings[name].samples.extend(timing.samples)
-    test_sentences = len(corpus.test.words)
-    return {
-        name: Timing(outputs[:test_sentences], samples)
-        for name, (outputs, samples) in timings.items()
-    }
+    return timings
 
 
 def fresh_speeds(timings: Timings) -> dict[str, Row]:
@@ -81,9 +96,9 @@ def even_cuts(sizes: Sequence[int], pieces: int) -> list[int]:
     return sorted({0, *inner_bounds.tolist(), len(sizes)})
 
 
-def _text_to_warm_up(corpus: Corpus) -> StringLists:
+def _text_to_warm_up(training: StringLists) -> StringLists:
     """A call's worth of training text, and a few words that are unknown, being backwards."""
-    known = in_calls(corpus.train.words)[0]
+    known = in_calls(training)[0]
     unknown = [[word[::-1] for word in words] for words in known[:_MISSPELLED_SENTENCES]]
     return known + unknown
 

@@ -10,15 +10,16 @@ from functools import partial
 from itertools import cycle, islice, pairwise
 from typing import Any, NamedTuple, TypeAlias
 
-from distrolearn import HLRE, LRE, Estimator, Model, Parser, Tagger
+from distrolearn import HLRE, LRE, Estimator, Model, Parser, Pipeline, Tagger, Tokenizer
 from distrolearn.base.types import PathLike
+from distrolearn.benchmarks.speed import pipeline_stages
 from distrolearn.benchmarks.speed.drawing import draw
 from distrolearn.benchmarks.speed.fresh import TOKENS_IN_A_CALL, even_cuts
 from distrolearn.benchmarks.speed.inner_models import time_inner_models
 from distrolearn.benchmarks.speed.timing import FEWEST_ROUNDS, Row, Timing, once
 from distrolearn.datasets.token_lists import are_token_lists
 from distrolearn.files.adapter import ReadOptions
-from distrolearn.files.kinds import adapter_for
+from distrolearn.files.kinds import adapter_for, as_runnable
 from distrolearn.files.plugins import Plugins
 from distrolearn.inspection.plots import figure_to
 
@@ -34,6 +35,7 @@ NANOSECONDS_IN_A_SECOND = 1e9
 _INSTANCES_IN_A_CALL = 1000  # Where they are not sentences.
 _MOST_ROUNDS = 9
 _MOST_INSTANCES_READ = 50_000
+_MOST_CHUNKS_READ = 60  # A pipeline's instances are whole chunks, of 4,000 words or more.
 
 
 class _Slice(NamedTuple):
@@ -55,6 +57,7 @@ def time_model(
 
     Each call gets a slice of `X` that no other gets, of about 12,000 tokens if there are enough.
     The whole call may take less than its stages together, since a model may fuse them.
+    For a pipeline both include writing CoNLL-U.
 
     Args:
         model: A trained model of any kind, or its file.
@@ -74,9 +77,13 @@ def time_model(
         raise ValueError(f"model must be a trained model or its file, not {model!r:.40}")
     model.check_fitted()
     with figure_to(plot, inputs=files) if plot else nullcontext() as figure:
-        if isinstance(X, str | os.PathLike):
+        is_file = isinstance(X, str | os.PathLike)
+        if isinstance(model, Tokenizer) or (is_file and isinstance(model, Estimator)):
+            model = as_runnable(model)
+        if is_file:
+            most = _MOST_CHUNKS_READ if isinstance(model, Pipeline) else _MOST_INSTANCES_READ
             adapter = adapter_for(model, ReadOptions(encoding=encoding))
-            X = list(islice(adapter.read_instances(os.fspath(X)), _MOST_INSTANCES_READ))
+            X = list(islice(adapter.read_instances(os.fspath(X)), most))
         rows = _measure(model, X)
         if figure:
             draw(figure, {"your_stages": rows})
@@ -86,11 +93,18 @@ def time_model(
 def _measure(model: Any, X: Any) -> list[Row]:
     """The stages and the whole call take turns. The first round, which compiles, is not counted."""
     has_tokens = _reads_sentences(model)
-    slices = _slices(X, has_tokens)
+    if isinstance(model, Pipeline):
+        sentences = pipeline_stages.sentences_of(model, X)
+        runs = _slices(sentences, [sentence.words for sentence in sentences], has_tokens)
+        slices = [_Slice(pipeline_stages.as_input(run), size) for run, size in runs]
+        predict = partial(pipeline_stages.predict_and_write, model)
+    else:
+        slices = _slices(X, _sizes(X, has_tokens), has_tokens)
+        predict = model.predict
     time_stages = _stage_timer(model, X)
 
     def time_whole_call(X: Any) -> Seconds:
-        return {WHOLE_CALL: once(partial(model.predict, X)).seconds}
+        return {WHOLE_CALL: once(partial(predict, X)).seconds}
 
     warm_up, *fresh = slices
     time_stages(warm_up.X)
@@ -119,15 +133,18 @@ def _measure(model: Any, X: Any) -> list[Row]:
 def _reads_sentences(model: Estimator | Model) -> bool:
     if isinstance(model, Model):
         return not model.structure.flat
-    return isinstance(model, Tagger | Parser)
+    return isinstance(model, Tagger | Parser | Pipeline)
 
 
-def _slices(X: Any, has_tokens: bool) -> list[_Slice]:
-    """One to warm up with, and two for each round."""
+def _sizes(X: Any, has_tokens: bool) -> list[int]:
     if not hasattr(X, "__getitem__"):
         raise ValueError(f"X must be a list or a matrix, to be cut into slices, not {X!r:.40}")
     count = X.shape[0] if hasattr(X, "shape") else len(X)  # A sparse matrix has no `len`.
-    sizes = list(map(len, X)) if has_tokens else [1] * count
+    return list(map(len, X)) if has_tokens else [1] * count
+
+
+def _slices(X: Any, sizes: list[int], has_tokens: bool) -> list[_Slice]:
+    """One to warm up with, and two for each round."""
     if not sum(sizes):
         raise ValueError("there is nothing to time: the input is empty")
     call_size = TOKENS_IN_A_CALL if has_tokens else _INSTANCES_IN_A_CALL
@@ -149,6 +166,8 @@ def _stage_timer(model: Estimator | Model, X: Any) -> Callable[[Any], Seconds]:
         return partial(_stages_of_a_model, model)
     if isinstance(model, Tagger) and not are_token_lists(X):
         return partial(_stages_of_a_model, model.model_)
+    if isinstance(model, Pipeline):
+        return partial(pipeline_stages.time_stages, model)
     if isinstance(model, LRE):
         return partial(_stages_of_lre, model)
     if isinstance(model, HLRE):

@@ -14,6 +14,7 @@ from distrolearn.benchmarks.speed import (
     gpu,
     graphs,
     parsing,
+    pipeline,
     search,
     segments,
     stages,
@@ -45,11 +46,21 @@ SECTIONS: dict[str, Callable[[Workload], Tables]] = {
     "extension": tagging.extension,
     "assembly": assembly.assembly,
     "parser": parsing.parser,
+    "pipeline": pipeline.pipeline,
     "gpu": gpu.gpu,
 }
 
-_SECTIONS_WITH_UDPIPE = {"tagging", "parser"}
-_COLUMNS_THAT_NAME_A_ROW = ("corpus", "model", "tables", "labels", "length", "system", "threads")
+_SECTIONS_WITH_UDPIPE = {"tagging", "parser", "pipeline"}
+_COLUMNS_THAT_NAME_A_ROW = (
+    "corpus",
+    "model",
+    "tables",
+    "labels",
+    "length",
+    "output",
+    "system",
+    "threads",
+)
 
 _log = logging.getLogger(__name__)
 
@@ -166,3 +177,4 @@ def _prepare_udpipe(work: Workload, path: Path | None, fit: bool) -> None:
         train_udpipe(work.treebank, path)
     UDPipe(path)  # A bad file stops the run now, not minutes into it.
     work.udpipe = path
+    work.has_trained_udpipe = fit

@@ -52,7 +52,8 @@ class Workload:
     Attributes:
         folder: For temporary files.
         full: Whether this is a long run on real corpora.
-        treebank: The corpus for the parser, and for the UDPipe model `udpipe`.
+        treebank: The corpus for the parser, the pipeline and the UDPipe model `udpipe`.
+        has_trained_udpipe: Whether this run made that model.
         skipped: Why each thing that could not be measured was not.
     """
 
@@ -61,6 +62,7 @@ class Workload:
     corpora: list[Corpus] = field(default_factory=list)
     treebank: Corpus | None = None
     udpipe: Path | None = None
+    has_trained_udpipe: bool = False
     skipped: dict[str, str] = field(default_factory=dict)
     _texts: dict[int, Text] = field(default_factory=dict, init=False)
 

@@ -1,12 +1,14 @@
 import pytest
 
+from distrolearn.benchmarks.speed import udpipe
 from distrolearn.benchmarks.speed.corpus import Corpus
 from distrolearn.benchmarks.speed.parsing import attachment
 from distrolearn.benchmarks.speed.udpipe import UDPipe, train_udpipe
 
 
-def test_udpipe_learns_a_tree(tmp_path):
+def test_udpipe_learns_a_tree(tmp_path, monkeypatch):
     pytest.importorskip("ufal.udpipe")
+    monkeypatch.setattr(udpipe, "TRAINING_OPTIONS", ("none", "", ""))  # A tokeniser takes minutes.
     path = tmp_path / "train.conllu"
     rows = ["1 Owls owl NOUN _ _ 2 nsubj _ _", "2 hunt hunt VERB _ _ 0 root _ _", "", ""]
     path.write_text("\n".join(rows).replace(" ", "\t") * 20)
