@@ -1,3 +1,4 @@
+import pickle
 import re
 
 import pytest
@@ -82,10 +83,13 @@ def test_the_parser_learns_from_jackknifed_tags_and_reads_the_written_ones(annot
     assert parser.dev_[0] == parser.parsed_
 
 
-def test_configured_stages_keep_their_settings(annotated, blanked):
+def test_configured_stages_keep_their_settings(annotated, blanked, tmp_path):
     tagger, parser = Tagger(label="xpos", epochs=3), Parser(label="xpos", epochs=2)
     gold = annotated(12)
     pipeline = Pipeline(tokenizer=None, tagger=tagger, lemmatizer=None, parser=parser).fit(gold)
+    pickle.loads(pickle.dumps(pipeline)).save(tmp_path / "model")
+    pipeline = load(tmp_path / "model")
+    assert vars(pipeline.tagger) == vars(tagger)
     assert vars(tagger) == tagger.get_params() == pipeline.tagger_.get_params()
     assert len(pipeline.parser_.model_.history_) == 2
     (found,) = pipeline.predict([blanked(gold, "upos", "xpos")])
