@@ -73,6 +73,8 @@ class Segmentation:
     @cached_property
     def word_counts(self) -> IntArray:
         """(sentences,) the words in each."""
+        if not self.expansions:  # The quicker way shows on a million short texts.
+            return self.token_counts
         return np.diff(self.first_words[self.first_tokens])
 
     def tokens_of(self, text: str) -> list[str]:

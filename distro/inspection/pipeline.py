@@ -1,5 +1,6 @@
 """What `inspect` says of a pipeline."""
 
+import inspect
 from collections.abc import Callable
 
 from distrolearn.base.types import Report
@@ -23,7 +24,7 @@ def describe_pipeline(pipeline: Pipeline, describe: Callable[[Estimator], Report
         fills = " ".join(columns).upper()
         overview.append({"stage": name, "model": type(stage).__name__, "fills": fills})
         if isinstance(stage, Estimator):
-            sections[name] = _abridged(describe(stage))
+            sections[name] = _abridged(describe(stage), type(stage))
     report: Report = {"model": type(pipeline).__name__, "stages": overview}
     if pipeline.lacking_:
         report["untrained"] = ", ".join(pipeline.lacking_)
@@ -39,12 +40,17 @@ def stage_to_draw(pipeline: Pipeline) -> Estimator:
     raise ValueError("this pipeline has no built-in tagger or parser, so there is nothing to draw")
 
 
-def _abridged(report: Report) -> Report:
-    """Its sizes, its best score on dev, and its settings."""
+def _abridged(report: Report, kind: type[Estimator]) -> Report:
+    """Its sizes, its best score on dev, and those of its settings that are not the defaults."""
     section: Report = {title: report[title] for title in ("features", "weights") if title in report}
-    for name, labels in report.get("label_sets", {}).items():
-        section[f"{name}s"] = labels["labels"]
+    if "label_sets" in report:
+        section["labels"] = max(labels["labels"] for labels in report["label_sets"].values())
     scores = [epoch["dev_score"] for epoch in report.get("training", []) if "dev_score" in epoch]
     if scores:
         section["dev_score"] = max(scores)
-    return {**section, **report["settings"]}
+    parameters = inspect.signature(kind).parameters
+    for name, value in report["settings"].items():
+        default = parameters[name].default
+        if value != (list(default) if isinstance(default, tuple) else default):
+            section[name] = value
+    return section

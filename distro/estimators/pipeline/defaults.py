@@ -13,7 +13,7 @@ SEED: Final = 0
 STAGES: Final = ("tokenizer", "tagger", "lemmatizer", "parser")
 """In the order in which they run."""
 
-MOST_WORDS = 1000  # Of a sentence that is analysed whole. Search takes the square of it in memory.
+MOST_WORDS = 500  # Of a sentence that is analysed whole. Search takes the square of it in memory.
 WORDS_AT_ONCE = 1 << 13
 
 # The built-in tagger. With the 16 that UPOS takes, these dimensions fill whole SIMD vectors.

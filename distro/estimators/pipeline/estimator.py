@@ -138,7 +138,7 @@ class Pipeline(Estimator):
     def predict(self, X: Iterable[Any], *, lines: bool = False, keep: bool = False) -> list[Any]:
         """A `Document` for each text. A Document or a TokenList gives a copy with the same words.
 
-        A sentence of over 1,000 words is parsed in pieces, with a warning.
+        A sentence of over 500 words is parsed in pieces, with a warning.
 
         Args:
             lines: Each line of a text is one sentence.

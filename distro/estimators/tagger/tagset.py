@@ -144,7 +144,11 @@ class Tagset:
         allowed: BoolArray = meanings[tags.ids]
         if tags.choices is not None:
             is_any_tag = tags.choices[:, -1]
-            allowed[~is_any_tag] = tags.choices[~is_any_tag, :-1] @ meanings[:-1]
+            chosen = tags.choices[~is_any_tag, :-1]
+            if np.array_equal(places[:-1], np.arange(len(self.labels))) and not self.scheme:
+                allowed[~is_any_tag] = chosen  # The product would cost the square of the labels.
+            else:
+                allowed[~is_any_tag] = chosen @ meanings[:-1]
         return allowed
 
     def constraints(self) -> list[Part]:
