@@ -94,7 +94,7 @@ def _tag(tagger: Tagger) -> None:
 def _parse(parser: Parser) -> None:
     if parser.tagger_ is None:
         for X in [*_calls(), _much_text()]:
-            parser.predict([[(word, "_") for word in words] for words in X])
+            parser.predict([[(word, parser.common_tags_[0]) for word in words] for words in X])
         return
     for X in [*_calls(), _much_text()]:
         parser.predict(X)

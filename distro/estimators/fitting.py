@@ -145,7 +145,7 @@ class Fitting:
         start = self._preliminary_share + index * share
         stop = 1.0 if index + 1 == self._restarts else start + share
         if self._restarts == 1:
-            monitor: Monitor = _OnlyRun(self._monitor, start, stop)
+            monitor: Monitor = ReportingStretch(self._monitor, start, stop)
         else:
             epochs = sum(stage.epochs for stage in model.stages)
             monitor = _Restart(self._monitor, start, stop, epochs, epochs_before=index * epochs)
@@ -168,8 +168,8 @@ class _Stretch(Monitor):
         self._whole.advance((1 - done) * self._start + done * self._stop)
 
 
-class _OnlyRun(_Stretch):
-    """Reports every epoch."""
+class ReportingStretch(_Stretch):
+    """A stretch that also reports every epoch."""
 
     def report(self, record: Record) -> None:
         self._whole.report(record)

@@ -45,14 +45,7 @@ class FrontEnd(NamedTuple):
     def tag(self, text: Packed, given: Tags | None) -> Tags:
         """The given tags, and the tagger's for the words that have none."""
         if self.tagger is None:
-            if given is None and not text.size:
-                return Tags([], np.zeros(0, np.int32))
-            if given is None:
-                raise ValueError(
-                    "this parser has learned from tagged tokens and has no tagger: give each "
-                    "token as (word, tag), or use the parser in a Pipeline"
-                )
-            return given
+            return self._checked(given or Tags([UNTAGGED], np.zeros(text.size, np.int32)))
         if given is None:
             return jackknifing.tag(self.tagger, text)
         if UNTAGGED not in given.names:
@@ -81,6 +74,15 @@ class FrontEnd(NamedTuple):
 
         runs = starmap(slice, pairwise(cuts(text.lengths, _WORDS_IN_A_RUN)))
         return list(in_order(encode_run, runs, jobs))
+
+    def _checked(self, given: Tags) -> Tags:
+        """With no tags at all, the trees would be far worse and nothing would show it."""
+        if len(given.ids) and given.names == [UNTAGGED] and UNTAGGED not in self.common_tags:
+            raise ValueError(
+                "this parser has learned from tagged tokens and has no tagger, but these words "
+                "have no tags: give each as (word, tag), or put a tagger before it in a Pipeline"
+            )
+        return given
 
 
 def train_front_end(

@@ -9,7 +9,7 @@ from distrolearn.base.validation import plain
 from distrolearn.estimators.pipeline import defaults
 from distrolearn.learning.callbacks import Monitor
 from distrolearn.storage.classes import is_built_in
-from distrolearn.storage.serialising import fitted_attributes
+from distrolearn.storage.serialising import arguments_of, fitted_attributes
 
 
 class Predicts(Protocol):
@@ -63,6 +63,18 @@ def is_ready(stage: object) -> bool:
 def is_thread_safe(stage: object) -> bool:
     """Whether several threads may call its `predict` at once."""
     return stage is None or is_built_in(type(stage)) or getattr(stage, "thread_safe", False)
+
+
+def check_learning_is_saved(stage: object) -> None:
+    """Refuse a trained stage of the user's whose file would silently lack what it has learned."""
+    if fitted_attributes(stage):
+        return
+    if others := getattr(stage, "__dict__", {}).keys() - arguments_of(stage).keys():
+        name = min(others)
+        raise ValueError(
+            f"cannot save {type(stage).__name__}: keep what its fit learns in attributes that end "
+            f"in _, such as self.{name.strip('_')}_ in place of self.{name}"
+        )
 
 
 def untrained_copy(stage: object) -> Any:

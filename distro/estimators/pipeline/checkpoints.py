@@ -14,6 +14,7 @@ from typing import Any
 from distrolearn.base.errors import ModelFileError
 from distrolearn.base.output import check_output
 from distrolearn.estimators.pipeline import defaults
+from distrolearn.estimators.pipeline.build import check_learning_is_saved
 from distrolearn.estimators.pipeline.corpus import Corpus
 from distrolearn.learning.callbacks import Monitor, is_checkpoint, read_checkpoint, stamped
 from distrolearn.storage import model_file
@@ -55,6 +56,7 @@ class Checkpoints:
         """Keep what a step has made."""
         self.finished[step] = result
         if self._path is not None:
+            check_learning_is_saved(result)
             self._write()
             if step in defaults.STAGES:
                 Path(str(self.epochs_file(step))).unlink(missing_ok=True)

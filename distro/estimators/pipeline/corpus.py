@@ -58,11 +58,9 @@ class Corpus:
         Many words have no features, so only a whole document can be seen to lack those.
         """
         if name == "feats":
-            has_any = [set(own.columns[name]) > {UNSPECIFIED} for own in self.documents]
-            has_all = [UNSPECIFIED not in own.columns[name] for own in self.documents]
+            has_any = [bool(set(own.columns[name]) - {UNSPECIFIED}) for own in self.documents]
             counts = [len(own.lengths) for own in self.documents]
-            by_document: BoolArray = np.logical_or(has_any, has_all)
-            return by_document.repeat(counts)
+            return np.array(has_any, np.bool_).repeat(counts)
         has_value = np.array([value != UNSPECIFIED for value in self.column(name)], np.bool_)
         sentences = np.arange(len(self.lengths)).repeat(self.lengths)
         return np.bincount(sentences[has_value], minlength=len(self.lengths)) > 0

@@ -23,7 +23,14 @@ from distrolearn.datasets.messages import counted
 from distrolearn.datasets.token_lists import are_token_lists
 from distrolearn.document.document import Document
 from distrolearn.estimators.base import Estimator
-from distrolearn.estimators.pipeline import build, defaults, inputs, long_sentences, outputs
+from distrolearn.estimators.pipeline import (
+    build,
+    defaults,
+    inputs,
+    long_sentences,
+    outputs,
+    tagging,
+)
 from distrolearn.estimators.pipeline.annotating import Annotator
 from distrolearn.estimators.pipeline.build import Predicts, Stages, StageSetting
 from distrolearn.estimators.pipeline.corpus import Corpus
@@ -32,7 +39,7 @@ from distrolearn.learning.callbacks import Monitor
 from distrolearn.metrics.score import Score
 from distrolearn.storage import model_file
 
-_MEASURES = {"parser": "LAS", "lemmatizer": "Lemmas", "tagger": "AllTags", "tokenizer": "Words"}
+_MEASURES_OF_TAGS = {"upos": "UPOS", "xpos": "XPOS", "feats": "UFeats"}
 
 
 class Pipeline(Estimator):
@@ -117,7 +124,7 @@ class Pipeline(Estimator):
             unseen = None if dev is None else Corpus.of(as_documents(dev, "it"))
             if unseen is not None and not len(unseen.lengths):
                 raise ValueError("it has no words")
-        for remark in plan.remarks:
+        for remark in [*plan.remarks, *plan.remarks_on_dev(unseen)]:
             warnings.warn(remark, DataWarning, stacklevel=2)
 
         training = Training(plan, corpus, unseen, seed=seed, jobs=jobs)
@@ -169,10 +176,9 @@ class Pipeline(Estimator):
         golds = [document for document in as_documents(X) if len(document.lengths)]
         if not golds:
             raise ValueError("there is nothing to score: X has no words")
-        has = {name for name, stage in self._stages._asdict().items() if stage is not None}
-        measure = next(measure for name, measure in _MEASURES.items() if name in has)
+        measure = _measure(self._stages)
         questions = [
-            gold.text if "tokenizer" in has else Document(gold.text, gold.segmentation)
+            Document(gold.text, gold.segmentation) if self.tokenizer_ is None else gold.text
             for gold in golds
         ]
         tables = map(score_documents, golds, self.predict(questions))
@@ -185,6 +191,8 @@ class Pipeline(Estimator):
         for name, stage in self._stages._asdict().items():
             if stage is not None and stage is getattr(self, name):  # The file needs it only once.
                 delattr(lean, f"{name}_")
+            elif hasattr(stage, "fit"):
+                build.check_learning_is_saved(stage)
         model_file.write(path, lean)
 
     def check_fitted(self) -> None:
@@ -242,6 +250,17 @@ class Pipeline(Estimator):
                 tokenised = outputs.documents(build.tokenise(self.tokenizer_, texts, lines), texts)
         remaining = iter(tokenised)
         return [next(remaining) if isinstance(item, str) else item.copy() for item in items]
+
+
+def _measure(stages: Stages) -> str:
+    """The row of the scorer's table that judges the last stage."""
+    if stages.parser is not None:
+        return "LAS"
+    if stages.lemmatizer is not None:
+        return "Lemmas"
+    if stages.tagger is not None:
+        return _MEASURES_OF_TAGS[tagging.columns_of(stages.tagger)[0]]
+    return "Words"
 
 
 def _with_short_sentences(

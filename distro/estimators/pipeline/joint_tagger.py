@@ -124,7 +124,8 @@ class JointTagging:
 
     def _keep(self, model: Model, tagset: Tagset, unseen: Batch | None, most_features: int) -> None:
         with on_dev():
-            found = None if unseen is None else calibration.calibrate(model, unseen)
+            figures = {} if unseen is None else calibration.calibrate(model, unseen)
+        found = calibration.Calibration.among(figures)
         model.compact(most=most_features)
         tagger = self.tagger
         tagger.temperature_, tagger.calibration_error_ = found or (defaults.TEMPERATURE, None)

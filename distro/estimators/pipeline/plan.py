@@ -47,6 +47,16 @@ class Plan(NamedTuple):
         whole: BoolArray = np.all([corpus.sentences_with(name) for name in self.tag_columns], 0)
         return whole
 
+    def remarks_on_dev(self, dev: Corpus | None) -> list[str]:
+        """Which stages must do without the dev set."""
+        if dev is None:
+            return []
+        return [
+            f"the dev set lacks {_LESSONS[name]} for the {name}, which keeps its last epoch"
+            for name in self.to_train
+            if name in _LESSONS and not self.teachers(name, dev).any()
+        ]
+
 
 def make_plan(settings: Mapping[str, StageSetting], corpus: Corpus) -> Plan:
     """Leave out each stage that is "auto" and has nothing to learn from. Refuse any other such."""

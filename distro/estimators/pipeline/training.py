@@ -1,26 +1,28 @@
 """Training a pipeline's stages in turn, each on what those before it will give it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import cached_property, partial
 from importlib import import_module
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from distrolearn.base.errors import Interrupted, Renumbering, on_dev
 from distrolearn.document.rows import UNSPECIFIED
+from distrolearn.estimators.fitting import ReportingStretch
 from distrolearn.estimators.parser.estimator import Parser
 from distrolearn.estimators.pipeline import build, defaults, examples, joined_tags, tagging
 from distrolearn.estimators.pipeline.annotating import Annotator, Columns
 from distrolearn.estimators.pipeline.build import Predicts, Stages
 from distrolearn.estimators.pipeline.checkpoints import Checkpoints
 from distrolearn.estimators.pipeline.corpus import Corpus
-from distrolearn.estimators.pipeline.joined_tags import WordTags
 from distrolearn.estimators.pipeline.joint_tagger import JointTagging
 from distrolearn.estimators.pipeline.plan import Plan
-from distrolearn.learning.callbacks import Monitor, Record
+from distrolearn.learning.callbacks import Monitor
 
 _JACKKNIFING = "jackknifing"
+_STEPS = ("tokenizer", "tagger", "lemmatizer", _JACKKNIFING, "parser")
 
 
 class Training:
@@ -43,32 +45,32 @@ class Training:
 
     def run(self, monitor: Monitor) -> None:
         """Take each step that the monitor's checkpoint does not hold."""
-        steps = list(self._steps())
         settings = [self._plan.stages, self._seed]
         checkpoints = Checkpoints(monitor, settings, [self._corpus, self._dev])
-        bounds = np.cumsum([0, *(defaults.SHARES[step] for step in steps)])
-        bounds = (bounds / (bounds[-1] or 1)).tolist()
-        for name in defaults.SHARES:
-            if name in steps:
-                place = steps.index(name)
-                watching = _StepMonitor(monitor, *bounds[place : place + 2])
-                if name not in checkpoints.finished:
-                    watching.checkpoint = checkpoints.epochs_file(name)
-                    watching.resume = monitor.resume
-                    monitor.begin(name)
-                    watching.advance(0.0)
-                    checkpoints.finish(name, self._take(name, watching))
-                self._keep(name, checkpoints.finished[name])
-                watching.advance(1.0)
-            elif name in self._plan.stages:
-                self._keep(name, self._plan.stages[name])
+        stretches = _stretches(monitor, list(self._steps()))
+        for step in _STEPS:
+            if step in checkpoints.finished:
+                self._keep(step, checkpoints.finished[step])
+            elif step in stretches:
+                watching = stretches[step]
+                watching.checkpoint = checkpoints.epochs_file(step)
+                watching.resume = monitor.resume
+                monitor.begin(step)
+                watching.advance(0.0)
+                result = self._take(step, watching)
+                self._keep(step, result)
+                checkpoints.finish(step, result)
+            elif step in self._plan.stages:
+                self._keep(step, self._plan.stages[step])
+        monitor.advance(1.0)
 
     def _steps(self) -> Iterator[str]:
+        """Those that there is work in."""
         to_train = self._plan.to_train
-        reads_tags = "tagger" in self._plan.stages and "parser" in to_train
-        for name in defaults.SHARES:
-            if name in to_train or (name == _JACKKNIFING and reads_tags):
-                yield name
+        parser_needs_tags = "tagger" in self._plan.stages and "parser" in to_train
+        for step in _STEPS:
+            if step in to_train or (step == _JACKKNIFING and parser_needs_tags):
+                yield step
 
     def _take(self, step: str, monitor: Monitor) -> object:
         takers: dict[str, Callable[[Monitor], object]] = {
@@ -139,8 +141,8 @@ class Training:
         parser = self._untrained("parser")
         has_tagger = "tagger" in self.stages
         if self._plan.stages["parser"] == "auto":
-            tags = self._tags if has_tagger else {name: [name] for name in self._plan.tag_columns}
-            parser.label = _label_for(tags)
+            filled = [name for name, tags in self._tags.items() if set(tags) != {UNSPECIFIED}]
+            parser.label = _label_for(filled if has_tagger else self._plan.tag_columns)
         # With no stage to tag for it, the built-in parser learns a tagger of its own from words.
         is_bare = isinstance(parser, Parser) and not has_tagger and bool(self._plan.tag_columns)
         for_parser = partial(
@@ -166,7 +168,9 @@ class Training:
     ) -> Predicts:
         try:
             build.fit_stage(stage, data, dev, monitor, self._jobs)
-        except Interrupted:  # Unlike a plain KeyboardInterrupt, it leaves a usable model.
+        except Interrupted:  # Unlike a plain KeyboardInterrupt, it leaves a usable model,
+            if not build.is_ready(stage):  # though perhaps only of one inside the user's stage.
+                raise KeyboardInterrupt from None
             self.stages[name] = stage
             raise
         return stage
@@ -188,24 +192,15 @@ class Training:
         return Annotator(Stages(tagger=self.stages["tagger"])).predict(corpus.documents, self._jobs)
 
 
-class _StepMonitor(Monitor):
-    """Shows one step as the stretch from `start` to `stop` of the whole's progress."""
-
-    def __init__(self, whole: Monitor, start: float, stop: float) -> None:
-        super().__init__()
-        self._whole = whole
-        self._start = start
-        self._stop = stop
-
-    def advance(self, done: float) -> None:
-        self._whole.advance((1 - done) * self._start + done * self._stop)
-
-    def report(self, record: Record) -> None:
-        self._whole.report(record)
+def _stretches(whole: Monitor, steps: list[str]) -> dict[str, Monitor]:
+    """A monitor for each step, which shows it as its share of the whole."""
+    ends = np.cumsum([defaults.SHARES[step] for step in steps])
+    bounds = [0.0, *(ends / ends.max(initial=0)).tolist()]
+    pairs = zip(steps, pairwise(bounds), strict=True)
+    return {step: ReportingStretch(whole, start, stop) for step, (start, stop) in pairs}
 
 
-def _label_for(tags: Columns) -> str:
+def _label_for(filled: Collection[str]) -> str:
     """The columns to parse with: a part of speech, and the features if there are any."""
-    filled = {name for name in WordTags._fields if set(tags.get(name, ())) - {UNSPECIFIED}}
     part_of_speech = "xpos" if "xpos" in filled and "upos" not in filled else "upos"
     return f"{part_of_speech}+feats" if "feats" in filled else part_of_speech

@@ -8,11 +8,8 @@ from distrolearn.cli.progress import ProgressMonitor
 
 PLUGIN = """
 class Upper:
-    def __init__(self, ending="!"):
-        self.ending = ending
-
     def predict(self, X):
-        return [[token[0].upper() + self.ending for token in tokens] for tokens in X]
+        return [[token[0].upper() + "!" for token in tokens] for tokens in X]
 """
 ONLY_TAGS = "--tokenizer none --lemmatizer none --parser none"
 

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from distrolearn import Document, Lemmatizer, Parser, Pipeline, Tagger, load
+from distrolearn import Document, Lemmatizer, Monitor, Parser, Pipeline, Tagger, load
 from distrolearn.base.errors import ModelFileError
 from distrolearn.storage import model_file
 
@@ -115,6 +115,28 @@ def test_with_no_tagger_the_later_stages_learn_from_words(annotated, blanked):
         assert found.columns["upos"] == given.columns["upos"]
         assert found.columns["lemma"] == gold.columns["lemma"]
     assert pipeline.score(gold) > 0.9
+
+
+class Forgetful:
+    def fit(self, X, y):
+        self.commonest = y[0][0]
+
+    def predict(self, X):
+        return [[self.commonest] * len(words) for words in X]
+
+
+def test_a_stage_is_not_saved_without_what_it_has_learned(annotated, tmp_path):
+    pipeline = Pipeline(tokenizer=None, tagger=Forgetful(), lemmatizer=None, parser=None)
+    with pytest.raises(ValueError, match=r"such as self\.commonest_"):
+        pipeline.fit(annotated(2)).save(tmp_path / "model")
+    with pytest.raises(ValueError, match=r"such as self\.commonest_"):
+        pipeline.fit(annotated(2), monitor=Monitor(checkpoint=tmp_path / "checkpoint"))
+
+
+def test_a_parser_that_needs_tags_does_not_go_without(pipeline):
+    untagged = Pipeline.from_stages(tokenizer=pipeline.tokenizer_, parser=pipeline.parser_)
+    with pytest.raises(ValueError, match="put a tagger before it"):
+        untagged.predict(["the owl saw her moons."])
 
 
 ROOT = ("_", 0, "root")

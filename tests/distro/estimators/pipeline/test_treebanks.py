@@ -42,6 +42,7 @@ def test_only_some_sentences_need_be_labelled(annotated, blanked):
     some = blanked(gold, *PREDICTED, words=half)
     pipeline, remarks = fitted(some, dev=blanked(annotated(3, seed=1), "lemma", "head"))
     assert remarks.count("only 12 of 24 sentences have") == 3
+    assert remarks.count("the dev set lacks") == 2
     (found,) = pipeline.predict([gold])
     assert found.columns["upos"] == gold.columns["upos"]
     assert pipeline.score(gold) > 0.85
