@@ -205,26 +205,6 @@ class Reader:
             value.__post_load__()
         return value
 
-    def _constructed(self, kind: type, node: Node) -> object:
-        read = self._setting if _is_estimator(kind) else self.read
-        return kind(**{name: read(item) for name, item in node["arguments"].items()})
-
-    def _setting(self, node: Node) -> Any:
-        """An estimator's argument, which may be another estimator that is not trained."""
-        kind = None
-        match node:
-            case {"class": name}:
-                kind = _built_in_class(name, node["arguments"])
-            case {"user": name}:
-                kind = self._own_classes.get(name)
-        if kind is not None and _is_estimator(kind) and not node["fitted"]:
-            return self._constructed(kind, node)
-        return self.read(node)
-
-
-def _is_estimator(kind: type) -> bool:
-    return hasattr(kind, "get_params")
-
 
 def _is_fitted(name: str) -> bool:
     return name.endswith("_") and not name.startswith("_")

@@ -55,11 +55,14 @@ class Checkpoints:
     def finish(self, step: str, result: object) -> None:
         """Keep what a step has made."""
         self.finished[step] = result
-        if self._path is not None:
+        if self._path is None:
+            return
+        is_stage = step in defaults.STAGES
+        if is_stage:
             check_learning_is_saved(result)
-            self._write()
-            if step in defaults.STAGES:
-                Path(str(self.epochs_file(step))).unlink(missing_ok=True)
+        self._write()
+        if is_stage:
+            Path(str(self.epochs_file(step))).unlink(missing_ok=True)
 
     def _write(self) -> None:
         assert self._path is not None
