@@ -1,8 +1,7 @@
 """The lemmatiser's default settings and tuned numbers, all chosen on dev sets.
 
-They suit gold tags in training, which is what a pipeline should give it. Jackknifed tags gained
-0.2 points on Hungarian, and lost as much on French and more on English, where they put the
-tagger's mistakes into the lexicon.
+They suit gold tags in training, which is what a pipeline should give it. Jackknifed ones put the
+tagger's mistakes into the lexicon, and did worse on all treebanks but a very small one.
 """
 
 from typing import Final
@@ -24,7 +23,7 @@ VECTOR_RATE = 0.3
 # A word that training had so often, and always with one lemma, takes it under any tags.
 USES_TO_SETTLE_A_WORD = 3
 LONGEST_WORD = 100  # A longer one that the lexicon lacks is its own lemma.
-WORDS_AT_ONCE = 1024  # The features of so many words' candidates fit the processor's cache.
+WORDS_AT_ONCE = 1024  # Bounds the memory that their candidates' features take.
 
 
 def batch_size(words: int) -> int:
