@@ -27,9 +27,11 @@ def regrouped(streamed: Iterable[Document], texts: Sequence[str]) -> list[Docume
     text_starts = offsets_of(lengths_of(texts) + len(PAGE_BREAK))
     first_tokens = whole.starts.searchsorted(text_starts)
     first_sentences = whole.first_tokens.searchsorted(first_tokens).tolist()
-    shifts = text_starts[:-1].repeat(np.diff(first_tokens))
-    starts = whole.starts - shifts
-    ends = whole.ends - shifts
+    starts = whole.starts
+    ends = whole.ends
+    shifts = text_starts[1:-1].repeat(np.diff(first_tokens[1:]))  # The first text needs none.
+    starts[first_tokens[1] :] -= shifts
+    ends[first_tokens[1] :] -= shifts
 
     bounds = first_tokens.tolist()
     expansions: list[dict[int, tuple[str, ...]]] = [{} for _ in texts]

@@ -11,7 +11,7 @@ SEED: Final = 0
 
 AUTO_EPOCHS = AutoEpochs(effort=2000, fewest=4, most=12)
 RATE = 0.1
-LEAST_WEIGHT = 0.02  # Weaker features are dropped.
+LEAST_WEIGHT = 0.05  # Weaker features are dropped.
 MOST_FEATURES = 250_000
 # Training changes the gaps of one sentence in so many, to end a paragraph or to glue punctuation.
 SENTENCES_OF_A_PARAGRAPH = 20

@@ -142,5 +142,4 @@ def _batch(model: Model, examples: Examples) -> Batch:
 
 
 def _accuracy(batch: Batch, model: Model) -> Score:
-    right = np.count_nonzero(model.decode(batch) == batch.gold)
-    return Score(right / batch.size if batch.size else 1.0, "accuracy")
+    return Score(np.mean(model.decode(batch) == batch.gold), "accuracy")

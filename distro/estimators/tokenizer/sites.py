@@ -54,7 +54,7 @@ class SiteFinder:
         pieces = find_pieces(graphemes, junctions.possible(graphemes))
         lasts = pieces.bounds[1:] - 1
         known_tokens = KnownTokens.learn(pieces.traits, gold[lasts], treebank.tags[lasts])
-        known_tokens.describe(pieces.traits, jackknife=True)
+        known_tokens.describe(pieces, jackknife=True)
         sites = cls(junctions, known_tokens, compile_templates(defaults.TEMPLATES))
         return sites, sites._examples(pieces, gold)
 
@@ -65,7 +65,7 @@ class SiteFinder:
     def pieces(self, graphemes: Graphemes, possible: ByteArray) -> Pieces:
         """The pieces with all their traits, given the labels that may follow each grapheme."""
         pieces = find_pieces(graphemes, possible)
-        self.known_tokens.describe(pieces.traits)
+        self.known_tokens.describe(pieces)
         return pieces
 
     def label(self, model: Model, pieces: Pieces) -> LabelIds:
@@ -82,8 +82,8 @@ class SiteFinder:
         """A site teaches nothing if its true label is ruled out."""
         labels = gold[pieces.bounds[1:] - 1]
         is_possible = pieces.possible >> labels & 1 == 1
-        (sites,) = np.nonzero((_ONLY_LABEL[pieces.possible] == OPEN) & is_possible)
-        if not len(sites):  # A very regular text leaves no choice, but a model needs some data.
-            (sites,) = np.nonzero(is_possible)
+        is_site = is_possible & (_ONLY_LABEL[pieces.possible] == OPEN)
+        # A very regular text leaves no question open, but a model needs some data.
+        (sites,) = np.nonzero(is_site if is_site.any() else is_possible)
         keys = junction_keys(pieces.traits, sites, self.templates)
         return Examples(keys, as_masks(pieces.possible[sites]), labels[sites])

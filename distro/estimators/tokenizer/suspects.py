@@ -28,7 +28,7 @@ _FIRST_SUFFIX = SUFFIXES[0]
 _SHARES_OF_CLUES = (0.5, 0.05)
 _LEAST_FORMS = 2
 _LEAST_TIMES_PLAIN = 3
-_LONGEST = 100  # In graphemes.
+_LONGEST = 200  # In characters.
 
 
 def token_keys(tokens: Tokens, chosen: IntArray | None = None) -> Keys:
@@ -74,9 +74,10 @@ class Suspects:
         keys = token_keys(tokens, rare)
         (hits,) = np.nonzero(self.clues.find(keys.ravel()) >= 0)
         found = rare[np.unique(hits // keys.shape[1])]
+        text = tokens.graphemes
         firsts = tokens.bounds[found]
-        is_word = tokens.graphemes.categories[firsts] & KIND_MASK < kinds.EMOJI
-        is_short = tokens.bounds[found + 1] - firsts <= _LONGEST
+        is_word = text.categories[firsts] & KIND_MASK < kinds.EMOJI
+        is_short = text.ends[tokens.bounds[found + 1] - 1] - text.starts[firsts] <= _LONGEST
         suspects: IntArray = found[is_word & is_short]
         return suspects
 

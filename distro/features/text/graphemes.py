@@ -1,11 +1,11 @@
 """A text as graphemes: characters with their marks, and whole emoji. Blanks are left out."""
 
-import unicodedata
 from typing import NamedTuple
 
 import numpy as np
 
 from distrolearn.base.compiling import in_place, phase
+from distrolearn.base.normalising import normalised
 from distrolearn.base.types import IntArray
 from distrolearn.features.text import kinds
 from distrolearn.features.text.addresses import find_addresses
@@ -44,7 +44,7 @@ class Graphemes(NamedTuple):
 
 def read_graphemes(text: str, *, lines: bool = False) -> Graphemes:
     """With `lines`, every line end counts as a paragraph break."""
-    composed = unicodedata.normalize("NFC", text)
+    composed = normalised(text)
     graphemes = _clusters(composed, lines)
     for start, end in find_addresses(composed):
         first, stop = graphemes.starts.searchsorted((start, end))

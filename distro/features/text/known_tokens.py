@@ -10,17 +10,17 @@ from distrolearn.base.types import ByteArray, IntArray, LabelIds
 from distrolearn.features.hashing import GrowingTable, KeyTable, Slots, mix, number_of
 from distrolearn.features.text import kinds
 from distrolearn.features.text.conventions import JOIN, SENTENCE_END
-from distrolearn.features.text.graphemes import BROKEN
+from distrolearn.features.text.junctions import MAY_JOIN
 from distrolearn.features.text.pieces import (
     CROSSING,
     ENDING,
     ENDING_TAG,
-    GAP,
     INITIAL,
     STARTING,
     STARTING_TAG,
     USAGE,
     WORD,
+    Pieces,
     Traits,
 )
 
@@ -86,12 +86,12 @@ class KnownTokens:
             np.bitwise_or.at(folds[:, use], numbers[is_so], own_folds[is_so])
         return cls(table.table(), folds, _commonest_tags(numbers, tags[lasts], len(table)))
 
-    def describe(self, traits: Traits, *, jackknife: bool = False) -> None:
+    def describe(self, pieces: Pieces, *, jackknife: bool = False) -> None:
         """Fill in the traits that come from a lexicon. Jackknife those that it was learned from."""
-        visible = np.full(len(traits), _ALL_FOLDS, np.int16)
+        visible = np.full(len(pieces.traits), _ALL_FOLDS, np.int16)
         if jackknife:
-            visible ^= _own_folds(len(traits))
-        _match(self.table.slots, self.folds, self.tags, visible, traits)
+            visible ^= _own_folds(len(visible))
+        _match(self.table.slots, self.folds, self.tags, visible, pieces)
 
 
 def _commonest_tags(numbers: IntArray, tags: ByteArray, count: int) -> ByteArray:
@@ -108,8 +108,9 @@ def _own_folds(pieces: int) -> IntArray:
 
 @in_place
 def _match(
-    slots: Slots, folds: IntArray, tags: ByteArray, visible: IntArray, traits: Traits
+    slots: Slots, folds: IntArray, tags: ByteArray, visible: IntArray, pieces: Pieces
 ) -> None:
+    traits = pieces.traits
     for first in range(len(traits)):
         key = _SEED
         for last in range(first, min(first + LONGEST, len(traits))):
@@ -121,7 +122,7 @@ def _match(
                 _note_match(traits, first, last, tags[number])
                 if last == first:
                     traits[first, USAGE] = _usage(folds[number], visible[first])
-            if traits[last, GAP] == BROKEN:
+            if not pieces.possible[last] & MAY_JOIN:
                 break
 
 

@@ -145,8 +145,8 @@ def _spell(text: Graphemes, first: int, stop: int, own: Traits) -> None:
 @phase
 def _join_neighbours(traits: Traits, piece: int) -> None:
     own = traits[piece]
-    own[RUN] = own[REST] = own[WORD]
-    own[RUN_SHAPE] = own[REST_SHAPE] = own[SHAPE]
+    own[RUN] = own[REST] = ~own[WORD]  # Inverted, since a key mixed with itself stays as it was.
+    own[RUN_SHAPE] = own[REST_SHAPE] = ~own[SHAPE]
     for other in range(piece - 1, max(piece - _LONGEST_RUN, -1), -1):
         if traits[other, GAP] != GLUED:
             break
