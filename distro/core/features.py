@@ -207,7 +207,7 @@ class SparseFeatures(Features):
         return core, SparseScatter(Bundles(*kept), scale, core.shape)
 
     def project(self, weights: FloatArray, memo: dict[str, Any]) -> FloatArray:
-        if self.common is NO_BUNDLES:
+        if self.common is NO_BUNDLES and self.members.shape[1]:
             core, _ = self.gather(weights)
             return core
         check_width(self._highest + 1, weights)
