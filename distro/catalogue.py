@@ -25,6 +25,7 @@ _UNEXPORTED = {
     "PerLabelEncoder": "features.per_label",
     "ProximalSGD": "learning.optimisers.proximal",
     "RelationLoss": "learning.relation_loss",
+    "Screen": "estimators.tokenizer.screening",
     "SiteFinder": "estimators.tokenizer.sites",
     "Standardiser": "features.vectors",
     "Suspects": "estimators.tokenizer.suspects",

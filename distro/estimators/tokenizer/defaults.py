@@ -20,10 +20,22 @@ EXPANSION_SHARE = 0.1  # Of the time that training takes.
 
 LONGEST_SENTENCE = 20_000
 """A sentence is ended with the token that takes it to so many graphemes."""
-WINDOW = 1 << 16
-"""Text is read so many characters at a time, so that the arrays stay in the cache."""
+WINDOW = 1 << 17
+"""Text is read so many characters at a time, which bounds memory."""
+SITES_AT_ONCE = 1 << 12
 
-# Saved models hold their own, so these may change.
+# A feature settles a site if it had one label so often, and so many times more for each exception.
+SCREEN_LEAST_COUNT = 60
+SCREEN_ODDS = 400
+
+# Saved models hold their own templates, so these may change.
+SCREEN_TEMPLATES = (
+    "shape-1 shape+1 usage-1 crossing-1",
+    "shape-1 shape+1 usage+1 initial+2",
+    "shape-2 shape-1 exact+1 crossing-2",
+    "shape-2 shape-1 usage+1 shape+1",
+    "word-1 shape-1 shape+1",
+)
 TEMPLATES = (
     "gap-1",
     "convention-1",
@@ -65,9 +77,9 @@ TEMPLATES = (
     "initial+1 word+2",
     # All that lies between two spaces.
     "run-1 initial+1",
-    "rest+1",
-    "run-1 rest+1",
-    "run_shape-1 rest_shape+1",
+    "rest-1",
+    "run-1 rest-1",
+    "run_shape-1 rest_shape-1",
     # The place in the paragraph.
     "depth-1 shape-1 initial+1",
     "remainder-1 shape-1 initial+1",

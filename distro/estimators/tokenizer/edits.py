@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from functools import cache, cached_property
-from itertools import product
+from itertools import starmap
 from typing import NamedTuple, Self, TypeAlias
 
 from distrolearn.features.text.kinds import fold
@@ -79,12 +79,14 @@ class ExpansionRules:
 
     def candidates(self, form: str) -> list[Rule]:
         """The rules that make two or more words of a folded form."""
-        rules = [Rule(*edits) for edits in self.irregular.get(form, ())]
+        rules = list(starmap(Rule, self.irregular.get(form, ())))
         heads, tails = self._tries
-        for head, tail in product(heads.along(form), tails.along(form[::-1])):
-            core = form[len(head[0]) : len(form) - len(tail[0])]
-            if _BETWEEN in head[1] + tail[1] and _can_stand_alone(core):
-                rules.append(Rule(head, tail))
+        own_tails = tails.along(form[::-1])
+        for head in heads.along(form):
+            for tail in own_tails:
+                is_split = _BETWEEN in tail[1] or _BETWEEN in head[1]
+                if is_split and _can_stand_alone(form[len(head[0]) : len(form) - len(tail[0])]):
+                    rules.append(Rule(head, tail))
         return rules
 
     @cached_property

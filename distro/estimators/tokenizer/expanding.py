@@ -1,14 +1,16 @@
 """The words of multiword tokens. A model accepts or rejects each rule that fits, in its context."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache, partial
+from itertools import chain
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from distrolearn.base.arrays import lengths_of, offsets_of, ranges
+from distrolearn.base.arrays import lengths_of
 from distrolearn.base.types import BoolArray, IntArray, Keys
-from distrolearn.document.gaps import are_forms, form_of
+from distrolearn.document.gaps import form_of
 from distrolearn.estimators.tokenizer import build
 from distrolearn.estimators.tokenizer.edits import ExpansionRules, Rule, Words, folded
 from distrolearn.estimators.tokenizer.suspects import (
@@ -44,29 +46,24 @@ _TEMPLATES = (
 )
 _SLOTS = np.array([[_OFFSETS.index(own[end][0]) for own in _TEMPLATES] for end in (0, -1)])
 _COLUMNS = np.array([[own[end][1] for own in _TEMPLATES] for end in (0, -1)])
+_REMEMBERED_SPELLINGS = 1 << 13
 _LONGEST_STEM = 5  # Longer ones count as this long.
 
 
+class _Option(NamedTuple):
+    """What a rule makes of a form, and the keys of its two edits."""
+
+    words: Words
+    stem: str
+    edits: tuple[int, int]
+
+
 class _Analyses(NamedTuple):
-    """A row for each rule that fits each suspect.
+    """A row for each rule that fits each suspect: its token, words and `keys` (rows, features)."""
 
-    Attributes:
-        options: The distinct pairs of a form and a rule.
-        tokens, choices: (rows,) each row's token, and its place in `options`.
-        keys: (rows, features).
-    """
-
-    options: list[tuple[str, Rule]]
     tokens: IntArray
-    choices: IntArray
+    words: list[Words]
     keys: Keys
-
-    def words(self, rows: IntArray | slice) -> list[Words]:
-        """What these rows make of their tokens."""
-        choices = self.choices[rows].tolist()
-        made = {choice: self.options[choice] for choice in choices}
-        words = {choice: rule.apply(form) for choice, (form, rule) in made.items()}
-        return [words[choice] for choice in choices]
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,9 +98,9 @@ class Expander:
         untrained = cls(Suspects.learn(tokens, is_expanded), rules, vocabulary)
 
         analyses = untrained._analyses(tokens)
-        if not analyses.options:
+        if not analyses.words:
             return untrained
-        proposed = zip(analyses.tokens.tolist(), analyses.words(slice(None)), strict=True)
+        proposed = zip(analyses.tokens.tolist(), analyses.words, strict=True)
         is_right = [
             list(map(folded, words)) == list(map(folded, gold.get(token, ())))
             for token, words in proposed
@@ -115,39 +112,35 @@ class Expander:
     def expand(self, tokens: Tokens) -> dict[int, Words]:
         """The words of each token that has several, by its index and in order."""
         analyses = self._analyses(tokens)
-        if self.model is None or not analyses.options:
+        if self.model is None or not analyses.words:
             return {}
         batch = self.model.encoder.encode(analyses.keys)
         wrong, right = np.concatenate([graph.unary() for graph in self.model.graphs(batch)]).T
         rows = np.lexsort((right - wrong, analyses.tokens))  # So a token's best rule comes last.
         rows = rows[right[rows] > wrong[rows]]
-        return dict(zip(analyses.tokens[rows].tolist(), analyses.words(rows), strict=True))
+        words = [analyses.words[row] for row in rows.tolist()]
+        return dict(zip(analyses.tokens[rows].tolist(), words, strict=True))
+
+    @cached_property
+    def _options_of(self) -> Callable[[str], list[_Option]]:
+        return lru_cache(_REMEMBERED_SPELLINGS)(partial(_options, self.rules))
 
     def _analyses(self, tokens: Tokens) -> _Analyses:
         suspects = self.suspects.find(tokens)
-        spellings: dict[str, int] = {}
-        types = [spellings.setdefault(own, len(spellings)) for own in tokens.spellings(suspects)]
-        forms = list(spellings) if are_forms(spellings) else list(map(form_of, spellings))
-        rules = [self.rules.candidates(folded(form)) for form in forms]
-        options = [(form, rule) for form, own in zip(forms, rules, strict=True) for rule in own]
-        if not options:
-            return _Analyses([], suspects[:0], suspects[:0], np.empty((0, 0), np.uint64))
+        by_suspect = list(map(self._options_of, tokens.spellings(suspects)))
+        owners = suspects.repeat(lengths_of(by_suspect))
+        if not len(owners):
+            return _Analyses(owners, [], np.empty((0, 0), np.uint64))
+        words, stems, edit_pairs = zip(*chain.from_iterable(by_suspect), strict=True)
+        edits = np.array(edit_pairs, np.uint64)
+        forms = token_keys(tokens, owners)[:, WHOLE]
+        of_stems = self._stem_keys(Tokens.apart(list(stems)), forms, edits)
+        of_contexts = mix(edits[:, :, None], _context_keys(tokens, owners)[:, None, :])
+        keys = np.hstack([of_stems, of_contexts.reshape(len(owners), -1)])
+        return _Analyses(owners, list(words), keys)
 
-        counts = lengths_of(rules)
-        rows = ranges(offsets_of(counts)[types], counts[types])
-        owners = suspects.repeat(counts[types])
-        forms_of_options = np.empty(len(options), np.uint64)
-        forms_of_options[rows] = token_keys(tokens, owners)[:, WHOLE]
-        edits, own_keys = self._rule_keys(options, forms_of_options)
-        contexts = _context_keys(tokens, owners)
-        joined = mix(edits[rows, :, None], contexts[:, None, :]).reshape(len(rows), -1)
-        keys = np.hstack([own_keys[rows], joined])
-        return _Analyses(options, owners, rows, keys)
-
-    def _rule_keys(self, options: list[tuple[str, Rule]], forms: Keys) -> tuple[Keys, Keys]:
-        """For each form and rule: its edits' keys (options, 2), and its features in any context."""
-        edits = np.array([_edit_keys(rule) for _, rule in options], np.uint64)
-        stems = Tokens.apart([rule.stem(form) for form, rule in options])
+    def _stem_keys(self, stems: Tokens, forms: Keys, edits: Keys) -> Keys:
+        """(rows, features): each trait of the stem alone, with either edit, and with both."""
         stem_keys = token_keys(stems)
         is_known = self.vocabulary.knows(stem_keys[:, WHOLE], forms)
         is_word = self.vocabulary.knows(forms, forms)
@@ -156,8 +149,8 @@ class Expander:
         columns += [2 * is_word + is_known]
         columns += [stem_keys[:, WHOLE], stem_keys[:, SUFFIXES[1]], *stem_keys.T[PREFIXES[1:3]]]
         traits = _numbered(np.column_stack([column.astype(np.uint64) for column in columns]))
-        parts = np.column_stack([np.zeros(len(options), np.uint64), edits, mix(*edits.T)])
-        return edits, mix(parts[:, :, None], ~traits[:, None, :]).reshape(len(options), -1)
+        parts = np.column_stack([np.zeros_like(forms), edits, mix(*edits.T)])
+        return mix(parts[:, :, None], ~traits[:, None, :]).reshape(len(forms), -1)
 
 
 def _vocabulary(tokens: Tokens, is_expanded: BoolArray, gold: dict[int, Words]) -> Vocabulary:
@@ -184,7 +177,13 @@ def _numbered(keys: Keys) -> Keys:
     return mix(np.arange(1, keys.shape[1] + 1), keys)  # type: ignore[return-value]
 
 
-@lru_cache(maxsize=1 << 12)
+def _options(rules: ExpansionRules, spelling: str) -> list[_Option]:
+    form = form_of(spelling)
+    fitting = rules.candidates(folded(form))
+    return [_Option(rule.apply(form), rule.stem(form), _edit_keys(rule)) for rule in fitting]
+
+
+@lru_cache(_REMEMBERED_SPELLINGS)
 def _edit_keys(rule: Rule) -> tuple[int, int]:
     keys, _ = hash_strings(f"head {rule.head!a}\0tail {rule.tail!a}\0".encode(), 2)
     return int(keys[0]), int(keys[1])

@@ -7,6 +7,7 @@ import numpy as np
 
 from distrolearn.base.types import BoolArray, ByteArray, IntArray, Keys, LabelIds
 from distrolearn.estimators.tokenizer import defaults
+from distrolearn.estimators.tokenizer.screening import OPEN, Screen
 from distrolearn.estimators.tokenizer.treebanks import LabelledText
 from distrolearn.features.text.conventions import LABELS
 from distrolearn.features.text.graphemes import Graphemes
@@ -16,7 +17,6 @@ from distrolearn.features.text.pieces import Pieces, find_pieces
 from distrolearn.features.text.templates import check_templates, compile_templates, junction_keys
 from distrolearn.model import Model
 
-OPEN = -1
 # By the bits of a set of labels: its only label, or OPEN if it has several.
 _ONLY_LABEL = np.full(1 << len(LABELS), OPEN, np.int32)
 _ONLY_LABEL[1 << np.arange(len(LABELS))] = np.arange(len(LABELS))
@@ -40,6 +40,7 @@ class SiteFinder:
 
     junctions: Junctions
     known_tokens: KnownTokens
+    screen: Screen
     templates: IntArray
 
     def __post_init__(self) -> None:
@@ -55,8 +56,10 @@ class SiteFinder:
         lasts = pieces.bounds[1:] - 1
         known_tokens = KnownTokens.learn(pieces.traits, gold[lasts], treebank.tags[lasts])
         known_tokens.describe(pieces, jackknife=True)
-        sites = cls(junctions, known_tokens, compile_templates(defaults.TEMPLATES))
-        return sites, sites._examples(pieces, gold)
+        sites = _teaching_sites(pieces, gold[lasts])
+        screen = Screen.learn(pieces.traits, sites, gold[lasts[sites]])
+        finder = cls(junctions, known_tokens, screen, compile_templates(defaults.TEMPLATES))
+        return finder, finder._examples(pieces, gold)
 
     def examples(self, graphemes: Graphemes, gold: LabelIds) -> Examples:
         """The sites of a text that was not learned from."""
@@ -72,18 +75,32 @@ class SiteFinder:
         """(pieces,): the best label after each."""
         labels = _ONLY_LABEL[pieces.possible]
         (sites,) = np.nonzero(labels == OPEN)
-        if len(sites):
-            batch = model.encoder.encode(junction_keys(pieces.traits, sites, self.templates))
-            batch.allowed = as_masks(pieces.possible[sites])
-            (labels[sites],) = model.decode(batch)
+        screened = self.screen.label(pieces.traits, sites)
+        is_settled = (screened != OPEN) & _allow(pieces.possible[sites], screened)
+        labels[sites[is_settled]] = screened[is_settled]
+        sites = sites[~is_settled]
+        for start in range(0, len(sites), defaults.SITES_AT_ONCE):
+            some = sites[start : start + defaults.SITES_AT_ONCE]
+            batch = model.encoder.encode(junction_keys(pieces.traits, some, self.templates))
+            batch.allowed = as_masks(pieces.possible[some])
+            (labels[some],) = model.decode(batch)
         return labels
 
     def _examples(self, pieces: Pieces, gold: LabelIds) -> Examples:
-        """A site teaches nothing if its true label is ruled out."""
         labels = gold[pieces.bounds[1:] - 1]
-        is_possible = pieces.possible >> labels & 1 == 1
-        is_site = is_possible & (_ONLY_LABEL[pieces.possible] == OPEN)
-        # A very regular text leaves no question open, but a model needs some data.
-        (sites,) = np.nonzero(is_site if is_site.any() else is_possible)
+        sites = _teaching_sites(pieces, labels)
         keys = junction_keys(pieces.traits, sites, self.templates)
         return Examples(keys, as_masks(pieces.possible[sites]), labels[sites])
+
+
+def _teaching_sites(pieces: Pieces, gold: LabelIds) -> IntArray:
+    """The pieces after which there is a choice, and the true label (pieces,) is not ruled out."""
+    is_possible = _allow(pieces.possible, gold)
+    is_site = is_possible & (_ONLY_LABEL[pieces.possible] == OPEN)
+    # A very regular text leaves no question open, but a model needs some data.
+    return np.flatnonzero(is_site if is_site.any() else is_possible)
+
+
+def _allow(sets: ByteArray, labels: LabelIds) -> BoolArray:
+    is_allowed: BoolArray = sets >> labels & 1 == 1
+    return is_allowed

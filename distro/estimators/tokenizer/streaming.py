@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from distrolearn.estimators.tokenizer.estimator import Tokenizer
 
 _CONTEXT = pieces.FARTHEST + known_tokens.LONGEST + templates.REACH  # In pieces.
+_BYTES_OF_A_WINDOW = 1 << 24
 
 
 class _Step(NamedTuple):
@@ -44,6 +45,7 @@ def stream(
     Memory is bounded by `WINDOW` and `LONGEST_SENTENCE`, and by the longest run of blanks.
     """
     tokenizer.check_fitted()
+    _keep_pages()
     window = ""
     start = 0  # What lies before this in the window is context.
     waiting: list[str] = []
@@ -64,6 +66,15 @@ def stream(
     if window:
         tokens, _, _ = _read(tokenizer, window, start, lines, is_last=True)
         yield _document(tokenizer, tokens, start, len(window))
+
+
+def _keep_pages() -> None:
+    """Free one large array, after which glibc keeps twice as much freed memory for reuse.
+
+    Otherwise it hands back each window's arrays, and faulting them in again takes a tenth of the
+    time. The array is never touched, so it costs nothing.
+    """
+    np.empty(_BYTES_OF_A_WINDOW, np.uint8)
 
 
 def _slices(texts: Iterable[str]) -> Iterator[str]:

@@ -5,15 +5,15 @@ from typing import Self
 
 import numpy as np
 
-from distrolearn.base.compiling import in_place, phase
+from distrolearn.base.compiling import in_place, phase, unsigned
 from distrolearn.base.types import BoolArray, IntArray, Keys
 from distrolearn.estimators.tokenizer.tokens import Tokens
 from distrolearn.features.hashing import Key, KeyTable, mix
 from distrolearn.features.text import kinds
 from distrolearn.features.text.graphemes import Graphemes, kind_at
 from distrolearn.features.text.kinds import KIND_MASK
-from distrolearn.features.text.pieces import key_of
 
+_FACTOR = np.uint64(0x9E3779B97F4A7C15)
 _AFFIX = 4
 # The columns of a token's keys. Affixes have from 1 to `_AFFIX` graphemes.
 WHOLE = 0
@@ -73,7 +73,7 @@ class Suspects:
         (rare,) = np.nonzero(self.plain.find(forms) < 0)
         keys = token_keys(tokens, rare)
         (hits,) = np.nonzero(self.clues.find(keys.ravel()) >= 0)
-        found = rare[np.unique(hits // keys.shape[1])]
+        found = rare[np.flatnonzero(np.bincount(hits // keys.shape[1]))]
         text = tokens.graphemes
         firsts = tokens.bounds[found]
         is_word = text.categories[firsts] & KIND_MASK < kinds.EMOJI
@@ -84,7 +84,10 @@ class Suspects:
 
 @phase
 def _form(text: Graphemes, first: int, stop: int) -> Key:
-    return mix(WHOLE, key_of(text.folded, first, stop))
+    key = np.uint64(stop - first)
+    for place in range(first, stop):
+        key = (key + np.uint64(text.folded[unsigned(place)])) * _FACTOR
+    return mix(WHOLE, key)
 
 
 @in_place

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distrolearn.base.compiling import in_place, phase
+from distrolearn.base.compiling import in_place, phase, unsigned
 from distrolearn.base.normalising import normalised
 from distrolearn.base.types import IntArray
 from distrolearn.features.text import kinds
@@ -59,7 +59,7 @@ def read_graphemes(text: str, *, lines: bool = False) -> Graphemes:
 @phase
 def kind_at(text: Graphemes, place: int) -> int:
     """The kind of one grapheme."""
-    return text.categories[place] & KIND_MASK  # type: ignore[no-any-return]
+    return text.categories[unsigned(place)] & KIND_MASK  # type: ignore[no-any-return]
 
 
 def _clusters(text: str, lines: bool) -> Graphemes:
@@ -79,7 +79,8 @@ def _fill(codes: IntArray, table: IntArray, line_ends_of_a_break: int, out: Grap
     previous = kinds.SPACE  # The kind of the character before.
     for place in range(len(codes)):
         code = codes[place]
-        kind = table[code, CATEGORY] & KIND_MASK
+        category = table[unsigned(code), CATEGORY]
+        kind = category & KIND_MASK
         if kind >= kinds.SPACE:
             line_ends += _line_ends_at(codes, place, kind)
             if last >= 0:
@@ -92,12 +93,13 @@ def _fill(codes: IntArray, table: IntArray, line_ends_of_a_break: int, out: Grap
         else:
             last += 1
             line_ends = 0
-            out.starts[last] = place
-            out.ends[last] = place + 1
-            out.gaps[last] = GLUED
-            out.categories[last] = _category_alone(table[code, CATEGORY])
-            out.exact[last] = code
-            out.folded[last] = table[code, FOLDED]
+            own = unsigned(last)
+            out.starts[own] = place
+            out.ends[own] = place + 1
+            out.gaps[own] = GLUED
+            out.categories[own] = _category_alone(category)
+            out.exact[own] = code
+            out.folded[own] = table[unsigned(code), FOLDED]
         previous = kind
     if last >= 0:
         out.gaps[last] = BROKEN

@@ -50,13 +50,13 @@ class Junctions:
         is_free = defaults > 0
         labels = labels[is_free]
 
-        types, type_numbers, counts = _count(type_keys[is_free], labels)
+        types, type_numbers, counts = count_labels(type_keys[is_free], labels)
         totals = counts.sum(1, keepdims=True)
         by_type = _as_sets(counts >= _LEAST_SHARE * totals)
         is_rare = totals[type_numbers, 0] < _ENOUGH
         np.bitwise_or.at(by_type, type_numbers[is_rare], defaults[is_free][is_rare])
 
-        contexts, context_numbers, counts = _count(context_keys[is_free], labels)
+        contexts, context_numbers, counts = count_labels(context_keys[is_free], labels)
         least = np.maximum(_LEAST_CONTEXT_SHARE * counts.sum(1, keepdims=True), _LEAST_COUNT)
         by_context = _as_sets(counts >= least)
         is_exception = np.zeros(len(contexts), np.bool_)
@@ -79,7 +79,7 @@ def _as_sets(masks: BoolArray) -> ByteArray:
     return np.packbits(masks, axis=1, bitorder="little")[:, 0]
 
 
-def _count(keys: Keys, labels: LabelIds) -> tuple[KeyTable, IntArray, IntArray]:
+def count_labels(keys: Keys, labels: LabelIds) -> tuple[KeyTable, IntArray, IntArray]:
     """The distinct keys, each key's number, and the counts (distinct keys, labels)."""
     table = GrowingTable(KeyTable())
     numbers = table.add(keys)

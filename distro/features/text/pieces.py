@@ -8,9 +8,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from distrolearn.base.compiling import in_place, phase
+from distrolearn.base.compiling import in_place, phase, unsigned
 from distrolearn.base.types import ByteArray, IntArray
-from distrolearn.features.hashing import Key, mix
+from distrolearn.features.hashing import mix
 from distrolearn.features.text import addresses, kinds
 from distrolearn.features.text.conventions import conventional_label
 from distrolearn.features.text.graphemes import BROKEN, GLUED, Graphemes, kind_at
@@ -27,11 +27,13 @@ TRAITS = (
     "prefix",
     "suffix",
     "initial",  # The kind of its first grapheme.
+    "final",
     "gap",
+    # The next are known only for a piece after which there is a choice.
     "convention",  # The label after it by convention.
     "run",  # It and the pieces that are glued on before it.
     "run_shape",
-    "rest",  # It and those after it.
+    "rest",  # The next piece and those that are glued on after that.
     "rest_shape",
     "depth",  # Roughly how many pieces of its paragraph come before it,
     "remainder",  # and after it.
@@ -44,9 +46,9 @@ TRAITS = (
     "ending_tag",  # The usual tags of the first two of those.
     "starting_tag",
 )
-WORD, EXACT, SHAPE, SIZE, SCRIPT, PREFIX, SUFFIX, INITIAL, GAP, CONVENTION = range(10)
-RUN, RUN_SHAPE, REST, REST_SHAPE, DEPTH, REMAINDER, CLAUSE, OPENER = range(10, 18)
-USAGE, ENDING, STARTING, CROSSING, ENDING_TAG, STARTING_TAG = range(18, len(TRAITS))
+WORD, EXACT, SHAPE, SIZE, SCRIPT, PREFIX, SUFFIX, INITIAL, FINAL, GAP = range(10)
+CONVENTION, RUN, RUN_SHAPE, REST, REST_SHAPE, DEPTH, REMAINDER, CLAUSE, OPENER = range(10, 19)
+USAGE, ENDING, STARTING, CROSSING, ENDING_TAG, STARTING_TAG = range(19, len(TRAITS))
 
 LONGEST = addresses.LONGEST + 500
 """A piece, and so a token, is ended after so many graphemes."""
@@ -79,44 +81,50 @@ def find_pieces(graphemes: Graphemes, possible: ByteArray) -> Pieces:
     after_pieces = np.empty_like(possible)
     count = _fill_bounds(possible, bounds, after_pieces)
     traits = np.zeros((count, len(TRAITS)), np.uint32)
-    _fill_traits(graphemes, bounds, traits)
+    _fill_traits(graphemes, bounds, after_pieces, traits)
     return Pieces(bounds[: count + 1], after_pieces[:count], traits)
 
 
 @in_place
 def _fill_bounds(possible: ByteArray, bounds: IntArray, after_pieces: ByteArray) -> int:
     count = 0
-    bounds[0] = 0
+    first = bounds[0] = 0
     for place in range(len(possible)):
         must_join = possible[place] == MAY_JOIN
-        if not must_join or place + 1 - bounds[count] == LONGEST:
-            after_pieces[count] = MAY_END_TOKEN if must_join else possible[place]
-            count += 1
-            bounds[count] = place + 1
+        ends_piece = (not must_join) | (place + 1 - first == LONGEST)
+        # Without a branch: what is written inside a piece is overwritten at its end.
+        after_pieces[unsigned(count)] = MAY_END_TOKEN if must_join else possible[place]
+        bounds[unsigned(count + 1)] = place + 1
+        first = place + 1 if ends_piece else first
+        count += ends_piece
     return count
 
 
 @in_place
-def _fill_traits(text: Graphemes, bounds: IntArray, traits: Traits) -> None:
+def _fill_traits(text: Graphemes, bounds: IntArray, possible: ByteArray, traits: Traits) -> None:
     for piece in range(len(traits)):
         _spell(text, bounds[piece], bounds[piece + 1], traits[piece])
     for piece in range(len(traits)):
-        _join_neighbours(traits, piece)
-    _measure_paragraphs(text, bounds, traits)
+        if possible[piece] & (possible[piece] - 1):  # It has several labels.
+            traits[piece, CONVENTION] = 1 + conventional_label(text, bounds[piece + 1] - 1)
+            _join_neighbours(traits, piece)
+            _measure_distances(traits, piece)
 
 
 @phase
-def key_of(values: IntArray, first: int, stop: int) -> Key:
-    """A quick hash of some graphemes, which `mix` must scramble before a table is searched."""
-    key = np.uint64(stop - first)
+def _hash_letters(text: Graphemes, first: int, stop: int, own: Traits) -> None:
+    """In one loop, since the end of each is a branch that cannot be predicted."""
+    word = exact = prefix = suffix = np.uint64(1)
     for place in range(first, stop):
-        key = (key + np.uint64(values[place])) * _FACTOR
-    return key
-
-
-@phase
-def _trait_of(values: IntArray, first: int, stop: int) -> Key:
-    return key_of(values, first, stop) >> _HALF  # The high bits of a product are the best mixed.
+        folded = np.uint64(text.folded[unsigned(place)])
+        word = (word + folded) * _FACTOR
+        exact = (exact + np.uint64(text.exact[unsigned(place)])) * _FACTOR
+        prefix = word if place < first + _AFFIX else prefix
+        suffix = (suffix + folded) * _FACTOR if place >= stop - _AFFIX else suffix
+    own[WORD] = word >> _HALF  # The high bits of a product are the best mixed.
+    own[EXACT] = exact >> _HALF
+    own[PREFIX] = prefix >> _HALF
+    own[SUFFIX] = suffix >> _HALF
 
 
 @phase
@@ -125,17 +133,13 @@ def _spell(text: Graphemes, first: int, stop: int, own: Traits) -> None:
     final = kind_at(text, stop - 1)
     gap = text.gaps[stop - 1]
     own[INITIAL] = initial
+    own[FINAL] = final
     own[GAP] = gap
-    if gap != BROKEN:
-        own[CONVENTION] = 1 + conventional_label(text, stop - 1)
     own[SCRIPT] = (text.categories[first] << 2) + gap
     if initial >= kinds.EMOJI:  # One is much like another.
         own[WORD] = own[EXACT] = own[PREFIX] = own[SUFFIX] = initial
     else:
-        own[WORD] = _trait_of(text.folded, first, stop)
-        own[EXACT] = _trait_of(text.exact, first, stop)
-        own[PREFIX] = _trait_of(text.folded, first, min(first + _AFFIX, stop))
-        own[SUFFIX] = _trait_of(text.folded, max(stop - _AFFIX, first), stop)
+        _hash_letters(text, first, stop, own)
     mark = text.folded[stop - 1] if kinds.DIGIT < final < kinds.EMOJI else 0
     is_single = stop - first == 1
     own[SHAPE] = mix(mark, initial << 8 | final << 3 | is_single << 2 | gap)
@@ -143,41 +147,42 @@ def _spell(text: Graphemes, first: int, stop: int, own: Traits) -> None:
 
 
 @phase
-def _join_neighbours(traits: Traits, piece: int) -> None:
-    own = traits[piece]
-    own[RUN] = own[REST] = ~own[WORD]  # Inverted, since a key mixed with itself stays as it was.
-    own[RUN_SHAPE] = own[REST_SHAPE] = ~own[SHAPE]
-    for other in range(piece - 1, max(piece - _LONGEST_RUN, -1), -1):
-        if traits[other, GAP] != GLUED:
+def _join_neighbours(traits: Traits, left: int) -> None:
+    run = run_shape = rest = rest_shape = np.uint64(1)
+    for piece in range(left, max(left - _LONGEST_RUN, -1), -1):
+        if piece < left and traits[piece, GAP] != GLUED:
             break
-        own[RUN] = mix(own[RUN], traits[other, WORD])
-        own[RUN_SHAPE] = mix(own[RUN_SHAPE], traits[other, SHAPE])
-    for other in range(piece + 1, min(piece + _LONGEST_RUN, len(traits))):
-        if traits[other - 1, GAP] != GLUED:
+        run = (run + traits[piece, WORD]) * _FACTOR
+        run_shape = (run_shape + traits[piece, SHAPE]) * _FACTOR
+    for piece in range(left + 1, left + 1 + _LONGEST_RUN):
+        rest = (rest + traits[piece, WORD]) * _FACTOR
+        rest_shape = (rest_shape + traits[piece, SHAPE]) * _FACTOR
+        if traits[piece, GAP] != GLUED:  # As that of the last piece is.
             break
-        own[REST] = mix(own[REST], traits[other, WORD])
-        own[REST_SHAPE] = mix(own[REST_SHAPE], traits[other, SHAPE])
+    traits[left, RUN] = run >> _HALF
+    traits[left, RUN_SHAPE] = run_shape >> _HALF
+    traits[left, REST] = rest >> _HALF
+    traits[left, REST_SHAPE] = rest_shape >> _HALF
 
 
 @phase
-def _measure_paragraphs(text: Graphemes, bounds: IntArray, traits: Traits) -> None:
-    paragraph = 0
-    clause = 0
-    for piece in range(len(traits)):
-        traits[piece, DEPTH] = _roughly(piece - paragraph)
-        traits[piece, CLAUSE] = _roughly(piece - clause)
-        if piece - clause < FARTHEST:
-            traits[piece, OPENER] = traits[clause, WORD]
-        final = kind_at(text, bounds[piece + 1] - 1)
-        if traits[piece, GAP] == BROKEN:
-            for earlier in range(paragraph, piece + 1):
-                traits[earlier, REMAINDER] = _roughly(piece - earlier)
-            paragraph = clause = piece + 1
-        elif final == kinds.PERIOD or final == kinds.TERMINAL:
-            clause = piece + 1
+def _measure_distances(traits: Traits, left: int) -> None:
+    first = last = left
+    while left - first < FARTHEST and first > 0 and traits[first - 1, GAP] != BROKEN:
+        first -= 1
+    while last - left < FARTHEST and traits[last, GAP] != BROKEN:
+        last += 1
+    opener = left
+    while opener > first and not kinds.PERIOD <= traits[opener - 1, FINAL] <= kinds.TERMINAL:
+        opener -= 1
+    traits[left, DEPTH] = _roughly(left - first)
+    traits[left, REMAINDER] = _roughly(last - left)
+    traits[left, CLAUSE] = _roughly(left - opener)
+    if left - opener < FARTHEST:
+        traits[left, OPENER] = traits[opener, WORD]
 
 
 @phase
 def _roughly(distance: int) -> int:
-    """Exact up to 4, and then in steps of 4 up to `FARTHEST`."""
-    return distance if distance < 4 else min(distance, FARTHEST) // 4 * 4
+    """Exact up to 4, and then in steps of 4."""
+    return distance if distance < 4 else distance // 4 * 4

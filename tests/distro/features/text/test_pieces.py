@@ -49,8 +49,9 @@ def test_runs_hold_the_pieces_that_are_glued_on(sample):
     )
     runs = [word[: place + 1][-5:] for word in marked.split() for place in range(len(word))]
     rests = [word[place:][:5] for word in marked.split() for place in range(len(word))]
-    assert are_in_step(column(traits, "run"), runs)
-    assert are_in_step(column(traits, "rest"), rests)
+    (sites,) = np.nonzero(graphemes.gaps != BROKEN)
+    assert are_in_step(column(traits[sites], "run"), [runs[site] for site in sites])
+    assert are_in_step(column(traits[sites], "rest"), [rests[site + 1] for site in sites])
 
 
 @pytest.mark.parametrize("jackknife", [False, True])
