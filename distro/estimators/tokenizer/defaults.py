@@ -11,6 +11,8 @@ SEED: Final = 0
 
 AUTO_EPOCHS = AutoEpochs(effort=2000, fewest=4, most=12)
 RATE = 0.1
+# Multiplies the margin at a true sentence end. Those without a full stop are too often missed.
+SENTENCE_COST = 1.3
 LEAST_WEIGHT = 0.05  # Weaker features are dropped.
 MOST_FEATURES = 250_000
 # Training changes the gaps of one sentence in so many, to end a paragraph or to glue punctuation.
@@ -101,6 +103,12 @@ TEMPLATES = (
     "starting_tag+1 starting_tag+2 shape-1 initial+1",
     "ending_tag-1 word+1 crossing-1",
     "word-1 starting_tag+1 crossing-1",
+    # Whether a capital starts a sentence where no full stop says so.
+    "usage+1 shape+1",
+    "ending_tag-1 usage+1 initial+1",
+    "starting_tag+1 starting_tag+2 initial+1",
+    "ending_tag-1 exact+1",
+    "clause-1 usage+1 initial+1",
 )
 
 

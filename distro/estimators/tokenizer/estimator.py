@@ -18,7 +18,7 @@ from distrolearn.estimators.tokenizer.expanding import Expander
 from distrolearn.estimators.tokenizer.sites import Examples, SiteFinder
 from distrolearn.estimators.tokenizer.streaming import stream
 from distrolearn.estimators.tokenizer.treebanks import LabelledText, as_documents
-from distrolearn.features.text.conventions import LABELS
+from distrolearn.features.text.conventions import LABELS, SENTENCE_END
 from distrolearn.learning.callbacks import Monitor
 from distrolearn.metrics.score import Score
 from distrolearn.model import Model
@@ -69,6 +69,7 @@ class Tokenizer(Estimator):
         sites, examples = SiteFinder.learn(treebank)
         model, data = build.prepared(settings, examples.keys, examples.gold, LABELS)
         data.allowed = examples.allowed
+        data.costs = np.where(examples.gold == SENTENCE_END, defaults.SENTENCE_COST, 1.0)
         evaluate = None
         if unseen is not None:
             batch = _batch(model, sites.examples(unseen.graphemes, unseen.labels))

@@ -2,6 +2,7 @@ import copy
 import re
 import textwrap
 import unicodedata
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +12,10 @@ from hypothesis import strategies as st
 from distrolearn import Document, ModelFileError, Monitor, Tokenizer, load
 from distrolearn.datasets import DataWarning
 from distrolearn.document.gaps import BLANKS, PARAGRAPH_BREAK
+from distrolearn.estimators.tokenizer.screening import OPEN
+from distrolearn.features.hashing import KeyTable
+from distrolearn.features.text.graphemes import read_graphemes
+from distrolearn.features.text.junctions import as_masks
 from distrolearn.metrics.treebank import score_documents
 
 FRAGMENTS = [
@@ -158,6 +163,17 @@ def test_fit_refuses_what_is_no_treebank(read, X):
         Tokenizer().fit(X)
     with pytest.raises(ValueError, match=r"dev.*must be Documents"):
         Tokenizer().fit(read("A·.¦ B·."), dev=X)
+
+
+def test_the_screen_settles_many_sites_as_the_model_would(tokenizer, read, prose):
+    graphemes = read_graphemes(read(prose(60, seed=4)).text)
+    finder = tokenizer.sites_
+    pieces = finder.pieces(graphemes, finder.junctions.possible(graphemes))
+    (sites,) = np.nonzero(as_masks(pieces.possible).sum(1) > 1)
+    assert (finder.screen.label(pieces.traits, sites) != OPEN).mean() > 0.2
+    no_screen = replace(finder.screen, features=KeyTable(), labels=np.empty(0, np.int32))
+    unscreened = replace(finder, screen=no_screen).label(tokenizer.model_, pieces)
+    assert finder.label(tokenizer.model_, pieces).tolist() == unscreened.tolist()
 
 
 @pytest.mark.parametrize("part", ["templates", "junctions", "known_tokens"])
