@@ -83,7 +83,9 @@ def test_any_gap_within_a_paragraph_is_a_space(cut, read, prose, gap):
 @pytest.mark.parametrize("gap", ["\n\n", "\r\n\r\n", " \n \t\n", "\f", "\u2029"])
 def test_a_paragraph_break_ends_a_sentence_and_a_token(cut, gap):
     assert cut("Ann paid 12 000 for it") == "Ann paid 12_000 for it"
-    assert cut(f"Ann paid 12{gap}000 for it.{gap}Go.") == "Ann paid 12¦ 000 for it·.¦ Go·."
+    assert (
+        cut(f"Ann paid 12{gap}000 for it.{gap}Ann ran.") == "Ann paid 12¦ 000 for it·.¦ Ann ran·."
+    )
 
 
 def test_with_lines_each_line_is_one_sentence(cut):
