@@ -6,6 +6,7 @@ import pytest
 from distrolearn import Document, Parser, Pipeline, Tagger, Tokenizer
 from distrolearn.datasets import DataWarning
 from distrolearn.datasets.sample import sample_path
+from distrolearn.estimators.epochs import AutoEpochs
 
 NOUNS = ["owl", "mouse", "barn", "field", "moon", "farmer"]
 VERBS = ["saw", "heard", "chased"]
@@ -93,6 +94,15 @@ def annotated(treebank):
         return Document.from_conllu("\n".join(lines) + "\n")
 
     return make
+
+
+@pytest.fixture(scope="module")
+def few_epochs():
+    """Toy data gets the most epochs that "auto" allows, and needs few."""
+    resolve = AutoEpochs.resolve
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(AutoEpochs, "resolve", lambda *given: min(resolve(*given), 4))
+        yield
 
 
 @pytest.fixture(scope="session")

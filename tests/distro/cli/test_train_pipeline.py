@@ -6,6 +6,8 @@ import pytest
 from distrolearn import load
 from distrolearn.cli.progress import ProgressMonitor
 
+pytestmark = pytest.mark.usefixtures("few_epochs")
+
 PLUGIN = """
 class Upper:
     def predict(self, X):

@@ -77,7 +77,7 @@ for name, values in {
 }.items():
     TREEBANK.columns[name] = values.split() * 6
 CASES = {
-    "pipeline": Case(Pipeline(), (TREEBANK.to_token_lists(),), ["We can't. Dr. Owl hid."]),
+    "pipeline": Case(Pipeline(), (TREEBANK.to_token_lists()[:4],), ["We can't. Dr. Owl hid."]),
     "tagger": Case(Tagger(epochs=4), (WORDS, TAGS), [["the", "mice", "hid"]]),
     "parser": Case(Parser(epochs=4), (WORDS, TREES), [["the", "mice", "hid"]]),
     "lemmatizer": Case(Lemmatizer(epochs=4), (WORDS, LEMMAS), [["Owls", "crept"]]),

@@ -3,9 +3,14 @@ import pytest
 from distrolearn import Pipeline
 
 
-@pytest.fixture(scope="session")
-def pipeline(annotated):
-    return Pipeline().fit(annotated(40))
+@pytest.fixture(autouse=True)
+def _in_few_epochs(few_epochs):
+    pass
+
+
+@pytest.fixture(scope="module")
+def pipeline(annotated, few_epochs):
+    return Pipeline().fit(annotated(24))
 
 
 @pytest.fixture(scope="session")

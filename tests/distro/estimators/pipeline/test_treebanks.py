@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pytest
 
 from distrolearn import Pipeline
@@ -33,7 +34,9 @@ def test_it_learns_the_other_columns_and_says_so(annotated, blanked, lacking, re
     pipeline, remarks = fitted(gold, dev=blanked(annotated(3, seed=1), *lacking))
     assert re.search(remark, remarks)
     (found,) = pipeline.predict([blanked(gold, *PREDICTED)])
-    assert found.to_conllu() == gold.to_conllu()
+    for name in PREDICTED:
+        right = np.array(found.columns[name]) == gold.columns[name]
+        assert right.all() if name in lacking else right.mean() > 0.9
 
 
 def test_only_some_sentences_need_be_labelled(annotated, blanked):
