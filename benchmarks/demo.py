@@ -1,51 +1,64 @@
-"""A first look that needs no data: train, score and time a tagger on the bundled sample."""
+"""A first look that needs no data: learn from the bundled sample, and analyse raw text."""
 
-import statistics
-import time
 import timeit
+import warnings
 
-from distrolearn import Tagger
+from distrolearn import Document, Pipeline
+from distrolearn.base.errors import DataWarning
 from distrolearn.base.types import Report
-from distrolearn.datasets import read_tagged
 from distrolearn.datasets.sample import sample_path
-from distrolearn.inspection import nearest_labels
+from distrolearn.document.views import Sentence
+from distrolearn.metrics.treebank import score_documents
 
-_SENTENCE = "The old owl quietly hunted two mice near Brindle Farm ."
+_TEXT = "The old owl quietly hunted two mice near Brindle Farm. They didn't hear it."
 _HOLD_OUT_EVERY = 5
-_TIMED_CALLS = 50
+_TIMED_CALLS = 10
+_MEASURES = {
+    "Words": "words",
+    "Sentences": "sentences",
+    "Lemmas": "lemmas",
+    "UPOS": "parts of speech",
+    "LAS": "relations",
+}
 
 
 def demo() -> Report:
-    """The report. Every fifth sentence is held out, and times leave out compiling."""
-    words, tags = read_tagged(sample_path())
-    train_words, test_words = _hold_out(words)
-    train_tags, test_tags = _hold_out(tags)
-    Tagger(epochs=1).fit(train_words, train_tags).predict(test_words)  # Loads the kernels.
-
-    start = time.perf_counter()
-    tagger = Tagger().fit(train_words, train_tags)
-    training_seconds = time.perf_counter() - start
-
-    tokens = sum(map(len, test_words))
-    call_seconds = timeit.repeat(lambda: tagger.predict(test_words), number=1, repeat=_TIMED_CALLS)
-    # A margin pushes tags that are easy to confuse apart. A plain CRF draws them together.
-    plain_crf = Tagger(margin=0).fit(words, tags)
-    return {
-        "sample": f"{len(words)} English sentences, model-written and model-labelled",
-        "training": f"{len(train_words)} sentences in {training_seconds:.2f} s",
-        "held-out accuracy": f"{tagger.score(test_words, test_tags):.1%} of {tokens} tokens",
-        "speed": f"{tokens / statistics.median(call_seconds):,.0f} tokens/s",
-        "tagged": _tagged(tagger, _SENTENCE.split()),
-        "nearest tags, in a plain CRF": nearest_labels(plain_crf.model_),
-    }
-
-
-def _hold_out(sentences: list[list[str]]) -> tuple[list[list[str]], list[list[str]]]:
-    """The sentences to train on, and those to test on."""
+    """The report. Every fifth sentence is held out."""
+    sentences = Document.read(sample_path()).to_token_lists()
     train = [sentence for index, sentence in enumerate(sentences) if index % _HOLD_OUT_EVERY]
-    return train, sentences[::_HOLD_OUT_EVERY]
+    test = Document.from_token_lists(sentences[::_HOLD_OUT_EVERY])
+    with warnings.catch_warnings(action="ignore", category=DataWarning):  # The sample has no XPOS.
+        pipeline = Pipeline().fit(train)
+
+    (predicted,) = pipeline.predict([test.text])
+    table = score_documents(test, predicted)
+    scores = [f"{name} {table[measure].f1:.0%}" for measure, name in _MEASURES.items()]
+    seconds = min(
+        timeit.repeat(lambda: pipeline.predict([test.text]), number=1, repeat=_TIMED_CALLS)
+    )
+    report: Report = {
+        "sample": f"{len(sentences)} English sentences, model-written and model-labelled",
+        "learned from": f"{len(train)} of them",
+        "right on the rest": ", ".join(scores),
+        "speed": f"{len(predicted.words) / seconds:,.0f} words/s",
+        "text": _TEXT,
+    }
+    (document,) = pipeline.predict([_TEXT])
+    for number, sentence in enumerate(document.sentences, 1):
+        report[f"sentence {number}"] = _rows(sentence)
+    return report
 
 
-def _tagged(tagger: Tagger, words: list[str]) -> str:
-    (tags,) = tagger.predict([words])
-    return " ".join(f"{word}/{tag}" for word, tag in zip(words, tags, strict=True))
+def _rows(sentence: Sentence) -> list[Report]:
+    words = sentence.words
+    return [
+        {
+            "word": word.form,
+            "lemma": word.lemma,
+            "part of speech": word.upos,
+            "relation": word.deprel,
+            "depends on": words[word.head - 1].form if word.head else None,
+            "morphology": word.feats,
+        }
+        for word in words
+    ]

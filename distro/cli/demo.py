@@ -4,7 +4,7 @@ from distrolearn.cli.printing import announce_compiling, show
 
 
 def demo() -> None:
-    """Train a tagger on a bundled sample, score it and time it."""
+    """Learn from a bundled sample, then analyse some raw text."""
     from distrolearn.benchmarks.demo import demo
 
     announce_compiling()

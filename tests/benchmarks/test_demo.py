@@ -1,12 +1,14 @@
+import re
+
 from typer.testing import CliRunner
 
 from distrolearn.cli.app import app
 
 
-def test_the_demo_learns_tags_and_shows_its_work():
+def test_the_demo_analyses_raw_text_and_shows_its_work():
     result = CliRunner().invoke(app, ["demo"])
     assert result.exit_code == 0
-    accuracy = float(result.stdout.split("accuracy")[1].split("%")[0])
-    assert 80 < accuracy < 100
-    for expected in ("model-labelled", "tokens/s", "The/DET", "Nearest tags", "PROPN"):
+    assert 80 < int(re.search(r"parts of speech (\d+)%", result.stdout)[1]) < 100
+    assert re.search(r"(?m)^owl +owl +NOUN +nsubj +hunted", result.stdout)
+    for expected in ("model-labelled", "words/s", "Sentence 2", "n't"):
         assert expected in result.stdout
