@@ -5,6 +5,7 @@ import tempfile
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,7 @@ from distrolearn.structures.chain import Chain
 _MANY_SENTENCES = 100
 _TOKENS_IN_MUCH_TEXT = 40_000  # More than a model takes in one run.
 _SHORT_SENTENCE = 5  # A structure of the user's may search by enumeration.
+_LONG_SENTENCE = 900  # The sum over its trees is out of the range of floats.
 _COLD = 1e-4  # At this temperature, probabilities underflow.
 _K = 3
 
@@ -96,7 +98,7 @@ def _parse(parser: Parser) -> None:
         for X in [*_calls(), _much_text()]:
             parser.predict([[(word, parser.common_tags_[0]) for word in words] for words in X])
         return
-    for X in [*_calls(), _much_text()]:
+    for X in [_long_sentence(), *_calls(), _much_text()]:
         parser.predict(X)
     tagger = parser.tagger_.model_
     _search_hard_tables(tagger, _calls()[-1])
@@ -104,7 +106,7 @@ def _parse(parser: Parser) -> None:
 
 
 def _analyse(pipeline: Pipeline) -> None:
-    calls = [*_calls(), _much_text()]
+    calls = [_long_sentence(), *_calls(), _much_text()]
     for sentences in calls:
         treebank = Document.from_conllu(made_up.as_conllu(sentences))
         (analysed,) = pipeline.predict([treebank])
@@ -240,6 +242,11 @@ def _possible(model: Model, calls: list[list[list[str]]]) -> list[list[list[str]
 
     kept = [list(filter(has_output, call)) for call in calls]
     return [call for call in kept if call]
+
+
+def _long_sentence() -> list[list[str]]:
+    words, _ = made_up.sample()
+    return [list(islice(chain.from_iterable(words), _LONG_SENTENCE))]
 
 
 def _much_text() -> list[list[str]]:

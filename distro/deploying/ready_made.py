@@ -1,21 +1,26 @@
 """Each ready-made model, trained for a moment on each kind of data that it takes."""
 
 import tempfile
+import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from distrolearn.datasets import family_tree, grammar_sentences, read_parsed
+from distrolearn.datasets import DataWarning, family_tree, grammar_sentences, read_parsed
+from distrolearn.datasets.sample import sample_path
 from distrolearn.deploying import made_up
+from distrolearn.document.document import Document
 from distrolearn.estimators.base import Estimator
 from distrolearn.estimators.classifier.estimator import Classifier
 from distrolearn.estimators.hlre.estimator import HLRE
 from distrolearn.estimators.lre.estimator import LRE
 from distrolearn.estimators.parser.estimator import Parser
+from distrolearn.estimators.pipeline.estimator import Pipeline
 from distrolearn.estimators.tagger.estimator import Tagger
 
 _EPOCHS = 2
 _SENTENCES = 150
+_PIPELINE_SENTENCES = 40  # Fewer, since its stages take all their epochs.
 _SPAN_TYPES = ("NOUN", "PROPN")
 
 
@@ -43,6 +48,8 @@ def ready_made_models() -> Iterator[tuple[str, Estimator]]:
         treebank.write_text(made_up.as_conllu(words), "utf-8")
         yield "a parser", _trained(Parser(epochs=_EPOCHS), *read_parsed(treebank))
 
+    yield "a pipeline", _trained_pipeline()
+
     texts = [" ".join(sentence) for sentence in words]
     first_tags = [own[0] for own in tags]
     yield "a classifier", _trained(Classifier(epochs=_EPOCHS), texts, first_tags)
@@ -52,6 +59,15 @@ def ready_made_models() -> Iterator[tuple[str, Estimator]]:
     facts = family_tree()
     yield "LRE", LRE(epochs=_EPOCHS, restarts=1).fit(facts, dev=facts)
     yield "HLRE", HLRE(restarts=1).fit(grammar_sentences()[:2])
+
+
+def _trained_pipeline() -> Pipeline:
+    sentences = sample_path().read_text("utf-8").split("\n\n")[:_PIPELINE_SENTENCES]
+    treebank = Document.from_conllu("\n\n".join(sentences))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DataWarning)  # The sample has no XPOS.
+        Pipeline().fit(treebank)
+        return Pipeline().fit(treebank, dev=treebank)
 
 
 def _trained(estimator: Tagger | Parser | Classifier, X: Any, y: Any) -> Estimator:

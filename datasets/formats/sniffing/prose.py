@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from distrolearn.base.errors import DataError
+from distrolearn.datasets.column_specs import CONLLU_NAMES
 from distrolearn.datasets.formats import other_formats
 from distrolearn.datasets.formats.cells import SEPARATORS, split_at_spaces, split_columns
 from distrolearn.datasets.formats.clues import (
@@ -49,10 +50,8 @@ _NOT_PROSE = (
 )
 
 _SENTENCE_COMMENT = re.compile(r"# *(sent_id|text) = |# new(doc|par)( id = |$)")
-# An id and seven more cells, whatever parts them now. One is "_", or else they hold a tree.
-_CONLL_ROW = re.compile(
-    rf"{WORD_ID.pattern}(?=.*([\t ,;]_([\t ,;]|$)|\t\d+\t[a-zA-Z]))([\t ,;]+[^\t ,;]+){{7}}"
-)
+_ANY_SEPARATOR = re.compile(r"[\t ,;]+")
+_HEAD = CONLLU_NAMES.index("head")
 _COLUMN_NAME = re.compile(r"[\w#:.()-]*( [\w#()-]+){0,2}(?<!\.)")
 _USUAL_COLUMN_NAME = re.compile(r"text|id|label|sentence|content|body|title")
 
@@ -79,7 +78,7 @@ def _is_conll(path: str, lines: Sequence[Line], rows: Sequence[Line]) -> bool:
     if conll.declared_layout(path, lines[0]):
         return True
     comments = [line for line in lines if _SENTENCE_COMMENT.match(line.text)]
-    conll_rows = [row for row in rows if _CONLL_ROW.match(row.text)]
+    conll_rows = [row for row in rows if row.text[0].isdecimal() and _is_conll_row(row.text)]
     signs = sorted([*comments, *conll_rows])
     if signs and conll.looks_like_conll(rows or lines):
         return True
@@ -89,6 +88,15 @@ def _is_conll(path: str, lines: Sequence[Line], rows: Sequence[Line]) -> bool:
         advice = f"pass --format conllu to find the fault, {_INSIST} if it is prose"
         raise DataError(path, signs[0].number, f"{cause}; {advice}")
     return False
+
+
+def _is_conll_row(text: str) -> bool:
+    """Whether it has an id, and then blank cells or a head in its place, whatever parts them now."""
+    cells = text.split("\t")
+    if len(cells) > _HEAD + 1 and cells[_HEAD].isdecimal() and cells[_HEAD + 1][:1].isalpha():
+        return bool(WORD_ID.fullmatch(cells[0]))
+    cells = _ANY_SEPARATOR.split(text)
+    return len(cells) > _HEAD + 1 and bool(WORD_ID.fullmatch(cells[0])) and cells.count("_") > 1
 
 
 def _has_marked_tags(rows: Sequence[Line]) -> bool:

@@ -41,6 +41,8 @@ def is_raw(text):
         "Yes, sir\nNo, madam\nWell, then\n",
         "1 cup of flour, sifted twice over a large bowl\n2 eggs, beaten with a fork until light\n",
         "1. Owls\n2. Mice\n3. Cats\n",
+        "1 The owl _ on the barn all night\n2 The mouse _ in the field all day\n",
+        "1" * 100_000,
         "[1] A footnote.\n",
         '"Owls hunt," she said.\n"Mice hide," he said.\n"Cats sleep," I said.\n',
         "é" * 100_000,  # The sample ends within a character.

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from distrolearn import Chain, Classifier, Emission, Model, Multiclass, Tagger, Transition
+from distrolearn import Chain, Classifier, Emission, Model, Multiclass, Pipeline, Tagger, Transition
 from distrolearn.cli.app import app
 from distrolearn.deploying import compiling
 from distrolearn.deploying.ready_made import ready_made_models
@@ -71,8 +71,8 @@ def test_made_up_input_suits_a_model(train, saved):
 
 
 def test_each_ready_made_model_is_compiled_for(monkeypatch):
-    # Predicting with each is what takes the time, so the taggers leave it to the tests above.
-    models = [pair for pair in ready_made_models() if not isinstance(pair[1], Tagger)]
+    # Predicting with each is what takes the time, so taggers and pipelines have their own tests.
+    models = [pair for pair in ready_made_models() if not isinstance(pair[1], Tagger | Pipeline)]
     monkeypatch.setattr(compiling, "ready_made_models", lambda: models)
     result = run()
     assert result.exception is None
