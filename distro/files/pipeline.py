@@ -83,8 +83,11 @@ class PipelineAdapter(SentenceAdapter, Merging):
 
     def open(self, path: str) -> TaggedFile | RawTextFile:
         file = TextFile(path, self.options.encoding)
-        if self._is_raw_text(file):
-            self._check_takes_raw_text(path)
+        head = file.peek(SAMPLE_BYTES, self.chunk_bytes)
+        is_empty = len(head) < SAMPLE_BYTES and _is_blank(head.decode(errors="replace"))
+        if is_empty or self._is_raw_text(path, head):  # Any model takes an empty file.
+            if not is_empty:
+                self._check_takes_raw_text(path)
             cutter = partial(find_cut, self._analyser.tokenise, lines=self.options.lines)
             return RawTextFile(file, cutter, self.text_chunk_bytes)
         tagged = TaggedFile(path, self.options, file=file, labelled=False, size=self.chunk_bytes)
@@ -117,7 +120,7 @@ class PipelineAdapter(SentenceAdapter, Merging):
                 reading = "raw text, a sentence a line" if self.options.lines else "raw text"
                 remark(chunk.path, f"read as {reading}")
             conllu = self._analysed(chunk)
-            if piece.is_among_others and chunk.is_last and not gaps.BLANKS.match(chunk.text()[-1:]):
+            if piece.is_among_others and chunk.is_last and not _is_blank(chunk.text()[-1:]):
                 conllu = _with_spelled_end(conllu)
         else:
             if piece.name is not None:
@@ -135,16 +138,16 @@ class PipelineAdapter(SentenceAdapter, Merging):
 
         return score_file(self._analyser, path, self.options, self.chunk_bytes)
 
-    def _is_raw_text(self, file: TextFile) -> bool:
+    def _is_raw_text(self, path: str, head: bytes) -> bool:
         options = self.options
         if options.format not in (None, RAW_TEXT, *FORMATS):
             choices = ", ".join([RAW_TEXT, *FORMATS])
-            raise unknown_format(file.path, options.format, "a pipeline", choices)
+            raise unknown_format(path, options.format, "a pipeline", choices)
         if options.format is not None:
             return options.format == RAW_TEXT
         if self._column_flag():
             return False
-        return is_raw_text(display_name(file.path), file.peek(SAMPLE_BYTES, self.chunk_bytes))
+        return is_raw_text(display_name(path), head)
 
     def _column_flag(self) -> str | None:
         """One that was given and speaks of columns, if any was."""
@@ -185,6 +188,8 @@ class PipelineAdapter(SentenceAdapter, Merging):
     def _analysed(self, chunk: TextChunk) -> bytes:
         """CoNLL-U for raw text."""
         text = chunk.text()
+        if _is_blank(text):
+            return b""
         if chunk.cut.splits_sentence:
             warn_of_split(chunk.path, chunk.first_line)
         origin = Origin.of_text(chunk, text)
@@ -206,6 +211,10 @@ class PipelineAdapter(SentenceAdapter, Merging):
                 if parsed.layout.find(name) is not None:
                     predictions[name] = values, np.arange(len(values))
         return _tidied(parsed.write(predictions))
+
+
+def _is_blank(text: str) -> bool:
+    return not text or bool(gaps.BLANKS.fullmatch(text))
 
 
 def _treebank_of(parsed: ParsedChunk) -> Treebank:

@@ -81,6 +81,7 @@ def test_tokenised_text_is_not_even_if_it_is_damaged(text):
     [
         ('{"text": "Owls hunt."}\n{"text": "Mice hide."}\n', 1, "found JSON"),
         ('[\n  {\n    "text": "Owls hunt."\n  }\n]\n', 1, "found JSON"),
+        ('// An export\n{"text": "Owls hunt."}\n', 1, "found JSON"),
         ('["Owls hunt.", "Mice hide."]', 1, "found JSON"),
         ("<!DOCTYPE html>\n<p>Owls hunt.</p>\n", 1, "found HTML"),
         ("{\\rtf1\\ansi Owls hunt.}", 1, "found RTF"),

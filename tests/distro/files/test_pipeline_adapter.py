@@ -216,6 +216,7 @@ def test_without_a_tokeniser_raw_text_is_refused_with_advice(prose_pipeline):
     with pytest.raises(DataError, match=r"no tokeniser.*--format sentences"):
         predicted(model, "Owls hunt .")
     assert "\tOwls\t" in predicted(model, "Owls hunt .", format="sentences")
+    assert predicted(model, "\ufeff\r\n", format="conllu", keep=True) == ""
     for other in (model, prose_pipeline.tagger_):
         with pytest.raises(ValueError, match="--lines does not apply"):
             predicted(other, "Owls hunt .", lines=True)
