@@ -12,7 +12,6 @@ from distrolearn.document.rows import COLUMNS, UNSPECIFIED, OtherRow, OtherRows
 from distrolearn.document.segmentation import Segmentation
 
 _BETWEEN_FORM_AND_MISC = "\t".join([UNSPECIFIED] * (len(COLUMNS) - 2))
-_NEW_PARAGRAPH = OtherRow(0, "# newpar")
 
 # By whether a gap follows a token.
 _USUAL_GAPS = np.array(["", " "], object)
@@ -43,7 +42,7 @@ class Spelling:
         return _by_word(self._token_misc, blanks)
 
     def other_rows(self, ids: Iterable[object], *, opens_paragraph: bool = True) -> OtherRows:
-        """Each sentence's comments and ranges.
+        """Each sentence's comments, as one row, and its ranges.
 
         Args:
             ids: Each sentence's `sent_id`.
@@ -56,11 +55,13 @@ class Spelling:
         rows = []
         bounds = pairwise(segmentation.first_tokens.tolist())
         for (first, stop), sentence_id in zip(bounds, ids, strict=False):
-            is_new = segmentation.follows_break(self._text, first) if first else opens_paragraph
-            own = [_NEW_PARAGRAPH] if is_new else []
-            own.append(OtherRow(0, f"# sent_id = {sentence_id}"))
-            own.append(OtherRow(0, f"# text = {''.join(spaced[2 * first : 2 * stop - 1])}"))
-            rows.append(own)
+            if first and self._token_misc[first - 1] != UNSPECIFIED:  # One space is no break.
+                is_new = segmentation.follows_break(self._text, first)
+            else:
+                is_new = opens_paragraph and not first
+            text = "".join(spaced[2 * first : 2 * stop - 1])
+            comments = f"# sent_id = {sentence_id}\n# text = {text}"
+            rows.append([OtherRow(0, f"# newpar\n{comments}" if is_new else comments)])
         for sentence, row in self._ranges():
             rows[sentence].append(row)
         return rows

@@ -92,7 +92,7 @@ def _is_conll(path: str, lines: Sequence[Line], rows: Sequence[Line]) -> bool:
 
 
 def _is_conll_row(text: str) -> bool:
-    """Whether it has an id, and then blank cells or a head in its place, whatever parts them now."""
+    """Whether it has an id, and then a head in its place or blank cells, however parted."""
     cells = text.split("\t")
     if len(cells) > _HEAD + 1 and cells[_HEAD].isdecimal() and cells[_HEAD + 1][:1].isalpha():
         return bool(WORD_ID.fullmatch(cells[0]))
