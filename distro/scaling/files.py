@@ -265,7 +265,8 @@ def _fill_from_here(job: _Job, folder: OutputFolder) -> None:
     begun: deque[tuple[str, str]] = deque()  # Names with the checksums of their inputs.
 
     def unfinished() -> Iterator[str]:
-        for name, source in list(folder.pending.items()):
+        for name in list(folder.pending):
+            source = folder.pending[name]
             of_input = checksum(source)
             if folder.may_have(name):
                 checksums = Checksums(of_input, checksum(folder.target(name)))

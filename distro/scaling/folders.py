@@ -7,6 +7,7 @@ import stat
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -166,7 +167,7 @@ class OutputFolder:
         self._recipe = hashlib.sha256(recipe.encode()).hexdigest()
         self._store = store_of(path)
         self._ledger = self._store.join(path, LEDGER)
-        self._entries: dict[str, object] = {}
+        self._entries: dict[str, bytes] = {}  # The digest of each line, which is far smaller.
         self._unsaved: list[str] = []
         self._saved_at = time.monotonic()
         self._store.make_folder(path)
@@ -182,7 +183,7 @@ class OutputFolder:
 
     def skip_if_finished(self, name: str, checksums: Checksums) -> bool:
         """Skip an output if it is what the recipe makes of its input, and say whether it is."""
-        if self._entries[name] != self._entry(name, checksums):
+        if self._entries[name] != _digest(self._entry(name, checksums)):
             return False
         del self.pending[name]
         self.outputs.skipped.append(_place_in(self.path, name))
@@ -209,19 +210,21 @@ class OutputFolder:
         self._saved_at = time.monotonic()
 
     def _read_ledger(self) -> None:
-        content = b""
+        line = b"\n"
         with suppress(FileNotFoundError), open_binary(self._ledger) as file:
-            content = file.read()
+            for line in BytesIO(file.read()):  # A remote file is slow to give its lines.
+                with suppress(ValueError, KeyError, TypeError):
+                    entry = json.loads(line)
+                    self._entries[entry["name"]] = _digest(entry)
         # A kill may cut a line short. Adding nothing still shows whether the folder is writable.
-        is_cut_short = content and not content.endswith(b"\n")
-        self._store.append(self._ledger, b"\n" if is_cut_short else b"")
-        for line in content.split(b"\n"):
-            with suppress(ValueError, KeyError, TypeError):
-                entry = json.loads(line)
-                self._entries[entry["name"]] = entry
+        self._store.append(self._ledger, b"" if line.endswith(b"\n") else b"\n")
 
     def _entry(self, name: str, checksums: Checksums) -> dict[str, str]:
         return {"name": name, "recipe": self._recipe, **checksums._asdict()}
+
+
+def _digest(entry: object) -> bytes:
+    return new_digest(json.dumps(entry, sort_keys=True).encode()).digest()
 
 
 def checksum(path: str) -> str:
