@@ -11,6 +11,7 @@ from udtools import Validator
 from distrolearn import Document, Pipeline
 from distrolearn.datasets import DataError, DataWarning
 from distrolearn.datasets.formats.raw_text import REACH
+from distrolearn.estimators.pipeline.defaults import MOST_WORDS
 from distrolearn.files.pipeline import PipelineAdapter
 from distrolearn.scaling import predict_files
 
@@ -97,9 +98,9 @@ def test_a_sentence_too_long_to_parse_is_named_by_its_line(prose_pipeline):
     model = Pipeline.from_stages(
         tokenizer=Splitter(), tagger=prose_pipeline.tagger_, parser=prose_pipeline.parser_
     )
-    text = "Owls hunt.\r\n\r\n" + "owls " * 1001
+    text = "Owls hunt.\r\n\r\n" + "owls " * (MOST_WORDS + 1)
     with pytest.warns(DataWarning, match="^in.txt:3: .*too long to parse") as caught:
-        assert Document.from_conllu(predicted(model, text)).lengths.tolist() == [2, 1000, 1]
+        assert Document.from_conllu(predicted(model, text)).lengths.tolist() == [2, MOST_WORDS, 1]
     assert len(caught) == 1
 
 
