@@ -31,6 +31,7 @@ from distrolearn.model import Model
 _LABELS = ("wrong", "right")
 _OFFSETS = (-2, -1, 0, 1, 2)
 # Each is one or two (offset, column) of the tokens around, and is joined with each edit of a rule.
+# Saved models hold keys that were made from these, so they may not change.
 _TEMPLATES = (
     [(0, WHOLE)],
     [(0, SHAPE)],
