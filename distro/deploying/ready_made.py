@@ -20,7 +20,7 @@ from distrolearn.estimators.tagger.estimator import Tagger
 
 _EPOCHS = 2
 _SENTENCES = 150
-_PIPELINE_SENTENCES = 40  # Fewer, since its stages take all their epochs.
+_PIPELINE_SENTENCES = 15  # Fewer, since its stages take all their epochs.
 _SPAN_TYPES = ("NOUN", "PROPN")
 
 
