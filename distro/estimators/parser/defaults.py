@@ -36,7 +36,7 @@ SIEVE_PRIOR_ARCS = 30  # A cell with so many arcs trusts its own share as much a
 FIRST_PASS_EPOCHS = 2
 FIRST_PASS_BATCH_WORDS = 360
 FIRST_PASS_TOLERANCE = 0.02  # Most arcs are hopeless, and not worth a step.
-# Prediction keeps half as many arcs as training does, and loses no LAS. At 0.05 it loses 0.1.
+# This keeps 40% fewer arcs than training does, and moves LAS by about 0.1 either way.
 LEAST_PROBABILITY_IN_PREDICTION = 0.025
 # Saved parsers do not hold these three, so a change would alter their predictions.
 REACH = 100  # No arc is longer, except the root's, so the arcs of a long sentence stay few.

@@ -139,7 +139,9 @@ class ArcFeatures(Features):
         check_width(len(self.templates), digits)
         in_use = digits.ravel()[: len(self.templates)]
         totals = sum_folded(self.nodes.tables, self.sites, self.templates.plan, in_use)
-        return Quantised(totals[:, None], exponent).values()
+        step = np.ldexp(np.float32(1), exponent)
+        sums: FloatArray = totals.astype(np.float32)[:, None] * step
+        return sums
 
     def _are_single(self, weights: FloatArray) -> bool:
         """Whether each feature is folded to one weight."""

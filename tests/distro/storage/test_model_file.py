@@ -143,6 +143,18 @@ def test_arrays_come_back_as_they_were(tmp_path, array):
     assert np.array_equal(found, array)
 
 
+@pytest.mark.parametrize("shape", [(20_000,), (20_000, 1)])
+def test_single_weights_with_one_exponent_take_a_byte_each(tmp_path, shape):
+    weights = np.random.default_rng(0).integers(-127, 128, shape).astype(np.float32) / 64
+    storage.write(tmp_path / "bytes", weights)
+    assert np.array_equal(storage.read(tmp_path / "bytes"), weights)
+    assert (tmp_path / "bytes").stat().st_size < 1.1 * weights.size
+
+    weights[-1] = 1 / 1024
+    storage.write(tmp_path / "finer", weights)
+    assert np.array_equal(storage.read(tmp_path / "finer"), weights)
+
+
 def test_names_that_overfill_the_header_lie_among_the_tensors(tmp_path, monkeypatch):
     monkeypatch.setattr(storage, "_MOST_HEADER_BYTES", 2000)
     names = [f'"ñ{index}"' for index in range(100)]  # They would fit, but for their escapes.

@@ -1,6 +1,9 @@
+import copy
+
 import numpy as np
 import pytest
 
+from distrolearn import load
 from distrolearn.estimators.parser import defaults
 from distrolearn.estimators.parser.pruning import FirstPass, all_arcs, prune
 from distrolearn.features.arcs.nodes import Nodes
@@ -42,3 +45,14 @@ def test_the_tree_to_learn_is_kept_however_unlikely(parser, nodes, projective):
     heads = batch["head"][is_gold][np.argsort(labels[is_gold])]
     assert is_projective(heads)[0] == projective
     assert (heads != HEADS).sum() == (1 if projective else 0)
+
+
+def test_a_parser_prunes_as_it_did_when_it_was_saved(parser, tmp_path):
+    def least_probability_after_saving(parser):
+        parser.save(tmp_path / "model")
+        return load(tmp_path / "model")._front_end.first_pass.least_probability
+
+    assert least_probability_after_saving(parser) == defaults.LEAST_PROBABILITY_IN_PREDICTION
+    earlier = copy.copy(parser)
+    del earlier.least_probability_
+    assert least_probability_after_saving(earlier) == 0.005
