@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distrolearn.base.arrays import aligned_zeros
+from distrolearn.base.arrays import aligned_zeros, blocks_of
 from distrolearn.base.types import FloatArray, IntArray
 
 _DIGIT_BITS = 7  # Those of an int8, less its sign.
@@ -38,8 +38,18 @@ class Quantised(NamedTuple):
     @classmethod
     def of_whole(cls, array: FloatArray) -> "Quantised":
         """The nearest with one exponent, which suits rows of a single weight."""
-        digits, exponent = cls.of(array.reshape(1, array.size))
-        return cls(digits.reshape(array.shape), exponent)
+        extremes = np.array([[array.min(initial=0), array.max(initial=0)]])
+        _, exponent = cls.of(extremes)
+        scale = np.ldexp(np.float32(1), -exponent)
+        digits = np.empty(array.shape, np.int8)
+        for block in blocks_of(array):  # A copy of the whole would raise the peak of memory.
+            digits[block] = np.rint(array[block] * scale).clip(-_LARGEST_DIGIT, _LARGEST_DIGIT)
+        return cls(digits, exponent)
+
+    def take(self, rows: slice) -> "Quantised":
+        """Some of the rows."""
+        is_shared = len(self.exponents) == 1
+        return Quantised(self.digits[rows], self.exponents if is_shared else self.exponents[rows])
 
     def values(self) -> FloatArray:
         """The float32 numbers that it stands for."""
@@ -56,6 +66,7 @@ def exactly(quantise: Callable[[FloatArray], Quantised], array: FloatArray) -> Q
     with np.errstate(over="ignore", invalid="ignore"):
         for rows in (array[:_ROWS_TO_TRY], array):
             quantised = quantise(rows)
-            if not np.array_equal(quantised.values(), rows):
-                return None
+            for block in blocks_of(rows):
+                if not np.array_equal(quantised.take(block).values(), rows[block]):
+                    return None
     return quantised
