@@ -6,8 +6,10 @@ from functools import cached_property
 from itertools import count
 from typing import TYPE_CHECKING, Any, Self
 
+from distrolearn.base.errors import DataError
 from distrolearn.base.types import IntArray, PathLike
 from distrolearn.document import rows
+from distrolearn.document.columns import Columns
 from distrolearn.document.segmentation import Segmentation, TokenSpan
 from distrolearn.document.spelling import Spelling
 from distrolearn.document.views import Sentence, Token, Word
@@ -38,7 +40,7 @@ class Document:
         self.text = text
         self.segmentation = sentences
         self.spelling = Spelling(text, sentences)
-        self.columns: dict[str, list[str]] = _Columns(self.spelling, sentences)
+        self.columns = Columns(self.spelling, sentences)
         self._rows_as_read: rows.OtherRows | None = None
 
     @classmethod
@@ -46,14 +48,23 @@ class Document:
         """A whole CoNLL-U file, with its text rebuilt. The arguments are those of `read_tagged`.
 
         Raises:
-            DataError: the file is broken; the message holds `file:line`.
+            DataError: the file is broken or is not CoNLL-U; the message holds `file:line`.
         """
         from distrolearn.datasets.formats.options import FileOptions
         from distrolearn.datasets.formats.tagged import TaggedFile
         from distrolearn.document.treebank import Treebank
 
+        options = FileOptions(encoding=encoding, skip_bad=skip_bad)
+        file = TaggedFile(path, options, labelled=False)
+        if not file.layout.is_conll:
+            raise DataError(
+                file.layout.path,
+                file.layout.line,
+                "this is not CoNLL-U; give raw text to Pipeline.predict, and read other files of "
+                "words and tags with read_tagged",
+            )
         treebank = Treebank()
-        for chunk in TaggedFile(path, FileOptions(encoding=encoding, skip_bad=skip_bad)).chunks():
+        for chunk in file.chunks():
             treebank.add_chunk(chunk.parse())
         return cls.from_treebank(treebank)
 
@@ -63,6 +74,9 @@ class Document:
         from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
         from distrolearn.document.treebank import Treebank
 
+        if not isinstance(conllu, str):
+            kind = type(conllu).__name__
+            raise ValueError(f"from_conllu takes a str, not {kind}; for a file, use Document.read")
         treebank = Treebank()
         treebank.add_chunk(ParsedChunk.of_conllu("<string>", conllu.encode()))
         return cls.from_treebank(treebank)
@@ -83,6 +97,7 @@ class Document:
 
     @classmethod
     def from_treebank(cls, treebank: "Treebank") -> Self:
+        """The document of rows that have been read. It takes over their lists."""
         document = cls(*treebank.rebuild())
         document.columns.update(treebank.columns)
         document._rows_as_read = treebank.others
@@ -111,7 +126,7 @@ class Document:
     def copy(self) -> Self:
         """A document whose columns can be changed without changing these."""
         copy = type(self)(self.text, self.segmentation)
-        copy.columns.update({name: list(values) for name, values in self.columns.items()})
+        copy.columns.update({name: list(values) for name, values in self.columns.made.items()})
         copy._rows_as_read = self._rows_as_read  # noqa: SLF001
         return copy
 
@@ -143,25 +158,5 @@ class Document:
 
 def conllu_of(document: Document, others: rows.OtherRows) -> str:
     """Its words among these other rows. Columns that were never asked for cost nothing."""
-    columns = {name: document.columns[name] for name in {*document.columns, "form", "misc"}}
+    columns = {name: document.columns[name] for name in {*document.columns.made, "form", "misc"}}
     return rows.write(columns, document.lengths, others)
-
-
-class _Columns(dict[str, list[str]]):
-    """Makes each column when it is first asked for, so that tokenising alone makes no strings."""
-
-    def __init__(self, spelling: Spelling, segmentation: Segmentation) -> None:
-        self._spelling = spelling
-        self._segmentation = segmentation
-
-    def __missing__(self, name: str) -> list[str]:
-        if name == "form":
-            values = self._spelling.word_forms()
-        elif name == "misc":
-            values = self._spelling.word_misc()
-        elif name in rows.COLUMNS:
-            values = [rows.UNSPECIFIED] * int(self._segmentation.first_words[-1])
-        else:
-            raise KeyError(f"there is no column {name!r}; there are {', '.join(rows.COLUMNS)}")
-        self[name] = values
-        return values

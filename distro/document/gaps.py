@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
+from distrolearn.base.normalising import normalised
+
 BLANK = r"\s\x00-\x1f\x7f-\x9f\ufeff"
 """For a regular expression's brackets: white space, control characters and the byte order mark."""
 
@@ -27,7 +29,7 @@ _HIGHEST_SHORT_CODE = 0xFFFF
 
 def form_of(token: str) -> str:
     """A token as CoNLL-U requires it: in normal form C, with one space for each run of blanks."""
-    return unicodedata.normalize("NFC", BLANKS.sub(" ", token))
+    return normalised(BLANKS.sub(" ", token))
 
 
 def are_forms(tokens: Iterable[str]) -> bool:

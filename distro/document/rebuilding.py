@@ -100,15 +100,18 @@ def _token(form: str, misc: str) -> _Token:
 def _space_as_in_comment(tokens: Sequence[_Token], rows: list[OtherRow]) -> None:
     """Where MISC says nothing, take the gaps from `# text`, if that holds just these tokens."""
     comments = (_TEXT.match(row.line) for row in rows)
-    rest = next((found[1] for found in comments if found), "")
+    text = next((found[1] for found in comments if found), "")
+    place = 0
     is_spaced = []
     for token in tokens:
-        if not rest.startswith(token.text):
+        if not text.startswith(token.text, place):
             return
-        rest = rest.removeprefix(token.text)
-        is_spaced.append(rest[:1].isspace())
-        rest = rest.lstrip()
-    if not rest:
+        place += len(token.text)
+        gap = gaps.BLANKS.match(text, place)
+        is_spaced.append(gap is not None)
+        if gap:
+            place = gap.end()
+    if place == len(text):
         for token, has_space in zip(tokens[:-1], is_spaced, strict=False):
             token.after = " " if has_space else ""
 

@@ -66,13 +66,21 @@ def _joined(pieces: list[list[str] | str], rows: int) -> str:
 def _checked(name: str, cells: list[str], words: int) -> list[str]:
     if len(cells) != words:
         raise ValueError(f"the column {name} has {len(cells)} values, for {words} words")
-    if not all(cells) or _breaks_a_row("".join(cells)):
-        word = next(word for word, cell in enumerate(cells) if not cell or _breaks_a_row(cell))
+    try:
+        is_sound = not _breaks_a_row("".join(cells)) and all(cells)
+    except TypeError:
+        is_sound = False
+    if not is_sound:
+        word = next(word for word, cell in enumerate(cells) if not _is_value(cell))
         raise ValueError(
-            f"the {name} of word {word} is {cells[word]!r:.60}, but in CoNLL-U a value holds no "
-            'tab or line end, and "_" stands for none'
+            f"the {name} of word {word} is {cells[word]!r:.60}, but in CoNLL-U a value is a string "
+            'with no tab or line end, and "_" stands for none'
         )
     return cells
+
+
+def _is_value(cell: object) -> bool:
+    return isinstance(cell, str) and bool(cell) and not _breaks_a_row(cell)
 
 
 def _breaks_a_row(cell: str) -> bool:

@@ -94,9 +94,8 @@ class Spelling:
         items: list[str] = _USUAL_MISC.take(ends > starts).tolist()
         is_space = (ends == starts + 1) & (codes.take(starts, mode="clip") == ord(" "))
         (unusual,) = np.nonzero((ends > starts) & ~is_space)
-        for token, start, end in np.column_stack(
-            [unusual, starts[unusual], ends[unusual]]
-        ).tolist():
+        spans = zip(unusual.tolist(), starts[unusual].tolist(), ends[unusual].tolist(), strict=True)
+        for token, start, end in spans:
             items[token] = gaps.spacing_item(self._text[start:end])
         return items
 

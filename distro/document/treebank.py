@@ -10,15 +10,20 @@ import numpy as np
 
 from distrolearn.base.arrays import offsets_of
 from distrolearn.base.errors import DataError, InstanceError
+from distrolearn.base.normalising import normalised
 from distrolearn.base.strings import split_packed
+from distrolearn.datasets.column_specs import CONLLU_NAMES
+from distrolearn.datasets.formats.layout import Layout
 from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
 from distrolearn.datasets.opening import split_lines
-from distrolearn.datasets.token_lists import values_of
+from distrolearn.datasets.token_lists import values_of, words_of
+from distrolearn.document.gaps import LINE_END
 from distrolearn.document.rebuilding import rebuild
 from distrolearn.document.rows import COLUMNS, UNSPECIFIED, OtherRow, OtherRows
 from distrolearn.document.segmentation import Segmentation
 
 _RANGE_OR_EMPTY_NODE = re.compile(r"\d+[-.]\d+\s")
+_DECLARATION_OF_COLUMNS = re.compile(r"# *global\.columns\b")
 
 
 @dataclass
@@ -52,10 +57,9 @@ class Treebank:
 
     def add_token_lists(self, sentences: Sequence[Any]) -> None:
         """Add `conllu.TokenList`s."""
-        words = values_of(sentences, "form")
-        for number, forms in enumerate(words):
-            if not forms:
-                raise InstanceError(number, "{} has no words: leave it out")
+        words = list(map(words_of, sentences))
+        for number, own in enumerate(words):
+            _check_ids(number, [word.get("id") for word in own])
         for name, values in self.columns.items():
             for sentence in values_of(sentences, name):
                 values += _in_normal_form(sentence)
@@ -73,13 +77,22 @@ class Treebank:
             raise DataError(*self.places[error.instance], error.about("this sentence")) from None
 
 
+def _check_ids(sentence: int, ids: list[object]) -> None:
+    """Heads refer to ids, so a sentence that was sliced or filtered cannot be numbered anew."""
+    if not ids:
+        raise InstanceError(sentence, "{} has no words: leave it out")
+    for expected, found in enumerate(ids, 1):
+        if isinstance(found, int) and found != expected:
+            raise InstanceError(
+                sentence,
+                f"word {expected} of {{}} has the id {found}: number its words from 1, and change "
+                "their heads to suit",
+            )
+
+
 def _in_normal_form(values: list[str]) -> list[str]:
     is_normal = unicodedata.is_normalized("NFC", "\t".join(values))
-    return values if is_normal else list(map(_normal, values))
-
-
-def _normal(text: str) -> str:
-    return unicodedata.normalize("NFC", text)
+    return values if is_normal else list(map(normalised, values))
 
 
 def _other_rows(parsed: ParsedChunk) -> OtherRows:
@@ -93,7 +106,11 @@ def _other_rows(parsed: ParsedChunk) -> OtherRows:
     first_words = offsets_of(parsed.lengths).tolist()
     sentence = 0
     for place, words_before in zip(others.tolist(), word_lines.searchsorted(others), strict=True):
-        line = _normal(lines[place].decode()).lstrip("\ufeff").strip()
+        line = normalised(lines[place].decode()).lstrip("\ufeff").strip()
+        if line and parsed.layout.names != CONLLU_NAMES:
+            line = _in_usual_columns(line, parsed.layout)
+            if _DECLARATION_OF_COLUMNS.match(line):  # It would be untrue of what is written.
+                continue
         if not line and words_before == first_words[sentence + 1]:
             sentence += 1
             if sentence == len(rows):
@@ -101,6 +118,14 @@ def _other_rows(parsed: ParsedChunk) -> OtherRows:
         elif line.startswith("#") or _RANGE_OR_EMPTY_NODE.match(line):
             rows[sentence].append(OtherRow(int(words_before) - first_words[sentence], line))
     return rows
+
+
+def _in_usual_columns(line: str, layout: Layout) -> str:
+    """A line of CoNLL-U Plus, say, as CoNLL-U has it."""
+    if line.startswith("#"):
+        return line
+    cells = dict(zip(layout.names, line.split("\t"), strict=False))
+    return "\t".join(cells.get(name, UNSPECIFIED) for name in CONLLU_NAMES)
 
 
 def _other_rows_of_token_list(sentence: Any) -> list[OtherRow]:
@@ -111,11 +136,12 @@ def _other_rows_of_token_list(sentence: Any) -> list[OtherRow]:
     for token in sentence:
         if isinstance(token.get("id"), tuple):
             cells = (serialize_field(token.get(name)) for name in ("id", *COLUMNS))
-            rows.append(OtherRow(words, _normal("\t".join(cells))))
+            rows.append(OtherRow(words, normalised("\t".join(cells))))
         else:
             words += 1
     return rows
 
 
 def _comment(key: str, value: object) -> str:
-    return _normal(f"# {key} = {value}" if value else f"# {key}")
+    comment = f"# {key}" if value in (None, "") else f"# {key} = {value}"
+    return normalised(LINE_END.sub(" ", comment))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import accumulate
+from numbers import Integral
 from typing import TYPE_CHECKING
 
 from distrolearn.document.rows import UNSPECIFIED
@@ -24,7 +25,9 @@ class _Cell:
         return None if value == UNSPECIFIED and not is_underscore else value
 
     def __set__(self, word: "Word", value: str | None) -> None:
-        word.document.columns[self._name][word.index] = UNSPECIFIED if value is None else str(value)
+        if value is not None and not isinstance(value, str):
+            raise ValueError(f"a word's {self._name} is a string or None, not {value!r:.60}")
+        word.document.columns[self._name][word.index] = UNSPECIFIED if value is None else value
 
 
 @dataclass(repr=False, unsafe_hash=True, slots=True)
@@ -69,6 +72,10 @@ class Word:
 
     @head.setter
     def head(self, head: int | None) -> None:
+        if head is not None and not _is_id_or_root(head, self.token.sentence):
+            raise ValueError(
+                f"a head is the id of a word in the same sentence, 0 or None, not {head!r:.60}"
+            )
         self.document.columns["head"][self.index] = UNSPECIFIED if head is None else str(head)
 
     @property
@@ -202,3 +209,8 @@ class Sentence:
     @property
     def _token_indices(self) -> range:
         return range(*self.document.segmentation.first_tokens[self.index : self.index + 2])
+
+
+def _is_id_or_root(head: object, sentence: Sentence) -> bool:
+    is_number = isinstance(head, Integral) and not isinstance(head, bool)
+    return is_number and head in range(len(sentence.word_indices) + 1)

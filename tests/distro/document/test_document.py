@@ -158,6 +158,46 @@ def test_a_value_that_would_break_its_row_is_refused(document, lemma):
         document.to_conllu()
 
 
+def test_all_columns_are_there_before_any_is_asked_for(document):
+    columns = dict(document.columns)
+    assert " ".join(columns) == "form lemma upos xpos feats head deprel deps misc"
+    assert (columns["form"][0], columns["lemma"]) == ("Owls", ["_"] * 7)
+
+
+def test_a_misspelt_column_is_refused(document):
+    with pytest.raises(KeyError, match="no column 'UPOS'; there are form, lemma, upos"):
+        document.columns["UPOS"] = ["X"] * 7
+
+
+def test_a_column_of_numbers_is_refused(document):
+    document.columns["head"] = [2, 0, 2, 2, 3, 3, 0]
+    with pytest.raises(ValueError, match=r"the head of word 0 is 2, but .* is a string"):
+        document.to_conllu()
+
+
+def test_a_word_takes_only_what_conllu_can_say(document):
+    word = document.words[0]
+    with pytest.raises(ValueError, match="feats is a string or None"):
+        word.feats = {"Number": "Plur"}
+    for head in document.words[1], 5, -1, 2.0, True:
+        with pytest.raises(ValueError, match="a head is the id of a word in the same sentence"):
+            word.head = head
+
+
+def test_a_long_run_of_marks_is_put_in_order_before_the_library_sees_it(monkeypatch):
+    normalize = unicodedata.normalize
+
+    def refusing_disorder(form, text):
+        assert "\u0301\u0316" * 50 not in text
+        return normalize(form, text)
+
+    monkeypatch.setattr(unicodedata, "normalize", refusing_disorder)
+    text = "x" + "\u0301\u0316" * 100
+    in_order = ["x" + "\u0316" * 100 + "\u0301" * 100]
+    assert Document(text, [[(0, len(text))]]).columns["form"] == in_order
+    assert Document.from_conllu(f"1\t{text}" + "\t_" * 8).columns["form"] == in_order
+
+
 def test_a_column_of_another_length_is_refused(document):
     document.columns["upos"] = ["NOUN"]
     with pytest.raises(ValueError, match="upos has 1 values, for 7 words"):

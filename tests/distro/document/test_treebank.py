@@ -82,3 +82,36 @@ def test_a_range_that_fits_no_words_is_refused(tmp_path, ids):
 def test_other_sentences_are_no_token_lists():
     with pytest.raises(ValueError, match="the first is a list"):
         Document.from_token_lists([["Owls", "hunt"]])
+
+
+@pytest.mark.parametrize("text", ["Owls NOUN\nhunt VERB\n", "Owls hunt, mostly. Mice hide.\n"])
+def test_a_file_of_another_kind_is_refused(tmp_path, text):
+    path = tmp_path / "owls.txt"
+    path.write_text(text)
+    with pytest.raises(DataError, match=r"owls\.txt:1: this is not CoNLL-U"):
+        Document.read(path)
+    with pytest.raises(ValueError, match=r"for a file, use Document\.read"):
+        Document.from_conllu(path)
+
+
+def test_conllu_plus_is_read_by_its_own_columns_and_written_in_the_usual_ones(tmp_path):
+    path = tmp_path / "owls.conllup"
+    rows = ["1-2 du _ SpaceAfter=No", "1 de ADP _", "2 le DET _", "3 ! PUNCT _"]
+    path.write_text("# global.columns = ID FORM UPOS MISC\n" + "\n".join(rows).replace(" ", "\t"))
+    document = Document.read(path)
+    assert document.text == "du! "
+    written = document.to_conllu()
+    assert written.startswith("1-2\tdu" + "\t_" * 7 + "\tSpaceAfter=No\n1\tde\t_\tADP\t")
+
+
+def test_a_token_list_that_has_lost_words_is_refused():
+    whole = conllu.parse(TREEBANK)[0]
+    filtered = whole.filter(id=lambda id: id in (2, 3, 4))
+    with pytest.raises(ValueError, match="word 1 of sentence 1 has the id 2"):
+        Document.from_token_lists([whole, filtered])
+
+
+def test_metadata_stays_on_its_line():
+    sentence = conllu.TokenList([{"form": "Owls"}], metadata={"note": "two\nlines", "page": 0})
+    written = Document.from_token_lists([sentence]).to_conllu()
+    assert written.startswith("# note = two lines\n# page = 0\n1\tOwls")
