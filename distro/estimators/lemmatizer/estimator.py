@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, compress
 from operator import eq, itemgetter, not_
@@ -11,7 +11,7 @@ from typing import Any, Self, cast
 import numpy as np
 
 from distrolearn.base.arrays import lengths_of, split_by_lengths
-from distrolearn.base.errors import InstanceError
+from distrolearn.base.errors import DataWarning, InstanceError
 from distrolearn.base.types import Outputs, Sentences, Token
 from distrolearn.core.targets import OFF
 from distrolearn.core.user_lists import as_instances, flatten
@@ -117,29 +117,34 @@ class Lemmatizer(Estimator):
         self.check_fitted()
         sentences = as_instances(X)
         tokens = _tokens(sentences)
-        flat = list(chain.from_iterable(tokens))
-        _warn_of_missing_tags(flat, self.lexicon_)
         with _naming_the_place(tokens):
-            lemmas = split_by_lengths(self._lemmas_of_tokens(flat), lengths_of(tokens))
+            tuples = as_tuples(list(chain.from_iterable(tokens)))
+            lemmas = split_by_lengths(self._lemmas_of_tuples(tuples), lengths_of(tokens))
+        if tuples:
+            _warn_of_missing_tags((token[1:] for token in tuples), self.lexicon_)
         return lemmas if tokens is sentences else token_lists.filled(sentences, "lemma", lemmas)
 
     def score(self, X: Sentences, y: Outputs | None = None) -> Score:
         """The share of the known lemmas that `predict` gets right."""
         self.check_fitted()
-        return _accuracy(_labelled(X, y, "score"), self.lexicon_, self.rules_, self.model_)
+        counts = _labelled(X, y, "score")
+        _warn_of_missing_tags((entry.tags for entry in counts), self.lexicon_)
+        return _accuracy(counts, self.lexicon_, self.rules_, self.model_)
 
     def __post_load__(self) -> None:
         super().__post_load__()
         if len(self.model_.labels_["edit"].names) != len(self.rules_.index.edits):
             raise ValueError("its edits do not fit its weights")
 
-    def _lemmas_of_tokens(self, tokens: Sequence[Token]) -> list[str]:
-        """Most words are settled just as they come, and each other token is done once."""
-        tuples = as_tuples(tokens)
+    def _lemmas_of_tuples(self, tuples: Sequence[tuple[str, ...]]) -> list[str]:
+        """Most words are settled just as they come, and each other token is done once.
+
+        Loops over all the tokens would take most of the time, so `map` does that work.
+        """
         lemmas = list(map(self.lexicon_.settled.get, map(itemgetter(0), tuples)))
         places = list(compress(range(len(lemmas)), map(not_, lemmas)))
         others = list(map(tuples.__getitem__, places))
-        firsts: dict[tuple[str, ...], int] = {}
+        firsts: dict[tuple[str, ...], int] = {}  # Where each distinct one first stands.
         try:
             first_places = list(map(firsts.setdefault, others, places))
         except TypeError:  # A tag is a dict, say.
@@ -177,11 +182,13 @@ def _lemmas(
     return [lemma or word or NONE for word, lemma in zip(words, lemmas, strict=True)]
 
 
-def _warn_of_missing_tags(tokens: Sequence[Token], lexicon: LemmaLexicon) -> None:
-    if tokens and isinstance(tokens[0], str) and NONE not in lexicon.coarse_tags:
+def _warn_of_missing_tags(tags: Iterable[TagSet], lexicon: LemmaLexicon) -> None:
+    """Warn if all words had tags in training, and none of these has any."""
+    if NONE not in lexicon.coarse_tags and all(tag == NONE for tag in chain.from_iterable(tags)):
         warnings.warn(
             f"this Lemmatizer was trained on tags such as {min(lexicon.coarse_tags)!r}, and does "
             "worse without them: give each token as (word, tag), or train one on bare words",
+            DataWarning,
             stacklevel=3,
         )
 

@@ -1,7 +1,7 @@
 """From the user's tokens and lemmas to the one spelling in which the lemmatiser keeps them."""
 
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, dropwhile
 from operator import itemgetter
 from typing import Any
 
@@ -49,9 +49,16 @@ def as_tuples(tokens: Sequence[Token]) -> Sequence[tuple[Any, ...]]:
 
 
 def words_and_tags(tuples: Sequence[tuple[Any, ...]]) -> tuple[list[str], list[TagSet]]:
-    """The tidied words of `as_tuples`, and their tags."""
+    """The tidied words of `as_tuples`, and their tags from the first that is given.
+
+    So in a treebank with no UPOS, the coarse tag is XPOS.
+    """
     check_tags(tuples)
-    return tidied(list(map(_WORD, tuples))), list(map(_TAGS, tuples))
+    tags = [
+        tuple(dropwhile(NONE.__eq__, own)) if own and own[0] == NONE else own
+        for own in map(_TAGS, tuples)
+    ]
+    return tidied(list(map(_WORD, tuples))), tags
 
 
 def check_tags(tuples: Sequence[tuple[Any, ...]]) -> None:

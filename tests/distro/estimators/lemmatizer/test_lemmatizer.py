@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from distrolearn import Lemmatizer, ModelFileError, Monitor, load
 from distrolearn.benchmarks.corpora import find_split
 from distrolearn.datasets import read_tagged
+from distrolearn.datasets.messages import DataWarning
 from distrolearn.datasets.sample import sample_path
 from distrolearn.document.gaps import form_of
 
@@ -97,9 +98,23 @@ def test_it_works_with_bare_words_and_then_ignores_tags(sample):
     assert bare.predict(tokens) == bare.predict(words)
 
 
-def test_one_that_learned_tags_warns_without_them(english):
-    with pytest.warns(UserWarning, match="trained on tags"):
-        assert english.predict([["was"]]) == [["be"]]
+@pytest.mark.parametrize("token", ["was", ("was",), ("was", "_", "_", "_")])
+def test_one_that_learned_tags_warns_without_them(english, token):
+    with pytest.warns(DataWarning, match="trained on tags"):
+        assert english.predict([[token]]) == [["be"]]
+    with pytest.warns(DataWarning, match="trained on tags"):
+        english.score([[token]], [["be"]])
+
+
+def test_with_no_coarse_tags_it_goes_by_the_next():
+    *seen, new = stems(LATIN, 41)
+    tokens = [(f"{stem}s", "_", "Plural") for stem in seen[:20]]
+    tokens += [(f"{stem}s", "_", "Name") for stem in seen[20:]]
+    lemmas = seen[:20] + [f"{stem}s" for stem in seen[20:]]
+    tokens += [("saw", "_", "Past"), ("saw", "_", "Noun")]
+    lemmatizer = Lemmatizer().fit([tokens], [[*lemmas, "see", "saw"]])
+    questions = [(f"{new}s", "_", "Plural"), (f"{new}s", "_", "Name"), *tokens[-2:]]
+    assert lemmatizer.predict([questions]) == [[new, f"{new}s", "see", "saw"]]
 
 
 def test_token_lists_hold_their_tags_and_lemmas(english, sample):
