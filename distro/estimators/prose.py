@@ -39,6 +39,7 @@ _PHRASE = re.compile(rf"{_RUN_ON}{{2}}[{_SPACED}{_UNSPACED}]|{_RUN_ON}{{20}}")
 
 _LONGEST_WORD = 200  # Only the start of a longer one is looked at.
 _LONGEST_ABBREVIATION = 5  # In letters, as in "Calif.".
+_LONGEST_LOWER_CASE_ABBREVIATION = 3  # As in "etc.".
 _LEAST_STUCK_SHARE = 0.02  # Prose has about 0.1, and tokenised corpora under 0.01.
 _STUCK_FOR_EACH_LOOSE = 2
 _SENTENCES_TO_SEE = 8
@@ -46,11 +47,14 @@ _WORDS_TO_SEE = 200
 _WORDS_OF_TRAINING_TO_SEE = 50_000  # The commonest.
 _EXAMPLES = 2
 
-_settled: WeakSet[Model] = WeakSet()  # They have warned, or were trained on such words.
+_have_warned: WeakSet[Model] = WeakSet()
+_trained_on_prose: WeakSet[Model] = WeakSet()  # Finding that out takes a pass over the lexicon.
 
 
 def doubt_about(words: Sequence[str], model: Model | None) -> str | None:
     """Why these words look like prose to a model that was trained on tokens, if they do."""
+    if model in _trained_on_prose:
+        return None
     words = [word[:_LONGEST_WORD] for word in words]
     loose = sum(1 for word in words if _LOOSE.fullmatch(word))
     fewest = max(_LEAST_STUCK_SHARE * len(words), _STUCK_FOR_EACH_LOOSE * loose + 1)
@@ -62,7 +66,7 @@ def doubt_about(words: Sequence[str], model: Model | None) -> str | None:
     if len(stuck) < fewest:
         return None
     if model is not None and _is_of_prose(lexicon):
-        _settled.add(model)
+        _trained_on_prose.add(model)
         return None
     examples = quote_all(list(dict.fromkeys(stuck))[:_EXAMPLES])
     return (
@@ -71,7 +75,7 @@ def doubt_about(words: Sequence[str], model: Model | None) -> str | None:
     )
 
 
-def warn_of_prose(sentences: Sequence[Any], model: Model) -> None:
+def warn_of_prose(sentences: Sequence[Any], model: Model, *, stacklevel: int = 3) -> None:
     """Warn, once for each model, if the first sentences are prose that was cut at spaces.
 
     Unless one of them ends as prose does, this looks at their last words alone.
@@ -82,14 +86,14 @@ def warn_of_prose(sentences: Sequence[Any], model: Model) -> None:
             break
     else:
         return
-    if model in _settled:
+    if model in _have_warned:
         return
     first_words = islice(chain.from_iterable(sentences[:_SENTENCES_TO_SEE]), _WORDS_TO_SEE)
     doubt = doubt_about([word for word in first_words if isinstance(word, str)], model)
     if doubt is not None:
-        _settled.add(model)
+        _have_warned.add(model)
         advice = "for raw text, fit a Pipeline, or run `distrolearn train pipeline`"
-        warnings.warn(f"{doubt}; {advice}", DataWarning, stacklevel=3)
+        warnings.warn(f"{doubt}; {advice}", DataWarning, stacklevel=stacklevel)
 
 
 def _may_be_stuck(word: str) -> bool:
@@ -101,15 +105,16 @@ def _is_stuck(word: str, lexicon: Lexicon) -> bool:
     if word in lexicon:
         return False
     match = _STUCK.fullmatch(word)
-    if (
-        _PHRASE.search(word)
-        or match is None
-        or match["mark"] != "."
-        or len(match["word"]) > _LONGEST_ABBREVIATION
-    ):
+    if match is None or match["mark"] != "." or _PHRASE.search(word):
         return True
-    bare = match["word"]
-    return not bare[0].isupper() and (bare in lexicon or len(bare) >= _LONGEST_ABBREVIATION - 1)
+    return not _may_be_abbreviated(match["word"], lexicon)
+
+
+def _may_be_abbreviated(word: str, lexicon: Lexicon) -> bool:
+    """Whether a full stop after it may belong to it."""
+    if word[0].isupper():
+        return len(word) <= _LONGEST_ABBREVIATION
+    return len(word) <= _LONGEST_LOWER_CASE_ABBREVIATION and word not in lexicon
 
 
 def _lexicon_of(model: Model | None) -> Lexicon:

@@ -203,7 +203,7 @@ class Tagger(CRFsuiteNames):
         self, X: Sentences, *, allowed: Outputs | None = None
     ) -> list[list[dict[Label, float]]]:
         """For each token, the probability of each tag."""
-        lattice = self._lattice(self._tokens(as_instances(X)), allowed)
+        lattice = self._lattice_of_sentences(X, allowed)
         by_token = []
         for marginals in lattice.marginals(self.temperature_):
             by_token += [
@@ -215,7 +215,7 @@ class Tagger(CRFsuiteNames):
         self, X: Sentences, *, k: int = 1, allowed: Outputs | None = None
     ) -> list[list[Path]]:
         """Each sentence's k best paths, with their scores and probabilities, best first."""
-        return self._lattice(self._tokens(as_instances(X)), allowed).paths(k, self.temperature_)
+        return self._lattice_of_sentences(X, allowed).paths(k, self.temperature_)
 
     def predict_spans(self, X: Sentences, *, allowed: Outputs | None = None) -> list[list[Span]]:
         """The spans that `predict` marks in each sentence, as (start, stop, label, probability).
@@ -228,7 +228,7 @@ class Tagger(CRFsuiteNames):
                 f"this tagger's tags, such as {self.classes_[0]!r}, mark no spans: use predict, or "
                 'train it with spans="io" if each run of one tag is a span'
             )
-        lattice = self._lattice(self._tokens(as_instances(X)), allowed)
+        lattice = self._lattice_of_sentences(X, allowed)
         return lattice.spans(self.span_temperature_ or self.temperature_)
 
     def explain(self, sentence: Sequence[Token], position: int) -> "Explanation":
@@ -252,10 +252,11 @@ class Tagger(CRFsuiteNames):
     def __post_load__(self) -> None:
         super().__post_load__()
         labels = self.model_.labels_["label"].names
-        temperatures = self.temperature_, self.span_temperature_ or 1
-        if tuple(labels) != self.tagset_.labels or not all(
-            0 < each < np.inf for each in temperatures
-        ):
+        temperatures = [self.temperature_]
+        if self.span_temperature_ is not None:
+            temperatures.append(self.span_temperature_)
+        are_in_range = all(0 < temperature < np.inf for temperature in temperatures)
+        if tuple(labels) != self.tagset_.labels or not are_in_range:
             raise ValueError("its tags or its temperature do not fit its weights")
         if self.tagset_.stands_for.shape != (len(labels), len(self.tagset_.names)):
             raise ValueError("its tags do not fit its span scheme")
@@ -351,6 +352,12 @@ class Tagger(CRFsuiteNames):
         if y is None:
             raise ValueError("y must be given, since only TokenLists hold their own tags")
         return X, Tags.from_lists(y, X.lengths, self.unlabelled)
+
+    def _lattice_of_sentences(self, X: Sentences, allowed: Outputs | None) -> Lattice:
+        sentences = as_instances(X)
+        self.check_fitted()
+        warn_of_prose(sentences, self.model_, stacklevel=4)
+        return self._lattice(self._tokens(sentences), allowed)
 
     def _lattice(self, tokens: Sentences, allowed: Outputs | None) -> Lattice:
         self.check_fitted()

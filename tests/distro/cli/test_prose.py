@@ -89,6 +89,14 @@ def test_lists_that_were_split_at_spaces_warn_once(models, kind, count):
     assert "Pipeline" in str(warning.message)
 
 
+@pytest.mark.parametrize("method", ["predict_marginals", "predict_paths", "predict_spans"])
+def test_a_tagger_warns_when_it_gives_probabilities_too(method):
+    tagger = Tagger(epochs=1).fit([["Ada", "left", "."]], [["B-PER", "O", "O"]])
+    with pytest.warns(DataWarning, match="running prose") as caught:
+        getattr(tagger, method)([PROSE[0].split()])
+    assert caught[0].filename == __file__
+
+
 @pytest.mark.parametrize("kind", ["tagger", "parser"])
 @pytest.mark.parametrize("X", ["Owls hunt.", ["Owls hunt."]])
 def test_a_string_is_refused_with_advice(models, kind, X):
