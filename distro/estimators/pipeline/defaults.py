@@ -22,7 +22,7 @@ MOST_FINE_TAGS = 2000  # Time and memory grow with their square, and rarer ones 
 COARSE_EPOCHS = AutoEpochs(effort=2900, fewest=4, most=20)
 COARSE_WEIGHT = 2.0  # From 1 to 4 it makes little difference.
 COARSE_SHARE = 0.25  # Of the tagger's time.
-TEMPERATURE = 1.4  # About what dev sets give, for a tagger that has none.
+TEMPERATURE = 1.4  # For a tagger that has no dev set. Those of five treebanks gave 1.2 to 3.9.
 
 # A column that fewer of the tagged words have is not learned, since it would leave only those few
 # to learn the other columns from.

@@ -213,16 +213,12 @@ class Pipeline(Estimator):
     def __post_load__(self) -> None:
         super().__post_load__()
         for name in defaults.STAGES:
-            stage = build.checked_stage(
-                name, vars(self).setdefault(f"{name}_", getattr(self, name))
-            )
-            if isinstance(stage, str) or (
-                isinstance(stage, Estimator) and not build.is_ready(stage)
-            ):
+            stage = vars(self).setdefault(f"{name}_", getattr(self, name))  # As `save` left it out.
+            build.checked_stage(name, stage)
+            if isinstance(stage, str | Estimator) and not build.is_ready(stage):
                 raise ValueError(f"its {name} is not trained")
-        if not set(self.lacking_) <= set(defaults.STAGES) or all(
-            own is None for own in self._stages
-        ):
+        is_empty = all(stage is None for stage in self._stages)
+        if is_empty or not set(self.lacking_) <= set(defaults.STAGES):
             raise ValueError("its list of stages is malformed")
 
     @property

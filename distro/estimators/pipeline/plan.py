@@ -79,9 +79,7 @@ def _review(plan: Plan, name: str, corpus: Corpus) -> None:
     lesson = _LESSONS[name]
     total = len(corpus.lengths)
     usable = int(plan.teachers(name, corpus).sum())
-    too_long = (
-        int((_with_trees(corpus) & (corpus.lengths > MOST_WORDS)).sum()) if name == "parser" else 0
-    )
+    too_long = int(_with_trees(corpus).sum()) - usable if name == "parser" else 0
     if too_long:
         plan.remarks.append(
             f"the parser does not learn from {counted(too_long, 'sentence')} of over "
@@ -119,7 +117,8 @@ def _tag_columns(corpus: Corpus, tagger: StageSetting) -> tuple[tuple[str, ...],
     learned = tuple(name for name in wanted if words[name] >= least)
     remarks = []
     if learned and not is_ready(tagger):
-        for name in (name for name in wanted if name not in learned):
+        unlearned = [name for name in wanted if name not in learned]
+        for name in unlearned:
             lack = "under half of the tagged words have" if words[name] else "the treebank has no"
             remarks.append(f"{lack} {name.upper()}, so the pipeline does not predict it")
     return learned, remarks

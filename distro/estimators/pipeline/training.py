@@ -100,7 +100,8 @@ class Training:
         if self._plan.stages["tagger"] != "auto":
             tagger = self._untrained("tagger")
             as_lists = partial(examples.for_own_tagger, label=tagging.label_of(tagger))
-            return self._fit("tagger", tagger, as_lists(text), unseen and as_lists(unseen), monitor)
+            unseen_lists = None if unseen is None else as_lists(unseen)
+            return self._fit("tagger", tagger, as_lists(text), unseen_lists, monitor)
         joint = JointTagging(self._seed)
         try:
             joint.train(text, unseen, monitor, self._jobs)
@@ -131,9 +132,8 @@ class Training:
         data = examples.for_lemmatizer(self._corpus, tags, chosen)
         unseen = None
         if dev := self._dev_for("lemmatizer"):
-            unseen = examples.for_lemmatizer(
-                dev, self._dev_tags, self._plan.teachers("lemmatizer", dev)
-            )
+            with_lemmas = self._plan.teachers("lemmatizer", dev)
+            unseen = examples.for_lemmatizer(dev, self._dev_tags, with_lemmas)
         with Renumbering(np.flatnonzero(chosen)):
             return self._fit("lemmatizer", self._untrained("lemmatizer"), data, unseen, monitor)
 
@@ -145,9 +145,8 @@ class Training:
             parser.label = _label_for(filled if has_tagger else self._plan.tag_columns)
         # With no stage to tag for it, the built-in parser learns a tagger of its own from words.
         is_bare = isinstance(parser, Parser) and not has_tagger and bool(self._plan.tag_columns)
-        for_parser = partial(
-            examples.for_parser, label=getattr(parser, "label", None), bare=is_bare
-        )
+        label = parser.label if isinstance(parser, Parser) else None
+        for_parser = partial(examples.for_parser, label=label, bare=is_bare)
         chosen = self._plan.teachers("parser", self._corpus)
         data = for_parser(self._corpus, self._tags, chosen)
         unseen = None
@@ -168,8 +167,8 @@ class Training:
     ) -> Predicts:
         try:
             build.fit_stage(stage, data, dev, monitor, self._jobs)
-        except Interrupted:  # Unlike a plain KeyboardInterrupt, it leaves a usable model,
-            if not build.is_ready(stage):  # though perhaps only of one inside the user's stage.
+        except Interrupted:  # Unlike a plain KeyboardInterrupt, it leaves a usable model.
+            if not build.is_ready(stage):  # That was only some model within the user's stage.
                 raise KeyboardInterrupt from None
             self.stages[name] = stage
             raise
