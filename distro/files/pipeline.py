@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -12,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distrolearn.base.errors import DataError, display_name
+from distrolearn.base.normalising import normalised
 from distrolearn.base.strings import printable
 from distrolearn.base.types import Report
 from distrolearn.datasets.formats.chunks import Chunk
@@ -227,7 +227,7 @@ def _tidied(conll: bytes) -> bytes:
     """As the standard has it: in normal form C, with LF, and one blank line after each sentence."""
     if b"\r" in conll:
         conll = b"\n".join(split_lines(conll))
-    text = unicodedata.normalize("NFC", conll.decode("utf-8-sig")).strip(" \t\n")
+    text = normalised(conll.decode("utf-8-sig")).strip(" \t\n")
     return f"{_BLANK_LINES.sub(_BLANK_LINE, text)}{_BLANK_LINE}".encode() if text else b""
 
 
