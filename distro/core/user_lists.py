@@ -33,6 +33,7 @@ def as_instances(X: Any, name: str = "X") -> Sequence[Any]:
     if isinstance(X, list):
         instances = X
     elif hasattr(X, "columns"):
+        _refuse_document(X, name)
         raise ValueError(f"{name} is a data frame: give its column of sentences, each a list")
     elif isinstance(X, str | bytes | Mapping) or not isinstance(X, Iterable):
         raise ValueError(
@@ -44,6 +45,7 @@ def as_instances(X: Any, name: str = "X") -> Sequence[Any]:
         return instances
     for index, instance in enumerate(instances):
         if hasattr(instance, "columns"):  # Its length counts rows, but it yields column names.
+            _refuse_document(instance, f"item {index} of {name}")
             raise ValueError(
                 f"sentence {index} of {name} is a data frame: give one of its columns, or its rows "
                 'as frame.to_dict("records") or frame.to_numpy()'
@@ -55,6 +57,12 @@ def as_instances(X: Any, name: str = "X") -> Sequence[Any]:
                 f"{_for_raw_text(instance, name)}"
             )
     return instances
+
+
+def _refuse_document(given: object, name: str) -> None:
+    """A `Document` has columns as a data frame does, but needs other advice."""
+    if hasattr(given, "to_token_lists"):
+        raise ValueError(f"{name} is a Document: give its sentences, as document.to_token_lists()")
 
 
 def _for_raw_text(given: object, name: str) -> str:

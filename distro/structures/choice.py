@@ -34,6 +34,7 @@ class Choice(Structure):
         scores = graph.unary()[:, 0]
         starts = _starts(batch)
         best_scores = np.maximum.reduceat(scores, starts)
+        # Unlike a test of equality, this finds a position where the scores are NaN.
         best = np.flatnonzero(~(scores < best_scores[batch.owners]))
         assignment = np.full((1, batch.size), OFF, np.int32)
         assignment[0, best[best.searchsorted(starts)]] = 0  # Of a tie, the first.

@@ -5,6 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
+from distrolearn.base.types import Label
 from distrolearn.base.validation import DROPOUT, EPOCHS, SEED, Boolean, Whole, settled
 from distrolearn.core.batch import Batch
 from distrolearn.core.labels import LabelSet
@@ -75,10 +76,10 @@ def untrained_model(settings: Settings, rules: LemmaRules, words: Words) -> tupl
 
 
 def _edit_labels(settings: Settings, edits: Sequence[Edit]) -> LabelSet:
-    pieces = {number: edit.pieces() for number, edit in enumerate(edits)}
+    pieces: dict[Label, list[str]] = {number: edit.pieces() for number, edit in enumerate(edits)}
     return LabelSet(
         dim=settings.dim,
         names=range(len(edits)),
-        compose=dict(pieces.items()) if settings.compose else False,
+        compose=pieces if settings.compose else False,
         rate=defaults.VECTOR_RATE,
     )

@@ -19,6 +19,8 @@ MARGIN = 2.0
 L2 = 1.0
 RATE = 0.3
 VECTOR_RATE = 0.3
+_STEPS_IN_AN_EPOCH = 50
+_LARGEST_BATCH = 256
 
 # A word that training had so often, and always with one lemma, takes it under any tags.
 USES_TO_SETTLE_A_WORD = 3
@@ -28,4 +30,4 @@ WORDS_AT_ONCE = 1024  # Bounds the memory that their candidates' features take.
 
 def batch_size(words: int) -> int:
     """Small data needs small batches to get enough steps."""
-    return min(max(words // 50, 1), 256)
+    return min(max(words // _STEPS_IN_AN_EPOCH, 1), _LARGEST_BATCH)

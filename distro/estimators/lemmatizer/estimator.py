@@ -120,15 +120,14 @@ class Lemmatizer(Estimator):
         with _naming_the_place(tokens):
             tuples = as_tuples(list(chain.from_iterable(tokens)))
             lemmas = split_by_lengths(self._lemmas_of_tuples(tuples), lengths_of(tokens))
-        if tuples:
-            _warn_of_missing_tags((token[1:] for token in tuples), self.lexicon_)
+        _warn_of_other_tags((token[1:] for token in tuples), self.lexicon_)
         return lemmas if tokens is sentences else token_lists.filled(sentences, "lemma", lemmas)
 
     def score(self, X: Sentences, y: Outputs | None = None) -> Score:
         """The share of the known lemmas that `predict` gets right."""
         self.check_fitted()
         counts = _labelled(X, y, "score")
-        _warn_of_missing_tags((entry.tags for entry in counts), self.lexicon_)
+        _warn_of_other_tags((entry.tags for entry in counts), self.lexicon_)
         return _accuracy(counts, self.lexicon_, self.rules_, self.model_)
 
     def __post_load__(self) -> None:
@@ -182,9 +181,17 @@ def _lemmas(
     return [lemma or word or NONE for word, lemma in zip(words, lemmas, strict=True)]
 
 
-def _warn_of_missing_tags(tags: Iterable[TagSet], lexicon: LemmaLexicon) -> None:
-    """Warn if all words had tags in training, and none of these has any."""
-    if NONE not in lexicon.coarse_tags and all(tag == NONE for tag in chain.from_iterable(tags)):
+def _warn_of_other_tags(tags: Iterable[TagSet], lexicon: LemmaLexicon) -> None:
+    """Warn if all words had tags in training, and these have none, or those of another scheme."""
+    if NONE in lexicon.coarse_tags:
+        return
+    unknown: set[str] = set()
+    for own in tags:
+        coarse = next((str(tag) for tag in own if tag != NONE), NONE)
+        if coarse in lexicon.coarse_tags:
+            return
+        unknown.add(coarse)
+    if NONE in unknown or len(unknown) > 1:  # One new tag may only be rare.
         warnings.warn(
             f"this Lemmatizer was trained on tags such as {min(lexicon.coarse_tags)!r}, and does "
             "worse without them: give each token as (word, tag), or train one on bare words",

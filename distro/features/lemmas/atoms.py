@@ -26,6 +26,7 @@ _LONGEST_WORD = 12
 _LONGEST_LEMMA = 8
 
 _SHORTEST_TAIL = 3  # Most words end in some shorter lemma by chance.
+_IS_THE_WORD_ITSELF = 2  # A third value of "is_form", since in training that always is one.
 _SHARE_OF_BORROWED_TAGS = 0.25
 _TAG_SETS_TO_REMEMBER = 8192
 
@@ -85,7 +86,7 @@ def lemma_atoms(found: Proposals, of_edits: IntArray, forms: KeyTable, lemmas: K
         endings,
         np.minimum(np.diff(found.lemmas.bounds), _LONGEST_LEMMA),
         of_edits.take(found.edits, 0),
-        np.where(found.edits == 0, 2, is_form),  # In training, the word itself always is one.
+        np.where(found.edits == 0, _IS_THE_WORD_ITSELF, is_form),
         tails,
     )
 

@@ -22,6 +22,7 @@ _ENTRY = templates.columns_of(["form shape coarse lemma"])
 
 _COUNT_STEPS = (1, 2, 3, 5, 9, 25, 85)  # Counts between two of these are not told apart.
 _FEWEST_USES = 2  # A feature that one candidate alone has is not worth its room.
+_PIECES_TO_COUNT = 16  # A table makes room for all the keys that it is given at once.
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +113,7 @@ def _set_counts(X: Candidates, steps: IntArray) -> None:
 
 def _common(keys: Keys) -> KeyTable:
     table = GrowingTable(KeyTable())
-    pieces = np.array_split(keys.ravel(), 16)  # A table makes room for all that may be new.
+    pieces = np.array_split(keys.ravel(), _PIECES_TO_COUNT)
     uses = np.bincount(np.concatenate([table.add(piece) for piece in pieces]))
     return table.table(uses >= _FEWEST_USES)
 

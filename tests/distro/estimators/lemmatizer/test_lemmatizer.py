@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from distrolearn import Lemmatizer, ModelFileError, Monitor, load
+from distrolearn import Document, Lemmatizer, ModelFileError, Monitor, load
 from distrolearn.benchmarks.corpora import find_split
 from distrolearn.datasets import read_tagged
 from distrolearn.datasets.messages import DataWarning
@@ -104,6 +104,20 @@ def test_one_that_learned_tags_warns_without_them(english, token):
         assert english.predict([[token]]) == [["be"]]
     with pytest.warns(DataWarning, match="trained on tags"):
         english.score([[token]], [["be"]])
+
+
+def test_it_warns_of_another_scheme_of_tags(english):
+    with pytest.warns(DataWarning, match="trained on tags"):
+        english.predict([[("Owls", "NNS"), ("hunted", "VBD")]])
+
+
+@pytest.mark.parametrize("in_a_list", [False, True])
+def test_a_document_is_refused_with_advice_that_works(english, in_a_list):
+    document = Document("was", [[(0, 3)]])
+    document.words[0].upos = "AUX"
+    with pytest.raises(ValueError, match=r"is a Document: .*to_token_lists"):
+        english.predict([document] if in_a_list else document)
+    assert english.predict(document.to_token_lists())[0][0]["lemma"] == "be"
 
 
 def test_with_no_coarse_tags_it_goes_by_the_next():
