@@ -57,6 +57,10 @@ def predict(
     from distrolearn.scaling import predict_files
 
     options.check_not_swapped(model, sources or [])
+    if jobs != 1:  # A heap for each thread would hold tens of megabytes that are free.
+        from distrolearn.scaling.allocator import share_one_heap
+
+        share_one_heap()
     with client_of(scheduler) as client:
         predict_files(
             model,

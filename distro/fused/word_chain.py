@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from distrolearn.base.arrays import aligned, aligned_zeros
+from distrolearn.base.arrays import aligned_zeros
 from distrolearn.base.compiling import for_types_of
 from distrolearn.base.simd import padded_rows, padded_width
 from distrolearn.base.types import FloatArray, IntArray, Label, LabelIds
-from distrolearn.core.features import NO_BUNDLES
-from distrolearn.core.gathering import sum_bundles
+from distrolearn.core.features import NO_BUNDLES, Bundles
+from distrolearn.core.gathering import fill_sums
 from distrolearn.features.characters import character_table
 from distrolearn.features.hashing import empty_slots
 from distrolearn.features.packing import PLAIN_WORD, Packed, pack_strings
@@ -90,7 +90,7 @@ class WordChain:
         self._tables = Tables(
             word_slots=words.lexicon.table.slots,
             attributes=words.common_words.attributes,
-            sums=aligned(sum_bundles(*words.common_words.bundles, weights)),
+            sums=_aligned_sums(words.common_words.bundles, weights),
             templates=words.plan.templates,
             characters=character_table(),
             lexicon=words.lexicon.entries,
@@ -198,3 +198,11 @@ class WordChain:
             sentence=empty_sentence(LONGEST_RUN, attributes + self._words.inputs),
             trellis=empty_trellis(LONGEST_RUN, tables.pruning),
         )
+
+
+def _aligned_sums(bundles: Bundles, weights: FloatArray) -> FloatArray:
+    """`sum_bundles`, on cache lines. An aligned copy would double their tens of megabytes."""
+    sums = aligned_zeros((len(bundles.starts) - 1, weights.shape[1]), weights.dtype)
+    if len(weights):
+        fill_sums(*bundles, weights, 1.0, sums)
+    return sums

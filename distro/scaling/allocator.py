@@ -1,4 +1,4 @@
-"""Undoes, for the length of a job, the way in which Dask sets up glibc's allocator.
+"""Tunes glibc's allocator for threads, and undoes Dask's tuning for the length of a job.
 
 Under Dask it maps each array of over 128 kB afresh, and the page faults add half to the time.
 """
@@ -11,6 +11,7 @@ from typing import NamedTuple
 # Parameters of mallopt, from malloc.h.
 _M_TRIM_THRESHOLD = -1
 _M_MMAP_THRESHOLD = -3
+_M_ARENA_MAX = -8
 
 
 class _Thresholds(NamedTuple):
@@ -22,6 +23,15 @@ class _Thresholds(NamedTuple):
 
 _OF_DASK = _Thresholds(trim=64 << 10, mmap=128 << 10)
 _KEEPING = _Thresholds(trim=64 << 20, mmap=32 << 20)  # Where glibc's own tuning would end.
+
+
+def share_one_heap() -> None:
+    """Let each thread reuse what the others have freed. It lasts as long as the process.
+
+    Threads seldom wait for the heap, since they allocate mostly under Python's own lock.
+    """
+    if "MALLOC_ARENA_MAX" not in os.environ:
+        _set_parameter(_M_ARENA_MAX, 1)
 
 
 def keep_freed_memory() -> None:
@@ -40,7 +50,11 @@ def _set(thresholds: _Thresholds) -> None:
         os.environ.get("MALLOC_TRIM_THRESHOLD_") == str(_OF_DASK.trim)
         and "MALLOC_MMAP_THRESHOLD_" not in os.environ
     )
-    if set_by_dask and platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_TRIM_THRESHOLD, thresholds.trim)
-        mallopt(_M_MMAP_THRESHOLD, thresholds.mmap)
+    if set_by_dask:
+        _set_parameter(_M_TRIM_THRESHOLD, thresholds.trim)
+        _set_parameter(_M_MMAP_THRESHOLD, thresholds.mmap)
+
+
+def _set_parameter(parameter: int, value: int) -> None:
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(parameter, value)

@@ -28,22 +28,22 @@ class Quantised(NamedTuple):
     def of(cls, array: FloatArray) -> "Quantised":
         """The nearest to an array (rows, …)."""
         rows = array.reshape(len(array), math.prod(array.shape[1:]))
-        scratch = np.abs(rows)  # Fresh memory for each step would cost more than the arithmetic.
-        _, bits = np.frexp(scratch.max(1, initial=0))
-        exponents = (bits - _DIGIT_BITS).clip(-_LARGEST_EXPONENT, _LARGEST_EXPONENT)
-        scaled = np.multiply(rows, np.ldexp(np.float32(1), -exponents)[:, None], out=scratch)
-        digits = np.rint(scaled, out=scratch).clip(-_LARGEST_DIGIT, _LARGEST_DIGIT, out=scratch)
-        return cls(digits.astype(np.int8).reshape(array.shape), exponents.astype(np.int8))
+        digits = np.empty(rows.shape, np.int8)
+        exponents = np.empty(len(rows), np.int8)
+        for block in blocks_of(rows):  # A copy of the whole would raise the peak of memory.
+            _, bits = np.frexp(np.abs(rows[block]).max(1, initial=0))
+            exponents[block] = (bits - _DIGIT_BITS).clip(-_LARGEST_EXPONENT, _LARGEST_EXPONENT)
+            digits[block] = _digits(rows[block], exponents[block, None])
+        return cls(digits.reshape(array.shape), exponents)
 
     @classmethod
     def of_whole(cls, array: FloatArray) -> "Quantised":
         """The nearest with one exponent, which suits rows of a single weight."""
         extremes = np.array([[array.min(initial=0), array.max(initial=0)]])
         _, exponent = cls.of(extremes)
-        scale = np.ldexp(np.float32(1), -exponent)
         digits = np.empty(array.shape, np.int8)
-        for block in blocks_of(array):  # A copy of the whole would raise the peak of memory.
-            digits[block] = np.rint(array[block] * scale).clip(-_LARGEST_DIGIT, _LARGEST_DIGIT)
+        for block in blocks_of(array):
+            digits[block] = _digits(array[block], exponent)
         return cls(digits, exponent)
 
     def take(self, rows: slice) -> "Quantised":
@@ -70,3 +70,9 @@ def exactly(quantise: Callable[[FloatArray], Quantised], array: FloatArray) -> Q
                 if not np.array_equal(quantised.take(block).values(), rows[block]):
                     return None
     return quantised
+
+
+def _digits(array: FloatArray, exponents: IntArray) -> FloatArray:
+    scaled = array * np.ldexp(np.float32(1), -exponents)
+    np.rint(scaled, out=scaled)
+    return np.clip(scaled, -_LARGEST_DIGIT, _LARGEST_DIGIT, out=scaled)
