@@ -1,5 +1,6 @@
 """Parsed sentences: read their columns, and write them back with predictions."""
 
+import re
 from dataclasses import replace
 from itertools import islice
 
@@ -27,6 +28,7 @@ No input holds a NUL byte.
 """
 
 _BARE_CONLLU_ROW = b"%d\t%b" + b"\t_" * (len(CONLLU_NAMES) - 2) + b"\n"  # An id and a word.
+_REPEATED_SPACE = re.compile(r"\s{2,}")
 
 
 class ParsedChunk:
@@ -121,11 +123,15 @@ class ParsedChunk:
             return ParsedChunk(self.layout, data, self.first_line).write(later)
         return self._in_own_encoding(data)
 
-    def as_conllu(self) -> "ParsedChunk":
-        """These words in a chunk that has columns for a tree: itself, or new CoNLL-U in UTF-8."""
+    def as_conllu(self, *, trim: bool = False) -> "ParsedChunk":
+        """These words in a chunk that has columns for a tree: itself, or new CoNLL-U in UTF-8.
+
+        With `trim`, new rows lose the white space that the standard forbids in a word.
+        """
         if self.layout.is_conll:
             return self
-        words = iter(self.column("word").replace(b"\t", b" ").split(b"\0"))
+        column = self.column("word").replace(b"\t", b" ")
+        words = map(_trimmed, split_packed(column)) if trim else iter(column.split(b"\0"))
         rows = []
         for length in self.lengths.tolist():
             sentence = list(islice(words, length))
@@ -179,6 +185,10 @@ class ParsedChunk:
             character = quote(error.object[error.start])
             cause = f"a label holds {character}, which {encoding} cannot write"
             raise DataError(self.layout.path, line, f"{cause}; convert the file to UTF-8") from None
+
+
+def _trimmed(word: str) -> bytes:
+    return _REPEATED_SPACE.sub(" ", word.strip()).encode() or b"_"
 
 
 def _interleave(first: Array, second: Array) -> Array:

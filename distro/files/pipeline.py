@@ -57,7 +57,7 @@ class PipelineAdapter(SentenceAdapter, Merging):
 
     Attributes:
         text_chunk_bytes: A word has far fewer bytes in raw text than in CoNLL-U. A chunk stays
-            just within two of the built-in tokeniser's windows.
+            within one of the built-in tokeniser's windows.
     """
 
     flags = ("header", "sentence", "word", "keep", "lines", "gold_tokens")
@@ -201,7 +201,7 @@ class PipelineAdapter(SentenceAdapter, Merging):
 
     def _filled(self, parsed: ParsedChunk) -> bytes:
         """Tokenised text with the predicted columns. What is not CoNLL comes out as CoNLL-U."""
-        parsed = parsed.as_conllu()
+        parsed = parsed.as_conllu(trim=True)
         predictions = {}
         if len(parsed.lines):
             treebank = _treebank_of(parsed)

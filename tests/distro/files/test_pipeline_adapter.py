@@ -191,6 +191,24 @@ def test_other_tokenised_text_keeps_its_words(prose_pipeline, text, format):
     assert is_valid("out.conllu")
 
 
+def test_white_space_that_conllu_forbids_in_a_word_is_trimmed(prose_pipeline):
+    output = predicted(
+        prose_pipeline, "Owls\u00a0\n\u3000\n10\u00a0000\na\u2009\u2009b\n", format="words"
+    )
+    assert Document.from_conllu(output).columns["form"] == ["Owls", "_", "10\u00a0000", "a b"]
+    assert is_valid("out.conllu")
+
+
+@pytest.mark.parametrize("text", [" Owls", "Owls,cafe\u0301", "Owls,\tSpaceAfter=No"])
+def test_a_text_that_ends_in_a_token_may_be_followed_by_another(text):
+    Path("a.txt").write_bytes(text.encode())
+    Path("b.txt").write_bytes(b"Mice hide.")
+    predict_files(Pipeline.from_stages(tokenizer=Splitter()), ["a.txt", "b.txt"], "all.conllu")
+    _, first, _ = re.split("# newdoc.*\n", Path("all.conllu").read_text("utf-8"))
+    assert "SpaceAfter=No" not in first.rpartition("\t")[2]
+    assert Document.from_conllu(first).text == text
+
+
 def test_conllu_is_prose_if_the_user_says_so(prose_pipeline):
     assert Document.from_conllu(predicted(prose_pipeline, GIVEN, format="text")).text == GIVEN
 
