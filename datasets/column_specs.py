@@ -13,6 +13,13 @@ Spec = str | int
 
 CONLLU_NAMES = ("id", "word", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 
+ALL_TAGS = ("upos", "feats", "xpos")
+"""The only three columns that can be one label, as in `NOUN|Number=Plur|xpos=NNS`.
+
+XPOS comes last since it may hold any character. No feature of UD has a name in lower case.
+"""
+
+_BEFORE_XPOS = "|xpos="
 _SYNONYMS = {"form": "word", "cpostag": "upos", "postag": "xpos"}
 _NOT_IN_A_KEY = frozenset("|=\t\r\n")
 _MOST_DIGITS = 9  # `int` refuses a very long string, and no file has so many columns or words.
@@ -81,8 +88,23 @@ def underscore_is_a_tag(spec: str) -> bool:
     return name in ("feats", "misc")
 
 
-def split_joined(label: str, first: str, second: str) -> tuple[str, str]:
-    """The values in a joined label of the columns with these names. Either may hold bars too."""
+def join_values(values: Sequence[str], columns: Sequence[str]) -> str:
+    """The label of these values of the columns with these names. A later "_" is left out."""
+    if tuple(columns) == ALL_TAGS:
+        *others, xpos = values
+        start = join_values(others, columns[:-1])
+        return start if xpos == "_" else f"{start}{_BEFORE_XPOS}{xpos}"
+    first, *others = values
+    return "|".join([first, *(value for value in others if value != "_")])
+
+
+def split_joined(label: str, *columns: str) -> tuple[str, ...]:
+    """Undo `join_values`, for two columns or `ALL_TAGS`. A value may hold bars too."""
+    if columns == ALL_TAGS:
+        start, _, xpos = label.partition(_BEFORE_XPOS)
+        upos, _, feats = start.partition("|")
+        return upos or "_", feats or "_", xpos or "_"
+    first, second = columns[:2]
     items = label.split("|")
     if second == "feats" and "=" in label:  # Features are the items that have names.
         cut = next(index for index, item in enumerate(items) if "=" in item)

@@ -12,6 +12,7 @@ from distrolearn.base.types import Label, Token
 from distrolearn.datasets.column_specs import (
     CONLLU_COLUMNS,
     CONLLU_NAMES,
+    join_values,
     split_joined,
     underscore_is_a_tag,
 )
@@ -60,8 +61,7 @@ def values_of(X: Sequence[_TokenList], spec: str) -> list[list[str]]:
         if key is not None:
             misc = token.get("misc") or {}
             return str(misc.get(key) or "_")
-        first, *rest = (serialize_field(token.get(field)) or "_" for field in fields)
-        return "|".join([first, *(text for text in rest if text != "_")])
+        return join_values([serialize_field(token.get(field)) or "_" for field in fields], fields)
 
     return [[value(token) for token in words_of(sentence)] for sentence in X]
 
@@ -96,7 +96,7 @@ def _parts(value: Label, fields: Sequence[str]) -> list[Any]:
     """A value for each field."""
     if len(fields) == 1:
         return [value]
-    return list(split_joined(str(value), *fields[:2]))
+    return list(split_joined(str(value), *fields))
 
 
 def words_of(sentence: _TokenList) -> list[_ConlluToken]:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from distrolearn.base.errors import DataError
-from distrolearn.datasets.column_specs import CONLLU_NAMES, Columns, Selection, Spec
+from distrolearn.datasets.column_specs import ALL_TAGS, CONLLU_NAMES, Columns, Selection, Spec
 from distrolearn.datasets.messages import quote, shorten
 
 CONLL_FORMATS = ("conllu", "conllx", "conll2009")
@@ -101,7 +101,7 @@ class Layout:
         )
 
     def part_of(self, label: Spec, spec: Spec) -> int | None:
-        """Which of the two columns of a joined label the spec names, if either: 0 or 1."""
+        """Which of the columns of a joined label the spec names, if any, counting from 0."""
         joined = self._select(label)
         column = self.find(spec)
         if joined is None or len(joined.columns) == 1 or column not in joined.columns:
@@ -125,7 +125,7 @@ class Layout:
         return name if is_usable else text
 
     def locate(self, spec: Spec) -> Selection:
-        """The one or two columns that a spec names, and its key if it is "misc:KEY"."""
+        """The columns that a spec names, and its key if it is "misc:KEY"."""
         selection = self._select(spec)
         if selection is not None:
             return selection
@@ -206,9 +206,11 @@ class Layout:
         return Columns(self.names, self.width, self.word_column)
 
     def _select(self, spec: Spec) -> Selection | None:
-        """A joined label is cut in two to be written, so it must be of two columns."""
+        """A joined label is cut to be written, so it must be of two columns or of `ALL_TAGS`."""
         selection = self._columns.select(spec)
         if selection is None or len(selection.columns) == 1:
+            return selection
+        if selection.columns == tuple(map(self._columns.find, ALL_TAGS)):
             return selection
         first, second, *more = selection.columns
         return selection if first != second and not more else None

@@ -9,7 +9,7 @@ import numpy as np
 from distrolearn.base.errors import DataError
 from distrolearn.base.strings import split_packed
 from distrolearn.base.types import Array, ByteArray, IntArray
-from distrolearn.datasets.column_specs import CONLLU_NAMES, Spec
+from distrolearn.datasets.column_specs import ALL_TAGS, CONLLU_NAMES, Spec, join_values
 from distrolearn.datasets.formats import scanning
 from distrolearn.datasets.formats.broken_rows import BrokenRowError
 from distrolearn.datasets.formats.layout import Layout
@@ -92,6 +92,9 @@ class ParsedChunk:
         A key that MISC lacks reads "_". In a joined column, a second part of "_" is left out.
         """
         columns, key = self.layout.locate(spec)
+        if len(columns) == len(ALL_TAGS):
+            rows = zip(*(split_packed(self.column(name)) for name in ALL_TAGS), strict=True)
+            return "".join(f"{join_values(row, ALL_TAGS)}\0" for row in rows).encode()
         cells = self._filled_cells(columns[0])
         if len(columns) == 2:
             return self._pack_joined(cells, self._filled_cells(columns[1]))

@@ -86,10 +86,10 @@ def _fill_column(
     if len(columns) == 1:
         return [_Edits(cells, names, ids)]
     column_names = [layout.names[column] for column in columns]
-    halves = [split_joined(name, *column_names) for name in names]
+    values = [split_joined(name, *column_names) for name in names]
     return [
-        _Edits(cells, [first for first, _ in halves], ids),
-        _Edits(words.column(columns[1]), [second for _, second in halves], ids),
+        _Edits(words.column(column), [own[part] for own in values], ids)
+        for part, column in enumerate(columns)
     ]
 
 

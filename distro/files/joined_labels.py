@@ -1,4 +1,4 @@
-"""The two columns of a label such as upos+feats, scored as Universal Dependencies' scorer does."""
+"""The columns of a label such as upos+feats, scored as Universal Dependencies' scorer does."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -38,9 +38,9 @@ class Projection(NamedTuple):
 
 
 def values_in(tags: Sequence[str], label: str, part: int) -> list[str]:
-    """Each tag's value in the first or the second column of a joined label."""
-    first, _, second = label.lower().partition("+")
-    return [split_joined(tag, first, second)[part] for tag in tags]
+    """Each tag's value in one of the columns of a joined label."""
+    columns = label.lower().split("+")
+    return [split_joined(tag, *columns)[part] for tag in tags]
 
 
 def as_scored(column: str, values: Sequence[str]) -> list[str]:

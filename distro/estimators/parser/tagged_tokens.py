@@ -1,10 +1,8 @@
 """Tokens that bring their own tags: (word, tag), or (word, upos, xpos, feats)."""
 
-from functools import reduce
-
 import numpy as np
 
-from distrolearn.datasets.column_specs import CONLLU_COLUMNS
+from distrolearn.datasets.column_specs import ALL_TAGS, CONLLU_COLUMNS, join_values
 from distrolearn.estimators.parser import defaults
 from distrolearn.features.packing import Packed, TokenKind
 from distrolearn.features.tags import Tags
@@ -28,8 +26,12 @@ def columns_named(label: str | int | None) -> list[str]:
     """Those of `TAG_COLUMNS` that a setting such as "upos+feats" names."""
     selection = CONLLU_COLUMNS.select(str(label or defaults.LABEL))
     names = [CONLLU_COLUMNS.names[column] for column in selection.columns] if selection else []
-    if not names or not set(names) <= set(TAG_COLUMNS):
-        raise ValueError(f"label must name some of upos, xpos and feats here, not {label!r:.60}")
+    is_one_or_two = 1 <= len(names) <= 2 and set(names) <= set(TAG_COLUMNS)
+    if not is_one_or_two and tuple(names) != ALL_TAGS:
+        raise ValueError(
+            "label must name one or two of upos, xpos and feats here, or be "
+            f"{'+'.join(ALL_TAGS)!r}, not {label!r:.60}"
+        )
     return names
 
 
@@ -38,9 +40,12 @@ def words_and_tags(text: Packed, label: str | int | None) -> tuple[Packed, Tags 
     if len(text.columns) == 1:
         return text, None
     words, *columns = text.columns
-    if len(columns) > 1:
-        columns = [columns[TAG_COLUMNS.index(name)] for name in columns_named(label)]
-    tags = reduce(_joined, (Tags.from_column(column, None) for column in columns))
+    if len(columns) == 1:
+        tags = Tags.from_column(columns[0], None)
+    else:
+        by_name = dict(zip(TAG_COLUMNS, columns, strict=True))
+        names = columns_named(label)
+        tags = _joined([Tags.from_column(by_name[name], None) for name in names], names)
     return Packed(text.lengths, text.size, [words]), tags
 
 
@@ -52,12 +57,13 @@ def completed(given: Tags, guessed: Tags) -> Tags:
     return Tags(both.names, np.where(is_untagged, guessed_ids, own_ids))
 
 
-def _joined(first: Tags, second: Tags) -> Tags:
-    """As the reader of files joins two columns: a second part of "_" is left out."""
-    width = len(second.names)
-    pairs, ids = np.unique(first.ids.astype(np.int64) * width + second.ids, return_inverse=True)
-    names = []
-    for pair in pairs.tolist():
-        start, end = first.names[pair // width], second.names[pair % width]
-        names.append(start if end == UNTAGGED else f"{start}|{end}")
-    return Tags(names, ids)
+def _joined(columns: list[Tags], column_names: list[str]) -> Tags:
+    """One tag for each word, spelt as the reader of files spells a label of these columns."""
+    if len(columns) == 1:
+        return columns[0]
+    keys = np.zeros(len(columns[0].ids), np.int64)
+    for column in columns:
+        keys = keys * len(column.names) + column.ids
+    _, first_words, ids = np.unique(keys, return_index=True, return_inverse=True)
+    values = [[column.names[own] for own in column.ids[first_words].tolist()] for column in columns]
+    return Tags([join_values(row, column_names) for row in zip(*values, strict=True)], ids)

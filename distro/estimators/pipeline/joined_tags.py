@@ -1,17 +1,13 @@
-"""UPOS, XPOS and FEATS as one tag, such as `NOUN|Number=Plur|xpos=NNS`.
-
-XPOS comes last since it may hold any character. No feature of UD has a name in lower case.
-"""
+"""A word's UPOS, XPOS and FEATS, to and from one tag such as `NOUN|Number=Plur|xpos=NNS`."""
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from distrolearn.datasets.column_specs import split_joined
+from distrolearn.datasets.column_specs import ALL_TAGS, join_values, split_joined
 from distrolearn.document.rows import UNSPECIFIED
 from distrolearn.estimators.parser.tagged_tokens import columns_named
 
-_BEFORE_XPOS = "|xpos="
 _TAGS_REMEMBERED = 1 << 14
 
 
@@ -32,27 +28,16 @@ NO_TAGS = WordTags()
 
 def join(tags: WordTags, label: str | int | None = None) -> str:
     """One tag, which holds every column, or those that a `Tagger`'s `label` names."""
-    if label is not None:
-        first, *others = (getattr(tags, name) for name in columns_named(label))
-        return "|".join([first, *(value for value in others if value != UNSPECIFIED)])
-    joined = tags.upos
-    if tags.feats != UNSPECIFIED:
-        joined += f"|{tags.feats}"
-    if tags.xpos != UNSPECIFIED:
-        joined += f"{_BEFORE_XPOS}{tags.xpos}"
-    return joined
+    columns = _columns(label)
+    return join_values([getattr(tags, name) for name in columns], columns)
 
 
 @lru_cache(_TAGS_REMEMBERED)
 def split(tag: str, label: str | int | None = None) -> WordTags:
     """Undo `join`."""
-    if label is not None:
-        first, *others = columns_named(label)
-        values = split_joined(tag, first, others[0]) if others else [tag]
-        return WordTags(**dict(zip([first, *others], values, strict=True)))
-    rest, _, xpos = tag.partition(_BEFORE_XPOS)
-    upos, _, feats = rest.partition("|")
-    return WordTags(upos or UNSPECIFIED, xpos or UNSPECIFIED, feats or UNSPECIFIED)
+    columns = _columns(label)
+    values = split_joined(tag, *columns) if len(columns) > 1 else [tag]
+    return WordTags(**dict(zip(columns, values, strict=True)))
 
 
 def filled_columns(tags: Iterable[WordTags]) -> tuple[str, ...]:
@@ -64,3 +49,7 @@ def filled_columns(tags: Iterable[WordTags]) -> tuple[str, ...]:
 def as_columns(tags: Sequence[WordTags]) -> dict[str, list[str]]:
     """A list for each column."""
     return {name: [own[place] for own in tags] for place, name in enumerate(WordTags._fields)}
+
+
+def _columns(label: str | int | None) -> Sequence[str]:
+    return ALL_TAGS if label is None else columns_named(label)

@@ -18,6 +18,7 @@ from distrolearn.base.errors import on_dev
 from distrolearn.base.types import BoolArray, FloatArray, IntArray
 from distrolearn.core.batch import Batch
 from distrolearn.core.labels import LabelSet
+from distrolearn.datasets.column_specs import ALL_TAGS
 from distrolearn.document.rows import UNSPECIFIED
 from distrolearn.estimators import calibration
 from distrolearn.estimators.fitting import Fitting
@@ -56,7 +57,7 @@ class JointTagging:
     """The training of one tagger. `tagger` holds the best so far, also after Ctrl-C."""
 
     def __init__(self, seed: int) -> None:
-        self.tagger = Tagger(spans="none", seed=seed)
+        self.tagger = Tagger(spans="none", label="+".join(ALL_TAGS), seed=seed)
         self._seed = seed
 
     def train(self, text: TaggedText, dev: TaggedText | None, monitor: Monitor, jobs: int) -> None:

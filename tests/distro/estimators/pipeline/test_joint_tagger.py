@@ -49,3 +49,10 @@ def test_the_product_is_a_tagger_like_any_other(pipeline):
     ((_, owls),) = pipeline.tagger_.predict_marginals([["the", "owls"]])
     assert max(owls, key=owls.get) == "NOUN|Number=Plur|xpos=NO|PL"
     assert pipeline.tagger_.explain(["the", "owls"], 1)
+
+
+def test_alone_it_reads_and_fills_each_column_of_token_lists(pipeline, annotated, blanked):
+    gold = annotated(3, seed=1)
+    bare = blanked(gold, "upos", "xpos", "feats")
+    assert pipeline.tagger_.predict(bare.to_token_lists()) == gold.to_token_lists()
+    assert pipeline.tagger_.score(gold.to_token_lists()) == 1
