@@ -1,6 +1,6 @@
 """Chunks of tagged text, and what becomes of one that holds a broken sentence."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -23,12 +23,14 @@ class Needs(NamedTuple):
     Attributes:
         columns: The specs of those that may have no empty cell.
         sound_trees: It need have no heads, but any that it has must make a tree.
+        check: Raises `BrokenRowError` for any further fault. It must pickle.
     """
 
     columns: tuple[str, ...] = ()
     labels: bool = False
     trees: bool = False
     sound_trees: bool = False
+    check: Callable[[ParsedChunk], None] | None = None
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,8 @@ def _parse(chunk: Chunk) -> ParsedChunk:
             check_any_trees(parsed)
         for spec in chunk.needs.columns:
             parsed.require(spec)
+        if chunk.needs.check is not None:
+            chunk.needs.check(parsed)
     return parsed
 
 

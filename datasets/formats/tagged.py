@@ -41,6 +41,7 @@ class TaggedFile:
         labelled: If false, a file of bare words or tokenised sentences is accepted too.
         trees: Whether each sentence must be a dependency tree.
         sound_trees: Whether each that has heads must be one.
+        check: Finds further broken sentences, as for `Needs`.
         known: The layout to try first.
         size: About how many bytes a chunk has.
         documents: Whether to look for the marks between documents.
@@ -61,6 +62,7 @@ class TaggedFile:
         labelled: bool = True,
         trees: bool = False,
         sound_trees: bool = False,
+        check: Callable[[ParsedChunk], None] | None = None,
         known: KnownLayout | None = None,
         size: int = BLOCK_BYTES,
         documents: bool = False,
@@ -71,7 +73,7 @@ class TaggedFile:
         self.marks: list[int] = []
         self._has_documents = documents
         self.has_trees = trees
-        self._needs = Needs(labels=labelled, trees=trees, sound_trees=sound_trees)
+        self._needs = Needs(labels=labelled, trees=trees, sound_trees=sound_trees, check=check)
         file = file or TextFile(path, options.encoding)
         blocks = file.blocks(size)
         head = take_head(blocks)

@@ -52,10 +52,10 @@ class Document:
         """
         from distrolearn.datasets.formats.options import FileOptions
         from distrolearn.datasets.formats.tagged import TaggedFile
-        from distrolearn.document.treebank import Treebank
+        from distrolearn.document.treebank import Treebank, check_rows
 
         options = FileOptions(encoding=encoding, skip_bad=skip_bad)
-        file = TaggedFile(path, options, labelled=False)
+        file = TaggedFile(path, options, labelled=False, check=check_rows)
         if not file.layout.is_conll:
             raise DataError(
                 file.layout.path,

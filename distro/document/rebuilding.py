@@ -14,7 +14,7 @@ from distrolearn.document import gaps
 from distrolearn.document.rows import COLUMNS, OtherRow, OtherRows
 from distrolearn.document.segmentation import Segmentation
 
-_RANGE = re.compile(r"(\d{1,9})-(\d{1,9})\t([^\t]+)")
+_RANGE = re.compile(r"(\d{1,9})-(\d{1,9})\t[^\t]")
 _NEW_PARAGRAPH = re.compile(r"#\s*new(par|doc)\b")
 _TEXT = re.compile(r"#\s*text\s*=\s*(.*)")
 _BLANK_LINE = "\n\n"
@@ -56,27 +56,35 @@ def rebuild(
     return "".join(pieces), Segmentation(starts, ends, np.array(token_counts, np.int64), expansions)
 
 
-def _tokens(
-    sentence: int, forms: list[str], misc: list[str], rows: list[OtherRow]
-) -> Iterator[_Token]:
+def ranges(sentence: int, length: int, rows: list[OtherRow]) -> Iterator[tuple[slice, list[str]]]:
+    """Each multiword token's words, and its cells from FORM on. A misplaced one is refused."""
     covered = 0
     for words_before, line in rows:
         found = _RANGE.match(line)
         if not found:
             continue
         first, last = int(found[1]), int(found[2])
-        if not covered < first == words_before + 1 < last <= len(forms):
+        if not covered < first == words_before + 1 < last <= length:
             raise InstanceError(
                 sentence,
                 f"{{}} has the range {first}-{last} before its word {words_before + 1} of "
-                f"{len(forms)}; a multiword token stands just before its own two or more words",
+                f"{length}; a multiword token stands just before its own two or more words",
             )
-        yield from map(_token, forms[covered:words_before], misc[covered:words_before])
-        _, *cells = line.split("\t")
-        token = _token(found[3], dict(zip(COLUMNS, cells, strict=False)).get("misc", ""))
-        token.words = tuple(forms[words_before:last])
-        yield token
+        yield slice(words_before, last), line.split("\t")[1:]
         covered = last
+
+
+def _tokens(
+    sentence: int, forms: list[str], misc: list[str], rows: list[OtherRow]
+) -> Iterator[_Token]:
+    covered = 0
+    for words, cells in ranges(sentence, len(forms), rows):
+        yield from map(_token, forms[covered : words.start], misc[covered : words.start])
+        by_column = dict(zip(COLUMNS, cells, strict=False))
+        token = _token(by_column["form"], by_column.get("misc", ""))
+        token.words = tuple(forms[words])
+        yield token
+        covered = words.stop
     yield from map(_token, forms[covered:], misc[covered:])
 
 

@@ -13,16 +13,18 @@ from distrolearn.base.errors import DataError, InstanceError
 from distrolearn.base.normalising import normalised
 from distrolearn.base.strings import split_packed
 from distrolearn.datasets.column_specs import CONLLU_NAMES
+from distrolearn.datasets.formats.broken_rows import BrokenRowError
 from distrolearn.datasets.formats.layout import Layout
 from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
 from distrolearn.datasets.opening import split_lines
 from distrolearn.datasets.token_lists import values_of, words_of
 from distrolearn.document.gaps import LINE_END
-from distrolearn.document.rebuilding import rebuild
+from distrolearn.document.rebuilding import ranges, rebuild
 from distrolearn.document.rows import COLUMNS, UNSPECIFIED, OtherRow, OtherRows
 from distrolearn.document.segmentation import Segmentation
 
 _RANGE_OR_EMPTY_NODE = re.compile(r"\d+[-.]\d+\s")
+_RANGE = re.compile(rb"\d-\d+\s")
 _DECLARATION_OF_COLUMNS = re.compile(r"# *global\.columns\b")
 
 
@@ -75,6 +77,22 @@ class Treebank:
             if not self.places:
                 raise
             raise DataError(*self.places[error.instance], error.about("this sentence")) from None
+
+
+def check_rows(parsed: ParsedChunk) -> None:
+    """Refuse a sentence that no `Treebank` takes, early enough for a reader to skip it."""
+    for name in COLUMNS:
+        if parsed.layout.find(name) is not None:
+            parsed.require(name)
+    if not _RANGE.search(parsed.data):
+        return
+    first_lines = parsed.lines[offsets_of(parsed.lengths)[:-1]]
+    try:
+        for sentence, rows in enumerate(_other_rows(parsed)):
+            list(ranges(sentence, int(parsed.lengths[sentence]), rows))
+    except InstanceError as error:
+        cause = error.about("this sentence")
+        raise BrokenRowError(parsed.layout.path, first_lines[error.instance], cause) from None
 
 
 def _check_ids(sentence: int, ids: list[object]) -> None:

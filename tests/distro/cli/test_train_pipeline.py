@@ -1,9 +1,11 @@
+import json
 import re
 from pathlib import Path
 
 import pytest
 
-from distrolearn import load
+from distrolearn import Document, load
+from distrolearn.base.errors import DataWarning
 from distrolearn.cli.progress import ProgressMonitor
 
 pytestmark = pytest.mark.usefixtures("few_epochs")
@@ -40,6 +42,9 @@ def test_a_dry_run_says_what_would_be_trained(run, annotated):
     document.columns["lemma"] = ["_"] * len(document.words)
     Path("no.conllu").write_text(document.to_conllu())
     said = run("train pipeline no.conllu --parser none --dry-run").err
+    assert (
+        "the dev set lacks lemmas" in run("train pipeline dev.conllu --dev no.conllu --dry-run").err
+    )
     assert "the treebank has no lemmas" in said
     assert "Stages to train: tokenizer, tagger." in said
 
@@ -55,6 +60,36 @@ def test_a_broken_tree_is_refused_at_its_line_or_skipped(run, annotated):
     assert "--skip-bad" in error
     said = run("train pipeline bad.conllu --skip-bad --dry-run").err
     assert "only 2 of 3 sentences have trees" in said
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("\n2\t", "\n3-4\tx" + "\t_" * 8 + "\n2\t", ":3: this sentence has the range 3-4"),
+        ("\t.\t.\t", "\t.\t\t", "column 3 is empty"),
+    ],
+    ids=["range", "lemma"],
+)
+def test_a_misplaced_range_or_an_empty_cell_can_be_skipped(run, annotated, old, new, cause):
+    Path("bad.conllu").write_text(annotated(3).to_conllu().replace(old, new, 1))
+    error = run("train pipeline bad.conllu --dry-run", status=1).error
+    assert cause in error
+    assert "--skip-bad" in error
+    assert "2 sentences" in run("train pipeline bad.conllu --skip-bad --dry-run").err
+    with pytest.warns(DataWarning, match="skipped 1 broken sentence"):
+        assert len(Document.read("bad.conllu", skip_bad=True).sentences) == 2
+
+
+def test_the_tagger_saved_alone_writes_each_tag_to_its_column(run, annotated):
+    run(f"train pipeline train.conllu {ONLY_TAGS} -o tags.distro")
+    load("tags.distro").tagger_.save("alone.distro")
+    bare = annotated(10)
+    for name in ("upos", "xpos", "feats"):
+        bare.columns[name] = ["_"] * len(bare.words)
+    Path("bare.conllu").write_text(bare.to_conllu())
+    assert run("predict alone.distro bare.conllu").out == Path("train.conllu").read_text()
+    scores = json.loads(run("evaluate alone.distro train.conllu --json").out)
+    assert [scores[name] for name in ("accuracy", "upos", "xpos", "ufeats")] == [1, 1, 1, 1]
 
 
 @pytest.mark.parametrize(
