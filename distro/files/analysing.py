@@ -95,7 +95,7 @@ class Analyser:
             return {}
         if self.stages.parser is not None:
             _warn_of_long_sentences(document, origin, "parsed in pieces")
-        annotator = Annotator(self.stages, self._keep, self._pipeline.lemmatizer_reads_tags_)
+        annotator = Annotator(self.stages, self._keep)
         is_thread_safe = all(map(build.is_thread_safe, self.stages[1:]))
         with nullcontext() if is_thread_safe else _ONE_AT_A_TIME, _locating(document, origin):
             return annotator.predict([document], jobs=1)

@@ -111,8 +111,17 @@ class Writer:
         return {
             "class" if built_in else "user": kind.__name__,
             "arguments": {name: self.write(own) for name, own in arguments.items()},
-            "fitted": {name: self.write(own) for name, own in fitted_attributes(value).items()},
+            "fitted": self._fitted(value, arguments),
         }
+
+    def _fitted(self, value: object, arguments: Mapping[str, object]) -> dict[str, Node]:
+        """A model that came trained, such as a pipeline's `tagger` and `tagger_`, is kept once."""
+        nodes = {}
+        for name, own in fitted_attributes(value).items():
+            argument = name.removesuffix("_")
+            came_trained = hasattr(own, "predict") and own is arguments.get(argument)
+            nodes[name] = {"argument": argument} if came_trained else self.write(own)
+        return nodes
 
     def _array(self, array: Array) -> Node:
         """Keep numbers in less space, if that loses nothing."""
@@ -200,7 +209,11 @@ class Reader:
         for name, item in node["fitted"].items():
             if not _is_fitted(name):
                 raise ValueError(f"{kind.__name__} has no fitted attribute {name}")
-            vars(value)[name] = self.read(item)
+            match item:
+                case {"argument": argument} if argument in node["arguments"]:
+                    vars(value)[name] = getattr(value, argument)
+                case _:
+                    vars(value)[name] = self.read(item)
         if hasattr(value, "__post_load__"):
             value.__post_load__()
         return value

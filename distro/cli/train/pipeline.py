@@ -10,6 +10,8 @@ from distrolearn.cli.train.running import Fit, on_threads, train_and_save
 from distrolearn.estimators.pipeline import defaults
 
 if TYPE_CHECKING:
+    from distrolearn import Document
+    from distrolearn.estimators.pipeline.build import StageSetting
     from distrolearn.files.plugins import Plugins
 
 
@@ -48,7 +50,7 @@ def train(
     flags = dict(zip(defaults.STAGES, (tokenizer, tagger, lemmatizer, parser), strict=True))
     plugins = Plugins.load(plugin)
     stages = {name: _setting(name, value, plugins) for name, value in flags.items()}
-    pipeline = Pipeline(**stages, seed=seed)
+    pipeline = Pipeline(seed=seed).set_params(**stages)
 
     def read() -> Fit:
         read_options = ReadOptions(encoding=encoding, format=format, skip_bad=skip_bad)
@@ -56,7 +58,7 @@ def train(
         documents = read_treebanks(files, read_options)
         unseen = read_treebanks([held_out], read_options) if held_out else None
         if dry_run:
-            _say_plan(stages, documents)
+            _say_plan(stages, documents, unseen)
 
         def fit(monitor: Monitor) -> None:
             with on_threads(pipeline, jobs):
@@ -76,15 +78,17 @@ def train(
     )
 
 
-def _setting(stage: str, value: str, plugins: "Plugins") -> Any:
+def _setting(stage: str, value: str, plugins: "Plugins") -> "StageSetting":
     """What a flag such as --tagger stands for."""
     import os
 
     from distrolearn import Pipeline
     from distrolearn.estimators.pipeline.build import checked_stage
 
-    if value in ("auto", "none"):
-        return None if value == "none" else value
+    if value == "none":
+        return None
+    if value == "auto":
+        return "auto"
     asked = f"--{stage} {value}"
     if not os.path.exists(value):
         if not plugins.loaded:
@@ -97,7 +101,9 @@ def _setting(stage: str, value: str, plugins: "Plugins") -> Any:
     return checked_stage(stage, found)
 
 
-def _say_plan(stages: dict[str, Any], documents: list[Any]) -> None:
+def _say_plan(
+    stages: dict[str, "StageSetting"], documents: list["Document"], dev: list["Document"] | None
+) -> None:
     import warnings
 
     from distrolearn.base.errors import DataWarning
@@ -105,6 +111,6 @@ def _say_plan(stages: dict[str, Any], documents: list[Any]) -> None:
     from distrolearn.estimators.pipeline.plan import make_plan
 
     plan = make_plan(stages, Corpus.of(documents))
-    for remark in plan.remarks:
+    for remark in [*plan.remarks, *plan.remarks_on_dev(Corpus.of(dev) if dev else None)]:
         warnings.warn(remark, DataWarning, stacklevel=1)
     note(f"Stages to train: {', '.join(plan.to_train) or 'none'}.")

@@ -36,12 +36,10 @@ class Annotator:
 
     Attributes:
         keep: Whether the tags and lemmas that words already have stay.
-        lemmatizer_reads_tags: False for one that has learned from words alone.
     """
 
     stages: Stages
     keep: bool = False
-    lemmatizer_reads_tags: bool = True
 
     def fill(self, documents: Sequence[Document], jobs: int) -> None:
         """Write into these documents all that the stages predict."""
@@ -90,8 +88,7 @@ class Annotator:
         predicted = {} if tagger is None else self._tag(tagger, given, lengths)
         known = given | predicted
         if lemmatizer is not None:
-            read = known if self.lemmatizer_reads_tags else {"form": known["form"]}
-            found = lemmatizer.predict(split_by_lengths(tokens_of(read), lengths))
+            found = lemmatizer.predict(split_by_lengths(tokens_of(known), lengths))
             lemmas = outputs.strings("lemmatizer", found, lengths)
             predicted["lemma"] = _where_unspecified(given["lemma"], lemmas) if self.keep else lemmas
         if parser is not None:

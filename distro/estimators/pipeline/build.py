@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 from distrolearn.base.validation import plain
-from distrolearn.estimators.pipeline import defaults
+from distrolearn.estimators.base import Estimator
 from distrolearn.learning.callbacks import Monitor
 from distrolearn.storage.classes import is_built_in
 from distrolearn.storage.serialising import arguments_of, fitted_attributes
@@ -45,7 +45,7 @@ def checked_stage(name: str, setting: Any) -> StageSetting:
             f'{name} must be "auto", None or an object with a predict method, not {setting!r:.60}'
         )
     kind = type(setting).__name__
-    if is_built_in(type(setting)) and kind.lower() in {*defaults.STAGES, "pipeline"} - {name}:
+    if isinstance(setting, Estimator) and is_built_in(type(setting)) and kind.lower() != name:
         raise ValueError(f"{name} cannot be a {kind}")
     stage: Predicts = setting
     return stage
@@ -57,7 +57,9 @@ def is_ready(stage: object) -> bool:
         return False
     if hasattr(stage, "__sklearn_is_fitted__"):
         return bool(stage.__sklearn_is_fitted__())
-    return not hasattr(stage, "fit") or bool(fitted_attributes(stage))
+    return not hasattr(stage, "fit") or not all(
+        map(_is_placeholder, fitted_attributes(stage).values())
+    )
 
 
 def is_thread_safe(stage: object) -> bool:
@@ -107,10 +109,14 @@ def tokenise(tokenizer: Any, texts: list[str], lines: bool) -> object:
     if not lines:
         return tokenizer.predict(texts)
     parameters = inspect.signature(tokenizer.predict).parameters
-    if "lines" not in parameters and all(
-        own.kind != own.VAR_KEYWORD for own in parameters.values()
-    ):
+    takes_any_keyword = any(own.kind == own.VAR_KEYWORD for own in parameters.values())
+    if "lines" not in parameters and not takes_any_keyword:
         raise ValueError(
             f"lines needs a tokenizer whose predict takes it: {type(tokenizer).__name__}'s does not"
         )
     return tokenizer.predict(texts, lines=True)
+
+
+def _is_placeholder(value: object) -> bool:
+    """Whether it is what a constructor may set an attribute to, for `fit` to fill."""
+    return value is None or (isinstance(value, dict | list | set) and not value)

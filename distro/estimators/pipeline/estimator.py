@@ -1,6 +1,5 @@
 """The ready-made pipeline."""
 
-import copy
 import warnings
 from collections.abc import Iterable, Sequence
 from functools import reduce
@@ -22,7 +21,10 @@ from distrolearn.base.validation import SEED, Boolean
 from distrolearn.datasets.messages import counted
 from distrolearn.datasets.token_lists import are_token_lists
 from distrolearn.document.document import Document
+from distrolearn.document.rows import UNSPECIFIED
 from distrolearn.estimators.base import Estimator
+from distrolearn.estimators.parser.estimator import Parser
+from distrolearn.estimators.parser.tagged_tokens import columns_named
 from distrolearn.estimators.pipeline import (
     build,
     defaults,
@@ -37,9 +39,16 @@ from distrolearn.estimators.pipeline.corpus import Corpus
 from distrolearn.estimators.tokenizer.treebanks import as_documents
 from distrolearn.learning.callbacks import Monitor
 from distrolearn.metrics.score import Score
-from distrolearn.storage import model_file
 
-_MEASURES_OF_TAGS = {"upos": "UPOS", "xpos": "XPOS", "feats": "UFeats"}
+_MEASURES = {
+    "form": "Words",
+    "upos": "UPOS",
+    "xpos": "XPOS",
+    "feats": "UFeats",
+    "lemma": "Lemmas",
+    "head": "LAS",
+}
+"""The row of the scorer's table that judges each column."""
 
 
 class Pipeline(Estimator):
@@ -62,12 +71,11 @@ class Pipeline(Estimator):
         lacking_: The stages that Ctrl-C left untrained.
     """
 
-    tokenizer_: Any
-    tagger_: Any
-    lemmatizer_: Any
-    parser_: Any
+    tokenizer_: Predicts | None
+    tagger_: Predicts | None
+    lemmatizer_: Predicts | None
+    parser_: Predicts | None
     lacking_: list[str]
-    lemmatizer_reads_tags_: bool
 
     def __init__(
         self,
@@ -97,7 +105,13 @@ class Pipeline(Estimator):
     ) -> Self:
         """A pipeline of stages that are ready as they are, which needs no `fit`."""
         pipeline = cls(tokenizer=tokenizer, tagger=tagger, lemmatizer=lemmatizer, parser=parser)
-        pipeline.check_fitted()
+        settings = pipeline._settings()
+        for name, stage in settings.items():
+            if not build.is_ready(stage):
+                raise ValueError(f"the {name} is not trained: use Pipeline({name}=...).fit")
+        if all(stage is None for stage in settings.values()):
+            raise ValueError("every stage is left out, so there is nothing to predict")
+        pipeline._keep(Stages(tokenizer, tagger, lemmatizer, parser), lacking=[])
         return pipeline
 
     def fit(
@@ -105,7 +119,8 @@ class Pipeline(Estimator):
     ) -> Self:
         """Learn every column that a treebank has, and warn of those that it lacks.
 
-        `X` is a `Document`, several, or TokenLists. So is `dev`, which picks each stage's epoch.
+        `X` is a `Document`, as from `Document.read(path)`, or several, or TokenLists. So is `dev`,
+        which picks each stage's epoch.
 
         Raises:
             Interrupted: on Ctrl-C, if there are stages to keep. `lacking_` names the others.
@@ -135,9 +150,8 @@ class Pipeline(Estimator):
             if not is_interrupt(error) or not training.stages:
                 raise
             is_stopped = True
-        self._keep(Stages(**training.stages))
-        self.lacking_ = [name for name in plan.stages if name not in training.stages]
-        self.lemmatizer_reads_tags_ = "tagger" in plan.stages or "lemmatizer" not in plan.to_train
+        lacking = [name for name in plan.stages if name not in training.stages]
+        self._keep(Stages(**training.stages), lacking)
         if is_stopped:
             raise Interrupted
         return self
@@ -157,7 +171,7 @@ class Pipeline(Estimator):
             (document,) = self.predict([Document.from_token_lists(items)], lines=lines, keep=keep)
             return inputs.filled_token_lists(items, document)
         stages = self._stages
-        annotator = Annotator(stages, Boolean().check("keep", keep), self.lemmatizer_reads_tags_)
+        annotator = Annotator(stages, Boolean().check("keep", keep))
         documents = self._documents(items, Boolean().check("lines", lines))
         if stages.parser is not None:
             documents = _with_short_sentences(documents, items)
@@ -176,7 +190,10 @@ class Pipeline(Estimator):
         golds = [document for document in as_documents(X) if len(document.lengths)]
         if not golds:
             raise ValueError("there is nothing to score: X has no words")
-        measure = _measure(self._stages)
+        column = _last_column(self._stages)
+        if all(set(gold.columns[column]) == {UNSPECIFIED} for gold in golds):
+            raise ValueError(f'there is nothing to score: {column.upper()} is "_" throughout X')
+        measure = _MEASURES[column]
         questions = [
             Document(gold.text, gold.segmentation) if self.tokenizer_ is None else gold.text
             for gold in golds
@@ -187,33 +204,15 @@ class Pipeline(Estimator):
     def save(self, path: PathLike) -> None:
         """Write all the stages to one file, which `load` opens."""
         self.check_fitted()
-        lean = copy.copy(self)
-        for name, stage in self._stages._asdict().items():
-            if stage is not None and stage is getattr(self, name):  # The file needs it only once.
-                delattr(lean, f"{name}_")
-            elif hasattr(stage, "fit"):
+        for stage in self._stages:
+            if hasattr(stage, "fit"):
                 build.check_learning_is_saved(stage)
-        model_file.write(path, lean)
-
-    def check_fitted(self) -> None:
-        """Raise ValueError unless the pipeline is trained, or all its stages came so."""
-        if self.__sklearn_is_fitted__():
-            return
-        settings = self._settings()
-        ready = {name: stage for name, stage in settings.items() if stage is not None}
-        untrained = [name for name, stage in ready.items() if not build.is_ready(stage)]
-        if untrained:
-            raise ValueError(f"this Pipeline's {untrained[0]} is not trained: call fit first")
-        if not ready:
-            raise ValueError("every stage is left out, so there is nothing to predict")
-        self._keep(Stages(**ready))  # type: ignore[arg-type]
-        self.lacking_ = []
-        self.lemmatizer_reads_tags_ = True
+        super().save(path)
 
     def __post_load__(self) -> None:
         super().__post_load__()
         for name in defaults.STAGES:
-            stage = vars(self).setdefault(f"{name}_", getattr(self, name))  # As `save` left it out.
+            stage = getattr(self, f"{name}_")
             build.checked_stage(name, stage)
             if isinstance(stage, str | Estimator) and not build.is_ready(stage):
                 raise ValueError(f"its {name} is not trained")
@@ -225,8 +224,10 @@ class Pipeline(Estimator):
     def _stages(self) -> Stages:
         return Stages(self.tokenizer_, self.tagger_, self.lemmatizer_, self.parser_)
 
-    def _keep(self, stages: Stages) -> None:
+    def _keep(self, stages: Stages, lacking: list[str]) -> None:
+        _warn_of_unfilled_tags(stages)
         self.tokenizer_, self.tagger_, self.lemmatizer_, self.parser_ = stages
+        self.lacking_ = lacking
 
     def _settings(self) -> dict[str, StageSetting]:
         return {name: build.checked_stage(name, getattr(self, name)) for name in defaults.STAGES}
@@ -248,15 +249,31 @@ class Pipeline(Estimator):
         return [next(remaining) if isinstance(item, str) else item.copy() for item in items]
 
 
-def _measure(stages: Stages) -> str:
-    """The row of the scorer's table that judges the last stage."""
+def _last_column(stages: Stages) -> str:
+    """The main one of those that the last stage fills."""
     if stages.parser is not None:
-        return "LAS"
+        return "head"
     if stages.lemmatizer is not None:
-        return "Lemmas"
+        return "lemma"
     if stages.tagger is not None:
-        return _MEASURES_OF_TAGS[tagging.columns_of(stages.tagger)[0]]
-    return "Words"
+        return tagging.columns_of(stages.tagger)[0]
+    return "form"
+
+
+def _warn_of_unfilled_tags(stages: Stages) -> None:
+    """A parser that is given only part of its tags does worse, and nothing else would show it."""
+    if stages.tagger is None or not isinstance(stages.parser, Parser):
+        return
+    # With no `label` it reads FEATS too, but may never have seen any.
+    read = columns_named(stages.parser.label or "upos")
+    unfilled = [name.upper() for name in read if name not in tagging.columns_of(stages.tagger)]
+    if unfilled:
+        warnings.warn(
+            f"the parser reads {' and '.join(unfilled)}, which the tagger does not fill, so its "
+            "trees will be worse: train the two together",
+            DataWarning,
+            stacklevel=4,
+        )
 
 
 def _with_short_sentences(

@@ -16,6 +16,8 @@ def items_of(X: object) -> list[Any]:
         raise ValueError(
             f"X must be a list of texts or Documents: put this {type(X).__name__} in one"
         )
+    if hasattr(X, "columns"):  # A table would give the names of its columns.
+        raise ValueError("X must be a list of texts or Documents: give one column of this table")
     if not isinstance(X, Iterable) or isinstance(X, bytes | Mapping):
         raise ValueError(f"X must be a list of texts or Documents, not {X!r:.60}")
     items = list(X)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterator
 from functools import cached_property, partial
-from importlib import import_module
 from itertools import pairwise
 from typing import Any
 
@@ -11,6 +10,7 @@ import numpy as np
 from distrolearn.base.errors import Interrupted, Renumbering, on_dev
 from distrolearn.document.rows import UNSPECIFIED
 from distrolearn.estimators.fitting import ReportingStretch
+from distrolearn.estimators.lemmatizer.estimator import Lemmatizer
 from distrolearn.estimators.parser.estimator import Parser
 from distrolearn.estimators.pipeline import build, defaults, examples, joined_tags, tagging
 from distrolearn.estimators.pipeline.annotating import Annotator, Columns
@@ -19,10 +19,12 @@ from distrolearn.estimators.pipeline.checkpoints import Checkpoints
 from distrolearn.estimators.pipeline.corpus import Corpus
 from distrolearn.estimators.pipeline.joint_tagger import JointTagging
 from distrolearn.estimators.pipeline.plan import Plan
+from distrolearn.estimators.tokenizer.estimator import Tokenizer
 from distrolearn.learning.callbacks import Monitor
 
 _JACKKNIFING = "jackknifing"
 _STEPS = ("tokenizer", "tagger", "lemmatizer", _JACKKNIFING, "parser")
+_BUILT_IN = {"tokenizer": Tokenizer, "lemmatizer": Lemmatizer, "parser": Parser}
 
 
 class Training:
@@ -140,7 +142,7 @@ class Training:
     def _train_parser(self, monitor: Monitor) -> Predicts:
         parser = self._untrained("parser")
         has_tagger = "tagger" in self.stages
-        if self._plan.stages["parser"] == "auto":
+        if isinstance(parser, Parser) and parser.label is None:
             filled = [name for name, tags in self._tags.items() if set(tags) != {UNSPECIFIED}]
             parser.label = _label_for(filled if has_tagger else self._plan.tag_columns)
         # With no stage to tag for it, the built-in parser learns a tagger of its own from words.
@@ -159,8 +161,7 @@ class Training:
         setting = self._plan.stages[name]
         if setting != "auto":
             return build.untrained_copy(setting)
-        module = import_module(f"distrolearn.estimators.{name}.estimator")
-        return getattr(module, name.title())(seed=self._seed)
+        return _BUILT_IN[name](seed=self._seed)
 
     def _fit(
         self, name: str, stage: Predicts, data: tuple[Any, ...], dev: object, monitor: Monitor

@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from distrolearn import Document, Lemmatizer, Monitor, Parser, Pipeline, Tagger, load
-from distrolearn.base.errors import ModelFileError
+from distrolearn import Classifier, Document, Lemmatizer, Monitor, Parser, Pipeline, Tagger, load
+from distrolearn.base.errors import DataWarning, ModelFileError
 from distrolearn.storage import model_file
 
 
@@ -24,9 +24,9 @@ class Memory:
 
     def __init__(self, unknown="X"):
         self.unknown = unknown
+        self.tags_ = {}  # While it is empty, it is no sign of training.
 
     def fit(self, X, y):
-        self.tags_ = {}
         for words, tags in zip(X, y, strict=True):
             self.tags_.update(zip(words, tags, strict=True))
 
@@ -57,7 +57,7 @@ def test_own_stages_are_copied_trained_and_saved(annotated, tmp_path):
     tagger = Memory()
     pipeline = Pipeline(tokenizer=Spaces(), tagger=tagger, lemmatizer=None, parser=None)
     pipeline.fit(annotated(12)).save(tmp_path / "model")
-    assert vars(tagger) == {"unknown": "X"}
+    assert vars(tagger) == {"unknown": "X", "tags_": {}}
     (found,) = load(tmp_path / "model", parts=[Spaces, Memory]).predict(["her owls hoot."])
     assert [(word.upos, word.xpos, word.feats) for word in found.words] == [
         ("PRON", "PR|X", "Poss=Yes"),
@@ -84,13 +84,14 @@ def test_the_parser_learns_from_jackknifed_tags_and_reads_the_written_ones(annot
 
 
 def test_configured_stages_keep_their_settings(annotated, blanked, tmp_path):
-    tagger, parser = Tagger(label="xpos", epochs=3), Parser(label="xpos", epochs=2)
+    tagger, parser = Tagger(label="xpos", epochs=3), Parser(epochs=2)
     gold = annotated(12)
     pipeline = Pipeline(tokenizer=None, tagger=tagger, lemmatizer=None, parser=parser).fit(gold)
     pickle.loads(pickle.dumps(pipeline)).save(tmp_path / "model")
     pipeline = load(tmp_path / "model")
     assert vars(pipeline.tagger) == vars(tagger)
     assert vars(tagger) == tagger.get_params() == pipeline.tagger_.get_params()
+    assert (pipeline.parser.label, pipeline.parser_.label) == (None, "xpos")
     assert len(pipeline.parser_.model_.history_) == 2
     (found,) = pipeline.predict([blanked(gold, "upos", "xpos")])
     assert found.columns["xpos"] == gold.columns["xpos"]
@@ -104,10 +105,24 @@ def test_a_trained_stage_is_left_alone_and_saved_once(pipeline, annotated, tmp_p
     other.fit(annotated(2, seed=1)).save(tmp_path / "model")
     assert model_file.to_bytes(load(tmp_path / "model").tagger_) == before
     assert (tmp_path / "model").stat().st_size < 1.2 * len(before)
+    assert len(pickle.dumps(Pipeline.from_stages(tagger=tagger))) < 1.2 * len(before)
+
+
+def test_only_trained_stages_make_a_pipeline_without_fit():
+    with pytest.raises(ValueError, match="the tagger is not trained"):
+        Pipeline.from_stages(tagger=Memory())
+    with pytest.raises(ValueError, match="every stage is left out"):
+        Pipeline.from_stages()
+
+
+def test_a_parser_warns_of_tags_that_it_no_longer_gets(pipeline, annotated):
+    tagger = Tagger(label="upos", epochs=1).fit(annotated(2).to_token_lists())
+    with pytest.warns(DataWarning, match="the parser reads FEATS, which the tagger does not fill"):
+        Pipeline.from_stages(tagger=tagger, parser=pipeline.parser_)
 
 
 def test_with_no_tagger_the_later_stages_learn_from_words(annotated, blanked):
-    gold = annotated(20)
+    gold = annotated(12)
     pipeline = Pipeline(tokenizer=None, tagger=None).fit(gold)
     bare = blanked(gold, "lemma", "upos", "xpos", "feats", "head", "deprel")
     for given in (bare, gold):
@@ -171,6 +186,8 @@ def test_what_a_stage_gives_is_checked(stage, answer, message):
         ({"tagger": Tagger}, r"write Tagger\(\)"),
         ({"tagger": "none"}, 'must be "auto", None or an object'),
         ({"parser": Tagger()}, "parser cannot be a Tagger"),
+        ({"tagger": Classifier()}, "tagger cannot be a Classifier"),
+        ({"tagger": Tagger(label="upos+xpos+feats")}, r"or be 'upos\+feats\+xpos'"),
         ({"lemmatizer": Lemmatizer()}, "no lemmas to train the lemmatizer on"),
         (dict.fromkeys(["tokenizer", "tagger", "lemmatizer", "parser"]), "every stage is left out"),
     ],

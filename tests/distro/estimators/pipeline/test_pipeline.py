@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from distrolearn import Document, Pipeline
@@ -54,11 +55,22 @@ def test_runs_threads_and_neighbours_change_nothing(pipeline, annotated, monkeyp
         ("the owl", "put this str in one"),
         ([["the", "owl"]], "item 0 of X"),
         (None, "list of texts"),
+        (pd.DataFrame({"text": ["the owl"]}), "give one column"),
     ],
 )
 def test_other_input_is_refused(pipeline, X, message):
     with pytest.raises(ValueError, match=message):
         pipeline.predict(X)
+
+
+def test_a_path_in_place_of_a_treebank_is_told_how_to_read_it():
+    with pytest.raises(ValueError, match=r"Document\.read\(path\)"):
+        Pipeline().fit("train.conllu")
+
+
+def test_a_treebank_with_no_trees_is_not_scored_as_nought(pipeline, annotated, blanked):
+    with pytest.raises(ValueError, match='HEAD is "_" throughout'):
+        pipeline.score(blanked(annotated(2), "head"))
 
 
 def test_keep_predicts_what_suits_the_given_tags(pipeline, blanked):

@@ -31,7 +31,7 @@ def fitted(X, dev=None, **stages):
 )
 def test_it_learns_the_other_columns_and_says_so(annotated, blanked, lacking, remark):
     gold = blanked(annotated(12), *lacking)
-    pipeline, remarks = fitted(gold, dev=blanked(annotated(3, seed=1), *lacking))
+    pipeline, remarks = fitted(gold, dev=blanked(annotated(1, seed=1), *lacking))
     assert re.search(remark, remarks)
     (found,) = pipeline.predict([blanked(gold, *PREDICTED)])
     for name in PREDICTED:
