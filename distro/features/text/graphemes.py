@@ -85,7 +85,7 @@ def _fill(codes: IntArray, table: IntArray, line_ends_of_a_break: int, out: Grap
             line_ends += _line_ends_at(codes, place, kind)
             if last >= 0:
                 out.gaps[last] = BROKEN if line_ends >= line_ends_of_a_break else SPACED
-        elif _continues(previous, kind):
+        elif previous < kinds.SPACE and _continues(kind_at(out, last), previous, kind):
             _extend(out, last, code, kind)
             out.ends[last] = place + 1
             if kind == kinds.FLAG_LETTER:  # The flag is complete.
@@ -120,10 +120,9 @@ def _line_ends_at(codes: IntArray, place: int, kind: int) -> int:
 
 
 @phase
-def _continues(previous: int, kind: int) -> bool:
-    if previous >= kinds.SPACE:
-        return False
-    if previous == kinds.JOINER:
+def _continues(base: int, previous: int, kind: int) -> bool:
+    """By the kinds of the grapheme so far, of its last character, and of the next character."""
+    if previous == kinds.JOINER and base == kinds.EMOJI and kind >= kinds.SYMBOL:
         return True
     if kind == kinds.FLAG_LETTER:
         return previous == kinds.FLAG_LETTER

@@ -59,8 +59,9 @@ class Junctions:
         contexts, context_numbers, counts = count_labels(context_keys[is_free], labels)
         least = np.maximum(_LEAST_CONTEXT_SHARE * counts.sum(1, keepdims=True), _LEAST_COUNT)
         by_context = _as_sets(counts >= least)
+        adds_label = (by_context[context_numbers] & ~by_type[type_numbers]) != 0
         is_exception = np.zeros(len(contexts), np.bool_)
-        is_exception[context_numbers[by_context[context_numbers] & ~by_type[type_numbers] > 0]] = 1
+        is_exception[context_numbers[adds_label]] = True
         return cls(types, by_type, contexts.keeping(is_exception), by_context[is_exception])
 
     def possible(self, graphemes: Graphemes) -> ByteArray:
@@ -116,7 +117,7 @@ def _fill(
             if number >= 0:
                 labels |= by_context[number]
             if max(kind_at(text, left), kind_at(text, left + 1)) >= kinds.EMOJI:
-                labels = labels & _MAY_CUT or MAY_END_TOKEN  # Emoji and addresses stand alone.
+                labels = (labels & _MAY_CUT) or MAY_END_TOKEN  # Emoji and addresses stand alone.
         sets[left] = labels
 
 

@@ -1,5 +1,6 @@
 """What Unicode says of each character. Saved models depend on it, so it may not change."""
 
+import sys
 import unicodedata
 import zlib
 
@@ -32,7 +33,6 @@ _KINDS_BY_CHARACTER = {
     '"': QUOTE,
     "_": PUNCTUATION,
     "\u200d": JOINER,
-    "\xad": JOINER,  # A soft hyphen.
     "\ufe0f": EMOJI_MODIFIER,  # Asks for the picture of a character such as ©.
     "\u20e3": EMOJI_MODIFIER,  # A keycap.
     **dict.fromkeys("\n\r\x85\u2028", LINE_END),
@@ -86,7 +86,7 @@ _MARKS_BY_NAME = {
 }
 
 # Asking Unicode about every code point takes seconds, so rows are filled when they are first met.
-_TABLE = np.zeros((0x110000, 2), np.int32)
+_TABLE = np.zeros((sys.maxunicode + 1, 2), np.int32)
 
 
 def code_points(text: str) -> IntArray:
@@ -100,7 +100,7 @@ def table_for(codes: IntArray) -> IntArray:
     while place < len(codes):
         character = chr(codes[place])
         row = _TABLE[codes[place]]
-        row[FOLDED] = 0x30 if character.isdecimal() else ord(fold(character))
+        row[FOLDED] = ord("0" if character.isdecimal() else fold(character))
         row[CATEGORY] = _category(character)  # Last, since another thread may be reading.
         place = _next_missing(_TABLE, codes, place)
     return _TABLE
@@ -147,9 +147,7 @@ def _kind(character: str) -> int:
         if ord(character) in codes:
             return kind
     folded = fold(character)
-    if (
-        folded == "." and _plain(character) != "."
-    ):  # Unlike a period, it ends nothing but sentences.
+    if folded == "." and _plain(character) != ".":  # Another script's ends only sentences.
         return TERMINAL
     by_category = _KINDS_BY_CATEGORY.get(unicodedata.category(character), SYMBOL)
     return _KINDS_BY_CHARACTER.get(folded, by_category)

@@ -142,7 +142,8 @@ def _spell(text: Graphemes, first: int, stop: int, own: Traits) -> None:
         _hash_letters(text, first, stop, own)
     mark = text.folded[stop - 1] if kinds.DIGIT < final < kinds.EMOJI else 0
     is_single = stop - first == 1
-    own[SHAPE] = mix(mark, initial << 8 | final << 3 | is_single << 2 | gap)
+    fields = initial << 8 | final << 3 | is_single << 2 | gap  # A kind has 5 bits, and a gap 2.
+    own[SHAPE] = mix(mark, fields)
     own[SIZE] = own[SHAPE] + min(stop - first, _LONGEST_SIZE)
 
 

@@ -21,6 +21,7 @@ def test_marks_and_emoji_stay_with_their_bases():
         "e\u0323\u0301",
         "कि",
         "👩🏽‍🚀",
+        "🙂\u200d↔\ufe0f",
         "🇫🇷",
         "🇩🇪",
         "#️⃣",
@@ -45,6 +46,11 @@ def test_every_character_that_decomposes_reads_the_same_decomposed():
     composed, decomposed = (unicodedata.normalize(form, text) for form in ("NFC", "NFD"))
     assert [unicodedata.normalize("NFC", own) for own in spelled(decomposed)] == spelled(composed)
     assert "".join(spelled(text)) == BLANKS.sub("", text)
+
+
+def test_soft_hyphens_and_joiners_do_not_change_how_a_word_reads():
+    found = read_graphemes("hy\xadp\u200dhen\xad.")
+    assert found.exact.tolist() == read_graphemes("hyphen.").exact.tolist()
 
 
 def test_look_alikes_fold_together():
