@@ -1,37 +1,30 @@
-"""Many texts as one stream, so that a short one costs little more than its characters."""
+"""Many texts as one, so that a short one costs little more than its characters."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Sequence
 
 import numpy as np
 
-from distrolearn.base.arrays import cuts, lengths_of, offsets_of
+from distrolearn.base.arrays import lengths_of, offsets_of
 from distrolearn.document.document import Document
 from distrolearn.document.segmentation import Segmentation
-from distrolearn.estimators.tokenizer import defaults
 from distrolearn.features.text.graphemes import PAGE_BREAK
 
 
-def with_breaks(texts: Sequence[str]) -> Iterator[str]:
-    """The texts with a page break after each, as a few long pieces."""
-    for start, stop in pairwise(cuts(lengths_of(texts), defaults.WINDOW)):
-        yield PAGE_BREAK.join(texts[start:stop])
-        yield PAGE_BREAK
+def joined(texts: Sequence[str]) -> str:
+    """One text, in which none of these has any effect on another."""
+    return PAGE_BREAK.join(texts)
 
 
-def regrouped(streamed: Iterable[Document], texts: Sequence[str]) -> list[Document]:
-    """A Document for each text, from the Documents that `stream` made of them `with_breaks`."""
-    if not texts:
-        return []
-    whole = _joined(streamed)
+def regrouped(whole: Segmentation, texts: Sequence[str]) -> list[Document]:
+    """A Document for each text, from the segmentation of them `joined`."""
+    if len(texts) == 1:
+        return [Document(texts[0], whole)]
     text_starts = offsets_of(lengths_of(texts) + len(PAGE_BREAK))
     first_tokens = whole.starts.searchsorted(text_starts)
     first_sentences = whole.first_tokens.searchsorted(first_tokens).tolist()
-    starts = whole.starts
-    ends = whole.ends
-    shifts = text_starts[1:-1].repeat(np.diff(first_tokens[1:]))  # The first text needs none.
-    starts[first_tokens[1] :] -= shifts
-    ends[first_tokens[1] :] -= shifts
+    shifts = text_starts[:-1].repeat(np.diff(first_tokens))
+    starts = whole.starts - shifts
+    ends = whole.ends - shifts
 
     bounds = first_tokens.tolist()
     expansions: list[dict[int, tuple[str, ...]]] = [{} for _ in texts]
@@ -46,20 +39,3 @@ def regrouped(streamed: Iterable[Document], texts: Sequence[str]) -> list[Docume
         segmentation = Segmentation(starts[own], ends[own], token_counts, expansions[index])
         documents.append(Document(text, segmentation))
     return documents
-
-
-def _joined(documents: Iterable[Document]) -> Segmentation:
-    starts, ends, token_counts = [], [], []
-    expansions = {}
-    characters = tokens = 0
-    for document in documents:
-        own = document.segmentation
-        starts.append(own.starts + characters)
-        ends.append(own.ends + characters)
-        token_counts.append(own.token_counts)
-        expansions.update({tokens + token: words for token, words in own.expansions.items()})
-        characters += len(document.text)
-        tokens += len(own.starts)
-    return Segmentation(
-        np.concatenate(starts), np.concatenate(ends), np.concatenate(token_counts), expansions
-    )

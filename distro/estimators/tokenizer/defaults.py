@@ -11,6 +11,9 @@ SEED: Final = 0
 
 AUTO_EPOCHS = AutoEpochs(effort=2000, fewest=4, most=12)
 RATE = 0.1
+_STEPS_OF_AN_EPOCH = 200
+_SMALLEST_BATCH = 4
+_LARGEST_BATCH = 256
 # Multiplies the margin at a true sentence end. Those without a full stop are too often missed.
 SENTENCE_COST = 1.3
 LEAST_WEIGHT = 0.05  # Weaker features are dropped.
@@ -24,7 +27,7 @@ LONGEST_SENTENCE = 20_000
 """A sentence is ended with the token that takes it to so many graphemes."""
 WINDOW = 1 << 17
 """Text is read so many characters at a time, which bounds memory."""
-SITES_AT_ONCE = 1 << 12
+SITES_AT_ONCE = 1 << 12  # So that their keys stay in the cache.
 
 # A feature settles a site if it had one label so often, and so many times more for each exception.
 SCREEN_LEAST_COUNT = 60
@@ -114,4 +117,4 @@ TEMPLATES = (
 
 def batch_size(sites: int) -> int:
     """Small data needs small batches to get enough steps."""
-    return min(max(sites // 200, 4), 256)
+    return min(max(sites // _STEPS_OF_AN_EPOCH, _SMALLEST_BATCH), _LARGEST_BATCH)

@@ -1,6 +1,6 @@
 """The ready-made tokeniser."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any, Self
 
@@ -15,8 +15,8 @@ from distrolearn.estimators.epochs import Epochs
 from distrolearn.estimators.fitting import Fitting
 from distrolearn.estimators.tokenizer import batching, build, defaults
 from distrolearn.estimators.tokenizer.expanding import Expander
+from distrolearn.estimators.tokenizer.segmenting import Segmenter
 from distrolearn.estimators.tokenizer.sites import Examples, SiteFinder
-from distrolearn.estimators.tokenizer.streaming import stream
 from distrolearn.estimators.tokenizer.treebanks import LabelledText, as_documents
 from distrolearn.features.text.conventions import LABELS, SENTENCE_END
 from distrolearn.learning.callbacks import Monitor
@@ -95,7 +95,8 @@ class Tokenizer(Estimator):
         self.check_fitted()
         lines = Boolean().check("lines", lines)
         texts = _as_texts(X)
-        return batching.regrouped(stream(self, batching.with_breaks(texts), lines=lines), texts)
+        segmenter = Segmenter(self.sites_, self.model_, self.expander_, lines)
+        return batching.regrouped(segmenter.segment(batching.joined(texts)), texts)
 
     def score(self, X: Any) -> Score:
         """The F1 of words as the UD scorer counts it, on the text of a treebank."""
@@ -110,13 +111,12 @@ class Tokenizer(Estimator):
     def __post_load__(self) -> None:
         super().__post_load__()
         build.check_model(self.model_, LABELS)
-        if not isinstance(self.sites_, SiteFinder) or not isinstance(
-            self.expander_, Expander | None
-        ):
+        has_sites = isinstance(self.sites_, SiteFinder)
+        if not has_sites or not isinstance(self.expander_, Expander | None):
             raise ValueError("its sites or its multiword tokens are malformed")
 
 
-def _with_tokens(X: Any, purpose: str, name: str = "X") -> list[Document]:
+def _with_tokens(X: object, purpose: str, name: str = "X") -> list[Document]:
     documents = [document for document in as_documents(X, name) if len(document.lengths)]
     if not documents:
         raise ValueError(f"there is nothing to {purpose}: {name} has no tokens")
@@ -126,7 +126,7 @@ def _with_tokens(X: Any, purpose: str, name: str = "X") -> list[Document]:
 def _as_texts(X: Iterable[str]) -> list[str]:
     if isinstance(X, str):
         raise ValueError("X must be a list of texts, not one str: give [text]")
-    if isinstance(X, bytes) or hasattr(X, "columns") or not isinstance(X, Iterable):
+    if isinstance(X, bytes | Mapping) or hasattr(X, "columns") or not isinstance(X, Iterable):
         raise ValueError(f"X must be a list of texts, not {X!r:.40}")
     texts = list(X)
     for index, text in enumerate(texts):

@@ -45,6 +45,7 @@ _TEMPLATES = (
     [(-2, WHOLE), (-1, SUFFIXES[0])],
     [(-2, WHOLE), (-1, WHOLE)],
 )
+# (2, templates): the first term of each, and the last.
 _SLOTS = np.array([[_OFFSETS.index(own[end][0]) for own in _TEMPLATES] for end in (0, -1)])
 _COLUMNS = np.array([[own[end][1] for own in _TEMPLATES] for end in (0, -1)])
 _REMEMBERED_SPELLINGS = 1 << 13
@@ -146,9 +147,15 @@ class Expander:
         is_known = self.vocabulary.knows(stem_keys[:, WHOLE], forms)
         is_word = self.vocabulary.knows(forms, forms)
         sizes = np.minimum(np.diff(stems.bounds), _LONGEST_STEM)
-        columns = [np.zeros_like(sizes), is_known, 2 * sizes + is_known]
-        columns += [2 * is_word + is_known]
-        columns += [stem_keys[:, WHOLE], stem_keys[:, SUFFIXES[1]], *stem_keys.T[PREFIXES[1:3]]]
+        columns = [
+            np.zeros_like(sizes),  # A bias.
+            is_known,
+            2 * sizes + is_known,
+            2 * is_word + is_known,
+            stem_keys[:, WHOLE],
+            stem_keys[:, SUFFIXES[1]],
+            *stem_keys.T[PREFIXES[1:3]],
+        ]
         traits = _numbered(np.column_stack([column.astype(np.uint64) for column in columns]))
         parts = np.column_stack([np.zeros_like(forms), edits, mix(*edits.T)])
         return mix(parts[:, :, None], ~traits[:, None, :]).reshape(len(forms), -1)

@@ -102,5 +102,5 @@ def _teaching_sites(pieces: Pieces, gold: LabelIds) -> IntArray:
 
 
 def _allow(sets: ByteArray, labels: LabelIds) -> BoolArray:
-    is_allowed: BoolArray = sets >> labels & 1 == 1
+    is_allowed: BoolArray = ((sets >> labels) & 1) == 1
     return is_allowed

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -29,16 +29,16 @@ _MOST_TAGS = 63  # Universal Dependencies has 17. Any more count as one.
 _COLONS = (ord(":"), ord(";"))
 
 
-def as_documents(X: Any, name: str = "X") -> list[Document]:
+def as_documents(X: object, name: str = "X") -> list[Document]:
     """A Document, several, or TokenLists, as a list of Documents."""
     if isinstance(X, Document):
         return [X]
     if isinstance(X, Iterable) and not isinstance(X, str | bytes):
-        X = list(X)
-        if all(isinstance(item, Document) for item in X):
-            return X  # type: ignore[no-any-return]
-        if are_token_lists(X):
-            return [Document.from_token_lists(X)]
+        items = list(X)
+        if all(isinstance(item, Document) for item in items):
+            return items
+        if are_token_lists(items):
+            return [Document.from_token_lists(items)]
     raise ValueError(
         f"{name} must be Documents or TokenLists, not {X!r:.40}: "
         "read a CoNLL-U file with Document.read(path)"
@@ -100,9 +100,8 @@ class LabelledText(NamedTuple):
 
         own = self.graphemes.categories & kinds.KIND_MASK
         following = np.roll(own, -1)
-        is_trailing = np.isin(following, _TRAILING) | np.isin(
-            np.roll(self.graphemes.folded, -1), _COLONS
-        )
+        precedes_colon = np.isin(np.roll(self.graphemes.folded, -1), _COLONS)
+        is_trailing = np.isin(following, _TRAILING) | precedes_colon
         trails_word = is_trailing & (own <= kinds.DIGIT) & (np.roll(gaps, -1) != GLUED)
         leads_word = (own == kinds.OPENING) & (following <= kinds.DIGIT)
         is_chosen = (self.labels == TOKEN_END) & (sentences % defaults.SENTENCES_PER_GLUED == 1)

@@ -47,6 +47,7 @@ def test_it_cuts_new_text_as_its_treebank_is_cut(tokenizer, cut, read, prose):
         "Он пришёл·, увидел·.¦ Кто-то сказал·: «·Да·!·»¦ Почему·?",
         "ذهب الولد·، ثم عاد·.¦ لماذا·؟¦ لأنه تعب·.",
         "मैं घर गया·।¦ वह आया·।",
+        "അവന്\u200d·, അവള്\u200d·?¦ Ann 👍\u200d·ran\xad·.",
         "你好·，·世界·。¦再见·！",
         "Ann saw 👨‍👩‍👧·👍🏽·🇫🇷·🇩🇪·1️⃣·©️ there·.",
         "See (·https://a.org/x,y!z·)·, www.b.com·, or j.doe+x@c.co.uk·.¦ Ann did·.",
@@ -124,6 +125,10 @@ def test_a_blank_text_has_no_sentences(tokenizer, text):
     assert (document.text, document.sentences) == (text, [])
 
 
+def test_no_texts_give_no_documents(tokenizer):
+    assert tokenizer.predict([]) == []
+
+
 def test_a_treebank_without_space_after_warns_and_still_splits_punctuation(read, show, prose):
     with pytest.warns(DataWarning, match="no SpaceAfter"):
         tokenizer = Tokenizer().fit(read(prose(100).replace("·", " ")))
@@ -152,7 +157,12 @@ def test_dev_scores_each_epoch(read, prose):
 
 @pytest.mark.parametrize(
     ("X", "message"),
-    [("Owls hunt.", "give [text]"), (b"Owls", "list of texts"), ([["Owls"]], "text 0 of X")],
+    [
+        ("Owls hunt.", "give [text]"),
+        (b"Owls", "list of texts"),
+        ({"a.txt": "Owls"}, "list of texts"),
+        ([["Owls"]], "text 0 of X"),
+    ],
 )
 def test_predict_refuses_what_is_no_list_of_texts(tokenizer, X, message):
     with pytest.raises(ValueError, match=re.escape(message)):
