@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, compress
+from itertools import compress
 from typing import Self, TypeVar
 
 import numpy as np
@@ -21,7 +21,14 @@ Value = TypeVar("Value")
 
 def column_of(documents: Sequence[Document], name: str) -> list[str]:
     """(words,): one column of some documents, end to end."""
-    return list(chain.from_iterable(document.columns[name] for document in documents))
+    values: list[str] = []
+    for document in documents:
+        own = document.columns[name]
+        words = document.segmentation.first_words[-1]
+        if len(own) != words:  # The user has assigned it, and all later words would be shifted.
+            raise ValueError(f"the column {name} has {len(own)} values, for {words} words")
+        values += own
+    return values
 
 
 def tags_of(documents: Sequence[Document]) -> list[WordTags]:

@@ -202,5 +202,5 @@ def _stretches(whole: Monitor, steps: list[str]) -> dict[str, Monitor]:
 
 def _label_for(filled: Collection[str]) -> str:
     """The columns to parse with: a part of speech, and the features if there are any."""
-    part_of_speech = "xpos" if "xpos" in filled and "upos" not in filled else "upos"
-    return f"{part_of_speech}+feats" if "feats" in filled else part_of_speech
+    wanted = ("upos" if "upos" in filled else "xpos", "feats")
+    return "+".join(name for name in wanted if name in filled) or "upos"

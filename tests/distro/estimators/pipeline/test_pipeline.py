@@ -73,6 +73,15 @@ def test_a_treebank_with_no_trees_is_not_scored_as_nought(pipeline, annotated, b
         pipeline.score(blanked(annotated(2), "head"))
 
 
+def test_a_column_of_the_wrong_length_is_refused(pipeline, annotated):
+    short = annotated(2)
+    short.columns["upos"].pop()
+    with pytest.raises(ValueError, match="the column upos has"):
+        Pipeline().fit(short)
+    with pytest.raises(ValueError, match="the column upos has"):
+        pipeline.predict([short, annotated(2)], keep=True)
+
+
 def test_keep_predicts_what_suits_the_given_tags(pipeline, blanked):
     (document,) = pipeline.predict(["the owl saw her moons."])
     given = blanked(document, *PREDICTED)

@@ -39,6 +39,12 @@ def test_it_learns_the_other_columns_and_says_so(annotated, blanked, lacking, re
         assert right.all() if name in lacking else right.mean() > 0.9
 
 
+def test_with_only_feats_the_parser_reads_those(annotated, blanked):
+    pipeline, remarks = fitted(blanked(annotated(2), "upos", "xpos"), lemmatizer=None)
+    assert pipeline.parser_.label == "feats"
+    assert "the parser reads" not in remarks
+
+
 def test_only_some_sentences_need_be_labelled(annotated, blanked):
     gold = annotated(24)
     half = slice(int(gold.lengths[:12].sum()))
