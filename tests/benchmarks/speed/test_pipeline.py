@@ -90,7 +90,7 @@ def test_a_udpipe_model_with_no_tokeniser_is_named(beside_udpipe, monkeypatch):
 @pytest.mark.parametrize("corpus", ["txt"], indirect=True)
 def test_a_corpus_that_is_no_treebank_is_skipped(bench, corpus):
     report = bench("--data", corpus, "--only", "pipeline")
-    assert "train.txt has no trees" in why_skipped(report)["pipeline"]
+    assert "train.txt:1: this is not CoNLL-U" in why_skipped(report)["pipeline"]
 
 
 def test_a_pipeline_is_timed_stage_by_stage(treebank, model):
