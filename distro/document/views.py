@@ -5,6 +5,7 @@ from itertools import accumulate
 from numbers import Integral
 from typing import TYPE_CHECKING
 
+from distrolearn.datasets.column_specs import is_small_number
 from distrolearn.document.rows import UNSPECIFIED
 
 if TYPE_CHECKING:
@@ -68,7 +69,11 @@ class Word:
     def head(self) -> int | None:
         """The `id` of the word that it depends on, or 0 for the root."""
         head = self.document.columns["head"][self.index]
-        return None if head == UNSPECIFIED else int(head)
+        if head == UNSPECIFIED:
+            return None
+        if not is_small_number(head):
+            raise ValueError(f'the head of {self!r} is {head!r:.60}, expected a number or "_"')
+        return int(head)
 
     @head.setter
     def head(self, head: int | None) -> None:

@@ -25,7 +25,7 @@ from distrolearn.datasets.messages import remark, unknown_format, warn
 from distrolearn.datasets.opening import TextFile, split_lines
 from distrolearn.document import gaps
 from distrolearn.document.document import Document, conllu_of
-from distrolearn.document.treebank import Treebank
+from distrolearn.document.treebank import Treebank, check_rows
 from distrolearn.estimators.pipeline.estimator import Pipeline
 from distrolearn.files.adapter import Merging, ReadOptions, SentenceAdapter
 from distrolearn.files.analysing import Analyser, Origin, warn_of_split
@@ -90,7 +90,9 @@ class PipelineAdapter(SentenceAdapter, Merging):
                 self._check_takes_raw_text(path)
             cutter = partial(find_cut, self._analyser.tokenise, lines=self.options.lines)
             return RawTextFile(file, cutter, self.text_chunk_bytes)
-        tagged = TaggedFile(path, self.options, file=file, labelled=False, size=self.chunk_bytes)
+        tagged = TaggedFile(
+            path, self.options, file=file, labelled=False, size=self.chunk_bytes, check=check_rows
+        )
         tagged.layout = replace(tagged.layout, encoding="utf-8")  # That of the output.
         self._check_takes_words(tagged)
         return tagged

@@ -202,3 +202,9 @@ def test_a_column_of_another_length_is_refused(document):
     document.columns["upos"] = ["NOUN"]
     with pytest.raises(ValueError, match="upos has 1 values, for 7 words"):
         document.to_conllu()
+
+
+def test_a_head_that_is_no_number_is_named(document):
+    document.columns["head"][0] = "two"
+    with pytest.raises(ValueError, match=r"the head of Word\('Owls', 0:4\) is 'two'"):
+        document._repr_html_()

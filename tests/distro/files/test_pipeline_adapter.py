@@ -172,9 +172,15 @@ def test_conllu_keeps_all_but_the_predicted_columns(prose_pipeline, keep):
     assert predicted(prose_pipeline, as_saved, keep=keep) == output
 
 
-def test_a_broken_sentence_is_an_error_or_is_passed_on(prose_pipeline):
-    broken = "1\tOwls\t_\n\n"
-    with pytest.raises(DataError, match=r"^in\.txt:9: expected 10 tab-separated columns"):
+@pytest.mark.parametrize(
+    ("broken", "message"),
+    [
+        ("1\tOwls\t_\n\n", "9: expected 10 tab-separated columns"),
+        ("1-2\tOwls{0}\n1\tOwls{0}\n\n".format("\t_" * 8), "10: this sentence has the range"),
+    ],
+)
+def test_a_broken_sentence_is_an_error_or_is_passed_on(prose_pipeline, broken, message):
+    with pytest.raises(DataError, match=rf"^in\.txt:{message}"):
         predicted(prose_pipeline, GIVEN + broken)
     with pytest.warns(DataWarning, match="skipped 1 broken sentence"):
         output = predicted(prose_pipeline, GIVEN + broken + GIVEN, skip_bad=True)
