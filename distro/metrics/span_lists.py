@@ -7,8 +7,9 @@ import numpy as np
 
 from distrolearn.base.arrays import lengths_of, offsets_of
 from distrolearn.base.errors import InstanceError
+from distrolearn.base.types import IntArray
 from distrolearn.core.user_lists import as_instances
-from distrolearn.metrics.spans import Spans, span_types
+from distrolearn.metrics.spans import Spans, SpanTable, span_types
 
 
 def tags_to_spans(tags: Iterable[Sequence[str]]) -> list[list[tuple[int, int, str]]]:
@@ -28,13 +29,19 @@ def tags_to_spans(tags: Iterable[Sequence[str]]) -> list[list[tuple[int, int, st
 
     lengths = lengths_of(sentences)
     numbered = np.fromiter(map(ids.__getitem__, chain.from_iterable(sentences)), np.int32)
-    starts, stops, types = Spans(list(ids), numbered, lengths).select()
+    return spans_by_sentence(Spans(list(ids), numbered, lengths).select(), lengths, span_types(ids))
+
+
+def spans_by_sentence(
+    spans: SpanTable, lengths: IntArray, names: Sequence[str]
+) -> list[list[tuple[int, int, str]]]:
+    """Each sentence's `(start, stop, type)`, given the names of the types."""
+    starts, stops, types = spans
     offsets = offsets_of(lengths)
     owners = offsets.searchsorted(starts, "right") - 1
     rows = np.column_stack([owners, starts - offsets[owners], stops - offsets[owners], types])
 
-    names = span_types(ids)
-    found: list[list[tuple[int, int, str]]] = [[] for _ in sentences]
+    found: list[list[tuple[int, int, str]]] = [[] for _ in lengths]
     for owner, start, stop, span_type in rows.tolist():
         found[owner].append((start, stop, names[span_type]))
     return found

@@ -9,7 +9,7 @@ from distrolearn.base.arrays import offsets_of
 from distrolearn.base.types import BoolArray, FloatArray
 from distrolearn.core.batch import Batch
 from distrolearn.estimators import calibration
-from distrolearn.estimators.tagger.span_marginals import spans_of, weighed_spans
+from distrolearn.estimators.tagger.span_marginals import span_weigher, spans_of
 from distrolearn.estimators.tagger.tagset import Tagset
 from distrolearn.learning.callbacks import Record
 from distrolearn.metrics.spans import SpanTable
@@ -34,7 +34,7 @@ def calibrate(tagset: Tagset, model: Model, unseen: Batch) -> Record:
         return figures
 
     def of_truth(temperature: float) -> FloatArray:
-        found = weighed_spans(model, tagset, sample.batch, path, temperature)
+        found = np.concatenate(sample.map(span_weigher(model, tagset, path), temperature))
         return np.where(is_right, found, 1 - found)[is_known]
 
     return figures | {"span_temperature": calibration.best_temperature(of_truth)}

@@ -1,15 +1,17 @@
 """The spans of a path, and the probability of each as a whole (Culotta and McCallum, 2004)."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from distrolearn.base.arrays import offsets_of, ranges, split_by_lengths
+from distrolearn.base.arrays import ranges
 from distrolearn.base.errors import Renumbering
 from distrolearn.base.types import FloatArray, IntArray, LabelIds
 from distrolearn.core.batch import Batch
 from distrolearn.core.graph import Graph
 from distrolearn.estimators.tagger.tagset import Tagset
+from distrolearn.metrics.span_lists import spans_by_sentence
 from distrolearn.metrics.spans import Spans, SpanTable, span_types
 from distrolearn.model import Model
 from distrolearn.structures.base import Structure
@@ -34,20 +36,18 @@ def listed_spans(
     tagset: Tagset, path: LabelIds, lengths: IntArray, probabilities: FloatArray
 ) -> list[list[Span]]:
     """Each sentence's spans, given the probabilities (spans,) of all."""
-    starts, ends, types = spans_of(tagset, path, lengths)
-    offsets = offsets_of(lengths)
-    owners = offsets.searchsorted(starts, "right") - 1
-    bounds = (starts - offsets[owners]).tolist(), (ends - offsets[owners]).tolist()
     names = span_types(map(str, tagset.labels))
-    labels = [names[span_type] for span_type in types.tolist()]
-    spans = list(map(Span, *bounds, labels, probabilities.tolist()))
-    return split_by_lengths(spans, np.bincount(owners, minlength=len(lengths)))
+    by_sentence = spans_by_sentence(spans_of(tagset, path, lengths), lengths, names)
+    remaining = iter(probabilities.tolist())
+    return [[Span(*span, next(remaining)) for span in own] for own in by_sentence]
 
 
-def weighed_spans(
-    model: Model, tagset: Tagset, batch: Batch, path: LabelIds, temperature: float
-) -> FloatArray:
-    """(spans,): the probability of each span of a path (tokens,) through the batch."""
+def span_weigher(model: Model, tagset: Tagset, path: LabelIds) -> Callable[[Graph], FloatArray]:
+    """What gives the probabilities (spans,) in each of a batch's graphs, if it gets them in turn.
+
+    Args:
+        path: (tokens,), through the whole batch.
+    """
     done = 0
 
     def weigh(graph: Graph) -> FloatArray:
@@ -55,10 +55,18 @@ def weighed_spans(
         own = path[done : done + graph.batch.size]
         done += graph.batch.size
         search = searching(model.search, graph.batch)
-        spans = spans_of(tagset, own, graph.batch.lengths)
-        return _marginals(search, graph.divided(temperature), own, spans)
+        return _marginals(search, graph, own, spans_of(tagset, own, graph.batch.lengths))
 
-    return np.concatenate([np.zeros(0), *model.map_graphs(batch, weigh, sums=True)])
+    return weigh
+
+
+def weighed_spans(
+    model: Model, tagset: Tagset, batch: Batch, path: LabelIds, temperature: float
+) -> FloatArray:
+    """(spans,): the probability of each span of a path (tokens,) through the batch."""
+    weigh = span_weigher(model, tagset, path)
+    by_run = model.map_graphs(batch, lambda graph: weigh(graph.divided(temperature)), sums=True)
+    return np.concatenate([np.zeros(0), *by_run])
 
 
 def _marginals(search: Structure, graph: Graph, path: LabelIds, spans: SpanTable) -> FloatArray:
