@@ -1,12 +1,18 @@
 """The rows of CoNLL-U, and how they are written out."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import chain
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from distrolearn.base.types import IntArray
 
-COLUMNS = ("form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
+TAG_COLUMNS = ("upos", "xpos", "feats")
+
+ANALYSIS = ("lemma", *TAG_COLUMNS, "head", "deprel")
+"""The columns that a pipeline learns and predicts."""
+
+COLUMNS = ("form", *ANALYSIS, "deps", "misc")
 """A word's columns after its id."""
 
 UNSPECIFIED = "_"
@@ -63,15 +69,19 @@ def _joined(pieces: list[list[str] | str], rows: int) -> str:
     return "".join(flat)
 
 
+def first_bad_cell(cells: Sequence[Any]) -> int | None:
+    """The place of the first that is no string, is empty or would break its row, if any."""
+    with suppress(TypeError):
+        if not _breaks_a_row("".join(cells)) and all(cells):  # Far quicker than cell by cell.
+            return None
+    return next(place for place, cell in enumerate(cells) if not _is_value(cell))
+
+
 def _checked(name: str, cells: list[str], words: int) -> list[str]:
     if len(cells) != words:
         raise ValueError(f"the column {name} has {len(cells)} values, for {words} words")
-    try:
-        is_sound = not _breaks_a_row("".join(cells)) and all(cells)
-    except TypeError:
-        is_sound = False
-    if not is_sound:
-        word = next(word for word, cell in enumerate(cells) if not _is_value(cell))
+    word = first_bad_cell(cells)
+    if word is not None:
         raise ValueError(
             f"the {name} of word {word} is {cells[word]!r:.60}, but in CoNLL-U a value is a string "
             'with no tab or line end, and "_" stands for none'

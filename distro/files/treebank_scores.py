@@ -17,31 +17,17 @@ from distrolearn.datasets.formats.sniffing.prose import RAW_TEXT
 from distrolearn.datasets.formats.tagged import TaggedFile, no_words
 from distrolearn.datasets.messages import warn
 from distrolearn.document.document import Document
-from distrolearn.document.rows import UNSPECIFIED
+from distrolearn.document.rows import ANALYSIS, UNSPECIFIED
 from distrolearn.document.treebank import Treebank, check_rows
 from distrolearn.files.adapter import ReadOptions
 from distrolearn.files.analysing import Analyser, Origin
 from distrolearn.files.cuts import CONTEXT, is_seamless
 from distrolearn.files.summaries import Summary, say_what_was_read
-from distrolearn.metrics.treebank import Matches, score_documents
+from distrolearn.metrics.treebank import COLUMNS_READ, Matches, score_documents
 
 _OF_THE_TOKENISER = ("Tokens", "Sentences", "Words")
-_COLUMNS = {
-    "UPOS": ("upos",),
-    "XPOS": ("xpos",),
-    "UFeats": ("feats",),
-    "AllTags": ("upos", "xpos", "feats"),
-    "Lemmas": ("lemma",),
-    "UAS": ("head",),
-    "LAS": ("head", "deprel"),
-    "CLAS": ("head", "deprel"),
-    "MLAS": ("head", "deprel", "upos", "feats"),
-    "BLEX": ("head", "deprel", "lemma"),
-}
-"""What each of the other measures reads."""
 # Among other columns, these count for nothing if neither the gold data nor the model has them.
 _OPTIONAL = ("xpos", "feats")
-_SCORED = ("lemma", "upos", "xpos", "feats", "head", "deprel")
 _STRAY_SHARE = 0.01  # Values in fewer of a column's cells are slips.
 
 
@@ -75,11 +61,11 @@ class _Counts:
     @property
     def in_gold(self) -> frozenset[str]:
         """The columns that the gold data has."""
-        return frozenset(name for name in _SCORED if self.gold_share(name) > _STRAY_SHARE)
+        return frozenset(name for name in ANALYSIS if self.gold_share(name) > _STRAY_SHARE)
 
     def supports(self, measure: str) -> bool:
         """Whether a measure says anything of the model."""
-        columns = set(_COLUMNS[measure])
+        columns = set(COLUMNS_READ[measure])
         if len(columns) > 1:
             columns -= set(_OPTIONAL) - self.in_gold - self.predicted
         return columns <= self.in_gold & self.predicted
@@ -101,7 +87,7 @@ def score_file(analyser: Analyser, path: str, options: ReadOptions, chunk_bytes:
     total = reduce(add, by_part, first)
 
     measures = [*_OF_THE_TOKENISER] if has_tokeniser or options.gold_tokens else []
-    measures += filter(total.supports, _COLUMNS)
+    measures += filter(total.supports, COLUMNS_READ)
     _describe(file, analyser, total, from_text=from_text)
     if not measures:
         cause = f"it has no {_listed(total.predicted)}, so there is nothing to score"
@@ -163,7 +149,7 @@ def _count(analyser: Analyser, treebank: Treebank, *, from_text: bool) -> _Count
     segmentation = gold.segmentation
     return _Counts(
         score_documents(gold, predicted),
-        gold_values=Counter({name: _count_values(gold.columns[name]) for name in _SCORED}),
+        gold_values=Counter({name: _count_values(gold.columns[name]) for name in ANALYSIS}),
         predicted=frozenset(name for name, values in columns.items() if _count_values(values)),
         has_spacing=bool(np.any(segmentation.starts[1:] == segmentation.ends[:-1])),
     )
@@ -198,7 +184,7 @@ def _describe(file: TaggedFile, analyser: Analyser, total: _Counts, *, from_text
 
 
 def _listed(columns: frozenset[str]) -> str:
-    return " or ".join(name.upper() for name in _SCORED if name in columns)
+    return " or ".join(name.upper() for name in ANALYSIS if name in columns)
 
 
 def _row(matches: Matches) -> Report:

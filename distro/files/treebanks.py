@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from distrolearn.base.errors import DataError
 from distrolearn.datasets.formats.tagged import TaggedFile, no_words
 from distrolearn.document.document import Document
-from distrolearn.document.rows import UNSPECIFIED
+from distrolearn.document.rows import ANALYSIS, UNSPECIFIED
 from distrolearn.document.treebank import Treebank, check_rows
 from distrolearn.files.adapter import ReadOptions
 from distrolearn.files.summaries import Summary, say_what_was_read
 
-_LEARNED = ("lemma", "upos", "xpos", "feats", "head", "deprel")
 _WORDS_SHOWN = 12
 
 
@@ -41,7 +40,7 @@ def read_treebanks(paths: Sequence[str], options: ReadOptions) -> list[Document]
 
 
 def _layout(file: TaggedFile, document: Document) -> str:
-    filled = [name for name in _LEARNED if set(document.columns[name]) != {UNSPECIFIED}]
+    filled = [name for name in ANALYSIS if set(document.columns[name]) != {UNSPECIFIED}]
     return f"{file.layout.format} with {', '.join(['form', *filled]).upper()}"
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from distrolearn.base.arrays import offsets_of
 from distrolearn.document.document import Document
-from distrolearn.document.rows import UNSPECIFIED
+from distrolearn.document.rows import ANALYSIS, UNSPECIFIED
 from distrolearn.metrics.alignment import Positions, aligned_words
 from distrolearn.metrics.rates import ratio
 
@@ -33,13 +33,19 @@ _OF_ALL_WORDS = {
     "AllTags": ("upos", "xpos", "feats"),
     "Lemmas": ("lemma",),
     "UAS": ("head",),
-    "LAS": ("head", "relation"),
+    "LAS": ("head", "deprel"),
 }
 _OF_CONTENT_WORDS = {
-    "CLAS": ("head", "relation"),
-    "MLAS": ("head", "relation", "upos", "feats", "function_words"),
-    "BLEX": ("head", "relation", "lemma"),
+    "CLAS": ("head", "deprel"),
+    "MLAS": ("head", "deprel", "upos", "feats", "function_words"),
+    "BLEX": ("head", "deprel", "lemma"),
 }
+
+COLUMNS_READ = {
+    measure: frozenset(aspects).intersection(ANALYSIS)
+    for measure, aspects in (_OF_ALL_WORDS | _OF_CONTENT_WORDS).items()
+}
+"""For each measure but those of tokens, sentences and words."""
 
 # In place of the index of a head.
 _ROOT = -1
@@ -188,7 +194,7 @@ def _agreements(
             "xpos": gold.xpos == word.xpos,
             "feats": gold.feats == word.feats,
             "head": gold.head == in_gold.get(word.head),
-            "relation": gold.relation == word.relation,
+            "deprel": gold.relation == word.relation,
             "function_words": len(gold.function_words) == len(word.function_words)
             and all(map(is_same_function_word, gold.function_words, word.function_words)),
         }

@@ -16,6 +16,7 @@ from distrolearn.base.types import Outputs, Sentences, Token
 from distrolearn.core.targets import OFF
 from distrolearn.core.user_lists import as_instances, flatten
 from distrolearn.datasets import token_lists
+from distrolearn.document.rows import TAG_COLUMNS
 from distrolearn.estimators.base import Estimator
 from distrolearn.estimators.dev_sets import reading_dev
 from distrolearn.estimators.epochs import Epochs
@@ -36,8 +37,6 @@ from distrolearn.features.lemmas.words import TagSet, Words
 from distrolearn.learning.callbacks import Monitor
 from distrolearn.metrics.score import Score
 from distrolearn.model import Model
-
-_TAG_COLUMNS = ("upos", "xpos", "feats")
 
 
 class Lemmatizer(Estimator):
@@ -222,7 +221,7 @@ def _tokens(sentences: Sequence[Any]) -> Sequence[Sequence[Token]]:
     """The sentences themselves, unless they are TokenLists."""
     if not token_lists.are_token_lists(sentences):
         return sentences
-    return token_lists.tokens_of(sentences, _TAG_COLUMNS)
+    return token_lists.tokens_of(sentences, TAG_COLUMNS)
 
 
 def _labelled(X: Sentences, y: Outputs | None, purpose: str) -> Counter[Entry]:

@@ -3,11 +3,11 @@
 import numpy as np
 
 from distrolearn.datasets.column_specs import ALL_TAGS, CONLLU_COLUMNS, join_values
+from distrolearn.document.rows import TAG_COLUMNS
 from distrolearn.estimators.parser import defaults
 from distrolearn.features.packing import Packed, TokenKind
 from distrolearn.features.tags import Tags
 
-TAG_COLUMNS = ("upos", "xpos", "feats")
 UNTAGGED = "_"
 
 _KINDS = (TokenKind(1), TokenKind(2), TokenKind(1 + len(TAG_COLUMNS)))

@@ -6,8 +6,7 @@ from typing import Any
 
 from distrolearn.datasets.token_lists import are_token_lists, words_of
 from distrolearn.document.document import Document
-
-_PREDICTED = ("lemma", "upos", "xpos", "feats", "head", "deprel")
+from distrolearn.document.rows import ANALYSIS
 
 
 def items_of(X: object) -> list[Any]:
@@ -36,5 +35,5 @@ def filled_token_lists(sentences: Sequence[Any], document: Document) -> list[Any
     copies = copy.deepcopy(list(sentences))
     for own, parsed in zip(copies, document.to_token_lists(), strict=True):
         for word, analysed in zip(words_of(own), words_of(parsed), strict=True):
-            word.update({name: analysed[name] for name in _PREDICTED})
+            word.update({name: analysed[name] for name in ANALYSIS})
     return copies

@@ -1,6 +1,5 @@
 """Checks on what a stage predicts, since it may be the user's own."""
 
-import re
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any
@@ -11,9 +10,8 @@ from distrolearn.base.arrays import first_true, lengths_of, offsets_of
 from distrolearn.base.errors import InstanceError
 from distrolearn.base.types import IntArray
 from distrolearn.document.document import Document
+from distrolearn.document.rows import first_bad_cell
 from distrolearn.inference.tree.arcs import is_tree
-
-_BREAKS_A_ROW = re.compile(r"[\t\r\n]")
 
 
 def documents(found: object, texts: Sequence[str]) -> list[Document]:
@@ -85,16 +83,10 @@ def _by_word(stage: str, found: object, lengths: IntArray) -> list[Any]:
 
 
 def _check_cells(stage: str, values: Sequence[Any], lengths: IntArray) -> None:
-    try:
-        joined = "".join(values)
-        if all(values) and not any(character in joined for character in "\t\r\n"):
-            return
-    except TypeError:  # Some value is no string.
-        pass
-    for word, value in enumerate(values):
-        if not isinstance(value, str) or not value or _BREAKS_A_ROW.search(value):
-            expected = 'a string with no tab or line end, or "_" for none'
-            raise _wrong_value(stage, value, word, lengths, expected)
+    word = first_bad_cell(values)
+    if word is not None:
+        expected = 'a string with no tab or line end, or "_" for none'
+        raise _wrong_value(stage, values[word], word, lengths, expected)
 
 
 def _wrong_value(
