@@ -7,7 +7,7 @@ from typing import NamedTuple
 from distrolearn.base.errors import DataError
 from distrolearn.datasets.formats.broken_rows import BrokenRowError, Skipped, skip_bad_advice
 from distrolearn.datasets.formats.cutting import sentences_of
-from distrolearn.datasets.formats.heads import check_any_trees, gold_heads
+from distrolearn.datasets.formats.heads import gold_heads
 from distrolearn.datasets.formats.layout import Layout
 from distrolearn.datasets.formats.options import FileOptions
 from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
@@ -22,14 +22,12 @@ class Needs(NamedTuple):
 
     Attributes:
         columns: The specs of those that may have no empty cell.
-        sound_trees: It need have no heads, but any that it has must make a tree.
         check: Raises `BrokenRowError` for any further fault. It must pickle.
     """
 
     columns: tuple[str, ...] = ()
     labels: bool = False
     trees: bool = False
-    sound_trees: bool = False
     check: Callable[[ParsedChunk], None] | None = None
 
 
@@ -85,12 +83,10 @@ def _parse(chunk: Chunk) -> ParsedChunk:
     if len(parsed.lines):
         if chunk.needs.trees:
             gold_heads(parsed)
-        elif chunk.needs.sound_trees:
-            check_any_trees(parsed)
-        for spec in chunk.needs.columns:
-            parsed.require(spec)
         if chunk.needs.check is not None:
             chunk.needs.check(parsed)
+        for spec in chunk.needs.columns:
+            parsed.require(spec)
     return parsed
 
 

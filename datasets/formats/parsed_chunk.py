@@ -6,6 +6,7 @@ from itertools import islice
 
 import numpy as np
 
+from distrolearn.base.arrays import offsets_of
 from distrolearn.base.errors import DataError
 from distrolearn.base.strings import split_packed
 from distrolearn.base.types import Array, ByteArray, IntArray
@@ -70,6 +71,11 @@ class ParsedChunk:
         """A chunk of what is known to be CoNLL-U."""
         layout = named_layout(path, "conllu", CONLLU_NAMES, line=1)
         return cls(layout, data, first_line=1, lines=lines)
+
+    @property
+    def first_lines(self) -> IntArray:
+        """(sentences,): the line of each one's first word."""
+        return self.lines[offsets_of(self.lengths)[:-1]]
 
     def require(self, spec: Spec) -> None:
         """Refuse a row that has nothing in this column."""

@@ -6,7 +6,7 @@ from itertools import chain, compress
 
 import numpy as np
 
-from distrolearn.base.arrays import offsets_of, split_by_lengths
+from distrolearn.base.arrays import split_by_lengths
 from distrolearn.base.errors import DataError, display_name
 from distrolearn.base.strings import split_packed
 from distrolearn.base.types import PathLike, Token
@@ -40,7 +40,6 @@ class TaggedFile:
         file: The file at `path`, if it has been peeked into already.
         labelled: If false, a file of bare words or tokenised sentences is accepted too.
         trees: Whether each sentence must be a dependency tree.
-        sound_trees: Whether each that has heads must be one.
         check: Finds further broken sentences, as for `Needs`.
         known: The layout to try first.
         size: About how many bytes a chunk has.
@@ -61,7 +60,6 @@ class TaggedFile:
         file: TextFile | None = None,
         labelled: bool = True,
         trees: bool = False,
-        sound_trees: bool = False,
         check: Callable[[ParsedChunk], None] | None = None,
         known: KnownLayout | None = None,
         size: int = BLOCK_BYTES,
@@ -73,7 +71,7 @@ class TaggedFile:
         self.marks: list[int] = []
         self._has_documents = documents
         self.has_trees = trees
-        self._needs = Needs(labels=labelled, trees=trees, sound_trees=sound_trees, check=check)
+        self._needs = Needs(labels=labelled, trees=trees, check=check)
         file = file or TextFile(path, options.encoding)
         blocks = file.blocks(size)
         head = take_head(blocks)
@@ -264,7 +262,7 @@ def read_tagged(
         tokens += split_by_lengths(values, parsed.lengths)
         labels += split_by_lengths(split_packed(tags), parsed.lengths)
         if documents:
-            first_lines.append(parsed.lines[offsets_of(parsed.lengths)[:-1]])
+            first_lines.append(parsed.first_lines)
     if not documents:
         return tokens, labels
     counts = sentences_by_document(np.concatenate(first_lines), file.marks)

@@ -14,6 +14,7 @@ from distrolearn.base.normalising import normalised
 from distrolearn.base.strings import split_packed
 from distrolearn.datasets.column_specs import CONLLU_NAMES
 from distrolearn.datasets.formats.broken_rows import BrokenRowError
+from distrolearn.datasets.formats.heads import check_any_trees
 from distrolearn.datasets.formats.layout import Layout
 from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
 from distrolearn.datasets.opening import split_lines
@@ -54,8 +55,7 @@ class Treebank:
                 values += _in_normal_form(split_packed(parsed.column(name)))
         self.lengths += parsed.lengths.tolist()
         self.others += _other_rows(parsed)
-        first_lines = parsed.lines[offsets_of(parsed.lengths)[:-1]].tolist()
-        self.places += [(parsed.layout.path, line) for line in first_lines]
+        self.places += [(parsed.layout.path, line) for line in parsed.first_lines.tolist()]
 
     def add_token_lists(self, sentences: Sequence[Any]) -> None:
         """Add `conllu.TokenList`s."""
@@ -86,13 +86,20 @@ def check_rows(parsed: ParsedChunk) -> None:
             parsed.require(name)
     if not _RANGE.search(parsed.data):
         return
-    first_lines = parsed.lines[offsets_of(parsed.lengths)[:-1]]
     try:
         for sentence, rows in enumerate(_other_rows(parsed)):
             list(ranges(sentence, int(parsed.lengths[sentence]), rows))
     except InstanceError as error:
         cause = error.about("this sentence")
-        raise BrokenRowError(parsed.layout.path, first_lines[error.instance], cause) from None
+        raise BrokenRowError(
+            parsed.layout.path, parsed.first_lines[error.instance], cause
+        ) from None
+
+
+def check_gold(parsed: ParsedChunk) -> None:
+    """`check_rows`, for sentences to learn from or to score: any heads must also make a tree."""
+    check_any_trees(parsed)
+    check_rows(parsed)
 
 
 def _check_ids(sentence: int, ids: list[object]) -> None:

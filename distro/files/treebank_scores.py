@@ -18,7 +18,7 @@ from distrolearn.datasets.formats.tagged import TaggedFile, no_words
 from distrolearn.datasets.messages import warn
 from distrolearn.document.document import Document
 from distrolearn.document.rows import ANALYSIS, UNSPECIFIED
-from distrolearn.document.treebank import Treebank, check_rows
+from distrolearn.document.treebank import Treebank, check_gold
 from distrolearn.files.adapter import ReadOptions
 from distrolearn.files.analysing import Analyser, Origin
 from distrolearn.files.cuts import CONTEXT, is_seamless
@@ -99,9 +99,7 @@ def _open(path: str, options: ReadOptions, chunk_bytes: int) -> TaggedFile:
     needed = "a pipeline is scored against CoNLL-U, from which its raw text is rebuilt"
     if options.format == RAW_TEXT:
         raise ValueError(f"--format {RAW_TEXT} does not apply, since {needed}")
-    file = TaggedFile(
-        path, options, labelled=False, sound_trees=True, check=check_rows, size=chunk_bytes
-    )
+    file = TaggedFile(path, options, labelled=False, check=check_gold, size=chunk_bytes)
     if not file.layout.is_conll:
         raise DataError(path, file.layout.line, f"this is not CoNLL-U, but {needed}")
     return file

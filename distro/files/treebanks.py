@@ -6,7 +6,7 @@ from distrolearn.base.errors import DataError
 from distrolearn.datasets.formats.tagged import TaggedFile, no_words
 from distrolearn.document.document import Document
 from distrolearn.document.rows import ANALYSIS, UNSPECIFIED
-from distrolearn.document.treebank import Treebank, check_rows
+from distrolearn.document.treebank import Treebank, check_gold
 from distrolearn.files.adapter import ReadOptions
 from distrolearn.files.summaries import Summary, say_what_was_read
 
@@ -18,7 +18,7 @@ def read_treebanks(paths: Sequence[str], options: ReadOptions) -> list[Document]
     documents = []
     summaries = []
     for path in paths:
-        file = TaggedFile(path, options, labelled=False, sound_trees=True, check=check_rows)
+        file = TaggedFile(path, options, labelled=False, check=check_gold)
         if not file.layout.is_conll:
             cause = f"this reads as {file.layout.format}, but a pipeline learns from CoNLL-U"
             raise DataError(path, file.layout.line, f"{cause}; train tagger takes other columns")
