@@ -1,6 +1,5 @@
 """How a tagger's settings become a `Model`."""
 
-import os
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -8,7 +7,7 @@ from typing import Any, Literal, Protocol
 
 import numpy as np
 
-from distrolearn.base.types import FloatArray, PathLike
+from distrolearn.base.types import FloatArray
 from distrolearn.base.validation import (
     DIMENSION,
     DROPOUT,
@@ -18,26 +17,22 @@ from distrolearn.base.validation import (
     Boolean,
     Number,
     Whole,
-    plain,
     settled,
 )
 from distrolearn.core.encoder import Encoder
 from distrolearn.core.labels import Dimension, LabelSet
 from distrolearn.core.part import Part, wires_itself
 from distrolearn.estimators.epochs import Epochs
-from distrolearn.estimators.tagger import defaults
+from distrolearn.estimators.tagger import defaults, evidence
 from distrolearn.estimators.tagger.tagset import Tagset
 from distrolearn.features.packing import Packed
 from distrolearn.features.tags import Tags
-from distrolearn.features.tokens.encoder import TokenEncoder
-from distrolearn.features.vectors import WordVectors
 from distrolearn.learning.alternation import alternating
 from distrolearn.learning.losses import CRF, Learner, make_learner
 from distrolearn.learning.optimisers.adagrad import AdaGrad
 from distrolearn.learning.schedule import Stage
 from distrolearn.metrics.notation import SPANS
 from distrolearn.model import Model
-from distrolearn.parts.emission import Emission
 from distrolearn.parts.linear_constraints import LinearConstraint
 from distrolearn.parts.transition import Transition
 from distrolearn.structures.base import Structure
@@ -58,7 +53,7 @@ _RANGES = {
 }
 
 
-class Settings(Protocol):
+class Settings(evidence.Evidence, Protocol):
     """What is read of a `Tagger`."""
 
     parts: Sequence[Part]
@@ -73,7 +68,6 @@ class Settings(Protocol):
     alternate: bool
     nuclear: float
     label_costs: Mapping[Any, float] | None
-    word_vectors: PathLike | None
     spans: str
     seed: int
 
@@ -93,9 +87,7 @@ def checked(settings: Settings) -> Settings:
             )
     if settings.label_costs and not isinstance(settings.label_costs, Mapping):
         raise ValueError(f"label_costs must map tags to numbers, not {settings.label_costs!r:.60}")
-    word_vectors = plain(settings.word_vectors)
-    if word_vectors is not False and not isinstance(word_vectors, str | bytes | os.PathLike | None):
-        raise ValueError(f"word_vectors must be the path of a text file, not {word_vectors!r:.60}")
+    evidence.check(settings)
     return settled(settings, _RANGES)
 
 
@@ -107,11 +99,11 @@ def untrained_model(
     Args:
         earlier: The trained model that an update carries on from.
     """
-    encoder, matrices = _encoder(settings, text, earlier)
-    parts = [*_built_in_parts(matrices, settings.order, tagset), *settings.parts]
+    encoder, emissions = evidence.encoder_and_emissions(settings, text, earlier)
+    parts = [*_built_in_parts(emissions, settings.order, tagset), *settings.parts]
     if earlier is not None:
         # Only a tagger with no parts of the user's can change its order, since no index then moves.
-        plain = [_kinds(_built_in_parts(matrices, order, tagset)) for order in (1, 2)]
+        plain = [_kinds(_built_in_parts(emissions, order, tagset)) for order in (1, 2)]
         if settings.parts or _kinds(earlier.parts) not in plain:
             _check_same_kinds(parts, earlier.parts)
     for part in settings.parts:
@@ -159,24 +151,8 @@ def _by_token(by_tag: Sequence[float], tags: Tags) -> FloatArray:
     return np.array([*by_tag, 1], np.float32)[tags.ids]  # The last serves tokens with no tag.
 
 
-def _encoder(settings: Settings, text: Packed, earlier: Model | None) -> tuple[Encoder, list[str]]:
-    """The encoder, and the names of the feature matrices that it will make."""
-    if earlier is not None:
-        return earlier.encoder, list(earlier.encoder.widths)
-    matrices = ["sparse"]
-    if text.vectors is not None:
-        matrices.append("dense")
-    if not settings.word_vectors:
-        return TokenEncoder(), matrices
-    word_vectors = WordVectors.read(settings.word_vectors)
-    return TokenEncoder(word_vectors=word_vectors), [*matrices, "word_vectors"]
-
-
-def _built_in_parts(matrices: Sequence[str], order: int, tagset: Tagset) -> list[Part]:
-    parts: list[Part] = [
-        Emission(features=name, rate=defaults.EMISSION_RATES[name]) for name in matrices
-    ]
-    parts.append(Transition())
+def _built_in_parts(emissions: Sequence[Part], order: int, tagset: Tagset) -> list[Part]:
+    parts = [*emissions, Transition()]
     if order == 2:
         parts.append(Transition(order=2, rate=defaults.SECOND_ORDER_RATE))
     return parts + tagset.constraints()

@@ -1,0 +1,56 @@
+"""What a tagger reads at each token: the `Emission` for each kind of evidence."""
+
+import os
+from typing import Protocol
+
+from distrolearn.base.types import PathLike
+from distrolearn.base.validation import plain
+from distrolearn.core.encoder import Encoder
+from distrolearn.core.part import Part
+from distrolearn.estimators.tagger import defaults
+from distrolearn.features.packing import Packed
+from distrolearn.features.tokens.encoder import TokenEncoder
+from distrolearn.features.vectors import WordVectors
+from distrolearn.model import Model
+from distrolearn.parts.emission import Emission
+
+
+class Evidence(Protocol):
+    """The settings of a `Tagger` that add to what it reads."""
+
+    word_vectors: PathLike | None
+
+
+def check(settings: Evidence) -> None:
+    """Refuse settings of the wrong type, before any work."""
+    word_vectors = plain(settings.word_vectors)
+    if word_vectors is not False and not isinstance(word_vectors, str | bytes | os.PathLike | None):
+        raise ValueError(f"word_vectors must be the path of a text file, not {word_vectors!r:.60}")
+
+
+def encoder_and_emissions(
+    settings: Evidence, text: Packed, earlier: Model | None
+) -> tuple[Encoder, list[Part]]:
+    """The model's encoder, and the parts that read the text.
+
+    Args:
+        earlier: The trained model that an update carries on from.
+    """
+    encoder, matrices = _encoder(settings, text, earlier)
+    emissions: list[Part] = [
+        Emission(features=name, rate=defaults.EMISSION_RATES[name]) for name in matrices
+    ]
+    return encoder, emissions
+
+
+def _encoder(settings: Evidence, text: Packed, earlier: Model | None) -> tuple[Encoder, list[str]]:
+    """The encoder, and the names of the feature matrices that it will make."""
+    if earlier is not None:
+        return earlier.encoder, list(earlier.encoder.widths)
+    matrices = ["sparse"]
+    if text.vectors is not None:
+        matrices.append("dense")
+    if not settings.word_vectors:
+        return TokenEncoder(), matrices
+    word_vectors = WordVectors.read(settings.word_vectors)
+    return TokenEncoder(word_vectors=word_vectors), [*matrices, "word_vectors"]
