@@ -12,6 +12,7 @@ _UNEXPORTED = {
     "Choice": "structures.choice",
     "EditIndex": "features.lemmas.index",
     "Facts": "estimators.lre.facts",
+    "HubModel": "features.hub",
     "Junctions": "features.text.junctions",
     "KeyEncoder": "features.keyed",
     "KeyTable": "features.hashing",
