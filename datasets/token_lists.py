@@ -4,8 +4,10 @@ That package is imported only once a caller has passed TokenLists, so that nobod
 """
 
 import copy
+import re
 import sys
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any, TypeAlias
 
 from distrolearn.base.types import Label, Token
@@ -21,6 +23,7 @@ _ConlluToken: TypeAlias = dict[str, Any]  # Its fields hold strings, numbers, di
 _TokenList: TypeAlias = Sequence[_ConlluToken]
 
 _FIELDS = tuple("form" if name == "word" else name for name in CONLLU_NAMES)
+_NEW_DOCUMENT = re.compile(r"newdoc(?!\S)")
 
 
 def are_token_lists(X: Sequence[object]) -> bool:
@@ -31,6 +34,12 @@ def are_token_lists(X: Sequence[object]) -> bool:
     if matches[0] and not all(matches):
         raise ValueError(f"sentence {matches.index(False)} is no TokenList, as the first is")
     return matches[0]
+
+
+def documents_of(X: Sequence[Any]) -> list[int]:
+    """A number for each sentence, which goes up at each `# newdoc`."""
+    begins = (any(map(_NEW_DOCUMENT.match, sentence.metadata)) for sentence in X)
+    return list(accumulate(map(int, begins)))
 
 
 def tags_of(X: Sequence[_TokenList], spec: str) -> list[list[Any]]:

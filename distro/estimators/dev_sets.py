@@ -16,6 +16,13 @@ def reading_dev(dev: Any) -> Iterator[tuple[Any, Any]]:
         yield _as_pair(dev)
 
 
+def split_off_documents(dev: Any) -> tuple[Any, Any]:
+    """A tagger's `dev` without the ids of its documents, which may follow X and y, and those."""
+    if isinstance(dev, tuple) and len(dev) == 3 and not are_token_lists(dev):
+        return dev[:2], dev[2]
+    return dev, None
+
+
 def _as_pair(dev: Any) -> tuple[Any, Any]:
     if isinstance(dev, tuple | list) and len(dev) == 2 and not are_token_lists(dev):
         return dev[0], dev[1]

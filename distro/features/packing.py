@@ -87,6 +87,7 @@ class Packed(Instances):
         named: For tokens that are the user's own features, in place of `columns`.
         vectors: (tokens, dimension) floats, if the tokens hold arrays.
         given: The user's sentences, if the text came as lists.
+        documents: (sentences,) int64, equal for the sentences of a document. None if all are one.
     """
 
     lengths: IntArray
@@ -95,6 +96,7 @@ class Packed(Instances):
     named: NamedValues | None = None
     vectors: FloatArray | None = None
     given: Sequence[Sequence[Token]] | None = field(default=None, repr=False)
+    documents: IntArray | None = None
 
     @classmethod
     def from_columns(cls, lengths: IntArray, columns: Sequence[bytes]) -> Self:
@@ -131,6 +133,8 @@ class Packed(Instances):
         if self.given is not None:
             picked = np.arange(len(self.lengths))[sentences]
             taken.given = [self.given[index] for index in picked.tolist()]
+        if self.documents is not None:
+            taken.documents = self.documents[sentences]
         return taken
 
 

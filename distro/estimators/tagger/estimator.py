@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from distrolearn.base.arrays import cuts, lengths_of, split_by_lengths
-from distrolearn.base.types import Label, Outputs, PathLike, Sentences, Token
+from distrolearn.base.types import IntArray, Label, Outputs, PathLike, Sentences, Token
 from distrolearn.core.batch import Batch
 from distrolearn.core.labels import Dimension
 from distrolearn.core.part import Part
@@ -17,7 +18,7 @@ from distrolearn.core.user_lists import as_instances
 from distrolearn.datasets import token_lists
 from distrolearn.datasets.column_specs import split_specs
 from distrolearn.estimators.calibration import Calibration
-from distrolearn.estimators.dev_sets import reading_dev
+from distrolearn.estimators.dev_sets import reading_dev, split_off_documents
 from distrolearn.estimators.epochs import Epochs
 from distrolearn.estimators.fitting import Fitting
 from distrolearn.estimators.prose import warn_of_prose
@@ -30,6 +31,7 @@ from distrolearn.estimators.tagger.span_marginals import Span
 from distrolearn.estimators.tagger.tag_names import TagNames
 from distrolearn.estimators.tagger.tag_reading import doubt_about, read_tags
 from distrolearn.estimators.tagger.tagset import Tagset
+from distrolearn.features.document_ids import DocumentIds, number_documents
 from distrolearn.features.packing import Packed, pack
 from distrolearn.features.tags import Tags, places_among
 from distrolearn.learning.callbacks import Monitor, Record
@@ -148,6 +150,7 @@ class Tagger(CRFsuiteNames):
         *,
         dev: Any = None,
         sample_weight: ArrayLike | None = None,
+        documents: DocumentIds | None = None,
         monitor: Monitor | None = None,
         X_dev: Sentences | None = None,
         y_dev: Outputs | None = None,
@@ -157,12 +160,15 @@ class Tagger(CRFsuiteNames):
         A tag may be None if it is not known, or a set of those that it may be. `dev`, a pair
         `(X, y)` or TokenLists, picks the best epoch and fits the temperature. `X_dev` and `y_dev`
         are sklearn-crfsuite's names for it.
+
+        `documents` holds an id for each sentence, here and in the other methods, and those with
+        the same id form a document. `dev` takes its own as `(X, y, documents)`.
         """
         if X_dev is not None or y_dev is not None:
             if dev is not None:
                 raise ValueError("give either dev, or X_dev and y_dev")
             dev = X_dev, y_dev
-        return self._learn(X, y, dev, sample_weight, monitor, earlier=None)
+        return self._learn(X, y, documents, dev, sample_weight, monitor, earlier=None)
 
     def update(
         self,
@@ -171,18 +177,21 @@ class Tagger(CRFsuiteNames):
         *,
         dev: Any = None,
         sample_weight: ArrayLike | None = None,
+        documents: DocumentIds | None = None,
         monitor: Monitor | None = None,
     ) -> Self:
         """Like `fit`, but carry on from the trained model. New tags and features are added."""
         self.check_fitted()
-        return self._learn(X, y, dev, sample_weight, monitor, earlier=self.model_)
+        return self._learn(X, y, documents, dev, sample_weight, monitor, earlier=self.model_)
 
-    def predict(self, X: Sentences, *, allowed: Outputs | None = None) -> list[Any]:
+    def predict(
+        self, X: Sentences, *, allowed: Outputs | None = None, documents: DocumentIds | None = None
+    ) -> list[Any]:
         """The best tags for each sentence, or for TokenLists copies with the tags filled in.
 
         `allowed` is shaped like the result, and holds for each token a tag, a set, or None for any.
         """
-        if type(X) is list and len(X) == 1 and type(X[0]) is list:
+        if type(X) is list and len(X) == 1 and type(X[0]) is list and documents is None:
             # One sentence a call, for which every step counts.
             self.check_fitted()
             warn_of_prose(X, self.model_)
@@ -193,17 +202,18 @@ class Tagger(CRFsuiteNames):
         self.check_fitted()
         warn_of_prose(sentences, self.model_)
         tokens = self._tokens(sentences)
+        numbers = self._documents(sentences, documents)
         if allowed is None and len(tokens) > _TOO_FEW_SENTENCES_TO_SPLIT:
             tags = self._tag_in_runs(tokens)
         else:
-            tags = self._tag(tokens, allowed)
+            tags = self._tag(tokens, allowed, numbers)
         return tags if tokens is sentences else token_lists.filled(sentences, self._column, tags)
 
     def predict_marginals(
-        self, X: Sentences, *, allowed: Outputs | None = None
+        self, X: Sentences, *, allowed: Outputs | None = None, documents: DocumentIds | None = None
     ) -> list[list[dict[Label, float]]]:
         """For each token, the probability of each tag."""
-        lattice = self._lattice_of_sentences(X, allowed)
+        lattice = self._lattice_of_sentences(X, allowed, documents)
         by_token = []
         for marginals in lattice.marginals(self.temperature_):
             by_token += [
@@ -212,12 +222,19 @@ class Tagger(CRFsuiteNames):
         return split_by_lengths(by_token, lattice.lengths)
 
     def predict_paths(
-        self, X: Sentences, *, k: int = 1, allowed: Outputs | None = None
+        self,
+        X: Sentences,
+        *,
+        k: int = 1,
+        allowed: Outputs | None = None,
+        documents: DocumentIds | None = None,
     ) -> list[list[Path]]:
         """Each sentence's k best paths, with their scores and probabilities, best first."""
-        return self._lattice_of_sentences(X, allowed).paths(k, self.temperature_)
+        return self._lattice_of_sentences(X, allowed, documents).paths(k, self.temperature_)
 
-    def predict_spans(self, X: Sentences, *, allowed: Outputs | None = None) -> list[list[Span]]:
+    def predict_spans(
+        self, X: Sentences, *, allowed: Outputs | None = None, documents: DocumentIds | None = None
+    ) -> list[list[Span]]:
         """The spans that `predict` marks in each sentence, as (start, stop, label, probability).
 
         That is the probability of the whole span: both its ends and its label.
@@ -228,7 +245,7 @@ class Tagger(CRFsuiteNames):
                 f"this tagger's tags, such as {self.classes_[0]!r}, mark no spans: use predict, or "
                 'train it with spans="io" if each run of one tag is a span'
             )
-        lattice = self._lattice_of_sentences(X, allowed)
+        lattice = self._lattice_of_sentences(X, allowed, documents)
         return lattice.spans(self.span_temperature_ or self.temperature_)
 
     def explain(self, sentence: Sequence[Token], position: int) -> "Explanation":
@@ -239,12 +256,18 @@ class Tagger(CRFsuiteNames):
         (tokens,) = self._tokens(as_instances([sentence]))
         return explain(self.model_, tokens, position, self.tagset_)
 
-    def score(self, X: Sentences | Packed, y: Outputs | None = None) -> Score:
+    def score(
+        self,
+        X: Sentences | Packed,
+        y: Outputs | None = None,
+        *,
+        documents: DocumentIds | None = None,
+    ) -> Score:
         """Span F1 by conlleval's rules if the model tags spans, and otherwise accuracy.
 
         The result is a float whose `measure` says which.
         """
-        text, tags = self._labelled(X, y)
+        text, tags = self._labelled(X, y, documents)
         self.check_fitted()
         _warn_of_strays("y", tags, self.tagset_)
         return _score(self.tagset_, self.model_.encode(text), tags, self.model_)
@@ -265,13 +288,14 @@ class Tagger(CRFsuiteNames):
         self,
         X: Sentences | Packed,
         y: Outputs | None,
+        documents: DocumentIds | None,
         dev: Any,
         sample_weight: ArrayLike | None,
         monitor: Monitor | None,
         earlier: Model | None,
     ) -> Self:
         settings = build.checked(self)
-        text, tags = self._labelled(X, y)
+        text, tags = self._labelled(X, y, documents)
         known = self.tagset_ if earlier else Tagset()
         tagset = read_tags(
             known, tags, text.lengths, spans=settings.spans, tag_names=self.tag_names
@@ -326,8 +350,9 @@ class Tagger(CRFsuiteNames):
         return fitting.train_measured(model, data, measure, start=start)
 
     def _dev(self, dev: Any, model: Model) -> tuple[Batch, Tags]:
+        dev, documents = split_off_documents(dev)
         with reading_dev(dev) as (X, y):
-            text, tags = self._labelled(X, y)
+            text, tags = self._labelled(X, y, documents)
             if not (tags.ids >= 0).any():
                 raise ValueError("no token has a tag")
             return model.encode(text), tags
@@ -343,38 +368,59 @@ class Tagger(CRFsuiteNames):
             return sentences
         return token_lists.tokens_of(sentences, split_specs(self.inputs))
 
-    def _labelled(self, X: Sentences | Packed, y: Outputs | None) -> tuple[Packed, Tags]:
-        if not isinstance(X, Packed):
+    def _documents(self, sentences: Sequence[Any], ids: DocumentIds | None) -> IntArray | None:
+        """(sentences,): the number of each one's document, if the ids or TokenLists tell."""
+        if ids is None and token_lists.are_token_lists(sentences):
+            ids = token_lists.documents_of(sentences)
+        return None if ids is None else number_documents(ids, len(sentences))
+
+    def _labelled(
+        self, X: Sentences | Packed, y: Outputs | None, documents: DocumentIds | None
+    ) -> tuple[Packed, Tags]:
+        if isinstance(X, Packed):
+            if documents is not None:
+                X = replace(X, documents=number_documents(documents, len(X.lengths)))
+        else:
             sentences = as_instances(X)
             if y is None and token_lists.are_token_lists(sentences):
                 y = token_lists.tags_of(sentences, self._column)
             X = pack(self._tokens(sentences))
+            X.documents = self._documents(sentences, documents)
         if y is None:
             raise ValueError("y must be given, since only TokenLists hold their own tags")
         return X, Tags.from_lists(y, X.lengths, self.unlabelled)
 
-    def _lattice_of_sentences(self, X: Sentences, allowed: Outputs | None) -> Lattice:
+    def _lattice_of_sentences(
+        self, X: Sentences, allowed: Outputs | None, documents: DocumentIds | None
+    ) -> Lattice:
         sentences = as_instances(X)
         self.check_fitted()
         warn_of_prose(sentences, self.model_, stacklevel=4)
-        return self._lattice(self._tokens(sentences), allowed)
+        return self._lattice(
+            self._tokens(sentences), allowed, self._documents(sentences, documents)
+        )
 
-    def _lattice(self, tokens: Sentences, allowed: Outputs | None) -> Lattice:
+    def _lattice(
+        self, tokens: Sentences, allowed: Outputs | None, documents: IntArray | None
+    ) -> Lattice:
         self.check_fitted()
         text = pack(tokens)
+        text.documents = documents
         if allowed is None:
             return Lattice(self.model_, self.tagset_, text)
         tags = Tags.from_lists(allowed, text.lengths, self.unlabelled, "allowed")
         return Lattice(self.model_, self.tagset_, text, tags)
 
-    def _tag(self, tokens: Sentences, allowed: Outputs | None = None) -> list[list[Label]]:
+    def _tag(
+        self, tokens: Sentences, allowed: Outputs | None = None, documents: IntArray | None = None
+    ) -> list[list[Label]]:
         if allowed is None:
             self.check_fitted()
             text = pack(tokens)
             lengths = text.lengths
             tags = best_tags(self.model_, self.tagset_, text)
         else:
-            lattice = self._lattice(tokens, allowed)
+            lattice = self._lattice(tokens, allowed, documents)
             lengths = lattice.lengths
             tags = lattice.best_tags()
         return split_by_lengths(self.tagset_.spell(tags), lengths)
