@@ -2,6 +2,7 @@
 
 from .families import family_tree as family_tree
 from .families import large_family as large_family
+from .formats.annotations.reading import read_entities as read_entities
 from .formats.dependencies import read_parsed as read_parsed
 from .formats.documents import read_documents as read_documents
 from .formats.json_lines import read_json_lines as read_json_lines

@@ -18,6 +18,7 @@ class FileOptions:
     label: Spec | None = None
     inputs: Spec | tuple[Spec, ...] | None = None
     columns: str | None = None
+    offsets: str = "auto"
     skip_bad: bool = False
 
     @property

@@ -1,0 +1,1 @@
+"""Texts with spans by character offsets, as annotation tools export and import them."""
