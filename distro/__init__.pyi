@@ -31,6 +31,7 @@ from .estimators.parser.estimator import Parser as Parser
 from .estimators.pipeline.estimator import Pipeline as Pipeline
 from .estimators.tagger.estimator import Tagger as Tagger
 from .estimators.tokenizer.estimator import Tokenizer as Tokenizer
+from .estimators.tokenizer.plain import PlainTokenizer as PlainTokenizer
 from .features.segments.encoder import SegmentEncoder as SegmentEncoder
 from .features.tokens.dict_keys import DictKeys as DictKeys
 from .features.tokens.encoder import TokenEncoder as TokenEncoder

@@ -107,6 +107,10 @@ class InstanceError(ValueError):
         return f"dev: {message}" if self.in_dev else message
 
 
+class InstanceWarning(InstanceError, DataWarning):
+    """A warning about one instance, which a reader of files can place as it does an error."""
+
+
 class NoOutputError(InstanceError):
     """Constraints or masks leave no output for an instance."""
 

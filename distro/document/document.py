@@ -10,6 +10,8 @@ from distrolearn.base.errors import DataError
 from distrolearn.base.types import IntArray, PathLike
 from distrolearn.document import rows
 from distrolearn.document.columns import Columns
+from distrolearn.document.entities import Entity, Offsets, entities_in
+from distrolearn.document.entity_marks import marked_entities, marked_misc
 from distrolearn.document.segmentation import Segmentation, TokenSpan
 from distrolearn.document.spelling import Spelling
 from distrolearn.document.views import Sentence, Token, Word
@@ -42,6 +44,7 @@ class Document:
         self.spelling = Spelling(text, sentences)
         self.columns = Columns(self.spelling, sentences)
         self._rows_as_read: rows.OtherRows | None = None
+        self._entities: list[Entity] | None = None  # Until they are given, MISC has the say.
 
     @classmethod
     def read(cls, path: PathLike, *, encoding: str = "utf-8", skip_bad: bool = False) -> Self:
@@ -119,6 +122,18 @@ class Document:
         return [Word(self, index) for index in range(self.lengths.sum())]
 
     @property
+    def entities(self) -> list[Entity]:
+        """Its named entities, in order. To set them, assign a list of `(start, end, label)`."""
+        if self._entities is None:
+            is_read = self._rows_as_read is not None
+            self._entities = entities_in(self.text, marked_entities(self) if is_read else [])
+        return self._entities
+
+    @entities.setter
+    def entities(self, spans: Iterable[Offsets | Entity]) -> None:
+        self._entities = entities_in(self.text, spans)
+
+    @property
     def lengths(self) -> IntArray:
         """(sentences,) the number of words in each."""
         return self.segmentation.word_counts
@@ -128,12 +143,14 @@ class Document:
         copy = type(self)(self.text, self.segmentation)
         copy.columns.update({name: list(values) for name, values in self.columns.made.items()})
         copy._rows_as_read = self._rows_as_read  # noqa: SLF001
+        copy._entities = None if self._entities is None else list(self._entities)  # noqa: SLF001
         return copy
 
     def to_conllu(self) -> str:
         """CoNLL-U, whose MISC column holds all that it takes to rebuild the text exactly.
 
-        A document that was read from CoNLL-U keeps its own comments and empty nodes.
+        A document that was read from CoNLL-U keeps its own comments and empty nodes. MISC also
+        marks the entities, as in `NE=B-PER`, on whole words and with no overlaps.
         """
         others = self._rows_as_read
         if others is None:
@@ -159,4 +176,6 @@ class Document:
 def conllu_of(document: Document, others: rows.OtherRows) -> str:
     """Its words among these other rows. Columns that were never asked for cost nothing."""
     columns = {name: document.columns[name] for name in {*document.columns.made, "form", "misc"}}
+    if document._entities is not None:  # noqa: SLF001
+        columns["misc"] = marked_misc(document)
     return rows.write(columns, document.lengths, others)

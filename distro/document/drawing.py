@@ -1,4 +1,4 @@
-"""Sentences as HTML for a notebook, each with its tree drawn in SVG."""
+"""Sentences as HTML for a notebook: their entities highlighted, and their trees drawn in SVG."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -6,10 +6,11 @@ from html import escape
 from itertools import accumulate
 from typing import NamedTuple
 
-from distrolearn.base.strings import printable
+from distrolearn.document.highlighting import highlighted, shown
 from distrolearn.document.views import Sentence, Word
 
 _MOST_SENTENCES = 20  # A notebook keeps what it shows, and slows down with much of it.
+_MOST_SENTENCES_OF_PROSE = 200
 _MOST_WORDS = 200
 
 # In pixels. The font is monospaced, so that widths can be told without a browser.
@@ -40,11 +41,34 @@ class _Arc(NamedTuple):
 
 def as_html(sentences: Sequence[Sentence]) -> str:
     """The first sentences, and how many more there are. Colours follow the page's."""
-    shown = [_sentence(sentence) for sentence in sentences[:_MOST_SENTENCES]]
-    if len(sentences) > _MOST_SENTENCES:
-        shown.append(f"<p>The first {_MOST_SENTENCES} of {len(sentences):,} sentences.</p>")
+    has_entities = bool(sentences) and bool(sentences[0].document.entities)
+    blocks = []
+    if has_entities:
+        blocks += [_prose(sentences[:_MOST_SENTENCES_OF_PROSE])]
+        blocks += _note_of_more(sentences, _MOST_SENTENCES_OF_PROSE)
+    if not has_entities or _is_analysed(sentences[0]):
+        blocks += map(_sentence, sentences[:_MOST_SENTENCES])
+        blocks += _note_of_more(sentences, _MOST_SENTENCES)
     # The two classes keep Jupyter from reading "$" as mathematics.
-    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(shown)}</div>'
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(blocks)}</div>'
+
+
+def _note_of_more(sentences: Sequence[Sentence], most: int) -> list[str]:
+    if len(sentences) <= most:
+        return []
+    return [f"<p>The first {most} of {len(sentences):,} sentences.</p>"]
+
+
+def _prose(sentences: Sequence[Sentence]) -> str:
+    document = sentences[0].document
+    start, end = sentences[0].start, sentences[-1].end
+    entities = [own for own in document.entities if own.start < end and own.end > start]
+    return highlighted(document.text, start, end, entities)
+
+
+def _is_analysed(sentence: Sentence) -> bool:
+    word = Word(sentence.document, sentence.word_indices[0])
+    return any(value is not None for value in (word.lemma, word.upos, word.xpos, word.head))
 
 
 def _sentence(sentence: Sentence) -> str:
@@ -103,7 +127,7 @@ def _column_widths(captions: list[list[str]], arcs: list[_Arc]) -> list[int]:
 
 def _cells(text: str) -> int:
     """How many narrow characters would be as wide."""
-    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in _shown(text))
+    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in shown(text))
 
 
 def _levels(arcs: list[_Arc]) -> dict[_Arc, int]:
@@ -150,10 +174,5 @@ def _drawn_word(word: Word, lines: list[str], centre: int, ground: int) -> str:
     return f"<g>{''.join(shapes)}</g>"
 
 
-def _shown(text: str) -> str:
-    """Control characters are spelled out. Joiners stay, since emoji and some scripts need them."""
-    return "".join(char if char in "\u200c\u200d" else printable(char) for char in text)
-
-
 def _as_text(text: str) -> str:
-    return escape(_shown(text))
+    return escape(shown(text))

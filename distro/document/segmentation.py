@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate, pairwise
 from operator import index
 from typing import Self, TypeAlias
 
@@ -81,6 +82,26 @@ class Segmentation:
         """Each token as the text has it."""
         spans = zip(self.starts.tolist(), self.ends.tolist(), strict=True)
         return [text[start:end] for start, end in spans]
+
+    def word_offsets(self, text: str) -> tuple[IntArray, IntArray]:
+        """(words,) each: where they start and end."""
+        if not self.expansions:
+            return self.starts, self.ends
+        word_counts = np.diff(self.first_words)
+        starts = self.starts.repeat(word_counts)
+        ends = self.ends.repeat(word_counts)
+        for token in self.expansions:
+            words = slice(self.first_words[token], self.first_words[token + 1])
+            starts[words], ends[words] = zip(*self.word_spans(text, token), strict=True)
+        return starts, ends
+
+    def word_spans(self, text: str, token: int) -> list[tuple[int, int]]:
+        """Where each word of a token lies. Words that do not spell it each span all of it."""
+        start, end = int(self.starts[token]), int(self.ends[token])
+        forms = self.expansions.get(token, ())
+        if "".join(forms) != text[start:end]:
+            return [(start, end)] * max(len(forms), 1)
+        return list(pairwise(accumulate(map(len, forms), initial=start)))
 
     def follows_break(self, text: str, token: int) -> bool:
         """Whether a paragraph ends just before this token, which is not the first."""

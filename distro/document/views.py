@@ -1,11 +1,13 @@
 """The sentences, tokens and words of a `Document`. Each is a view, and holds no data of its own."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
-from itertools import accumulate
 from numbers import Integral
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from distrolearn.datasets.column_specs import is_small_number
+from distrolearn.document.entities import Entity
 from distrolearn.document.rows import UNSPECIFIED
 
 if TYPE_CHECKING:
@@ -103,13 +105,10 @@ class Word:
         return f"Word({self.form!r}, {self.start}:{self.end})"
 
     def _span(self) -> tuple[int, int]:
-        token = self.token
-        forms = self.document.segmentation.expansions.get(token.index, ())
-        if "".join(forms) != token.text:
-            return token.start, token.end
-        bounds = list(accumulate(map(len, forms), initial=token.start))
-        place = self.index - int(self.document.segmentation.first_words[token.index])
-        return bounds[place], bounds[place + 1]
+        segmentation = self.document.segmentation
+        token = self.token.index
+        place = self.index - int(segmentation.first_words[token])
+        return segmentation.word_spans(self.document.text, token)[place]
 
 
 @dataclass(repr=False, frozen=True, slots=True)
@@ -189,6 +188,13 @@ class Sentence:
     def words(self) -> list[Word]:
         """Its words. The one whose `id` is 1 comes first."""
         return [Word(self.document, index) for index in self.word_indices]
+
+    @property
+    def entities(self) -> list[Entity]:
+        """Those of the document's entities that begin in it."""
+        entities = self.document.entities
+        first = bisect_left(entities, self.start, key=attrgetter("start"))
+        return entities[first : bisect_left(entities, self.end, key=attrgetter("start"))]
 
     @property
     def word_indices(self) -> range:

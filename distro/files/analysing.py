@@ -16,7 +16,7 @@ from distrolearn.document.document import Document
 from distrolearn.document.treebank import Treebank
 from distrolearn.estimators.pipeline import build, long_sentences, outputs
 from distrolearn.estimators.pipeline.annotating import Annotator, Columns
-from distrolearn.estimators.pipeline.defaults import MOST_WORDS
+from distrolearn.estimators.pipeline.defaults import MOST_WORDS, STAGES
 from distrolearn.estimators.pipeline.estimator import Pipeline
 from distrolearn.estimators.tokenizer.defaults import LONGEST_SENTENCE
 from distrolearn.estimators.tokenizer.estimator import Tokenizer
@@ -59,9 +59,7 @@ class Analyser:
     def stages(self) -> build.Stages:
         """The pipeline's. They are no attribute, or a pickle would hold each of them twice."""
         pipeline = self._pipeline
-        return build.Stages(
-            pipeline.tokenizer_, pipeline.tagger_, pipeline.lemmatizer_, pipeline.parser_
-        )
+        return build.Stages(*(getattr(pipeline, f"{name}_") for name in STAGES))
 
     @property
     def annotates(self) -> bool:

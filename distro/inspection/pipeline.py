@@ -8,7 +8,12 @@ from distrolearn.estimators.base import Estimator
 from distrolearn.estimators.pipeline import defaults, tagging
 from distrolearn.estimators.pipeline.estimator import Pipeline
 
-_COLUMNS = {"tokenizer": ["form"], "lemmatizer": ["lemma"], "parser": ["head", "deprel"]}
+_COLUMNS = {
+    "tokenizer": ["form"],
+    "lemmatizer": ["lemma"],
+    "parser": ["head", "deprel"],
+    "recognizer": ["entities"],
+}
 
 
 def describe_pipeline(pipeline: Pipeline, describe: Callable[[Estimator], Report]) -> Report:
@@ -32,9 +37,9 @@ def describe_pipeline(pipeline: Pipeline, describe: Callable[[Estimator], Report
 
 
 def stage_to_draw(pipeline: Pipeline) -> Estimator:
-    """The tagger, whose label vectors show most, or else the parser."""
+    """The tagger, whose label vectors show most, or else the parser or the recogniser."""
     pipeline.check_fitted()
-    for stage in (pipeline.tagger_, pipeline.parser_):
+    for stage in (pipeline.tagger_, pipeline.parser_, pipeline.recognizer_):
         if isinstance(stage, Estimator):
             return stage
     raise ValueError("this pipeline has no built-in tagger or parser, so there is nothing to draw")

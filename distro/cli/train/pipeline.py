@@ -47,7 +47,7 @@ def train(
     from distrolearn.files.plugins import Plugins
     from distrolearn.files.treebanks import read_treebanks
 
-    flags = dict(zip(defaults.STAGES, (tokenizer, tagger, lemmatizer, parser), strict=True))
+    flags = {"tokenizer": tokenizer, "tagger": tagger, "lemmatizer": lemmatizer, "parser": parser}
     plugins = Plugins.load(plugin)
     stages = {name: _setting(name, value, plugins) for name, value in flags.items()}
     pipeline = Pipeline(seed=seed).set_params(**stages)

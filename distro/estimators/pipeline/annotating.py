@@ -19,6 +19,7 @@ from distrolearn.estimators.pipeline import defaults, joined_tags, long_sentence
 from distrolearn.estimators.pipeline.build import Predicts, Stages, is_thread_safe
 from distrolearn.estimators.pipeline.corpus import column_of
 from distrolearn.estimators.pipeline.joined_tags import WordTags
+from distrolearn.estimators.pipeline.recognising import find_entities
 from distrolearn.features.packing import Packed, pack_strings
 
 Columns: TypeAlias = dict[str, list[str]]
@@ -35,7 +36,7 @@ class Annotator:
     """Trained stages at work.
 
     Attributes:
-        keep: Whether the tags and lemmas that words already have stay.
+        keep: Whether the tags and lemmas that words already have stay, and a document's entities.
     """
 
     stages: Stages
@@ -50,9 +51,16 @@ class Annotator:
             for name, values in predicted.items():
                 document.columns[name] = values[start:stop]
             start = stop
+        if self.stages.recognizer is not None:
+            found = find_entities(self.stages.recognizer, documents, jobs)
+            for document, entities in zip(documents, found, strict=True):
+                if not (self.keep and document.entities):
+                    document.entities = entities
 
     def predict(self, documents: Sequence[Document], jobs: int) -> Columns:
         """The columns that the stages fill, for the documents end to end."""
+        if not self.stages.fill_columns:
+            return {}
         lengths = np.concatenate([document.lengths for document in documents])
         pieces = lengths
         if lengths.max(initial=0) > defaults.MOST_WORDS:
@@ -84,7 +92,7 @@ class Annotator:
         return TOKEN_COLUMNS if self.stages.tagger is None else ("form",)
 
     def _predict_run(self, given: Columns, lengths: IntArray) -> Columns:
-        _, tagger, lemmatizer, parser = self.stages
+        _, tagger, lemmatizer, parser, _ = self.stages
         predicted = {} if tagger is None else self._tag(tagger, given, lengths)
         known = given | predicted
         if lemmatizer is not None:

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 from distrolearn.base.validation import plain
-from distrolearn.estimators.base import Estimator
 from distrolearn.learning.callbacks import Monitor
 from distrolearn.storage.classes import is_built_in
 from distrolearn.storage.serialising import arguments_of, fitted_attributes
@@ -21,6 +20,14 @@ class Predicts(Protocol):
 
 StageSetting: TypeAlias = Predicts | Literal["auto"] | None
 
+_BUILT_IN_KINDS = {
+    "tokenizer": ("Tokenizer", "PlainTokenizer"),
+    "tagger": ("Tagger",),
+    "lemmatizer": ("Lemmatizer",),
+    "parser": ("Parser",),
+    "recognizer": ("Tagger",),
+}
+
 
 class Stages(NamedTuple):
     """Trained stages, in the order in which they run."""
@@ -29,6 +36,12 @@ class Stages(NamedTuple):
     tagger: Predicts | None = None
     lemmatizer: Predicts | None = None
     parser: Predicts | None = None
+    recognizer: Predicts | None = None
+
+    @property
+    def fill_columns(self) -> bool:
+        """Whether any gives words their tags, lemmas or heads."""
+        return any(stage is not None for stage in (self.tagger, self.lemmatizer, self.parser))
 
 
 def checked_stage(name: str, setting: Any) -> StageSetting:
@@ -40,13 +53,16 @@ def checked_stage(name: str, setting: Any) -> StageSetting:
         return "auto"
     if isinstance(setting, type):
         raise ValueError(f"{name} must be an object, not a class: write {setting.__name__}()")
-    if not callable(getattr(setting, "predict", None)):
+    method = "predict_spans" if name == "recognizer" else "predict"
+    if not callable(getattr(setting, method, None)):
         raise ValueError(
-            f'{name} must be "auto", None or an object with a predict method, not {setting!r:.60}'
+            f'{name} must be "auto", None or an object with a {method} method, not {setting!r:.60}'
         )
     kind = type(setting).__name__
-    if isinstance(setting, Estimator) and is_built_in(type(setting)) and kind.lower() != name:
+    if is_built_in(type(setting)) and kind not in (*_BUILT_IN_KINDS[name], "Model"):
         raise ValueError(f"{name} cannot be a {kind}")
+    if kind == "Tagger" and name == "recognizer" and is_ready(setting):
+        setting.predict_spans([])  # It says so if its tags mark no spans.
     stage: Predicts = setting
     return stage
 
@@ -85,14 +101,14 @@ def untrained_copy(stage: object) -> Any:
 
 
 def fit_stage(
-    stage: Any, data: tuple[Any, ...], dev: object, monitor: Monitor, jobs: int = 1
+    stage: Any, data: tuple[Any, ...], dev: object, monitor: Monitor, jobs: int = 1, **more: object
 ) -> None:
-    """Call its `fit` with those of `dev` and `monitor` that it takes.
+    """Call its `fit` with those of `dev`, `monitor` and the further keywords that it takes.
 
     A built-in stage gets the threads for this call only, so that its file is the same for any.
     """
     parameters: Mapping[str, object] = inspect.signature(stage.fit).parameters
-    options = {"dev": dev, "monitor": monitor}
+    options = {"dev": dev, "monitor": monitor, **more}
     options = {name: value for name, value in options.items() if name in parameters}
     lends_threads = is_built_in(type(stage)) and getattr(stage, "n_jobs", 1) is None
     if lends_threads:

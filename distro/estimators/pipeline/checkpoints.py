@@ -8,6 +8,7 @@ import os
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -83,7 +84,8 @@ class Checkpoints:
 def _checksums(corpus: Corpus | None) -> list[str]:
     documents = corpus.documents if corpus else []
     files = (own.to_conllu().encode(errors="surrogatepass") for own in documents)
-    return [hashlib.sha256(file).hexdigest() for file in files]
+    spans = ascii(corpus.spans if corpus else []).encode()
+    return [hashlib.sha256(file).hexdigest() for file in chain(files, [spans])]
 
 
 def _own_classes(settings: object) -> list[type]:

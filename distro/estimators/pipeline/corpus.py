@@ -12,6 +12,7 @@ from distrolearn.base.errors import InstanceError
 from distrolearn.base.types import BoolArray, IntArray
 from distrolearn.datasets.column_specs import is_small_number
 from distrolearn.document.document import Document
+from distrolearn.document.entities import Offsets, as_offsets
 from distrolearn.document.rows import UNSPECIFIED
 from distrolearn.estimators.pipeline.joined_tags import WordTags
 from distrolearn.inference.tree.arcs import is_tree
@@ -42,16 +43,22 @@ class Corpus:
 
     Attributes:
         lengths: (sentences,) the words in each.
+        spans: The entities of each document, as they were given.
     """
 
     documents: Sequence[Document]
     lengths: IntArray
+    spans: Sequence[list[Offsets]]
 
     @classmethod
-    def of(cls, documents: Sequence[Document]) -> Self:
-        """Refuse a sentence that has heads and is no tree."""
+    def of(
+        cls, documents: Sequence[Document], spans: Sequence[list[Offsets]] | None = None
+    ) -> Self:
+        """Refuse a sentence that has heads and is no tree. By default documents hold the spans."""
+        if spans is None:
+            spans = [as_offsets(document.entities) for document in documents]
         lengths = [np.zeros(0, np.int64), *(document.lengths for document in documents)]
-        corpus = cls(documents, np.concatenate(lengths))
+        corpus = cls(documents, np.concatenate(lengths), spans)
         corpus._check_trees()
         return corpus
 

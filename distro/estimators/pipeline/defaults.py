@@ -10,8 +10,16 @@ from distrolearn.estimators.epochs import AutoEpochs
 STAGE: Final = "auto"
 SEED: Final = 0
 
-STAGES: Final = ("tokenizer", "tagger", "lemmatizer", "parser")
+STAGES: Final = ("tokenizer", "tagger", "lemmatizer", "parser", "recognizer")
 """In the order in which they run."""
+
+EVIDENCE: Final = {
+    "context": ("recognizer",),
+    "gazetteer": ("recognizer",),
+    "word_vectors": ("recognizer",),
+    "transformer": ("recognizer",),
+}
+"""The stages that read each further kind of evidence, where they are "auto"."""
 
 MOST_WORDS = 500  # Of a sentence that is analysed whole. Search takes the square of it in memory.
 WORDS_AT_ONCE = 1 << 13
@@ -29,4 +37,11 @@ TEMPERATURE = 1.4  # For a tagger that has no dev set. Those of five treebanks g
 LEAST_SHARE_WITH_A_COLUMN = 0.5
 
 # For showing progress: what each step takes of the time of training.
-SHARES = {"tokenizer": 0.15, "tagger": 0.2, "lemmatizer": 0.1, "jackknifing": 0.1, "parser": 0.45}
+SHARES = {
+    "tokenizer": 0.15,
+    "tagger": 0.2,
+    "lemmatizer": 0.1,
+    "jackknifing": 0.1,
+    "parser": 0.45,
+    "recognizer": 0.15,
+}

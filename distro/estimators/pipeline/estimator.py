@@ -11,9 +11,7 @@ import numpy as np
 from distrolearn.base.errors import (
     DataWarning,
     Interrupted,
-    Renumbering,
     is_interrupt,
-    naming_dev,
 )
 from distrolearn.base.threads import count_jobs
 from distrolearn.base.types import PathLike
@@ -30,12 +28,11 @@ from distrolearn.estimators.pipeline import (
     defaults,
     inputs,
     long_sentences,
-    outputs,
+    recognising,
     tagging,
 )
 from distrolearn.estimators.pipeline.annotating import Annotator
 from distrolearn.estimators.pipeline.build import Predicts, Stages, StageSetting
-from distrolearn.estimators.pipeline.corpus import Corpus
 from distrolearn.estimators.tokenizer.treebanks import as_documents
 from distrolearn.learning.callbacks import Monitor
 from distrolearn.metrics.score import Score
@@ -52,7 +49,7 @@ _MEASURES = {
 
 
 class Pipeline(Estimator):
-    """From raw text to sentences, tokens, tags, lemmas and trees, all learned from a treebank.
+    """From raw text to sentences, tokens, tags, lemmas, trees and entities.
 
     Each stage is "auto", None to leave it out, or an object whose `predict` is like that of the
     built-in one. `fit` trains a copy of that, unless it is trained already or has no `fit`.
@@ -63,11 +60,13 @@ class Pipeline(Estimator):
             columns. A `Tagger` with a `label` fills the columns that this names.
         lemmatizer: From tokens `(form, upos, xpos, feats)` to lemmas.
         parser: From such tokens to a `(tag, head, relation)` each, of which the tag is not used.
+        recognizer: From words to entities, by a `predict_spans` like that of `Tagger`.
+        context, gazetteer, word_vectors, transformer: As for `Tagger`, for stages that are "auto".
         seed: For the stages that are "auto".
         n_jobs: Threads for `fit` and `predict`; -1 for all cores. They do not change the model.
 
     Attributes:
-        tokenizer_, tagger_, lemmatizer_, parser_: The trained stages, or None.
+        tokenizer_, tagger_, lemmatizer_, parser_, recognizer_: The trained stages, or None.
         lacking_: The stages that Ctrl-C left untrained.
     """
 
@@ -75,6 +74,7 @@ class Pipeline(Estimator):
     tagger_: Predicts | None
     lemmatizer_: Predicts | None
     parser_: Predicts | None
+    recognizer_: Predicts | None = None
     lacking_: list[str]
 
     def __init__(
@@ -84,6 +84,11 @@ class Pipeline(Estimator):
         tagger: StageSetting = defaults.STAGE,
         lemmatizer: StageSetting = defaults.STAGE,
         parser: StageSetting = defaults.STAGE,
+        recognizer: StageSetting = defaults.STAGE,
+        context: str | None = None,
+        gazetteer: Any = None,
+        word_vectors: PathLike | None = None,
+        transformer: str | None = None,
         seed: int = defaults.SEED,
         n_jobs: int | None = None,
     ) -> None:
@@ -91,6 +96,11 @@ class Pipeline(Estimator):
         self.tagger = tagger
         self.lemmatizer = lemmatizer
         self.parser = parser
+        self.recognizer = recognizer
+        self.context = context
+        self.gazetteer = gazetteer
+        self.word_vectors = word_vectors
+        self.transformer = transformer
         self.seed = seed
         self.n_jobs = n_jobs
 
@@ -102,46 +112,41 @@ class Pipeline(Estimator):
         tagger: Predicts | None = None,
         lemmatizer: Predicts | None = None,
         parser: Predicts | None = None,
+        recognizer: Predicts | None = None,
     ) -> Self:
         """A pipeline of stages that are ready as they are, which needs no `fit`."""
-        pipeline = cls(tokenizer=tokenizer, tagger=tagger, lemmatizer=lemmatizer, parser=parser)
+        stages = Stages(tokenizer, tagger, lemmatizer, parser, recognizer)
+        pipeline = cls(**stages._asdict())
         settings = pipeline._settings()
         for name, stage in settings.items():
             if not build.is_ready(stage):
                 raise ValueError(f"the {name} is not trained: use Pipeline({name}=...).fit")
         if all(stage is None for stage in settings.values()):
             raise ValueError("every stage is left out, so there is nothing to predict")
-        pipeline._keep(Stages(tokenizer, tagger, lemmatizer, parser), lacking=[])
+        pipeline._keep(stages, lacking=[])
         return pipeline
 
     def fit(
-        self, X: Any, y: None = None, *, dev: Any = None, monitor: Monitor | None = None
+        self, X: Any, y: Any = None, *, dev: Any = None, monitor: Monitor | None = None
     ) -> Self:
-        """Learn every column that a treebank has, and warn of those that it lacks.
+        """Learn every column that a treebank has, or else the entities of some texts.
 
-        `X` is a `Document`, as from `Document.read(path)`, or several, or TokenLists. So is `dev`,
-        which picks each stage's epoch.
+        A treebank `X` is a `Document`, as from `Document.read(path)`, or several, or TokenLists.
+        So is `dev`, which picks each stage's epoch.
+
+        With `y`, a list of `(start, end, label)` for each text, only the recognizer learns, and
+        `dev` is such a pair too. The tokenizer is then a `PlainTokenizer`, unless you give a
+        trained one. Spans that do not fit the tokens bring a warning.
 
         Raises:
             Interrupted: on Ctrl-C, if there are stages to keep. `lacking_` names the others.
         """
-        from distrolearn.estimators.pipeline.plan import make_plan
+        from distrolearn.estimators.pipeline.lessons import lessons_of
         from distrolearn.estimators.pipeline.training import Training
 
-        settings = self._settings()
         seed = SEED.check("seed", self.seed)
         jobs = count_jobs(self.n_jobs)
-        if y is not None:
-            raise ValueError("a treebank holds its own labels: leave y out, and pass dev by name")
-        corpus = Corpus.of(as_documents(X))
-        plan = make_plan(settings, corpus)
-        with naming_dev():
-            unseen = None if dev is None else Corpus.of(as_documents(dev, "it"))
-            if unseen is not None and not len(unseen.lengths):
-                raise ValueError("it has no words")
-        for remark in [*plan.remarks, *plan.remarks_on_dev(unseen)]:
-            warnings.warn(remark, DataWarning, stacklevel=2)
-
+        plan, corpus, unseen = lessons_of(self._settings(), self._evidence(), X, y, dev)
         training = Training(plan, corpus, unseen, seed=seed, jobs=jobs)
         is_stopped = False
         try:
@@ -163,42 +168,46 @@ class Pipeline(Estimator):
 
         Args:
             lines: Each line of a text is one sentence.
-            keep: Keep the tags and lemmas that are given, and predict only the others.
+            keep: Keep the tags, lemmas and entities that are given, and predict only the others.
         """
         self.check_fitted()
         items = inputs.items_of(X)
         if are_token_lists(items):
             (document,) = self.predict([Document.from_token_lists(items)], lines=lines, keep=keep)
-            return inputs.filled_token_lists(items, document)
+            return inputs.filled_token_lists(
+                items, document, has_entities=self.recognizer_ is not None
+            )
         stages = self._stages
         annotator = Annotator(stages, Boolean().check("keep", keep))
-        documents = self._documents(items, Boolean().check("lines", lines))
+        documents = inputs.documents_of(items, self.tokenizer_, Boolean().check("lines", lines))
         if stages.parser is not None:
             documents = _with_short_sentences(documents, items)
         if documents and any(stage is not None for stage in stages[1:]):
             annotator.fill(documents, count_jobs(self.n_jobs))
         return documents
 
-    def score(self, X: Any, y: None = None) -> Score:
+    def score(self, X: Any, y: Any = None) -> Score:
         """The last stage's F1 on a treebank by the UD scorer, from its text if it can be tokenised.
 
-        That is LAS if there is a parser. The result is a float whose `measure` says which.
+        That is LAS if there is a parser. With spans `y`, as `fit` takes them, it is the F1 of
+        entities by their exact offsets. The result is a float whose `measure` says which.
         """
         from distrolearn.metrics.treebank import score_documents
 
         self.check_fitted()
+        if y is not None:
+            return self._score_entities(inputs.items_of(X), y)
         golds = [document for document in as_documents(X) if len(document.lengths)]
         if not golds:
             raise ValueError("there is nothing to score: X has no words")
+        if self.recognizer_ is not None and not self._stages.fill_columns:
+            texts = [self._question(gold) for gold in golds]
+            return self._score_entities(texts, [gold.entities for gold in golds])
         column = _last_column(self._stages)
         if all(set(gold.columns[column]) == {UNSPECIFIED} for gold in golds):
             raise ValueError(f'there is nothing to score: {column.upper()} is "_" throughout X')
         measure = _MEASURES[column]
-        questions = [
-            Document(gold.text, gold.segmentation) if self.tokenizer_ is None else gold.text
-            for gold in golds
-        ]
-        tables = map(score_documents, golds, self.predict(questions))
+        tables = map(score_documents, golds, self.predict(map(self._question, golds)))
         return Score(reduce(add, (table[measure] for table in tables)).f1, measure)
 
     def save(self, path: PathLike) -> None:
@@ -222,31 +231,36 @@ class Pipeline(Estimator):
 
     @property
     def _stages(self) -> Stages:
-        return Stages(self.tokenizer_, self.tagger_, self.lemmatizer_, self.parser_)
+        return Stages(
+            self.tokenizer_, self.tagger_, self.lemmatizer_, self.parser_, self.recognizer_
+        )
 
     def _keep(self, stages: Stages, lacking: list[str]) -> None:
         _warn_of_unfilled_tags(stages)
-        self.tokenizer_, self.tagger_, self.lemmatizer_, self.parser_ = stages
+        self.tokenizer_, self.tagger_, self.lemmatizer_, self.parser_, self.recognizer_ = stages
         self.lacking_ = lacking
 
     def _settings(self) -> dict[str, StageSetting]:
         return {name: build.checked_stage(name, getattr(self, name)) for name in defaults.STAGES}
 
-    def _documents(self, items: Sequence[str | Document], lines: bool) -> list[Document]:
-        """A new document for each item, with its words."""
-        places = [place for place, item in enumerate(items) if isinstance(item, str)]
-        texts = [item for item in items if isinstance(item, str)]
-        tokenised = []
-        if texts:
-            if self.tokenizer_ is None:
-                raise ValueError(
-                    "this pipeline has no tokenizer, so it cannot read raw text: give it Documents "
-                    "or CoNLL-U"
-                )
-            with Renumbering(places):
-                tokenised = outputs.documents(build.tokenise(self.tokenizer_, texts, lines), texts)
-        remaining = iter(tokenised)
-        return [next(remaining) if isinstance(item, str) else item.copy() for item in items]
+    def _evidence(self) -> dict[str, Any]:
+        settings = {name: getattr(self, name) for name in defaults.EVIDENCE}
+        return {name: value for name, value in settings.items() if value is not None}
+
+    def _question(self, gold: Document) -> str | Document:
+        """As little of a gold document as the pipeline needs."""
+        return Document(gold.text, gold.segmentation) if self.tokenizer_ is None else gold.text
+
+    def _score_entities(self, items: list[Any], y: object) -> Score:
+        if self.recognizer_ is None:
+            raise ValueError("this pipeline has no recognizer to score on spans: leave y out")
+        gold = recognising.spans_in(y, len(items))
+        if not any(gold):
+            raise ValueError("there is nothing to score: no text has an entity")
+        documents = inputs.documents_of(items, self.tokenizer_)
+        Annotator(Stages(recognizer=self.recognizer_)).fill(documents, count_jobs(self.n_jobs))
+        recognising.count_misfits(documents, gold).warn(scoring=True, stacklevel=3)
+        return Score(recognising.count_entities(documents, gold).report()["f1"], "F1")
 
 
 def _last_column(stages: Stages) -> str:

@@ -4,9 +4,11 @@ import copy
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from distrolearn.base.errors import Renumbering
 from distrolearn.datasets.token_lists import are_token_lists, words_of
 from distrolearn.document.document import Document
 from distrolearn.document.rows import ANALYSIS
+from distrolearn.estimators.pipeline import build, outputs
 
 
 def items_of(X: object) -> list[Any]:
@@ -30,10 +32,32 @@ def items_of(X: object) -> list[Any]:
     return items
 
 
-def filled_token_lists(sentences: Sequence[Any], document: Document) -> list[Any]:
+def documents_of(
+    items: Sequence[str | Document], tokenizer: object, lines: bool = False
+) -> list[Document]:
+    """A new document for each item, with its words."""
+    places = [place for place, item in enumerate(items) if isinstance(item, str)]
+    texts = [item for item in items if isinstance(item, str)]
+    tokenised = []
+    if texts:
+        if tokenizer is None:
+            raise ValueError(
+                "this pipeline has no tokenizer, so it cannot read raw text: give it Documents "
+                "or CoNLL-U"
+            )
+        with Renumbering(places):
+            tokenised = outputs.documents(build.tokenise(tokenizer, texts, lines), texts)
+    remaining = iter(tokenised)
+    return [next(remaining) if isinstance(item, str) else item.copy() for item in items]
+
+
+def filled_token_lists(
+    sentences: Sequence[Any], document: Document, *, has_entities: bool
+) -> list[Any]:
     """Copies of TokenLists, with what has been predicted for the document of their words."""
+    filled = (*ANALYSIS, "misc") if has_entities else ANALYSIS
     copies = copy.deepcopy(list(sentences))
     for own, parsed in zip(copies, document.to_token_lists(), strict=True):
         for word, analysed in zip(words_of(own), words_of(parsed), strict=True):
-            word.update({name: analysed[name] for name in ANALYSIS})
+            word.update({name: analysed[name] for name in filled})
     return copies

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import chain
-from typing import Any
+from numbers import Integral, Real
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from distrolearn.base.types import IntArray
 from distrolearn.document.document import Document
 from distrolearn.document.rows import first_bad_cell
 from distrolearn.inference.tree.arcs import is_tree
+
+FoundSpan: TypeAlias = tuple[int, int, str, float | None]
+"""The words `start` to `stop - 1` of a sentence, their label, and any probability."""
 
 
 def documents(found: object, texts: Sequence[str]) -> list[Document]:
@@ -57,6 +61,37 @@ def trees(found: object, lengths: IntArray) -> tuple[list[int], list[str]]:
             "with head 0",
         )
     return heads, relations
+
+
+def spans(found: object, lengths: Sequence[int]) -> list[list[FoundSpan]]:
+    """What a recogniser gave for sentences of these lengths."""
+    by_sentence = []
+    for number, own in enumerate(_one_for_each("recognizer", found, len(lengths), "sentences")):
+        checked = None
+        if isinstance(own, list | tuple):
+            checked = [_as_span(span, lengths[number]) for span in own]
+        if checked is None or None in checked:
+            shown = f"{own!r:.60}".replace("{}", "{ }")
+            raise InstanceError(
+                number,
+                f"the recognizer gave {shown} for {{}}: it must give a list of (start, stop, "
+                "label) or (start, stop, label, probability), which count its words from 0",
+            )
+        by_sentence.append(list(filter(None, checked)))
+    return by_sentence
+
+
+def _as_span(span: object, words: int) -> FoundSpan | None:
+    match span:
+        case [Integral() as start, Integral() as stop, str() as label, *rest] if label:
+            if not 0 <= int(start) < int(stop) <= words:
+                return None
+            match rest:
+                case [] | [None]:
+                    return int(start), int(stop), label, None
+                case [Real() as probability] if 0 <= float(probability) <= 1:
+                    return int(start), int(stop), label, float(probability)
+    return None
 
 
 def _one_for_each(stage: str, found: object, count: int, items: str) -> list[Any]:

@@ -1,10 +1,12 @@
 """What a pipeline can learn from a treebank, and what it says of the rest."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from distrolearn.base.errors import SettingError
 from distrolearn.base.types import BoolArray
 from distrolearn.datasets.messages import counted
 from distrolearn.estimators.parser.defaults import MOST_WORDS
@@ -14,8 +16,10 @@ from distrolearn.estimators.pipeline.build import StageSetting, is_ready
 from distrolearn.estimators.pipeline.corpus import Corpus
 from distrolearn.estimators.pipeline.joined_tags import WordTags
 from distrolearn.estimators.pipeline.tagging import label_of
+from distrolearn.estimators.tokenizer.plain import PlainTokenizer
 
-_LESSONS = {"tagger": "tags", "lemmatizer": "lemmas", "parser": "trees"}
+_NO_EVIDENCE: Mapping[str, Any] = MappingProxyType({})
+_LESSONS = {"tagger": "tags", "lemmatizer": "lemmas", "parser": "trees", "recognizer": "entities"}
 
 
 class Plan(NamedTuple):
@@ -25,11 +29,19 @@ class Plan(NamedTuple):
         stages: The setting of each stage that the pipeline will have.
         tag_columns: Those of UPOS, XPOS and FEATS that a tagger can learn.
         remarks: What the treebank lacks, and what follows from that.
+        evidence: The further evidence that was asked for, by its keyword.
     """
 
     stages: dict[str, StageSetting]
     tag_columns: tuple[str, ...]
     remarks: list[str]
+    evidence: Mapping[str, Any]
+
+    def evidence_for(self, stage: str) -> dict[str, Any]:
+        """The keywords of a built-in stage."""
+        return {
+            name: value for name, value in self.evidence.items() if stage in defaults.EVIDENCE[name]
+        }
 
     @property
     def to_train(self) -> list[str]:
@@ -38,6 +50,8 @@ class Plan(NamedTuple):
 
     def teachers(self, stage: str, corpus: Corpus) -> BoolArray:
         """(sentences,): those that have all that this stage learns."""
+        if stage == "recognizer":  # A sentence with no entity teaches that it has none.
+            return np.full(len(corpus.lengths), any(corpus.spans))
         if stage == "lemmatizer":
             return corpus.sentences_with("lemma")
         if stage == "parser":
@@ -58,21 +72,48 @@ class Plan(NamedTuple):
         ]
 
 
-def make_plan(settings: Mapping[str, StageSetting], corpus: Corpus) -> Plan:
+def make_plan(
+    settings: Mapping[str, StageSetting], corpus: Corpus, evidence: Mapping[str, Any] = _NO_EVIDENCE
+) -> Plan:
     """Leave out each stage that is "auto" and has nothing to learn from. Refuse any other such."""
     if not len(corpus.lengths):
         raise ValueError("there is nothing to train on: X has no words")
     stages = {name: stage for name, stage in settings.items() if stage is not None}
+    if stages.get("recognizer") == "auto" and not any(corpus.spans):
+        del stages["recognizer"]  # Few treebanks have entities, so that needs no remark.
     if not stages:
         raise ValueError("every stage is left out, so there is nothing to train")
     tag_columns, remarks = _tag_columns(corpus, stages.get("tagger"))
-    plan = Plan(dict(stages), tag_columns, remarks if "tagger" in stages else [])
+    plan = Plan(dict(stages), tag_columns, remarks if "tagger" in stages else [], evidence)
     for name in plan.to_train:
         if name in _LESSONS:
             _review(plan, name, corpus)
     if not plan.stages:
         raise ValueError(f"there is nothing to train on: {'; '.join(plan.remarks)}")
+    for name in evidence:
+        readers = defaults.EVIDENCE[name]
+        if not any(plan.stages.get(reader) == "auto" for reader in readers):
+            raise SettingError(
+                f'{name} is for a {" or ".join(readers)} that is "auto" and has something to '
+                f"learn, and there is none: leave it out, or give it to your own stage",
+                name,
+            )
     return plan
+
+
+def for_annotations(settings: Mapping[str, StageSetting]) -> dict[str, StageSetting]:
+    """The stages for texts and their spans, which teach only the recogniser."""
+    if settings["recognizer"] is None:
+        raise ValueError('spans teach the recognizer, which is left out: set it to "auto"')
+    stages = dict(settings)
+    for name in settings.keys() - {"recognizer"}:
+        if settings[name] == "auto":
+            stages[name] = PlainTokenizer() if name == "tokenizer" else None
+        elif not is_ready(settings[name]):
+            raise ValueError(
+                f'spans teach only the recognizer: give a trained {name}, or leave it at "auto"'
+            )
+    return stages
 
 
 def _review(plan: Plan, name: str, corpus: Corpus) -> None:

@@ -19,12 +19,19 @@ from distrolearn.estimators.pipeline.checkpoints import Checkpoints
 from distrolearn.estimators.pipeline.corpus import Corpus
 from distrolearn.estimators.pipeline.joint_tagger import JointTagging
 from distrolearn.estimators.pipeline.plan import Plan
+from distrolearn.estimators.pipeline.recognising import tagged_sentences
+from distrolearn.estimators.tagger.estimator import Tagger
 from distrolearn.estimators.tokenizer.estimator import Tokenizer
 from distrolearn.learning.callbacks import Monitor
 
 _JACKKNIFING = "jackknifing"
-_STEPS = ("tokenizer", "tagger", "lemmatizer", _JACKKNIFING, "parser")
-_BUILT_IN = {"tokenizer": Tokenizer, "lemmatizer": Lemmatizer, "parser": Parser}
+_STEPS = ("tokenizer", "tagger", "lemmatizer", _JACKKNIFING, "parser", "recognizer")
+_BUILT_IN: dict[str, Callable[..., Predicts]] = {
+    "tokenizer": Tokenizer,
+    "lemmatizer": Lemmatizer,
+    "parser": Parser,
+    "recognizer": partial(Tagger, spans="iob2"),
+}
 
 
 class Training:
@@ -47,7 +54,7 @@ class Training:
 
     def run(self, monitor: Monitor) -> None:
         """Take each step that the monitor's checkpoint does not hold."""
-        settings = [self._plan.stages, self._seed]
+        settings = [self._plan.stages, self._plan.evidence, self._seed]
         checkpoints = Checkpoints(monitor, settings, [self._corpus, self._dev])
         stretches = _stretches(monitor, list(self._steps()))
         for step in _STEPS:
@@ -81,6 +88,7 @@ class Training:
             _JACKKNIFING: self._jackknife,
             "lemmatizer": self._train_lemmatizer,
             "parser": self._train_parser,
+            "recognizer": self._train_recognizer,
         }
         return takers[step](monitor)
 
@@ -157,11 +165,19 @@ class Training:
         with Renumbering(np.flatnonzero(chosen)):
             return self._fit("parser", parser, data, unseen, monitor)
 
+    def _train_recognizer(self, monitor: Monitor) -> Predicts:
+        words, tags, _ = tagged_sentences(self._corpus.documents, self._corpus.spans)
+        unseen = None
+        if dev := self._dev_for("recognizer"):
+            unseen = tagged_sentences(dev.documents, dev.spans)[:2]
+        recognizer = self._untrained("recognizer")
+        return self._fit("recognizer", recognizer, (words, tags), unseen, monitor)
+
     def _untrained(self, name: str) -> Any:
         setting = self._plan.stages[name]
         if setting != "auto":
             return build.untrained_copy(setting)
-        return _BUILT_IN[name](seed=self._seed)
+        return _BUILT_IN[name](seed=self._seed, **self._plan.evidence_for(name))
 
     def _fit(
         self, name: str, stage: Predicts, data: tuple[Any, ...], dev: object, monitor: Monitor

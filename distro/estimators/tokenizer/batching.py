@@ -1,22 +1,36 @@
 """Many texts as one, so that a short one costs little more than its characters."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
 from distrolearn.base.arrays import lengths_of, offsets_of
 from distrolearn.document.document import Document
 from distrolearn.document.segmentation import Segmentation
+from distrolearn.estimators.tokenizer.segmenting import Segmenter
 from distrolearn.features.text.graphemes import PAGE_BREAK
 
 
-def joined(texts: Sequence[str]) -> str:
-    """One text, in which none of these has any effect on another."""
-    return PAGE_BREAK.join(texts)
+def documents_of(X: Iterable[str], segmenter: Segmenter) -> list[Document]:
+    """A Document for each text. None of them has any effect on another."""
+    texts = _as_texts(X)
+    return _regrouped(segmenter.segment(PAGE_BREAK.join(texts)), texts)
 
 
-def regrouped(whole: Segmentation, texts: Sequence[str]) -> list[Document]:
-    """A Document for each text, from the segmentation of them `joined`."""
+def _as_texts(X: Iterable[str]) -> list[str]:
+    if isinstance(X, str):
+        raise ValueError("X must be a list of texts, not one str: give [text]")
+    if isinstance(X, bytes | Mapping) or hasattr(X, "columns") or not isinstance(X, Iterable):
+        raise ValueError(f"X must be a list of texts, not {X!r:.40}")
+    texts = list(X)
+    for index, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise ValueError(f"text {index} of X is {text!r:.40}, not a str")
+    return texts
+
+
+def _regrouped(whole: Segmentation, texts: Sequence[str]) -> list[Document]:
+    """A Document for each text, from the segmentation of them end to end."""
     if len(texts) == 1:
         return [Document(texts[0], whole)]
     text_starts = offsets_of(lengths_of(texts) + len(PAGE_BREAK))

@@ -1,6 +1,6 @@
 """The ready-made tokeniser."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import partial
 from typing import Any, Self
 
@@ -16,7 +16,7 @@ from distrolearn.estimators.fitting import Fitting
 from distrolearn.estimators.tokenizer import batching, build, defaults
 from distrolearn.estimators.tokenizer.expanding import Expander
 from distrolearn.estimators.tokenizer.segmenting import Segmenter
-from distrolearn.estimators.tokenizer.sites import Examples, SiteFinder
+from distrolearn.estimators.tokenizer.sites import Examples, LearnedLabels, SiteFinder
 from distrolearn.estimators.tokenizer.treebanks import LabelledText, as_documents
 from distrolearn.features.text.conventions import LABELS, SENTENCE_END
 from distrolearn.learning.callbacks import Monitor
@@ -94,9 +94,8 @@ class Tokenizer(Estimator):
         """
         self.check_fitted()
         lines = Boolean().check("lines", lines)
-        texts = _as_texts(X)
-        segmenter = Segmenter(self.sites_, self.model_, self.expander_, lines)
-        return batching.regrouped(segmenter.segment(batching.joined(texts)), texts)
+        labeller = LearnedLabels(self.sites_, self.model_)
+        return batching.documents_of(X, Segmenter(labeller, self.expander_, lines))
 
     def score(self, X: Any) -> Score:
         """The F1 of words as the UD scorer counts it, on the text of a treebank."""
@@ -121,18 +120,6 @@ def _with_tokens(X: object, purpose: str, name: str = "X") -> list[Document]:
     if not documents:
         raise ValueError(f"there is nothing to {purpose}: {name} has no tokens")
     return documents
-
-
-def _as_texts(X: Iterable[str]) -> list[str]:
-    if isinstance(X, str):
-        raise ValueError("X must be a list of texts, not one str: give [text]")
-    if isinstance(X, bytes | Mapping) or hasattr(X, "columns") or not isinstance(X, Iterable):
-        raise ValueError(f"X must be a list of texts, not {X!r:.40}")
-    texts = list(X)
-    for index, text in enumerate(texts):
-        if not isinstance(text, str):
-            raise ValueError(f"text {index} of X is {text!r:.40}, not a str")
-    return texts
 
 
 def _batch(model: Model, examples: Examples) -> Batch:

@@ -5,7 +5,7 @@ its edge, and the next window starts a little before the first that is not.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -14,13 +14,11 @@ from distrolearn.base.types import ByteArray, IntArray, LabelIds
 from distrolearn.document.segmentation import Segmentation
 from distrolearn.estimators.tokenizer import defaults
 from distrolearn.estimators.tokenizer.expanding import Expander
-from distrolearn.estimators.tokenizer.sites import SiteFinder
 from distrolearn.estimators.tokenizer.tokens import Tokens
 from distrolearn.features.text import known_tokens, pieces, templates
 from distrolearn.features.text.conventions import JOIN, SENTENCE_END, TOKEN_END
-from distrolearn.features.text.graphemes import BROKEN, SPACED, read_graphemes
+from distrolearn.features.text.graphemes import BROKEN, SPACED, Graphemes, read_graphemes
 from distrolearn.features.text.junctions import MAY_END_SENTENCE, MAY_END_TOKEN, MAY_JOIN
-from distrolearn.model import Model
 
 _CONTEXT = pieces.FARTHEST + known_tokens.LONGEST + templates.REACH  # In pieces.
 _BYTES_OF_A_WINDOW = 1 << 24
@@ -34,11 +32,20 @@ class _Step(NamedTuple):
     context: int
 
 
-class Segmenter(NamedTuple):
-    """A trained tokeniser's parts, and whether each line is a sentence."""
+class Labeller(Protocol):
+    """What says where tokens and sentences end: a trained model, or rules."""
 
-    sites: SiteFinder
-    model: Model
+    def possible(self, graphemes: Graphemes) -> ByteArray:
+        """(graphemes,): the set of labels that may follow each."""
+
+    def label(self, graphemes: Graphemes, possible: ByteArray) -> tuple[IntArray, LabelIds]:
+        """The bounds (pieces + 1,) of runs that are not cut, and the label (pieces,) after each."""
+
+
+class Segmenter(NamedTuple):
+    """A tokeniser's parts, and whether each line is a sentence."""
+
+    labeller: Labeller
     expander: Expander | None
     lines: bool
 
@@ -80,15 +87,13 @@ class Segmenter(NamedTuple):
 
     def _read(self, window: str, start: int, *, is_last: bool) -> _Step:
         graphemes = read_graphemes(window, lines=self.lines)
-        possible = self.sites.junctions.possible(graphemes)
+        possible = self.labeller.possible(graphemes)
         if self.lines:
             _end_only_tokens_within_lines(possible, graphemes.gaps)
         first_grapheme = graphemes.starts.searchsorted(start)
         if first_grapheme:
             possible[first_grapheme - 1] = MAY_END_SENTENCE
-        found = self.sites.pieces(graphemes, possible)
-        bounds = found.bounds
-        labels = self.sites.label(self.model, found)
+        bounds, labels = self.labeller.label(graphemes, possible)
         first = int(bounds.searchsorted(first_grapheme))
         _end_long_runs(bounds[first:], labels[first:], defaults.LONGEST_SENTENCE)
 

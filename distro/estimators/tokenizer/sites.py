@@ -93,6 +93,20 @@ class SiteFinder:
         return Examples(keys, as_masks(pieces.possible[sites]), labels[sites])
 
 
+class LearnedLabels(NamedTuple):
+    """The `Labeller` of a trained tokeniser."""
+
+    sites: SiteFinder
+    model: Model
+
+    def possible(self, graphemes: Graphemes) -> ByteArray:
+        return self.sites.junctions.possible(graphemes)
+
+    def label(self, graphemes: Graphemes, possible: ByteArray) -> tuple[IntArray, LabelIds]:
+        pieces = self.sites.pieces(graphemes, possible)
+        return pieces.bounds, self.sites.label(self.model, pieces)
+
+
 def _teaching_sites(pieces: Pieces, gold: LabelIds) -> IntArray:
     """The pieces after which there is a choice, and the true label (pieces,) is not ruled out."""
     is_possible = _allow(pieces.possible, gold)

@@ -1,0 +1,113 @@
+"""The stage that finds entities: what it learns from, and what it gives."""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from distrolearn.base.arrays import cuts, offsets_of, split_by_lengths
+from distrolearn.base.errors import InstanceError
+from distrolearn.document.document import Document
+from distrolearn.document.entities import Entity, Offsets, as_offsets
+from distrolearn.document.fitting_spans import (
+    MisfitCounts,
+    as_tags,
+    distinct_spans,
+    fit_to_words,
+)
+from distrolearn.estimators.pipeline import build, defaults, outputs
+from distrolearn.estimators.pipeline.corpus import column_of
+from distrolearn.estimators.runs import in_runs
+from distrolearn.metrics.entities import EntityCounts
+
+
+class TaggedSentences(NamedTuple):
+    """Sentences with a tag in IOB2 for each word, and for each the number of its document."""
+
+    words: list[list[str]]
+    tags: list[list[str]]
+    documents: list[int]
+
+
+def spans_in(y: object, texts: int) -> list[list[Offsets]]:
+    """What `fit` and `score` take beside texts: the spans of each."""
+    if isinstance(y, str | bytes | dict) or not isinstance(y, Iterable):
+        raise ValueError(
+            f"y must hold a list of (start, end, label) for each text, not {y!r:.60}; "
+            "with a treebank, leave y out and pass dev by name"
+        )
+    by_text = []
+    for number, spans in enumerate(y):
+        try:
+            by_text.append(as_offsets(spans))
+        except ValueError as error:
+            cause = str(error).replace("{}", "{ }")  # Those braces would be taken for the text.
+            raise InstanceError(number, f"y for {{}}: {cause}", "text") from None
+    if len(by_text) != texts:
+        raise ValueError(f"X has {texts:,} texts, but y has the spans of {len(by_text):,}")
+    return by_text
+
+
+def count_misfits(documents: Sequence[Document], spans: Sequence[list[Offsets]]) -> MisfitCounts:
+    """Those of each document's spans that do not fit its words."""
+    counts = MisfitCounts()
+    for number, (document, own) in enumerate(zip(documents, spans, strict=True)):
+        fitted = fit_to_words(document.text, document.segmentation, own)
+        counts.add(number, document.text, fitted.misfits)
+    return counts
+
+
+def count_entities(predicted: Sequence[Document], gold: Sequence[list[Offsets]]) -> EntityCounts:
+    """The entities of some documents against the gold spans of each."""
+    counts = EntityCounts()
+    for document, own in zip(predicted, gold, strict=True):
+        found = [entity[:3] for entity in document.entities]
+        counts.add(distinct_spans(document.text, own), found)
+    return counts
+
+
+def tagged_sentences(
+    documents: Sequence[Document], spans: Sequence[list[Offsets]]
+) -> TaggedSentences:
+    """What a tagger learns from. Sentences that share a span are joined."""
+    tagged = TaggedSentences([], [], [])
+    for number, (document, own) in enumerate(zip(documents, spans, strict=True)):
+        word_spans = fit_to_words(document.text, document.segmentation, own).spans
+        forms = column_of([document], "form")
+        tags = as_tags(word_spans, len(forms))
+        firsts = offsets_of(document.lengths)[:-1].tolist()
+        bounds = [first for first in firsts if not tags[first].startswith("I-")]
+        for first, stop in pairwise([*bounds, len(forms)]):
+            tagged.words.append(forms[first:stop])
+            tagged.tags.append(tags[first:stop])
+            tagged.documents.append(number)
+    return tagged
+
+
+def find_entities(recognizer: Any, documents: Sequence[Document], jobs: int) -> list[list[Entity]]:
+    """Those of each document. Errors count the sentences of all."""
+    lengths = np.concatenate([document.lengths for document in documents])
+    sentences = split_by_lengths(column_of(documents, "form"), lengths)
+
+    def predict(run: Sequence[list[str]]) -> list[list[outputs.FoundSpan]]:
+        return outputs.spans(recognizer.predict_spans(run), list(map(len, run)))
+
+    bounds = cuts(lengths, defaults.WORDS_AT_ONCE)
+    found = in_runs(predict, sentences, bounds, jobs if build.is_thread_safe(recognizer) else 1)
+    by_document = split_by_lengths(found, np.array([len(own.lengths) for own in documents]))
+    return list(map(_as_entities, documents, by_document))
+
+
+def _as_entities(document: Document, by_sentence: list[list[outputs.FoundSpan]]) -> list[Entity]:
+    if not any(by_sentence):
+        return []
+    text = document.text
+    starts, ends = document.segmentation.word_offsets(text)
+    entities = []
+    for first_word, spans in zip(offsets_of(document.lengths).tolist(), by_sentence, strict=False):
+        for first, stop, label, probability in spans:
+            start = int(starts[first_word + first])
+            end = int(ends[first_word + stop - 1])
+            entities.append(Entity(start, end, label, text[start:end], probability))
+    return entities

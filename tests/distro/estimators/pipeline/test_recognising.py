@@ -1,0 +1,128 @@
+import warnings
+from itertools import product
+
+import pytest
+
+from distrolearn import Document, Monitor, Pipeline, PlainTokenizer, Tagger, Tokenizer, load
+from distrolearn.base.errors import InstanceWarning
+
+PEOPLE = ["Ada Vole", "Bo Stoat", "Cy Marten", "Di Shrew"]
+TOWNS = ["Oakby", "St. Elm", "Ashford", "Birchwick"]
+TEXTS, SPANS = [], []
+for person, town in product(PEOPLE, TOWNS):
+    TEXTS.append(f"Today {person} left for {town}'s fair. It rained.")
+    at = TEXTS[-1].index(town)
+    SPANS.append([(6, 6 + len(person), "PER"), (at, at + len(town), "a town")])
+QUESTION = "It rained.\n\nToday Eve Hare left for Yewton's fair."
+
+
+@pytest.fixture(scope="module")
+def names():
+    with warnings.catch_warnings(action="error"):
+        return Pipeline().fit(TEXTS, SPANS, dev=(TEXTS[:4], SPANS[:4]))
+
+
+def test_it_learns_from_offsets_and_gives_offsets(names, tmp_path):
+    assert (type(names.tokenizer_), names.tagger_, names.parser_) == (PlainTokenizer, None, None)
+    empty, document = names.predict(["", QUESTION])
+    assert empty.entities == []
+    assert [own[:4] for own in document.entities] == [
+        (18, 26, "PER", "Eve Hare"),
+        (36, 42, "a town", "Yewton"),
+    ]
+    words = [[word.form for word in sentence.words] for sentence in document.sentences]
+    _, spans = names.recognizer_.predict_spans(words)
+    assert [own.probability for own in document.entities] == [own.probability for own in spans]
+    names.save(tmp_path / "names.distro")
+    assert load(tmp_path / "names.distro").predict([QUESTION])[0].entities == document.entities
+
+
+def test_its_score_counts_the_spans_that_it_cannot_find(names):
+    assert names.score(TEXTS, SPANS) == 1
+    with pytest.warns(InstanceWarning, match="1 span overlapping another, kept"):
+        assert names.score(TEXTS[:1], [[*SPANS[0], (6, 9, "PER")]]) == pytest.approx(4 / 5)
+
+
+def test_each_fault_is_counted_with_its_first_place():
+    spans = [list(own) for own in SPANS]
+    spans[2] += [(0, 2, "X"), (90, 99, "X")]
+    spans[5] += [(0, 3, "X"), (6, 8, "X")]
+    with pytest.warns(InstanceWarning) as caught:
+        Pipeline().fit(TEXTS, spans, dev=(TEXTS[:1], [[(6, 99, "X")]]))
+    assert [str(warning.message).split(", ")[0] for warning in caught] == [
+        "2 spans cutting a token",
+        "1 span outside the text",
+        "1 span overlapping another",
+        "dev: 1 span outside the text",
+    ]
+    assert [warning.message.instance for warning in caught] == [2, 2, 5, 0]
+    assert {warning.filename for warning in caught} == {__file__}
+
+
+def test_documents_that_hold_entities_teach_them_too(names):
+    documents = [Document.from_conllu(own.to_conllu()) for own in names.predict(TEXTS)]
+    settings = {"tokenizer": PlainTokenizer(), "tagger": None, "lemmatizer": None, "parser": None}
+    pipeline = Pipeline(**settings).fit(documents)
+    assert pipeline.score(documents) == 1
+    (sentence, _) = pipeline.predict(PlainTokenizer().predict(TEXTS)[0].to_token_lists())
+    assert sentence[1]["misc"] == {"NE": "B-PER"}
+
+
+def test_given_entities_can_be_kept(names):
+    (document,) = PlainTokenizer().predict(TEXTS[:1])
+    document.entities = [(0, 5, "DATE")]
+    assert names.predict([document], keep=True)[0].entities == document.entities
+    assert len(names.predict([document])[0].entities) == 2
+    assert len(document.entities) == 1
+
+
+def test_a_checkpoint_is_of_its_own_spans(tmp_path):
+    Pipeline().fit(TEXTS, SPANS, monitor=Monitor(checkpoint=tmp_path / "run"))
+    resuming = Monitor(checkpoint=tmp_path / "run", resume=True)
+    with pytest.raises(ValueError, match="on this data"):
+        Pipeline().fit(TEXTS, [own[:1] for own in SPANS], monitor=resuming)
+
+
+class FirstWords:
+    def __init__(self, stop):
+        self.stop = stop
+
+    def predict_spans(self, X):
+        return [[(0, self.stop, "FIRST")] for _ in X]
+
+
+def test_a_recognizer_of_ones_own():
+    def with_stop(stop):
+        return Pipeline.from_stages(tokenizer=PlainTokenizer(), recognizer=FirstWords(stop))
+
+    (document,) = with_stop(1).predict([QUESTION])
+    assert [(own.text, own.probability) for own in document.entities] == [
+        ("It", None),
+        ("Today", None),
+    ]
+    with pytest.raises(ValueError, match=r"gave \[\(0, 4, 'FIRST'\)\] for sentence 2"):
+        with_stop(4).predict([TEXTS[0][:-11], QUESTION[12:], "Too short"])
+
+
+@pytest.mark.parametrize(
+    ("settings", "arguments", "cause"),
+    [
+        ({}, {"y": None}, "y must give the"),
+        ({}, {"y": SPANS[1:]}, "X has 16 texts, but y has the spans of 15"),
+        ({}, {"y": [[]] * 16}, "no text has an entity"),
+        ({}, {"y": [[], [("a", 1, 2)]]}, "y for text 1: an entity is"),
+        ({}, {"y": SPANS, "dev": TEXTS}, r"dev: it must be a pair \(texts, spans\)"),
+        ({"tokenizer": Tokenizer()}, {"y": SPANS}, "give a trained tokenizer"),
+        ({"recognizer": None}, {"y": SPANS}, "which is left out"),
+        ({"recognizer": Tagger(), "word_vectors": "a.txt"}, {"y": SPANS}, "give it to your own"),
+    ],
+)
+def test_refusals(settings, arguments, cause):
+    with pytest.raises(ValueError, match=cause):
+        Pipeline(**settings).fit(TEXTS, **arguments)
+
+
+def test_a_tagger_of_plain_tags_is_no_recognizer():
+    tagger = Tagger(epochs=1).fit([["owls", "hunt"]], [["NOUN", "VERB"]])
+    with pytest.raises(ValueError, match="mark no spans"):
+        Pipeline.from_stages(recognizer=tagger)
