@@ -263,8 +263,27 @@ def all_bundles(features: SparseFeatures) -> Bundles:
     own = features.bundles
     if common is NO_BUNDLES:
         return own
-    starts = np.concatenate([common.starts, own.starts[1:] + len(common.rows)])
-    return Bundles(starts, np.concatenate([common.rows, own.rows]))
+    return _end_to_end(common, own)
+
+
+def with_another_bundle_each(features: SparseFeatures, more: Bundles, width: int) -> SparseFeatures:
+    """The features, with the bundle of `more` that has each position's number added to it."""
+    known = len(features.common.starts) - 1 + len(features.bundles.starts) - 1
+    added = np.arange(known, known + len(features.members), dtype=np.int32)
+    members = np.column_stack([features.members, added])
+    bundles = _end_to_end(features.bundles, more)
+    return of_width(SparseFeatures(bundles, members, features.singles, features.common), width)
+
+
+def _end_to_end(first: Bundles, second: Bundles) -> Bundles:
+    starts = np.concatenate([first.starts, second.starts[1:] + len(first.rows)])
+    rows = np.concatenate([first.rows, second.rows])
+    if not len(first.values) and not len(second.values):
+        return Bundles(starts, rows)
+    values = np.ones(len(rows), np.float32)
+    values[: len(first.values)] = first.values
+    values[len(rows) - len(second.values) :] = second.values
+    return Bundles(starts, rows, values)
 
 
 def _as_feature_numbers(rows: ArrayLike) -> IntArray:

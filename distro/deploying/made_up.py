@@ -32,6 +32,8 @@ def sentences_for(model: Model, sentences: Sequence[Sequence[str]]) -> list[list
 
     def token(word: str) -> Any:
         items: list[Any] = [word] * kind.strings or [own_features(word) | given]
+        if kind.adds_features:
+            items.append(own_features(word))
         if kind.vector_size:
             items.append(vector)
         return tuple(items) if len(items) > 1 else items[0]

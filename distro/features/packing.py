@@ -14,10 +14,11 @@ from distrolearn.base.arrays import as_exact_floats, fit_float32, lengths_of, of
 from distrolearn.base.errors import InstanceError
 from distrolearn.base.normalising import normalised
 from distrolearn.base.strings import split_packed
-from distrolearn.base.types import Array, BoolArray, FloatArray, IntArray, Sentences, Token
+from distrolearn.base.types import BoolArray, FloatArray, IntArray, Sentences, Token
 from distrolearn.core.encoder import Instances
 from distrolearn.core.user_lists import as_instances
 from distrolearn.features.flat_features import LARGEST_VALUE, read_flat
+from distrolearn.features.token_parts import TokenParts, parts_of
 
 _LONG_TEXT = 4096  # From this many bytes, numpy counts NULs faster than `bytes.count` does.
 
@@ -29,10 +30,12 @@ class TokenKind:
     Attributes:
         strings: 1 for a word, more for a word and its inputs, and 0 for the user's own features.
         vector_size: The length of the token's dense vector, or 0 if it has none.
+        adds_features: Whether the user's own features follow the strings.
     """
 
     strings: int = 1
     vector_size: int = 0
+    adds_features: bool = False
 
     def __post_init__(self) -> None:
         if not all(type(size) is int and size >= 0 for size in (self.strings, self.vector_size)):
@@ -47,9 +50,10 @@ class TokenKind:
             phrase = "a tuple of a word and 1 input"
         else:
             phrase = f"a tuple of a word and {self.strings - 1} inputs"
+        extras = ["a dict or list of features"] if self.adds_features else []
         if self.vector_size:
-            phrase += f" with a vector of {self.vector_size} numbers"
-        return phrase
+            extras.append(f"a vector of {self.vector_size} numbers")
+        return f"{phrase} with {' and '.join(extras)}" if extras else phrase
 
 
 _kind_of = cache(TokenKind)  # Making a new one would show when tagging one sentence a call.
@@ -84,7 +88,7 @@ class Packed(Instances):
     Attributes:
         lengths: (sentences,) int64, whose sum is `size`.
         columns: The words, then any input columns: UTF-8 values, each followed by a NUL byte.
-        named: For tokens that are the user's own features, in place of `columns`.
+        named: The user's own features, beside `columns` or in their place.
         vectors: (tokens, dimension) floats, if the tokens hold arrays.
         given: The user's sentences, if the text came as lists.
         documents: (sentences,) int64, equal for the sentences of a document. None if all are one.
@@ -107,9 +111,10 @@ class Packed(Instances):
     @property
     def kind(self) -> TokenKind:
         """What each token is."""
-        if self.vectors is not None:
-            return _kind_of(len(self.columns), self.vectors.shape[1])
-        return PLAIN_WORD if len(self.columns) == 1 else _kind_of(len(self.columns), 0)
+        vector_size = 0 if self.vectors is None else self.vectors.shape[1]
+        if self.named is not None and self.columns:
+            return _kind_of(len(self.columns), vector_size, adds_features=True)
+        return _kind_of(len(self.columns), vector_size)
 
     def tokens(self) -> Sequence[Token]:
         """The tokens end to end: those that the user gave, or else words or tuples of strings."""
@@ -139,7 +144,7 @@ class Packed(Instances):
 
 
 def pack(X: Sentences | Packed) -> Packed:
-    """Pack a list of sentences. All tokens must be of the kind that the first is."""
+    """Pack a list of sentences. All tokens must be of one kind, but words may lack features."""
     if isinstance(X, Packed):
         return X
     if type(X) is list and len(X) == 1 and type(X[0]) is list:  # One sentence, at the least cost.
@@ -220,6 +225,8 @@ def _pack_other_tokens(tokens: Sequence[Token], lengths: IntArray) -> Packed:
         return Packed(lengths, len(tokens), columns)
     if named := _flat_features(tokens):
         return Packed(lengths, len(tokens), named=named)
+    if beside := _strings_and_flat_features(tokens):
+        return Packed(lengths, len(tokens), *beside)
     return _pack_composite(tokens, lengths)
 
 
@@ -242,6 +249,15 @@ def _columns_of_tuples(tokens: Sequence[Any]) -> list[bytes] | None:
         return None
 
 
+def _strings_and_flat_features(tokens: Sequence[Any]) -> tuple[list[bytes], NamedValues] | None:
+    """The columns and the features, if all tokens are tuples that end in what kernels read."""
+    if set(map(type, tokens)) != {tuple} or min(map(len, tokens)) < 2:
+        return None
+    named = _flat_features(list(map(itemgetter(-1), tokens)))
+    columns = named and _columns_of_tuples(list(map(itemgetter(slice(-1)), tokens)))
+    return (columns, named) if named and columns else None
+
+
 def _flat_features(tokens: Sequence[Token]) -> NamedValues | None:
     """What `_pack_features` gives, in a tenth of the time, for those tokens that kernels read."""
     flat = read_flat(tokens)
@@ -258,18 +274,10 @@ def _recomposed(text: bytes) -> bytes:
 
 
 def _pack_composite(tokens: Sequence[Token], lengths: IntArray) -> Packed:
-    """Pack tokens of any kind, one by one, or say which of them is wrong."""
-    contents, vectors = zip(*map(_split_off_vector, tokens), strict=True)
-    shapes = list(map(_shape_of, contents, vectors))
-    for position, shape in enumerate(shapes):
-        if shape is None or shape != shapes[0]:
-            if position == 0:
-                wanted = "a word, a tuple of strings, a dict or list of features, or a numpy vector"
-            else:
-                wanted = f"of the same kind and size as the first, {tokens[0]!r:.60}"
-            raise _token_error(lengths, position, f"is {tokens[position]!r:.60}, not {wanted}")
-
-    packed = Packed(lengths, len(tokens))
+    """Pack tokens of any kind, one by one."""
+    strings, features, vectors = zip(*_parts_of_one_kind(tokens, lengths), strict=True)
+    columns = [pack_strings(column) for column in zip(*strings, strict=True)]
+    packed = Packed(lengths, len(tokens), columns)
     if vectors[0] is not None:
         packed.vectors = as_exact_floats(np.array(vectors))
         finite = fit_float32(packed.vectors).all(axis=1)
@@ -277,51 +285,28 @@ def _pack_composite(tokens: Sequence[Token], lengths: IntArray) -> Packed:
             raise _token_error(
                 lengths, int(finite.argmin()), "has a vector that is not finite in float32"
             )
-    if isinstance(contents[0], tuple):
-        packed.columns = [pack_strings(column) for column in zip(*contents, strict=True)]
-    else:
-        packed.named = _flat_features(contents) or _pack_features(contents, lengths)
+    if not columns or any(own is not None for own in features):
+        filled = [own or [] for own in features]
+        packed.named = _flat_features(filled) or _pack_features(filled, lengths)
     return packed
 
 
-def _split_off_vector(token: Token) -> tuple[Token, Array | None]:
-    """The rest of a token, and the array that it is, ends with, or holds as values."""
-    if isinstance(token, str):
-        return (token,), None
-    if isinstance(token, np.ndarray):
-        return [], token
-    if isinstance(token, tuple) and token and isinstance(token[-1], np.ndarray):
-        if isinstance(token[0], dict | list):
-            return token[0], token[-1]
-        return token[:-1], token[-1]
-    if isinstance(token, Mapping) and np.ndarray in map(type, token.values()):
-        arrays = {key: value for key, value in token.items() if isinstance(value, np.ndarray)}
-        rest = {key: value for key, value in token.items() if key not in arrays}
-        return rest, np.hstack([arrays[key] for key in sorted(arrays)])
-    return token, None
-
-
-def _shape_of(content: Token, vector: Array | None) -> tuple[int, int] | None:
-    """The fields of a token's `TokenKind`, or None if it is of no kind."""
-    strings = _count_strings(content)
-    if strings is None:
-        return None
-    if vector is None:
-        return strings, 0
-    if vector.ndim != 1 or vector.size == 0 or vector.dtype.kind not in "biuf":
-        return None
-    return strings, vector.size
-
-
-def _count_strings(content: Token) -> int | None:
-    """The length of a tuple of strings, 0 for features, and None for anything else."""
-    if isinstance(content, tuple):
-        is_strings = len(content) > 0 and all(isinstance(item, str) for item in content)
-        return len(content) if is_strings else None
-    if isinstance(content, list):
-        meant_as_vector = len(content) > 0 and isinstance(content[0], float)
-        return None if meant_as_vector else 0
-    return 0 if isinstance(content, Mapping) else None
+def _parts_of_one_kind(tokens: Sequence[Token], lengths: IntArray) -> list[TokenParts]:
+    """The parts of each token, or an error that says which token is wrong."""
+    found: list[TokenParts] = []
+    for position, token in enumerate(tokens):
+        parts = parts_of(token)
+        if parts is None or (found and parts.shape != found[0].shape):
+            if found:
+                wanted = f"of the same kind and size as the first, {tokens[0]!r:.60}"
+            else:
+                wanted = (
+                    "a word, a tuple of strings, a dict or list of features, a numpy vector, or "
+                    "a tuple of strings, features and a vector"
+                )
+            raise _token_error(lengths, position, f"is {token!r:.60}, not {wanted}")
+        found.append(parts)
+    return found
 
 
 def _pack_features(tokens: Sequence[Token], lengths: IntArray) -> NamedValues:

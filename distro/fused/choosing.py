@@ -29,6 +29,8 @@ def fuse(
         return None
     if type(encoder) is not TokenEncoder or not encoder.words or not len(encoder.words.table):
         return None
+    if encoder.kind and encoder.kind.adds_features:
+        return None
     readers = [part for part in parts if not _ignores_the_input(part)]
     if len(readers) != 1:
         return None

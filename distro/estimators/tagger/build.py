@@ -258,7 +258,7 @@ def _crf(settings: Settings, tagset: Tagset, text: Packed) -> Learner:
 
 
 def _has_only_own_features(text: Packed) -> bool:
-    return text.named is not None and text.vectors is None
+    return not text.columns and text.vectors is None
 
 
 def _stages(

@@ -37,8 +37,7 @@ class CRFsuiteNames(Estimator):
         assert isinstance(encoder, TokenEncoder)
         emission = model.parts[0]
         weights = model.weights_of(emission)["core"] @ model.vectors().T
-        if encoder.scales is not None:
-            weights *= encoder.scales[:, None]
+        weights *= encoder.feature_scales()[:, None]
         labels = model.labels_["label"].names
         # Two traits of a short word may share a name.
         found: Counter[tuple[str, Label]] = Counter()

@@ -51,8 +51,9 @@ class Tagger(CRFsuiteNames):
     """Emission and Transition parts on a chain.
 
     A sentence is a list of tokens or a `conllu.TokenList`. A token is a word, a tuple of the word
-    and its inputs, or a dict or list of your own features. It may also hold a numpy vector, as a
-    tuple's last item or a dict's value.
+    and its inputs, or a dict or list of your own features. A tuple may hold those after its
+    strings, as `("Paris", {"in_title": True})` does, and both kinds of feature then count. A token
+    may also hold a numpy vector, as a tuple's last item or a dict's value.
 
     Args:
         parts: Your own, to add to the built-in ones. They score the set "label", which for spans

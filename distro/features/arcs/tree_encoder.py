@@ -87,7 +87,7 @@ class TreeEncoder(Encoder):
 
     def _for_text(self, text: Packed) -> Self:
         """An encoder that knows the text's words and tags, and none of its features yet."""
-        if not text.columns or text.vectors is not None:
+        if text.named or text.vectors is not None:
             raise ValueError(
                 "the features of arcs need words or tuples such as (word, tag), but each token "
                 f"here is {text.kind}: give the model an encoder, such as TokenEncoder()"

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from distrolearn.base.arrays import split_by_lengths
 from distrolearn.base.errors import InstanceError
-from distrolearn.base.types import BoolArray, Inputs, IntArray
+from distrolearn.base.types import BoolArray, Inputs, IntArray, Token
 from distrolearn.core.batch import Batch
 from distrolearn.core.encoder import Encoder, Instances
 from distrolearn.core.part import as_names
@@ -14,7 +14,7 @@ from distrolearn.features.tokens.encoder import TokenEncoder
 
 
 class DictKeys(Encoder):
-    """The features under some keys of tokens that are dicts, as in `TensorProduct(features=...)`.
+    """The features under some keys of each token's dict, as in `TensorProduct(features=...)`.
 
     Args:
         keys: One or several. A token may lack any of them.
@@ -65,7 +65,14 @@ class DictKeys(Encoder):
             X = split_by_lengths(list(X.tokens()), X.lengths)
         selected = []
         for index, tokens in enumerate(X):
-            if not all(isinstance(token, Mapping) for token in tokens):
+            dicts = [own for own in map(_dict_of, tokens) if own is not None]
+            if len(dicts) < len(tokens):
                 raise InstanceError(index, f"{self!r} reads dicts, but {{}} has other tokens")
-            selected.append([{key: own[key] for key in self.keys if key in own} for own in tokens])
+            selected.append([{key: own[key] for key in self.keys if key in own} for own in dicts])
         return selected
+
+
+def _dict_of(token: Token) -> Mapping[str, Any] | None:
+    """The token if it is a dict, or else the dict that it holds."""
+    items = token if isinstance(token, tuple) else (token,)
+    return next((item for item in items if isinstance(item, Mapping)), None)

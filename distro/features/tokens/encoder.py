@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -17,16 +18,18 @@ from distrolearn.core.features import (
     Features,
     SparseFeatures,
     one_bundle_each,
+    with_another_bundle_each,
 )
-from distrolearn.features.hashing import GrowingTable, KeyTable, first_uses, hash_strings
+from distrolearn.features.hashing import GrowingTable, KeyTable
 from distrolearn.features.packing import (
     PLAIN_WORD,
     NamedValues,
     Packed,
     TokenKind,
     pack,
-    select_packed,
 )
+from distrolearn.features.token_parts import parts_of
+from distrolearn.features.tokens.own_features import OwnFeatures
 from distrolearn.features.tokens.own_traits import WordTrait, checked_traits, with_trait_columns
 from distrolearn.features.tokens.standard import standard_templates
 from distrolearn.features.tokens.templates import (
@@ -36,13 +39,14 @@ from distrolearn.features.tokens.templates import (
     inputs_read,
     parse_templates,
 )
-from distrolearn.features.tokens.units import origins_and_scales
 from distrolearn.features.tokens.word_names import Named, TextNames, names_from_lexicon
 from distrolearn.features.tokens.words import WordFeatures
-from distrolearn.features.vectors import Standardiser, WordVectors, bounded
+from distrolearn.features.vectors import Standardiser, WordVectors
 
 # Standardised vectors have a length of about 1. A smaller constant is slow to learn a skewed label.
 _INTERCEPT = 1.0
+# One of the user's features would learn too slowly beside the dozens that a word has.
+_GAIN_BESIDE_WORDS = 4.0
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -52,6 +56,9 @@ class TokenEncoder(Encoder):
     It makes the features "sparse", and "dense" and "word_vectors" where there are such. The last
     column of "dense" is a constant, which gives each part that reads it an intercept. Give it
     only `templates` and `traits`: the other arguments hold what it has learned or read.
+
+    A token such as `("Paris", {"in_title": True})` has both the built-in features of its word and
+    your own in "sparse".
 
     Args:
         templates: The features of words and tuples, such as "-1:suffix3". By default they are
@@ -64,10 +71,12 @@ class TokenEncoder(Encoder):
     word_vectors: WordVectors | None = None
     # What a token was in training.
     kind: TokenKind | None = None
+    # Whether some words had no features beside them, as others had. A text may then lack them all.
+    had_bare_words: bool = False
     # The features of words and tuples.
     words: WordFeatures | None = None
-    # The user's own features: their numbers and their packed names. A value is read as
-    # `(value - origins) * scales`, both (features,), or None where they would change nothing.
+    # The fields of `OwnFeatures`. Beside words, their keys are in the words' table too, and their
+    # rows of the weights are their numbers there.
     table: KeyTable | None = None
     names: bytes = b""
     scales: FloatArray | None = None
@@ -91,6 +100,8 @@ class TokenEncoder(Encoder):
         units_fit = all(own is None or own.shape == (count,) for own in (self.scales, self.origins))
         if self.names.count(0) != count or not units_fit:
             raise ValueError("the features do not match their names or scales")
+        if self.words and count and self._own_rows.min() < 0:
+            raise ValueError("some of the features beside the words have no weights")
         if self.intercept is not None and not np.isfinite(self.intercept):
             raise ValueError(f"the intercept must be a finite number, not {self.intercept!r}")
 
@@ -127,9 +138,20 @@ class TokenEncoder(Encoder):
 
         It is None for one that no word of the lexicon has by itself, such as a pair of words.
         """
-        if self.words:
-            return names_from_lexicon(self.words)
-        return list(split_packed(self.names))
+        own_names = split_packed(self.names)
+        if not self.words:
+            return list(own_names)
+        names = names_from_lexicon(self.words)
+        for row, name in zip(self._own_rows.tolist(), own_names, strict=True):
+            names[row] = name
+        return names
+
+    def feature_scales(self) -> FloatArray:
+        """(features,): what multiplies the value of each "sparse" feature."""
+        scales = np.ones(self.widths["sparse"], np.float32)
+        if self.scales is not None:
+            scales[self._own_rows] = self.scales
+        return scales
 
     def learn(
         self, X: Sentences | Packed, gold: IntArray, *, extend: bool = False
@@ -140,8 +162,8 @@ class TokenEncoder(Encoder):
         old: Self = self if extend else self._untrained(text.kind)
         old._check_kind(text)
 
-        if text.named:
-            new, sparse = old._learn_named(text.named)
+        if not text.columns:
+            new, sparse = old._learn_only_named(text)
         else:
             new, sparse = old._learn_words(text, gold)
 
@@ -161,34 +183,28 @@ class TokenEncoder(Encoder):
             }
             return Batch(text.lengths, nothing)
         self._check_kind(text)
-        if self.words:
-            return self._batch(text, self.words.encode(self._with_traits(text)))
-        return self._batch(text, one_bundle_each(self._find_named(text), len(self.table or ())))
+        if not self.words:
+            sparse = one_bundle_each(self._find_named(text), len(self.table or ()))
+            return self._batch(text, sparse)
+        sparse = self.words.encode(self._with_traits(text))
+        if text.named:
+            sparse = with_another_bundle_each(sparse, self._find_named(text), len(self.words.table))
+        return self._batch(text, sparse)
 
     def keeping(self, name: str, kept: BoolArray) -> Self | None:
         if name != "sparse":
             return None
-        if self.words:
-            return replace(self, words=self.words.keeping(kept))
-        assert self.table is not None
-        names = select_packed(self.names, np.flatnonzero(kept))
-        scales = None if self.scales is None or not kept.any() else self.scales[kept]
-        origins = None if self.origins is None or not kept.any() else self.origins[kept]
-        table = self.table.keeping(kept)
-        return replace(self, table=table, names=names, scales=scales, origins=origins)
+        words = self.words and self.words.keeping(kept)
+        if self.table is None:
+            return replace(self, words=words)
+        return replace(self, words=words, **self._own.keeping(kept[self._own_rows])._asdict())
 
     def features_at(self, text: Packed, positions: IntArray) -> Iterator[list[Named]]:
         """For each of some tokens, the name, the row (or -1) and the value of its features."""
-        if self.words:
-            columns = column_names(len(text.columns) - 1, self.traits or ())
-            text = self._with_traits(text)
-            names = TextNames(self.words, text, columns)
-            singles = self.words.encode(text).singles
-            return (names.at(position, singles[position]) for position in positions.tolist())
-        assert text.named
-        starts, rows, values = self._find_named(text)
-        features = list(map(Named, split_packed(text.named.names), rows.tolist(), values.tolist()))
-        return (features[starts[position] : starts[position + 1]] for position in positions)
+        for built_in, own in zip(
+            self._word_features_at(text, positions), self._named_at(text, positions), strict=True
+        ):
+            yield built_in + own
 
     def _untrained(self, kind: TokenKind) -> Self:
         return type(self)(
@@ -197,8 +213,13 @@ class TokenEncoder(Encoder):
 
     def _check_kind(self, text: Packed) -> None:
         kind = text.kind
-        if kind is not self.kind and kind != self.kind:  # `is` is the faster, and mostly enough.
-            raise ValueError(f"each token was {self.kind} in training, but here is {kind}")
+        if kind is self.kind or kind == self.kind:  # `is` is the faster, and mostly enough.
+            return
+        cause = f"each token was {self.kind} in training, but here is {kind}"
+        if replace(kind, adds_features=True) != self.kind:
+            raise ValueError(cause)
+        if not self.had_bare_words:
+            raise ValueError(f"{cause}: give a word that has none of your features an empty dict")
 
     def _batch(self, text: Packed, sparse: SparseFeatures) -> Batch:
         batch = Batch(text.lengths, {"sparse": sparse})
@@ -214,7 +235,8 @@ class TokenEncoder(Encoder):
     def _learn_words(self, text: Packed, gold: IntArray) -> tuple[Self, SparseFeatures]:
         words = self.words or self._untrained_words(text, int(gold.max()) + 1)
         words, sparse = words.learn(self._with_traits(text), gold)
-        return replace(self, words=words), sparse
+        new: Self = replace(self, words=words)
+        return new._learn_named_beside(text, sparse) if text.named else (new, sparse)
 
     def _untrained_words(self, text: Packed, tags: int) -> WordFeatures:
         inputs = len(text.columns) - 1
@@ -231,42 +253,81 @@ class TokenEncoder(Encoder):
             return text
         return with_trait_columns(text, len(text.columns) - 1, self.traits)
 
-    # Tokens that are the user's own features.
+    def _word_features_at(self, text: Packed, positions: IntArray) -> list[list[Named]]:
+        if not self.words:
+            return [[] for _ in positions]
+        columns = column_names(len(text.columns) - 1, self.traits or ())
+        text = self._with_traits(text)
+        names = TextNames(self.words, text, columns)
+        singles = self.words.encode(text).singles
+        return [names.at(position, singles[position]) for position in positions.tolist()]
 
-    def _learn_named(self, named: NamedValues) -> tuple[Self, SparseFeatures]:
+    # The user's own features.
+
+    @property
+    def _own(self) -> OwnFeatures:
+        table = KeyTable() if self.table is None else self.table
+        return OwnFeatures(table, self.names, self.scales, self.origins)
+
+    @cached_property
+    def _own_rows(self) -> IntArray:
+        """(own features,) int32: the row of the weights that each has."""
+        keys = self._own.table.keys
+        if self.words and len(keys):
+            return self.words.table.find(keys)
+        return np.arange(len(keys), dtype=np.int32)
+
+    def _learn_only_named(self, text: Packed) -> tuple[Self, SparseFeatures]:
         if self.word_vectors:
             raise ValueError("word vectors need tokens that are words, not features")
         if self.templates:
             raise ValueError("templates need tokens that are words, not features")
-        table = GrowingTable(self.table or KeyTable())
-        known = len(table)
-        keys, _ = hash_strings(named.names, len(named.values))
-        rows = table.add(keys)
-        names = self.names + select_packed(named.names, first_uses(rows, known))
-        origins, scales = origins_and_scales(rows, named.values, len(table), len(named.starts) - 1)
-        # The features that are already trained keep their units.
-        origins[:known] = 0 if self.origins is None else self.origins
-        scales[:known] = 1 if self.scales is None else self.scales
+        assert text.named
+        own, numbers = self._own.including(text.named)
+        new: Self = replace(self, **own._asdict())
+        return new, one_bundle_each(new._bundles(text.named, numbers), len(own.table))
+
+    def _learn_named_beside(
+        self, text: Packed, of_words: SparseFeatures
+    ) -> tuple[Self, SparseFeatures]:
+        """One table numbers both kinds of feature, so that no row moves when either kind grows."""
+        assert text.named
+        assert self.words
+        own, numbers = self._own.including(text.named, gain=_GAIN_BESIDE_WORDS)
+        shared = GrowingTable(self.words.table)
+        shared.add(own.table.keys)
         new: Self = replace(
             self,
-            table=table.table(),
-            names=names,
-            scales=scales if (scales != 1).any() else None,
-            origins=origins if origins.any() else None,
+            words=replace(self.words, table=shared.table()),
+            had_bare_words=self.had_bare_words or _has_bare_words(text),
+            **own._asdict(),
         )
-        return new, one_bundle_each(new._scaled(named, rows), len(table))
+        bundles = new._bundles(text.named, numbers)
+        return new, with_another_bundle_each(of_words, bundles, len(shared))
 
     def _find_named(self, text: Packed) -> Bundles:
         assert text.named
-        assert self.table is not None
-        keys, _ = hash_strings(text.named.names, len(text.named.values))
-        return self._scaled(text.named, self.table.find(keys))
+        return self._bundles(text.named, self._own.find(text.named))
 
-    def _scaled(self, named: NamedValues, rows: IntArray) -> Bundles:
-        """Each token's features as the weights meet them."""
-        values = named.values
-        if self.origins is not None:
-            values = values - self.origins[rows]
-        if self.scales is not None:
-            values = bounded(values * self.scales[rows])
-        return Bundles(named.starts, rows, values.astype(np.float32))
+    def _bundles(self, named: NamedValues, numbers: IntArray) -> Bundles:
+        """Each token's features as the weights meet them, from their `numbers` in `table` or -1."""
+        rows = numbers
+        if self.words and self.table:
+            rows = np.where(numbers < 0, numbers, self._own_rows[numbers])
+        return Bundles(named.starts, rows, self._own.scaled(named.values, numbers))
+
+    def _named_at(self, text: Packed, positions: IntArray) -> list[list[Named]]:
+        if not text.named:
+            return [[] for _ in positions]
+        starts, rows, values = self._find_named(text)
+        features = list(map(Named, split_packed(text.named.names), rows.tolist(), values.tolist()))
+        return [features[starts[position] : starts[position + 1]] for position in positions]
+
+
+def _has_bare_words(text: Packed) -> bool:
+    """Whether any token of a text with features has not even an empty dict or list of them."""
+    assert text.named
+    tokens = text.tokens()
+    featureless = np.flatnonzero(np.diff(text.named.starts) == 0)
+    by_token = (parts_of(tokens[position]) for position in featureless.tolist())
+    return any(parts is not None and parts.features is None for parts in by_token)
