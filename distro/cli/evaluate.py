@@ -1,11 +1,17 @@
 """`evaluate`."""
 
-from typing import Annotated
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from distrolearn.cli import options
-from distrolearn.cli.printing import announce_compiling, announce_reading, show, show_as_ud
+from distrolearn.cli.printing import announce_compiling, announce_reading, note, show, show_as_ud
+
+if TYPE_CHECKING:
+    from distrolearn.base.types import Report
+    from distrolearn.files.adapter import FileAdapter
 
 
 def evaluate(
@@ -14,6 +20,9 @@ def evaluate(
     as_json: options.Json = False,
     plot: Annotated[
         str | None, Option(metavar="FILE", help="Draw the confusion matrix, such as out.png.")
+    ] = None,
+    errors: Annotated[
+        str | None, Option(metavar="FILE", help="Write the mistakes as a page, such as out.html.")
     ] = None,
     known: Annotated[
         list[str] | None,
@@ -36,7 +45,7 @@ def evaluate(
     header: options.Header = None,
 ) -> None:
     """Score a model against gold labels."""
-    from distrolearn.files.adapter import LabelAdapter, ReadOptions, with_split
+    from distrolearn.files.adapter import ReadOptions, with_split
     from distrolearn.files.kinds import adapter_for
     from distrolearn.files.plugins import Plugins
 
@@ -57,21 +66,56 @@ def evaluate(
         skip_bad=skip_bad,
         known=tuple(known or ()),
         gold_tokens=gold_tokens,
+        errors=errors is not None,
     )
-    adapter = adapter_for(Plugins.load(plugin).open_model(model), read_options)
+    plugins = Plugins.load(plugin)
     gold = with_split(gold, "test")
-    if plot is None:
-        report = adapter.evaluate(gold)
-        if adapter.scores_as_ud and not as_json:
-            show_as_ud(report)
-        else:
-            show(report, as_json=as_json)
-        return
+    protected = [model, gold, *plugins.files]
+    if errors is not None:
+        _check_page(errors, plot, protected)
+    adapter = adapter_for(plugins.open_model(model), read_options)
+    report = adapter.evaluate(gold) if plot is None else _plotted(adapter, gold, plot, protected)
+    if errors is not None:  # Before the scores, whose reader may stop early, as `head` does.
+        _write_page(adapter, errors, model, gold)
+    if adapter.scores_as_ud and not as_json:
+        show_as_ud(report)
+    else:
+        show(report, as_json=as_json)
+
+
+def _plotted(adapter: "FileAdapter", gold: str, plot: str, protected: Sequence[str]) -> "Report":
+    """The scores, once their confusion matrix is drawn."""
+    from distrolearn.files.adapter import LabelAdapter
+
     if not isinstance(adapter, LabelAdapter):
         raise adapter.not_applicable("--plot")
     from distrolearn.inspection import plots
 
-    with plots.figure_to(plot, inputs=[model, gold]) as figure:
+    with plots.figure_to(plot, inputs=protected) as figure:
         metrics = adapter.metrics(gold)
-        show(adapter.report(metrics), as_json=as_json)
         plots.confusions(figure.subplots(), *metrics.confusion_matrix())
+    return adapter.report(metrics)
+
+
+def _check_page(page: str, plot: str | None, protected: Sequence[str]) -> None:
+    from distrolearn.base.output import check_output
+
+    if page == "-":
+        raise ValueError(
+            "the scores go to standard output, so give --errors a file, such as out.html"
+        )
+    if plot is not None and os.path.realpath(plot) == os.path.realpath(page):
+        raise ValueError("--errors and --plot name the same file; give each its own")
+    check_output(page, inputs=protected)
+
+
+def _write_page(adapter: "FileAdapter", page: str, model: str, gold: str) -> None:
+    from distrolearn.base.errors import display_name
+    from distrolearn.datasets.messages import counted
+    from distrolearn.inspection.errors.page import save_page
+
+    log = adapter.error_log
+    assert log is not None
+    title = f"Errors in {os.path.basename(display_name(gold).rstrip('/'))}"
+    save_page(log, page, title=title, byline=f"The model {model} against {display_name(gold)}")
+    note(f"Wrote {counted(sum(log.counts.values()), 'error')} to {page}.")

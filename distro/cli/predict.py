@@ -36,6 +36,10 @@ def predict(
         bool,
         Option("--keep", help='Keep the tags in the input, and predict only those that are "_".'),
     ] = False,
+    least_sure: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="Write only the N that are most worth labelling next."),
+    ] = None,
     lines: Annotated[bool, Option("--lines", help="Each line of raw text is a sentence.")] = False,
     plugin: options.Plugin = None,
     jobs: options.Jobs = 1,
@@ -84,5 +88,6 @@ def predict(
             confidence=confidence,
             k_best=k_best,
             keep=keep,
+            least_sure=least_sure,
             lines=lines,
         )

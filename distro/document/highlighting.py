@@ -39,6 +39,8 @@ def colour_of(label: str) -> str:
 
 def shown(text: str, also_kept: str = "") -> str:
     """The text with its control characters spelled out."""
+    if text.isprintable():
+        return text
     return "".join(char if char in _KEPT + also_kept else printable(char) for char in text)
 
 

@@ -15,7 +15,9 @@ from distrolearn.metrics.labels import LabelMetrics
 if TYPE_CHECKING:
     from distrolearn.datasets.formats.raw_text import RawTextFile
     from distrolearn.datasets.formats.tagged import TaggedFile
+    from distrolearn.files.picks import Picks
     from distrolearn.files.prose import ProseWatch
+    from distrolearn.metrics.mistakes import ErrorLog
 
 _COMMON_FLAGS = ("encoding", "format", "jobs", "skip_bad")
 
@@ -31,6 +33,8 @@ class ReadOptions(FileOptions):
     keep: bool = False
     lines: bool = False
     gold_tokens: bool = False
+    errors: bool = False
+    least_sure: int | None = None
 
 
 class FileAdapter(ABC):
@@ -40,11 +44,13 @@ class FileAdapter(ABC):
         flags: The options that it reads, besides those that all adapters do.
         reads_folders: Whether a folder is one input, as a classifier's corpus is.
         scores_as_ud: Whether its report is the table of the official UD scorer.
+        error_log: With the option `errors`, where scoring a file notes each mistake.
     """
 
     flags: ClassVar[tuple[str, ...]] = ()
     reads_folders: ClassVar[bool] = False
     scores_as_ud: ClassVar[bool] = False
+    error_log: "ErrorLog | None" = None
 
     def __init__(self, model: Any, options: ReadOptions) -> None:
         self.model = model
@@ -68,6 +74,10 @@ class FileAdapter(ABC):
     @abstractmethod
     def evaluate(self, path: str) -> Report:
         """Scores against a file with gold labels."""
+
+    def picks(self, chunk: Any, n: int) -> "Picks":
+        """The output for the n instances of a chunk that the model is least sure of."""
+        raise self.not_applicable("--least-sure")
 
     def read_instances(self, path: str) -> Iterator[Any]:
         """The `instances` of a whole file."""

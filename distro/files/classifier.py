@@ -1,12 +1,15 @@
 """A classifier at work on files of documents, a chunk at a time."""
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from distrolearn.base.errors import display_name
+from distrolearn.base.normalising import normalised
 from distrolearn.base.threads import count_jobs, in_order
-from distrolearn.base.types import FloatArray, IntArray, Report
+from distrolearn.base.types import FloatArray, IntArray, PathLike, Report
 from distrolearn.datasets.formats.column_kinds import Column
 from distrolearn.datasets.formats.document_checks import TEXTS_TO_CHECK, warn_if_implausible
 from distrolearn.datasets.formats.document_columns import Request
@@ -18,28 +21,36 @@ from distrolearn.datasets.formats.documents import (
 )
 from distrolearn.datasets.messages import quote, shorten
 from distrolearn.estimators.classifier.estimator import Classifier
+from distrolearn.estimators.doubt import doubts_about_texts, most_doubtful
 from distrolearn.features.documents.encoder import CHARACTERS_AT_ONCE, TextEncoder
 from distrolearn.files.adapter import LabelAdapter, ReadOptions, Searchable
+from distrolearn.files.picks import Pick, Picks
 from distrolearn.files.remembering import known_layout, remember
 from distrolearn.files.summaries import Summary, say_what_was_read
 from distrolearn.metrics.labels import LabelMetrics
+from distrolearn.metrics.mistakes import ErrorLog, Place
 
 _DOCUMENTS_AT_ONCE = 2048
 _EXAMPLES = 2
 
 
 class DocumentChunk(NamedTuple):
-    """Some texts of a file, their labels, and the places among its rows of those `skipped`."""
+    """Some texts of a file, their labels, and the places among its rows of those `skipped`.
+
+    Attributes:
+        places: The file and line of each text.
+    """
 
     texts: list[str]
     labels: list[str]
     skipped: list[int]
+    places: list[tuple[PathLike, int]]
 
 
 class ClassifierAdapter(LabelAdapter, Searchable):
     """Labels and scores files of any format that `read_documents` takes."""
 
-    flags = ("header", "text", "label", "confidence")
+    flags = ("header", "text", "label", "confidence", "errors", "least_sure")
     reads_folders = True
     model: Classifier
 
@@ -75,6 +86,21 @@ class ClassifierAdapter(LabelAdapter, Searchable):
             lines.insert(place, "")
         return "".join(f"{line}\n" for line in lines).encode()
 
+    def picks(self, chunk: DocumentChunk, n: int) -> Picks:
+        """As JSON Lines, since the labels alone that `predict` writes would not say of what."""
+        picks = []
+        if chunk.texts:
+            ids, confidence = self._classify(chunk)
+            doubts = doubts_about_texts(chunk.texts, confidence)
+            for place in most_doubtful(doubts, lambda at: normalised(chunk.texts[at]), n):
+                text = chunk.texts[place]
+                row: Report = {"text": text, "label": self._names[ids[place]]}
+                if self.options.confidence:
+                    row["confidence"] = round(float(confidence[place]), 3)
+                output = json.dumps(row, ensure_ascii=False) + "\n"
+                picks.append(Pick(doubts[place], normalised(text), output))
+        return Picks(picks, path="", layout="JSON Lines", encoding="utf-8")
+
     def report(self, metrics: LabelMetrics) -> Report:
         report = metrics.report()
         f1_by_label = [row["f1"] for row in report["labels"].values()]
@@ -101,8 +127,10 @@ class ClassifierAdapter(LabelAdapter, Searchable):
                 yield document._replace(label=label)
 
         total = LabelMetrics(spans=False)
-        for metrics in in_order(self._count, _in_chunks(noted()), count_jobs(self.options.jobs)):
-            total += metrics
+        self.error_log = ErrorLog("label", "document") if self.options.errors else None
+        jobs = count_jobs(self.options.jobs)
+        for chunk, ids, confidence in in_order(self._classified, _in_chunks(noted()), jobs):
+            self._count(total, chunk, ids, confidence, file.format == "folders")
         counts = {"document": labels.size, "label": labels.variety}
         say_what_was_read([_summary(file, first)], counts)
         warn_if_implausible(file.origin, [each.text for each in first], labels, self._classes)
@@ -113,13 +141,26 @@ class ClassifierAdapter(LabelAdapter, Searchable):
         spellings = (label, FASTTEXT_PREFIX + label, label.removeprefix(FASTTEXT_PREFIX))
         return next((name for name in spellings if name in self._classes), label)
 
-    def _count(self, chunk: DocumentChunk) -> LabelMetrics:
-        ids, confidence = self._classify(chunk)
+    def _classified(self, chunk: DocumentChunk) -> tuple[DocumentChunk, IntArray, FloatArray]:
+        return chunk, *self._classify(chunk)
+
+    def _count(
+        self,
+        metrics: LabelMetrics,
+        chunk: DocumentChunk,
+        ids: IntArray,
+        confidence: FloatArray,
+        is_folder: bool,
+    ) -> None:
         gold_ids = np.arange(len(ids))  # Into the labels as they come, repeats and all.
         lengths = np.ones_like(gold_ids)
-        metrics = LabelMetrics(spans=False)
         metrics.add(chunk.labels, gold_ids, self._names, ids, lengths, confidence=confidence)
-        return metrics
+        if self.error_log is None:
+            return
+        for index, (path, line) in enumerate(chunk.places):
+            labels = chunk.labels[index], self._names[ids[index]]
+            place = Place([line], display_name(path) if is_folder else None)
+            self.error_log.add_label(chunk.texts[index], *labels, float(confidence[index]), place)
 
     def _classify(self, chunk: DocumentChunk) -> tuple[IntArray, FloatArray]:
         """Each text's best label, and its probability."""
@@ -128,13 +169,13 @@ class ClassifierAdapter(LabelAdapter, Searchable):
 
 
 def _in_chunks(documents: Iterable[DocumentRecord | None]) -> Iterator[DocumentChunk]:
-    chunk = DocumentChunk([], [], [])
+    chunk = DocumentChunk([], [], [], [])
     characters = 0
     for document in documents:
         rows = len(chunk.texts) + len(chunk.skipped)
         if characters >= CHARACTERS_AT_ONCE or rows == _DOCUMENTS_AT_ONCE:
             yield chunk
-            chunk = DocumentChunk([], [], [])
+            chunk = DocumentChunk([], [], [], [])
             characters = 0
             rows = 0
         if document is None:
@@ -142,6 +183,7 @@ def _in_chunks(documents: Iterable[DocumentRecord | None]) -> Iterator[DocumentC
         else:
             chunk.texts.append(document.text)
             chunk.labels.append(document.label)
+            chunk.places.append((document.path, document.line))
             characters += len(document.text)
     yield chunk
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from distrolearn.base.arrays import offsets_of, split_by_lengths
 from distrolearn.base.errors import DataError, NoOutputError
+from distrolearn.base.strings import split_packed
 from distrolearn.base.threads import count_jobs, in_order
 from distrolearn.base.types import FloatArray, IntArray, Label, Report, Token
 from distrolearn.datasets.column_specs import underscore_is_a_tag
@@ -31,12 +32,15 @@ from distrolearn.files.tagged_summaries import FileRead, say_what_words_were_rea
 from distrolearn.metrics.labels import LabelMetrics
 from distrolearn.metrics.notation import Notation, count_tags
 from distrolearn.metrics.rates import ratio
+from distrolearn.metrics.tag_mistakes import Tagging, TagLog, WeighedSpans
 
 if TYPE_CHECKING:
     from distrolearn.estimators.tagger.explaining import Explanation
+    from distrolearn.files.picks import Picks
 
 _STEPS = 1000  # A probability is written with three decimals, as one of so many ready strings.
 _PROBABILITIES = [f"{step / _STEPS:.3f}" for step in range(_STEPS + 1)]
+_CONFIDENCE = "misc:Confidence"
 _NO_COLUMN = "0"  # Columns count from 1, so `Layout.adapt` picks one by the look of the tags.
 
 _Path: TypeAlias = tuple[Sequence[Label], float, float | None]
@@ -56,14 +60,22 @@ class Searches(Protocol):
     def paths(self, k: int, temperature: float) -> Sequence[Sequence[_Path]]:
         """Each sentence's k best paths, as (tags, score, probability)."""
 
+    def surprisals(self, temperature: float) -> FloatArray:
+        """(instances,): -log P of each one's best path."""
+
 
 class _Scored(NamedTuple):
-    """The counts of one chunk, whether it had any gold tag, and how often it had each."""
+    """The counts of one chunk, whether it had any gold tag, and how often it had each.
+
+    Attributes:
+        tagging: What the error log needs, if there is one.
+    """
 
     parsed: ParsedChunk
     metrics: LabelMetrics
     has_tags: bool
     gold_counts: Counter[str]
+    tagging: Tagging | None
 
 
 class SequenceAdapter(LabelAdapter, SentenceAdapter):
@@ -82,7 +94,10 @@ class SequenceAdapter(LabelAdapter, SentenceAdapter):
         spans: As `LabelMetrics` takes it.
     """
 
-    flags = ("header", "sentence", "word", "label", "inputs", "confidence", "k_best", "keep")
+    flags = (
+        *("header", "sentence", "word", "label", "inputs"),
+        *("confidence", "k_best", "keep", "errors", "least_sure"),
+    )
     unlabelled: Label | None
     temperature: float | None
     words_are_instances = False
@@ -137,7 +152,30 @@ class SequenceAdapter(LabelAdapter, SentenceAdapter):
                 return self._k_best_lines(parsed, searches, self.options.k_best)
             return self._tagged(parsed, searches, label)
 
+    def picks(self, chunk: Chunk, n: int) -> "Picks":
+        from distrolearn.estimators.doubt import per_word
+        from distrolearn.files.sentence_picks import pick_sentences
+
+        assert self.temperature is not None
+        parsed = chunk.parse()
+        label = self._label_column(parsed.layout, scoring=self.options.keep)
+        if not len(parsed.lines):  # It may hold the header, which gains its columns all the same.
+            nothing: tuple[list[str], IntArray] = [], np.zeros(0, np.int64)
+            specs = [label, _CONFIDENCE] if self.options.confidence else [label]
+            written = parsed.write(dict.fromkeys(specs, nothing))
+            return pick_sentences(parsed, written, np.zeros(0), n)
+        kept = self._kept_tags(parsed, label) if self.options.keep else None
+        with self._locating(parsed):
+            searches = self.searches(read_text(parsed, self._inputs), kept)
+            written = self._tagged(parsed, searches, label)
+            surprisals = searches.surprisals(self.temperature)
+        if self.words_are_instances:
+            surprisals = np.add.reduceat(surprisals, offsets_of(parsed.lengths)[:-1])
+        return pick_sentences(parsed, written, per_word(surprisals, parsed.lengths), n)
+
     def metrics(self, path: str) -> LabelMetrics:
+        log = TagLog(self.named(self.tag_names), self.spans) if self.options.errors else None
+        self.error_log = log
         total = LabelMetrics()
         first = None
         has_tags = False
@@ -151,6 +189,8 @@ class SequenceAdapter(LabelAdapter, SentenceAdapter):
                 has_tags |= scored.has_tags
                 total += scored.metrics
                 gold_counts += scored.gold_counts
+                if log and scored.tagging:
+                    log.add_tagging(scored.tagging)
         if first is None:
             raise no_words(path)
         if not has_tags:
@@ -178,6 +218,10 @@ class SequenceAdapter(LabelAdapter, SentenceAdapter):
     def named(self, tags: Sequence[str]) -> Sequence[str]:
         """What a report calls these tags."""
         return tags
+
+    def weighed_spans(self, searches: Any) -> WeighedSpans | None:
+        """The spans of the best paths of its `searches`, if the model has their probabilities."""
+        return None
 
     def why_no_output(self) -> str:
         """What to say of a sentence that the model cannot tag."""
@@ -220,7 +264,7 @@ class SequenceAdapter(LabelAdapter, SentenceAdapter):
             confidence = self._confidence(searches, projection, ids)
         if confidence is not None:
             steps = np.rint(confidence * _STEPS).astype(np.int32)
-            columns["misc:Confidence"] = _PROBABILITIES, steps
+            columns[_CONFIDENCE] = _PROBABILITIES, steps
         return parsed.write(columns)
 
     def _k_best_lines(self, parsed: ParsedChunk, searches: Searches, k: int) -> bytes:
@@ -254,6 +298,7 @@ class SequenceAdapter(LabelAdapter, SentenceAdapter):
             searches = self.searches(text)
             ids = projection.ids[searches.best_tags()]
             confidence = self._confidence(searches, projection, ids)
+            spans = self.weighed_spans(searches) if self.options.errors else None
         metrics = LabelMetrics(spans=self.spans)
         metrics.add(
             self.named(gold.names),
@@ -264,7 +309,13 @@ class SequenceAdapter(LabelAdapter, SentenceAdapter):
             known=self._words.knows(text) if self._words else None,
             confidence=confidence,
         )
-        return _Scored(parsed, metrics, not is_blank(column), count_tags(gold.names, gold.ids))
+        tagging = None
+        if self.options.errors:
+            words = split_packed(text.columns[0])
+            sides = self.named(gold.names), gold.ids, self.named(projection.names), ids
+            tagging = Tagging(words, parsed.lengths, *sides, confidence, spans, parsed.lines)
+        gold_counts = count_tags(gold.names, gold.ids)
+        return _Scored(parsed, metrics, not is_blank(column), gold_counts, tagging)
 
     def _confidence(
         self, searches: Searches, projection: Projection, ids: IntArray

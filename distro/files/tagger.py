@@ -23,6 +23,7 @@ from distrolearn.files.tagged_summaries import (
     span_remark,
 )
 from distrolearn.metrics.notation import count_tags, is_span_tag, recognise
+from distrolearn.metrics.tag_mistakes import WeighedSpans
 
 if TYPE_CHECKING:
     from distrolearn.estimators.tagger.explaining import Explanation
@@ -81,6 +82,11 @@ class TaggerAdapter(SequenceAdapter, Searchable):
 
     def named(self, tags: Sequence[str]) -> Sequence[str]:
         return list(map(str, self.model.tagset_.named(tags)))
+
+    def weighed_spans(self, searches: Lattice) -> WeighedSpans | None:
+        if not self.model.tagset_.scheme:
+            return None
+        return searches.spans(self.model.span_temperature_ or self.model.temperature_)
 
     def why_no_output(self) -> str:
         if self.options.keep and not self.model.parts:

@@ -9,13 +9,14 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain, takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, TypeVar
 
 from distrolearn.base.errors import SettingError
 from distrolearn.base.output import STANDARD_OUTPUT, writing_to
 from distrolearn.base.threads import count_jobs, in_order
 from distrolearn.base.types import PathLike
 from distrolearn.base.urls import is_url
+from distrolearn.base.validation import Whole
 from distrolearn.datasets.messages import Message, holding_messages
 from distrolearn.estimators.base import Estimator
 from distrolearn.files.adapter import FileAdapter, Merging, ReadOptions, with_split
@@ -31,8 +32,10 @@ from distrolearn.storage import model_file
 if TYPE_CHECKING:
     from distributed import Client
 
+    from distrolearn.files.picks import Picks
     from distrolearn.scaling.shared import SharedJob
 
+Result = TypeVar("Result")
 
 _END_OF_FILE = None  # In the stream of chunks, and in that of their outputs.
 
@@ -57,6 +60,7 @@ def predict_files(
         output: A file for one input file, or "-" for standard output. Otherwise a folder, in
             which each output takes its input's name, and finished ones are skipped. A pipeline
             names its outputs `.conllu`, and writes several inputs to one file of such a name.
+            With `least_sure`, the picks of all the inputs go to one file.
         plugin: The files or modules that define the model's own classes.
         client: Work on this Dask cluster.
         shared: Whether its workers read and write the files themselves, or else this process does.
@@ -83,6 +87,8 @@ def predict_files(
 
     output = as_location(output)
     adapter = job.adapter
+    if options.least_sure is not None:
+        return _write_least_sure(job, options.least_sure, sources, output, protected)
     if not folders.wants_folder(sources, output, reads_folders=adapter.reads_folders):
         (source,) = sources
         return _write_one(job, source, output, protected)
@@ -144,7 +150,15 @@ class _Job(NamedTuple):
         )
 
     def outputs(self, files: Iterable[Iterable[object]]) -> Generator[bytes | None, None, None]:
-        """The output for each chunk of each file, and `_END_OF_FILE` after each file's last.
+        """The output for each chunk of each file, and `_END_OF_FILE` after each file's last."""
+        return self.results(partial(_predict, self.adapter), files)
+
+    def results(
+        self,
+        work: Callable[[object], tuple[Result, list[Message]]],
+        files: Iterable[Iterable[object]],
+    ) -> Generator[Result, None, None]:
+        """What `work` makes of each chunk of each file, and of `_END_OF_FILE` after each file.
 
         All files form one stream, so that small ones keep every worker busy too.
         """
@@ -160,7 +174,6 @@ class _Job(NamedTuple):
                 # one raised and the files before it are finished, however many workers there are.
                 failures.append(error)
 
-        work = partial(_predict, self.adapter)
         if self.client is None:
             results = in_order(work, chunks(), self.adapter.options.jobs)
         else:
@@ -189,6 +202,39 @@ def _predict(adapter: FileAdapter, chunk: object) -> tuple[bytes | None, list[Me
     """Its messages come with the output, to be given in order and where the user sees them."""
     with holding_messages() as messages:
         return _END_OF_FILE if chunk is _END_OF_FILE else adapter.predict(chunk), messages
+
+
+def _pick(adapter: FileAdapter, n: int, chunk: object) -> tuple["Picks | None", list[Message]]:
+    with holding_messages() as messages:
+        return _END_OF_FILE if chunk is _END_OF_FILE else adapter.picks(chunk, n), messages
+
+
+def _write_least_sure(
+    job: _Job, n: int, sources: Sequence[str], output: str, protected: Sequence[str]
+) -> Outputs:
+    """The picks of all the inputs go to one output."""
+    from distrolearn.files import picks
+
+    adapter = job.adapter
+    n = Whole(1).check("least_sure", n)
+    if adapter.options.k_best:
+        raise ValueError("--least-sure writes text to correct, and --k-best does not: drop one")
+    if job.shared:
+        raise SettingError(
+            "the picks of all workers are merged here, so they share no storage", "shared"
+        )
+    files = sources
+    if folders.wants_folder(sources, "-", reads_folders=adapter.reads_folders):
+        files = list(folders.list_inputs(sources, output).values())
+    if output != "-":
+        store_of(output).check_output(output, [*protected, *files])
+    work = partial(_pick, adapter, n)
+    with closing(job.results(work, map(adapter.chunks, files))) as stream:
+        picked = picks.merged(filter(None, stream), n)
+    data = picks.as_file(picked, adapter.options.encoding) if picked else b""
+    with _opened(output) as file:
+        file.write(data)
+    return _written(output)
 
 
 def _write_one(job: _Job, source: str, output: str, protected: Sequence[str]) -> Outputs:

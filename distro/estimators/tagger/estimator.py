@@ -214,7 +214,7 @@ class Tagger(CRFsuiteNames):
         self, X: Sentences, *, allowed: Outputs | None = None, documents: DocumentIds | None = None
     ) -> list[list[dict[Label, float]]]:
         """For each token, the probability of each tag."""
-        lattice = self._lattice_of_sentences(X, allowed, documents)
+        lattice = self.lattice(X, allowed, documents)
         by_token = []
         for marginals in lattice.marginals(self.temperature_):
             by_token += [
@@ -231,7 +231,7 @@ class Tagger(CRFsuiteNames):
         documents: DocumentIds | None = None,
     ) -> list[list[Path]]:
         """Each sentence's k best paths, with their scores and probabilities, best first."""
-        return self._lattice_of_sentences(X, allowed, documents).paths(k, self.temperature_)
+        return self.lattice(X, allowed, documents).paths(k, self.temperature_)
 
     def predict_spans(
         self, X: Sentences, *, allowed: Outputs | None = None, documents: DocumentIds | None = None
@@ -246,7 +246,7 @@ class Tagger(CRFsuiteNames):
                 f"this tagger's tags, such as {self.classes_[0]!r}, mark no spans: use predict, or "
                 'train it with spans="io" if each run of one tag is a span'
             )
-        lattice = self._lattice_of_sentences(X, allowed, documents)
+        lattice = self.lattice(X, allowed, documents)
         return lattice.spans(self.span_temperature_ or self.temperature_)
 
     def explain(self, sentence: Sequence[Token], position: int) -> "Explanation":
@@ -272,6 +272,17 @@ class Tagger(CRFsuiteNames):
         self.check_fitted()
         _warn_of_strays("y", tags, self.tagset_)
         return _score(self.tagset_, self.model_.encode(text), tags, self.model_)
+
+    def lattice(
+        self, X: Sentences, allowed: Outputs | None, documents: DocumentIds | None
+    ) -> Lattice:
+        """Every way to tag the sentences, for the tools that look into a tagger."""
+        sentences = as_instances(X)
+        self.check_fitted()
+        warn_of_prose(sentences, self.model_, stacklevel=4)
+        return self._lattice(
+            self._tokens(sentences), allowed, self._documents(sentences, documents)
+        )
 
     def __post_load__(self) -> None:
         super().__post_load__()
@@ -390,16 +401,6 @@ class Tagger(CRFsuiteNames):
         if y is None:
             raise ValueError("y must be given, since only TokenLists hold their own tags")
         return X, Tags.from_lists(y, X.lengths, self.unlabelled)
-
-    def _lattice_of_sentences(
-        self, X: Sentences, allowed: Outputs | None, documents: DocumentIds | None
-    ) -> Lattice:
-        sentences = as_instances(X)
-        self.check_fitted()
-        warn_of_prose(sentences, self.model_, stacklevel=4)
-        return self._lattice(
-            self._tokens(sentences), allowed, self._documents(sentences, documents)
-        )
 
     def _lattice(
         self, tokens: Sentences, allowed: Outputs | None, documents: IntArray | None

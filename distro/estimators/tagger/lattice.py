@@ -13,6 +13,7 @@ from distrolearn.base.types import BoolArray, FloatArray, IntArray, Label, Label
 from distrolearn.core.batch import Batch
 from distrolearn.core.graph import Graph, Table
 from distrolearn.core.targets import REQUIRED, Masks
+from distrolearn.estimators.doubt import surprisals
 from distrolearn.estimators.tagger.span_marginals import Span, listed_spans, weighed_spans
 from distrolearn.estimators.tagger.tagset import Tagset
 from distrolearn.features.packing import Packed
@@ -112,6 +113,14 @@ class Lattice:
                 probabilities = weighed_spans(self._model, self._tagset, run, path, temperature)
             found += listed_spans(self._tagset, path, run.lengths, probabilities)
         return found
+
+    def surprisals(self, temperature: float) -> FloatArray:
+        """(sentences,): -log P of each one's best path."""
+        found = []
+        for places, run in self._runs():
+            with Renumbering(places):
+                found.append(surprisals(self._model, run, temperature))
+        return np.concatenate(found)
 
     def _runs(self) -> Iterator[tuple[range, Batch]]:
         if self._allowed is None:

@@ -10,6 +10,7 @@ from distrolearn.base.types import FloatArray, IntArray, Label, LabelIds, Token
 from distrolearn.core.batch import Batch
 from distrolearn.core.graph import Graph
 from distrolearn.datasets.column_specs import underscore_is_a_tag
+from distrolearn.estimators.doubt import surprisals
 from distrolearn.estimators.tagger.tagset import Tagset
 from distrolearn.features.packing import Packed
 from distrolearn.features.tags import Tags
@@ -50,9 +51,10 @@ class ModelAdapter(SequenceAdapter):
             model.structure.check_marginals(model.parts)
         except ValueError:
             self.temperature = None
-            if options.confidence:
+            if options.confidence or options.least_sure:
+                flag = "--confidence" if options.confidence else "--least-sure"
                 raise ValueError(
-                    f"--confidence needs probabilities, and {self.model_phrase()} has no marginals"
+                    f"{flag} needs probabilities, and {self.model_phrase()} has no marginals"
                 ) from None
 
     @staticmethod
@@ -113,6 +115,9 @@ class _Searches:
     def paths(self, k: int, temperature: float) -> list[list[Ranked]]:
         by_sentence = self._model.decode_k_best(self._batch, k, temperature=temperature)
         return [list(map(self._spelled, best)) for best in by_sentence]
+
+    def surprisals(self, temperature: float) -> FloatArray:
+        return surprisals(self._model, self._batch, temperature)
 
     def _spelled(self, ranked: Ranked) -> Ranked:
         (labels,) = ranked.labels

@@ -1,0 +1,1 @@
+"""A model's mistakes, as data and as a page to read."""

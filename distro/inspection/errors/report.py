@@ -1,0 +1,122 @@
+"""A model's mistakes on data that is in memory."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from distrolearn.base.types import FloatArray, IntArray, PathLike
+from distrolearn.core.user_lists import as_instances
+from distrolearn.datasets import token_lists
+from distrolearn.estimators.base import Estimator
+from distrolearn.estimators.classifier.estimator import Classifier
+from distrolearn.estimators.classifier.inputs import as_labels
+from distrolearn.estimators.tagger.estimator import Tagger
+from distrolearn.estimators.tagger.lattice import Lattice
+from distrolearn.features.document_ids import DocumentIds
+from distrolearn.features.tags import Tags
+from distrolearn.inspection.errors import page
+from distrolearn.inspection.instances import check_no_documents, texts_of, unsupported, words_of
+from distrolearn.metrics.mistakes import ErrorLog, Mistake
+from distrolearn.metrics.tag_mistakes import Tagging, TagLog
+
+
+class ErrorReport:
+    """The mistakes that `evaluate --errors` shows, to iterate over, to count or to read.
+
+    It takes a `Tagger`, a `Classifier` or a `Pipeline` with a recognizer, and what that model's
+    `score` takes. A notebook shows its summary and first mistakes.
+
+    Each mistake has a `kind`, its `instance` in `X`, and tuples of `gold` and of `predicted` marks.
+    A mark has a `start`, a `stop`, a `label`, a `text` and, if it was predicted, a `probability`.
+    Offsets count a sentence's words, or a text's code points.
+    """
+
+    def __init__(
+        self, model: Estimator, X: Any, y: Any = None, *, documents: DocumentIds | None = None
+    ) -> None:
+        if isinstance(model, Tagger):
+            self._log: ErrorLog = _of_tagger(model, X, y, documents)
+        elif isinstance(model, Classifier):
+            check_no_documents(model, documents)
+            self._log = _of_classifier(model, X, y)
+        else:
+            raise unsupported("ErrorReport", model)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """How many mistakes there are of each kind that this model can make."""
+        return dict(self._log.counts)
+
+    @property
+    def right(self) -> int:
+        """How many spans, tags or labels are right. Each of the others is in one mistake."""
+        return self._log.right.total()
+
+    def save(self, path: PathLike) -> None:
+        """Write the page, which needs no other file."""
+        page.save_page(self._log, path, title="Errors")
+
+    def __iter__(self) -> Iterator[Mistake]:
+        for passage in self._log.passages:
+            yield from passage.mistakes
+
+    def __len__(self) -> int:
+        return sum(self._log.counts.values())
+
+    def __repr__(self) -> str:
+        counts = ", ".join(f"{count:,} {kind}" for kind, count in self._log.counts.items())
+        return f"<ErrorReport: {self.right:,} right; errors: {counts}>"
+
+    def _repr_html_(self) -> str:
+        return page.for_notebook(self._log)
+
+
+def _of_tagger(tagger: Tagger, X: Any, y: Any, documents: DocumentIds | None) -> TagLog:
+    sentences = as_instances(X)
+    if y is None:
+        if not token_lists.are_token_lists(sentences):
+            raise ValueError("y must be given, since only TokenLists hold their own tags")
+        y = token_lists.tags_of(sentences, str(tagger.label or "upos"))
+    lattice = tagger.lattice(sentences, None, documents)
+    gold = Tags.from_lists(y, lattice.lengths, tagger.unlabelled)
+    tagset = tagger.tagset_
+    gold_names = list(map(str, tagset.named(gold.names)))
+    names = list(map(str, tagset.named(tagset.names)))
+    words = [word for sentence in words_of(sentences) for word in sentence]
+    best = lattice.best_tags()
+    tagging = Tagging(words, lattice.lengths, gold_names, gold.ids, names, best)
+    if tagset.scheme:
+        spans = lattice.spans(tagger.span_temperature_ or tagger.temperature_)
+        tagging = tagging._replace(spans=spans)
+    else:
+        tagging = tagging._replace(confidence=_confidence(lattice, best, tagger.temperature_))
+    log = TagLog(names, tagset.notation or False, most_passages=math.inf)
+    log.add_tagging(tagging)
+    return log
+
+
+def _confidence(lattice: Lattice, tags: IntArray, temperature: float) -> FloatArray:
+    """(tokens,): the probability of each of these tags (tokens,)."""
+    confidence = np.empty(len(tags))
+    start = 0
+    for marginals in lattice.marginals(temperature):
+        stop = start + len(marginals)
+        confidence[start:stop] = marginals[np.arange(len(marginals)), tags[start:stop]]
+        start = stop
+    return confidence.clip(0, 1)
+
+
+def _of_classifier(classifier: Classifier, X: Any, y: Any) -> ErrorLog:
+    if y is None:
+        raise ValueError("y must be given: the label of each row")
+    X, texts = texts_of(classifier, X)
+    probabilities = classifier.predict_proba(X)
+    predicted = classifier.classes_[probabilities.argmax(1)].tolist()
+    gold = as_labels(y, len(predicted))
+    log = ErrorLog("label", "document", most_passages=math.inf)
+    for row, probability in enumerate(probabilities.max(1).tolist()):
+        text = texts[row] if texts else f"row {row}"
+        log.add_label(text, str(gold[row]), str(predicted[row]), probability)
+    return log
