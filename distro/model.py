@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any, Self
@@ -9,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from distrolearn.base.errors import Interrupted, naming_dev
+from distrolearn.base.errors import Interrupted, Renumbering, naming_dev
 from distrolearn.base.threads import blas_threads, count_jobs
 from distrolearn.base.types import FloatArray, Inputs, LabelIds, Outputs, PathLike
 from distrolearn.base.validation import DROPOUT, SEED, AnyNumber, OneOf, Whole, settle
@@ -22,6 +23,7 @@ from distrolearn.core.labels import LabelSet
 from distrolearn.core.numbering import Numbering
 from distrolearn.core.part import Part, matrix_name
 from distrolearn.core.scorer import Scorer, predicted_sets
+from distrolearn.core.second_pass import SecondPassEncoder
 from distrolearn.core.targets import OFF, Target
 from distrolearn.features.batching import Batcher
 from distrolearn.features.compacting import compact_matrix
@@ -29,7 +31,7 @@ from distrolearn.features.defaults import default_encoder
 from distrolearn.features.packing import Packed, pack
 from distrolearn.fused.choosing import fuse
 from distrolearn.fused.word_chain import WordChain
-from distrolearn.learning import loop
+from distrolearn.learning import first_pass, loop
 from distrolearn.learning.callbacks import (
     AfterStage,
     Callback,
@@ -118,6 +120,12 @@ class Model(PicklesAsFile):
                 f"{type(self.encoder).__name__} makes a row for each {self.encoder.position_kind}, "
                 f"but {type(structure).__name__} labels each {structure.position_kind}"
             )
+        for part in self.parts:
+            if isinstance(part.features, SecondPassEncoder) and structure.position_kind != "token":
+                raise ValueError(
+                    f"{type(part.features).__name__} reads a label for each token, "
+                    f"but {type(structure).__name__} labels each {structure.position_kind}"
+                )
         local = local_parts(self.parts)
         scored = predicted_sets(local, self.labels)
         unscored = set(predicted_sets(parts, self.labels)).difference(scored)
@@ -361,6 +369,13 @@ class Model(PicklesAsFile):
             self.seed,
             self._is_thread_safe(),
         )
+        waiting = first_pass.waiting_in(data, self.part_encoders_)
+        if waiting:
+            with blas_threads(threads), np.errstate(over="ignore", invalid="ignore"):
+                data = first_pass.jackknifed(
+                    problem, waiting, self.stages, start=start or {}, monitor=monitor, jobs=jobs
+                )
+            problem = replace(problem, data=data)
         callbacks: list[Callback] = []
         if evaluate:
             callbacks.append(DevScore(lambda weights: evaluate(self._with_weights(weights))))
@@ -373,7 +388,7 @@ class Model(PicklesAsFile):
             checkpoint = Checkpoint(monitor.checkpoint, resume=monitor.resume, identity=identity)
             callbacks.append(checkpoint)
         if monitor:
-            callbacks.append(Progress(monitor))
+            callbacks.append(Progress(monitor, first_pass.SHARE_OF_TRAINING if waiting else 0))
 
         with blas_threads(threads), np.errstate(over="ignore", invalid="ignore"):
             run = Run(problem.scorer.initial(np.random.default_rng([self.seed, 0]), start or {}))
@@ -384,12 +399,38 @@ class Model(PicklesAsFile):
         return self
 
     def encode(self, X: Inputs) -> Batch:
-        """Instances as a batch. It takes `prepare`, and no weights."""
+        """Instances as a batch. It takes `prepare`, and no weights.
+
+        A trained model that reads a `DocumentContext` makes its first pass here.
+        """
         if not hasattr(self, "labels_"):
             self.check_fitted()
+        if self.part_encoders_ and isinstance(X, Packed) and X.surroundings is not None:
+            whole, own = X.surroundings
+            with Renumbering(X.surroundings.places):
+                return self.encode(whole).take(own)
         batch = self._batcher.encode(X)
         batch.numbering = self._numbering
+        if self.part_encoders_ and self.__sklearn_is_fitted__():
+            return self.after_first_pass(batch)
         return batch
+
+    def after_first_pass(self, batch: Batch) -> Batch:
+        """A batch that was encoded before training, as the present weights would encode it.
+
+        Only a `DocumentContext` makes that another batch.
+        """
+        waiting = first_pass.waiting_in(batch, self.part_encoders_)
+        if not waiting:
+            return batch
+        first = first_pass.first_labels(self._predictor_of(batch), self.search, batch)
+        return first_pass.after(first, batch, waiting)
+
+    @property
+    def reach(self) -> int:
+        """How many tokens away, in other instances, the model may look. For most it is 0."""
+        encoders = [part.features for part in self.parts]
+        return max((own.reach for own in encoders if isinstance(own, SecondPassEncoder)), default=0)
 
     def graphs(self, batch: Batch) -> Iterator[Graph]:
         """The score tables of a batch and its masks, a run of whole instances at a time."""
@@ -510,7 +551,7 @@ class Model(PicklesAsFile):
         measure = "F1" if self.structure.has_optional_positions else "accuracy"
 
         def accuracy(model: Model) -> Score:
-            labels = model.decode(batch)
+            labels = model.decode(model.after_first_pass(batch))
             right = int(np.count_nonzero(labelled & (labels == target.labels)))
             predicted = int(np.count_nonzero(judged & (labels != OFF)))
             return Score(2 * right / max(predicted + true_labels, 1), measure)

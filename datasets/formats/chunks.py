@@ -11,6 +11,7 @@ from distrolearn.datasets.formats.heads import gold_heads
 from distrolearn.datasets.formats.layout import Layout
 from distrolearn.datasets.formats.options import FileOptions
 from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
+from distrolearn.datasets.formats.passages import Margins
 from distrolearn.datasets.formats.sniffing.choosing import sniff
 from distrolearn.datasets.opening import Block
 
@@ -41,6 +42,7 @@ class Chunk:
     needs: Needs = field(default_factory=Needs)
     is_skipped: bool = False  # Then it has no words, and is written back as it is.
     parsed: ParsedChunk | None = field(default=None, repr=False)  # If that has been done already.
+    margins: Margins | None = field(default=None, repr=False)
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"parsed": None}  # It is quicker to parse again than to send.
@@ -48,9 +50,11 @@ class Chunk:
     def parse(self) -> ParsedChunk:
         """Find the words, mostly without the GIL. A chunk may hold none."""
         try:
-            return self.parsed or _parse(self)
+            parsed = self.parsed or _parse(self)
         except BrokenRowError as error:
             raise _with_advice(error, self) from None
+        parsed.margins = self.margins
+        return parsed
 
 
 def without_broken(chunk: Chunk, skipped: Skipped) -> Iterator[Chunk]:

@@ -11,7 +11,13 @@ from distrolearn.base.urls import open_binary
 from distrolearn.datasets.formats.cutting import sentence_boundary
 from distrolearn.datasets.formats.layout import Layout
 from distrolearn.datasets.formats.word_finding import MAX_SENTENCE_BYTES
-from distrolearn.datasets.opening import count_lines, end_of_whole_lines, read_between
+from distrolearn.datasets.opening import (
+    BLOCK_BYTES,
+    Excerpt,
+    count_lines,
+    end_of_whole_lines,
+    read_between,
+)
 
 
 def find_excerpt(
@@ -31,6 +37,24 @@ def find_excerpt(
         if first is None or last is None:
             return None
         return first, last, count_lines_between(file, first, last, size)
+
+
+def excerpt_before(path: str, layout: Layout, excerpt: Excerpt, size: int) -> Excerpt:
+    """Whole sentences that end where an excerpt starts: about `size` bytes, or more if need be."""
+    with open_binary(path) as file:
+        start = None
+        while start is None or start >= excerpt.start > 0:
+            start = _cut_near(file, layout, size, max(excerpt.start - size, 0))
+            size *= 2
+        lines = count_lines_between(file, start, excerpt.start, size)
+    return Excerpt(start, excerpt.start, excerpt.first_line - lines, is_last=False)
+
+
+def excerpt_after(path: str, excerpt: Excerpt) -> Excerpt:
+    """The rest of the file."""
+    with open_binary(path) as file:
+        lines = count_lines_between(file, excerpt.start, excerpt.stop, BLOCK_BYTES)
+        return Excerpt(excerpt.stop, file.seek(0, 2), excerpt.first_line + lines, is_last=True)
 
 
 def _cut_near(file: BinaryIO, layout: Layout, size: int, position: int) -> int | None:

@@ -14,6 +14,7 @@ from distrolearn.datasets.column_specs import ALL_TAGS, CONLLU_NAMES, Spec, join
 from distrolearn.datasets.formats import scanning
 from distrolearn.datasets.formats.broken_rows import BrokenRowError
 from distrolearn.datasets.formats.layout import Layout
+from distrolearn.datasets.formats.passages import Margins
 from distrolearn.datasets.formats.sniffing.conll import named_layout
 from distrolearn.datasets.formats.word_finding import find_words
 from distrolearn.datasets.formats.word_positions import ByteRanges
@@ -45,7 +46,10 @@ class ParsedChunk:
     Attributes:
         lengths: (sentences,) the number of words in each sentence.
         lines: (words,) the line on which each word stands.
+        margins: the text on either side, if its reader was asked for that.
     """
+
+    margins: Margins | None = None
 
     def __init__(
         self,

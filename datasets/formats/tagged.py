@@ -1,8 +1,9 @@
 """Read tagged text: as a stream of chunks, as packed columns, or as lists of strings."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, compress
+from typing import Literal, TypeAlias, TypedDict, Unpack, overload
 
 import numpy as np
 
@@ -15,22 +16,28 @@ from distrolearn.datasets.formats.broken_rows import BrokenRowError, Skipped
 from distrolearn.datasets.formats.chunks import Chunk, Needs, format_advice, without_broken
 from distrolearn.datasets.formats.cutting import cut_between_sentences, take_head
 from distrolearn.datasets.formats.document_marks import (
+    documents_at,
     find_marks,
     join_sentences,
     sentences_by_document,
 )
-from distrolearn.datasets.formats.excerpts import find_excerpt
+from distrolearn.datasets.formats.excerpts import excerpt_after, excerpt_before, find_excerpt
 from distrolearn.datasets.formats.known_layout import KnownLayout
+from distrolearn.datasets.formats.margins import with_margins
 from distrolearn.datasets.formats.options import FileOptions
 from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
 from distrolearn.datasets.formats.plausibility import check_sample
 from distrolearn.datasets.formats.sniffing.choosing import sniff
 from distrolearn.datasets.formats.word_sample import WordSample
 from distrolearn.datasets.messages import shorten
-from distrolearn.datasets.opening import BLOCK_BYTES, Excerpt, TextFile
+from distrolearn.datasets.opening import BLOCK_BYTES, Block, Excerpt, TextFile
+
+_Tagged: TypeAlias = tuple[list[list[Token]], list[list[str]]]
+_WithIds: TypeAlias = tuple[list[list[Token]], list[list[str]], list[int]]
 
 # Columns that a message should not suggest.
 _NOT_LABELS = ("lemma", "head", "deprel", "deps", "phead")
+_MARGIN_BYTES = 1 << 16  # The text beside an excerpt is read so much at a time.
 
 
 class TaggedFile:
@@ -98,30 +105,67 @@ class TaggedFile:
     def narrow_to(self, excerpt: Excerpt) -> None:
         """Have `chunks` give only these whole sentences, and leave `skipped` unreported."""
         self._excerpt = excerpt
-        blocks = TextFile(self._path).blocks(self.size, excerpt)
-        self._blocks = cut_between_sentences(self.layout, blocks, self.size, excerpt.first_line)
+        self._blocks = self._blocks_of(excerpt, self.size)
 
-    def chunks(self, label: str | None = None, inputs: Sequence[str] = ()) -> Iterator[Chunk]:
+    def chunks(
+        self, label: str | None = None, inputs: Sequence[str] = (), *, reach: int = 0
+    ) -> Iterator[Chunk]:
         """At least one chunk. Warns of columns that are implausible and of skipped sentences.
 
-        `label` and `inputs` are the columns that will be read besides the words.
+        `label` and `inputs` are the columns that will be read besides the words. With a `reach`,
+        each chunk has margins of so many words.
         """
         columns = ["word", *inputs]
         columns += [label] if label else []
         columns += ["deprel"] if self.has_trees else []
         needs = self._needs._replace(columns=tuple(columns))
-        skipped = self.skipped
         self.sample = WordSample(self.layout, label, inputs)
-        for first_line, data in self._blocks:
+        chunks = self._own_chunks(needs)
+        if not reach:
+            return chunks
+        earlier = self._chunks_before(needs, reach)
+        later = self._chunks_after(needs)
+        return with_margins(chunks, ["word", *inputs], reach, earlier=earlier, later=later)
+
+    def _own_chunks(self, needs: Needs) -> Iterator[Chunk]:
+        for chunk in self._chunks_in(self._blocks, needs, self.skipped):
             if self._has_documents:
-                self.marks += find_marks(data, first_line)
-            whole = Chunk(self.layout, data, first_line, needs)
-            for chunk in without_broken(whole, skipped) if self.options.skip_bad else [whole]:
-                yield chunk if self.sample.is_full else self._sampled(chunk)
+                self.marks += find_marks(chunk.data, chunk.first_line)
+            yield chunk if self.sample.is_full else self._sampled(chunk)
         if self._excerpt is None:
-            skipped.report(any_kept=self.sample.size > 0)
+            self.skipped.report(any_kept=self.sample.size > 0)
         if not self.sample.is_full:
             self._check_sample()
+
+    def _chunks_before(self, needs: Needs, words: int) -> list[Chunk]:
+        """Those that end where the excerpt starts, with so many words if the file has them."""
+        chunks: list[Chunk] = []
+        excerpt = self._excerpt
+        while excerpt is not None and excerpt.start and words > 0:
+            excerpt = excerpt_before(str(self._path), self.layout, excerpt, _MARGIN_BYTES)
+            further = list(self._margin_chunks(excerpt, needs))
+            words -= sum(len(chunk.parse().lines) for chunk in further)
+            chunks = further + chunks
+        return chunks
+
+    def _chunks_after(self, needs: Needs) -> Iterator[Chunk]:
+        if self._excerpt is not None and not self._excerpt.is_last:
+            yield from self._margin_chunks(excerpt_after(str(self._path), self._excerpt), needs)
+
+    def _margin_chunks(self, excerpt: Excerpt, needs: Needs) -> Iterator[Chunk]:
+        uncounted = Skipped("sentence", skip_bad=True)  # Their own excerpt counts them.
+        return self._chunks_in(self._blocks_of(excerpt, _MARGIN_BYTES), needs, uncounted)
+
+    def _blocks_of(self, excerpt: Excerpt, size: int) -> Iterator[Block]:
+        blocks = TextFile(self._path).blocks(size, excerpt)
+        return cut_between_sentences(self.layout, blocks, size, excerpt.first_line)
+
+    def _chunks_in(
+        self, blocks: Iterable[Block], needs: Needs, skipped: Skipped
+    ) -> Iterator[Chunk]:
+        for first_line, data in blocks:
+            whole = Chunk(self.layout, data, first_line, needs)
+            yield from without_broken(whole, skipped) if self.options.skip_bad else [whole]
 
     def _sampled(self, chunk: Chunk) -> Chunk:
         parsed = chunk.parse()
@@ -200,6 +244,29 @@ def blank_column(first: ParsedChunk, spec: str) -> DataError:
     return DataError(layout.path, first.lines[0], cause)
 
 
+class _Reading(TypedDict, total=False):
+    """The options of `read_tagged` that do not change the type of its result."""
+
+    word: Spec | None
+    label: Spec | None
+    inputs: Spec | Sequence[Spec] | None
+    sentence: Spec | None
+    header: bool | None
+    encoding: str
+    format: str | None
+    skip_bad: bool
+    documents: bool
+    separator: tuple[Token, str] | None
+
+
+@overload
+def read_tagged(
+    path: PathLike, *, document_ids: Literal[True], **options: Unpack[_Reading]
+) -> _WithIds: ...
+@overload
+def read_tagged(
+    path: PathLike, *, document_ids: Literal[False] = False, **options: Unpack[_Reading]
+) -> _Tagged: ...
 def read_tagged(
     path: PathLike,
     *,
@@ -213,7 +280,8 @@ def read_tagged(
     skip_bad: bool = False,
     documents: bool = False,
     separator: tuple[Token, str] | None = None,
-) -> tuple[list[list[Token]], list[list[str]]]:
+    document_ids: bool = False,
+) -> _Tagged | _WithIds:
     """Read tokens and labels, a list of each for every sentence.
 
     Args:
@@ -232,6 +300,8 @@ def read_tagged(
         separator: a token and its label, such as `("<s>", "O")`, to stand between a document's
             sentences. Without one, nothing shows where a sentence ends. With `inputs`, a token
             that is a string fills every column.
+        document_ids: give a third list, with the number of each sentence's document, as a
+            `Tagger` takes them. In a file with no marks all are 0.
 
     Raises:
         DataError: the file is broken or ambiguous; the message holds `file:line`.
@@ -239,6 +309,8 @@ def read_tagged(
     input_specs = split_specs(inputs)
     if separator is not None and not documents:
         raise ValueError("a separator stands between the sentences of a document: set documents")
+    if documents and document_ids:
+        raise ValueError("documents joins the sentences that document_ids numbers: set only one")
     between = () if separator is None else _checked_separator(separator, 1 + len(input_specs))
     options = FileOptions(
         word=word,
@@ -250,7 +322,7 @@ def read_tagged(
         format=format,
         skip_bad=skip_bad,
     )
-    file = TaggedFile(path, options, documents=documents)
+    file = TaggedFile(path, options, documents=documents or document_ids)
     file.layout.check_label(label, input_specs)
     label_spec = file.layout.name(label)
     tokens: list[list[Token]] = []
@@ -261,8 +333,9 @@ def read_tagged(
         values: list[Token] = list(zip(words, *others, strict=True)) if others else words
         tokens += split_by_lengths(values, parsed.lengths)
         labels += split_by_lengths(split_packed(tags), parsed.lengths)
-        if documents:
-            first_lines.append(parsed.first_lines)
+        first_lines.append(parsed.first_lines)
+    if document_ids:
+        return tokens, labels, documents_at(np.concatenate(first_lines), file.marks).tolist()
     if not documents:
         return tokens, labels
     counts = sentences_by_document(np.concatenate(first_lines), file.marks)

@@ -64,6 +64,10 @@ Plugin = Annotated[
     Option(metavar="FILE_OR_MODULE", help="Python code that defines your own classes. Repeatable."),
 ]
 Inputs = Annotated[str | None, Option(metavar="N[,N...]", help="Columns to read besides the word.")]
+ContextOfWords = Annotated[
+    str | None,
+    Option(metavar="document", help="Read what each word is elsewhere in its document."),
+]
 Part = Annotated[
     list[str] | None, Option(metavar="NAME", help="Add the plugin's part of this name. Repeatable.")
 ]

@@ -28,6 +28,7 @@ from distrolearn.core.batch import Batch
 from distrolearn.core.encoder import Encoder, Instances
 from distrolearn.core.features import Features
 from distrolearn.core.labels import LabelSet
+from distrolearn.core.second_pass import SecondPassEncoder
 from distrolearn.core.targets import REQUIRED, UNKNOWN, Target
 from distrolearn.core.user_lists import ABSENT
 from distrolearn.storage.classes import is_built_in
@@ -88,8 +89,12 @@ class Batcher:
         encoder, batch = learned(self.encoder)
         batch = self._positioned(encoder, batch, layout)
         part_encoders = {}
+        names = knowing.labels[self.predicted[0]].names
         for name, own in self.part_encoders.items():
-            part_encoders[name], own_batch = learned(own)
+            ready = (
+                own.for_labels(names, extend=extend) if isinstance(own, SecondPassEncoder) else own
+            )
+            part_encoders[name], own_batch = learned(ready)
             batch.features[name] = self._only_matrix(own, own_batch, layout)
         batch.target = layout.target
         batch.weights = layout.weights

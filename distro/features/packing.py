@@ -81,6 +81,18 @@ class NamedValues(NamedTuple):
         return NamedValues(offsets_of(counts), names, self.values[places])
 
 
+class Surroundings(NamedTuple):
+    """Some sentences amid those before and after them, and their `own` place in that `whole`."""
+
+    whole: "Packed"
+    own: slice
+
+    @property
+    def places(self) -> IntArray:
+        """(sentences of the whole,): errors number their own first, then those after and before."""
+        return np.roll(np.arange(len(self.whole.lengths)), self.own.start)
+
+
 @dataclass(slots=True)
 class Packed(Instances):
     """Sentences that need no Python object for a token.
@@ -92,6 +104,7 @@ class Packed(Instances):
         vectors: (tokens, dimension) floats, if the tokens hold arrays.
         given: The user's sentences, if the text came as lists.
         documents: (sentences,) int64, equal for the sentences of a document. None if all are one.
+        surroundings: For a piece of a longer text, if the model is to read that too.
     """
 
     lengths: IntArray
@@ -101,6 +114,7 @@ class Packed(Instances):
     vectors: FloatArray | None = None
     given: Sequence[Sequence[Token]] | None = field(default=None, repr=False)
     documents: IntArray | None = None
+    surroundings: Surroundings | None = field(default=None, repr=False)
 
     @classmethod
     def from_columns(cls, lengths: IntArray, columns: Sequence[bytes]) -> Self:

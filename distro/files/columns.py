@@ -9,11 +9,13 @@ import numpy as np
 from distrolearn.base.types import IntArray
 from distrolearn.datasets.column_specs import Spec, split_specs
 from distrolearn.datasets.formats.column_kinds import Column
+from distrolearn.datasets.formats.document_marks import documents_at
 from distrolearn.datasets.formats.known_layout import KnownLayout
 from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
+from distrolearn.datasets.formats.passages import Passage
 from distrolearn.datasets.formats.tagged import TaggedFile, iter_labelled
 from distrolearn.datasets.messages import quote_all, warn
-from distrolearn.features.packing import Packed
+from distrolearn.features.packing import Packed, Surroundings
 from distrolearn.files.adapter import ReadOptions
 from distrolearn.files.places import Places
 from distrolearn.files.remembering import known_layout
@@ -71,9 +73,18 @@ def open_for(
 
 
 def read_text(parsed: ParsedChunk, inputs: Sequence[str]) -> Packed:
-    """The words of a chunk, with their inputs."""
+    """The words of a chunk, with their inputs, and amid its margins if it has any."""
     columns = [parsed.column(spec) for spec in ("word", *inputs)]
-    return Packed.from_columns(parsed.lengths, columns)
+    text = Packed.from_columns(parsed.lengths, columns)
+    if parsed.margins is not None:
+        before, text.documents, after = parsed.margins
+        own = Passage(parsed.lengths, text.documents, parsed.first_lines, columns)
+        passage = Passage.joined([before, own, after])
+        whole = Packed.from_columns(passage.lengths, passage.columns)
+        whole.documents = passage.documents
+        start = len(before.lengths)
+        text.surroundings = Surroundings(whole, slice(start, start + len(own.lengths)))
+    return text
 
 
 def read_tagged_text(
@@ -87,26 +98,32 @@ def read_tagged_text(
 ) -> TaggedText:
     """Read training files. With `by_name`, later ones are read by the first one's names."""
     lengths: list[IntArray] = []
+    documents: list[IntArray] = []
     by_chunk = []
     files: list[FileRead] = []
     for path in paths:
-        file = open_for(model, path, columns, options)
+        file = open_for(model, path, columns, options, documents=True)
         layout = file.layout
         layout.check_label(columns.label, columns.inputs)
         label = layout.name(columns.label)
         if by_name and not files:
             columns = Columns(label, [layout.name(spec) for spec in columns.inputs])
+        first_lines = []
         for parsed, tags in iter_labelled(file, label, columns.inputs):
             if places:
                 places.add_chunk(parsed)
             lengths.append(parsed.lengths)
+            first_lines.append(parsed.first_lines)
             by_chunk.append([tags, *map(parsed.column, ("word", *columns.inputs))])
+        first_document = documents[-1][-1] + 1 if documents else 0
+        documents.append(first_document + documents_at(np.concatenate(first_lines), file.marks))
         if files or not by_name:
             _check_same_labels(file, label, files[0].layout if files else known_layout(model))
         files.append(FileRead.of(file))
     by_column = zip(*by_chunk, strict=True)
     tags, *words_and_inputs = [b"".join(pieces) for pieces in by_column]
     text = Packed.from_columns(np.concatenate(lengths), words_and_inputs)
+    text.documents = np.concatenate(documents)
     return TaggedText(text, tags, columns, files)
 
 

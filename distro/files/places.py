@@ -53,7 +53,10 @@ def locating(places: Places, dev_places: Places | None = None) -> Iterator[None]
 
 
 def places_in(parsed: ParsedChunk, *, of_words: bool = False) -> Places:
-    """Those of one chunk."""
+    """Those of one chunk, and then of the margins after and before it."""
     places = Places(of_words=of_words)
     places.add_chunk(parsed)
+    if parsed.margins is not None:
+        places.add(parsed.layout.path, parsed.margins.after.lines)
+        places.add(parsed.layout.path, parsed.margins.before.lines)
     return places

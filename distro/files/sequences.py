@@ -91,6 +91,7 @@ class SequenceAdapter(LabelAdapter, SentenceAdapter):
         unlabelled: What a gold file holds for a word that has no tag.
         temperature: Divides scores to give probabilities, or None if there are none.
         words_are_instances: Whether the model labels each word by itself.
+        reach: How many words on either side of a chunk the model reads.
         spans: As `LabelMetrics` takes it.
     """
 
@@ -101,6 +102,7 @@ class SequenceAdapter(LabelAdapter, SentenceAdapter):
     unlabelled: Label | None
     temperature: float | None
     words_are_instances = False
+    reach = 0
     spans: Notation | bool = True
 
     def __init__(
@@ -133,7 +135,7 @@ class SequenceAdapter(LabelAdapter, SentenceAdapter):
 
     def chunks_of(self, file: TaggedFile) -> Iterator[Chunk]:
         label = self._label_column(file.layout, scoring=True) if self.options.keep else None
-        yield from file.chunks(label, self._inputs)
+        yield from file.chunks(label, self._inputs, reach=self.reach)
 
     def instances(self, chunk: Chunk) -> Sequence[Any]:
         text = read_text(chunk.parse(), self._inputs)
@@ -182,7 +184,7 @@ class SequenceAdapter(LabelAdapter, SentenceAdapter):
         gold_counts = Counter[str]()
         file = self._open(path, labelled=True)
         label = self._label_column(file.layout, scoring=True)
-        chunks = file.chunks(label, self._inputs)
+        chunks = file.chunks(label, self._inputs, reach=self.reach)
         for scored in in_order(self._score, chunks, count_jobs(self.options.jobs)):
             if scored is not None:
                 first = first or scored.parsed

@@ -45,6 +45,7 @@ class TaggerAdapter(SequenceAdapter, Searchable):
         columns = _columns_of(model)._replace(input_count=encoder.words.inputs)
         super().__init__(model, options, tags=model.classes_, columns=columns, words=encoder.words)
         self.unlabelled = model.unlabelled
+        self.reach = model.model_.reach
         self.temperature = model.temperature_
         self.spans = model.tagset_.notation or model.spans == "auto"
 

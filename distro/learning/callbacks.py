@@ -144,14 +144,15 @@ class Monitor:
 
 
 class Progress(Callback):
-    """Keeps a monitor informed."""
+    """Keeps a monitor informed of a run that begins once the share `start` of training is done."""
 
-    def __init__(self, monitor: Monitor) -> None:
+    def __init__(self, monitor: Monitor, start: float = 0.0) -> None:
         self._monitor = monitor
+        self._start = start
 
     def on_step(self, done: float) -> None:
-        self._monitor.advance(done)
+        self._monitor.advance((1 - done) * self._start + done)
 
     def on_epoch(self, run: Run, done: float) -> None:
-        self._monitor.advance(done)
+        self.on_step(done)
         self._monitor.report(run.history[-1])

@@ -14,11 +14,11 @@ if TYPE_CHECKING:
     from distrolearn import Tagger
 
 _PARAMETERS = {"label_costs": "cost", "parts": "part"}  # Of `train`, for settings named otherwise.
-_FIXED_BY_THE_MODEL = ("parts", "dim", "order", "compose", "word_vectors")
+_FIXED_BY_THE_MODEL = ("parts", "dim", "order", "compose", "word_vectors", "context")
 
 
 def train(
-    context: Context,
+    typed: Context,
     files: options.TrainFiles,
     output: options.Output = None,
     dev: options.Dev = None,
@@ -52,6 +52,7 @@ def train(
     word_vectors: Annotated[
         str | None, Option(metavar="FILE", help="Word vectors as word2vec or GloVe text.")
     ] = None,
+    context: options.ContextOfWords = None,
     unlabelled: Annotated[
         str, Option(metavar="TAG", help='The tag of a word with no label; "" for none.')
     ] = defaults.UNLABELLED_IN_FILES,
@@ -92,6 +93,7 @@ def train(
         nuclear=nuclear,
         label_costs=dict(map(_cost, cost)) if cost else None,
         word_vectors=word_vectors,
+        context=context,
         spans=spans or defaults.SPANS,
         tag_names=options.names_in(tag_names),
         label=label,
@@ -105,7 +107,7 @@ def train(
         saved = plugins.open_model(start)
         if not isinstance(saved, Tagger):
             raise ValueError(f"{start}: --from needs a tagger, not a {type(saved).__name__}")
-        _apply_flags(saved, tagger, context)
+        _apply_flags(saved, tagger, typed)
         tagger = saved
 
     def read() -> Fit:

@@ -20,6 +20,7 @@ _MOST_TOKENS_FOR_SPANS = 30_000  # Few tokens start a span, so it takes more tha
 
 def calibrate(tagset: Tagset, model: Model, unseen: Batch) -> Record:
     """The figures of a `Calibration`, and "span_temperature" if a predicted span can be judged."""
+    unseen = model.after_first_pass(unseen)
     figures = calibration.calibrate(model, unseen)
     if not tagset.scheme:
         return figures

@@ -16,6 +16,7 @@ COMPOSE: Final = "auto"
 NUCLEAR: Final = 0.01
 SPANS: Final = "auto"
 SEED: Final = 0
+CONTEXTS: Final = ("document",)
 UNLABELLED_IN_FILES: Final = "_"  # In Python, None stands for no tag.
 
 # The loss.
@@ -35,6 +36,7 @@ CANDIDATES_AT_ORDER_2 = 8
 
 # Learning rates. Dense vectors have unit length, so each of their values is far below a sparse one.
 EMISSION_RATES = {"sparse": 1.0, "dense": 8.0, "word_vectors": 8.0}
+CONTEXT_RATE = 2.0
 SECOND_ORDER_RATE = 0.3
 RATE = 0.45
 DAMPING = 1.0

@@ -22,7 +22,7 @@ from distrolearn.estimators.dev_sets import reading_dev, split_off_documents
 from distrolearn.estimators.epochs import Epochs
 from distrolearn.estimators.fitting import Fitting
 from distrolearn.estimators.prose import warn_of_prose
-from distrolearn.estimators.runs import in_runs
+from distrolearn.estimators.runs import in_overlapping_runs, in_runs
 from distrolearn.estimators.tagger import build, defaults
 from distrolearn.estimators.tagger.calibrating import calibrate
 from distrolearn.estimators.tagger.crfsuite import CRFsuiteNames
@@ -44,6 +44,7 @@ if TYPE_CHECKING:
 
 # Much text is tagged in runs, which bounds memory and lets threads share the work.
 _TOKENS_AT_ONCE = 1 << 15
+_TOKENS_AT_ONCE_WITH_CONTEXT = 1 << 16  # Longer, since the ends of each are read again by others.
 _TOO_FEW_SENTENCES_TO_SPLIT = 64
 
 
@@ -72,6 +73,8 @@ class Tagger(CRFsuiteNames):
         label_costs: Multiplies the cost of missing each of these tags. By default, missing a span
             costs more the rarer spans are.
         word_vectors: A text file of word2vec or GloVe vectors, which the model then holds.
+        context: "document" also reads what each word is, and how it is spelled, elsewhere in its
+            document. Unless `documents` says otherwise, the sentences of one call are a document.
         spans: How the tags mark spans: "iob1", "iob2", "ioe", "bioes" (or BILOU or BMES), "io" if
             a run of one type is a span, or "none". "auto" tells from the tags.
         tag_names: The names of tags that are numbers, as a list or a mapping. The model learns
@@ -110,6 +113,7 @@ class Tagger(CRFsuiteNames):
         nuclear: float = defaults.NUCLEAR,
         label_costs: Mapping[Any, float] | None = None,
         word_vectors: PathLike | None = None,
+        context: str | None = None,
         spans: str = defaults.SPANS,
         tag_names: TagNames | None = None,
         label: str | int | None = None,
@@ -131,6 +135,7 @@ class Tagger(CRFsuiteNames):
         self.nuclear = nuclear
         self.label_costs = label_costs
         self.word_vectors = word_vectors
+        self.context = context
         self.spans = spans
         self.tag_names = tag_names
         self.label = label
@@ -205,7 +210,7 @@ class Tagger(CRFsuiteNames):
         tokens = self._tokens(sentences)
         numbers = self._documents(sentences, documents)
         if allowed is None and len(tokens) > _TOO_FEW_SENTENCES_TO_SPLIT:
-            tags = self._tag_in_runs(tokens)
+            tags = self._tag_in_runs(tokens, numbers)
         else:
             tags = self._tag(tokens, allowed, numbers)
         return tags if tokens is sentences else token_lists.filled(sentences, self._column, tags)
@@ -419,6 +424,7 @@ class Tagger(CRFsuiteNames):
         if allowed is None:
             self.check_fitted()
             text = pack(tokens)
+            text.documents = documents
             lengths = text.lengths
             tags = best_tags(self.model_, self.tagset_, text)
         else:
@@ -427,9 +433,22 @@ class Tagger(CRFsuiteNames):
             tags = lattice.best_tags()
         return split_by_lengths(self.tagset_.spell(tags), lengths)
 
-    def _tag_in_runs(self, tokens: Sequence[Sequence[Token]]) -> list[list[Label]]:
-        bounds = cuts(lengths_of(tokens), _TOKENS_AT_ONCE)
-        return in_runs(self._tag, tokens, bounds, self.n_jobs)
+    def _tag_in_runs(
+        self, tokens: Sequence[Sequence[Token]], documents: IntArray | None
+    ) -> list[list[Label]]:
+        lengths = lengths_of(tokens)
+        reach = self.model_.reach
+        if not reach:
+            return in_runs(self._tag, tokens, cuts(lengths, _TOKENS_AT_ONCE), self.n_jobs)
+        return in_overlapping_runs(
+            lambda run, numbers: self._tag(run, None, numbers),
+            tokens,
+            lengths,
+            np.zeros_like(lengths) if documents is None else documents,
+            tokens=_TOKENS_AT_ONCE_WITH_CONTEXT,
+            reach=reach,
+            jobs=self.n_jobs,
+        )
 
 
 def _warn_of_strays(source: str, gold: Tags, tagset: Tagset) -> None:
@@ -438,7 +457,7 @@ def _warn_of_strays(source: str, gold: Tags, tagset: Tagset) -> None:
 
 
 def _score(tagset: Tagset, batch: Batch, gold: Tags, model: Model) -> Score:
-    predicted = Lattice(model, tagset, batch).best_tags()
+    predicted = Lattice(model, tagset, model.after_first_pass(batch)).best_tags()
     gold_names = tagset.named(gold.names)
     # The model's tags come first, so that its ids stay as they are.
     names = list(dict.fromkeys([*tagset.named(tagset.names), *gold_names]))

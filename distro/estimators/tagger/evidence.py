@@ -4,7 +4,7 @@ import os
 from typing import Protocol
 
 from distrolearn.base.types import PathLike
-from distrolearn.base.validation import plain
+from distrolearn.base.validation import OneOf, plain
 from distrolearn.core.encoder import Encoder
 from distrolearn.core.part import Part
 from distrolearn.estimators.tagger import defaults
@@ -19,10 +19,12 @@ class Evidence(Protocol):
     """The settings of a `Tagger` that add to what it reads."""
 
     word_vectors: PathLike | None
+    context: str | None
 
 
 def check(settings: Evidence) -> None:
     """Refuse settings of the wrong type, before any work."""
+    OneOf(defaults.CONTEXTS, also=(None,)).check("context", settings.context)
     word_vectors = plain(settings.word_vectors)
     if word_vectors is not False and not isinstance(word_vectors, str | bytes | os.PathLike | None):
         raise ValueError(f"word_vectors must be the path of a text file, not {word_vectors!r:.60}")
@@ -40,6 +42,10 @@ def encoder_and_emissions(
     emissions: list[Part] = [
         Emission(features=name, rate=defaults.EMISSION_RATES[name]) for name in matrices
     ]
+    if settings.context:
+        from distrolearn.features.context.encoder import DocumentContext  # Others start sooner.
+
+        emissions.append(Emission(features=DocumentContext(), rate=defaults.CONTEXT_RATE))
     return encoder, emissions
 
 

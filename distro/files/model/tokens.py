@@ -46,6 +46,7 @@ class ModelAdapter(SequenceAdapter):
         self.unlabelled = None if BLANK in tags else BLANK
         self.tag_names.append(BLANK)
         self.words_are_instances = model.structure.flat
+        self.reach = model.reach
         self.temperature = 1.0
         try:
             model.structure.check_marginals(model.parts)
