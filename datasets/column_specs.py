@@ -1,7 +1,8 @@
 """Column specs: how a user names a column, as in `--label` and `--inputs`.
 
 A spec is a number from 1 ("3"), a name ("upos"), columns joined ("upos+feats"), or one key of
-MISC ("misc:KEY"). Everywhere else, columns count from 0.
+MISC ("misc:KEY"). Everywhere else, columns count from 0. An input's spec may follow "features:", to
+say that its cells are lists of features.
 """
 
 from collections.abc import Sequence
@@ -18,6 +19,8 @@ ALL_TAGS = ("upos", "feats", "xpos")
 
 XPOS comes last since it may hold any character. No feature of UD has a name in lower case.
 """
+
+FEATURES = "features:"
 
 _BEFORE_XPOS = "|xpos="
 _SYNONYMS = {"form": "word", "cpostag": "upos", "postag": "xpos"}
@@ -41,6 +44,7 @@ class Columns(NamedTuple):
 
     def find(self, text: str) -> int | None:
         """The column of a number or a name, if there is one."""
+        text = column_of(text)
         if is_small_number(text):
             return int(text) - 1 if 1 <= int(text) <= self.width else None
         for name in (text.lower(), _SYNONYMS.get(text.lower())):
@@ -52,7 +56,7 @@ class Columns(NamedTuple):
 
     def select(self, spec: Spec) -> Selection | None:
         """What any spec stands for, or None if that is not among these columns."""
-        text = str(spec).strip()
+        text = column_of(spec)
         column = self.find(text)
         if column is not None:  # This comes first, since a header's name may hold ":" or "+".
             return Selection((column,))
@@ -80,6 +84,16 @@ def split_specs(inputs: Spec | Sequence[Spec] | None) -> list[str]:
         given = str(given).split(",")
     specs = [str(spec).strip() for spec in given]
     return [spec for spec in specs if spec]
+
+
+def holds_features(spec: Spec) -> bool:
+    """Whether an input's cells are lists of features, and not one string each."""
+    return str(spec).strip().startswith(FEATURES)
+
+
+def column_of(spec: Spec) -> str:
+    """The spec without any "features:"."""
+    return str(spec).strip().removeprefix(FEATURES)
 
 
 def underscore_is_a_tag(spec: str) -> bool:

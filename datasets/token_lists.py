@@ -18,6 +18,7 @@ from distrolearn.datasets.column_specs import (
     split_joined,
     underscore_is_a_tag,
 )
+from distrolearn.datasets.feature_cells import tokens_from
 
 _ConlluToken: TypeAlias = dict[str, Any]  # Its fields hold strings, numbers, dicts or None.
 _TokenList: TypeAlias = Sequence[_ConlluToken]
@@ -51,13 +52,14 @@ def tags_of(X: Sequence[_TokenList], spec: str) -> list[list[Any]]:
     return [[None if value == "_" else value for value in sentence] for sentence in values]
 
 
-def tokens_of(X: Sequence[_TokenList], inputs: Sequence[str]) -> list[list[Token]]:
-    """The words, or tuples of each word and its inputs."""
+def tokens_of(
+    X: Sequence[_TokenList], inputs: Sequence[str], label: str | None = None
+) -> list[list[Token]]:
+    """The words, or tuples of each word and its inputs. No feature among those is the `label`."""
     if not inputs:
         return values_of(X, "word")
     columns = [values_of(X, spec) for spec in ["word", *inputs]]
-    sentences = zip(*columns, strict=True)
-    return [list(zip(*sentence, strict=True)) for sentence in sentences]
+    return [tokens_from(sentence, inputs, label) for sentence in zip(*columns, strict=True)]
 
 
 def values_of(X: Sequence[_TokenList], spec: str) -> list[list[str]]:

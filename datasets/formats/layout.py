@@ -4,7 +4,16 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from distrolearn.base.errors import DataError
-from distrolearn.datasets.column_specs import ALL_TAGS, CONLLU_NAMES, Columns, Selection, Spec
+from distrolearn.datasets.column_specs import (
+    ALL_TAGS,
+    CONLLU_NAMES,
+    FEATURES,
+    Columns,
+    Selection,
+    Spec,
+    column_of,
+    holds_features,
+)
 from distrolearn.datasets.messages import quote, shorten
 
 CONLL_FORMATS = ("conllu", "conllx", "conll2009")
@@ -114,6 +123,8 @@ class Layout:
         None is the default label. A column keeps its number only if it has no name of its own.
         """
         text = self.default_label if spec is None else str(spec).strip()
+        if holds_features(text):
+            return FEATURES + self.name(column_of(text))
         column = self._columns.find(text)
         if column is None:
             parts = text.split("+")
@@ -129,7 +140,7 @@ class Layout:
         selection = self._select(spec)
         if selection is not None:
             return selection
-        text = str(spec).strip()
+        text = column_of(spec)
         cause = f"there is no column {quote(text)}"
         if not self.is_conll and text in CONLLU_NAMES:
             cause += ", which needs CoNLL-U or a header (--label and --inputs take numbers too)"
@@ -140,7 +151,12 @@ class Layout:
     def check_label(self, label: Spec | None, inputs: Sequence[Spec] = ()) -> None:
         """Refuse a label that the model would also be given to read."""
         name = self.name(label)
-        if self.locate(name) in [self.locate(spec) for spec in ("word", *inputs)]:
+        own = self.locate(name)
+        of_features = [self.locate(spec) for spec in inputs if holds_features(spec)]
+        is_among_features = own.key is None and any(
+            set(own.columns) & set(other.columns) for other in of_features
+        )
+        if is_among_features or own in [self.locate(spec) for spec in ("word", *inputs)]:
             cause = f"column {quote(name)} is the label, but also the word or one of --inputs"
             raise self._error_with_choices(f"{cause}; choose with --label and --word")
 

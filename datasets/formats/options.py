@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from distrolearn.datasets.column_specs import Spec, is_small_number, split_specs
+from distrolearn.datasets.column_specs import Spec, column_of, is_small_number, split_specs
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +24,7 @@ class FileOptions:
     @property
     def column_names(self) -> set[str]:
         """The names, in lower case, by which columns were asked for. A header must hold them."""
-        specs = [self.sentence, self.word, self.text, self.label, *split_specs(self.inputs)]
+        inputs = map(column_of, split_specs(self.inputs))
+        specs = [self.sentence, self.word, self.text, self.label, *inputs]
         texts = {str(spec).strip().lower() for spec in specs if spec is not None}
         return {text for text in texts if not is_small_number(text)}

@@ -12,6 +12,7 @@ from distrolearn.base.errors import DataError, display_name
 from distrolearn.base.strings import split_packed
 from distrolearn.base.types import PathLike, Token
 from distrolearn.datasets.column_specs import Spec, split_specs
+from distrolearn.datasets.feature_cells import tokens_from
 from distrolearn.datasets.formats.broken_rows import BrokenRowError, Skipped
 from distrolearn.datasets.formats.chunks import Chunk, Needs, format_advice, without_broken
 from distrolearn.datasets.formats.cutting import cut_between_sentences, take_head
@@ -289,7 +290,8 @@ def read_tagged(
         word: the column of words: a header's name, or a number from 1.
         label: "upos", "xpos", "feats", "upos+feats", "misc:KEY", a header's name, or a column
             number from 1. The default is "upos", or the last column of a column file.
-        inputs: more columns. With any, a token is a tuple of the word and their values.
+        inputs: more columns. With any, a token is a tuple of the word and their values. Those
+            named as "features:COLUMN" give it a dict of features, as its last item.
         sentence: the column of sentence ids in a table.
         header: whether the first row names the columns, if its content misleads.
         encoding: the file's encoding, unless it has a byte order mark.
@@ -311,7 +313,7 @@ def read_tagged(
         raise ValueError("a separator stands between the sentences of a document: set documents")
     if documents and document_ids:
         raise ValueError("documents joins the sentences that document_ids numbers: set only one")
-    between = () if separator is None else _checked_separator(separator, 1 + len(input_specs))
+    between = () if separator is None else _checked_separator(separator, input_specs)
     options = FileOptions(
         word=word,
         label=label,
@@ -329,9 +331,8 @@ def read_tagged(
     labels: list[list[str]] = []
     first_lines = []
     for parsed, tags in iter_labelled(file, label_spec, input_specs):
-        words, *others = (split_packed(parsed.column(spec)) for spec in ("word", *input_specs))
-        values: list[Token] = list(zip(words, *others, strict=True)) if others else words
-        tokens += split_by_lengths(values, parsed.lengths)
+        columns = [split_packed(parsed.column(spec)) for spec in ("word", *input_specs)]
+        tokens += split_by_lengths(tokens_from(columns, input_specs, label_spec), parsed.lengths)
         labels += split_by_lengths(split_packed(tags), parsed.lengths)
         first_lines.append(parsed.first_lines)
     if document_ids:
@@ -342,17 +343,19 @@ def read_tagged(
     return join_sentences(tokens, counts, between[:1]), join_sentences(labels, counts, between[1:])
 
 
-def _checked_separator(separator: tuple[Token, str], columns: int) -> tuple[Token, str]:
-    """Its token in the form of the file's, which have so many columns."""
+def _checked_separator(separator: tuple[Token, str], inputs: Sequence[str]) -> tuple[Token, str]:
+    """Its token in the form of the file's, which have these inputs."""
     if not isinstance(separator, tuple | list) or len(separator) != 2:
         raise ValueError(
             f'separator must be a token and its label, such as ("<s>", "O"), not {separator!r:.60}'
         )
     token, label = separator
+    columns = 1 + len(inputs)
     values = (token,) * columns if isinstance(token, str) else token
     if not isinstance(values, tuple) or len(values) != columns:
         raise ValueError(
             "the separator's token must be a string, or a tuple of the word and each of inputs, "
             f"not {token!r:.60}"
         )
-    return values if columns > 1 else values[0], label
+    (token,) = tokens_from([[value] for value in values], inputs)
+    return token, label

@@ -63,7 +63,13 @@ Plugin = Annotated[
     list[str] | None,
     Option(metavar="FILE_OR_MODULE", help="Python code that defines your own classes. Repeatable."),
 ]
-Inputs = Annotated[str | None, Option(metavar="N[,N...]", help="Columns to read besides the word.")]
+Inputs = Annotated[
+    str | None,
+    Option(
+        metavar="N[,N...]",
+        help="Columns to read besides the word; features:N for cells such as a=b|c.",
+    ),
+]
 ContextOfWords = Annotated[
     str | None,
     Option(metavar="document", help="Read what each word is elsewhere in its document."),

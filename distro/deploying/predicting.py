@@ -12,6 +12,7 @@ from typing import Any
 from distrolearn.base.errors import NoOutputError, UnsupportedError
 from distrolearn.core.graph import Table, local_graph
 from distrolearn.datasets import DataWarning
+from distrolearn.datasets.column_specs import FEATURES
 from distrolearn.deploying import made_up
 from distrolearn.document.document import Document
 from distrolearn.estimators.base import Estimator
@@ -192,14 +193,16 @@ def _predict_files_of_words(
     model: Estimator | Model, reader: Model, calls: Sequence[Sequence[Sequence[str]]]
 ) -> None:
     """`reader` is the model within that reads the tokens."""
-    strings = (token_kind(reader) or PLAIN_WORD).strings
-    inputs = tuple(range(2, strings + 1))
+    kind = token_kind(reader) or PLAIN_WORD
+    inputs = tuple(map(str, range(2, kind.strings + 1)))
+    if kind.adds_features:
+        inputs += (f"{FEATURES}{kind.strings + 1}",)
     flags = {"inputs": inputs} if inputs else {}
     if not _reads_files(model, **flags):
         return
     for sentences in calls:
         _predict_text(
-            model, made_up.as_columns(sentences, strings), format="columns", word=1, **flags
+            model, made_up.as_columns(sentences, 1 + len(inputs)), format="columns", word=1, **flags
         )
         if not inputs:
             _predict_text(model, made_up.as_conllu(sentences), format="conllu")

@@ -6,8 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from distrolearn.base.arrays import split_by_lengths
+from distrolearn.base.strings import split_packed
 from distrolearn.base.types import IntArray
-from distrolearn.datasets.column_specs import Spec, split_specs
+from distrolearn.datasets.column_specs import Spec, holds_features, split_specs
+from distrolearn.datasets.feature_cells import tokens_from
 from distrolearn.datasets.formats.column_kinds import Column
 from distrolearn.datasets.formats.document_marks import documents_at
 from distrolearn.datasets.formats.known_layout import KnownLayout
@@ -15,7 +18,7 @@ from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
 from distrolearn.datasets.formats.passages import Passage
 from distrolearn.datasets.formats.tagged import TaggedFile, iter_labelled
 from distrolearn.datasets.messages import quote_all, warn
-from distrolearn.features.packing import Packed, Surroundings
+from distrolearn.features.packing import Packed, Surroundings, TokenKind, pack
 from distrolearn.files.adapter import ReadOptions
 from distrolearn.files.places import Places
 from distrolearn.files.remembering import known_layout
@@ -31,21 +34,31 @@ class Columns(NamedTuple):
     """Where a model's data lies in a file, as --label and --inputs would say it.
 
     Attributes:
-        input_count: How many inputs the model reads besides the word, if that is known.
+        kind: What the model reads each token as, if that is known.
     """
 
     label: str | None = None
     inputs: Sequence[str] = ()
-    input_count: int | None = None
+    kind: TokenKind | None = None
 
     def inputs_to_read(self, flag: Spec | Sequence[Spec] | None) -> Sequence[str]:
         """The input columns that --inputs names, or else the model's own."""
         inputs = split_specs(flag) if flag else self.inputs
-        if self.input_count not in (None, len(inputs)):
+        if self.kind is None:
+            return inputs
+        strings = [spec for spec in inputs if not holds_features(spec)]
+        if len(strings) != self.kind.strings - 1:
             raise ValueError(
-                f"the model reads {self.input_count} columns besides the word, and --inputs "
-                f"names {len(inputs)}"
+                f"the model reads {self.kind.strings - 1} columns besides the word, and --inputs "
+                f"names {len(strings)}"
             )
+        if self.kind.adds_features and len(strings) == len(inputs):
+            raise ValueError(
+                "the model reads your own features beside each word: name their column among "
+                "--inputs, as features:COLUMN"
+            )
+        if len(strings) < len(inputs) and not self.kind.adds_features:
+            raise ValueError("the model reads no features of yours: drop features: from --inputs")
         return inputs
 
 
@@ -75,12 +88,12 @@ def open_for(
 def read_text(parsed: ParsedChunk, inputs: Sequence[str]) -> Packed:
     """The words of a chunk, with their inputs, and amid its margins if it has any."""
     columns = [parsed.column(spec) for spec in ("word", *inputs)]
-    text = Packed.from_columns(parsed.lengths, columns)
+    text = _packed(parsed.lengths, columns, inputs)
     if parsed.margins is not None:
         before, text.documents, after = parsed.margins
         own = Passage(parsed.lengths, text.documents, parsed.first_lines, columns)
         passage = Passage.joined([before, own, after])
-        whole = Packed.from_columns(passage.lengths, passage.columns)
+        whole = _packed(passage.lengths, passage.columns, inputs)
         whole.documents = passage.documents
         start = len(before.lengths)
         text.surroundings = Surroundings(whole, slice(start, start + len(own.lengths)))
@@ -122,9 +135,19 @@ def read_tagged_text(
         files.append(FileRead.of(file))
     by_column = zip(*by_chunk, strict=True)
     tags, *words_and_inputs = [b"".join(pieces) for pieces in by_column]
-    text = Packed.from_columns(np.concatenate(lengths), words_and_inputs)
+    text = _packed(np.concatenate(lengths), words_and_inputs, columns.inputs, columns.label)
     text.documents = np.concatenate(documents)
     return TaggedText(text, tags, columns, files)
+
+
+def _packed(
+    lengths: IntArray, columns: Sequence[bytes], inputs: Sequence[str], label: str | None = None
+) -> Packed:
+    """From the words and each of `inputs`. Only features need a Python object for each word."""
+    if not any(map(holds_features, inputs)):
+        return Packed.from_columns(lengths, columns)
+    tokens = tokens_from(list(map(split_packed, columns)), inputs, label)
+    return pack(split_by_lengths(tokens, lengths))
 
 
 def _check_same_labels(file: TaggedFile, label: str, first: KnownLayout | None) -> None:

@@ -15,6 +15,7 @@ from distrolearn.base.strings import split_packed
 from distrolearn.base.threads import count_jobs, in_order
 from distrolearn.base.types import FloatArray, IntArray, Label, Report, Token
 from distrolearn.datasets.column_specs import underscore_is_a_tag
+from distrolearn.datasets.feature_cells import tokens_from
 from distrolearn.datasets.formats.chunks import Chunk
 from distrolearn.datasets.formats.clues import HALF
 from distrolearn.datasets.formats.layout import Layout
@@ -215,7 +216,7 @@ class SequenceAdapter(LabelAdapter, SentenceAdapter):
             if len(token) <= len(self._inputs):
                 form = "WORD" + "/INPUT" * len(self._inputs)
                 raise ValueError(f"this model reads each token as {form}, not {word!r}")
-        return tokens
+        return tokens_from(list(zip(*tokens, strict=True)), self._inputs) if tokens else []
 
     def named(self, tags: Sequence[str]) -> Sequence[str]:
         """What a report calls these tags."""

@@ -42,7 +42,7 @@ class TaggerAdapter(SequenceAdapter, Searchable):
         encoder = model.model_.encoder
         if not isinstance(encoder, TokenEncoder) or not encoder.words or encoder.standardiser:
             raise ValueError("this tagger reads your own features, not words: use it from Python")
-        columns = _columns_of(model)._replace(input_count=encoder.words.inputs)
+        columns = _columns_of(model)._replace(kind=encoder.kind)
         super().__init__(model, options, tags=model.classes_, columns=columns, words=encoder.words)
         self.unlabelled = model.unlabelled
         self.reach = model.model_.reach

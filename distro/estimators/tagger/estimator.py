@@ -80,7 +80,7 @@ class Tagger(CRFsuiteNames):
         tag_names: The names of tags that are numbers, as a list or a mapping. The model learns
             and scores by the names, and answers with the numbers.
         label: The column that files and TokenLists hold the tags in.
-        inputs: The columns that they hold the inputs in.
+        inputs: The columns that they hold the inputs in; "features:misc" for one of features.
         unlabelled: A tag, such as "_" or -100, that stands for no tag as None does.
         n_jobs: Threads for `fit` and `predict`; -1 for all cores. They do not change the model.
 
@@ -383,7 +383,7 @@ class Tagger(CRFsuiteNames):
         """The sentences themselves, unless they are TokenLists."""
         if not token_lists.are_token_lists(sentences):
             return sentences
-        return token_lists.tokens_of(sentences, split_specs(self.inputs))
+        return token_lists.tokens_of(sentences, split_specs(self.inputs), self._column)
 
     def _documents(self, sentences: Sequence[Any], ids: DocumentIds | None) -> IntArray | None:
         """(sentences,): the number of each one's document, if the ids or TokenLists tell."""

@@ -26,8 +26,7 @@ def remember_columns(model: Model, columns: Columns) -> None:
 def columns_of(model: Model) -> Columns:
     """What a trained model knows of the columns that it reads."""
     columns = Columns(**getattr(model, _COLUMNS, {}))
-    kind = token_kind(model)
-    return columns._replace(input_count=kind.strings - 1) if kind else columns
+    return columns._replace(kind=token_kind(model))
 
 
 def token_kind(model: Model) -> TokenKind | None:
