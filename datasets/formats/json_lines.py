@@ -1,11 +1,15 @@
 """JSON Lines: one object on each line."""
 
+import codecs
 import json
+import re
 from typing import Any
 
 from distrolearn.base.errors import DataError
 from distrolearn.base.types import PathLike
 from distrolearn.datasets.opening import read_lines
+
+_OPENING = re.compile(rb'\s*(\[\s*)?\{\s*"[^"\r\n]*"\s*:|\s*\[\s*\]\s*$')
 
 
 def read_json_lines(path: PathLike, *, encoding: str = "utf-8") -> list[dict[str, Any]]:
@@ -21,6 +25,11 @@ def read_json_lines(path: PathLike, *, encoding: str = "utf-8") -> list[dict[str
     if not objects:
         raise DataError(path, 1, "the file is empty; expected one {...} object on each line")
     return objects
+
+
+def is_json(head: bytes) -> bool:
+    """Whether a file that begins so holds JSON objects, on lines or in an array."""
+    return bool(_OPENING.match(head.removeprefix(codecs.BOM_UTF8)))
 
 
 def parse_object(line: str, example: str = "{...}") -> dict[str, Any]:

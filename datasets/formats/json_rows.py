@@ -20,7 +20,6 @@ from distrolearn.datasets.opening import (
 
 Fields: TypeAlias = dict[str, Any]
 
-_OPENING = re.compile(rb'\s*(\[\s*)?\{\s*"[^"\r\n]*"\s*:|\s*\[\s*\]\s*$')
 _SPREAD_OUT = re.compile(rb"\s*(\[|\{[ \t]*[\r\n])")
 _BLANKS = re.compile(r"[ \t\r\n]*")
 _DECODER = json.JSONDecoder(strict=False)
@@ -52,11 +51,6 @@ class Row(NamedTuple):
     place: Place
     fields: Fields
     size: int
-
-
-def is_json(head: bytes) -> bool:
-    """Whether a file that begins so holds JSON objects."""
-    return bool(_OPENING.match(head.removeprefix(codecs.BOM_UTF8)))
 
 
 def json_rows(file: TextFile, head: bytes) -> Iterator[Row | BrokenRowError]:
@@ -147,7 +141,7 @@ class _Stream:
                     limit = f"or a row is longer than the limit of {MAX_LINE_BYTES >> 20} MB"
                     raise self._not_json(f"{error.msg}, {limit}", line) from None
                 if not self._read_more():
-                    raise self._not_json(error.msg, line) from None
+                    raise self._not_json(re.sub("( starting)? at$", "", error.msg), line) from None
             except (ValueError, RecursionError):
                 reason = "a number is too long, or the nesting too deep"
                 raise self._not_json(reason, self._line) from None

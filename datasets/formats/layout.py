@@ -18,7 +18,8 @@ from distrolearn.datasets.messages import quote, shorten
 
 CONLL_FORMATS = ("conllu", "conllx", "conll2009")
 TAG_MARKS = {"word/tag": "/", "word|tag": "|", "word_tag": "_"}  # Between a word and its tag.
-FORMATS = (*CONLL_FORMATS, "columns", "numbered", *TAG_MARKS, "csv", "words", "sentences")
+JSON = "json"  # A sentence in each row, as lists of words and of tags.
+FORMATS = (*CONLL_FORMATS, "columns", "numbered", *TAG_MARKS, "csv", JSON, "words", "sentences")
 DOCUMENT_MARK = "-DOCSTART-"  # The row between two documents in CoNLL-2003.
 
 _UNIVERSAL_TAGS = frozenset(
@@ -42,7 +43,7 @@ class Layout:
     first_id: int = 1
     tags: frozenset[str] = frozenset()  # A sample of the last column, to tell comments by.
     encoding: str = "utf-8"
-    header: tuple[str, ...] = ()  # As it is spelled, in a column file that has one.
+    header: tuple[str, ...] = ()  # As it is spelled, in a column file that has one; or JSON's keys.
     least_width: int | None = None  # If it is set, rows may have any width from this one up.
 
     @property
@@ -53,7 +54,7 @@ class Layout:
     @property
     def has_sentence_a_line(self) -> bool:
         """Whether a line is a sentence. In all other formats it is a word."""
-        return self.format in (*TAG_MARKS, "sentences")
+        return self.format in (*TAG_MARKS, JSON, "sentences")
 
     @property
     def annotation_columns(self) -> list[int]:
@@ -208,7 +209,8 @@ class Layout:
         """The model's own column, or else the default one, unless the model reads it."""
         taken = {self.word_column, self.id_column}
         taken.update(self._columns.find(str(spec)) for spec in inputs)
-        for spec in (label, self.default_label):
+        has_no_order = self.format == JSON and label.isdecimal()
+        for spec in [self.default_label] if has_no_order else [label, self.default_label]:
             column = self._columns.find(spec)
             if column is not None and column not in taken:
                 return spec

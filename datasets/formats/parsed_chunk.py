@@ -13,7 +13,7 @@ from distrolearn.base.types import Array, ByteArray, IntArray
 from distrolearn.datasets.column_specs import ALL_TAGS, CONLLU_NAMES, Spec, join_values
 from distrolearn.datasets.formats import scanning
 from distrolearn.datasets.formats.broken_rows import BrokenRowError
-from distrolearn.datasets.formats.layout import Layout
+from distrolearn.datasets.formats.layout import JSON, Layout
 from distrolearn.datasets.formats.passages import Margins
 from distrolearn.datasets.formats.sniffing.conll import named_layout
 from distrolearn.datasets.formats.word_finding import find_words
@@ -127,6 +127,11 @@ class ParsedChunk:
         `predictions` maps a spec to label names and their ids, (words,). In CoNLL-U and CoNLL-X
         they replace that column; elsewhere each is added to its word, in order.
         """
+        if self.layout.format == JSON and predictions:
+            from distrolearn.datasets.formats.token_rows import with_predictions
+
+            rows = with_predictions(self.layout, self.data, self.first_line, predictions)
+            return self._in_own_encoding(rows)
         # Two keys of MISC would edit the same cell, so all but the first wait for another round.
         misc_keys = [spec for spec in predictions if self._is_misc_key(spec)]
         later = {spec: predictions[spec] for spec in misc_keys[1:]}
@@ -165,6 +170,9 @@ class ParsedChunk:
         if len(empty):
             expected = "a word" if column == self.layout.word_column else "a value, or _ for none"
             cause = f"column {column + 1} is empty; expected {expected}"
+            if self.layout.format == JSON:
+                key = quote(self.layout.header[column])
+                cause = f"{key} needs a list with a value for each word, and no empty string"
             raise BrokenRowError(self.layout.path, self.lines[empty[0]], cause)
         self._filled[column] = cells
         return cells

@@ -12,7 +12,7 @@ from distrolearn.datasets.formats import scanning
 from distrolearn.datasets.formats.broken_rows import BrokenRowError
 from distrolearn.datasets.formats.cells import split_columns
 from distrolearn.datasets.formats.comments import is_comment
-from distrolearn.datasets.formats.layout import DOCUMENT_MARK, TAG_MARKS, Layout
+from distrolearn.datasets.formats.layout import DOCUMENT_MARK, JSON, TAG_MARKS, Layout
 from distrolearn.datasets.formats.table_rows import read_table_rows
 from distrolearn.datasets.formats.word_positions import ByteRanges, WordPositions, cell_ranges
 from distrolearn.datasets.messages import quote, wrong_width
@@ -29,6 +29,8 @@ def find_words(layout: Layout, data: bytes, first_line: int) -> WordPositions:
     _check_utf8(layout, data, first_line)
     if layout.format == "csv":
         words = _words_of_table(layout, data, first_line)
+    elif layout.format == JSON:
+        words = _words_of_json(layout, data, first_line)
     elif layout.has_sentence_a_line:
         words = _Grid(layout, data, first_line).sentence_a_line()
     else:
@@ -77,6 +79,21 @@ def _words_of_table(layout: Layout, data: bytes, first_line: int) -> WordPositio
         lengths=np.diff(sentence_offsets),
         row_ends=np.array(rows.ends, np.int64),
         heading_ends=np.array(rows.header_ends, np.int64),
+    )
+
+
+def _words_of_json(layout: Layout, data: bytes, first_line: int) -> WordPositions:
+    from distrolearn.datasets.formats.token_rows import read_token_rows
+
+    rows = read_token_rows(layout, data, first_line)
+    lengths = np.array(rows.lengths, np.int64)
+    text = np.frombuffer(join_packed(rows.cells), np.uint8)
+    return WordPositions(
+        text,
+        marks=np.append(-1, np.flatnonzero(text == 0)).astype(np.int32),
+        first_cells=np.arange(lengths.sum(), dtype=np.int64) * layout.width,
+        lines=np.array(rows.lines, np.int64).repeat(lengths),
+        lengths=lengths,
     )
 
 

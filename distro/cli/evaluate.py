@@ -37,6 +37,9 @@ def evaluate(
     label: options.AnyLabel = None,
     inputs: options.Inputs = None,
     columns: options.Columns = None,
+    tag_names: options.TagNames = None,
+    spans: options.Spans = None,
+    offsets: options.Offsets = "auto",
     skip_bad: options.SkipBad = False,
     plugin: options.Plugin = None,
     jobs: options.Jobs = 1,
@@ -66,6 +69,9 @@ def evaluate(
         skip_bad=skip_bad,
         known=tuple(known or ()),
         gold_tokens=gold_tokens,
+        tag_names=tuple(options.names_in(tag_names) or ()),
+        spans=spans or "auto",
+        offsets=offsets,
         errors=errors is not None,
     )
     plugins = Plugins.load(plugin)
@@ -77,7 +83,7 @@ def evaluate(
     report = adapter.evaluate(gold) if plot is None else _plotted(adapter, gold, plot, protected)
     if errors is not None:  # Before the scores, whose reader may stop early, as `head` does.
         _write_page(adapter, errors, model, gold)
-    if adapter.scores_as_ud and not as_json:
+    if adapter.is_ud_table(report) and not as_json:
         show_as_ud(report)
     else:
         show(report, as_json=as_json)

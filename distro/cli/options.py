@@ -59,6 +59,9 @@ Spans = Annotated[
 TagNames = Annotated[
     str | None, Option(metavar="A,B...", help="The names of the tags 0, 1, 2 and so on.")
 ]
+Offsets = Annotated[
+    str, Option(metavar="UNIT", help="What offsets in JSON count: auto, code-points or utf-16.")
+]
 Plugin = Annotated[
     list[str] | None,
     Option(metavar="FILE_OR_MODULE", help="Python code that defines your own classes. Repeatable."),

@@ -41,6 +41,14 @@ def predict(
         Option(min=1, metavar="N", help="Write only the N that are most worth labelling next."),
     ] = None,
     lines: Annotated[bool, Option("--lines", help="Each line of raw text is a sentence.")] = False,
+    to: Annotated[
+        str | None,
+        Option(
+            metavar="FORMAT",
+            help="Write entities for doccano, prodigy or label-studio, or as conllu.",
+        ),
+    ] = None,
+    offsets: options.Offsets = "auto",
     plugin: options.Plugin = None,
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
@@ -56,7 +64,7 @@ def predict(
 ) -> None:
     """Predict labels, and leave all else in the file as it is.
 
-    A pipeline also takes raw text, and writes CoNLL-U.
+    A pipeline also takes raw text, and writes CoNLL-U, or entities as JSON for annotation tools.
     """
     from distrolearn.scaling import predict_files
 
@@ -90,4 +98,6 @@ def predict(
             keep=keep,
             least_sure=least_sure,
             lines=lines,
+            to=to,
+            offsets=offsets,
         )

@@ -33,6 +33,9 @@ class ReadOptions(FileOptions):
     keep: bool = False
     lines: bool = False
     gold_tokens: bool = False
+    tag_names: tuple[str, ...] = ()
+    spans: str = "auto"
+    to: str | None = None
     errors: bool = False
     least_sure: int | None = None
 
@@ -43,13 +46,11 @@ class FileAdapter(ABC):
     Attributes:
         flags: The options that it reads, besides those that all adapters do.
         reads_folders: Whether a folder is one input, as a classifier's corpus is.
-        scores_as_ud: Whether its report is the table of the official UD scorer.
         error_log: With the option `errors`, where scoring a file notes each mistake.
     """
 
     flags: ClassVar[tuple[str, ...]] = ()
     reads_folders: ClassVar[bool] = False
-    scores_as_ud: ClassVar[bool] = False
     error_log: "ErrorLog | None" = None
 
     def __init__(self, model: Any, options: ReadOptions) -> None:
@@ -87,6 +88,13 @@ class FileAdapter(ABC):
     def joined(self, outputs: Iterable[bytes]) -> Iterator[bytes]:
         """The outputs of all the chunks that go to one file, in order, as they are written."""
         return iter(outputs)
+
+    def expect_output(self, name: str) -> None:  # noqa: B027
+        """Hear the name of the one file that will be written, which may choose its format."""
+
+    def is_ud_table(self, report: Report) -> bool:
+        """Whether one of its reports is the table of the official UD scorer."""
+        return False
 
     def output_name(self, name: str) -> str:
         """In a folder, the name of the output for an input of this name."""

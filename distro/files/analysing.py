@@ -1,6 +1,6 @@
 """A pipeline at work on a piece of a file, with errors and warnings that name its lines."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from threading import Lock
 from typing import NamedTuple
@@ -9,15 +9,18 @@ import numpy as np
 
 from distrolearn.base.arrays import offsets_of
 from distrolearn.base.errors import DataError, InstanceError
+from distrolearn.datasets.formats.json_rows import Place
 from distrolearn.datasets.formats.raw_text import TextChunk
 from distrolearn.datasets.messages import warn
 from distrolearn.datasets.opening import count_lines
 from distrolearn.document.document import Document
+from distrolearn.document.entities import Entity
 from distrolearn.document.treebank import Treebank
 from distrolearn.estimators.pipeline import build, long_sentences, outputs
 from distrolearn.estimators.pipeline.annotating import Annotator, Columns
 from distrolearn.estimators.pipeline.defaults import MOST_WORDS, STAGES
 from distrolearn.estimators.pipeline.estimator import Pipeline
+from distrolearn.estimators.pipeline.recognising import find_entities
 from distrolearn.estimators.tokenizer.defaults import LONGEST_SENTENCE
 from distrolearn.estimators.tokenizer.estimator import Tokenizer
 
@@ -36,6 +39,11 @@ class Origin(NamedTuple):
         return cls(
             chunk.path, lambda offset: chunk.first_line + count_lines(text[:offset].encode())
         )
+
+    @classmethod
+    def of_row(cls, place: Place) -> "Origin":
+        """For a text that stands on one line, as in JSON, or that is known by its first."""
+        return cls(place.path, lambda _: place.line)
 
     @classmethod
     def of_treebank(cls, treebank: Treebank, document: Document) -> "Origin":
@@ -89,7 +97,7 @@ class Analyser:
 
     def annotate(self, document: Document, origin: Origin) -> Columns:
         """The columns that the later stages predict."""
-        if not self.annotates or not len(document.lengths):
+        if not self.stages.fill_columns or not len(document.lengths):
             return {}
         if self.stages.parser is not None:
             _warn_of_long_sentences(document, origin, "parsed in pieces")
@@ -97,6 +105,28 @@ class Analyser:
         is_thread_safe = all(map(build.is_thread_safe, self.stages[1:]))
         with nullcontext() if is_thread_safe else _ONE_AT_A_TIME, _locating(document, origin):
             return annotator.predict([document], jobs=1)
+
+    def recognise(self, documents: Sequence[Document], origins: Sequence[Origin]) -> None:
+        """Give them their entities, if there is a recogniser."""
+        recognizer = self.stages.recognizer
+        if recognizer is None or not documents:
+            return
+        try:
+            with nullcontext() if build.is_thread_safe(recognizer) else _ONE_AT_A_TIME:
+                found = find_entities(recognizer, documents, jobs=1)
+        except InstanceError as error:
+            firsts = offsets_of(np.array([len(own.lengths) for own in documents]))
+            index = int(firsts.searchsorted(error.instance, "right")) - 1
+            error.instance -= int(firsts[index])
+            raise _located(error, documents[index], origins[index]) from None
+        for document, entities in zip(documents, found, strict=True):
+            document.entities = _beside(document.entities, entities) if self._keep else entities
+
+
+def _beside(given: list[Entity], predicted: list[Entity]) -> list[Entity]:
+    """The given entities, and those of the predicted that overlap none."""
+    taken = {offset for entity in given for offset in range(entity.start, entity.end)}
+    return [*given, *(own for own in predicted if taken.isdisjoint(range(own.start, own.end)))]
 
 
 def warn_of_split(path: str, line: int) -> None:
@@ -129,5 +159,9 @@ def _locating(document: Document, origin: Origin) -> Iterator[None]:
     try:
         yield
     except InstanceError as error:
-        line = origin.line_at(document.sentences[error.instance].start)
-        raise DataError(origin.path, line, error.about("this sentence")) from None
+        raise _located(error, document, origin) from None
+
+
+def _located(error: InstanceError, document: Document, origin: Origin) -> DataError:
+    line = origin.line_at(document.sentences[error.instance].start)
+    return DataError(origin.path, line, error.about("this sentence"))

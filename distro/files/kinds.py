@@ -28,6 +28,10 @@ def adapter_for(model: Estimator | Model, options: ReadOptions) -> FileAdapter:
         if not is_built_in(type(model)):
             subject += " is your own estimator, which"
         raise ValueError(f"{subject} reads no files: use it from Python")
+    if getattr(model, "recognizer_", None) is not None and kind == "pipeline":
+        from distrolearn.files.entities.adapter import EntityAdapter
+
+        return EntityAdapter(model, options)  # type: ignore[arg-type]
     return adapter_class(kind)(model, options)
 
 

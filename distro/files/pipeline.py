@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import repeat
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -15,16 +15,19 @@ from distrolearn.base.normalising import normalised
 from distrolearn.base.strings import printable
 from distrolearn.base.types import Report
 from distrolearn.datasets.formats.chunks import Chunk
+from distrolearn.datasets.formats.json_lines import is_json
 from distrolearn.datasets.formats.layout import FORMATS
 from distrolearn.datasets.formats.parsed_chunk import NO_NUMBER, ParsedChunk
 from distrolearn.datasets.formats.raw_text import START_OF_FILE, RawTextFile, TextChunk
 from distrolearn.datasets.formats.sniffing.choosing import SAMPLE_BYTES
 from distrolearn.datasets.formats.sniffing.prose import RAW_TEXT, is_raw_text
 from distrolearn.datasets.formats.tagged import TaggedFile
+from distrolearn.datasets.formats.token_rows import has_words
 from distrolearn.datasets.messages import remark, unknown_format, warn
 from distrolearn.datasets.opening import TextFile, split_lines
 from distrolearn.document import gaps
 from distrolearn.document.document import Document, conllu_of
+from distrolearn.document.entity_marks import marked_misc
 from distrolearn.document.treebank import Treebank, check_rows
 from distrolearn.estimators.pipeline.estimator import Pipeline
 from distrolearn.files.adapter import Merging, ReadOptions, SentenceAdapter
@@ -34,7 +37,6 @@ from distrolearn.files.dependencies import chunks_to_parse, with_sentence_ids
 
 _COMPRESSION = r"(?P<compression>\.(gz|bz2|xz))?"
 _INPUT_ENDING = re.compile(rf"(\.(?!(gz|bz2|xz)$)[a-z]+)?{_COMPRESSION}$", re.IGNORECASE)
-_CONLLU_ENDING = re.compile(rf"\.conllu{_COMPRESSION}$", re.IGNORECASE)
 _BLANK_LINE = "\n\n"
 _BLANK_LINES = re.compile(r"\n[ \t\n]*\n")
 
@@ -60,8 +62,14 @@ class PipelineAdapter(SentenceAdapter, Merging):
             within one of the built-in tokeniser's windows.
     """
 
-    flags = ("header", "sentence", "word", "keep", "lines", "gold_tokens")
-    scores_as_ud = True
+    flags: ClassVar[tuple[str, ...]] = (
+        "header",
+        "sentence",
+        "word",
+        "keep",
+        "lines",
+        "gold_tokens",
+    )
     chunk_bytes = 1 << 18
     text_chunk_bytes = 120_000
     model: Pipeline
@@ -76,14 +84,16 @@ class PipelineAdapter(SentenceAdapter, Merging):
         return "a pipeline" if self.model.tokenizer_ is not None else "a model with no tokeniser"
 
     def output_name(self, name: str) -> str:
-        return _INPUT_ENDING.sub(r".conllu\g<compression>", name, count=1)
+        return with_ending(name, ".conllu")
 
     def names_one_file(self, output: str) -> bool:
-        return output == "-" or bool(_CONLLU_ENDING.search(output))
+        return output == "-" or has_ending(output, ".conllu")
 
     def open(self, path: str) -> TaggedFile | RawTextFile:
         file = TextFile(path, self.options.encoding)
-        head = file.peek(SAMPLE_BYTES, self.chunk_bytes)
+        return self._open_peeked(path, file, file.peek(SAMPLE_BYTES, self.chunk_bytes))
+
+    def _open_peeked(self, path: str, file: TextFile, head: bytes) -> TaggedFile | RawTextFile:
         is_empty = len(head) < SAMPLE_BYTES and _is_blank(head.decode(errors="replace"))
         if is_empty or self._is_raw_text(path, head):  # Any model takes an empty file.
             if not is_empty:
@@ -99,11 +109,14 @@ class PipelineAdapter(SentenceAdapter, Merging):
 
     def chunks_of(self, file: TaggedFile | RawTextFile) -> Iterator[Piece]:
         path = file.path if isinstance(file, RawTextFile) else file.layout.path
-        name = "" if path == display_name("-") else os.path.basename(path)
-        return self._pieces(file, name)
+        return self._pieces(file, own_name(path))
 
     def chunks_among_others(self, path: str, name: str) -> Iterator[Piece]:
-        file = self.open(path)
+        return self._pieces_among_others(self.open(path), path, name)
+
+    def _pieces_among_others(
+        self, file: TaggedFile | RawTextFile, path: str, name: str
+    ) -> Iterator[Piece]:
         if isinstance(file, TaggedFile) and file.layout.is_conll:
             cause = "CoNLL keeps its own sentence ids, which might clash with another file's"
             raise DataError(path, None, f"{cause} in one output; name a folder with -o")
@@ -123,14 +136,14 @@ class PipelineAdapter(SentenceAdapter, Merging):
                 remark(chunk.path, f"read as {reading}")
             conllu = self._analysed(chunk)
             if piece.is_among_others and chunk.is_last and not _is_blank(chunk.text()[-1:]):
-                conllu = _with_spelled_end(conllu)
+                conllu = with_spelled_end(conllu)
         else:
             if piece.name is not None:
                 remark(chunk.layout.path, f"read as {chunk.layout.format}, whose words are kept")
             conllu = self._filled(chunk.parse())
             if chunk.layout.is_conll:
                 return conllu
-        return _heading(piece.name) + conllu if conllu else conllu
+        return heading(piece.name) + conllu if conllu else conllu
 
     def joined(self, outputs: Iterable[bytes]) -> Iterator[bytes]:
         return with_sentence_ids(outputs)
@@ -140,6 +153,9 @@ class PipelineAdapter(SentenceAdapter, Merging):
 
         return score_file(self._analyser, path, self.options, self.chunk_bytes)
 
+    def is_ud_table(self, report: Report) -> bool:
+        return "f1" not in report  # There each measure has its own.
+
     def _is_raw_text(self, path: str, head: bytes) -> bool:
         options = self.options
         if options.format not in (None, RAW_TEXT, *FORMATS):
@@ -147,7 +163,7 @@ class PipelineAdapter(SentenceAdapter, Merging):
             raise unknown_format(path, options.format, "a pipeline", choices)
         if options.format is not None:
             return options.format == RAW_TEXT
-        if self._column_flag():
+        if self._column_flag() or (is_json(head) and has_words(head)):
             return False
         return is_raw_text(display_name(path), head)
 
@@ -197,6 +213,7 @@ class PipelineAdapter(SentenceAdapter, Merging):
         origin = Origin.of_text(chunk, text)
         document = self._analyser.segment(text, origin)
         document.columns.update(self._analyser.annotate(document, origin))
+        self._analyser.recognise([document], [origin])
         ids = repeat(NO_NUMBER)
         others = document.spelling.other_rows(ids, opens_paragraph=chunk.cut.opens_paragraph)
         return conllu_of(document, others).encode()
@@ -208,11 +225,30 @@ class PipelineAdapter(SentenceAdapter, Merging):
         if len(parsed.lines):
             treebank = _treebank_of(parsed)
             document = Document.from_treebank(treebank)
-            columns = self._analyser.annotate(document, Origin.of_treebank(treebank, document))
+            origin = Origin.of_treebank(treebank, document)
+            columns = dict(self._analyser.annotate(document, origin))
+            if self.model.recognizer_ is not None:
+                self._analyser.recognise([document], [origin])
+                columns["misc"] = marked_misc(document)
             for name, values in columns.items():
                 if parsed.layout.find(name) is not None:
                     predictions[name] = values, np.arange(len(values))
         return _tidied(parsed.write(predictions))
+
+
+def own_name(path: str) -> str:
+    """What an output calls its only input. Standard input has the empty name."""
+    return "" if display_name(path) == display_name("-") else os.path.basename(path)
+
+
+def with_ending(name: str, ending: str) -> str:
+    """A file's name with another ending, before any of compression."""
+    return _INPUT_ENDING.sub(rf"{ending}\g<compression>", name, count=1)
+
+
+def has_ending(name: str, ending: str) -> bool:
+    """Whether a file's name has it, before any of compression."""
+    return bool(re.search(rf"{re.escape(ending)}{_COMPRESSION}$", name, re.IGNORECASE))
 
 
 def _is_blank(text: str) -> bool:
@@ -233,14 +269,15 @@ def _tidied(conll: bytes) -> bytes:
     return f"{_BLANK_LINES.sub(_BLANK_LINE, text)}{_BLANK_LINE}".encode() if text else b""
 
 
-def _heading(name: str | None) -> bytes:
+def heading(name: str | None) -> bytes:
+    """The comment that begins the document of this name, if there is one."""
     if name is None:
         return b""
     document_id = printable(gaps.form_of(name)).strip()
     return (f"# newdoc id = {document_id}\n" if document_id else "# newdoc\n").encode()
 
 
-def _with_spelled_end(conllu: bytes) -> bytes:
+def with_spelled_end(conllu: bytes) -> bytes:
     """For a text that ends in a token. No `# newdoc` may follow SpaceAfter=No."""
     before, found, after = conllu.rpartition(f"\t{gaps.NO_SPACE_AFTER}".encode())
     return before + b"\tSpacesAfter=" + after if found else conllu

@@ -22,6 +22,7 @@ from distrolearn.datasets.formats.layout import Layout
 from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
 from distrolearn.datasets.formats.tagged import TaggedFile, blank_column, is_blank, no_words
 from distrolearn.datasets.messages import quote, warn
+from distrolearn.estimators.tagger.tag_names import is_number, names_of_tags
 from distrolearn.features.packing import Packed
 from distrolearn.features.tags import Tags
 from distrolearn.features.tokens.words import WordFeatures
@@ -97,7 +98,7 @@ class SequenceAdapter(LabelAdapter, SentenceAdapter):
     """
 
     flags = (
-        *("header", "sentence", "word", "label", "inputs"),
+        *("header", "sentence", "word", "label", "inputs", "tag_names"),
         *("confidence", "k_best", "keep", "errors", "least_sure"),
     )
     unlabelled: Label | None
@@ -249,13 +250,17 @@ class SequenceAdapter(LabelAdapter, SentenceAdapter):
         say_what_words_were_read([FileRead.of(file)], *counts, span_remark(report.get("scheme")))
 
         own_tags = set(self._projection(file.layout, label, scoring=True).names)
+        own_tags.update(self.named(list(own_tags)))
         unknown = [name for name, _ in gold_counts.most_common() if name not in own_tags]
         share = ratio(sum(gold_counts[name] for name in unknown), gold_counts.total())
         if share > HALF:
+            advice = "name the column that it learned with --label"
+            if all(map(is_number, unknown)):
+                advice = f"name the tags with --tag-names, or {advice}"
             warn(
                 file.layout.path,
                 f"{share:.0%} of the labels in {file.layout.phrase(label)} are unknown to the "
-                f"model, such as {quote(unknown[0])}; name the column that it learned with --label",
+                f"model, such as {quote(unknown[0])}; {advice}",
             )
 
     def _tagged(self, parsed: ParsedChunk, searches: Searches, label: str) -> bytes:
@@ -296,6 +301,8 @@ class SequenceAdapter(LabelAdapter, SentenceAdapter):
         else:
             gold = Tags.from_column(column, None if underscore_is_a_tag(label) else BLANK)
             gold = gold._replace(names=as_scored(label, gold.names))
+        if self.options.tag_names:
+            gold = gold._replace(names=names_of_tags(self.options.tag_names, gold.names))
         text = read_text(parsed, self._inputs)
         with self._locating(parsed):
             searches = self.searches(text)

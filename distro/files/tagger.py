@@ -9,7 +9,7 @@ from distrolearn.datasets.messages import quote_all, warn
 from distrolearn.estimators.tagger import defaults
 from distrolearn.estimators.tagger.estimator import Tagger
 from distrolearn.estimators.tagger.lattice import Lattice
-from distrolearn.estimators.tagger.tag_names import tags_by_name
+from distrolearn.estimators.tagger.tag_names import names_of_tags
 from distrolearn.features.packing import Packed
 from distrolearn.features.tags import Tags
 from distrolearn.features.tokens.encoder import TokenEncoder
@@ -104,8 +104,7 @@ def _scheme(tagger: Tagger, tags: Tags, lengths: IntArray) -> str | None:
     """The scheme in which the tagger will read these tags as spans, if it will."""
     names = tags.names
     if tagger.tag_names is not None:
-        name_of = {tag: name for name, tag in tags_by_name(tagger.tag_names, names).items()}
-        names = [name_of[tag] for tag in names]
+        names = names_of_tags(tagger.tag_names, names)
     notation = recognise(names, tags.ids, lengths, tagger.spans)
     return notation.scheme if notation else None
 

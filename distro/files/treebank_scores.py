@@ -72,12 +72,17 @@ class _Counts:
 
 
 def score_file(analyser: Analyser, path: str, options: ReadOptions, chunk_bytes: int) -> Report:
+    """`score_treebank` for a file that must be one."""
+    return score_treebank(analyser, _open(path, options, chunk_bytes), options)
+
+
+def score_treebank(analyser: Analyser, file: TaggedFile, options: ReadOptions) -> Report:
     """Each measure's precision, recall, F1 and aligned accuracy, less those that say nothing."""
     has_tokeniser = analyser.stages.tokenizer is not None
     from_text = has_tokeniser and not options.gold_tokens
     if options.gold_tokens and not analyser.annotates:
         raise ValueError("--gold-tokens leaves nothing to score, as this model only tokenises")
-    file = _open(path, options, chunk_bytes)
+    path = file.layout.path
     treebanks = _independent_parts(file, analyser if from_text else None)
     count = partial(_count, analyser, from_text=from_text)
     by_part = in_order(count, treebanks, count_jobs(options.jobs))

@@ -2,26 +2,21 @@
 
 from collections.abc import Sequence
 
-from distrolearn.base.errors import DataError
 from distrolearn.datasets.formats.tagged import TaggedFile, no_words
 from distrolearn.document.document import Document
 from distrolearn.document.rows import ANALYSIS, UNSPECIFIED
-from distrolearn.document.treebank import Treebank, check_gold
-from distrolearn.files.adapter import ReadOptions
+from distrolearn.document.treebank import Treebank
 from distrolearn.files.summaries import Summary, say_what_was_read
 
 _WORDS_SHOWN = 12
 
 
-def read_treebanks(paths: Sequence[str], options: ReadOptions) -> list[Document]:
+def read_treebanks(files: Sequence[TaggedFile]) -> list[Document]:
     """A document for each file. A sentence may lack a tree, but may not have a broken one."""
     documents = []
     summaries = []
-    for path in paths:
-        file = TaggedFile(path, options, labelled=False, check=check_gold)
-        if not file.layout.is_conll:
-            cause = f"this reads as {file.layout.format}, but a pipeline learns from CoNLL-U"
-            raise DataError(path, file.layout.line, f"{cause}; train tagger takes other columns")
+    for file in files:
+        path = file.layout.path
         treebank = Treebank()
         for chunk in file.chunks():
             treebank.add_chunk(chunk.parse())

@@ -59,7 +59,7 @@ def predict_files(
         files: Input files and folders, as paths or as URLs for fsspec. "-" is standard input.
         output: A file for one input file, or "-" for standard output. Otherwise a folder, in
             which each output takes its input's name, and finished ones are skipped. A pipeline
-            names its outputs `.conllu`, and writes several inputs to one file of such a name.
+            names its outputs `.conllu` or `.jsonl`, and writes several inputs to one such file.
             With `least_sure`, the picks of all the inputs go to one file.
         plugin: The files or modules that define the model's own classes.
         client: Work on this Dask cluster.
@@ -88,11 +88,14 @@ def predict_files(
     output = as_location(output)
     adapter = job.adapter
     if options.least_sure is not None:
+        adapter.expect_output(output)
         return _write_least_sure(job, options.least_sure, sources, output, protected)
     if not folders.wants_folder(sources, output, reads_folders=adapter.reads_folders):
         (source,) = sources
+        adapter.expect_output(output)
         return _write_one(job, source, output, protected)
     if isinstance(adapter, Merging) and adapter.names_one_file(output) and not _is_folder(output):
+        adapter.expect_output(output)
         return _write_merged(job, adapter, folders.list_inputs(sources, output), output, protected)
     pairs = folders.pair_up(sources, output, protected, adapter.output_name)
     with closing(OutputFolder(output, pairs, job.recipe(), job.progress)) as folder:

@@ -173,7 +173,9 @@ class SharedJob:
         longest = _LONGEST_TURN * max(fair_share, _LEAST_CHUNKS * self._chunk_bytes)
         for file in files:
             if file.source.stamp.size > longest and not file.parts:
-                cause = "workers can cut only tagged or raw text that is plain UTF-8"
+                cause = (
+                    "workers can cut only tagged or raw text that is plain UTF-8, and none for JSON"
+                )
                 raise NotSharedError(f"{file.source.name} is too much for one worker, and {cause}")
 
     def _shares(self, files: Sequence[_File]) -> "_Shares":

@@ -35,6 +35,11 @@ def check_unit(offsets: str) -> None:
         raise ValueError(f"offsets must be auto, {' or '.join(UNITS)}, not {offsets!r:.40}")
 
 
+def has_wide_characters(text: str) -> bool:
+    """Whether any of its characters takes two units of UTF-16."""
+    return not text.isascii() and bool(_ASTRAL.search(text))
+
+
 def in_code_points(text: str, marks: Sequence[Mark], unit: str) -> list[Mark]:
     """The marks, whose offsets count this unit."""
     if unit == UTF_16:
@@ -79,7 +84,7 @@ def _without_blanks(text: str) -> str:
 
 def _best_fitting(text: str, marks: Sequence[Mark]) -> list[str]:
     """Code points first. There are none if the unit makes no difference."""
-    if not marks or not ("\r\n" in text or _ASTRAL.search(text)):
+    if not marks or not ("\r\n" in text or has_wide_characters(text)):
         return []
     faults = {CODE_POINTS: _faults(text, marks)}
     for unit in (UTF_16, CRLF_AS_ONE):

@@ -9,7 +9,8 @@ from distrolearn.datasets.formats.annotations import offsets, shapes
 from distrolearn.datasets.formats.annotations.offsets import Mark
 from distrolearn.datasets.formats.annotations.shapes import Annotation, Unfit
 from distrolearn.datasets.formats.broken_rows import BrokenRowError, Skipped
-from distrolearn.datasets.formats.json_rows import Place, Row, is_json, json_rows
+from distrolearn.datasets.formats.json_lines import is_json
+from distrolearn.datasets.formats.json_rows import Place, Row, json_rows
 from distrolearn.datasets.formats.options import FileOptions
 from distrolearn.datasets.formats.sniffing.choosing import SAMPLE_BYTES
 from distrolearn.datasets.messages import counted, quote, warn

@@ -63,6 +63,8 @@ def text_key(fields: Fields, stated: str | None) -> str:
     strings = [key for key in keys if isinstance(data[key], str) and key not in _BOOKKEEPING]
     if stated is None and len(strings) == 1 and tool_of(fields) == LABEL_STUDIO:
         return strings[0]  # There the user chooses its name.
+    if stated is None and "tokens" in keys:
+        raise ValueError("found tokens and no text; `read_tagged` reads tokens with their tags")
     found = f"found the keys {quote(', '.join(keys))}; expected {quote(stated or 'text')}"
     raise ValueError(f"{found} among them (--text names another)")
 
@@ -90,7 +92,7 @@ def span_keys(fields: Fields, stated: str | None = None) -> list[str]:
     if named := [key for key, value in fields.items() if _holds_regions(value)]:
         return named
     lists = [key for key in _SPAN_KEYS if isinstance(fields.get(key), list)]
-    filled = [key for key in lists if not all(isinstance(item, str) for item in fields[key])]
+    filled = [key for key in lists if any(isinstance(own, list | dict) for own in fields[key])]
     return (filled or [key for key in lists if not fields[key]])[:1]
 
 

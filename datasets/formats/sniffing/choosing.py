@@ -10,11 +10,13 @@ from distrolearn.datasets.formats.cells import SEPARATORS, split_columns, split_
 from distrolearn.datasets.formats.clues import HALF, MOST, Line, share
 from distrolearn.datasets.formats.column_kinds import Column, Kind, columns_of
 from distrolearn.datasets.formats.headers import HeaderHints
+from distrolearn.datasets.formats.json_lines import is_json
 from distrolearn.datasets.formats.known_layout import KnownLayout
 from distrolearn.datasets.formats.layout import (
     CONLL_FORMATS,
     DOCUMENT_MARK,
     FORMATS,
+    JSON,
     TAG_MARKS,
     Layout,
 )
@@ -56,6 +58,8 @@ def sniff(
     lines = first_lines(path, head)
     if not lines:
         raise DataError(path, 1, "the file is empty; expected words")
+    if options.format == JSON or (options.format is None and is_json(head)):
+        return _of_json(path, head, options, labelled)
     if options.format is None and options.word is None:
         _refuse_other_formats(path, lines, labelled)
 
@@ -116,9 +120,19 @@ def first_lines(path: str, head: bytes) -> list[Line]:
     return lines
 
 
+def _of_json(path: str, head: bytes, options: FileOptions, labelled: bool) -> Layout:
+    from distrolearn.datasets.formats.token_rows import rows_layout
+
+    layout = rows_layout(path, head, options, labelled=labelled)
+    if options.sentence is not None:
+        layout = layout.with_sentence_ids_in(layout.find_stated(options.sentence, "--sentence"))
+    if options.word is not None:
+        layout = layout.with_words_in(layout.find_stated(options.word, "--word"))
+    return layout
+
+
 def _refuse_other_formats(path: str, lines: list[Line], labelled: bool) -> None:
     formats = [
-        other_formats.JSON,
         other_formats.LISTS_IN_CELLS,
         other_formats.ATTRIBUTES,
         *other_formats.NEVER_READ,

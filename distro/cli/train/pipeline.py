@@ -10,8 +10,8 @@ from distrolearn.cli.train.running import Fit, on_threads, train_and_save
 from distrolearn.estimators.pipeline import defaults
 
 if TYPE_CHECKING:
-    from distrolearn import Document
     from distrolearn.estimators.pipeline.build import StageSetting
+    from distrolearn.files.entities.lessons import TrainingData
     from distrolearn.files.plugins import Plugins
 
 
@@ -29,6 +29,26 @@ def train(
     tagger: Annotated[str, _stage("Likewise, for UPOS, XPOS and FEATS.")] = defaults.STAGE,
     lemmatizer: Annotated[str, _stage("Likewise, for LEMMA.")] = defaults.STAGE,
     parser: Annotated[str, _stage("Likewise, for HEAD and DEPREL.")] = defaults.STAGE,
+    recognizer: Annotated[str, _stage("Likewise, for entities.")] = defaults.STAGE,
+    context: options.ContextOfWords = None,
+    gazetteer: Annotated[
+        list[str] | None, Option(metavar="FILE", help="A list of names. Repeatable.")
+    ] = None,
+    word_vectors: Annotated[
+        str | None, Option(metavar="FILE|hf:NAME", help="Word vectors, or a transformer's table.")
+    ] = None,
+    transformer: Annotated[
+        str | None, Option(metavar="NAME", help="Read the states of this frozen encoder.")
+    ] = None,
+    text: options.Text = None,
+    word: options.Word = None,
+    sentence: options.Sentence = None,
+    label: Annotated[
+        str | None, Option(metavar="COLUMN", help="The key of the spans, or the column of tags.")
+    ] = None,
+    tag_names: options.TagNames = None,
+    spans: options.Spans = None,
+    offsets: options.Offsets = "auto",
     plugin: options.Plugin = None,
     seed: options.Seed = defaults.SEED,
     jobs: options.Jobs = 1,
@@ -36,33 +56,53 @@ def train(
     resume: options.Resume = False,
     encoding: options.Encoding = "utf-8",
     format: options.Format = None,
+    header: options.Header = None,
     skip_bad: options.SkipBad = False,
     dry_run: options.DryRun = False,
 ) -> None:
-    """Train all that it takes to turn raw text into CoNLL-U, on a treebank."""
+    """Train all that it takes to analyse raw text, on a treebank or on annotated entities."""
     import os
 
     from distrolearn import Monitor, Pipeline
     from distrolearn.files.adapter import ReadOptions, dev_path
+    from distrolearn.files.entities.lessons import read_training_data
     from distrolearn.files.plugins import Plugins
-    from distrolearn.files.treebanks import read_treebanks
 
-    flags = {"tokenizer": tokenizer, "tagger": tagger, "lemmatizer": lemmatizer, "parser": parser}
+    settings = (tokenizer, tagger, lemmatizer, parser, recognizer)
+    flags = dict(zip(defaults.STAGES, settings, strict=True))
     plugins = Plugins.load(plugin)
     stages = {name: _setting(name, value, plugins) for name, value in flags.items()}
-    pipeline = Pipeline(seed=seed).set_params(**stages)
+    evidence = {
+        "context": context,
+        "gazetteer": gazetteer or None,
+        "word_vectors": word_vectors,
+        "transformer": transformer,
+    }
+    pipeline = Pipeline(seed=seed).set_params(**stages, **evidence)
 
     def read() -> Fit:
-        read_options = ReadOptions(encoding=encoding, format=format, skip_bad=skip_bad)
+        read_options = ReadOptions(
+            text=text,
+            word=word,
+            sentence=sentence,
+            label=label,
+            tag_names=tuple(options.names_in(tag_names) or ()),
+            spans=spans or "auto",
+            offsets=offsets,
+            encoding=encoding,
+            format=format,
+            header=header,
+            skip_bad=skip_bad,
+        )
+        with_tokens = stages["tokenizer"] is None
         held_out = dev_path(files[0], dev)
-        documents = read_treebanks(files, read_options)
-        unseen = read_treebanks([held_out], read_options) if held_out else None
+        data = read_training_data(files, held_out, read_options, with_tokens=with_tokens)
         if dry_run:
-            _say_plan(stages, documents, unseen)
+            _say_plan(stages, evidence, data)
 
         def fit(monitor: Monitor) -> None:
-            with on_threads(pipeline, jobs):
-                pipeline.fit(documents, dev=unseen, monitor=monitor)
+            with data.locating(), on_threads(pipeline, jobs):
+                pipeline.fit(data.X, data.y, dev=data.dev, monitor=monitor)
 
         return fit
 
@@ -70,7 +110,7 @@ def train(
         pipeline,
         read,
         output,
-        [*files, dev, *filter(os.path.isfile, flags.values())],
+        [*files, dev, word_vectors, *(gazetteer or ()), *filter(os.path.isfile, flags.values())],
         dry_run=dry_run,
         plugin=plugin,
         checkpoint=checkpoint,
@@ -102,15 +142,12 @@ def _setting(stage: str, value: str, plugins: "Plugins") -> "StageSetting":
 
 
 def _say_plan(
-    stages: dict[str, "StageSetting"], documents: list["Document"], dev: list["Document"] | None
+    stages: dict[str, "StageSetting"], evidence: dict[str, Any], data: "TrainingData"
 ) -> None:
-    import warnings
+    """Give the warnings that training would, and name the stages."""
+    from distrolearn.estimators.pipeline.lessons import lessons_of
 
-    from distrolearn.base.errors import DataWarning
-    from distrolearn.estimators.pipeline.corpus import Corpus
-    from distrolearn.estimators.pipeline.plan import make_plan
-
-    plan = make_plan(stages, Corpus.of(documents))
-    for remark in [*plan.remarks, *plan.remarks_on_dev(Corpus.of(dev) if dev else None)]:
-        warnings.warn(remark, DataWarning, stacklevel=1)
+    given = {name: value for name, value in evidence.items() if value is not None}
+    with data.locating():
+        plan = lessons_of(stages, given, data.X, data.y, data.dev).plan
     note(f"Stages to train: {', '.join(plan.to_train) or 'none'}.")

@@ -32,6 +32,12 @@ def tags_by_name(tag_names: TagNames, tags: Collection[Label]) -> dict[str, Labe
     }
 
 
+def names_of_tags(tag_names: TagNames, tags: Sequence[Label]) -> list[str]:
+    """The name of each of these tags, which must all have one."""
+    name_of = {tag: name for name, tag in tags_by_name(tag_names, tags).items()}
+    return [name_of[tag] for tag in tags]
+
+
 def is_number(tag: Label) -> bool:
     """Whether a tag is an integer, or one in digits."""
     return str(tag).removeprefix("-").isdecimal()

@@ -1,0 +1,1 @@
+"""A pipeline that finds entities, at work on files."""
