@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -78,7 +79,7 @@ def evaluate(
     gold = with_split(gold, "test")
     protected = [model, gold, *plugins.files]
     if errors is not None:
-        _check_page(errors, plot, protected)
+        _check_page(errors, gold, plot, protected)
     adapter = adapter_for(plugins.open_model(model), read_options)
     report = adapter.evaluate(gold) if plot is None else _plotted(adapter, gold, plot, protected)
     if errors is not None:  # Before the scores, whose reader may stop early, as `head` does.
@@ -103,7 +104,7 @@ def _plotted(adapter: "FileAdapter", gold: str, plot: str, protected: Sequence[s
     return adapter.report(metrics)
 
 
-def _check_page(page: str, plot: str | None, protected: Sequence[str]) -> None:
+def _check_page(page: str, gold: str, plot: str | None, protected: Sequence[str]) -> None:
     from distrolearn.base.output import check_output
 
     if page == "-":
@@ -112,6 +113,8 @@ def _check_page(page: str, plot: str | None, protected: Sequence[str]) -> None:
         )
     if plot is not None and os.path.realpath(plot) == os.path.realpath(page):
         raise ValueError("--errors and --plot name the same file; give each its own")
+    if Path(gold).resolve() in Path(page).resolve().parents:
+        raise ValueError(f"{page} is in the input {gold}; choose another folder")
     check_output(page, inputs=protected)
 
 

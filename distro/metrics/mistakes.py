@@ -1,7 +1,9 @@
 """Each mistake by its kind, counted so that the kinds add up to precision and recall."""
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from itertools import accumulate
 from typing import Literal, NamedTuple, TypeAlias
 
 from distrolearn.metrics.rates import Outcomes
@@ -69,7 +71,7 @@ class Place(NamedTuple):
 
     def line_of(self, mistake: Mistake) -> int:
         """The line on which a mistake starts."""
-        return self.lines[min(mistake.start, len(self.lines) - 1)]
+        return self.lines[mistake.start if len(self.lines) > 1 else 0]
 
 
 class Passage(NamedTuple):
@@ -83,6 +85,7 @@ class Passage(NamedTuple):
 
 def text_of(pieces: Pieces, start: int, stop: int) -> str:
     """A stretch of a text, or of words with spaces between them."""
+    start, stop = max(start, 0), max(stop, 0)  # A gold span may lie anywhere.
     return pieces[start:stop] if isinstance(pieces, str) else " ".join(pieces[start:stop])
 
 
@@ -235,11 +238,15 @@ def _overlapping(gold: list[Mark], predicted: list[Mark]) -> Iterator[_Group]:
 
 def _by_touch(marks: list[Mark], others: list[Mark]) -> tuple[list[Mark], list[Mark]]:
     """The marks that share a piece with one of the others, and those that do not."""
-    covered = {piece for other in others for piece in range(other.start, other.stop)}
+    extents = sorted(_extent(other) for other in others if other.start < other.stop)
+    starts = [start for start, _ in extents]
+    reaches = list(accumulate((stop for _, stop in extents), max))
     touched: list[Mark] = []
     untouched: list[Mark] = []
     for mark in marks:
-        (untouched if covered.isdisjoint(range(mark.start, mark.stop)) else touched).append(mark)
+        begun = bisect_left(starts, mark.stop)  # So many others start before the mark stops.
+        touches = mark.start < mark.stop and begun > 0 and reaches[begun - 1] > mark.start
+        (touched if touches else untouched).append(mark)
     return touched, untouched
 
 

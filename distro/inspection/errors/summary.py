@@ -59,7 +59,7 @@ def _by_kind(log: ErrorLog) -> str:
         name = f'{badge(kind)} <small class="meaning">{_MEANINGS[kind]}</small>'
         bar = f'<span class="bar"><i style="width:{ratio(count, most):.0%}"></i></span>'
         spans = log.gold[kind].total(), log.predicted[kind].total()
-        rows.append(_row(name, [f"{bar}{count:,}", *map(_number, spans)]))
+        rows.append(_row(name, [f"{bar}<span>{count:,}</span>", *map(_number, spans)]))
     totals = [
         _row("Right", ["", _number(right), _number(right)]),
         _row("All", map(_number, (sum(log.counts.values()), gold, predicted))),
