@@ -46,4 +46,4 @@ class Columns(MutableMapping[str, list[str]]):
             return self._spelling.word_forms()
         if name == "misc":
             return self._spelling.word_misc()
-        return [UNSPECIFIED] * int(self._segmentation.first_words[-1])
+        return [UNSPECIFIED] * self._segmentation.word_total

@@ -1,13 +1,16 @@
 """A text and all that is known about it."""
 
+import re
 import reprlib
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import count
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
+
 from distrolearn.base.errors import DataError
-from distrolearn.base.types import IntArray, PathLike
+from distrolearn.base.types import BoolArray, IntArray, PathLike
 from distrolearn.document import rows
 from distrolearn.document.columns import Columns
 from distrolearn.document.entities import Entity, Offsets, entities_in
@@ -18,6 +21,8 @@ from distrolearn.document.views import Sentence, Token, Word
 
 if TYPE_CHECKING:
     from distrolearn.document.treebank import Treebank
+
+_NEW_DOCUMENT = re.compile(r"# ?newdoc(?!\S)")
 
 
 class Document:
@@ -171,6 +176,14 @@ class Document:
         from distrolearn.document.drawing import as_html
 
         return as_html(self.sentences)
+
+
+def opens_document(document: Document) -> BoolArray:
+    """(sentences,): the first, and any other that was read with a `# newdoc`."""
+    opens: BoolArray = np.arange(len(document.lengths)) == 0
+    for sentence, others in enumerate(document._rows_as_read or ()):  # noqa: SLF001
+        opens[sentence] |= any(_NEW_DOCUMENT.match(line) for _, line in others)
+    return opens
 
 
 def conllu_of(document: Document, others: rows.OtherRows) -> str:

@@ -1,8 +1,9 @@
 """Named entities: labelled stretches of a text."""
 
 from collections.abc import Iterable, Iterator
-from numbers import Integral
 from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
 
 Offsets: TypeAlias = tuple[int, int, str]
 """An entity as annotation tools have it: its start, its end and its label."""
@@ -49,7 +50,7 @@ def entities_in(text: str, spans: Iterable[Any]) -> list[Entity]:
 def _as_offsets(span: object) -> Offsets:
     fields = span[:3] if isinstance(span, Entity) else span
     match fields:
-        case [Integral() as start, Integral() as end, str() as label] if label:
+        case [int() | np.integer() as start, int() | np.integer() as end, str() as label] if label:
             return int(start), int(end), str(label)
     raise ValueError(
         f"an entity is (start, end, label), with two whole numbers and a name, not {span!r:.60}"

@@ -78,6 +78,11 @@ class Segmentation:
             return self.token_counts
         return np.diff(self.first_words[self.first_tokens])
 
+    @property
+    def word_total(self) -> int:
+        """The number of words."""
+        return len(self.starts) + sum(map(len, self.expansions.values())) - len(self.expansions)
+
     def tokens_of(self, text: str) -> list[str]:
         """Each token as the text has it."""
         spans = zip(self.starts.tolist(), self.ends.tolist(), strict=True)

@@ -19,7 +19,7 @@ from distrolearn.estimators.pipeline import defaults, joined_tags, long_sentence
 from distrolearn.estimators.pipeline.build import Predicts, Stages, is_thread_safe
 from distrolearn.estimators.pipeline.corpus import column_of
 from distrolearn.estimators.pipeline.joined_tags import WordTags
-from distrolearn.estimators.pipeline.recognising import find_entities
+from distrolearn.estimators.pipeline.recognising import beside, find_entities
 from distrolearn.features.packing import Packed, pack_strings
 
 Columns: TypeAlias = dict[str, list[str]]
@@ -46,7 +46,7 @@ class Annotator:
         """Write into these documents all that the stages predict."""
         predicted = self.predict(documents, jobs)
         start = 0
-        for document in documents:
+        for document in documents if predicted else ():
             stop = start + len(document.columns["form"])
             for name, values in predicted.items():
                 document.columns[name] = values[start:stop]
@@ -54,8 +54,7 @@ class Annotator:
         if self.stages.recognizer is not None:
             found = find_entities(self.stages.recognizer, documents, jobs)
             for document, entities in zip(documents, found, strict=True):
-                if not (self.keep and document.entities):
-                    document.entities = entities
+                document.entities = beside(document.entities, entities) if self.keep else entities
 
     def predict(self, documents: Sequence[Document], jobs: int) -> Columns:
         """The columns that the stages fill, for the documents end to end."""

@@ -63,6 +63,8 @@ def checked_stage(name: str, setting: Any) -> StageSetting:
         raise ValueError(f"{name} cannot be a {kind}")
     if kind == "Tagger" and name == "recognizer" and is_ready(setting):
         setting.predict_spans([])  # It says so if its tags mark no spans.
+    if kind == "Tagger" and name == "tagger" and setting.context:
+        raise ValueError("in a pipeline only the recognizer reads context: give a tagger without")
     stage: Predicts = setting
     return stage
 

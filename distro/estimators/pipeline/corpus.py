@@ -25,7 +25,7 @@ def column_of(documents: Sequence[Document], name: str) -> list[str]:
     values: list[str] = []
     for document in documents:
         own = document.columns[name]
-        words = document.segmentation.first_words[-1]
+        words = document.segmentation.word_total
         if len(own) != words:  # The user has assigned it, and all later words would be shifted.
             raise ValueError(f"the column {name} has {len(own)} values, for {words} words")
         values += own

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import chain
-from numbers import Integral, Real
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -63,13 +62,14 @@ def trees(found: object, lengths: IntArray) -> tuple[list[int], list[str]]:
     return heads, relations
 
 
-def spans(found: object, lengths: Sequence[int]) -> list[list[FoundSpan]]:
+def spans(found: object, lengths: IntArray) -> list[list[FoundSpan]]:
     """What a recogniser gave for sentences of these lengths."""
     by_sentence = []
-    for number, own in enumerate(_one_for_each("recognizer", found, len(lengths), "sentences")):
+    sentences = _one_for_each("recognizer", found, len(lengths), "sentences")
+    for number, (own, words) in enumerate(zip(sentences, lengths.tolist(), strict=True)):
         checked = None
         if isinstance(own, list | tuple):
-            checked = [_as_span(span, lengths[number]) for span in own]
+            checked = [_as_span(span, words) for span in own]
         if checked is None or None in checked:
             shown = f"{own!r:.60}".replace("{}", "{ }")
             raise InstanceError(
@@ -83,13 +83,20 @@ def spans(found: object, lengths: Sequence[int]) -> list[list[FoundSpan]]:
 
 def _as_span(span: object, words: int) -> FoundSpan | None:
     match span:
-        case [Integral() as start, Integral() as stop, str() as label, *rest] if label:
+        case [
+            int() | np.integer() as start,
+            int() | np.integer() as stop,
+            str() as label,
+            *rest,
+        ] if label:
             if not 0 <= int(start) < int(stop) <= words:
                 return None
             match rest:
                 case [] | [None]:
                     return int(start), int(stop), label, None
-                case [Real() as probability] if 0 <= float(probability) <= 1:
+                case [float() | int() | np.floating() as probability] if (
+                    0 <= float(probability) <= 1
+                ):
                     return int(start), int(stop), label, float(probability)
     return None
 

@@ -1,5 +1,6 @@
 """The stage that finds entities: what it learns from, and what it gives."""
 
+import inspect
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -8,7 +9,8 @@ import numpy as np
 
 from distrolearn.base.arrays import cuts, offsets_of, split_by_lengths
 from distrolearn.base.errors import InstanceError
-from distrolearn.document.document import Document
+from distrolearn.base.types import IntArray
+from distrolearn.document.document import Document, opens_document
 from distrolearn.document.entities import Entity, Offsets, as_offsets
 from distrolearn.document.fitting_spans import (
     MisfitCounts,
@@ -19,6 +21,7 @@ from distrolearn.document.fitting_spans import (
 from distrolearn.estimators.pipeline import build, defaults, outputs
 from distrolearn.estimators.pipeline.corpus import column_of
 from distrolearn.estimators.runs import in_runs
+from distrolearn.estimators.tagger.estimator import Tagger
 from distrolearn.metrics.entities import EntityCounts
 
 
@@ -72,16 +75,20 @@ def tagged_sentences(
 ) -> TaggedSentences:
     """What a tagger learns from. Sentences that share a span are joined."""
     tagged = TaggedSentences([], [], [])
-    for number, (document, own) in enumerate(zip(documents, spans, strict=True)):
+    numbers = iter(document_numbers(documents).tolist())
+    for document, own in zip(documents, spans, strict=True):
         word_spans = fit_to_words(document.text, document.segmentation, own).spans
         forms = column_of([document], "form")
         tags = as_tags(word_spans, len(forms))
-        firsts = offsets_of(document.lengths)[:-1].tolist()
-        bounds = [first for first in firsts if not tags[first].startswith("I-")]
-        for first, stop in pairwise([*bounds, len(forms)]):
-            tagged.words.append(forms[first:stop])
-            tagged.tags.append(tags[first:stop])
-            tagged.documents.append(number)
+        for first, stop in pairwise(offsets_of(document.lengths).tolist()):
+            number = next(numbers)
+            if tags[first].startswith("I-"):
+                tagged.words[-1] += forms[first:stop]
+                tagged.tags[-1] += tags[first:stop]
+            else:
+                tagged.words.append(forms[first:stop])
+                tagged.tags.append(tags[first:stop])
+                tagged.documents.append(number)
     return tagged
 
 
@@ -89,14 +96,44 @@ def find_entities(recognizer: Any, documents: Sequence[Document], jobs: int) -> 
     """Those of each document. Errors count the sentences of all."""
     lengths = np.concatenate([document.lengths for document in documents])
     sentences = split_by_lengths(column_of(documents, "form"), lengths)
+    numbers = document_numbers(documents) if reads_documents(recognizer) else None
 
-    def predict(run: Sequence[list[str]]) -> list[list[outputs.FoundSpan]]:
-        return outputs.spans(recognizer.predict_spans(run), list(map(len, run)))
+    def predict(places: Sequence[int]) -> list[list[outputs.FoundSpan]]:
+        run = slice(places[0], places[-1] + 1)
+        options = {} if numbers is None else {"documents": numbers[run].tolist()}
+        return outputs.spans(recognizer.predict_spans(sentences[run], **options), lengths[run])
 
-    bounds = cuts(lengths, defaults.WORDS_AT_ONCE)
-    found = in_runs(predict, sentences, bounds, jobs if build.is_thread_safe(recognizer) else 1)
+    bounds = cuts(lengths, defaults.WORDS_AT_ONCE) if numbers is None else _cuts(lengths, numbers)
+    threads = jobs if build.is_thread_safe(recognizer) else 1
+    found = in_runs(predict, range(len(lengths)), bounds, threads)
     by_document = split_by_lengths(found, np.array([len(own.lengths) for own in documents]))
     return list(map(_as_entities, documents, by_document))
+
+
+def beside(given: list[Entity], predicted: list[Entity]) -> list[Entity]:
+    """The given entities, and those of the predicted that overlap none."""
+    taken = {offset for entity in given for offset in range(entity.start, entity.end)}
+    return [*given, *(own for own in predicted if taken.isdisjoint(range(own.start, own.end)))]
+
+
+def reads_documents(recognizer: Any) -> bool:
+    """Whether it is to be told which sentences form a document."""
+    if isinstance(recognizer, Tagger):
+        return bool(recognizer.context)
+    return "documents" in inspect.signature(recognizer.predict_spans).parameters
+
+
+def document_numbers(documents: Sequence[Document]) -> IntArray:
+    """(sentences,): a number that goes up at each Document, and at each `# newdoc` within one."""
+    return np.cumsum(np.concatenate(list(map(opens_document, documents))))
+
+
+def _cuts(lengths: IntArray, numbers: IntArray) -> list[int]:
+    """The bounds of runs of sentences that part no document."""
+    (firsts,) = np.nonzero(np.diff(numbers, prepend=0))
+    bounds = np.append(firsts, len(lengths))
+    sizes = np.diff(offsets_of(lengths)[bounds])
+    return [int(bounds[cut]) for cut in cuts(sizes, defaults.WORDS_AT_ONCE)]
 
 
 def _as_entities(document: Document, by_sentence: list[list[outputs.FoundSpan]]) -> list[Entity]:

@@ -19,7 +19,7 @@ from distrolearn.estimators.pipeline.checkpoints import Checkpoints
 from distrolearn.estimators.pipeline.corpus import Corpus
 from distrolearn.estimators.pipeline.joint_tagger import JointTagging
 from distrolearn.estimators.pipeline.plan import Plan
-from distrolearn.estimators.pipeline.recognising import tagged_sentences
+from distrolearn.estimators.pipeline.recognising import reads_documents, tagged_sentences
 from distrolearn.estimators.tagger.estimator import Tagger
 from distrolearn.estimators.tokenizer.estimator import Tokenizer
 from distrolearn.learning.callbacks import Monitor
@@ -166,12 +166,13 @@ class Training:
             return self._fit("parser", parser, data, unseen, monitor)
 
     def _train_recognizer(self, monitor: Monitor) -> Predicts:
-        words, tags, _ = tagged_sentences(self._corpus.documents, self._corpus.spans)
+        recognizer = self._untrained("recognizer")
+        words, tags, documents = tagged_sentences(self._corpus.documents, self._corpus.spans)
+        options = {"documents": documents} if reads_documents(recognizer) else {}
         unseen = None
         if dev := self._dev_for("recognizer"):
-            unseen = tagged_sentences(dev.documents, dev.spans)[:2]
-        recognizer = self._untrained("recognizer")
-        return self._fit("recognizer", recognizer, (words, tags), unseen, monitor)
+            unseen = tagged_sentences(dev.documents, dev.spans)[: 3 if options else 2]
+        return self._fit("recognizer", recognizer, (words, tags), unseen, monitor, **options)
 
     def _untrained(self, name: str) -> Any:
         setting = self._plan.stages[name]
@@ -180,10 +181,16 @@ class Training:
         return _BUILT_IN[name](seed=self._seed, **self._plan.evidence_for(name))
 
     def _fit(
-        self, name: str, stage: Predicts, data: tuple[Any, ...], dev: object, monitor: Monitor
+        self,
+        name: str,
+        stage: Predicts,
+        data: tuple[Any, ...],
+        dev: object,
+        monitor: Monitor,
+        **options: object,
     ) -> Predicts:
         try:
-            build.fit_stage(stage, data, dev, monitor, self._jobs)
+            build.fit_stage(stage, data, dev, monitor, self._jobs, **options)
         except Interrupted:  # Unlike a plain KeyboardInterrupt, it leaves a usable model.
             if not build.is_ready(stage):  # That was only some model within the user's stage.
                 raise KeyboardInterrupt from None

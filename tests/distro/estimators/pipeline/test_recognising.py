@@ -5,6 +5,7 @@ import pytest
 
 from distrolearn import Document, Monitor, Pipeline, PlainTokenizer, Tagger, Tokenizer, load
 from distrolearn.base.errors import InstanceWarning
+from distrolearn.estimators.pipeline import defaults
 
 PEOPLE = ["Ada Vole", "Bo Stoat", "Cy Marten", "Di Shrew"]
 TOWNS = ["Oakby", "St. Elm", "Ashford", "Birchwick"]
@@ -70,8 +71,9 @@ def test_documents_that_hold_entities_teach_them_too(names):
 
 def test_given_entities_can_be_kept(names):
     (document,) = PlainTokenizer().predict(TEXTS[:1])
-    document.entities = [(0, 5, "DATE")]
-    assert names.predict([document], keep=True)[0].entities == document.entities
+    document.entities = [(0, 9, "DATE")]
+    (kept,) = names.predict([document], keep=True)
+    assert [own.label for own in kept.entities] == ["DATE", "a town"]
     assert len(names.predict([document])[0].entities) == 2
     assert len(document.entities) == 1
 
@@ -102,6 +104,29 @@ def test_a_recognizer_of_ones_own():
     ]
     with pytest.raises(ValueError, match=r"gave \[\(0, 4, 'FIRST'\)\] for sentence 2"):
         with_stop(4).predict([TEXTS[0][:-11], QUESTION[12:], "Too short"])
+
+
+class Counter:
+    """Labels each sentence with the size of its document."""
+
+    def predict_spans(self, X, documents):
+        return [[(0, 1, str(documents.count(own)))] for own in documents]
+
+
+def test_a_recognizer_that_reads_documents_gets_each_whole(monkeypatch):
+    monkeypatch.setattr(defaults, "WORDS_AT_ONCE", 5)
+    (tokenised,) = PlainTokenizer().predict([TEXTS[0]])
+    marked = Document.from_conllu(f"# newdoc id = a\n{tokenised.to_conllu()}" * 2)
+    pipeline = Pipeline.from_stages(tokenizer=PlainTokenizer(), recognizer=Counter())
+    documents = pipeline.predict(["", " ".join(TEXTS[:3]), "Hi", "", marked])
+    assert ["".join(own.label for own in each.entities) for each in documents] == [
+        "",
+        "666666",
+        "1",
+        "",
+        "2222",
+    ]
+    assert pipeline.predict([""])[0].entities == []
 
 
 @pytest.mark.parametrize(
