@@ -105,8 +105,13 @@ def own_model(work: Workload, own: OwnModel, encoding: str) -> Tables:
     tokens = None
     if isinstance(model, Tagger | Parser | Model):
         tokens = _count_tokens(own.source, encoding)
-    elif isinstance(as_runnable(model), Pipeline):  # Raw text has no tokens until it is read.
-        tokens = _count_tokens(_output(work, 1), "utf-8")
+    elif isinstance(pipeline := as_runnable(model), Pipeline):
+        # Raw text has no tokens until it is read, and JSON shows none.
+        conllu = _output(work, 1)
+        if pipeline.recognizer_ is not None:
+            conllu = work.folder / "output.conllu"
+            predict_files(pipeline, own.source, conllu, encoding=encoding)
+        tokens = _count_tokens(conllu, "utf-8")
     rows = []
     for threads, timing in timings.items():
         row = {"threads": threads, **timing.duration(), "mb_per_second": megabytes / timing.seconds}

@@ -7,13 +7,14 @@ from typing import NamedTuple
 from distrolearn.base.errors import DataError
 from distrolearn.datasets.formats.broken_rows import BrokenRowError, Skipped, skip_bad_advice
 from distrolearn.datasets.formats.cutting import sentences_of
+from distrolearn.datasets.formats.document_marks import find_marks
 from distrolearn.datasets.formats.heads import gold_heads
-from distrolearn.datasets.formats.layout import Layout
+from distrolearn.datasets.formats.layout import JSON, Layout
 from distrolearn.datasets.formats.options import FileOptions
 from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
 from distrolearn.datasets.formats.passages import Margins
 from distrolearn.datasets.formats.sniffing.choosing import sniff
-from distrolearn.datasets.opening import Block
+from distrolearn.datasets.opening import Block, split_lines
 
 _SENTENCES_TO_TRY = 200  # If none of so many is sound, skipping is no remedy.
 
@@ -46,6 +47,12 @@ class Chunk:
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"parsed": None}  # It is quicker to parse again than to send.
+
+    def document_marks(self) -> list[int]:
+        """The lines at which a document begins. Each row of JSON is one."""
+        if self.layout.format == JSON:
+            return list(range(self.first_line, self.first_line + len(split_lines(self.data))))
+        return find_marks(self.data, self.first_line)
 
     def parse(self) -> ParsedChunk:
         """Find the words, mostly without the GIL. A chunk may hold none."""

@@ -52,7 +52,7 @@ def documents_at(sentence_lines: IntArray, marks: Sequence[int]) -> IntArray:
 def sentences_by_document(sentence_lines: IntArray, marks: Sequence[int]) -> IntArray:
     """(documents,): the number of sentences in each, given the line on which each begins."""
     if marks:
-        documents = np.searchsorted(marks, sentence_lines)
+        documents = documents_at(sentence_lines, marks)
     else:
         documents = np.arange(len(sentence_lines)) // SENTENCES_WITHOUT_MARKS
     return np.unique(documents, return_counts=True)[1]

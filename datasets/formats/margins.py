@@ -7,10 +7,13 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
+from typing import TypeVar
 
 from distrolearn.datasets.formats.chunks import Chunk
-from distrolearn.datasets.formats.document_marks import documents_at, find_marks
+from distrolearn.datasets.formats.document_marks import documents_at
 from distrolearn.datasets.formats.passages import Margins, Passage
+
+Item = TypeVar("Item")
 
 
 def with_margins(
@@ -32,33 +35,47 @@ def with_margins(
     def read(chunk: Chunk) -> tuple[Chunk, Passage]:
         nonlocal marks_seen
         parsed = chunk.parse()
-        marks = find_marks(chunk.data, chunk.first_line)
+        marks = chunk.document_marks()
         documents = marks_seen + documents_at(parsed.first_lines, marks)
         marks_seen += len(marks)
         return replace(chunk, parsed=parsed), Passage.of(parsed, columns, documents)
 
-    before = Passage.empty(len(columns))
-    for _, passage in map(read, earlier):
+    before = (passage for _, passage in map(read, earlier))
+    after = (passage for _, passage in map(read, later))
+    for chunk, margins in among_neighbours(map(read, chunks), len(columns), reach, before, after):
+        yield replace(chunk, margins=margins)
+
+
+def among_neighbours(
+    items: Iterable[tuple[Item, Passage]],
+    columns: int,
+    reach: int,
+    earlier: Iterable[Passage] = (),
+    later: Iterable[Passage] = (),
+) -> Iterator[tuple[Item, Margins]]:
+    """`with_margins` for chunks of any kind, each with its sentences in so many columns."""
+    before = Passage.empty(columns)
+    for passage in earlier:
         before = Passage.joined([before, passage]).tail(reach)
 
-    waiting: deque[tuple[Chunk, Passage]] = deque()
+    waiting: deque[tuple[Item, Passage]] = deque()
 
-    def release(beyond: Sequence[Passage]) -> Chunk:
+    def release(beyond: Sequence[Passage]) -> tuple[Item, Margins]:
         nonlocal before
-        chunk, own = waiting.popleft()
+        item, own = waiting.popleft()
         following = chain((passage for _, passage in waiting), beyond)
-        margins = Margins(before, own.documents, Passage.first(reach, following, len(columns)))
+        margins = Margins(before, own.documents, Passage.first(reach, following, columns))
         before = Passage.joined([before, own.tail(reach)]).tail(reach)
-        return replace(chunk, margins=margins)
+        return item, margins
 
     words_after_first = 0
-    for chunk, passage in map(read, chunks):
+    for item, passage in items:
         words_after_first += passage.size if waiting else 0
-        waiting.append((chunk, passage))
+        waiting.append((item, passage))
         while waiting and (words_after_first >= reach or not waiting[0][1].size):
             yield release(())
             words_after_first -= waiting[0][1].size if waiting else 0
 
-    beyond = Passage.first(reach, (passage for _, passage in map(read, later)), len(columns))
+    beyond = Passage.first(reach, later, columns)
     while waiting:
         yield release([beyond])

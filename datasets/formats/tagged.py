@@ -18,7 +18,6 @@ from distrolearn.datasets.formats.chunks import Chunk, Needs, format_advice, wit
 from distrolearn.datasets.formats.cutting import cut_between_sentences, take_head
 from distrolearn.datasets.formats.document_marks import (
     documents_at,
-    find_marks,
     join_sentences,
     sentences_by_document,
 )
@@ -131,7 +130,7 @@ class TaggedFile:
     def _own_chunks(self, needs: Needs) -> Iterator[Chunk]:
         for chunk in self._chunks_in(self._blocks, needs, self.skipped):
             if self._has_documents:
-                self.marks += find_marks(chunk.data, chunk.first_line)
+                self.marks += chunk.document_marks()
             yield chunk if self.sample.is_full else self._sampled(chunk)
         if self._excerpt is None:
             self.skipped.report(any_kept=self.sample.size > 0)

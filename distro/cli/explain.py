@@ -1,7 +1,7 @@
 """`explain`."""
 
 from dataclasses import asdict
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -21,7 +21,10 @@ def explain(
     plugin: options.Plugin = None,
     as_json: options.Json = False,
 ) -> None:
-    """Show what each feature adds to one word's tag against the runner-up."""
+    """Show what each feature adds to one word's tag against the runner-up.
+
+    For a pipeline that finds entities, that is its recogniser's tag, on its tokeniser's tokens.
+    """
     from distrolearn.files.adapter import ReadOptions
     from distrolearn.files.kinds import adapter_for
     from distrolearn.files.plugins import Plugins
@@ -29,6 +32,8 @@ def explain(
 
     announce_compiling()
     loaded = Plugins.load(plugin).open_model(model)
+    if getattr(loaded, "recognizer_", None) is not None:
+        loaded, words = _recognizer_and_tokens(loaded, words)
     adapter = adapter_for(loaded, ReadOptions())
     if not isinstance(adapter, SequenceAdapter):
         raise ValueError(f"{model}: explain needs a tagger, not {adapter.model_phrase()}")
@@ -39,3 +44,15 @@ def explain(
     else:
         with writing_to(STANDARD_OUTPUT):
             print("\n".join(explanation.lines(top)))
+
+
+def _recognizer_and_tokens(pipeline: Any, words: list[str]) -> tuple[Any, list[str]]:
+    """A recogniser of the user's own has no explanation, so the pipeline stays, to be refused."""
+    from distrolearn import Tagger
+
+    if not isinstance(pipeline.recognizer_, Tagger):
+        return pipeline, words
+    if pipeline.tokenizer_ is not None:
+        (document,) = pipeline.predict([" ".join(words)])
+        words = list(document.columns["form"])
+    return pipeline.recognizer_, words

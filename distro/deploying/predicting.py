@@ -72,8 +72,11 @@ def predict_file(model: Estimator | Model, path: Path, **flags: Any) -> None:
     """With each kind of output that the model has."""
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, "output")
-        for outputs in ({}, {"confidence": True}, {"k_best": _K}):
-            if not outputs or _reads_files(model, **outputs):
+        predict_files(model, path, output, **flags)
+        if isinstance(model, Pipeline):  # Its entities always have their probabilities.
+            return
+        for outputs in ({"confidence": True}, {"k_best": _K}):
+            if _reads_files(model, **outputs):
                 predict_files(model, path, output, **flags, **outputs)
 
 

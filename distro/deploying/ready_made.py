@@ -6,8 +6,14 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from distrolearn.datasets import DataWarning, family_tree, grammar_sentences, read_parsed
-from distrolearn.datasets.sample import sample_path
+from distrolearn.datasets import (
+    DataWarning,
+    family_tree,
+    grammar_sentences,
+    read_entities,
+    read_parsed,
+)
+from distrolearn.datasets.sample import entities_path, sample_path
 from distrolearn.deploying import made_up
 from distrolearn.document.document import Document
 from distrolearn.estimators.base import Estimator
@@ -49,6 +55,7 @@ def ready_made_models() -> Iterator[tuple[str, Estimator]]:
         yield "a parser", _trained(Parser(epochs=_EPOCHS), *read_parsed(treebank))
 
     yield "a pipeline", _trained_pipeline()
+    yield "a pipeline of entities", _trained_on_entities()
 
     texts = [" ".join(sentence) for sentence in words]
     first_tags = [own[0] for own in tags]
@@ -68,6 +75,12 @@ def _trained_pipeline() -> Pipeline:
         warnings.simplefilter("ignore", DataWarning)  # The sample has no XPOS.
         Pipeline().fit(treebank)
         return Pipeline().fit(treebank, dev=treebank)
+
+
+def _trained_on_entities() -> Pipeline:
+    texts, spans = (part[:_PIPELINE_SENTENCES] for part in read_entities(entities_path()))
+    Pipeline().fit(texts, spans)
+    return Pipeline().fit(texts, spans, dev=(texts, spans))
 
 
 def _trained(estimator: Tagger | Parser | Classifier, X: Any, y: Any) -> Estimator:

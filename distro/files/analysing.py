@@ -10,19 +10,22 @@ import numpy as np
 from distrolearn.base.arrays import offsets_of
 from distrolearn.base.errors import DataError, InstanceError
 from distrolearn.datasets.formats.json_rows import Place
+from distrolearn.datasets.formats.passages import Margins, Passage
 from distrolearn.datasets.formats.raw_text import TextChunk
 from distrolearn.datasets.messages import warn
 from distrolearn.datasets.opening import count_lines
 from distrolearn.document.document import Document
-from distrolearn.document.entities import Entity
 from distrolearn.document.treebank import Treebank
 from distrolearn.estimators.pipeline import build, long_sentences, outputs
 from distrolearn.estimators.pipeline.annotating import Annotator, Columns
+from distrolearn.estimators.pipeline.corpus import column_of
 from distrolearn.estimators.pipeline.defaults import MOST_WORDS, STAGES
 from distrolearn.estimators.pipeline.estimator import Pipeline
-from distrolearn.estimators.pipeline.recognising import find_entities
+from distrolearn.estimators.pipeline.recognising import beside, find_entities, find_entities_amid
+from distrolearn.estimators.tagger.estimator import Tagger
 from distrolearn.estimators.tokenizer.defaults import LONGEST_SENTENCE
 from distrolearn.estimators.tokenizer.estimator import Tokenizer
+from distrolearn.features.packing import pack_strings
 
 _ONE_AT_A_TIME = Lock()  # It is no attribute, since an `Analyser` is sent to other processes.
 
@@ -74,6 +77,12 @@ class Analyser:
         """Whether any stage follows the tokeniser."""
         return any(stage is not None for stage in self.stages[1:])
 
+    @property
+    def reach(self) -> int:
+        """How many words on either side of a chunk the recogniser reads."""
+        recognizer = self.stages.recognizer
+        return recognizer.model_.reach if isinstance(recognizer, Tagger) else 0
+
     def tokenise(self, texts: list[str]) -> list[Document]:
         """What the tokeniser makes of them."""
         tokenizer = self.stages.tokenizer
@@ -106,27 +115,37 @@ class Analyser:
         with nullcontext() if is_thread_safe else _ONE_AT_A_TIME, _locating(document, origin):
             return annotator.predict([document], jobs=1)
 
-    def recognise(self, documents: Sequence[Document], origins: Sequence[Origin]) -> None:
-        """Give them their entities, if there is a recogniser."""
+    def recognise(
+        self,
+        documents: Sequence[Document],
+        origins: Sequence[Origin],
+        margins: Margins | None = None,
+    ) -> None:
+        """Give them their entities, if there is a recogniser, which may read their margins."""
         recognizer = self.stages.recognizer
-        if recognizer is None or not documents:
+        if recognizer is None or not any(len(document.lengths) for document in documents):
             return
         try:
             with nullcontext() if build.is_thread_safe(recognizer) else _ONE_AT_A_TIME:
-                found = find_entities(recognizer, documents, jobs=1)
+                if margins is not None and isinstance(recognizer, Tagger):
+                    found = find_entities_amid(recognizer, documents, margins)
+                else:
+                    found = find_entities(recognizer, documents, jobs=1)
         except InstanceError as error:
             firsts = offsets_of(np.array([len(own.lengths) for own in documents]))
             index = int(firsts.searchsorted(error.instance, "right")) - 1
             error.instance -= int(firsts[index])
             raise _located(error, documents[index], origins[index]) from None
         for document, entities in zip(documents, found, strict=True):
-            document.entities = _beside(document.entities, entities) if self._keep else entities
+            document.entities = beside(document.entities, entities) if self._keep else entities
 
 
-def _beside(given: list[Entity], predicted: list[Entity]) -> list[Entity]:
-    """The given entities, and those of the predicted that overlap none."""
-    taken = {offset for entity in given for offset in range(entity.start, entity.end)}
-    return [*given, *(own for own in predicted if taken.isdisjoint(range(own.start, own.end)))]
+def passage_of(documents: Sequence[Document], numbers: Sequence[int]) -> Passage:
+    """Their words, for the margins of other chunks. Equal `numbers` make them one document."""
+    lengths = np.concatenate([document.lengths for document in documents])
+    by_sentence = np.repeat(numbers, [len(document.lengths) for document in documents])
+    words = pack_strings(column_of(documents, "form"))
+    return Passage(lengths, by_sentence, np.zeros_like(lengths), [words])
 
 
 def warn_of_split(path: str, line: int) -> None:

@@ -128,10 +128,12 @@ class DependencyAdapter(SentenceAdapter):
         return counts
 
 
-def chunks_to_parse(file: TaggedFile, inputs: Sequence[str] = ()) -> Iterator[Chunk]:
+def chunks_to_parse(
+    file: TaggedFile, inputs: Sequence[str] = (), reach: int = 0
+) -> Iterator[Chunk]:
     """Its chunks, and at their end a warning if new trees may contradict its DEPS."""
     has_deps = False
-    for chunk in file.chunks(inputs=inputs):
+    for chunk in file.chunks(inputs=inputs, reach=reach):
         if "deps" in file.layout.names and not has_deps:
             parsed = chunk.parse()
             has_deps = parsed.has_values(file.layout.names.index("deps"))

@@ -17,7 +17,9 @@ from distrolearn.base.types import Report
 from distrolearn.datasets.formats.chunks import Chunk
 from distrolearn.datasets.formats.json_lines import is_json
 from distrolearn.datasets.formats.layout import FORMATS
+from distrolearn.datasets.formats.margins import among_neighbours
 from distrolearn.datasets.formats.parsed_chunk import NO_NUMBER, ParsedChunk
+from distrolearn.datasets.formats.passages import Margins
 from distrolearn.datasets.formats.raw_text import START_OF_FILE, RawTextFile, TextChunk
 from distrolearn.datasets.formats.sniffing.choosing import SAMPLE_BYTES
 from distrolearn.datasets.formats.sniffing.prose import RAW_TEXT, is_raw_text
@@ -31,7 +33,7 @@ from distrolearn.document.entity_marks import marked_misc
 from distrolearn.document.treebank import Treebank, check_rows
 from distrolearn.estimators.pipeline.estimator import Pipeline
 from distrolearn.files.adapter import Merging, ReadOptions, SentenceAdapter
-from distrolearn.files.analysing import Analyser, Origin, warn_of_split
+from distrolearn.files.analysing import Analyser, Origin, passage_of, warn_of_split
 from distrolearn.files.cuts import find_cut
 from distrolearn.files.dependencies import chunks_to_parse, with_sentence_ids
 
@@ -47,11 +49,13 @@ class Piece(NamedTuple):
     Attributes:
         name: That of the file, if this is its first chunk. Standard input has the empty one.
         is_among_others: Whether another file may follow in the output.
+        margins: For raw text, if the recogniser reads context. A `Chunk` holds its own.
     """
 
     chunk: TextChunk | Chunk
     name: str | None
     is_among_others: bool = False
+    margins: Margins | None = None
 
 
 class PipelineAdapter(SentenceAdapter, Merging):
@@ -134,7 +138,7 @@ class PipelineAdapter(SentenceAdapter, Merging):
             if piece.name is not None:
                 reading = "raw text, a sentence a line" if self.options.lines else "raw text"
                 remark(chunk.path, f"read as {reading}")
-            conllu = self._analysed(chunk)
+            conllu = self._analysed(chunk, piece.margins)
             if piece.is_among_others and chunk.is_last and not _is_blank(chunk.text()[-1:]):
                 conllu = with_spelled_end(conllu)
         else:
@@ -195,15 +199,26 @@ class PipelineAdapter(SentenceAdapter, Merging):
 
     def _pieces(self, file: TaggedFile | RawTextFile, name: str) -> Iterator[Piece]:
         if isinstance(file, RawTextFile):
-            for text in file.chunks():
-                yield Piece(text, name if text.cut == START_OF_FILE else None)
+            for text, margins in self._with_margins(file.chunks()):
+                yield Piece(text, name if text.cut == START_OF_FILE else None, margins=margins)
             return
         if not self._analyser.annotates:
             warn(file.layout.path, "this has its words already, and the model only tokenises")
-        for chunk in file.chunks() if self.model.parser_ is None else chunks_to_parse(file):
+        read = TaggedFile.chunks if self.model.parser_ is None else chunks_to_parse
+        for chunk in read(file, reach=self._analyser.reach):
             yield Piece(chunk, name if chunk.first_line == 1 else None)
 
-    def _analysed(self, chunk: TextChunk) -> bytes:
+    def _with_margins(
+        self, chunks: Iterable[TextChunk]
+    ) -> Iterator[tuple[TextChunk, Margins | None]]:
+        """A text file is one document. Only tokenising tells how far the recogniser reads."""
+        if not self._analyser.reach:
+            return zip(chunks, repeat(None))
+        tokenise = self._analyser.tokenise
+        passages = ((own, passage_of(tokenise([own.text()]), [0])) for own in chunks)
+        return among_neighbours(passages, columns=1, reach=self._analyser.reach)
+
+    def _analysed(self, chunk: TextChunk, margins: Margins | None) -> bytes:
         """CoNLL-U for raw text."""
         text = chunk.text()
         if _is_blank(text):
@@ -213,13 +228,16 @@ class PipelineAdapter(SentenceAdapter, Merging):
         origin = Origin.of_text(chunk, text)
         document = self._analyser.segment(text, origin)
         document.columns.update(self._analyser.annotate(document, origin))
-        self._analyser.recognise([document], [origin])
+        if margins is not None:  # A sentence that was too long to parse has become several.
+            margins = margins._replace(documents=np.zeros_like(document.lengths))
+        self._analyser.recognise([document], [origin], margins)
         ids = repeat(NO_NUMBER)
         others = document.spelling.other_rows(ids, opens_paragraph=chunk.cut.opens_paragraph)
         return conllu_of(document, others).encode()
 
     def _filled(self, parsed: ParsedChunk) -> bytes:
         """Tokenised text with the predicted columns. What is not CoNLL comes out as CoNLL-U."""
+        margins = parsed.margins
         parsed = parsed.as_conllu(trim=True)
         predictions = {}
         if len(parsed.lines):
@@ -228,7 +246,7 @@ class PipelineAdapter(SentenceAdapter, Merging):
             origin = Origin.of_treebank(treebank, document)
             columns = dict(self._analyser.annotate(document, origin))
             if self.model.recognizer_ is not None:
-                self._analyser.recognise([document], [origin])
+                self._analyser.recognise([document], [origin], margins)
                 columns["misc"] = marked_misc(document)
             for name, values in columns.items():
                 if parsed.layout.find(name) is not None:

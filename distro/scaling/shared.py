@@ -174,7 +174,8 @@ class SharedJob:
         for file in files:
             if file.source.stamp.size > longest and not file.parts:
                 cause = (
-                    "workers can cut only tagged or raw text that is plain UTF-8, and none for JSON"
+                    "workers can cut only tagged or raw text that is plain UTF-8, and for "
+                    "entities only if they write CoNLL-U and read no context in raw text"
                 )
                 raise NotSharedError(f"{file.source.name} is too much for one worker, and {cause}")
 

@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from distrolearn.base.arrays import cuts, offsets_of, split_by_lengths
-from distrolearn.base.errors import InstanceError
+from distrolearn.base.errors import InstanceError, Renumbering
+from distrolearn.base.strings import split_packed
 from distrolearn.base.types import IntArray
+from distrolearn.datasets.formats.passages import Margins
 from distrolearn.document.document import Document, opens_document
 from distrolearn.document.entities import Entity, Offsets, as_offsets
 from distrolearn.document.fitting_spans import (
@@ -107,6 +109,25 @@ def find_entities(recognizer: Any, documents: Sequence[Document], jobs: int) -> 
     threads = jobs if build.is_thread_safe(recognizer) else 1
     found = in_runs(predict, range(len(lengths)), bounds, threads)
     by_document = split_by_lengths(found, np.array([len(own.lengths) for own in documents]))
+    return list(map(_as_entities, documents, by_document))
+
+
+def find_entities_amid(
+    recognizer: Tagger, documents: Sequence[Document], margins: Margins
+) -> list[list[Entity]]:
+    """`find_entities` for a piece of a longer text, of which the recogniser reads the margins."""
+    lengths = np.concatenate([document.lengths for document in documents])
+    before, after = (
+        split_by_lengths(split_packed(passage.columns[0]), passage.lengths)
+        for passage in (margins.before, margins.after)
+    )
+    sentences = [*before, *split_by_lengths(column_of(documents, "form"), lengths), *after]
+    numbers = np.concatenate([margins.before.documents, margins.documents, margins.after.documents])
+    nearest_own = (np.arange(len(sentences)) - len(before)).clip(0, len(lengths) - 1)
+    with Renumbering(nearest_own):
+        found = recognizer.predict_spans(sentences, documents=numbers.tolist())
+    own = outputs.spans(found[len(before) : len(before) + len(lengths)], lengths)
+    by_document = split_by_lengths(own, np.array([len(each.lengths) for each in documents]))
     return list(map(_as_entities, documents, by_document))
 
 

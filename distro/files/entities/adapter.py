@@ -15,7 +15,14 @@ from distrolearn.estimators.pipeline.estimator import Pipeline
 from distrolearn.files.adapter import ReadOptions
 from distrolearn.files.entities import rows
 from distrolearn.files.entities.gold import Peeked
-from distrolearn.files.entities.outputs import CONLLU, Output, Rows, as_one_file, rows_output
+from distrolearn.files.entities.outputs import (
+    CONLLU,
+    Output,
+    Rows,
+    as_one_file,
+    rows_output,
+    with_margins,
+)
 from distrolearn.files.entities.rows import TextRow
 from distrolearn.files.pipeline import (
     Piece,
@@ -27,6 +34,10 @@ from distrolearn.files.pipeline import (
 
 _ENDINGS = {CONLLU: ".conllu", LABEL_STUDIO: ".json"}
 _JSON_LINES = ".jsonl"
+_ON_EMOJI = (
+    "an emoji counts once in these offsets, as in Python, but twice in doccano by default; for "
+    f"that, pass --offsets {offsets.UTF_16}"
+)
 
 
 class EntityAdapter(PipelineAdapter):
@@ -65,7 +76,10 @@ class EntityAdapter(PipelineAdapter):
         peeked = self._peek(path)
         if self._is_read_as_rows(peeked):
             raise DataError(path, None, "this is read as rows, from its start and by one reader")
-        return self._open_for_conllu(path, peeked)
+        file = self._open_for_conllu(path, peeked)
+        if self._analyser.reach and isinstance(file, RawTextFile):
+            raise DataError(path, None, "this is one document, so it needs a single reader")
+        return file
 
     def chunks(self, path: str) -> Iterator[Piece | Rows]:
         peeked = self._peek(path)
@@ -84,7 +98,9 @@ class EntityAdapter(PipelineAdapter):
     def instances(self, piece: Piece | Rows) -> list[Any]:
         if not isinstance(piece, Rows):
             return super().instances(piece)
-        return [row.text if self.model.tokenizer_ else row.document() for row in piece.rows]
+        if self.model.tokenizer_ is None:
+            return [row.document() for row in piece.rows]
+        return ["\n\n".join(row.text for row in piece.rows)]  # One, as for a chunk of raw text.
 
     def predict(self, piece: Piece | Rows) -> bytes:
         if not isinstance(piece, Rows):
@@ -134,15 +150,19 @@ class EntityAdapter(PipelineAdapter):
         is_array = format == LABEL_STUDIO and not self._wants_lines and (is_alone or bool(self._to))
         output = Output(format, is_array, name)
         remarks = [f"read as {reading}, to be written {output.phrase()}"]
-        may_misplace = format == DOCCANO and self.options.offsets == "auto"
-        for chunk in rows.in_chunks(chain([first], stream), self.text_chunk_bytes):
+        chunks = self._as_chunks(chain([first], stream), output, remarks)
+        has_context = self._analyser.reach and not is_json  # There each row is a document.
+        yield from with_margins(self._analyser, chunks) if has_context else chunks
+
+    def _as_chunks(
+        self, stream: Iterable[TextRow], output: Output, remarks: list[str]
+    ) -> Iterator[Rows]:
+        may_misplace = output.format == DOCCANO and self.options.offsets == "auto"
+        for chunk in rows.in_chunks(stream, self.text_chunk_bytes):
             if may_misplace and any(offsets.has_wide_characters(row.text) for row in chunk):
                 may_misplace = False
-                remarks.append(
-                    "an emoji counts once in these offsets, as in Python; doccano counts it twice "
-                    f"unless the project counts graphemes, which --offsets {offsets.UTF_16} suits"
-                )
-            yield Rows(first.place.path, chunk, output, remarks)
+                remarks.append(_ON_EMOJI)
+            yield Rows(chunk[0].place.path, chunk, output, remarks)
             remarks = []
 
     def _read_rows(self, path: str, peeked: Peeked, name: str) -> tuple[str, Iterator[TextRow]]:

@@ -180,7 +180,9 @@ def _of_tags(file: TaggedFile, options: ReadOptions) -> tuple[Gold, str]:
     ends = places[table.ends - 1, 1]
     first_words = offsets_of(lengths)
     gold = Gold([], [], [], [])
-    for first, stop in pairwise(offsets_of(_sentences_by_text(file, first_lines)).tolist()):
+    for first, stop in pairwise(
+        offsets_of(sentences_by_document(first_lines, file.marks)).tolist()
+    ):
         own_places = places[first_words[first] : first_words[stop]]
         begin, end = int(own_places[0, 0]), int(own_places[-1, 1])
         own = slice(*starts.searchsorted([begin, end]))
@@ -239,12 +241,6 @@ def _joined(words: list[str], lengths: IntArray) -> tuple[str, IntArray]:
     gaps[np.array(bounds[1:]) - 1] = len(_BETWEEN_SENTENCES)
     starts = offsets_of(sizes + gaps)[:-1]
     return text, np.stack([starts, starts + sizes], axis=1)
-
-
-def _sentences_by_text(file: TaggedFile, first_lines: IntArray) -> IntArray:
-    if file.layout.format == JSON:  # A row is a document.
-        return np.ones(len(first_lines), np.int64)
-    return sentences_by_document(first_lines, file.marks)
 
 
 def _examples(gold: Gold) -> str:

@@ -10,10 +10,12 @@ from distrolearn.datasets.formats.annotations import offsets
 from distrolearn.datasets.formats.annotations.shapes import LABEL_STUDIO
 from distrolearn.datasets.formats.annotations.writing import Found, Prediction, TokenPlace, row_for
 from distrolearn.datasets.formats.json_rows import as_json
+from distrolearn.datasets.formats.margins import among_neighbours
 from distrolearn.datasets.formats.parsed_chunk import NO_NUMBER
+from distrolearn.datasets.formats.passages import Margins, Passage
 from distrolearn.document.document import Document, conllu_of
 from distrolearn.files.adapter import ReadOptions
-from distrolearn.files.analysing import Analyser, Origin
+from distrolearn.files.analysing import Analyser, Origin, passage_of
 from distrolearn.files.dependencies import with_sentence_ids
 from distrolearn.files.entities.rows import TextRow
 from distrolearn.files.pipeline import heading, with_spelled_end
@@ -55,6 +57,19 @@ class Rows(NamedTuple):
     rows: list[TextRow]
     output: Output
     remarks: Sequence[str] = ()
+    margins: Margins | None = None
+
+
+def with_margins(analyser: Analyser, chunks: Iterable[Rows]) -> Iterator[Rows]:
+    """For rows that are parts of longer documents, and a recogniser that reads context."""
+
+    def passage(chunk: Rows) -> Passage:
+        documents = _tokenised(analyser, chunk.rows, keeps_words=False)
+        return passage_of(documents, [row.document_number for row in chunk.rows])
+
+    passages = ((chunk, passage(chunk)) for chunk in chunks)
+    for chunk, margins in among_neighbours(passages, columns=1, reach=analyser.reach):
+        yield chunk._replace(margins=margins)
 
 
 def rows_output(analyser: Analyser, chunk: Rows, options: ReadOptions) -> bytes:
@@ -71,7 +86,7 @@ def analysed(analyser: Analyser, chunk: Rows) -> list[Document]:
     if is_conllu:
         for document, origin in zip(documents, origins, strict=True):
             document.columns.update(analyser.annotate(document, origin))
-    analyser.recognise(documents, origins)
+    analyser.recognise(documents, origins, chunk.margins)
     return documents
 
 

@@ -10,6 +10,7 @@ from distrolearn.base.errors import display_name
 from distrolearn.base.strings import split_packed
 from distrolearn.datasets.formats.annotations import shapes
 from distrolearn.datasets.formats.broken_rows import BrokenRowError, Skipped
+from distrolearn.datasets.formats.document_marks import documents_at
 from distrolearn.datasets.formats.json_rows import Fields, Place, Row, json_rows
 from distrolearn.datasets.formats.options import FileOptions
 from distrolearn.datasets.formats.tagged import TaggedFile
@@ -30,6 +31,7 @@ class TextRow(NamedTuple):
         text_key: Where the fields have the text.
         words: If the text is one sentence that came as words, those. Spaces join them in `text`.
         size: About how many bytes the row has.
+        document_number: Outside JSON, where each row stands alone, equal for one document's rows.
     """
 
     place: Place
@@ -38,6 +40,7 @@ class TextRow(NamedTuple):
     text: str
     size: int
     words: list[str] | None = None
+    document_number: int = 0
 
     def document(self) -> Document | None:
         """That of its own words, if it has them."""
@@ -90,15 +93,21 @@ def rows_of_text(
 
 def rows_of_sentences(file: TaggedFile, name: str) -> Iterator[TextRow]:
     """A row for each sentence of tokenised text."""
+    marks_seen = 0
     for chunk in file.chunks():
         parsed = chunk.parse()
+        marks = chunk.document_marks()
+        numbers = marks_seen + documents_at(parsed.first_lines, marks)
+        marks_seen += len(marks)
         if not len(parsed.lines):
             continue
         sentences = split_by_lengths(split_packed(parsed.column("word")), parsed.lengths)
-        for line, words in zip(parsed.first_lines.tolist(), sentences, strict=True):
+        lines = parsed.first_lines.tolist()
+        for line, words, number in zip(lines, sentences, numbers.tolist(), strict=True):
             text = " ".join(words)
             fields = {"text": text, "meta": _meta(name, line)}
-            yield TextRow(Place(file.layout.path, line), fields, "text", text, len(text), words)
+            place = Place(file.layout.path, line)
+            yield TextRow(place, fields, "text", text, len(text), words, number)
 
 
 def in_chunks(rows: Iterable[TextRow], size: int) -> Iterator[list[TextRow]]:

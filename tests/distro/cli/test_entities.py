@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from distrolearn import Document, Pipeline, PlainTokenizer, load
+from distrolearn import Document, Pipeline, PlainTokenizer, Tagger, load
 from distrolearn.datasets import read_entities
 from distrolearn.datasets.sample import entities_path
 from distrolearn.files.entities import paragraphs
@@ -242,3 +242,51 @@ def test_a_tagger_reads_and_writes_rows_of_tokens(run):
 )
 def test_mistakes_get_advice(run, command, message):
     assert re.search(message, run(command, status=1).error)
+
+
+@pytest.fixture(scope="module")
+def with_context(folder):
+    stories = [" ".join(TEXTS[first : first + 6] * 2) for first in range(0, 60, 6)]
+    names = {
+        text[a:b]: label for text, own in zip(TEXTS, SPANS, strict=True) for a, b, label in own
+    }
+    pattern = re.compile("|".join(map(re.escape, sorted(names, key=len, reverse=True))))
+    spans = [[(*own.span(), names[own[0]]) for own in pattern.finditer(text)] for text in stories]
+    pipeline = Pipeline(recognizer=Tagger(context="document", epochs=3)).fit(stories, spans)
+    pipeline.save(folder / "context")
+    return pipeline
+
+
+def test_a_text_file_is_one_document_and_a_row_is_one(with_context, run, monkeypatch):
+    def probabilities(documents):
+        return pytest.approx([own.probability for d in documents for own in d.entities], abs=2e-4)
+
+    def written(command):
+        return [own for row in rows_in(run(command).out) for own in row["probabilities"]]
+
+    text = "\n\n".join(TEXTS)
+    Path("notes.txt").write_text(text, "utf-8")
+    Path("notes.jsonl").write_text(as_doccano(slice(None)), "utf-8")
+    monkeypatch.setattr(PipelineAdapter, "text_chunk_bytes", 1500)
+    as_one = written("predict context notes.txt -j 2")
+    assert as_one == probabilities(with_context.predict([text]))
+    assert written("predict context notes.jsonl") == probabilities(with_context.predict(TEXTS))
+    assert as_one != probabilities(with_context.predict(TEXTS))
+
+
+def test_conllu_is_read_across_chunks_too(with_context, run, monkeypatch):
+    text = "\n\n".join(TEXTS * 4)
+    Path("notes.txt").write_text(text, "utf-8")
+    (expected,) = with_context.predict([text])
+    monkeypatch.setattr(PipelineAdapter, "text_chunk_bytes", 1)
+    monkeypatch.setattr(PipelineAdapter, "chunk_bytes", 20_000)
+    run("predict context notes.txt -o raw.conllu")
+    run("predict context raw.conllu -o words.conllu")
+    for name in ("raw.conllu", "words.conllu"):
+        found = Document.read(name).entities
+        assert [own[:3] for own in found] == [own[:3] for own in expected.entities]
+
+
+def test_explain_speaks_of_the_recognisers_tokens(run):
+    explanation = json.loads(run("explain m In Harlowick. --position 1 --json").out)
+    assert "'Harlowick'" in str(explanation.values())
