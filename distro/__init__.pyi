@@ -33,6 +33,7 @@ from .estimators.tagger.estimator import Tagger as Tagger
 from .estimators.tokenizer.estimator import Tokenizer as Tokenizer
 from .estimators.tokenizer.plain import PlainTokenizer as PlainTokenizer
 from .features.context.encoder import DocumentContext as DocumentContext
+from .features.gazetteers.encoder import Gazetteer as Gazetteer
 from .features.segments.encoder import SegmentEncoder as SegmentEncoder
 from .features.tokens.dict_keys import DictKeys as DictKeys
 from .features.tokens.encoder import TokenEncoder as TokenEncoder

@@ -24,6 +24,7 @@ _UNEXPORTED = {
     "Lexicon": "features.tokens.lexicon",
     "MatrixEncoder": "features.matrices",
     "PerLabelEncoder": "features.per_label",
+    "PhraseLists": "features.gazetteers.lists",
     "ProximalSGD": "learning.optimisers.proximal",
     "RelationLoss": "learning.relation_loss",
     "Screen": "estimators.tokenizer.screening",

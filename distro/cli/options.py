@@ -73,6 +73,10 @@ Inputs = Annotated[
         help="Columns to read besides the word; features:N for cells such as a=b|c.",
     ),
 ]
+Gazetteer = Annotated[
+    list[str] | None,
+    Option(metavar="FILE", help="A phrase on each line, and perhaps its type. Repeatable."),
+]
 ContextOfWords = Annotated[
     str | None,
     Option(metavar="document", help="Read what each word is elsewhere in its document."),

@@ -88,6 +88,7 @@ def check_kernels_saved() -> None:
 def announce_reading() -> None:
     """Say on standard error what is read from files."""
     _print_log(logging.getLogger("distrolearn.files.summaries"), _Notes())
+    _print_log(logging.getLogger("distrolearn.features.gazetteers"), _Notes())
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from distrolearn.estimators.hlre.estimator import HLRE
 from distrolearn.estimators.lre.estimator import LRE
 from distrolearn.estimators.parser.estimator import Parser
 from distrolearn.estimators.pipeline.estimator import Pipeline
+from distrolearn.features.gazetteers.encoder import Gazetteer
 from distrolearn.inspection import geometry, plots, relational
 from distrolearn.inspection.features import strongest_features
 from distrolearn.inspection.parser import describe_parser
@@ -42,6 +43,7 @@ def describe(model: Estimator | Model, *, count: int = 5) -> Report:
         "training": _history(core),
         "label_sets": {name: _label_set(core, name) for name in core.labels_},
     }
+    report["phrases_by_list"] = _phrases_by_list(core)
     report |= _geometry(core, count)
     for name in core.labels_:
         section = strongest_features(core, name, count, limit=_MOST_LABELS)
@@ -83,6 +85,15 @@ def _own_sections(model: Estimator | Model) -> Report:
         case HLRE():
             return relational.describe_hlre(model)
     return {}
+
+
+def _phrases_by_list(model: Model) -> dict[str, int]:
+    """The size of each list of the model's gazetteers."""
+    sizes: dict[str, int] = {}
+    for encoder in (model.encoder, *model.part_encoders_.values()):
+        if isinstance(encoder, Gazetteer):
+            sizes |= zip(encoder.lists.names, encoder.lists.sizes.tolist(), strict=True)
+    return sizes
 
 
 def _history(model: Model) -> list[Report]:

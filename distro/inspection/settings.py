@@ -32,7 +32,7 @@ def _as_json(value: object) -> object:
         case os.PathLike():
             return os.fspath(value)
         case Mapping():
-            return {str(key): _as_json(item) for key, item in value.items()}
+            return {str(key): _as_json(_abridged(item)) for key, item in value.items()}
         case list() | tuple() | range():
             return [_as_json(item) for item in value]
         case set() | frozenset():

@@ -4,6 +4,9 @@ An object is kept as its class's name, its constructor's arguments (read from th
 the same names) and its fitted attributes (those that end in an underscore). It is rebuilt by its
 constructor and then its `__post_load__` method, so all checks run before any kernel does. A name
 picks among the built-in classes and those that the caller hands over, and is never imported.
+
+A large object that never changes may be held in several places. If its class `is_saved_once`, the
+first place keeps it, and the others its number among such objects.
 """
 
 import inspect
@@ -64,6 +67,7 @@ class Writer:
         self.tensors: dict[str, Array] = {}
         self.own_classes: set[type] = set()
         self._others = others
+        self._saved_once: list[object] = []
 
     def write(self, value: object) -> Node:
         """The node of a value."""
@@ -102,6 +106,11 @@ class Writer:
         if not built_in and self._others is not None:
             self._others.append(value)
             return {"other": len(self._others) - 1}
+        if getattr(kind, "is_saved_once", False):
+            for number, earlier in enumerate(self._saved_once):
+                if earlier is value:
+                    return {"same": number}
+            self._saved_once.append(value)
         _check_storable(kind)
         arguments = arguments_of(value)
         if built_in:  # An estimator keeps its settings in the types that they came in.
@@ -153,6 +162,7 @@ class Reader:
         self._tensors = tensors
         self._own_classes = own_classes
         self._others = others
+        self._saved_once: list[object] = []
 
     def read(self, node: Node) -> Any:
         """The value of a node."""
@@ -185,6 +195,8 @@ class Reader:
                 return self._object(self._own_classes[name], node)
             case {"user": name}:
                 raise MissingClassError(name)
+            case {"same": int(number)}:
+                return self._saved_once[number]
             case {"other": index} if self._others:
                 return self._others[index]
         raise ValueError(f"it holds the unknown item {str(node)[:60]}")
@@ -216,6 +228,8 @@ class Reader:
                     vars(value)[name] = self.read(item)
         if hasattr(value, "__post_load__"):
             value.__post_load__()
+        if getattr(kind, "is_saved_once", False):
+            self._saved_once.append(value)
         return value
 
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from distrolearn import Tagger
 
 _PARAMETERS = {"label_costs": "cost", "parts": "part"}  # Of `train`, for settings named otherwise.
-_FIXED_BY_THE_MODEL = ("parts", "dim", "order", "compose", "word_vectors", "context")
+_FIXED_BY_THE_MODEL = ("parts", "dim", "order", "compose", "word_vectors", "gazetteer", "context")
 
 
 def train(
@@ -52,6 +52,7 @@ def train(
     word_vectors: Annotated[
         str | None, Option(metavar="FILE", help="Word vectors as word2vec or GloVe text.")
     ] = None,
+    gazetteer: options.Gazetteer = None,
     context: options.ContextOfWords = None,
     unlabelled: Annotated[
         str, Option(metavar="TAG", help='The tag of a word with no label; "" for none.')
@@ -93,6 +94,7 @@ def train(
         nuclear=nuclear,
         label_costs=dict(map(_cost, cost)) if cost else None,
         word_vectors=word_vectors,
+        gazetteer=gazetteer or None,
         context=context,
         spans=spans or defaults.SPANS,
         tag_names=options.names_in(tag_names),
@@ -126,6 +128,10 @@ def train(
         dev_places = Places()
         text, tags = read_corpus(files, remember=remember, places=places)
         dev_data = read_corpus([dev_file], places=dev_places) if dev_file else None
+        if gazetteer and dry_run:
+            from distrolearn import Gazetteer
+
+            Gazetteer(gazetteer)  # It says what it reads.
         gaps = int((tags.ids < 0).sum())
         if gaps:
             note(f"{gaps:,} words tagged {tagger.unlabelled} are unlabelled; see --unlabelled.")
@@ -146,7 +152,7 @@ def train(
         tagger,
         read,
         output,
-        [*files, dev, word_vectors, start],
+        [*files, dev, word_vectors, *(gazetteer or ()), start],
         dry_run=dry_run,
         plugin=plugin,
         checkpoint=checkpoint,

@@ -36,6 +36,7 @@ CANDIDATES_AT_ORDER_2 = 8
 
 # Learning rates. Dense vectors have unit length, so each of their values is far below a sparse one.
 EMISSION_RATES = {"sparse": 1.0, "dense": 8.0, "word_vectors": 8.0}
+GAZETTEER_RATE = 2.0
 CONTEXT_RATE = 2.0
 SECOND_ORDER_RATE = 0.3
 RATE = 0.45

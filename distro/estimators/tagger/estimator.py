@@ -41,6 +41,8 @@ from distrolearn.model import Model
 
 if TYPE_CHECKING:
     from distrolearn.estimators.tagger.explaining import Explanation
+    from distrolearn.features.gazetteers.encoder import Gazetteer
+    from distrolearn.features.gazetteers.sources import Source
 
 # Much text is tagged in runs, which bounds memory and lets threads share the work.
 _TOKENS_AT_ONCE = 1 << 15
@@ -73,6 +75,8 @@ class Tagger(CRFsuiteNames):
         label_costs: Multiplies the cost of missing each of these tags. By default, missing a span
             costs more the rarer spans are.
         word_vectors: A text file of word2vec or GloVe vectors, which the model then holds.
+        gazetteer: Lists of phrases, which the model then holds: a file or several, a dict from
+            each list's name to its phrases, or a `Gazetteer`.
         context: "document" also reads what each word is, and how it is spelled, elsewhere in its
             document. Unless `documents` says otherwise, the sentences of one call are a document.
         spans: How the tags mark spans: "iob1", "iob2", "ioe", "bioes" (or BILOU or BMES), "io" if
@@ -113,6 +117,7 @@ class Tagger(CRFsuiteNames):
         nuclear: float = defaults.NUCLEAR,
         label_costs: Mapping[Any, float] | None = None,
         word_vectors: PathLike | None = None,
+        gazetteer: "Source | Gazetteer | None" = None,
         context: str | None = None,
         spans: str = defaults.SPANS,
         tag_names: TagNames | None = None,
@@ -135,6 +140,7 @@ class Tagger(CRFsuiteNames):
         self.nuclear = nuclear
         self.label_costs = label_costs
         self.word_vectors = word_vectors
+        self.gazetteer = gazetteer
         self.context = context
         self.spans = spans
         self.tag_names = tag_names

@@ -1,7 +1,7 @@
 """What a tagger reads at each token: the `Emission` for each kind of evidence."""
 
 import os
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from distrolearn.base.types import PathLike
 from distrolearn.base.validation import OneOf, plain
@@ -14,11 +14,16 @@ from distrolearn.features.vectors import WordVectors
 from distrolearn.model import Model
 from distrolearn.parts.emission import Emission
 
+if TYPE_CHECKING:
+    from distrolearn.features.gazetteers.encoder import Gazetteer
+    from distrolearn.features.gazetteers.sources import Source
+
 
 class Evidence(Protocol):
     """The settings of a `Tagger` that add to what it reads."""
 
     word_vectors: PathLike | None
+    gazetteer: "Source | Gazetteer | None"
     context: str | None
 
 
@@ -42,6 +47,9 @@ def encoder_and_emissions(
     emissions: list[Part] = [
         Emission(features=name, rate=defaults.EMISSION_RATES[name]) for name in matrices
     ]
+    if settings.gazetteer:
+        gazetteer = _gazetteer(settings.gazetteer, earlier)
+        emissions.append(Emission(features=gazetteer, rate=defaults.GAZETTEER_RATE))
     if settings.context:
         from distrolearn.features.context.encoder import DocumentContext  # Others start sooner.
 
@@ -60,3 +68,15 @@ def _encoder(settings: Evidence, text: Packed, earlier: Model | None) -> tuple[E
         return TokenEncoder(), matrices
     word_vectors = WordVectors.read(settings.word_vectors)
     return TokenEncoder(word_vectors=word_vectors), [*matrices, "word_vectors"]
+
+
+def _gazetteer(source: "Source | Gazetteer", earlier: Model | None) -> "Gazetteer":
+    """An update goes on with the model's own lists, and so needs no file."""
+    from distrolearn.features.gazetteers.encoder import Gazetteer  # Others start sooner.
+
+    if earlier is None:
+        return source if isinstance(source, Gazetteer) else Gazetteer(source)
+    for encoder in earlier.part_encoders_.values():
+        if isinstance(encoder, Gazetteer) and encoder.is_from(source):
+            return encoder
+    raise ValueError("update needs the gazetteer that the model was trained with: use fit")

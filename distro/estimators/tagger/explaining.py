@@ -15,6 +15,7 @@ from distrolearn.core.graph import Graph, LinearTable
 from distrolearn.core.part import Part, matrix_name
 from distrolearn.estimators.tagger.lattice import Lattice, NoPathError
 from distrolearn.estimators.tagger.tagset import Tagset
+from distrolearn.features.gazetteers.encoder import Gazetteer
 from distrolearn.features.packing import Packed, pack
 from distrolearn.features.tags import Tags
 from distrolearn.features.tokens.encoder import TokenEncoder
@@ -123,7 +124,7 @@ def _contributions(
     """The terms of the difference between the scores of two paths (tokens,)."""
     for index, (part, table) in enumerate(zip(model.parts, graph.tables, strict=True)):
         encoder = _encoder_of(model, part, index)
-        if type(part) is Emission and isinstance(encoder, TokenEncoder | WordTemplates):
+        if type(part) is Emission and isinstance(encoder, TokenEncoder | WordTemplates | Gazetteer):
             weights = model.weights_[f"{index}.core"]
             yield from _by_feature(encoder, weights, model.vectors(), text, best, rival)
             continue
@@ -152,7 +153,7 @@ def _encoder_of(model: Model, part: Part, index: int) -> Encoder | None:
 
 
 def _by_feature(
-    encoder: TokenEncoder | WordTemplates,
+    encoder: TokenEncoder | WordTemplates | Gazetteer,
     weights: FloatArray,
     vectors: FloatArray,
     text: Packed,

@@ -1,0 +1,1 @@
+"""Features from lists of phrases."""
