@@ -25,6 +25,7 @@ _UNEXPORTED = {
     "MatrixEncoder": "features.matrices",
     "PerLabelEncoder": "features.per_label",
     "PhraseLists": "features.gazetteers.lists",
+    "PieceVectors": "features.word_pieces.vectors",
     "ProximalSGD": "learning.optimisers.proximal",
     "RelationLoss": "learning.relation_loss",
     "Screen": "estimators.tokenizer.screening",

@@ -75,8 +75,12 @@ class HubModel:
         path = Path(self.name, filename)
         return path if path.is_file() else None
 
-    def weights(self) -> list[Path]:
-        """Its safetensors files. Weights in other formats are pickles, which can run code."""
+    def weights(self, holding: tuple[str, ...] = ("",)) -> list[Path]:
+        """Its safetensors files. Weights in other formats are pickles, which can run code.
+
+        Args:
+            holding: Of several shards, only those with a tensor whose name ends in one of these.
+        """
         index = self._at_hand(_INDEX_OF_SHARDS)
         if index is None:
             if whole := self.optional_file(_WEIGHTS):
@@ -88,7 +92,8 @@ class HubModel:
                 "if you trust it, write it to a folder with save_pretrained, and name that"
             )
         try:
-            shards = set(json.loads(index.read_bytes())["weight_map"].values())
+            places = json.loads(index.read_bytes())["weight_map"]
+            shards = {shard for name, shard in places.items() if name.endswith(holding)}
         except (ValueError, LookupError, TypeError, AttributeError):
             raise HubError(f"{index} is no index of weights") from None
         return [self.file(shard) for shard in sorted(shards)]

@@ -1,23 +1,24 @@
 """Dense features: vectors that come with the tokens, and word vectors from a file."""
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
 
-from distrolearn.base.arrays import offsets_of
 from distrolearn.base.strings import split_packed
 from distrolearn.base.types import FloatArray, IntArray, PathLike
-from distrolearn.core.features import DenseFeatures, Features, Scatter
-from distrolearn.features.packing import Packed, pack_strings
+from distrolearn.features.hashing import START, STOP
+from distrolearn.features.packing import pack_strings
+from distrolearn.features.vector_window import LookUp, StaticVectors
 
 _VALUES_AT_ONCE = 1 << 18  # Bounds the memory of work in float64.
 _LEAST_RANGE = 1e-290  # The inverse of less could overflow.
 _FARTHEST = 1e15  # A value beyond this would leave a float32 score no room.
-_WINDOW = 3  # A token reads the vectors of the word before, its own word and the word after.
 _NO_WORD = -1  # The last row of the vectors, which is 0.
+_PRETRAINED = "hf:"
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,8 +78,8 @@ def _blocks(vectors: FloatArray) -> Iterator[slice]:
 
 
 @dataclass(frozen=True, eq=False)
-class WordVectors:
-    """A vector for each word, which a token reads for itself and its two neighbours.
+class WordVectors(StaticVectors):
+    """A vector for each word of a file.
 
     Attributes:
         words: In UTF-8, each followed by a NUL byte.
@@ -108,26 +109,16 @@ class WordVectors:
         return cls.of(*read_vectors(path))
 
     @property
-    def width(self) -> int:
-        """The number of features that a token gets."""
-        return _WINDOW * int(self.vectors.shape[1])
+    def dimension(self) -> int:
+        return int(self.vectors.shape[1])
 
-    def features(self, text: Packed) -> Features:
-        """Each token's window of vectors. A word that the file lacks is tried in lower case."""
-        words = split_packed(text.columns[0])
+    def look_up(self, text: bytes, words: IntArray) -> LookUp:
+        """A word that the file lacks is tried in lower case."""
         known = self._rows
-        rows = {word: known.get(word, known.get(word.lower(), _NO_WORD)) for word in set(words)}
-        own = np.array([rows[word] for word in words], np.int32)
-
-        window = np.empty((text.size, _WINDOW), np.int32)
-        before, middle, after = window.T
-        before[1:] = own[:-1]
-        middle[:] = own
-        after[:-1] = own[1:]
-        bounds = offsets_of(text.lengths[text.lengths > 0])
-        before[bounds[:-1]] = _NO_WORD
-        after[bounds[1:] - 1] = _NO_WORD
-        return _Window(self._table, window)
+        bounds = zip(words[:, START].tolist(), words[:, STOP].tolist(), strict=True)
+        strings = [text[start:stop].decode(errors="surrogatepass") for start, stop in bounds]
+        rows = [known.get(word, known.get(word.lower(), _NO_WORD)) for word in strings]
+        return partial(_take, self._table, np.array(rows, np.int64))
 
     @cached_property
     def _table(self) -> FloatArray:
@@ -142,18 +133,17 @@ class WordVectors:
         return rows
 
 
-@dataclass(slots=True)
-class _Window(Features):
-    """Rows (positions, 3) of a table, looked up a batch at a time to save memory."""
+def read_word_vectors(source: PathLike) -> StaticVectors:
+    """From a text file, or from a pretrained model that is named as `hf:NAME`."""
+    if isinstance(source, str) and source.startswith(_PRETRAINED):
+        from distrolearn.features.word_pieces.vectors import PieceVectors
 
-    table: FloatArray
-    rows: IntArray
+        return PieceVectors.read(source)
+    if os.path.isdir(source):
+        folder = os.fsdecode(source)
+        raise ValueError(f"{folder} is a folder: if it holds a transformer, give hf:{folder}")
+    return WordVectors.read(source)
 
-    def take(self, positions: IntArray | slice) -> "_Window":
-        return _Window(self.table, self.rows[positions])
 
-    def gather(
-        self, weights: FloatArray, dropout: float = 0, seed: int = 0
-    ) -> tuple[FloatArray, Scatter]:
-        values = self.table[self.rows].reshape(len(self.rows), len(weights))
-        return DenseFeatures(values).gather(weights, dropout, seed)
+def _take(table: FloatArray, rows: IntArray, numbers: IntArray) -> FloatArray:
+    return table.take(rows[numbers], 0)

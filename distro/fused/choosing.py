@@ -7,10 +7,11 @@ import numpy as np
 from distrolearn.core.batch import Batch
 from distrolearn.core.bound_part import Weights
 from distrolearn.core.encoder import Encoder
-from distrolearn.core.features import DenseFeatures
+from distrolearn.core.features import DenseFeatures, Features
 from distrolearn.core.part import Part, is_consecutive
 from distrolearn.core.scorer import Scorer
 from distrolearn.features.tokens.encoder import TokenEncoder
+from distrolearn.features.word_pieces.vectors import PieceVectors
 from distrolearn.fused.word_chain import ChainScores, WordChain
 from distrolearn.parts.constraints import Boundary
 from distrolearn.parts.emission import Emission
@@ -23,7 +24,8 @@ def fuse(
 ) -> WordChain | None:
     """The fused path of a first-order chain in which one `Emission` alone reads the words.
 
-    Types must match exactly, since a subclass may score or search in a way of its own.
+    A second may read the vectors of their pieces. Types must match exactly, since a subclass may
+    score or search in a way of its own.
     """
     if type(structure) is not Chain or structure.order != 1:
         return None
@@ -32,17 +34,20 @@ def fuse(
     if encoder.kind and encoder.kind.adds_features:
         return None
     readers = [part for part in parts if not _ignores_the_input(part)]
-    if len(readers) != 1:
+    emissions = {part.features: part for part in readers if type(part) is Emission}
+    of_pieces = None
+    if isinstance(encoder.word_vectors, PieceVectors):
+        of_pieces = emissions.pop("word_vectors", None)
+    if list(emissions) != ["sparse"] or len(readers) != 1 + (of_pieces is not None):
         return None
-    (emission,) = readers
-    if type(emission) is not Emission or emission.features != "sparse":
-        return None
+    emission = emissions["sparse"]
     return WordChain(
         encoder,
         weights[f"{parts.index(emission)}.core"],
         scorer.labels[emission.labels].names,
         scorer.vectors(weights)[emission.labels].matrix,
         _constant_scores(parts, encoder, scorer, weights),
+        None if of_pieces is None else weights[f"{parts.index(of_pieces)}.core"],
     )
 
 
@@ -55,8 +60,10 @@ def _constant_scores(
     parts: Sequence[Part], encoder: Encoder, scorer: Scorer, weights: Weights
 ) -> ChainScores:
     """The summed tables of the parts that ignore the input, as they make them for no text."""
-    no_rows = DenseFeatures(np.zeros((0, encoder.widths["sparse"])))
-    graph = scorer.frozen(weights)(Batch(np.zeros(0, np.int64), {"sparse": no_rows}))
+    no_rows: dict[str, Features] = {
+        name: DenseFeatures(np.zeros((0, width))) for name, width in encoder.widths.items()
+    }
+    graph = scorer.frozen(weights)(Batch(np.zeros(0, np.int64), no_rows))
     (size,) = graph.sizes
     labels, start, end = np.zeros((3, size), graph.dtype)
     transitions = np.zeros((size, size), graph.dtype)

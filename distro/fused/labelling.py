@@ -10,6 +10,7 @@ from distrolearn.core.gathering import fill_sums, gather_sums
 from distrolearn.features.hashing import Slots, fill_keys, fill_numbers, number_others
 from distrolearn.features.tokens.windows import SLOTS, Joins, Sentence, fill_windows
 from distrolearn.features.traits import Description, Entries, Scratch, Templates, fill_description
+from distrolearn.fused.piece_sums import PieceSums, add_any_piece_sums
 from distrolearn.fused.product import multiply
 from distrolearn.inference.chain.pruned_viterbi import PruningTables, Trellis, decode_pruned
 
@@ -86,12 +87,14 @@ def label_sentences(
     columns: Keys,
     tables: Tables,
     workspace: Workspace,
+    pieces: PieceSums | None,
     labels: LabelIds,
 ) -> bool:
     """Fill `labels` (1, tokens). Give up, with False, at a sentence too long or with no best path.
 
     Args:
         columns: (tokens, inputs): the keys of the tokens' further strings.
+        pieces: For a model that also reads the vectors of word pieces.
     """
     recent, run, description, scratch, sentence, trellis = workspace
     run.bounds[0] = 0
@@ -138,6 +141,7 @@ def label_sentences(
             new_sums = recent.sums[known * SLOTS : (known + new) * SLOTS]
             new_rows = run.new_rows[:features]
             fill_sums(starts, new_rows, tables.no_values, tables.weights, 1.0, new_sums)
+            add_any_piece_sums(text, run.new_words[:new], pieces, new_sums)
             recent.filled[0] = known + new
 
         # Find each token's features, and score its labels.

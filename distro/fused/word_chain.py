@@ -15,9 +15,11 @@ from distrolearn.features.characters import character_table
 from distrolearn.features.hashing import empty_slots
 from distrolearn.features.packing import PLAIN_WORD, Packed, pack_strings
 from distrolearn.features.tokens.encoder import TokenEncoder
+from distrolearn.features.tokens.lexicon import BOUNDARY_WORDS
 from distrolearn.features.tokens.own_traits import with_trait_columns
 from distrolearn.features.tokens.windows import SLOTS, empty_sentence
 from distrolearn.features.traits import MOST_CHARACTERS, empty_description, new_scratch
+from distrolearn.features.word_pieces.vectors import PieceVectors
 from distrolearn.fused.labelling import (
     LONGEST_RUN,
     Recent,
@@ -26,6 +28,7 @@ from distrolearn.fused.labelling import (
     Workspace,
     label_sentences,
 )
+from distrolearn.fused.piece_sums import PieceSums, add_piece_sums, new_piece_sums
 from distrolearn.fused.product import TOKENS_AT_ONCE
 from distrolearn.inference.chain.pruned_viterbi import empty_trellis, prepare
 
@@ -50,9 +53,10 @@ class ChainScores(NamedTuple):
 
 
 class _Room(NamedTuple):
-    """What one thread works in. All but the first serve a call on one sentence."""
+    """What one thread works in. All but the first two serve a call on one sentence."""
 
     kernel: Workspace
+    pieces: PieceSums | None
     lengths: IntArray  # (1,)
     labels: LabelIds  # (1, LONGEST_RUN)
     view: memoryview  # Of `labels`, which Python reads faster so.
@@ -64,6 +68,7 @@ class WordChain:
     Args:
         weights: (features, dimension): the emission's.
         names, vectors: (labels,) and (labels, dimension)
+        piece_weights: Those of an emission that reads the encoder's `PieceVectors`, if any does.
     """
 
     def __init__(
@@ -73,12 +78,14 @@ class WordChain:
         names: Sequence[Label],
         vectors: FloatArray,
         scores: ChainScores,
+        piece_weights: FloatArray | None = None,
     ) -> None:
         words = encoder.words
         assert words is not None
         self._encoder = encoder
         self._words = words
         self._names = names
+        self._piece_weights = piece_weights
         self._reads_plain_words = encoder.kind is PLAIN_WORD and not encoder.traits
         weights = np.ascontiguousarray(weights)
         size, dimension = vectors.shape
@@ -104,8 +111,13 @@ class WordChain:
         )
         room = self._new_room()
         self._idle = [room]  # A thread takes one from here, and puts it back when it is done.
+        if room.pieces is not None:  # The words that bound a sentence have no vector.
+            common = words.lexicon.words[BOUNDARY_WORDS : len(self._tables.attributes)]
+            sums = self._tables.sums[BOUNDARY_WORDS * SLOTS :]
+            add_piece_sums(words.lexicon.text, common, room.pieces, sums)
+        workspace, pieces, lengths, labels, _ = room
         self._label = for_types_of(
-            label_sentences, b"", room.lengths, _NO_COLUMNS, self._tables, room.kernel, room.labels
+            label_sentences, b"", lengths, _NO_COLUMNS, self._tables, workspace, pieces, labels
         )
 
     def decode(self, text: Packed) -> LabelIds | None:
@@ -125,7 +137,9 @@ class WordChain:
             room = self._idle.pop()
         except IndexError:
             room = self._new_room()
-        is_done = self._label(text.columns[0], lengths, columns, self._tables, room.kernel, labels)
+        is_done = self._label(
+            text.columns[0], lengths, columns, self._tables, room.kernel, room.pieces, labels
+        )
         self._idle.append(room)
         return labels if is_done else None
 
@@ -144,10 +158,10 @@ class WordChain:
             room = self._idle.pop()
         except IndexError:
             room = self._new_room()
-        workspace, lengths, labels, view = room
+        workspace, pieces, lengths, labels, view = room
         lengths[0] = len(words)
         found = None
-        if self._label(text, lengths, _NO_COLUMNS, self._tables, workspace, labels):
+        if self._label(text, lengths, _NO_COLUMNS, self._tables, workspace, pieces, labels):
             names = self._names
             found = [names[label] for label in view[: len(words)]]
         self._idle.append(room)
@@ -155,7 +169,11 @@ class WordChain:
 
     def _new_room(self) -> _Room:
         labels = np.empty((1, LONGEST_RUN), np.int32)
-        return _Room(self._new_workspace(), np.empty(1, np.int64), labels, labels[0].data)
+        source = self._encoder.word_vectors
+        pieces = None
+        if isinstance(source, PieceVectors) and self._piece_weights is not None:
+            pieces = new_piece_sums(source, self._piece_weights)
+        return _Room(self._new_workspace(), pieces, np.empty(1, np.int64), labels, labels[0].data)
 
     def _new_workspace(self) -> Workspace:
         """Only the pages that a text comes to fill are ever touched."""

@@ -50,7 +50,8 @@ def train(
         list[str] | None, Option(metavar="TAG=N", help="Missing this tag costs N times as much.")
     ] = None,
     word_vectors: Annotated[
-        str | None, Option(metavar="FILE", help="Word vectors as word2vec or GloVe text.")
+        str | None,
+        Option(metavar="FILE|hf:NAME", help="word2vec or GloVe text, or a transformer's pieces."),
     ] = None,
     gazetteer: options.Gazetteer = None,
     context: options.ContextOfWords = None,

@@ -74,7 +74,8 @@ class Tagger(CRFsuiteNames):
         nuclear: The weight of the nuclear norm when alternating.
         label_costs: Multiplies the cost of missing each of these tags. By default, missing a span
             costs more the rarer spans are.
-        word_vectors: A text file of word2vec or GloVe vectors, which the model then holds.
+        word_vectors: A text file of word2vec or GloVe vectors, or "hf:NAME" for the word pieces
+            of a transformer on the Hugging Face Hub or in a folder. The model then holds them.
         gazetteer: Lists of phrases, which the model then holds: a file or several, a dict from
             each list's name to its phrases, or a `Gazetteer`.
         context: "document" also reads what each word is, and how it is spelled, elsewhere in its

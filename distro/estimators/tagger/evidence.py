@@ -10,7 +10,6 @@ from distrolearn.core.part import Part
 from distrolearn.estimators.tagger import defaults
 from distrolearn.features.packing import Packed
 from distrolearn.features.tokens.encoder import TokenEncoder
-from distrolearn.features.vectors import WordVectors
 from distrolearn.model import Model
 from distrolearn.parts.emission import Emission
 
@@ -32,7 +31,9 @@ def check(settings: Evidence) -> None:
     OneOf(defaults.CONTEXTS, also=(None,)).check("context", settings.context)
     word_vectors = plain(settings.word_vectors)
     if word_vectors is not False and not isinstance(word_vectors, str | bytes | os.PathLike | None):
-        raise ValueError(f"word_vectors must be the path of a text file, not {word_vectors!r:.60}")
+        raise ValueError(
+            f'word_vectors must be the path of a text file or "hf:NAME", not {word_vectors!r:.60}'
+        )
 
 
 def encoder_and_emissions(
@@ -66,8 +67,7 @@ def _encoder(settings: Evidence, text: Packed, earlier: Model | None) -> tuple[E
         matrices.append("dense")
     if not settings.word_vectors:
         return TokenEncoder(), matrices
-    word_vectors = WordVectors.read(settings.word_vectors)
-    return TokenEncoder(word_vectors=word_vectors), [*matrices, "word_vectors"]
+    return TokenEncoder(word_vectors=settings.word_vectors), [*matrices, "word_vectors"]
 
 
 def _gazetteer(source: "Source | Gazetteer", earlier: Model | None) -> "Gazetteer":

@@ -9,7 +9,7 @@ import numpy as np
 
 from distrolearn import aliases
 from distrolearn.base.strings import split_packed
-from distrolearn.base.types import BoolArray, FloatArray, IntArray, Sentences
+from distrolearn.base.types import BoolArray, FloatArray, IntArray, PathLike, Sentences
 from distrolearn.core.batch import Batch
 from distrolearn.core.encoder import Encoder
 from distrolearn.core.features import (
@@ -41,7 +41,8 @@ from distrolearn.features.tokens.templates import (
 )
 from distrolearn.features.tokens.word_names import Named, TextNames, names_from_lexicon
 from distrolearn.features.tokens.words import WordFeatures
-from distrolearn.features.vectors import Standardiser, WordVectors
+from distrolearn.features.vector_window import StaticVectors
+from distrolearn.features.vectors import Standardiser, read_word_vectors
 
 # Standardised vectors have a length of about 1. A smaller constant is slow to learn a skewed label.
 _INTERCEPT = 1.0
@@ -55,7 +56,7 @@ class TokenEncoder(Encoder):
 
     It makes the features "sparse", and "dense" and "word_vectors" where there are such. The last
     column of "dense" is a constant, which gives each part that reads it an intercept. Give it
-    only `templates` and `traits`: the other arguments hold what it has learned or read.
+    only the arguments below: the others hold what it has learned.
 
     A token such as `("Paris", {"in_title": True})` has both the built-in features of its word and
     your own in "sparse".
@@ -64,11 +65,12 @@ class TokenEncoder(Encoder):
         templates: The features of words and tuples, such as "-1:suffix3". By default they are
             the `standard_templates` for the training data.
         traits: Your own, by the names that the templates call them.
+        word_vectors: A file of them, or "hf:NAME", as `Tagger` takes it. They are read at once.
     """
 
     templates: Sequence[str] | None = None
     traits: Mapping[str, WordTrait] | None = None
-    word_vectors: WordVectors | None = None
+    word_vectors: StaticVectors | PathLike | None = None
     # What a token was in training.
     kind: TokenKind | None = None
     # Whether some words had no features beside them, as others had. A text may then lack them all.
@@ -91,6 +93,8 @@ class TokenEncoder(Encoder):
             object.__setattr__(self, "kind", TokenKind(*aliases.token_kind(self.kind)))
         if self.kind == PLAIN_WORD:  # So that `_check_kind` can tell by identity.
             object.__setattr__(self, "kind", PLAIN_WORD)
+        if self.word_vectors and not isinstance(self.word_vectors, StaticVectors):
+            object.__setattr__(self, "word_vectors", read_word_vectors(self.word_vectors))
         if self.templates is not None:
             object.__setattr__(self, "templates", as_templates(self.templates))
         if self.traits is not None:
@@ -129,7 +133,7 @@ class TokenEncoder(Encoder):
         widths = {"sparse": len(table or ())}
         if self.standardiser:
             widths["dense"] = len(self.standardiser.mean) + (self.intercept is not None)
-        if self.word_vectors:
+        if isinstance(self.word_vectors, StaticVectors):
             widths["word_vectors"] = self.word_vectors.width
         return widths
 
@@ -226,7 +230,7 @@ class TokenEncoder(Encoder):
         batch.size = text.size
         if self.standardiser and text.vectors is not None:
             batch.features["dense"] = DenseFeatures(self.standardiser(text.vectors, self.intercept))
-        if self.word_vectors:
+        if isinstance(self.word_vectors, StaticVectors):
             batch.features["word_vectors"] = self.word_vectors.features(text)
         return batch
 

@@ -1,0 +1,155 @@
+"""The vectors of a transformer's word pieces, as a model holds them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from distrolearn.base.strings import join_packed
+from distrolearn.base.types import FloatArray, IntArray, PathLike
+from distrolearn.features.hashing import KeyTable, Slots
+from distrolearn.features.vector_window import LookUp, StaticVectors
+from distrolearn.features.word_pieces.pooling import VIEWS, PieceTables, fill_vectors
+from distrolearn.features.word_pieces.splitting import (
+    ALGORITHMS,
+    Splitter,
+    fill_string_keys,
+    new_piece_scratch,
+)
+
+# Both were chosen on dev sets. Views this long learn fast enough to share the work with sparse
+# features, which would otherwise fit the training words first.
+_DIMENSION = 128
+_LENGTH_OF_A_VIEW = 2.5
+_MOST_DIGITS = 40_000_000  # A larger vocabulary gets fewer dimensions, which bounds the file.
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PieceVectors(StaticVectors):
+    """A vector for any word, from those of its pieces.
+
+    Attributes:
+        name, revision: Of the pretrained model. They are a record: nothing is read from it again.
+        algorithm: One of `ALGORITHMS`, by which words are split.
+        characters, spellings: Packed: each character that the tokeniser changes, and into what.
+        pieces: Packed. One that starts a word starts with a space.
+        costs: (pieces,) float32, as `Splitter` has them.
+        digits, exponents: (pieces, dimension) and (pieces,) int8: their vectors, as `Quantised`.
+        length: That of each of the views that a word's vector joins.
+    """
+
+    name: str
+    revision: str | None
+    algorithm: str
+    characters: bytes
+    spellings: bytes
+    pieces: bytes
+    costs: FloatArray
+    digits: IntArray
+    exponents: IntArray
+    length: float
+
+    def __post_init__(self) -> None:
+        # The kernels trust all of this, and it may come from a file.
+        fit_their_pieces = (
+            self.digits.dtype == self.exponents.dtype == np.int8
+            and self.costs.dtype == np.float32
+            and self.digits.ndim == 2
+            and self.costs.shape == self.exponents.shape
+            and self.digits.shape[:1] == self.exponents.shape == (self.pieces.count(0),)
+        )
+        if not fit_their_pieces or self.characters.count(0) != self.spellings.count(0):
+            raise ValueError("the word pieces do not match their vectors or spellings")
+        if self.algorithm not in ALGORITHMS:
+            raise ValueError(f"there is no way to split words called {self.algorithm!r:.40}")
+        if not 0 < self.length < np.inf:
+            raise ValueError(f"the length of word vectors must be above 0, not {self.length!r}")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "tables"}
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.name!r}, revision={self.revision!r})"
+
+    @classmethod
+    def read(cls, spec: PathLike) -> Self:
+        """From a model on the Hugging Face Hub or in a folder, as `HubModel.find` takes it."""
+        # Imported here, so that tagging does not load the readers.
+        from distrolearn.features.hub import HubError, HubModel
+        from distrolearn.features.word_pieces.normaliser import respellings
+        from distrolearn.features.word_pieces.table import find_table, principal_components
+        from distrolearn.features.word_pieces.vocabulary import read_vocabulary
+
+        model = HubModel.find(spec)
+        vocabulary = read_vocabulary(model)
+        table = find_table(model)
+        rows = vocabulary.rows
+        if max(rows.values()) >= len(table.values):
+            raise HubError(
+                f"the tokeniser of the pretrained model {model} does not match its table of "
+                f"{len(table.values):,} word pieces"
+            )
+        dimension = min(_DIMENSION, _MOST_DIGITS // len(rows))
+        vectors = principal_components(table, np.fromiter(rows.values(), np.int64), dimension)
+        spellings = respellings(vocabulary.normaliser)
+        return cls(
+            name=model.name,
+            revision=model.revision,
+            algorithm=vocabulary.algorithm,
+            characters=join_packed(spellings.keys()),
+            spellings=join_packed(spellings.values()),
+            pieces=b"\0".join([*rows, b""]),
+            costs=vocabulary.costs,
+            digits=vectors.digits,
+            exponents=vectors.exponents,
+            length=_LENGTH_OF_A_VIEW,
+        )
+
+    @property
+    def dimension(self) -> int:
+        return VIEWS * int(self.digits.shape[1])
+
+    def look_up(self, text: bytes, words: IntArray) -> LookUp:
+        return _Pooler(self, text, words)
+
+    @cached_property
+    def tables(self) -> PieceTables:
+        """The same, as the kernels take it."""
+        spellings = np.frombuffer(self.spellings, np.uint8)
+        ends = np.flatnonzero(spellings == 0)
+        splitter = Splitter(
+            algorithm=ALGORITHMS.index(self.algorithm),
+            character_slots=_slots_of(self.characters),
+            spellings=spellings,
+            spelling_starts=np.append(0, ends + 1)[:-1],
+            piece_slots=_slots_of(self.pieces),
+            costs=np.ascontiguousarray(self.costs),
+        )
+        return PieceTables(
+            splitter=splitter,
+            digits=np.ascontiguousarray(self.digits),
+            units=np.ldexp(np.float32(1), self.exponents),
+            length=float(self.length),
+        )
+
+
+@dataclass(slots=True)
+class _Pooler:
+    """Makes vectors as they are asked for, since those of a large corpus would fill the memory."""
+
+    source: PieceVectors
+    text: bytes
+    words: IntArray
+
+    def __call__(self, numbers: IntArray) -> FloatArray:
+        vectors = np.empty((len(numbers), self.source.dimension), np.float32)
+        words = self.words.take(numbers, 0)
+        fill_vectors(self.text, words, self.source.tables, new_piece_scratch(), vectors)
+        return vectors
+
+
+def _slots_of(strings: bytes) -> Slots:
+    keys = np.empty(strings.count(0), np.uint64)
+    fill_string_keys(strings, keys)
+    return KeyTable(keys, exact=True).slots
