@@ -39,6 +39,7 @@ from .features.tokens.dict_keys import DictKeys as DictKeys
 from .features.tokens.encoder import TokenEncoder as TokenEncoder
 from .features.tokens.own_traits import WordTrait as WordTrait
 from .features.tokens.word_templates import WordTemplates as WordTemplates
+from .features.transformer.encoder import TransformerStates as TransformerStates
 from .learning.alternation import alternating as alternating
 from .learning.callbacks import Monitor as Monitor
 from .learning.losses import CRF as CRF
@@ -56,6 +57,7 @@ from .metrics.span_lists import tags_to_spans as tags_to_spans
 from .model import Model as Model
 from .parts.arcs import Arc as Arc
 from .parts.arcs import Siblings as Siblings
+from .parts.biaffine import Biaffine as Biaffine
 from .parts.compose import Compose as Compose
 from .parts.constraints import Boundary as Boundary
 from .parts.constraints import Constraint as Constraint

@@ -26,6 +26,7 @@ _UNEXPORTED = {
     "PerLabelEncoder": "features.per_label",
     "PhraseLists": "features.gazetteers.lists",
     "PieceVectors": "features.word_pieces.vectors",
+    "PinnedTransformer": "features.transformer.pinned",
     "ProximalSGD": "learning.optimisers.proximal",
     "RelationLoss": "learning.relation_loss",
     "Screen": "estimators.tokenizer.screening",

@@ -94,7 +94,7 @@ def in_order(
         with ThreadPoolExecutor(jobs) as pool:
             pending: deque[Future[Result]] = deque()
             for item in items:
-                pending.append(pool.submit(work, item))
+                pending.append(pool.submit(copy_context().run, work, item))
                 if len(pending) > _ITEMS_AHEAD_PER_JOB * jobs:
                     yield pending.popleft().result()
             while pending:

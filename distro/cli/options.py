@@ -19,6 +19,10 @@ Seed = Annotated[int, Option(min=0, help="The same seed gives the same model.")]
 Dim = Annotated[str, Option(metavar="auto|N|one-hot", help="The length of the label vectors.")]
 Learner = Annotated[str, Option(metavar="svm|perceptron|crf", help="The loss to train with.")]
 Epochs = Annotated[str, Option(metavar="auto|N", help="Passes over the data.")]
+Transformer = Annotated[
+    str | None,
+    Option(metavar="NAME", help="A Hugging Face encoder, or a folder, whose states to read."),
+]
 Dropout = Annotated[float, Option(help="The share of features left out at each step.")]
 Encoding = Annotated[str, Option(help="The encoding of the input, such as latin-1.")]
 Format = Annotated[str | None, Option(help="The format of the input, if its content misleads.")]

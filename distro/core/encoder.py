@@ -23,6 +23,10 @@ class Instances:
         """All tokens end to end, as lists would hold them."""
         raise NotImplementedError
 
+    def for_tokens(self) -> "Instances":
+        """What an encoder with a row for each token is given: the bare text, if these hold more."""
+        return self
+
     def lay_out(self) -> Batch | None:
         """Their own positions, such as pruned arcs, in place of all that the structure lays out."""
         return None

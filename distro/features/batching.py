@@ -192,6 +192,8 @@ class Batcher:
         """A user's encoder gets lists, also where a tagger or a file gives a compact form."""
         if self.unpacks and isinstance(instances, Instances) and not is_built_in(type(encoder)):
             return split_by_lengths(list(instances.tokens()), instances.lengths)
+        if isinstance(instances, Instances) and encoder.position_kind == "token":
+            return instances.for_tokens()
         return instances
 
     def _lay_out(self, instances: _AllInstances) -> Batch:

@@ -18,6 +18,7 @@ CONFIG = "config.json"
 TOKENIZER = "tokenizer.json"
 _WEIGHTS = "model.safetensors"
 _INDEX_OF_SHARDS = "model.safetensors.index.json"
+_SHARD = re.compile(r"[\w.-]+\.safetensors")
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 
 
@@ -95,7 +96,9 @@ class HubModel:
             places = json.loads(index.read_bytes())["weight_map"]
             shards = {shard for name, shard in places.items() if name.endswith(holding)}
         except (ValueError, LookupError, TypeError, AttributeError):
-            raise HubError(f"{index} is no index of weights") from None
+            shards = set()
+        if not shards or not all(_SHARD.fullmatch(str(shard)) for shard in shards):
+            raise HubError(f"{index} is no index of safetensors files")
         return [self.file(shard) for shard in sorted(shards)]
 
     def _at_hand(self, filename: str) -> Path | None:

@@ -57,5 +57,5 @@ def _abridged(report: Report, kind: type[Estimator]) -> Report:
     for name, value in report["settings"].items():
         default = parameters[name].default
         if value != (list(default) if isinstance(default, tuple) else default):
-            section[name] = value
+            section[name] = report.get(name, value)  # A transformer then shows its revision.
     return section

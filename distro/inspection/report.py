@@ -10,6 +10,7 @@ from distrolearn.estimators.hlre.estimator import HLRE
 from distrolearn.estimators.lre.estimator import LRE
 from distrolearn.estimators.parser.estimator import Parser
 from distrolearn.estimators.pipeline.estimator import Pipeline
+from distrolearn.estimators.pretrained import learned_states
 from distrolearn.features.gazetteers.encoder import Gazetteer
 from distrolearn.inspection import geometry, plots, relational
 from distrolearn.inspection.features import strongest_features
@@ -44,6 +45,8 @@ def describe(model: Estimator | Model, *, count: int = 5) -> Report:
         "label_sets": {name: _label_set(core, name) for name in core.labels_},
     }
     report["phrases_by_list"] = _phrases_by_list(core)
+    if states := learned_states(core):
+        report["transformer"] = str(states.transformer_)  # With its revision.
     report |= _geometry(core, count)
     for name in core.labels_:
         section = strongest_features(core, name, count, limit=_MOST_LABELS)

@@ -1,5 +1,7 @@
 """Toy treebanks and documents, for the tests of estimators and of their commands."""
 
+import string
+
 import numpy as np
 import pytest
 
@@ -139,3 +141,51 @@ def documents():
         return [" ".join(generator.permutation(own)) for own in words], labels
 
     return make
+
+
+@pytest.fixture(scope="session")
+def build_transformer():
+    """A function that writes a random BERT of three layers, with a piece for each letter."""
+    torch = pytest.importorskip("torch")
+    transformers = pytest.importorskip("transformers")
+
+    def build(folder, seed=0):
+        pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *string.punctuation]
+        pieces += [prefix + letter for letter in string.ascii_lowercase for prefix in ("", "##")]
+        vocabulary = {piece: number for number, piece in enumerate(pieces)}
+        transformers.BertTokenizer(vocab=vocabulary).save_pretrained(folder)
+        config = transformers.BertConfig(
+            vocab_size=len(pieces),
+            hidden_size=32,
+            num_hidden_layers=3,
+            num_attention_heads=2,
+            intermediate_size=32,
+            max_position_embeddings=64,
+            initializer_range=0.2,
+        )
+        torch.manual_seed(seed)
+        transformers.BertForMaskedLM(config).save_pretrained(folder)
+        return str(folder)
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def transformer(build_transformer, tmp_path_factory):
+    return build_transformer(tmp_path_factory.mktemp("transformer"))
+
+
+@pytest.fixture
+def sentences_read(transformer, monkeypatch):
+    """A list that gains each sentence as any transformer reads it."""
+    from distrolearn.features.transformer.network import Network
+
+    read = []
+    states = Network.states
+
+    def watched(network, sentences):
+        read.extend(map(tuple, sentences))
+        return states(network, sentences)
+
+    monkeypatch.setattr(Network, "states", watched)
+    return read

@@ -26,6 +26,7 @@ def train(
     projective: Annotated[bool, Option("--projective", help="Never let arcs cross.")] = False,
     epochs: options.Epochs = defaults.EPOCHS,
     dropout: options.Dropout = defaults.DROPOUT,
+    transformer: options.Transformer = None,
     plugin: options.Plugin = None,
     seed: options.Seed = defaults.SEED,
     jobs: options.Jobs = 1,
@@ -47,6 +48,7 @@ def train(
         projective=projective,
         epochs=options.number_or_word(epochs),
         dropout=dropout,
+        transformer=transformer,
         label=label,
         seed=seed,
     )

@@ -14,7 +14,16 @@ if TYPE_CHECKING:
     from distrolearn import Tagger
 
 _PARAMETERS = {"label_costs": "cost", "parts": "part"}  # Of `train`, for settings named otherwise.
-_FIXED_BY_THE_MODEL = ("parts", "dim", "order", "compose", "word_vectors", "gazetteer", "context")
+_FIXED_BY_THE_MODEL = (
+    "parts",
+    "dim",
+    "order",
+    "compose",
+    "word_vectors",
+    "gazetteer",
+    "context",
+    "transformer",
+)
 
 
 def train(
@@ -55,6 +64,7 @@ def train(
     ] = None,
     gazetteer: options.Gazetteer = None,
     context: options.ContextOfWords = None,
+    transformer: options.Transformer = None,
     unlabelled: Annotated[
         str, Option(metavar="TAG", help='The tag of a word with no label; "" for none.')
     ] = defaults.UNLABELLED_IN_FILES,
@@ -97,6 +107,7 @@ def train(
         word_vectors=word_vectors,
         gazetteer=gazetteer or None,
         context=context,
+        transformer=transformer,
         spans=spans or defaults.SPANS,
         tag_names=options.names_in(tag_names),
         label=label,

@@ -5,10 +5,12 @@ from typing import Protocol
 
 import numpy as np
 
-from distrolearn.base.types import IntArray
+from distrolearn.base.types import IntArray, PathLike
 from distrolearn.base.validation import DIMENSION, DROPOUT, EPOCHS, SEED, Boolean, settled
+from distrolearn.core.encoder import Encoder
 from distrolearn.core.labels import Dimension, LabelSet
 from distrolearn.core.part import Part
+from distrolearn.estimators import pretrained
 from distrolearn.estimators.epochs import Epochs
 from distrolearn.estimators.parser import defaults, templates
 from distrolearn.features.arcs.encoder import ArcEncoder
@@ -20,6 +22,7 @@ from distrolearn.learning.optimisers.adagrad import AdaGrad
 from distrolearn.learning.schedule import Stage
 from distrolearn.model import Model
 from distrolearn.parts.arcs import Arc, Siblings
+from distrolearn.parts.biaffine import Biaffine
 from distrolearn.parts.emission import Emission
 from distrolearn.storage.quantisation import Quantised
 from distrolearn.structures.tree import Tree
@@ -41,24 +44,32 @@ class Settings(Protocol):
     projective: bool
     epochs: Epochs
     dropout: float
+    transformer: PathLike | None
     seed: int
 
 
 def checked(settings: Settings) -> Settings:
     """The settings in plain types. Those that are out of range are refused before any work."""
+    pretrained.check(settings.transformer)
     return settled(settings, _RANGES)
 
 
-def first_pass(lengths: IntArray, seed: int, *, skip: slice = slice(0, 0)) -> Model:
-    """An untrained CRF over bare arcs, for sentences of these lengths less those to `skip`."""
+def word_encoders(settings: Settings) -> list[Encoder]:
+    """Those that give each word a vector, for a `Biaffine` each."""
+    return [pretrained.states_of(settings.transformer)] if settings.transformer else []
+
+
+def first_pass(lengths: IntArray, seed: int, encoders: Sequence[Encoder] = ()) -> Model:
+    """An untrained CRF over bare arcs, for sentences of these lengths."""
     rows = folded_rows(int(lengths.sum()), defaults.MOST_FIRST_PASS_ROWS)
     stage = Stage(
         optimiser=_optimiser(defaults.FIRST_PASS_RATE, defaults.FIRST_PASS_BATCH_WORDS, lengths),
         epochs=defaults.FIRST_PASS_EPOCHS,
-        skip=np.arange(skip.start, skip.stop),
     )
+    parts: list[Part] = [Emission("arc", features="arcs")]
+    parts += [Biaffine("arc", features=own, rank=defaults.FIRST_PASS_RANK) for own in encoders]
     return Model(
-        [Emission("arc", features="arcs")],
+        parts,
         Tree(),
         labels={"arc": LabelSet(dim="one-hot", names=["arc"])},
         learner=CRF(tolerance=defaults.FIRST_PASS_TOLERANCE),
@@ -68,7 +79,12 @@ def first_pass(lengths: IntArray, seed: int, *, skip: slice = slice(0, 0)) -> Mo
     )
 
 
-def second_pass(settings: Settings, lengths: IntArray, relations: Sequence[str]) -> Model:
+def second_pass(
+    settings: Settings,
+    lengths: IntArray,
+    relations: Sequence[str],
+    encoders: Sequence[Encoder] = (),
+) -> Model:
     """The untrained model of labelled trees, for sentences of these lengths."""
     words = int(lengths.sum())
     learner = make_learner(settings.learner)
@@ -87,6 +103,7 @@ def second_pass(settings: Settings, lengths: IntArray, relations: Sequence[str])
         parts.append(Siblings(features="siblings"))
         rows = folded_rows(words, defaults.MOST_SIBLING_ROWS)
         matrices["siblings"] = Templates(templates.SIBLINGS, rows, additive=True)
+    parts += [Biaffine("relation", features=own, rank=defaults.RANK) for own in encoders]
     epochs = defaults.AUTO_EPOCHS.resolve(settings.epochs, words)
     return Model(
         parts,

@@ -49,6 +49,10 @@ BATCH_WORDS = 550  # Twice as many would suit threads better, and cost about 0.2
 LEAST_GAIN = 3.0  # No feature sees that an arc crosses, and those that gain less are mostly wrong.
 AUTO_DIMENSION = 16  # On Hungarian and French, 32 was no better.
 
+# The ranks of the parts that read vectors of words, in each pass.
+FIRST_PASS_RANK = 64
+RANK = 128
+
 # Learning rates: AdaGrad's in each pass, and its factors for the relations' weights and vectors.
 FIRST_PASS_RATE = 0.15
 RATE = 0.1

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from distrolearn.base.arrays import cuts, first_true
 from distrolearn.base.errors import InstanceError
 from distrolearn.base.threads import count_jobs, in_order
-from distrolearn.base.types import BoolArray, IntArray, Sentences
+from distrolearn.base.types import BoolArray, IntArray, PathLike, Sentences
 from distrolearn.base.validation import Number
 from distrolearn.core.batch import Batch
 from distrolearn.core.labels import Dimension
@@ -25,6 +25,7 @@ from distrolearn.estimators.parser import build, defaults, sieve, tagged_tokens,
 from distrolearn.estimators.parser.front_end import FrontEnd, train_front_end
 from distrolearn.estimators.parser.pruning import FirstPass
 from distrolearn.estimators.parser.trees import TreeList, Trees
+from distrolearn.estimators.pretrained import computed_states
 from distrolearn.estimators.prose import warn_of_prose
 from distrolearn.estimators.runs import in_runs
 from distrolearn.estimators.tagger.estimator import Tagger
@@ -32,6 +33,7 @@ from distrolearn.features.arcs.encoder import ArcEncoder
 from distrolearn.features.arcs.nodes import CLASSES
 from distrolearn.features.packing import Packed, pack
 from distrolearn.features.tags import Tags
+from distrolearn.features.transformer.sharing import sharing_states
 from distrolearn.learning.callbacks import Monitor
 from distrolearn.metrics.score import Score
 from distrolearn.model import Model
@@ -56,6 +58,8 @@ class Parser(Estimator):
         projective: Never let arcs cross.
         epochs: "auto" takes more for less data.
         dropout: The share of feature templates left out at each step.
+        transformer: A pretrained encoder, as a `Tagger` takes it. The tagger reads its states, and
+            so does a `Biaffine` part in each pass.
         label: The columns that files and TokenLists hold the tags in; by default "upos+feats".
             Of two, predictions fill only the first.
         n_jobs: Threads for `fit` and `predict`; -1 for all cores. They do not change the model.
@@ -85,6 +89,7 @@ class Parser(Estimator):
         projective: bool = False,
         epochs: Epochs = defaults.EPOCHS,
         dropout: float = defaults.DROPOUT,
+        transformer: PathLike | None = None,
         label: str | int | None = None,
         seed: int = defaults.SEED,
         n_jobs: int | None = None,
@@ -94,6 +99,7 @@ class Parser(Estimator):
         self.projective = projective
         self.epochs = epochs
         self.dropout = dropout
+        self.transformer = transformer
         self.label = label
         self.seed = seed
         self.n_jobs = n_jobs
@@ -121,14 +127,21 @@ class Parser(Estimator):
         text, tags, gold = self._labelled(X, y)
         if not text.size:
             raise ValueError("there is nothing to train on: X has no words")
+        texts = [text]
         if dev is not None:
             with reading_dev(dev) as (X_dev, y_dev):
                 dev_text, dev_tags, dev_gold = self._to_score(X_dev, y_dev, tags is not None)
+            texts.append(dev_text)
         weights = instance_weights(sample_weight, len(text.lengths))
-        model = build.second_pass(settings, text.lengths, gold.relations.names)
+        model = build.second_pass(
+            settings, text.lengths, gold.relations.names, build.word_encoders(settings)
+        )
 
-        with Fitting(monitor, n_jobs=self.n_jobs) as fitting:
-            front_end, data = train_front_end(model, text, tags, gold, weights, fitting)
+        with (
+            computed_states(settings.transformer, texts, monitor) as watching,
+            Fitting(watching, n_jobs=self.n_jobs) as fitting,
+        ):
+            front_end, data = train_front_end(settings, model, text, tags, gold, weights, fitting)
             evaluate = None
             if dev is not None:
                 unseen = front_end.encode_in_runs(model, dev_text, dev_tags, fitting.jobs)
@@ -157,8 +170,9 @@ class Parser(Estimator):
         _check_tokens(text)
         words, given = tagged_tokens.words_and_tags(text, self.label)
         front_end = self._front_end
-        tags = front_end.tag(words, given)
-        heads, relations = _decode(self.model_, front_end.encode(self.model_, words, tags))
+        with sharing_states():
+            tags = front_end.tag(words, given)
+            heads, relations = _decode(self.model_, front_end.encode(self.model_, words, tags))
         return Trees(tags, heads, relations)
 
     def score(self, X: Sentences | Packed, y: Any = None) -> Score:

@@ -20,6 +20,7 @@ from distrolearn.estimators.tagger.estimator import Tagger
 from distrolearn.features.arcs.nodes import Nodes, commonest_tags
 from distrolearn.features.packing import Packed
 from distrolearn.features.tags import Tags
+from distrolearn.features.transformer.sharing import sharing_states
 from distrolearn.model import Model
 
 FROM_ROOT, FROM_WORD = range(2)
@@ -69,7 +70,7 @@ class FrontEnd(NamedTuple):
         def encode_run(run: slice) -> Batch:
             words = text.take(run)
             tags = given and Tags(given.names, given.ids[starts[run.start] : starts[run.stop]])
-            with Renumbering(range(run.start, run.stop)):
+            with Renumbering(range(run.start, run.stop)), sharing_states():
                 return self.encode(model, words, self.tag(words, tags))
 
         runs = starmap(slice, pairwise(cuts(text.lengths, _WORDS_IN_A_RUN)))
@@ -86,6 +87,7 @@ class FrontEnd(NamedTuple):
 
 
 def train_front_end(
+    settings: build.Settings,
     model: Model,
     text: Packed,
     given: Tags | None,
@@ -101,13 +103,14 @@ def train_front_end(
     monitor = fitting.preliminary(work * defaults.FRONT_END_SHARE)
     with Preliminaries(monitor, fitting.jobs, work) as tasks:
         if given is None:
-            tagger, tags = jackknifing.train_tagger(text, gold.tags, weights, model.seed, tasks)
+            tagger, tags = jackknifing.train_tagger(text, gold.tags, weights, settings, tasks)
         else:
             tagger, tags = None, given
         common_tags = commonest_tags(given or gold.tags)
         nodes = Nodes.of(text, tags, common_tags)
+        untrained = build.first_pass(text.lengths, model.seed, build.word_encoders(settings))
         first_pass, pruned = jackknifing.train_first_pass(
-            nodes, gold.heads, weights, model.seed, tasks, projective=build.is_projective(model)
+            nodes, gold.heads, weights, untrained, tasks, projective=build.is_projective(model)
         )
         front_end = FrontEnd(
             tagger() if tagger else None, common_tags, first_pass, _allowed_relations(gold)

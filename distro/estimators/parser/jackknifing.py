@@ -5,6 +5,7 @@ from jackknifed output: for each fold, that of a model which has not seen it.
 """
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
@@ -45,12 +46,18 @@ def tag(tagger: Tagger, text: Packed) -> Tags:
 
 
 def train_tagger(
-    text: Packed, tags: Tags, weights: FloatArray | None, seed: int, tasks: Preliminaries
+    text: Packed,
+    tags: Tags,
+    weights: FloatArray | None,
+    settings: build.Settings,
+    tasks: Preliminaries,
 ) -> tuple[Callable[[], Tagger], Tags]:
     """What waits for a tagger trained on all the text, and jackknifed tags for that."""
     longest = defaults.LONGEST_TAG_VECTOR
     dim: Dimension = longest if len(tags.names) > longest else "auto"
-    untrained = partial(Tagger, dim=dim, spans="none", seed=seed)
+    untrained = partial(
+        Tagger, dim=dim, transformer=settings.transformer, spans="none", seed=settings.seed
+    )
 
     def train(monitor: Monitor) -> Tagger:
         return untrained().fit(text, tags, sample_weight=weights, monitor=monitor)
@@ -72,7 +79,7 @@ def train_first_pass(
     nodes: Nodes,
     heads: IntArray,
     weights: FloatArray | None,
-    seed: int,
+    untrained: Model,
     tasks: Preliminaries,
     *,
     projective: bool,
@@ -81,13 +88,15 @@ def train_first_pass(
     sieve = learn_sieve(all_arcs(nodes), heads)
     arcs = sifted_arcs(sieve, nodes, heads)
     # Features are folded, so there are none to learn and the same batch serves every fold.
-    untrained = partial(build.first_pass, nodes.lengths, seed)
-    data = untrained().prepare(arcs, _unlabelled_target(arcs, heads), sample_weight=weights)
+    data = untrained.prepare(arcs, _unlabelled_target(arcs, heads), sample_weight=weights)
     starts = offsets_of(nodes.lengths)
     folds = folds_of(nodes.lengths)
 
     def prune_fold(fold: slice, monitor: Monitor) -> tuple[Model, PrunedArcs]:
-        model = untrained(skip=fold) if len(folds) > 1 else untrained()
+        model = copy(untrained)
+        if len(folds) > 1:
+            skip = np.arange(fold.start, fold.stop)
+            model.stages = [replace(stage, skip=skip) for stage in model.stages]
         first_pass = FirstPass(sieve, model.train(data, monitor=monitor))
         fold_heads = heads[starts[fold.start] : starts[fold.stop]]
         with Renumbering(range(fold.start, fold.stop)):

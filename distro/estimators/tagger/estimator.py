@@ -21,6 +21,7 @@ from distrolearn.estimators.calibration import Calibration
 from distrolearn.estimators.dev_sets import reading_dev, split_off_documents
 from distrolearn.estimators.epochs import Epochs
 from distrolearn.estimators.fitting import Fitting
+from distrolearn.estimators.pretrained import computed_states
 from distrolearn.estimators.prose import warn_of_prose
 from distrolearn.estimators.runs import in_overlapping_runs, in_runs
 from distrolearn.estimators.tagger import build, defaults
@@ -80,6 +81,8 @@ class Tagger(CRFsuiteNames):
             each list's name to its phrases, or a `Gazetteer`.
         context: "document" also reads what each word is, and how it is spelled, elsewhere in its
             document. Unless `documents` says otherwise, the sentences of one call are a document.
+        transformer: A pretrained encoder, by its name on the Hugging Face Hub or as a folder, whose
+            frozen states each word reads. It needs the "transformer" extra.
         spans: How the tags mark spans: "iob1", "iob2", "ioe", "bioes" (or BILOU or BMES), "io" if
             a run of one type is a span, or "none". "auto" tells from the tags.
         tag_names: The names of tags that are numbers, as a list or a mapping. The model learns
@@ -120,6 +123,7 @@ class Tagger(CRFsuiteNames):
         word_vectors: PathLike | None = None,
         gazetteer: "Source | Gazetteer | None" = None,
         context: str | None = None,
+        transformer: PathLike | None = None,
         spans: str = defaults.SPANS,
         tag_names: TagNames | None = None,
         label: str | int | None = None,
@@ -143,6 +147,7 @@ class Tagger(CRFsuiteNames):
         self.word_vectors = word_vectors
         self.gazetteer = gazetteer
         self.context = context
+        self.transformer = transformer
         self.spans = spans
         self.tag_names = tag_names
         self.label = label
@@ -328,7 +333,8 @@ class Tagger(CRFsuiteNames):
             warnings.warn(doubt, stacklevel=3)
         model = build.untrained_model(settings, tagset, text, earlier)
         target = tagset.target(tags, text.lengths)
-        data = model.prepare(text, target, sample_weight=sample_weight, extend=earlier)
+        with computed_states(settings.transformer, [text], monitor, earlier) as monitor:
+            data = model.prepare(text, target, sample_weight=sample_weight, extend=earlier)
         data.costs = build.costs(settings.label_costs, tags, tagset)
 
         most_features = defaults.most_features(data.size)

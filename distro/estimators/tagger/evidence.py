@@ -7,6 +7,7 @@ from distrolearn.base.types import PathLike
 from distrolearn.base.validation import OneOf, plain
 from distrolearn.core.encoder import Encoder
 from distrolearn.core.part import Part
+from distrolearn.estimators import pretrained
 from distrolearn.estimators.tagger import defaults
 from distrolearn.features.packing import Packed
 from distrolearn.features.tokens.encoder import TokenEncoder
@@ -24,11 +25,13 @@ class Evidence(Protocol):
     word_vectors: PathLike | None
     gazetteer: "Source | Gazetteer | None"
     context: str | None
+    transformer: PathLike | None
 
 
 def check(settings: Evidence) -> None:
     """Refuse settings of the wrong type, before any work."""
     OneOf(defaults.CONTEXTS, also=(None,)).check("context", settings.context)
+    pretrained.check(settings.transformer)
     word_vectors = plain(settings.word_vectors)
     if word_vectors is not False and not isinstance(word_vectors, str | bytes | os.PathLike | None):
         raise ValueError(
@@ -55,6 +58,9 @@ def encoder_and_emissions(
         from distrolearn.features.context.encoder import DocumentContext  # Others start sooner.
 
         emissions.append(Emission(features=DocumentContext(), rate=defaults.CONTEXT_RATE))
+    if settings.transformer:
+        states = pretrained.states_of(settings.transformer, earlier)
+        emissions.append(Emission(features=states, rate=defaults.TRANSFORMER_RATE))
     return encoder, emissions
 
 

@@ -20,6 +20,7 @@ from distrolearn.features.packing import Packed, pack
 from distrolearn.features.tags import Tags
 from distrolearn.features.tokens.encoder import TokenEncoder
 from distrolearn.features.tokens.word_templates import WordTemplates
+from distrolearn.features.transformer.encoder import TransformerStates
 from distrolearn.model import Model
 from distrolearn.parts.emission import Emission
 from distrolearn.parts.transition import Transition
@@ -175,6 +176,8 @@ def _by_feature(
 def _site_name(part: Part, names: Sequence[Label], chosen: LabelIds, rejected: LabelIds) -> str:
     if type(part) is Emission and part.features == "word_vectors":
         return "word vectors"
+    if type(part) is Emission and isinstance(part.features, TransformerStates):
+        return "transformer"
     if type(part) is Emission and part.features == "dense":
         return "dense vector"
     paths = [" → ".join(str(names[label]) for label in labels) for labels in (chosen, rejected)]

@@ -35,6 +35,9 @@ class SentenceArcs(Instances):
     def tokens(self) -> Sequence[Token]:
         return self.nodes.tokens()
 
+    def for_tokens(self) -> Instances:
+        return self.nodes.text.take(self.nodes.sentences)
+
     def only(self, kept: BoolArray) -> "SentenceArcs":
         """The same sentences with just these (arcs,)."""
         indices = np.flatnonzero(kept)

@@ -1,0 +1,1 @@
+"""The states of a frozen transformer as features of words."""

@@ -1,0 +1,129 @@
+"""Taggers, parsers and pipelines that read a transformer."""
+
+import pickle
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from distrolearn import Biaffine, Monitor, Parser, Tagger, TransformerStates, load
+from distrolearn.features.transformer import pinned
+from distrolearn.inspection.report import describe
+from distrolearn.storage.model_file import digest
+
+pytestmark = pytest.mark.usefixtures("few_epochs")
+
+
+class Shares(Monitor):
+    def __init__(self, **options):
+        super().__init__(**options)
+        self.shares = []
+
+    def advance(self, done):
+        self.shares.append(done)
+
+
+@pytest.fixture(scope="module")
+def tagged(treebank):
+    words, trees = treebank(40)
+    return words, [[tag for tag, _, _ in tree] for tree in trees]
+
+
+@pytest.fixture(scope="module")
+def tagger(transformer, tagged):
+    return Tagger(transformer=transformer).fit(*tagged)
+
+
+def is_once_each(sentences):
+    return set(Counter(sentences).values()) == {1}
+
+
+@pytest.mark.parametrize("kind", [Tagger, Parser])
+@pytest.mark.parametrize("name", [3, True, "", ["a"]])
+def test_a_setting_of_the_wrong_type_is_refused(kind, name):
+    with pytest.raises(ValueError, match="transformer must be a name"):
+        kind(transformer=name).fit([["a"]], [["A"]])
+
+
+def test_a_missing_extra_is_named(monkeypatch):
+    monkeypatch.setattr(pinned, "find_spec", lambda name: None)
+    with pytest.raises(ImportError, match='owl/tiny needs the "transformer" extra'):
+        Tagger(transformer="owl/tiny").fit([["a"]], [["A"]])
+
+
+def test_a_tagger_learns_what_only_the_states_show(transformer):
+    """The first word's tag goes by the last word, which no template reaches."""
+    X = [["a", "b", "b", "b", "b", last] for last in "xy" * 10]
+    y = [[words[-1].upper(), *"BBBBB"] for words in X]
+    tagger = Tagger(epochs=40, dropout=0)
+    assert tagger.fit(X, y).score(X, y) < 1
+    assert tagger.set_params(transformer=transformer).fit(X, y).score(X, y) == 1
+
+
+def test_a_saved_tagger_predicts_the_same(tagger, tagged, tmp_path):
+    X = [*tagged[0][:5], [], ["zzz"] * 200]
+    tagger.save(tmp_path / "tagger.distro")
+    for copy in (load(tmp_path / "tagger.distro"), pickle.loads(pickle.dumps(tagger))):
+        assert copy.predict_marginals(X) == tagger.predict_marginals(X)
+    assert tagger.predict([]) == []
+    assert tagger.predict([[]]) == [[]]
+
+
+def test_explain_and_inspect_name_the_transformer(tagger, tagged, transformer):
+    explanation = tagger.explain(tagged[0][0], 0)
+    assert "transformer" in [each.feature for each in explanation.contributions]
+    assert describe(tagger)["transformer"] == transformer
+
+
+def test_an_update_keeps_the_transformer(tagger, tagged):
+    updated = pickle.loads(pickle.dumps(tagger)).update([["wow"]] * 8, [["INTJ"]] * 8)
+    assert updated.predict([["wow"]], allowed=[[{"INTJ", "VERB"}]]) == [["INTJ"]]
+    assert digest(updated.model_.part_encoders_) == digest(tagger.model_.part_encoders_)
+    with pytest.raises(ValueError, match="update needs the transformer"):
+        updated.set_params(transformer="owl/other").update(*tagged)
+
+
+def test_it_combines_with_other_evidence(transformer, tagged, sentences_read):
+    words, tags = tagged
+    X = [[(word, "input", {"long": len(word) > 4}, np.ones(2)) for word in own] for own in words]
+    tagger = Tagger(transformer=transformer, context="document").fit(X, tags)
+    assert is_once_each(sentences_read)
+    sentences_read.clear()
+    assert tagger.score(X, tags) > 0.95
+    assert is_once_each(sentences_read)
+    with pytest.raises(ValueError, match="a transformer reads words"):
+        Tagger(transformer=transformer).fit([[{"a": 1}]], [["A"]])
+
+
+def test_progress_covers_the_transformer_and_checkpoints_resume(transformer, tagged, tmp_path):
+    monitors = [Shares(checkpoint=tmp_path / "run", resume=True) for _ in range(2)]
+    taggers = [Tagger(transformer=transformer).fit(*tagged, monitor=own) for own in monitors]
+    shares = monitors[0].shares
+    assert (shares[0], shares[-1]) == (0, 1)
+    assert shares == sorted(shares)
+    assert len(monitors[1].shares) < len(shares) / 2
+    assert digest(taggers[0].model_.weights_) == digest(taggers[1].model_.weights_)
+
+
+def test_models_in_a_shared_block_read_each_sentence_once(transformer, tagged, sentences_read):
+    with TransformerStates.shared():
+        for seed in range(2):
+            Tagger(transformer=transformer, seed=seed, epochs=1).fit(*tagged).score(*tagged)
+    assert is_once_each(sentences_read)
+
+
+def test_a_parser_reads_each_sentence_once(transformer, treebank, sentences_read, tmp_path):
+    train, dev = treebank(40), treebank(10, seed=1)
+    parser = Parser(transformer=transformer, n_jobs=2).fit(*train, dev=dev)
+    assert is_once_each(sentences_read)
+    assert isinstance(parser.model_.parts[-1], Biaffine)
+    assert parser.score(*dev) > 0.9
+
+    sentences_read.clear()
+    trees = parser.predict([*dev[0], []])
+    assert is_once_each(sentences_read)
+    parser.save(tmp_path / "parser.distro")
+    assert load(tmp_path / "parser.distro").predict([*dev[0], []]) == trees
+
+    alone = Parser(transformer=transformer).fit(*train, dev=dev)
+    assert digest(alone.model_.weights_) == digest(parser.model_.weights_)
