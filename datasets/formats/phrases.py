@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from distrolearn.base.errors import DataError, display_name
 from distrolearn.base.normalising import normalised
@@ -29,9 +29,7 @@ _SAMPLE = 1000  # The first lines, by which the layout is told.
 _FEW_TYPES = 10
 
 
-class _Line(NamedTuple):
-    number: int
-    text: str
+_Line: TypeAlias = tuple[int, str]  # Its number and its text.
 
 
 class _Row(NamedTuple):
@@ -55,16 +53,17 @@ def read_phrases(path: PathLike) -> dict[str, list[str]]:
     name, extension = os.path.splitext(_COMPRESSION.sub("", os.path.basename(display_name(path))))
     lines = _lines(path)
     first_lines = list(islice(lines, _SAMPLE))
-    sample = [line.text for line in first_lines]
+    sample = [text for _, text in first_lines]
     if sample and _JSON.match(sample[0]):
         cause = "this is JSON; write a phrase on each line, and after a tab its type if it has one"
-        raise DataError(path, first_lines[0].number, cause)
+        number, _ = first_lines[0]
+        raise DataError(path, number, cause)
 
     every_line = chain(first_lines, lines)
     delimiter = _delimiter(sample, is_csv=extension.lower() == ".csv")
     if delimiter is None:
         _warn_of_leading_types(path, sample)
-        lists = {name: [_phrase(path, line) for line in every_line]}
+        lists = {name: [_phrase(path, *line) for line in every_line]}
     else:
         lists = _lists_in_table(path, _rows(path, every_line, delimiter), name)
 
@@ -78,7 +77,7 @@ def _lines(path: PathLike) -> Iterator[_Line]:
     try:
         for number, text in read_lines(path):
             if text.strip() and not text.startswith("# "):
-                yield _Line(number, text)
+                yield number, text
     except DataError as error:
         if "--encoding" not in error.cause:  # That flag is for the corpus.
             raise
@@ -98,11 +97,11 @@ def _delimiter(sample: Sequence[str], *, is_csv: bool) -> str | None:
     return max(",;", key=sample[0].count)
 
 
-def _phrase(path: PathLike, line: _Line) -> str:
-    phrase = line.text.strip()
+def _phrase(path: PathLike, number: int, line: str) -> str:
+    phrase = line.strip()
     if "\t" in phrase:
         cause = "found a tab, but the first lines have none; give every phrase a type, or none"
-        raise DataError(path, line.number, cause)
+        raise DataError(path, number, cause)
     return phrase
 
 

@@ -16,7 +16,7 @@ from distrolearn.features.gazetteers.spelling import forms_of
 from distrolearn.features.hashing import GrowingTable, KeyTable, first_uses, hash_strings
 from distrolearn.features.packing import Packed, pack_strings, select_packed
 
-_PHRASES_AT_ONCE = 1 << 16  # This bounds the memory that folding takes.
+_PHRASES_AT_ONCE = 1 << 16  # This bounds the memory that folding and joining take.
 
 
 class Matches(NamedTuple):
@@ -109,7 +109,7 @@ class PhraseLists:
         is_same_list = lists[1:] == lists[:-1]
         is_same_spelling = spellings[1:] == spellings[:-1]
         kept[1:] &= ~(is_same_list & is_same_spelling & (in_order[1:] == in_order[:-1]))
-        return cls(names, b"\0".join([*in_order[kept], b""]), lists[kept], spellings[kept])
+        return cls(names, _packed(in_order[kept].tolist()), lists[kept], spellings[kept])
 
     @cached_property
     def sizes(self) -> IntArray:
@@ -139,6 +139,11 @@ class PhraseLists:
     @cached_property
     def _entries(self) -> Entries:
         return Entries(Strings.of(self.folded), self.lists, self.spellings)
+
+
+def _packed(strings: Sequence[bytes]) -> bytes:
+    starts = range(0, len(strings), _PHRASES_AT_ONCE)
+    return b"".join(b"\0".join([*strings[at : at + _PHRASES_AT_ONCE], b""]) for at in starts)
 
 
 def _words_of(phrases: Sequence[str]) -> list[str]:

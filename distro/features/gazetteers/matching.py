@@ -158,9 +158,13 @@ def _narrow(
 ) -> tuple[int, int]:
     """Of a range of phrases that agree in `depth` bytes, those in which the word comes next."""
     low = _first_from(0, phrases, low, high, depth, words, word)
-    if low == high or _compare(phrases, low, depth, words, word):
-        return low, low
-    return low, _first_from(1, phrases, low, high, depth, words, word)
+    # There are mostly few, so steps that double find their end sooner than halving the range.
+    end = low
+    step = 1
+    while end + step <= high and not _compare(phrases, end + step - 1, depth, words, word):
+        end += step
+        step *= 2
+    return low, _first_from(1, phrases, end, min(end + step - 1, high), depth, words, word)
 
 
 @phase

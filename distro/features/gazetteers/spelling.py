@@ -35,10 +35,10 @@ class Forms(NamedTuple):
 
 def forms_of(packed: bytes) -> Forms:
     """The forms of strings that each end in a NUL byte."""
-    if packed.isascii():
-        kept = packed.translate(None, _IGNORED_ASCII)
+    kept = packed.translate(None, _IGNORED_ASCII)  # Far faster than the pattern.
+    if kept.isascii():
         return Forms(kept, kept.lower())
-    text = packed.decode(errors="surrogatepass").replace(_SPACING_ACUTE, "")
-    spelled = unicodedata.normalize("NFD", _IGNORED.sub("", normalised(text, "NFKC")))
+    text = kept.decode(errors="surrogatepass").replace(_SPACING_ACUTE, "")
+    spelled = _IGNORED.sub("", unicodedata.normalize("NFD", normalised(text, "NFKC")))
     folded = _ACCENTS.sub("", spelled).casefold().replace(_DOTLESS_I, "i")
     return Forms(spelled.encode(errors="surrogatepass"), folded.encode(errors="surrogatepass"))
