@@ -4,7 +4,7 @@ import csv
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import NamedTuple, TypeAlias
 
@@ -69,7 +69,17 @@ def read_phrases(path: PathLike) -> dict[str, list[str]]:
 
     if not any(lists.values()):
         raise DataError(path, 1, "the file has no phrases")
-    return {normalised(name): phrases for name, phrases in lists.items()}
+    return _merged(lists)
+
+
+def _merged(lists: Mapping[str, list[str]]) -> dict[str, list[str]]:
+    """Types that differ only in case or in Unicode's forms are one, as it was first spelled."""
+    spellings: dict[str, str] = {}
+    merged: dict[str, list[str]] = {}
+    for name, phrases in lists.items():
+        first = spellings.setdefault(normalised(name, "NFKC").casefold(), normalised(name))
+        merged.setdefault(first, []).extend(phrases)
+    return merged
 
 
 def _lines(path: PathLike) -> Iterator[_Line]:
@@ -86,7 +96,7 @@ def _lines(path: PathLike) -> Iterator[_Line]:
 
 def _delimiter(sample: Sequence[str], *, is_csv: bool) -> str | None:
     """What parts the columns, or None if each line is one phrase, as "Paris, Texas" is."""
-    if any("\t" in line.strip() for line in sample):
+    if any("\t" in line.strip() for line in (sample[:1] if is_csv else sample)):
         return "\t"
     for mark in ";,|":
         parts_every_line = all(re.search(rf"[{mark}]\S", line) for line in sample)
@@ -149,12 +159,13 @@ def _lists_in_table(path: PathLike, rows: Iterator[_Row], file_name: str) -> dic
     for number, cells in chain(first_rows, rows):
         if not needed <= len(cells) <= width:
             cause = f"found {counted(len(cells), 'column')} where the first row has {width}"
-            advice = "give every phrase a type, and quote one that holds the separator"
+            advice = "remove any title, give every phrase a type, and quote one with the separator"
             raise DataError(path, number, f"{cause}; {advice}")
         name = file_name if layout.type is None else cells[layout.type]
         if not name:
             raise DataError(path, number, f"{quote(cells[layout.phrase])} has no type")
-        lists[name].append(cells[layout.phrase])
+        if cells[layout.phrase]:
+            lists[name].append(cells[layout.phrase])
         if len(lists) > MOST_LISTS:
             cause = f"{quote(name)} would make over {MOST_LISTS:,} lists, which is the limit"
             raise DataError(path, number, f"{cause}; keep only the phrases, or those and a type")

@@ -26,6 +26,7 @@ def folder(tmp_path_factory):
     ("name", "content"),
     [
         ("a.txt", TABLE),
+        ("a.txt", TABLE.replace("Rome\tLOC", "\tORG\nRome\tloc")),
         ("a.txt", f"# Some names\n\n{TABLE}\t\n".replace("\n", "\r\n").encode("utf-8-sig")),
         ("a.txt", TABLE.encode("utf-16")),
         ("a.tsv.gz", gzip.compress(TABLE.encode())),
