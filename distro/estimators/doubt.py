@@ -1,7 +1,7 @@
 """How unsure a model is of an instance, and which to have labelled next.
 
-The doubt about a text is -log P(best output) / words, which active learning knows as the maximum
-normalised log-probability. Labelling costs by the word, so no text is to win by its length.
+The doubt about a text is -log P(best output) for each word: its normalised log-probability.
+Labelling costs by the word, so no text is to win by its length.
 """
 
 from collections.abc import Callable, Hashable, Sequence
@@ -14,6 +14,9 @@ from distrolearn.core.graph import Graph
 from distrolearn.model import Model
 from distrolearn.structures.insisting import searching
 
+# What opening a text costs, in words. Up to 5 the picks teach as much for each word as with 0, and
+# fewer are one-word scraps; 10 and 20 did worse on dev sets.
+_WORDS_OF_OVERHEAD = 5
 _DECIMALS = 4  # Scores are float32, so doubts that agree this far are a tie.
 
 
@@ -31,13 +34,13 @@ def surprisals(model: Model, batch: Batch, temperature: float) -> FloatArray:
 
 def per_word(surprisal: FloatArray, words: IntArray) -> FloatArray:
     """The doubt about each text, or NaN if it has no words. All are (texts,)."""
-    doubts: FloatArray = surprisal / np.where(words > 0, words, np.nan)
+    doubts: FloatArray = surprisal / np.where(words > 0, words + _WORDS_OF_OVERHEAD, np.nan)
     return doubts
 
 
 def doubts_about_texts(texts: Sequence[str], probabilities: FloatArray) -> FloatArray:
     """The same for a classifier, whose one label (texts,) costs the same for any length."""
-    return per_word(-np.log(probabilities), np.array([bool(text.strip()) for text in texts]))
+    return np.where([bool(text.strip()) for text in texts], -np.log(probabilities), np.nan)
 
 
 def most_doubtful(doubts: FloatArray, text_of: Callable[[int], Hashable], n: int) -> list[int]:

@@ -8,7 +8,7 @@ from distrolearn.inspection import least_sure
 def test_it_picks_by_the_log_probability_of_the_best_path_for_each_word(weak_tagger, tagged):
     X, _ = tagged
     paths = weak_tagger.predict_paths(X)
-    by_word = [np.log(best.probability) / len(best.tags) for (best,) in paths]
+    by_word = [np.log(best.probability) / (len(best.tags) + 5) for (best,) in paths]
     assert least_sure(weak_tagger, X, 10) == np.argsort(by_word)[:10].tolist()
 
 
