@@ -9,6 +9,7 @@ import numpy as np
 
 from distrolearn.base.arrays import offsets_of
 from distrolearn.base.errors import DataError, InstanceError
+from distrolearn.base.types import FloatArray
 from distrolearn.datasets.formats.json_rows import Place
 from distrolearn.datasets.formats.passages import Margins, Passage
 from distrolearn.datasets.formats.raw_text import TextChunk
@@ -20,6 +21,7 @@ from distrolearn.estimators.pipeline import build, long_sentences, outputs
 from distrolearn.estimators.pipeline.annotating import Annotator, Columns
 from distrolearn.estimators.pipeline.corpus import column_of
 from distrolearn.estimators.pipeline.defaults import MOST_WORDS, STAGES
+from distrolearn.estimators.pipeline.doubting import doubts_about
 from distrolearn.estimators.pipeline.estimator import Pipeline
 from distrolearn.estimators.pipeline.recognising import beside, find_entities, find_entities_amid
 from distrolearn.estimators.tagger.estimator import Tagger
@@ -138,6 +140,12 @@ class Analyser:
             raise _located(error, documents[index], origins[index]) from None
         for document, entities in zip(documents, found, strict=True):
             document.entities = beside(document.entities, entities) if self._keep else entities
+
+    def doubts(self, documents: Sequence[Document], margins: Margins | None) -> FloatArray:
+        """(documents,): how unsure the recogniser is of each."""
+        recognizer = self.stages.recognizer
+        with nullcontext() if build.is_thread_safe(recognizer) else _ONE_AT_A_TIME:
+            return doubts_about(recognizer, documents, margins)
 
 
 def passage_of(documents: Sequence[Document], numbers: Sequence[int]) -> Passage:

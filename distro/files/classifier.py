@@ -1,6 +1,5 @@
 """A classifier at work on files of documents, a chunk at a time."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -19,6 +18,7 @@ from distrolearn.datasets.formats.documents import (
     DocumentRecord,
     open_documents,
 )
+from distrolearn.datasets.formats.json_rows import as_json
 from distrolearn.datasets.messages import quote, shorten
 from distrolearn.estimators.classifier.estimator import Classifier
 from distrolearn.estimators.doubt import doubts_about_texts, most_doubtful
@@ -97,7 +97,7 @@ class ClassifierAdapter(LabelAdapter, Searchable):
                 row: Report = {"text": text, "label": self._names[ids[place]]}
                 if self.options.confidence:
                     row["confidence"] = round(float(confidence[place]), 3)
-                output = json.dumps(row, ensure_ascii=False) + "\n"
+                output = as_json(row).decode() + "\n"
                 picks.append(Pick(doubts[place], normalised(text), output))
         return Picks(picks, path="", layout="JSON Lines", encoding="utf-8")
 
@@ -159,7 +159,7 @@ class ClassifierAdapter(LabelAdapter, Searchable):
             return
         for index, (path, line) in enumerate(chunk.places):
             labels = chunk.labels[index], self._names[ids[index]]
-            place = Place([line], display_name(path) if is_folder else None)
+            place = Place([line], name=display_name(path) if is_folder else None)
             self.error_log.add_label(chunk.texts[index], *labels, float(confidence[index]), place)
 
     def _classify(self, chunk: DocumentChunk) -> tuple[IntArray, FloatArray]:

@@ -60,16 +60,16 @@ def merged(by_chunk: Iterable[Picks], n: int) -> Picks | None:
     return kept
 
 
-def as_file(picks: Picks, encoding: str) -> bytes:
-    """The picks one after another, in the encoding that their inputs were said to have."""
+def as_pieces(picks: Picks, encoding: str) -> list[bytes]:
+    """The header and each pick, in the encoding that their inputs were said to have."""
     encoding = picks.encoding or encoding
-    text = picks.header + "".join(_outputs(picks))
+    header = picks.header
     if codecs.lookup(encoding).name != "utf-8":  # In UTF-8, a spreadsheet needs the mark.
-        text = text.removeprefix(_BYTE_ORDER_MARK)
+        header = header.removeprefix(_BYTE_ORDER_MARK)
     try:
-        return text.encode(encoding)
+        return list(codecs.iterencode([header, *_outputs(picks)], encoding))
     except UnicodeEncodeError as error:
-        cause = f"the picks hold {text[error.start]!r}, which {encoding} cannot write"
+        cause = f"the picks hold {error.object[error.start]!r}, which {encoding} cannot write"
         raise ValueError(f"{cause}; convert the inputs to UTF-8") from None
 
 

@@ -84,6 +84,11 @@ class PipelineAdapter(SentenceAdapter, Merging):
         if options.lines and model.tokenizer_ is None:
             raise self.not_applicable("--lines")
 
+    def not_applicable(self, flag: str) -> ValueError:
+        if flag in ("--errors", "--least-sure"):
+            return ValueError(f"{flag} does not apply to a pipeline that finds no entities")
+        return super().not_applicable(flag)
+
     def model_phrase(self) -> str:
         return "a pipeline" if self.model.tokenizer_ is not None else "a model with no tokeniser"
 

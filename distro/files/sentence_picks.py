@@ -3,11 +3,13 @@
 import codecs
 import re
 
+import numpy as np
+
 from distrolearn.base.arrays import offsets_of
 from distrolearn.base.normalising import normalised
 from distrolearn.base.strings import split_packed
 from distrolearn.base.types import FloatArray
-from distrolearn.datasets.formats.layout import Layout
+from distrolearn.datasets.formats.layout import JSON, Layout
 from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
 from distrolearn.datasets.messages import counted
 from distrolearn.datasets.opening import split_lines
@@ -21,12 +23,12 @@ def pick_sentences(parsed: ParsedChunk, written: bytes, doubts: FloatArray, n: i
     """The n of a chunk's sentences that have the greatest doubts (sentences,).
 
     Args:
-        written: What `predict` writes for the chunk, which keeps each of its lines.
+        written: What `predict` writes for the chunk.
     """
     layout = parsed.layout
     offsets = offsets_of(parsed.lengths).tolist()
     words = split_packed(parsed.column("word"))
-    rows = (parsed.lines - parsed.first_line).tolist()
+    rows = _rows_of(parsed)
     lines = _lines_of(written, layout)
     header = _take_header(layout, lines, parsed.first_line)
     ids = []
@@ -49,8 +51,8 @@ def pick_sentences(parsed: ParsedChunk, written: bytes, doubts: FloatArray, n: i
 
 def _described(layout: Layout) -> str:
     """All that two files must share, for their sentences to be read from one."""
-    if layout.format == "sentences":
-        return "tokenised sentences"
+    if layout.format == JSON:
+        return "JSON Lines of words"
     facts = [", ".join(layout.names) or counted(layout.width, "column")]
     if not layout.is_conll and layout.width > 1:
         separator = {"\t": "tabs", " ": "spaces"}.get(layout.separator, repr(layout.separator))
@@ -64,13 +66,23 @@ def _take_header(layout: Layout, lines: list[bytes], first_line: int) -> str:
     if has_mark:
         lines[0] = lines[0].removeprefix(codecs.BOM_UTF8)
     row = layout.line - first_line
-    if not 0 <= row < len(lines):
+    if layout.format == JSON or not 0 <= row < len(lines):
         return ""
     is_table = layout.format == "csv"
     if not (layout.header or (is_table and layout.names) or _DECLARATION.match(lines[row])):
         return ""
     header, lines[row] = lines[row], b""
     return ((codecs.BOM_UTF8 if has_mark and is_table else b"") + header + b"\n").decode()
+
+
+def _rows_of(parsed: ParsedChunk) -> list[int]:
+    """For each word, its line among those that are written. JSON loses its blank ones."""
+    rows = parsed.lines - parsed.first_line
+    if parsed.layout.format == JSON:
+        lines = split_lines(parsed.data.removeprefix(codecs.BOM_UTF8))
+        rows = np.cumsum([bool(line.strip()) for line in lines], dtype=np.int64)[rows] - 1
+    listed: list[int] = rows.tolist()
+    return listed
 
 
 def _lines_of(written: bytes, layout: Layout) -> list[bytes]:

@@ -13,10 +13,18 @@ from distrolearn.datasets import token_lists
 from distrolearn.estimators.base import Estimator
 from distrolearn.estimators.classifier.estimator import Classifier
 from distrolearn.estimators.doubt import doubts_about_texts, most_doubtful, per_word
+from distrolearn.estimators.pipeline import inputs
+from distrolearn.estimators.pipeline.doubting import doubts_about
+from distrolearn.estimators.pipeline.estimator import Pipeline
 from distrolearn.estimators.tagger.estimator import Tagger
 from distrolearn.features.document_ids import DocumentIds
 from distrolearn.features.packing import pack
-from distrolearn.inspection.instances import check_no_documents, texts_of, unsupported
+from distrolearn.inspection.instances import (
+    check_no_documents,
+    recognizer_of,
+    texts_of,
+    unsupported,
+)
 
 
 def least_sure(
@@ -33,6 +41,9 @@ def least_sure(
     if isinstance(model, Classifier):
         check_no_documents(model, documents)
         return _of_classifier(model, X, n)
+    if isinstance(model, Pipeline):
+        check_no_documents(model, documents)
+        return _of_pipeline(model, X, n)
     raise unsupported("least_sure", model)
 
 
@@ -53,6 +64,16 @@ def _text_of(sentence: Sequence[Token]) -> Hashable:
         return text.columns[0]
     named = text.named and (text.named.names, text.named.values.tobytes())
     return named, None if text.vectors is None else text.vectors.tobytes()
+
+
+def _of_pipeline(pipeline: Pipeline, X: Any, n: int) -> list[int]:
+    recognizer = recognizer_of(pipeline)
+    items = inputs.items_of(X)
+    if token_lists.are_token_lists(items):
+        raise ValueError("a pipeline picks among texts: for TokenLists, give its recognizer_")
+    documents = inputs.documents_of(items, pipeline.tokenizer_)
+    doubts = doubts_about(recognizer, documents)
+    return most_doubtful(doubts, lambda place: normalised(documents[place].text), n)
 
 
 def _of_classifier(classifier: Classifier, X: Any, n: int) -> list[int]:

@@ -7,6 +7,7 @@ from distrolearn.base.types import Token
 from distrolearn.datasets import token_lists
 from distrolearn.estimators.classifier.estimator import Classifier
 from distrolearn.estimators.classifier.inputs import as_rows
+from distrolearn.estimators.pipeline.estimator import Pipeline
 from distrolearn.features.documents.encoder import TextEncoder
 from distrolearn.features.rows import values_of
 
@@ -27,6 +28,14 @@ def texts_of(classifier: Classifier, X: Any) -> tuple[Any, list[str] | None]:
         return X, None
     texts = values_of(as_rows(X))
     return texts, texts
+
+
+def recognizer_of(pipeline: Pipeline) -> object:
+    """Refuse a pipeline that has none."""
+    pipeline.check_fitted()
+    if pipeline.recognizer_ is None:
+        raise ValueError("this pipeline has no recognizer, so it finds no entities to look into")
+    return pipeline.recognizer_
 
 
 def check_no_documents(model: object, documents: object) -> None:

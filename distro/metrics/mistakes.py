@@ -1,12 +1,15 @@
 """Each mistake by its kind, counted so that the kinds add up to precision and recall."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import accumulate
-from typing import Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from distrolearn.metrics.rates import Outcomes
+
+if TYPE_CHECKING:
+    from distrolearn.document.entities import Entity, Offsets
 
 Unit: TypeAlias = Literal["span", "tag", "label"]
 """What is right or wrong: a span, a word's tag, or the label of a whole text."""
@@ -62,16 +65,18 @@ class Place(NamedTuple):
     """Where an instance stands in a file.
 
     Attributes:
-        lines: The line of each word, or one for them all.
-        path: Where a folder is read, and the lines alone would not tell.
+        lines, starts: The line on which each stretch of it stands, and the piece that begins that.
+        name: What to call the place where a line would not tell, as in a folder or a JSON array.
     """
 
     lines: Sequence[int]
-    path: str | None = None
+    starts: Sequence[int] = (0,)
+    name: str | None = None
 
-    def line_of(self, mistake: Mistake) -> int:
-        """The line on which a mistake starts."""
-        return self.lines[mistake.start if len(self.lines) > 1 else 0]
+    def phrase(self, mistake: Mistake) -> str:
+        """Where a mistake starts."""
+        stretch = bisect_right(self.starts, max(mistake.start, 0)) - 1
+        return self.name or f"line {self.lines[stretch]}"
 
 
 class Passage(NamedTuple):
@@ -143,6 +148,17 @@ class ErrorLog:
         found = [mark for _, mark in right]
         self.right.update(mark.label for mark in found)
         self.add(Passage(pieces, mistakes, found, place))
+
+    def add_entities(
+        self,
+        text: str,
+        gold: Iterable["Offsets"],
+        predicted: Iterable["Entity"],
+        place: Place | None = None,
+    ) -> None:
+        """Compare the entities of the next text."""
+        wanted = [mark_of(text, *span) for span in gold]
+        self.add_spans(text, wanted, [Mark(*entity) for entity in predicted], place)
 
     def add_label(
         self, text: str, gold: str, predicted: str, probability: float, place: Place | None = None

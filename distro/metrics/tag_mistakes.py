@@ -110,4 +110,6 @@ class TagLog(ErrorLog):
 
 
 def _place(tagging: Tagging, first: int, stop: int) -> Place | None:
-    return None if tagging.lines is None else Place(tagging.lines[first:stop].tolist())
+    if tagging.lines is None:
+        return None
+    return Place(tagging.lines[first:stop].tolist(), range(stop - first))

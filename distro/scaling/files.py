@@ -88,7 +88,6 @@ def predict_files(
     output = as_location(output)
     adapter = job.adapter
     if options.least_sure is not None:
-        adapter.expect_output(output)
         return _write_least_sure(job, options.least_sure, sources, output, protected)
     if not folders.wants_folder(sources, output, reads_folders=adapter.reads_folders):
         (source,) = sources
@@ -231,12 +230,13 @@ def _write_least_sure(
         files = list(folders.list_inputs(sources, output).values())
     if output != "-":
         store_of(output).check_output(output, [*protected, *files])
+    adapter.expect_output(output)
     work = partial(_pick, adapter, n)
     with closing(job.results(work, map(adapter.chunks, files))) as stream:
         picked = picks.merged(filter(None, stream), n)
-    data = picks.as_file(picked, adapter.options.encoding) if picked else b""
+    pieces = picks.as_pieces(picked, adapter.options.encoding) if picked else []
     with _opened(output) as file:
-        file.write(data)
+        file.writelines(adapter.joined(pieces))
     return _written(output)
 
 

@@ -117,18 +117,28 @@ def find_entities_amid(
 ) -> list[list[Entity]]:
     """`find_entities` for a piece of a longer text, of which the recogniser reads the margins."""
     lengths = np.concatenate([document.lengths for document in documents])
+    sentences, numbers = sentences_amid(documents, margins)
+    before = len(margins.before.lengths)
+    nearest_own = (np.arange(len(sentences)) - before).clip(0, len(lengths) - 1)
+    with Renumbering(nearest_own):
+        found = recognizer.predict_spans(sentences, documents=numbers.tolist())
+    own = outputs.spans(found[before : before + len(lengths)], lengths)
+    by_document = split_by_lengths(own, np.array([len(each.lengths) for each in documents]))
+    return list(map(_as_entities, documents, by_document))
+
+
+def sentences_amid(
+    documents: Sequence[Document], margins: Margins
+) -> tuple[list[list[str]], IntArray]:
+    """Their sentences between those of the margins, and the number of each one's document."""
+    lengths = np.concatenate([document.lengths for document in documents])
     before, after = (
         split_by_lengths(split_packed(passage.columns[0]), passage.lengths)
         for passage in (margins.before, margins.after)
     )
     sentences = [*before, *split_by_lengths(column_of(documents, "form"), lengths), *after]
     numbers = np.concatenate([margins.before.documents, margins.documents, margins.after.documents])
-    nearest_own = (np.arange(len(sentences)) - len(before)).clip(0, len(lengths) - 1)
-    with Renumbering(nearest_own):
-        found = recognizer.predict_spans(sentences, documents=numbers.tolist())
-    own = outputs.spans(found[len(before) : len(before) + len(lengths)], lengths)
-    by_document = split_by_lengths(own, np.array([len(each.lengths) for each in documents]))
-    return list(map(_as_entities, documents, by_document))
+    return sentences, numbers
 
 
 def beside(given: list[Entity], predicted: list[Entity]) -> list[Entity]:

@@ -11,6 +11,7 @@ from distrolearn.datasets.formats.annotations.shapes import DOCCANO, LABEL_STUDI
 from distrolearn.datasets.formats.raw_text import RawTextFile
 from distrolearn.datasets.formats.tagged import TaggedFile
 from distrolearn.datasets.messages import remark
+from distrolearn.estimators.pipeline.doubting import check_has_doubts
 from distrolearn.estimators.pipeline.estimator import Pipeline
 from distrolearn.files.adapter import ReadOptions
 from distrolearn.files.entities import rows
@@ -23,7 +24,9 @@ from distrolearn.files.entities.outputs import (
     rows_output,
     with_margins,
 )
+from distrolearn.files.entities.picks import pick_rows
 from distrolearn.files.entities.rows import TextRow
+from distrolearn.files.picks import Picks
 from distrolearn.files.pipeline import (
     Piece,
     PipelineAdapter,
@@ -31,6 +34,7 @@ from distrolearn.files.pipeline import (
     own_name,
     with_ending,
 )
+from distrolearn.metrics.mistakes import ErrorLog
 
 _ENDINGS = {CONLLU: ".conllu", LABEL_STUDIO: ".json"}
 _JSON_LINES = ".jsonl"
@@ -48,13 +52,15 @@ class EntityAdapter(PipelineAdapter):
     """
 
     flags = (*PipelineAdapter.flags, "text", "label", "offsets", "tag_names", "spans")
-    flags += ("to", "confidence")
+    flags += ("to", "confidence", "errors", "least_sure")
 
     def __init__(self, model: Pipeline, options: ReadOptions) -> None:
         super().__init__(model, options)
         offsets.check_unit(options.offsets)
         if options.to not in (None, *TOOLS, CONLLU):
             raise ValueError(f"--to takes {', '.join(TOOLS)} or {CONLLU}, not {options.to!r:.40}")
+        if options.least_sure:
+            check_has_doubts(model.recognizer_)
         self._to = options.to
         self._wants_lines = False
 
@@ -109,6 +115,14 @@ class EntityAdapter(PipelineAdapter):
             remark(piece.path, message)
         return rows_output(self._analyser, piece, self.options)
 
+    def picks(self, piece: Piece | Rows, n: int) -> Picks:
+        if not isinstance(piece, Rows):
+            advice = f"name an output that ends in {_JSON_LINES}, or pass --to {DOCCANO}"
+            raise ValueError(f"--least-sure picks rows of entities, not CoNLL-U: {advice}")
+        for message in piece.remarks:
+            remark(piece.path, message)
+        return pick_rows(self._analyser, piece, self.options, n)
+
     def joined(self, outputs: Iterable[bytes]) -> Iterator[bytes]:
         is_array = self._to == LABEL_STUDIO and not self._wants_lines
         return as_one_file(outputs, is_array_if_empty=is_array)
@@ -116,7 +130,8 @@ class EntityAdapter(PipelineAdapter):
     def evaluate(self, path: str) -> Report:
         from distrolearn.files.entities.scoring import score_file
 
-        return score_file(self._analyser, path, self.options, self.chunk_bytes)
+        self.error_log = ErrorLog("span", "text") if self.options.errors else None
+        return score_file(self._analyser, path, self.options, self.chunk_bytes, self.error_log)
 
     @property
     def _format_for_text(self) -> str:

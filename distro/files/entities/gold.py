@@ -48,12 +48,14 @@ class Gold(NamedTuple):
 
     Attributes:
         tokens: For a text that was rebuilt from words, each sentence's `(start, end)` of those.
+        lines: For such a text, the line of each word.
     """
 
     texts: list[str]
     spans: list[list[Offsets]]
     places: list[Place]
     tokens: list[list[IntArray] | None]
+    lines: list[IntArray | None]
 
     def items(self, *, with_tokens: bool) -> list[str] | list[Document]:
         """What a pipeline takes: raw text, or else documents with the file's own words."""
@@ -122,7 +124,7 @@ def is_treebank(file: Peeked | TaggedFile, options: ReadOptions) -> TypeGuard[Ta
 
 def read_gold(files: Sequence[Peeked | TaggedFile], options: ReadOptions) -> Gold:
     """Some files end to end. Says what was read."""
-    gold = Gold([], [], [], [])
+    gold = Gold([], [], [], [], [])
     summaries = []
     for file in files:
         if isinstance(file, TaggedFile):
@@ -134,6 +136,7 @@ def read_gold(files: Sequence[Peeked | TaggedFile], options: ReadOptions) -> Gol
         gold.spans.extend(own.spans)
         gold.places.extend(own.places)
         gold.tokens.extend(own.tokens)
+        gold.lines.extend(own.lines)
     labels = Counter(label for _, _, label in chain.from_iterable(gold.spans))
     commonest = labels.most_common(_LABELS_TO_NAME)
     named = [f"{shorten(label)} {count:,}" for label, count in commonest]
@@ -151,7 +154,7 @@ def _check(parsed: ParsedChunk) -> None:
 
 def _of_offsets(peeked: Peeked, options: ReadOptions) -> tuple[Gold, str]:
     texts, spans, places, layout = read_annotated(peeked.file, peeked.head, options)
-    return Gold(texts, spans, places, [None] * len(texts)), layout
+    return Gold(texts, spans, places, [None] * len(texts), [None] * len(texts)), layout
 
 
 def _of_tags(file: TaggedFile, options: ReadOptions) -> tuple[Gold, str]:
@@ -163,10 +166,11 @@ def _of_tags(file: TaggedFile, options: ReadOptions) -> tuple[Gold, str]:
     by_chunk = []
     for parsed, column in iter_labelled(file, label):
         words += split_packed(parsed.column("word"))
-        by_chunk.append((column, parsed.lengths, parsed.first_lines))
+        by_chunk.append((column, parsed.lengths, parsed.lines))
     columns, chunk_lengths, chunk_lines = zip(*by_chunk, strict=True)
     lengths = np.concatenate(chunk_lengths)
-    first_lines = np.concatenate(chunk_lines)
+    lines = np.concatenate(chunk_lines)
+    first_lines = lines[offsets_of(lengths)[:-1]]
 
     tags = Tags.from_column(b"".join(columns), None)
     names = _names(tags, file, label, options)
@@ -179,7 +183,7 @@ def _of_tags(file: TaggedFile, options: ReadOptions) -> tuple[Gold, str]:
     starts = places[table.starts, 0]
     ends = places[table.ends - 1, 1]
     first_words = offsets_of(lengths)
-    gold = Gold([], [], [], [])
+    gold = Gold([], [], [], [], [])
     for first, stop in pairwise(
         offsets_of(sentences_by_document(first_lines, file.marks)).tolist()
     ):
@@ -191,6 +195,7 @@ def _of_tags(file: TaggedFile, options: ReadOptions) -> tuple[Gold, str]:
         gold.texts.append(text[begin:end])
         gold.spans.append(list(zip(*offsets, own_types, strict=True)))
         gold.places.append(Place(layout.path, int(first_lines[first])))
+        gold.lines.append(lines[first_words[first] : first_words[stop]])
         gold.tokens.append(np.split(own_places - begin, lengths[first : stop - 1].cumsum()))
     return gold, f"{FileRead.of(file).summary.layout}, spans in {notation.scheme}"
 

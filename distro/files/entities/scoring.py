@@ -18,9 +18,10 @@ from distrolearn.document.fitting_spans import MisfitCounts, distinct_spans, fit
 from distrolearn.files import treebank_scores
 from distrolearn.files.adapter import ReadOptions
 from distrolearn.files.analysing import Analyser, Origin
-from distrolearn.files.entities.gold import Gold, is_treebank, open_gold, read_gold
+from distrolearn.files.entities.gold import IN_CONLLU, Gold, is_treebank, open_gold, read_gold
 from distrolearn.metrics.calibration import CalibrationBins
 from distrolearn.metrics.entities import EntityCounts
+from distrolearn.metrics.mistakes import ErrorLog, Place
 
 _LABELS_TO_SHOW = 3
 
@@ -33,13 +34,19 @@ class Compared(NamedTuple):
     gold: list[Offsets]
 
 
-def score_file(analyser: Analyser, path: str, options: ReadOptions, chunk_bytes: int) -> Report:
+def score_file(
+    analyser: Analyser, path: str, options: ReadOptions, chunk_bytes: int, log: ErrorLog | None
+) -> Report:
     """Precision, recall and F1, in all and by type. A treebank's other columns get UD's table."""
     file = open_gold(path, options, chunk_bytes)
     if is_treebank(file, options) and analyser.stages.fill_columns:
+        if log is not None:
+            advice = f"for its entities, pass --label {IN_CONLLU}"
+            raise DataError(path, None, f"--errors does not apply to a whole treebank; {advice}")
         return treebank_scores.score_treebank(analyser, file, options)
     gold = read_gold([file], options)
-    return report_of(gold, compared(analyser, gold, options, chunk_bytes))
+    texts = compared(analyser, gold, options, chunk_bytes)
+    return report_of(gold, texts if log is None else _logged(gold, texts, log))
 
 
 def compared(
@@ -85,6 +92,20 @@ def report_of(gold: Gold, texts: Iterator[Compared]) -> Report:
         bins.add(np.array(probabilities), np.array(are_right))
         report["calibration_error"] = bins.error()
     return report | {"types": by_type}
+
+
+def _logged(gold: Gold, texts: Iterator[Compared], log: ErrorLog) -> Iterator[Compared]:
+    for text in texts:
+        number, document, spans = text
+        log.add_entities(document.text, spans, document.entities, _place_of(gold, number))
+        yield text
+
+
+def _place_of(gold: Gold, number: int) -> Place:
+    row, tokens, lines = gold.places[number], gold.tokens[number], gold.lines[number]
+    if tokens is None or lines is None:
+        return Place([row.line], name=row.phrase())
+    return Place(lines.tolist(), np.concatenate(tokens)[:, 0].tolist())
 
 
 def _predicted(

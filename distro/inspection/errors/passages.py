@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from distrolearn.document.highlighting import as_prose
 from distrolearn.inspection.errors.markup import as_label, badge, class_of, direction_of
-from distrolearn.metrics.mistakes import Mark, Mistake, Passage, Pieces, Place, text_of
+from distrolearn.metrics.mistakes import Mark, Mistake, Passage, Pieces, text_of
 
 _CONTEXT = 160  # Characters kept at each end of a long stretch that has no mistake.
 _NOTHING = '<span class="nothing">nothing</span>'
@@ -56,7 +56,9 @@ def _row(
     labels = " ".join(str(numbers[label]) for label in sorted(mistake.labels))
     probabilities = [mark.probability for mark in mistake.predicted if mark.probability is not None]
     sureness = f' data-probability="{max(probabilities):.4f}"' if probabilities else ""
-    place = _place(passage.place, mistake)
+    place = (
+        as_prose(passage.place.phrase(mistake)) if passage.place else f"index {mistake.instance}"
+    )
     gold = _side(passage.pieces, mistake, mistake.gold)
     predicted = _side(passage.pieces, mistake, mistake.predicted)
     return (
@@ -66,12 +68,6 @@ def _row(
         f'<div class="predicted"><span dir="{direction}">{predicted}</span></div>'
         f'<div class="place">{place}</div></div>'
     )
-
-
-def _place(place: Place | None, mistake: Mistake) -> str:
-    if place is None:
-        return f"index {mistake.instance}"
-    return as_prose(place.path) if place.path else f"line {place.line_of(mistake)}"
 
 
 def _side(pieces: Pieces, mistake: Mistake, marks: Sequence[Mark]) -> str:

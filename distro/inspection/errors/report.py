@@ -6,18 +6,29 @@ from typing import Any
 
 import numpy as np
 
+from distrolearn.base.threads import count_jobs
 from distrolearn.base.types import FloatArray, IntArray, PathLike
 from distrolearn.core.user_lists import as_instances
 from distrolearn.datasets import token_lists
+from distrolearn.document.document import Document
+from distrolearn.document.fitting_spans import distinct_spans
 from distrolearn.estimators.base import Estimator
 from distrolearn.estimators.classifier.estimator import Classifier
 from distrolearn.estimators.classifier.inputs import as_labels
+from distrolearn.estimators.pipeline import inputs, recognising
+from distrolearn.estimators.pipeline.estimator import Pipeline
 from distrolearn.estimators.tagger.estimator import Tagger
 from distrolearn.estimators.tagger.lattice import Lattice
 from distrolearn.features.document_ids import DocumentIds
 from distrolearn.features.tags import Tags
 from distrolearn.inspection.errors import page
-from distrolearn.inspection.instances import check_no_documents, texts_of, unsupported, words_of
+from distrolearn.inspection.instances import (
+    check_no_documents,
+    recognizer_of,
+    texts_of,
+    unsupported,
+    words_of,
+)
 from distrolearn.metrics.mistakes import ErrorLog, Mistake
 from distrolearn.metrics.tag_mistakes import Tagging, TagLog
 
@@ -41,6 +52,9 @@ class ErrorReport:
         elif isinstance(model, Classifier):
             check_no_documents(model, documents)
             self._log = _of_classifier(model, X, y)
+        elif isinstance(model, Pipeline):
+            check_no_documents(model, documents)
+            self._log = _of_pipeline(model, X, y)
         else:
             raise unsupported("ErrorReport", model)
 
@@ -106,6 +120,25 @@ def _confidence(lattice: Lattice, tags: IntArray, temperature: float) -> FloatAr
         confidence[start:stop] = marginals[np.arange(len(marginals)), tags[start:stop]]
         start = stop
     return confidence.clip(0, 1)
+
+
+def _of_pipeline(pipeline: Pipeline, X: Any, y: Any) -> ErrorLog:
+    recognizer = recognizer_of(pipeline)
+    if y is None:
+        golds = inputs.items_of([X] if isinstance(X, Document) else X)
+        if not all(isinstance(gold, Document) for gold in golds):
+            raise ValueError("y must be given, since only Documents hold their own entities")
+        X = golds if pipeline.tokenizer_ is None else [gold.text for gold in golds]
+        y = [gold.entities for gold in golds]
+    documents = inputs.documents_of(inputs.items_of(X), pipeline.tokenizer_)
+    spans = recognising.spans_in(y, len(documents))
+    recognising.count_misfits(documents, spans).warn(scoring=True, stacklevel=3)
+    log = ErrorLog("span", "text", most_passages=math.inf)
+    if documents:
+        found = recognising.find_entities(recognizer, documents, count_jobs(pipeline.n_jobs))
+        for document, gold, entities in zip(documents, spans, found, strict=True):
+            log.add_entities(document.text, distinct_spans(document.text, gold), entities)
+    return log
 
 
 def _of_classifier(classifier: Classifier, X: Any, y: Any) -> ErrorLog:

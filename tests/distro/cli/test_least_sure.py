@@ -30,6 +30,9 @@ LAYOUTS = {
     "header": lines_of("{word}\tX\n", header="Word\tTag\n"),
     "plus": lines_of("{id}\t{word}\t_\n", header="# global.columns = ID FORM UPOS\n"),
     "table": lines_of('{sentence},"{word}",X\n', between="", header="Sentence,Word,Tag\n"),
+    "json": "\n\n".join(
+        json.dumps({"tokens": words}) for words in [*SENTENCES[:2], [], *SENTENCES[2:]]
+    ),
     "no ids": lines_of('"{word}",X\n', between=",\n", header="Word,Tag\n"),
 }
 
@@ -64,7 +67,7 @@ def test_the_picks_of_any_layout_can_be_trained_on(run, layout, encoding, end):
     run(f"predict model pool --least-sure 3 -o picks {flag}")
     model = load("model")
     expected = [SENTENCES[index] for index in least_sure(model, SENTENCES, 3)]
-    label = "predicted" if layout in ("header", "table", "no ids") else None
+    label = "predicted" if layout in ("header", "table", "no ids", "json") else None
     assert read_tagged("picks", label=label) == (expected, model.predict(expected))
 
 
