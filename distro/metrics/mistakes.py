@@ -21,7 +21,7 @@ KINDS: dict[Unit, tuple[str, ...]] = {
 }
 
 MOST_PASSAGES = 20_000
-"""A page lists no more. So many take about 20 MB, which a browser still opens in seconds."""
+"""A page lists no more. So many take about 25 MB, which a browser still opens in seconds."""
 
 Pieces: TypeAlias = str | Sequence[str]
 """What a mark's offsets count: the code points of a text, or the words of a sentence."""

@@ -19,9 +19,10 @@ from distrolearn.files import treebank_scores
 from distrolearn.files.adapter import ReadOptions
 from distrolearn.files.analysing import Analyser, Origin
 from distrolearn.files.entities.gold import IN_CONLLU, Gold, is_treebank, open_gold, read_gold
+from distrolearn.files.entities.mistakes import log_text
 from distrolearn.metrics.calibration import CalibrationBins
 from distrolearn.metrics.entities import EntityCounts
-from distrolearn.metrics.mistakes import ErrorLog, Place
+from distrolearn.metrics.mistakes import ErrorLog
 
 _LABELS_TO_SHOW = 3
 
@@ -96,16 +97,8 @@ def report_of(gold: Gold, texts: Iterator[Compared]) -> Report:
 
 def _logged(gold: Gold, texts: Iterator[Compared], log: ErrorLog) -> Iterator[Compared]:
     for text in texts:
-        number, document, spans = text
-        log.add_entities(document.text, spans, document.entities, _place_of(gold, number))
+        log_text(log, gold, text.number, text.gold, text.predicted.entities)
         yield text
-
-
-def _place_of(gold: Gold, number: int) -> Place:
-    row, tokens, lines = gold.places[number], gold.tokens[number], gold.lines[number]
-    if tokens is None or lines is None:
-        return Place([row.line], name=row.phrase())
-    return Place(lines.tolist(), np.concatenate(tokens)[:, 0].tolist())
 
 
 def _predicted(

@@ -59,6 +59,7 @@ def test_spans_that_no_output_could_match_are_errors_too(run):
 def test_an_error_in_tagged_words_has_the_line_of_its_word(run):
     run("evaluate m - --errors page.html", "the O\nand O\n\nof O\nthe B-X\n\nand B-Y\nof I-Y\n")
     assert errors_in("page.html") == [("missed", "line 5"), ("missed", "line 7")]
+    assert "in 2 of 3 sentences" in Path("page.html").read_text("utf-8")
 
 
 def test_the_picked_rows_are_pythons_as_predict_writes_them(run, monkeypatch):

@@ -44,6 +44,14 @@ def leftovers(client):
     ]
 
 
+def test_a_cluster_is_least_sure_of_the_same_sentences(client, model_file, inputs):
+    Path("in/large.conllu").unlink()
+    predict_files(model_file, inputs, "local", least_sure=5)
+    predict_files(model_file, inputs, "remote", least_sure=5, client=client)
+    assert Path("remote").read_bytes() == Path("local").read_bytes()
+    assert Path("local").read_bytes().count(b"\n\n") == 5
+
+
 def test_a_killed_worker_changes_no_byte(client, model_file, inputs, tmp_path):
     log, killed = tmp_path / "log", tmp_path / "killed"
 
