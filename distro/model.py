@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any, Self
@@ -120,12 +119,11 @@ class Model(PicklesAsFile):
                 f"{type(self.encoder).__name__} makes a row for each {self.encoder.position_kind}, "
                 f"but {type(structure).__name__} labels each {structure.position_kind}"
             )
-        for part in self.parts:
-            if isinstance(part.features, SecondPassEncoder) and structure.position_kind != "token":
-                raise ValueError(
-                    f"{type(part.features).__name__} reads a label for each token, "
-                    f"but {type(structure).__name__} labels each {structure.position_kind}"
-                )
+        if self.reach and (structure.flat or structure.position_kind != "token"):
+            raise ValueError(
+                "a DocumentContext reads a label for each word of a sentence, "
+                f"which {type(structure).__name__} does not give: use Chain or FactorGraph"
+            )
         local = local_parts(self.parts)
         scored = predicted_sets(local, self.labels)
         unscored = set(predicted_sets(parts, self.labels)).difference(scored)
@@ -342,6 +340,8 @@ class Model(PicklesAsFile):
     ) -> Self:
         """Learn from a batch that the model's encoder made and that holds a target.
 
+        If a part reads a `DocumentContext`, the batch gains its features here, by jackknifing.
+
         Args:
             labels: The label sets with their names, if neither the constructor nor `prepare` gave
                 them.
@@ -372,10 +372,10 @@ class Model(PicklesAsFile):
         waiting = first_pass.waiting_in(data, self.part_encoders_)
         if waiting:
             with blas_threads(threads), np.errstate(over="ignore", invalid="ignore"):
-                data = first_pass.jackknifed(
+                second = first_pass.jackknifed(
                     problem, waiting, self.stages, start=start or {}, monitor=monitor, jobs=jobs
                 )
-            problem = replace(problem, data=data)
+            data.features = second.features  # The caller may measure on instances that it held out.
         callbacks: list[Callback] = []
         if evaluate:
             callbacks.append(DevScore(lambda weights: evaluate(self._with_weights(weights))))

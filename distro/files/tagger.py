@@ -3,9 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar
 
+import numpy as np
+
 from distrolearn.base.types import IntArray, Token
 from distrolearn.datasets.column_specs import split_specs, underscore_is_a_tag
-from distrolearn.datasets.messages import quote_all, warn
+from distrolearn.datasets.messages import counted, quote_all, warn
 from distrolearn.estimators.tagger import defaults
 from distrolearn.estimators.tagger.estimator import Tagger
 from distrolearn.estimators.tagger.lattice import Lattice
@@ -70,7 +72,10 @@ class TaggerAdapter(SequenceAdapter, Searchable):
         tags = Tags.from_column(column, estimator.unlabelled)
         scheme = _scheme(estimator, tags, text.lengths)
         counts = len(text.lengths), len(tags.ids), len(tags.names)
-        say_what_words_were_read(files, *counts, span_remark(scheme))
+        remarks = [span_remark(scheme)]
+        if estimator.context:
+            remarks.append(_documents_remark(text, len(paths)))
+        say_what_words_were_read(files, *counts, ", ".join(remarks))
         if remember and scheme is None and estimator.spans == "auto":
             _warn_of_bare_types(paths[0], tags)
         return text, tags
@@ -107,6 +112,16 @@ def _scheme(tagger: Tagger, tags: Tags, lengths: IntArray) -> str | None:
         names = names_of_tags(tagger.tag_names, names)
     notation = recognise(names, tags.ids, lengths, tagger.spans)
     return notation.scheme if notation else None
+
+
+def _documents_remark(text: Packed, files: int) -> str:
+    assert text.documents is not None
+    documents = len(np.unique(text.documents))
+    if documents == files:
+        return "no marks between documents, so the context is the neighbouring sentences"
+    if documents == len(text.lengths):
+        return "each sentence a document, so it has no other context"
+    return counted(documents, "document")
 
 
 def _warn_of_bare_types(path: str, tags: Tags) -> None:

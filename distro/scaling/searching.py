@@ -7,6 +7,7 @@ from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import closing
 from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -80,7 +81,7 @@ def search(
         estimator: A ready-made model, which gives the other settings and is left as it is.
         grid: The values to try for each setting, such as `{"dim": [16, 32]}`.
         corpora: Each is `(train, dev)`, and each of those a tuple `(X, y)`, or `X` alone for data
-            that holds its own labels.
+            that holds its own labels. A tagger also takes `(X, y, documents)`.
         plugin: The files that define your own classes, for workers that lack them.
         client: Work on this Dask cluster.
         n_jobs: Without a client, the number of processes; -1 for all cores.
@@ -188,8 +189,8 @@ class _Trainer:
         start = time.perf_counter()
         try:
             with blas_threads(1), locating_errors():
-                model.fit(*_arguments(train), dev=dev)
-                score = float(model.score(*_arguments(dev)))
+                _call(partial(model.fit, dev=dev), train)
+                score = float(_call(model.score, dev))
         except DivergenceError:
             return _Result(None, time.perf_counter() - start, None)
         except ValueError as error:
@@ -198,8 +199,14 @@ class _Trainer:
         return _Result(score, time.perf_counter() - start, model if self._keep_models else None)
 
 
-def _arguments(data: object) -> tuple[object, ...]:
-    return data if isinstance(data, tuple) else (data,)
+def _call(method: Callable[..., Any], data: object) -> Any:
+    """Call `fit` or `score` on `X`, `(X, y)` or `(X, y, documents)`."""
+    match data:
+        case tuple((X, y, documents)):
+            return method(X, y, documents=documents)
+        case tuple():
+            return method(*data)
+    return method(data)
 
 
 def _trial_name(corpus: str, settings: Settings) -> str:

@@ -189,3 +189,33 @@ def sentences_read(transformer, monkeypatch):
 
     monkeypatch.setattr(Network, "states", watched)
     return read
+
+
+@pytest.fixture(scope="session")
+def stories():
+    """A function from a count and a seed to sentences, their tags and their documents.
+
+    Each story has two made-up names, whose types only one of their sentences gives away.
+    """
+    cues = {"PER": "Mr {} spoke", "LOC": "it rained in {} today"}
+    others = ["we like {} a lot", "and {} was named", "nothing happened at all"]
+
+    def make(count, seed=0):
+        generator = np.random.default_rng(seed)
+        X, y, ids = [], [], []
+        for story in range(count):
+            for kind in generator.choice(list(cues), 2):
+                name = "".join(generator.choice(list("abdegiklmnorstu"), 6)).title()
+                for pattern in generator.permutation([cues[kind], *others]):
+                    X.append(pattern.format(name).split())
+                    y.append([f"B-{kind}" if word == name else "O" for word in X[-1]])
+                    ids.append(f"story {story}")
+        return X, y, ids
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def context_tagger(stories):
+    X, y, ids = stories(60)
+    return Tagger(context="document", epochs=4).fit(X, y, documents=ids)

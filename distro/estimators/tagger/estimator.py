@@ -266,13 +266,25 @@ class Tagger(CRFsuiteNames):
         lattice = self.lattice(X, allowed, documents)
         return lattice.spans(self.span_temperature_ or self.temperature_)
 
-    def explain(self, sentence: Sequence[Token], position: int) -> "Explanation":
-        """What each feature adds to one token's tag against the runner-up."""
+    def explain(
+        self,
+        sentence: Sequence[Token],
+        position: int,
+        *,
+        before: Sentences = (),
+        after: Sentences = (),
+    ) -> "Explanation":
+        """What each feature adds to one token's tag against the runner-up.
+
+        `before` and `after` are the other sentences of its document, for a tagger with `context`.
+        """
         from distrolearn.estimators.tagger.explaining import explain
 
         self.check_fitted()
         (tokens,) = self._tokens(as_instances([sentence]))
-        return explain(self.model_, tokens, position, self.tagset_)
+        earlier = self._tokens(as_instances(before, "before"))
+        later = self._tokens(as_instances(after, "after"))
+        return explain(self.model_, tokens, position, self.tagset_, before=earlier, after=later)
 
     def score(
         self,

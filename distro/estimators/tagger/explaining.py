@@ -15,10 +15,12 @@ from distrolearn.core.graph import Graph, LinearTable
 from distrolearn.core.part import Part, matrix_name
 from distrolearn.estimators.tagger.lattice import Lattice, NoPathError
 from distrolearn.estimators.tagger.tagset import Tagset
+from distrolearn.features.context.encoder import DocumentContext
 from distrolearn.features.gazetteers.encoder import Gazetteer
-from distrolearn.features.packing import Packed, pack
+from distrolearn.features.packing import Packed, Surroundings, pack
 from distrolearn.features.tags import Tags
 from distrolearn.features.tokens.encoder import TokenEncoder
+from distrolearn.features.tokens.word_names import Named
 from distrolearn.features.tokens.word_templates import WordTemplates
 from distrolearn.features.transformer.encoder import TransformerStates
 from distrolearn.model import Model
@@ -76,10 +78,23 @@ class Explanation:
 
 
 def explain(
-    model: Model, tokens: Sequence[Token], position: int, tagset: Tagset | None = None
+    model: Model,
+    tokens: Sequence[Token],
+    position: int,
+    tagset: Tagset | None = None,
+    *,
+    before: Sequence[Sequence[Token]] = (),
+    after: Sequence[Sequence[Token]] = (),
 ) -> Explanation:
-    """Explain the tag at a position of one sentence, in the tags of `tagset` if there is one."""
+    """Explain the tag at a position of one sentence, in the tags of `tagset` if there is one.
+
+    Args:
+        before, after: The other sentences of its document.
+    """
     text = pack([tokens])
+    if model.reach and (before or after):
+        own = slice(len(before), len(before) + 1)
+        text.surroundings = Surroundings(pack([*before, tokens, *after]), own)
     if not Whole(-text.size, text.size - 1).holds(position):
         raise ValueError(
             f"the sentence has {text.size} tokens, counted from 0, and none at {position!r}"
@@ -125,9 +140,16 @@ def _contributions(
     """The terms of the difference between the scores of two paths (tokens,)."""
     for index, (part, table) in enumerate(zip(model.parts, graph.tables, strict=True)):
         encoder = _encoder_of(model, part, index)
-        if type(part) is Emission and isinstance(encoder, TokenEncoder | WordTemplates | Gazetteer):
+        differing = np.flatnonzero(best != rival)
+        by_token = None
+        if isinstance(encoder, TokenEncoder | WordTemplates | Gazetteer):
+            by_token = encoder.features_at(text, differing)
+        elif isinstance(encoder, DocumentContext):
+            matrix = graph.batch.features[str(matrix_name(part, index))]
+            by_token = encoder.features_in(matrix, differing)
+        if type(part) is Emission and by_token is not None:
             weights = model.weights_[f"{index}.core"]
-            yield from _by_feature(encoder, weights, model.vectors(), text, best, rival)
+            yield from _by_feature(by_token, weights, model.vectors(), best, rival)
             continue
         if isinstance(table, LinearTable):
             rows = table.inequalities
@@ -154,16 +176,18 @@ def _encoder_of(model: Model, part: Part, index: int) -> Encoder | None:
 
 
 def _by_feature(
-    encoder: TokenEncoder | WordTemplates | Gazetteer,
+    by_token: Iterator[list[Named]],
     weights: FloatArray,
     vectors: FloatArray,
-    text: Packed,
     best: LabelIds,
     rival: LabelIds,
 ) -> Iterator[Contribution]:
-    """What each feature of an emission with these weights (features, dimension) adds."""
+    """What each feature of an emission with these weights (features, dimension) adds.
+
+    Args:
+        by_token: The features of each token at which the paths differ.
+    """
     differing = np.flatnonzero(best != rival)
-    by_token = encoder.features_at(text, differing)
     for position, features in zip(differing.tolist(), by_token, strict=True):
         direction = vectors[best[position]] - vectors[rival[position]]
         leads: dict[str, float] = defaultdict(float)  # Two features may share a name.

@@ -1,6 +1,6 @@
 """The encoder by which a part reads the rest of a word's document."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from typing import Self
 
@@ -11,12 +11,13 @@ from distrolearn.base.types import BoolArray, IntArray, Keys, Label, LabelIds, S
 from distrolearn.base.validation import Whole, settle
 from distrolearn.core.batch import Batch
 from distrolearn.core.encoder import Instances
-from distrolearn.core.features import NO_BUNDLES, SparseFeatures, of_width
+from distrolearn.core.features import NO_BUNDLES, Features, SparseFeatures, of_width
 from distrolearn.core.second_pass import SecondPassEncoder, Unread
 from distrolearn.features.context import slots
 from distrolearn.features.context.mentions import Text, context_features
 from distrolearn.features.hashing import GrowingTable, KeyTable
 from distrolearn.features.packing import Packed, pack
+from distrolearn.features.tokens.word_names import Named
 from distrolearn.features.traits import Trait, spelling_keys
 
 _RANGES = {"reach": Whole(1, 100_000)}
@@ -55,8 +56,13 @@ class DocumentContext(SecondPassEncoder):
 
     def feature_names(self) -> list[str | None]:
         """The name of each feature, such as `in_longer_span=PER (once) & capital`."""
-        pairs = (divmod(feature, slots.SLOTS) for feature in self.features_.tolist())
-        return [slots.feature_name(self.labels_[label], slot) for label, slot in pairs]
+        return list(map(self._name, range(len(self.features_))))
+
+    def features_in(self, matrix: Features, positions: IntArray) -> Iterator[list[Named]]:
+        """For some tokens of a matrix that `read` made, the name, row and value of each feature."""
+        assert isinstance(matrix, SparseFeatures)
+        for rows in matrix.singles[positions].tolist():
+            yield [Named(self._name(row), row, 1.0) for row in rows if row >= 0]
 
     def for_labels(self, names: Sequence[Label], *, extend: bool) -> Self:
         known = self.features_ if extend else self.features_[:0]
@@ -104,6 +110,10 @@ class DocumentContext(SecondPassEncoder):
         rows = np.full(len(self.labels_) * slots.SLOTS, -1, np.int32)
         rows[self.features_] = np.arange(len(self.features_))
         return rows.reshape(-1, slots.SLOTS)
+
+    def _name(self, row: int) -> str:
+        label, slot = divmod(int(self.features_[row]), slots.SLOTS)
+        return slots.feature_name(self.labels_[label], slot)
 
     def _knowing(self, labels: Sequence[Label], features: IntArray) -> Self:
         """A copy with the same settings."""

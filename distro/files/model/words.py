@@ -8,11 +8,11 @@ from collections.abc import Sequence
 
 from distrolearn.base.arrays import split_by_lengths
 from distrolearn.base.types import IntArray, Label
-from distrolearn.features.packing import TokenKind
+from distrolearn.features.packing import Packed, TokenKind
 from distrolearn.files.columns import Columns
 from distrolearn.model import Model
 
-Examples = tuple[list[object], list[object]]
+Examples = tuple[list[object] | Packed, list[object]]
 """The `X` and `y` of `Model.fit`."""
 
 _COLUMNS = "columns_"
