@@ -55,7 +55,7 @@ class DocumentContext(SecondPassEncoder):
         return {"sparse": len(self.features_)}
 
     def feature_names(self) -> list[str | None]:
-        """The name of each feature, such as `in_longer_span=PER (once) & capital`."""
+        """The name of each feature, such as `in_longer_span=PER & capital`."""
         return list(map(self._name, range(len(self.features_))))
 
     def features_in(self, matrix: Features, positions: IntArray) -> Iterator[list[Named]]:

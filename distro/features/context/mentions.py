@@ -14,7 +14,8 @@ TOPIC_REACH = 300  # About a news story.
 WEIGHT_IN_A_LONGER_SPAN = 3  # A full name is told more surely than a surname is.
 LEAST_FOR_MANY = 4
 
-_VOTES = np.array(list(slots.VOTES.values()), np.int64)
+_VOTES = np.array([vote[1:] for vote in slots.VOTES], np.int64)
+_NEEDED, _RESULT, _IS_GRADED = range(3)  # Its columns.
 _BEFORE, _AFTER = range(2)
 _LABEL, _FLAGS, _COUNT = range(3)  # The columns of the readings of a word.
 
@@ -93,8 +94,10 @@ def _fill_votes(
                 slot = slots.FIRST_SPELLING_SLOT + variant + spellings
                 features[token, slots.SPELLING_TEMPLATE] = rows[0, slot]
             for vote in range(len(votes) if count else 0):
-                winner, support = _vote(labels, readings, count, votes[vote, 0], votes[vote, 1])
+                needed = votes[vote, _NEEDED]
+                winner, support = _vote(labels, readings, count, needed, votes[vote, _RESULT])
                 if winner >= 0:
+                    support *= votes[vote, _IS_GRADED]
                     slot = (2 * vote + _has_capital(case)) * slots.SUPPORTS + support
                     features[token, vote] = rows[winner, slot]
 

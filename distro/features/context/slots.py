@@ -25,18 +25,34 @@ A_SPAN_BY_ITSELF = 16
 TYPE, LABEL, NEAREST_TYPE, SECOND_TYPE = range(4)
 """What a vote gives: the commonest type or label, the nearest type, or the second commonest."""
 
-VOTES = {
-    "elsewhere": (0, TYPE),
-    "elsewhere_also": (0, SECOND_TYPE),
-    "in_this_case": (SAME_CAPITAL, TYPE),
-    "label_in_this_case": (SAME_CAPITAL, LABEL),
-    "nearest": (SAME_CAPITAL, NEAREST_TYPE),
-    "in_longer_span": (IN_A_LONGER_SPAN, TYPE),
-    "as_whole_span": (A_SPAN_BY_ITSELF, TYPE),
-    "after_same_word": (SAME_BEFORE, LABEL),
-    "before_same_word": (SAME_AFTER, LABEL),
-}
-"""What must be true of a mention for it to take part in each vote, and what the vote gives."""
+
+class Vote(NamedTuple):
+    """A template by which the other mentions of a word say what it is.
+
+    Attributes:
+        needed: The flags that a mention must have to take part.
+        result: What it gives.
+        is_graded: Whether the winner comes with its support.
+    """
+
+    name: str
+    needed: int
+    result: int
+    is_graded: bool = False
+
+
+VOTES = (
+    Vote("elsewhere", 0, TYPE),
+    Vote("elsewhere_also", 0, SECOND_TYPE),
+    Vote("in_this_case", SAME_CAPITAL, TYPE),
+    Vote("in_this_case", SAME_CAPITAL, TYPE, is_graded=True),
+    Vote("label_in_this_case", SAME_CAPITAL, LABEL),
+    Vote("nearest", SAME_CAPITAL, NEAREST_TYPE),
+    Vote("in_longer_span", IN_A_LONGER_SPAN, TYPE),
+    Vote("as_whole_span", A_SPAN_BY_ITSELF, TYPE),
+    Vote("after_same_word", SAME_BEFORE, LABEL),
+    Vote("before_same_word", SAME_AFTER, LABEL),
+)
 
 ONE, FEW, MANY, DISPUTED = range(4)
 """The support for a vote's winner: so many mentions that all agree, or else some dissent."""
@@ -89,15 +105,16 @@ class Labels(NamedTuple):
         """(labels, SLOTS): the features that can occur."""
         possible = np.zeros((len(self.types), SLOTS), np.bool_)
         possible[self.types] = True
-        for vote, (_, result) in enumerate(VOTES.values()):
-            if result == LABEL:
-                possible[:, vote * 2 * SUPPORTS : (vote + 1) * 2 * SUPPORTS] = True
+        for index, vote in enumerate(VOTES):
+            of_vote = possible[:, index * 2 * SUPPORTS : (index + 1) * 2 * SUPPORTS]
+            of_vote |= vote.result == LABEL
+            of_vote &= vote.is_graded | (np.arange(2 * SUPPORTS) % SUPPORTS == 0)
         possible[1:, FIRST_SPELLING_SLOT:FIRST_TOPIC_SLOT] = False
         return possible
 
 
 def feature_name(label: Label, slot: int) -> str:
-    """Such as `in_longer_span=PER (once) & capital`."""
+    """Such as `in_longer_span=PER & capital`."""
     _, kind = _flag_and_type(label)
     if slot >= FIRST_TOPIC_SLOT:
         has_capital, share = divmod(slot - FIRST_TOPIC_SLOT, SHARES)
@@ -107,9 +124,11 @@ def feature_name(label: Label, slot: int) -> str:
         cases = "+".join(name for case, name in enumerate(_CASE_NAMES) if found >> case & 1)
         return f"spelled_elsewhere={cases} & {_CASE_NAMES[own]}" + " & first" * int(is_initial)
     else:
-        vote, has_capital, support = map(int, np.unravel_index(slot, (len(VOTES), 2, SUPPORTS)))
-        template, (_, result) = list(VOTES.items())[vote]
-        name = f"{template}={label if result == LABEL else kind} ({_SUPPORT_NAMES[support]})"
+        index, has_capital, support = map(int, np.unravel_index(slot, (len(VOTES), 2, SUPPORTS)))
+        vote = VOTES[index]
+        name = f"{vote.name}={label if vote.result == LABEL else kind}"
+        if vote.is_graded:
+            name += f" ({_SUPPORT_NAMES[support]})"
     return name + " & capital" * has_capital
 
 

@@ -184,7 +184,9 @@ def test_a_saved_tagger_predicts_alike_and_can_learn_a_new_type(context_tagger, 
 def test_explain_names_what_the_document_adds(context_tagger):
     explanation = context_tagger.explain(NEUTRAL, 2, before=[PLACE])
     assert explanation.tag == "B-LOC"
-    assert "=LOC (once) & capital" in explanation.contributions[0].feature
+    assert {each.feature: each.score for each in explanation.contributions}[
+        "nearest=LOC & capital"
+    ] > 0
     total = sum(each.score for each in explanation.contributions)
     assert total == pytest.approx(explanation.margin, abs=1e-3)
     assert context_tagger.explain(NEUTRAL, 2, after=[PERSON]).tag == "B-PER"

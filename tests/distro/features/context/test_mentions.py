@@ -68,7 +68,9 @@ def naive(tokens, place, reach):
             choice, support = vote(
                 [tokens[at][1] for at in voters], choice_of, template == "nearest"
             )
-            names.append(f"{template}={choice} ({support}){capital}")
+            names.append(f"{template}={choice}{capital}")
+            if template == "in_this_case":
+                names.append(f"{template}={choice} ({support}){capital}")
 
     own = [at for at, token in enumerate(tokens) if token[2] == sentence]
     span = min(reach, mentions.TOPIC_REACH)
