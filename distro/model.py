@@ -384,7 +384,10 @@ class Model(PicklesAsFile):
                 AfterStage(lambda weights, stage: after_stage(self._with_weights(weights), stage))
             )
         if monitor and monitor.checkpoint:
-            identity = model_file.digest([self, problem.fingerprint(), start, evaluate is None])
+            documents = [each.instances.documents for each in waiting]
+            identity = model_file.digest(
+                [self, problem.fingerprint(), documents, start, evaluate is None]
+            )
             checkpoint = Checkpoint(monitor.checkpoint, resume=monitor.resume, identity=identity)
             callbacks.append(checkpoint)
         if monitor:

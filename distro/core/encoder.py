@@ -13,11 +13,13 @@ class Instances:
 
     Attributes:
         lengths: (instances,) int64, the number of tokens in each.
+        documents: (instances,) int64, equal for those of a document. None if all are of one.
     """
 
     # It is no ABC, since `isinstance` is then slow enough to show in one sentence a call.
     __slots__ = ()
     lengths: IntArray
+    documents: IntArray | None = None
 
     def tokens(self) -> Sequence[Token]:
         """All tokens end to end, as lists would hold them."""

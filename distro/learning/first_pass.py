@@ -29,7 +29,7 @@ from distrolearn.structures.base import Structure
 from distrolearn.structures.predictor import Predictor
 
 _FOLDS = 4
-_SHARE_OF_EPOCHS = 0.5
+_SHARE_OF_EPOCHS = 1 / 3  # Folds that train for longer gain nothing.
 
 SHARE_OF_TRAINING = 1 - 1 / (1 + (_FOLDS - 1) * _SHARE_OF_EPOCHS)
 """How much of the time of training goes on the folds."""
@@ -118,7 +118,7 @@ def jackknifed(
 def _without(instances: IntArray, stages: Sequence[Stage]) -> Iterator[Stage]:
     """A shorter schedule that skips these instances."""
     for stage in stages:
-        epochs = max(int(stage.epochs * _SHARE_OF_EPOCHS), 1)
+        epochs = max(round(stage.epochs * _SHARE_OF_EPOCHS), 1)
         yield replace(stage, epochs=epochs, skip=np.union1d(instances, stage.skip).astype(int))
 
 

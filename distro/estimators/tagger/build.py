@@ -275,6 +275,8 @@ def _stages(
     elif settings.epochs == "auto" and settles_soon and is_large:
         epochs = defaults.EPOCHS_OF_A_SHORT_SCHEDULE
         batch_size = min(batch_size, defaults.LARGEST_BATCH_OF_A_SHORT_SCHEDULE)
+    if settings.epochs == "auto" and settings.context:
+        epochs = defaults.epochs_with_context(epochs)
     optimiser = AdaGrad(
         rate=defaults.RATE_OF_AN_UPDATE if is_update else defaults.RATE,
         damping=defaults.DAMPING_OF_AN_UPDATE if is_update else defaults.DAMPING,

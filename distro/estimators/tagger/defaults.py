@@ -56,6 +56,11 @@ EPOCHS_OF_A_SHORT_SCHEDULE = 3
 LARGEST_BATCH_OF_A_SHORT_SCHEDULE = 160
 
 
+def epochs_with_context(epochs: int) -> int:
+    """The other features learn less from each epoch, since context explains much away."""
+    return epochs * 3 // 2
+
+
 def are_coarse(labels: int, *, spans: bool) -> bool:
     """Whether the tags are as few as parts of speech, and stand alone."""
     return labels <= 20 and not spans

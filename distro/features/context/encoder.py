@@ -14,6 +14,7 @@ from distrolearn.core.encoder import Instances
 from distrolearn.core.features import NO_BUNDLES, Features, SparseFeatures, of_width
 from distrolearn.core.second_pass import SecondPassEncoder, Unread
 from distrolearn.features.context import slots
+from distrolearn.features.context.dropping import DroppedBySentence
 from distrolearn.features.context.mentions import Text, context_features
 from distrolearn.features.hashing import GrowingTable, KeyTable
 from distrolearn.features.packing import Packed, pack
@@ -23,9 +24,6 @@ from distrolearn.features.traits import Trait, spelling_keys
 _RANGES = {"reach": Whole(1, 100_000)}
 _TRAITS = (Trait.LOWER, 0), (Trait.CASED_SUFFIX, 0), (Trait.SHAPE, 1)
 _LOWER, _INITIAL, _SHAPE = range(3)
-
-# In training, this share of sentences is read alone, so that the model still works on one.
-_SHARE_READ_ALONE = 0.15
 
 
 class DocumentContext(SecondPassEncoder):
@@ -91,14 +89,17 @@ class DocumentContext(SecondPassEncoder):
         folds[order] = np.minimum(starts[:-1] * count // max(starts[-1], 1), count - 1)
         return folds
 
-    def read(self, X: Instances, first: LabelIds, folds: IntArray | None = None) -> SparseFeatures:
+    def read(self, X: Instances, first: LabelIds, folds: IntArray | None = None) -> Features:
         assert isinstance(X, Packed)
         singles = np.empty((X.size, slots.TEMPLATES), np.int32)
         if X.size:
             text, positions = _in_order(X, first, folds)
             singles[positions] = context_features(text, self._labels, self._rows, self.reach)
         no_members = np.empty((X.size, 0), np.int32)
-        return of_width(SparseFeatures(NO_BUNDLES, no_members, singles), len(self.features_))
+        features = of_width(SparseFeatures(NO_BUNDLES, no_members, singles), len(self.features_))
+        if folds is None:
+            return features
+        return DroppedBySentence(features, np.arange(len(folds)).repeat(X.lengths))
 
     @cached_property
     def _labels(self) -> slots.Labels:
@@ -131,7 +132,7 @@ class DocumentContext(SecondPassEncoder):
 
 def _documents(text: Instances) -> IntArray:
     """(sentences,)."""
-    if isinstance(text, Packed) and text.documents is not None:
+    if text.documents is not None:
         return text.documents
     return np.zeros(len(text.lengths), np.int64)
 
@@ -155,9 +156,6 @@ def _in_order(
     bounds = np.empty((len(lengths), 2), np.int64)
     bounds[:, 0] = starts[documents.searchsorted(documents, "left")]
     bounds[:, 1] = starts[documents.searchsorted(documents, "right")]
-    if folds is not None:
-        (alone,) = np.nonzero(np.random.default_rng(0).random(len(lengths)) < _SHARE_READ_ALONE)
-        bounds[alone] = np.column_stack([starts[alone], starts[alone + 1]])
 
     is_initial = np.zeros(packed.size + 1, np.bool_)
     is_initial[starts] = True

@@ -117,3 +117,15 @@ def test_folds_keep_scattered_documents_together():
     text = pack([["a"]] * 8)
     text.documents = np.array([0, 1, 2, 3, 3, 2, 1, 0])
     assert DocumentContext().folds(text, 4).tolist() == text.documents.tolist()
+
+
+def test_each_step_of_training_drops_the_context_of_other_whole_sentences():
+    text = pack([["a", "a"]] * 400)
+    encoder = DocumentContext().for_labels(["A"], extend=False)
+    features = encoder.read(text, np.zeros(text.size, np.int32), np.zeros(400, np.int64))
+    weights = np.ones((encoder.widths["sparse"], 1), np.float32)
+    assert features.project(weights, {}).all()
+    first, second = (features.gather(weights, 0.5, seed)[0].reshape(-1, 2) == 0 for seed in (1, 2))
+    assert np.array_equal(first[:, 0], first[:, 1])
+    assert first.mean() == pytest.approx(0.25, abs=0.06)
+    assert (first & second).mean() == pytest.approx(0.25**2, abs=0.04)
