@@ -7,6 +7,7 @@ import json
 from enum import Enum
 from typing import NamedTuple
 
+from distrolearn.datasets.column_specs import is_small_number
 from distrolearn.datasets.formats.annotations.offsets import Mark
 from distrolearn.datasets.formats.document_columns import TEXT_NAMES, find_name
 from distrolearn.datasets.formats.document_json import without_surrogates
@@ -56,6 +57,8 @@ def is_task(fields: Fields) -> bool:
 def text_key(fields: Fields, stated: str | None) -> str:
     """The key of the text: in a task's "data", or else in the row itself."""
     data = own_data(fields)
+    if (stated or "text") in data:
+        return stated or "text"
     keys = list(data)
     index = find_name(_TEXT_KEYS if stated is None else [stated], keys)
     if index is not None:
@@ -149,9 +152,11 @@ def _marks_of_results(annotation: Fields, stated: str | None) -> list[Mark]:
     """Other results are relations, choices and notes."""
     marks = []
     for result in objects_under(annotation, "result"):
-        is_region = result.get("type", "labels") in ("labels", "hypertextlabels")
+        value = result.get("value")
+        has_labels = isinstance(value, dict) and "labels" in value
+        is_region = has_labels or result.get("type") in ("labels", "hypertextlabels")
         if is_region and stated in (None, result.get("from_name")):
-            marks += _marks_of(result.get("value"))
+            marks += _marks_of(value)
     return marks
 
 
@@ -191,10 +196,13 @@ def _marks_of(span: object) -> list[Mark]:
     labels = label if isinstance(label, list) else [label]
     if not labels or not all(map(_is_label, labels)):
         raise ValueError(f"the span from {int(start)} to {int(end)} has no label")
-    return [Mark(int(start), int(end), without_surrogates(str(own)), quotation) for own in labels]
+    names = [without_surrogates(str(own)).strip() for own in labels]
+    return [Mark(int(start), int(end), name, quotation) for name in names]
 
 
 def _is_whole(value: object) -> bool:
+    if isinstance(value, str):  # As a way through a spreadsheet leaves it.
+        return is_small_number(value)
     return type(value) is int or (type(value) is float and value.is_integer())
 
 

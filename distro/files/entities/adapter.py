@@ -62,10 +62,10 @@ class EntityAdapter(PipelineAdapter):
         if options.least_sure:
             check_has_doubts(model.recognizer_)
         self._to = options.to
-        self._wants_lines = False
+        self._output: str | None = None  # Unless the outputs go to a folder.
 
     def expect_output(self, name: str) -> None:
-        self._wants_lines = has_ending(name, _JSON_LINES)
+        self._output = name
         named = (format for format, ending in _ENDINGS.items() if has_ending(name, ending))
         self._to = self.options.to or next(named, None)
 
@@ -134,6 +134,10 @@ class EntityAdapter(PipelineAdapter):
         return score_file(self._analyser, path, self.options, self.chunk_bytes, self.error_log)
 
     @property
+    def _wants_lines(self) -> bool:
+        return has_ending(self._output or "", _JSON_LINES)
+
+    @property
     def _format_for_text(self) -> str:
         """That of the output for an input that is not JSON."""
         fills_columns = self._analyser.stages.fill_columns and not self._wants_lines
@@ -161,8 +165,9 @@ class EntityAdapter(PipelineAdapter):
         if is_json and self._to is None and (is_alone or format != CONLLU):
             format = shapes.tool_of(first.fields)
         self._check_flags(path, format, is_json=is_json)
-        # Another input's rows may follow, in a shape that needs lines.
-        is_array = format == LABEL_STUDIO and not self._wants_lines and (is_alone or bool(self._to))
+        is_named_for_lines = has_ending(self._output or self.output_name(name), _JSON_LINES)
+        may_mix = not is_alone and self._to is None  # Another input's rows may need lines.
+        is_array = format == LABEL_STUDIO and not (is_named_for_lines or may_mix)
         output = Output(format, is_array, name)
         remarks = [f"read as {reading}, to be written {output.phrase()}"]
         chunks = self._as_chunks(chain([first], stream), output, remarks)

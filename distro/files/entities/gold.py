@@ -203,7 +203,7 @@ def _of_tags(file: TaggedFile, options: ReadOptions) -> tuple[Gold, str]:
 def _names(tags: Tags, file: TaggedFile, label: str, options: ReadOptions) -> list[str]:
     """The name of each tag, such as B-PER."""
     names = list(map(str, tags.names))
-    if options.tag_names:
+    if options.tag_names and any(map(is_number, names)):  # Another of the files may need them.
         return names_of_tags(options.tag_names, names)
     if file.layout.is_conll:  # A word outside every entity has no such key in MISC.
         return ["O" if name == "_" else name for name in names]

@@ -69,6 +69,7 @@ OTHER_RESULTS = [
         {"id": 1, "text": TEXT, "label": SPANS, "Comments": []},
         {"text": TEXT, "labels": SPANS},
         {"data": TEXT, "label": SPANS},
+        {"Text": TEXT, "label": [["0", "3", " PER"], [9.0, 13.0, "LOC", "Oslo"]]},
         {"text": TEXT, "cats": ["news"], "entities": SPANS},
         {"text": TEXT, "label": ["news"], "entities": SPANS},
         {"text": TEXT, "entities": OBJECTS, "relations": [{"from_id": 7, "to_id": 7}]},

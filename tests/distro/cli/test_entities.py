@@ -191,12 +191,14 @@ def test_a_folder_gives_a_file_for_each_or_one_for_all(run):
     Path("notes").mkdir()
     Path("notes/a.txt").write_text(KNOWN)
     Path("notes/b.json").write_text(json.dumps([{"data": {"text": KNOWN}}]))
+    Path("notes/c.jsonl").write_text(json.dumps({"data": {"text": KNOWN}}))
     run("predict m notes -o found")
+    assert len(rows_in(Path("found/c.jsonl").read_text())) == 1
     assert rows_in(Path("found/a.jsonl").read_text())[0]["meta"] == {"source": "a.txt", "line": 1}
     assert len(json.loads(Path("found/b.json").read_text())) == 1
     run("predict m notes -o all.json")
-    assert len(json.loads(Path("all.json").read_text())) == 2
-    assert len(rows_in(run("predict m notes").out)) == 2
+    assert len(json.loads(Path("all.json").read_text())) == 3
+    assert len(rows_in(run("predict m notes").out)) == 3
 
 
 def test_conllu_keeps_its_entities_if_asked(run):
