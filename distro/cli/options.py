@@ -77,6 +77,10 @@ Inputs = Annotated[
         help="Columns to read besides the word; features:N for cells such as a=b|c.",
     ),
 ]
+WordVectors = Annotated[
+    str | None,
+    Option(metavar="FILE|hf:NAME", help="word2vec or GloVe text, or a transformer's pieces."),
+]
 Gazetteer = Annotated[
     list[str] | None,
     Option(metavar="FILE", help="A phrase on each line, and perhaps its type. Repeatable."),

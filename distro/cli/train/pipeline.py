@@ -31,15 +31,9 @@ def train(
     parser: Annotated[str, _stage("Likewise, for HEAD and DEPREL.")] = defaults.STAGE,
     recognizer: Annotated[str, _stage("Likewise, for entities.")] = defaults.STAGE,
     context: options.ContextOfWords = None,
-    gazetteer: Annotated[
-        list[str] | None, Option(metavar="FILE", help="A list of names. Repeatable.")
-    ] = None,
-    word_vectors: Annotated[
-        str | None, Option(metavar="FILE|hf:NAME", help="Word vectors, or a transformer's table.")
-    ] = None,
-    transformer: Annotated[
-        str | None, Option(metavar="NAME", help="Read the states of this frozen encoder.")
-    ] = None,
+    gazetteer: options.Gazetteer = None,
+    word_vectors: options.WordVectors = None,
+    transformer: options.Transformer = None,
     text: options.Text = None,
     word: options.Word = None,
     sentence: options.Sentence = None,
@@ -145,8 +139,11 @@ def _say_plan(
     stages: dict[str, "StageSetting"], evidence: dict[str, Any], data: "TrainingData"
 ) -> None:
     """Give the warnings that training would, and name the stages."""
+    from distrolearn import Gazetteer
     from distrolearn.estimators.pipeline.lessons import lessons_of
 
+    if evidence["gazetteer"]:
+        Gazetteer(evidence["gazetteer"])  # It says what it reads.
     given = {name: value for name, value in evidence.items() if value is not None}
     with data.locating():
         plan = lessons_of(stages, given, data.X, data.y, data.dev).plan

@@ -58,10 +58,7 @@ def train(
     cost: Annotated[
         list[str] | None, Option(metavar="TAG=N", help="Missing this tag costs N times as much.")
     ] = None,
-    word_vectors: Annotated[
-        str | None,
-        Option(metavar="FILE|hf:NAME", help="word2vec or GloVe text, or a transformer's pieces."),
-    ] = None,
+    word_vectors: options.WordVectors = None,
     gazetteer: options.Gazetteer = None,
     context: options.ContextOfWords = None,
     transformer: options.Transformer = None,
