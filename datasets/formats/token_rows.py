@@ -54,7 +54,10 @@ def has_words(head: bytes) -> bool:
 
 
 def has_tagged_words(head: bytes, options: FileOptions) -> bool:
-    """Whether the first row of a file has words and a list of as many tags."""
+    """Whether the first row of a file has words and as many tags, and no spans to prefer.
+
+    Where rows of tags went through an annotation tool, the spans are what people corrected.
+    """
     fields = _first_row(head)
     key = _word_key(fields, options.word)
     if key is None or options.text is not None:
@@ -62,7 +65,7 @@ def has_tagged_words(head: bytes, options: FileOptions) -> bool:
     others = set(_parallel_keys(fields, key)) - {key}
     if options.label is not None:
         return is_small_number(str(options.label)) or options.label in others
-    return not others.isdisjoint(_TAG_KEYS) or not shapes.span_keys(fields)
+    return not ("text" in fields and shapes.span_keys(fields))
 
 
 def rows_layout(path: str, head: bytes, options: FileOptions, *, labelled: bool) -> Layout:
@@ -216,7 +219,7 @@ def _why_no_words(first: Fields | None, stated: Spec | None) -> str:
     if shapes.is_task(first) or shapes.span_keys(first) or shapes.tool_of(first) != shapes.DOCCANO:
         return (
             "found JSON with texts and the offsets of their entities, expected tagged text; "
-            "`train pipeline` learns from it, and `read_entities` reads it"
+            "`train pipeline` learns a model that reads it, and in Python there is `read_entities`"
         )
     return (
         f"found JSON with no list of words, {expected} (--word names another key); a pipeline "

@@ -41,7 +41,7 @@ _LINES_OF_A_TABLE = 200  # So many are tried.
 _INSIST = f"or pass --format {RAW_TEXT}"
 _EXTRACT = f"extract the text first, {_INSIST}"
 _NOT_PROSE = (
-    other_formats.JSON._replace(advice=_EXTRACT),
+    other_formats.JSON._replace(advice=f"only a pipeline of entities reads rows, so {_EXTRACT}"),
     other_formats.JSON._replace(advice=_EXTRACT, on_each_line=True),
     OtherFormat("JSON", _EXTRACT, r'\s*(\{|\[|\[\s*".*["\],])\s*$'),
     OtherFormat("HTML", _EXTRACT, r"(?i)\s*<(!doctype html|html\b)"),

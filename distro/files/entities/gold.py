@@ -19,7 +19,7 @@ from distrolearn.datasets.formats.layout import JSON
 from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
 from distrolearn.datasets.formats.sniffing.prose import RAW_TEXT
 from distrolearn.datasets.formats.tagged import TaggedFile, iter_labelled
-from distrolearn.datasets.formats.token_rows import has_tagged_words
+from distrolearn.datasets.formats.token_rows import has_tagged_words, has_words
 from distrolearn.datasets.messages import counted, quote, quote_all, shorten, warn
 from distrolearn.datasets.opening import BLOCK_BYTES, TextFile
 from distrolearn.document.document import Document
@@ -101,8 +101,10 @@ class Peeked(NamedTuple):
 def open_gold(path: str, options: ReadOptions, size: int = BLOCK_BYTES) -> Peeked | TaggedFile:
     """A file of offsets, or else one of words, whose chunks have about `size` bytes."""
     peeked = Peeked.at(path, options, size)
-    if peeked.is_json(options) and not has_tagged_words(peeked.head, options):
-        return peeked
+    if peeked.is_json(options):
+        has_numbered_tags = bool(options.tag_names) and has_words(peeked.head)
+        if not (has_numbered_tags or has_tagged_words(peeked.head, options)):
+            return peeked
     if options.format == RAW_TEXT:
         raise ValueError(f"--format {RAW_TEXT} does not apply, since raw text has no labels")
     file = TaggedFile(

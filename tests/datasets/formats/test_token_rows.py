@@ -36,6 +36,10 @@ def test_entity_tags_are_the_default_and_any_list_can_be_named(read):
     assert read(lines({"Forms": ["Ann"], "upos": ["X"]}), word="Forms") == ([["Ann"]], [["X"]])
 
 
+def test_each_row_is_a_document(read):
+    assert read(lines(*ROWS), documents=True) == (WORDS, TAGS)
+
+
 @pytest.mark.parametrize(
     ("row", "cause"),
     [

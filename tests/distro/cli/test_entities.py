@@ -150,7 +150,7 @@ def test_label_studio_gets_an_array_with_its_own_names(run):
     assert json.loads(run("predict m --to label-studio", "").out) == []
 
 
-@pytest.mark.parametrize("source", ["test.jsonl", "test.conll", "notes.txt"])
+@pytest.mark.parametrize("source", ["test.jsonl", "test.conll", "test.hf", "notes.txt"])
 @pytest.mark.parametrize("output", ["a.jsonl", "a.jsonl --to prodigy", "a.json", "a.conllu"])
 def test_what_is_written_is_read_back(run, source, output):
     Path("notes.txt").write_text("\n\n".join(TEXTS[TEST]), "utf-8")
