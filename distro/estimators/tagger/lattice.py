@@ -75,10 +75,10 @@ class Lattice:
         """(tokens,): the best path, as the model's labels."""
         if self._allowed is not None:
             return np.concatenate([labels for _, _, labels in self._restricted_runs(self._allowed)])
-        if isinstance(self._text, Packed):
+        if isinstance(self._text, Packed) and self._model.is_fused:
             (labels,) = self._model.predict_ids(self._text)
-        else:
-            (labels,) = self._model.decode(self._text)
+        else:  # The batch is kept for other searches, since encoding may cost a transformer's pass.
+            (labels,) = self._model.decode(self._batch)
         return np.asarray(labels)
 
     def best_tags(self) -> IntArray:
