@@ -48,9 +48,10 @@ def tokens_from(
 
 
 def _add_cell(cell: str, features: dict[str, Any], label_key: str | None) -> None:
-    if cell.startswith("{"):
-        with suppress(ValueError, RecursionError):  # Then the brace is part of a name.
-            features |= json.loads(cell)
+    if cell.startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):  # Then the bracket is part of a name.
+            given = json.loads(cell)
+            features |= given if isinstance(given, dict) else dict.fromkeys(map(str, given), True)
             return
     for item in map(str.strip, cell.split("|")):
         key, has_value, value = item.partition("=")

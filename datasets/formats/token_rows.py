@@ -12,7 +12,13 @@ from typing import NamedTuple, TypeGuard
 
 from distrolearn.base.errors import DataError
 from distrolearn.base.types import IntArray
-from distrolearn.datasets.column_specs import Spec, is_small_number
+from distrolearn.datasets.column_specs import (
+    Spec,
+    column_of,
+    holds_features,
+    is_small_number,
+    split_specs,
+)
 from distrolearn.datasets.formats.annotations import shapes
 from distrolearn.datasets.formats.broken_rows import BrokenRowError
 from distrolearn.datasets.formats.clues import HALF
@@ -82,7 +88,7 @@ def rows_layout(path: str, head: bytes, options: FileOptions, *, labelled: bool)
         keys.append(keys.pop(usual))
     if labelled and not keys:
         raise DataError(path, first_line, _why_no_tags(rows[0], key))
-    header = (key, *keys)
+    header = (key, *_keys_of_features(rows, options, besides=(key, *keys)), *keys)
     names = tuple(name.lower() for name in header)
     return Layout(path, JSON, len(header), first_line, names=names, header=header)
 
@@ -101,7 +107,7 @@ def read_token_rows(layout: Layout, data: bytes, first_line: int) -> TokenRows:
         cells = [""] * (len(words) * layout.width)
         for column, key in enumerate(layout.header):
             values = fields.get(key)
-            if _is_flat_list(values) and len(values) == len(words):
+            if isinstance(values, list) and len(values) == len(words):
                 cells[column :: layout.width] = _cells(values)
         rows.lines.append(line)
         rows.lengths.append(len(words))
@@ -189,6 +195,17 @@ def _parallel_keys(fields: Fields, word_key: str) -> list[str]:
     if not words or not _is_flat_list(words):
         return []
     return [key for key, own in fields.items() if _is_flat_list(own) and len(own) == len(words)]
+
+
+def _keys_of_features(
+    rows: Sequence[Fields], options: FileOptions, *, besides: Sequence[str]
+) -> list[str]:
+    """A list of objects or of lists is a column only if it is asked for as one of features."""
+    asked = {
+        column_of(spec).lower() for spec in split_specs(options.inputs) if holds_features(spec)
+    }
+    keys = dict.fromkeys(key for fields in rows for key in fields)
+    return [key for key in keys if key.lower() in asked and key not in besides]
 
 
 def _is_flat_list(value: object) -> TypeGuard[list[object]]:

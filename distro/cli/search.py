@@ -47,6 +47,7 @@ def search(
     inputs: options.Inputs = None,
     spans: options.Spans = None,
     tag_names: options.TagNames = None,
+    gazetteer: options.Gazetteer = None,
     plugin: options.Plugin = None,
     part: options.Part = None,
     as_json: options.Json = False,
@@ -58,6 +59,7 @@ def search(
     skip_bad: options.SkipBad = False,
 ) -> None:
     """Train with every combination of settings, and rank them on held-out data."""
+    from distrolearn import Gazetteer
     from distrolearn.files.plugins import Plugins
     from distrolearn.files.remembering import remember, remembered
     from distrolearn.scaling import corpora, searching
@@ -80,6 +82,7 @@ def search(
         inputs=inputs,
         spans=spans,
         tag_names=options.names_in(tag_names),
+        gazetteer=gazetteer and Gazetteer(gazetteer),  # Read once, and here: workers lack files.
         parts=plugins.parts(part),
     )
     grid = _grid(
@@ -89,7 +92,8 @@ def search(
     dev_files = corpora.dev_files(files, dev or [])
     model_files = []
     if output:
-        model_files = corpora.model_files(files, output, [*files, *dev_files, *plugins.files])
+        sources = [*files, *dev_files, *(gazetteer or ()), *plugins.files]
+        model_files = corpora.model_files(files, output, sources)
 
     with client_of(scheduler) as client:
         announce_reading()

@@ -78,11 +78,12 @@ def _encoder(settings: Evidence, text: Packed, earlier: Model | None) -> tuple[E
 
 def _gazetteer(source: "Source | Gazetteer", earlier: Model | None) -> "Gazetteer":
     """An update goes on with the model's own lists, and so needs no file."""
-    from distrolearn.features.gazetteers.encoder import Gazetteer  # Others start sooner.
+    # Other taggers start sooner.
+    from distrolearn.features.gazetteers.encoder import Gazetteer, is_made_from
 
     if earlier is None:
         return source if isinstance(source, Gazetteer) else Gazetteer(source)
     for encoder in earlier.part_encoders_.values():
-        if isinstance(encoder, Gazetteer) and encoder.is_from(source):
+        if isinstance(encoder, Gazetteer) and is_made_from(encoder, source):
             return encoder
     raise ValueError("update needs the gazetteer that the model was trained with: use fit")

@@ -64,12 +64,6 @@ class Gazetteer(Encoder):
         """The name of each feature, such as `list=places: first (as listed)`."""
         return list(map(self._name, range(self.widths["sparse"])))
 
-    def is_from(self, lists: "Source | Gazetteer") -> bool:
-        """Whether it was made from these paths or phrases. Files are not read again."""
-        if isinstance(lists, Gazetteer):
-            return lists is self or model_file.digest(lists.lists) == model_file.digest(self.lists)
-        return _digest(lists) == self.source_
-
     def learn(
         self, X: Sentences | Packed, gold: LabelIds, *, extend: bool = False
     ) -> tuple[Self, Batch]:
@@ -131,6 +125,14 @@ class Gazetteer(Encoder):
         owners = [tokens, tokens, matches.starts[has_before] - 1, matches.stops[has_after]]
         rows = [plain, detailed, before, after]
         return _bundles(np.concatenate(owners), np.concatenate(rows), text.size)
+
+
+def is_made_from(gazetteer: Gazetteer, source: Source | Gazetteer) -> bool:
+    """Whether these are the paths or the phrases that it was given. No file is read again."""
+    if not isinstance(source, Gazetteer):
+        return _digest(source) == gazetteer.source_
+    lists = gazetteer.lists
+    return source.lists is lists or model_file.digest(source.lists) == model_file.digest(lists)
 
 
 def _digest(source: Source) -> str:

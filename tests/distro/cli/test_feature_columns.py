@@ -77,3 +77,17 @@ def test_the_label_is_never_a_feature(run):
         assert "Part=HEAD" not in names
     line = "train tagger train.conllu --label upos+feats --inputs features:feats -o model"
     assert "is the label, but also" in run(line, status=1).error
+
+
+@pytest.mark.filterwarnings("ignore:.*look like tags or ids")
+def test_a_json_field_holds_features(run):
+    rows = [
+        {"tokens": ["owl", "owl"], "tags": ["A", "B"], "layout": [{"size": 0.5}, {}]},
+        {"tokens": ["owl", "owl"], "tags": ["B", "A"], "layout": [[], ["big"]]},
+    ]
+    Path("rows.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows * 10))
+    X, _ = read_tagged("rows.jsonl", inputs="features:layout")
+    assert X[:2] == [[("owl", {"size": 0.5}), ("owl", {})], [("owl", {}), ("owl", {"big": True})]]
+    run("train tagger rows.jsonl --inputs features:layout -o model")
+    Path("new.jsonl").write_text(json.dumps({"tokens": ["owl"], "layout": [["big"]]}))
+    assert json.loads(run("predict model new.jsonl").out)["tags"] == ["A"]

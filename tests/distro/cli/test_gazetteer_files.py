@@ -103,3 +103,8 @@ def test_the_commands_need_the_files_only_to_train(run):
     assert json.loads(run("evaluate more train --json").out)["accuracy"] == 1
     line = "train tagger train --from model --gazetteer LOC.txt -o other"
     assert "--gazetteer cannot change with --from" in run(line, status=1).error
+
+
+def test_search_gives_every_trial_the_lists(run):
+    run("search tagger train --dev train --gazetteer names.tsv --epochs 1,2 -j 1 -o best")
+    assert json.loads(run("inspect best --json").out)["phrases_by_list"] == {"LOC": 3, "PER": 1}
