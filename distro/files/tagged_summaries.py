@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from distrolearn.datasets.formats.known_layout import KnownLayout
+from distrolearn.datasets.formats.layout import JSON
 from distrolearn.datasets.formats.tagged import TaggedFile
 from distrolearn.files.remembering import remember
 from distrolearn.files.summaries import Summary, say_what_was_read
@@ -21,7 +22,7 @@ class FileRead(NamedTuple):
         layout = file.layout
         sample = file.sample
         phrases = [layout.format]
-        if layout.names and not layout.is_conll:
+        if layout.names and not layout.is_conll and layout.format != JSON:
             phrases[0] += f" with a header on line {layout.line}"
         phrases.append(f"words in {layout.phrase('word')}")
         if layout.format == "csv" and layout.id_column is not None:

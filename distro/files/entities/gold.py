@@ -186,9 +186,8 @@ def _of_tags(file: TaggedFile, options: ReadOptions) -> tuple[Gold, str]:
     ends = places[table.ends - 1, 1]
     first_words = offsets_of(lengths)
     gold = Gold([], [], [], [], [])
-    for first, stop in pairwise(
-        offsets_of(sentences_by_document(first_lines, file.marks)).tolist()
-    ):
+    first_sentences = offsets_of(sentences_by_document(first_lines, file.marks))
+    for first, stop in pairwise(first_sentences.tolist()):
         own_places = places[first_words[first] : first_words[stop]]
         begin, end = int(own_places[0, 0]), int(own_places[-1, 1])
         own = slice(*starts.searchsorted([begin, end]))
