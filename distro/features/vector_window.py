@@ -1,11 +1,10 @@
 """Static word vectors as features: a token reads its own word's and its two neighbours'.
 
-A word's vector meets the weights once in a batch, however often the word occurs. A token's core is
-then the sum of three such products.
+A word's vector meets the weights once in a batch, however often the word occurs, and in a trained
+model a common word's only once for all. A token's core is the sum of three such products.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,18 +20,17 @@ from distrolearn.core.features import (
     Scatter,
     SparseFeatures,
 )
-from distrolearn.features.hashing import empty_slots, intern
+from distrolearn.core.gathering import gather_sums
+from distrolearn.features.hashing import intern
 from distrolearn.features.packing import Packed
+from distrolearn.features.tokens.lexicon import BEFORE, BOUNDARY_WORDS, Lexicon
 
 WINDOW = 3
 """The word before, the token's own and the word after, in the order of their rows of weights."""
 
-_NO_WORD = -1
+_COMMON_WORDS = 20_000  # With more, a model would start later and be hardly any faster.
 _WORDS_AT_ONCE = 256  # Their vectors stay in the cache until they are multiplied.
-_NO_WORDS = empty_slots(0)
-
-LookUp = Callable[[IntArray], FloatArray]
-"""From the numbers (count,) of some of a text's distinct words to their float32 vectors."""
+_NO_LEXICON = Lexicon()
 
 
 class StaticVectors(ABC):
@@ -44,25 +42,26 @@ class StaticVectors(ABC):
         """The size of a word's vector."""
 
     @abstractmethod
-    def look_up(self, text: bytes, words: IntArray) -> LookUp:
-        """For the words (words, 3) whose START and STOP in a packed text these are."""
+    def of_words(self, text: bytes, words: IntArray) -> FloatArray:
+        """(words, dimension) float32, given the START and STOP (words, 3) of each in the text."""
+
+    def of_tokens(self, text: Packed) -> FloatArray:
+        """(tokens, dimension) float32: each token's own vector."""
+        types, words = intern(text.columns[0], text.size, _NO_LEXICON.table.slots, common=0)
+        return self.of_words(text.columns[0], words)[types]
 
     @property
     def width(self) -> int:
         """The number of features that a token gets."""
         return WINDOW * self.dimension
 
-    def features(self, text: Packed) -> Features:
-        """Each token's window of vectors."""
-        types, words = intern(text.columns[0], text.size, _NO_WORDS, common=0)
+    def features(self, text: Packed, lexicon: Lexicon = _NO_LEXICON) -> Features:
+        """Each token's window of vectors. The lexicon tells which words are common."""
+        common = lexicon.words[:_COMMON_WORDS]
+        types, others = intern(text.columns[0], text.size, lexicon.table.slots, len(common))
         products = np.empty((text.size, WINDOW), np.int32)
         fill_products(types, np.ascontiguousarray(text.lengths, np.int64), products)
-        return _Window(self.look_up(text.columns[0], words.copy()), len(words), products)
-
-    def of_tokens(self, text: Packed) -> FloatArray:
-        """(tokens, dimension) float32: each token's own vector."""
-        types, words = intern(text.columns[0], text.size, _NO_WORDS, common=0)
-        return self.look_up(text.columns[0], words)(types)
+        return _Window(_Words(self, lexicon, common, text.columns[0], others.copy()), products)
 
 
 def by_word(weights: FloatArray) -> FloatArray:
@@ -76,45 +75,90 @@ def by_word(weights: FloatArray) -> FloatArray:
 
 @in_place
 def fill_products(types: IntArray, lengths: IntArray, products: IntArray) -> None:
-    """Fill (tokens, WINDOW) with `type * WINDOW + place`, or -1 past the ends of a sentence."""
+    """Fill (tokens, WINDOW) with `type * WINDOW + place`. BEFORE stands beyond either end."""
     start = 0
     for length in lengths:
         for token in range(start, start + length):
             for place in range(WINDOW):
                 other = token + place - WINDOW // 2
-                is_inside = start <= other < start + length
-                products[token, place] = types[other] * WINDOW + place if is_inside else _NO_WORD
+                word = types[other] if start <= other < start + length else BEFORE
+                products[token, place] = word * WINDOW + place
         start += length
 
 
 @dataclass(slots=True)
-class _Window(Features):
-    """The windows of some tokens of a text that has so many distinct `words`."""
+class _Words:
+    """The distinct words of a batch, numbered with the lexicon's common ones first.
 
-    look_up: LookUp
-    words: int
-    products: IntArray  # (positions, WINDOW), from `fill_products`.
-    # By the weights' width: their `by_word` form, and all the words' products with it. The pieces
-    # that `take` makes of one batch share these.
+    Their vectors are made as they are needed, since those of a large corpus would fill the memory.
+    """
+
+    source: StaticVectors
+    lexicon: Lexicon
+    common: IntArray  # (words, 3), in the lexicon's text.
+    text: bytes
+    others: IntArray  # (words, 3), in `text`.
+    # By the weights' width: the common words' sums, and those of the others that go with them.
+    # The pieces that `take` makes of one batch share these.
     kept: dict[int, tuple[FloatArray, FloatArray]] = field(default_factory=dict)
 
+    def vectors(self, numbers: IntArray) -> FloatArray:
+        """(count, dimension), for numbers in rising order."""
+        bounds = numbers.searchsorted([BOUNDARY_WORDS, len(self.common)])
+        boundaries, common, others = np.split(numbers, bounds)
+        return np.concatenate(
+            [
+                np.zeros((len(boundaries), self.source.dimension), np.float32),
+                self.source.of_words(self.lexicon.text, self.common[common]),
+                self.source.of_words(self.text, self.others[others - len(self.common)]),
+            ]
+        )
+
+    def sums(self, weights: FloatArray, memo: dict[str, Any]) -> tuple[FloatArray, FloatArray]:
+        """The products (words * WINDOW, width) of the common words, and of the others."""
+        if memo.get("lexicon") is not self.lexicon:
+            memo["by_word"] = by_word(weights)
+            sums = self._products(self.lexicon.text, self.common, memo["by_word"])
+            sums[: BOUNDARY_WORDS * WINDOW] = 0
+            memo["sums"] = sums
+            memo["lexicon"] = self.lexicon
+        width = weights.shape[1]
+        kept = self.kept.get(width)
+        if kept is None or kept[0] is not memo["sums"]:  # Or they are of other weights.
+            kept = memo["sums"], self._products(self.text, self.others, memo["by_word"])
+            self.kept[width] = kept
+        return kept
+
+    def _products(self, text: bytes, words: IntArray, projection: FloatArray) -> FloatArray:
+        products = np.empty((len(words), projection.shape[1]), projection.dtype)
+        for start in range(0, len(words), _WORDS_AT_ONCE):
+            block = slice(start, start + _WORDS_AT_ONCE)
+            np.matmul(self.source.of_words(text, words[block]), projection, out=products[block])
+        return products.reshape(-1, projection.shape[1] // WINDOW)
+
+
+@dataclass(slots=True)
+class _Window(Features):
+    words: _Words
+    products: IntArray  # (positions, WINDOW), from `fill_products`.
+
     def take(self, positions: IntArray | slice) -> "_Window":
-        return _Window(self.look_up, self.words, self.products[positions], self.kept)
+        return _Window(self.words, np.ascontiguousarray(self.products[positions]))
 
     def gather(
         self, weights: FloatArray, dropout: float = 0, seed: int = 0
     ) -> tuple[FloatArray, Scatter]:
-        # Number the words that these positions read.
-        is_word = self.products != _NO_WORD
-        types, places = np.divmod(self.products[is_word], WINDOW)
+        """Dropout takes the same entries from a word wherever it stands in these positions."""
+        types, places = np.divmod(self.products, WINDOW)
         present, numbers = np.unique(types, return_inverse=True)
-        products = np.full_like(self.products, _NO_WORD)
-        products[is_word] = numbers * WINDOW + places
-
-        width = weights.shape[1]
-        vectors = DenseFeatures(self.look_up(present))
+        vectors = DenseFeatures(self.words.vectors(present))
         sums, to_weights = vectors.gather(by_word(weights), dropout, seed)
-        core, to_sums = _as_sparse(products).gather(sums.reshape(-1, width))
+
+        # To the tokens, the words' products are the weights of three sparse features.
+        width = weights.shape[1]
+        rows = (numbers.reshape(types.shape) * WINDOW + places).astype(np.int32)
+        tokens = SparseFeatures(NO_BUNDLES, self._no_columns(), rows)
+        core, to_sums = tokens.gather(sums.reshape(-1, width))
 
         def scatter(d_core: FloatArray) -> Gradient:
             d_sums = np.zeros_like(sums)
@@ -125,25 +169,10 @@ class _Window(Features):
         return core, scatter
 
     def project(self, weights: FloatArray, memo: dict[str, Any]) -> FloatArray:
-        if "by_word" not in memo:
-            memo["by_word"] = by_word(weights)
-        projection = memo["by_word"]
-        width = weights.shape[1]
-        kept = self.kept.get(width)
-        if kept is None or kept[0] is not projection:  # Or they are of other weights.
-            kept = self.kept[width] = projection, self._sums(projection).reshape(-1, width)
-        return _as_sparse(self.products).project(kept[1], {})
+        common, others = self.words.sums(weights, memo)
+        core = np.empty((len(self.products), weights.shape[1]), weights.dtype)
+        gather_sums(common, others, self.products, self._no_columns(), weights, core)
+        return core
 
-    def _sums(self, projection: FloatArray) -> FloatArray:
-        """(words, WINDOW * width)"""
-        sums = np.empty((self.words, projection.shape[1]), projection.dtype)
-        for start in range(0, self.words, _WORDS_AT_ONCE):
-            stop = min(start + _WORDS_AT_ONCE, self.words)
-            np.matmul(self.look_up(np.arange(start, stop)), projection, out=sums[start:stop])
-        return sums
-
-
-def _as_sparse(products: IntArray) -> SparseFeatures:
-    """The features whose weights are the words' products."""
-    no_members = np.empty((len(products), 0), np.int32)
-    return SparseFeatures(NO_BUNDLES, no_members, np.ascontiguousarray(products))
+    def _no_columns(self) -> IntArray:
+        return np.empty((len(self.products), 0), np.int32)

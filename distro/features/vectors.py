@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from distrolearn.base.strings import split_packed
 from distrolearn.base.types import FloatArray, IntArray, PathLike
 from distrolearn.features.hashing import START, STOP
 from distrolearn.features.packing import pack_strings
-from distrolearn.features.vector_window import LookUp, StaticVectors
+from distrolearn.features.vector_window import StaticVectors
 
 _VALUES_AT_ONCE = 1 << 18  # Bounds the memory of work in float64.
 _LEAST_RANGE = 1e-290  # The inverse of less could overflow.
@@ -112,13 +112,13 @@ class WordVectors(StaticVectors):
     def dimension(self) -> int:
         return int(self.vectors.shape[1])
 
-    def look_up(self, text: bytes, words: IntArray) -> LookUp:
+    def of_words(self, text: bytes, words: IntArray) -> FloatArray:
         """A word that the file lacks is tried in lower case."""
         known = self._rows
         bounds = zip(words[:, START].tolist(), words[:, STOP].tolist(), strict=True)
         strings = [text[start:stop].decode(errors="surrogatepass") for start, stop in bounds]
         rows = [known.get(word, known.get(word.lower(), _NO_WORD)) for word in strings]
-        return partial(_take, self._table, np.array(rows, np.int64))
+        return self._table.take(np.array(rows, np.int64), 0)
 
     @cached_property
     def _table(self) -> FloatArray:
@@ -143,7 +143,3 @@ def read_word_vectors(source: PathLike) -> StaticVectors:
         folder = os.fsdecode(source)
         raise ValueError(f"{folder} is a folder: if it holds a transformer, give hf:{folder}")
     return WordVectors.read(source)
-
-
-def _take(table: FloatArray, rows: IntArray, numbers: IntArray) -> FloatArray:
-    return table.take(rows[numbers], 0)

@@ -231,7 +231,8 @@ class TokenEncoder(Encoder):
         if self.standardiser and text.vectors is not None:
             batch.features["dense"] = DenseFeatures(self.standardiser(text.vectors, self.intercept))
         if isinstance(self.word_vectors, StaticVectors):
-            batch.features["word_vectors"] = self.word_vectors.features(text)
+            assert self.words
+            batch.features["word_vectors"] = self.word_vectors.features(text, self.words.lexicon)
         return batch
 
     # Tokens that are words or tuples.

@@ -9,7 +9,7 @@ import numpy as np
 from distrolearn.base.strings import join_packed
 from distrolearn.base.types import FloatArray, IntArray, PathLike
 from distrolearn.features.hashing import KeyTable, Slots
-from distrolearn.features.vector_window import LookUp, StaticVectors
+from distrolearn.features.vector_window import StaticVectors
 from distrolearn.features.word_pieces.pooling import VIEWS, PieceTables, fill_vectors
 from distrolearn.features.word_pieces.splitting import (
     ALGORITHMS,
@@ -110,8 +110,10 @@ class PieceVectors(StaticVectors):
     def dimension(self) -> int:
         return VIEWS * int(self.digits.shape[1])
 
-    def look_up(self, text: bytes, words: IntArray) -> LookUp:
-        return _Pooler(self, text, words)
+    def of_words(self, text: bytes, words: IntArray) -> FloatArray:
+        vectors = np.empty((len(words), self.dimension), np.float32)
+        fill_vectors(text, words, self.tables, new_piece_scratch(), vectors)
+        return vectors
 
     @cached_property
     def tables(self) -> PieceTables:
@@ -132,21 +134,6 @@ class PieceVectors(StaticVectors):
             units=np.ldexp(np.float32(1), self.exponents),
             length=float(self.length),
         )
-
-
-@dataclass(slots=True)
-class _Pooler:
-    """Makes vectors as they are asked for, since those of a large corpus would fill the memory."""
-
-    source: PieceVectors
-    text: bytes
-    words: IntArray
-
-    def __call__(self, numbers: IntArray) -> FloatArray:
-        vectors = np.empty((len(numbers), self.source.dimension), np.float32)
-        words = self.words.take(numbers, 0)
-        fill_vectors(self.text, words, self.source.tables, new_piece_scratch(), vectors)
-        return vectors
 
 
 def _slots_of(strings: bytes) -> Slots:

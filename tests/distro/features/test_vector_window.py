@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from distrolearn.features.packing import pack
+from distrolearn.features.tokens.lexicon import BOUNDARIES, Lexicon
 from distrolearn.features.vectors import WordVectors
 
 WORDS = ["owl", "Owl", "mice", "οδος"]
@@ -9,12 +10,12 @@ SENTENCES = [["Owl", "MICE", "other", "owl"], [], ["ΟΔΟΣ"], ["mice", "mice"]
 ROWS = [[1, 2, -1, 0], [], [3], [2, 2]]
 
 
-@pytest.fixture
-def features_and_matrix():
+@pytest.fixture(params=[b"", b"mice\0Owl\0unused\0"], ids=["new words", "common words"])
+def features_and_matrix(request):
     vectors = WordVectors.of(WORDS, np.random.default_rng(0).normal(size=(4, 5)))
     windows = [[-1, *rows, -1][start : start + 3] for rows in ROWS for start in range(len(rows))]
     matrix = vectors.vectors[windows].reshape(len(windows), -1).astype(np.float64)
-    return vectors.features(pack(SENTENCES)), matrix
+    return vectors.features(pack(SENTENCES), Lexicon(BOUNDARIES + request.param)), matrix
 
 
 @pytest.mark.parametrize("positions", [slice(None), slice(0, 0), np.array([6, 0, 0, 4])])
