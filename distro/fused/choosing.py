@@ -10,8 +10,7 @@ from distrolearn.core.encoder import Encoder
 from distrolearn.core.features import DenseFeatures, Features
 from distrolearn.core.part import Part, is_consecutive
 from distrolearn.core.scorer import Scorer
-from distrolearn.features.tokens.encoder import TokenEncoder
-from distrolearn.features.word_pieces.vectors import PieceVectors
+from distrolearn.features.tokens.encoder import TokenEncoder, piece_vectors
 from distrolearn.fused.word_chain import ChainScores, WordChain
 from distrolearn.parts.constraints import Boundary
 from distrolearn.parts.emission import Emission
@@ -35,9 +34,7 @@ def fuse(
         return None
     readers = [part for part in parts if not _ignores_the_input(part)]
     emissions = {part.features: part for part in readers if type(part) is Emission}
-    of_pieces = None
-    if isinstance(encoder.word_vectors, PieceVectors):
-        of_pieces = emissions.pop("word_vectors", None)
+    of_pieces = emissions.pop("word_vectors", None) if piece_vectors(encoder) else None
     if list(emissions) != ["sparse"] or len(readers) != 1 + (of_pieces is not None):
         return None
     emission = emissions["sparse"]

@@ -14,12 +14,11 @@ from distrolearn.core.gathering import fill_sums
 from distrolearn.features.characters import character_table
 from distrolearn.features.hashing import empty_slots
 from distrolearn.features.packing import PLAIN_WORD, Packed, pack_strings
-from distrolearn.features.tokens.encoder import TokenEncoder
+from distrolearn.features.tokens.encoder import TokenEncoder, piece_vectors
 from distrolearn.features.tokens.lexicon import BOUNDARY_WORDS
 from distrolearn.features.tokens.own_traits import with_trait_columns
 from distrolearn.features.tokens.windows import SLOTS, empty_sentence
 from distrolearn.features.traits import MOST_CHARACTERS, empty_description, new_scratch
-from distrolearn.features.word_pieces.vectors import PieceVectors
 from distrolearn.fused.labelling import (
     LONGEST_RUN,
     Recent,
@@ -169,9 +168,9 @@ class WordChain:
 
     def _new_room(self) -> _Room:
         labels = np.empty((1, LONGEST_RUN), np.int32)
-        source = self._encoder.word_vectors
+        source = piece_vectors(self._encoder)
         pieces = None
-        if isinstance(source, PieceVectors) and self._piece_weights is not None:
+        if source and self._piece_weights is not None:
             pieces = new_piece_sums(source, self._piece_weights)
         return _Room(self._new_workspace(), pieces, np.empty(1, np.int64), labels, labels[0].data)
 

@@ -12,6 +12,7 @@ from distrolearn.estimators.parser.estimator import Parser
 from distrolearn.estimators.pipeline.estimator import Pipeline
 from distrolearn.estimators.pretrained import learned_states
 from distrolearn.features.gazetteers.encoder import Gazetteer
+from distrolearn.features.tokens.encoder import piece_vectors
 from distrolearn.inspection import geometry, plots, relational
 from distrolearn.inspection.features import strongest_features
 from distrolearn.inspection.parser import describe_parser
@@ -44,6 +45,8 @@ def describe(model: Estimator | Model, *, count: int = 5) -> Report:
         "training": _history(core),
         "label_sets": {name: _label_set(core, name) for name in core.labels_},
     }
+    if pieces := piece_vectors(core.encoder):
+        report["word_vectors"] = str(pieces)  # With their revision.
     report["phrases_by_list"] = _phrases_by_list(core)
     if states := learned_states(core):
         report["transformer"] = str(states.transformer_)  # With its revision.

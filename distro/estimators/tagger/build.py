@@ -99,7 +99,9 @@ def untrained_model(
     Args:
         earlier: The trained model that an update carries on from.
     """
-    encoder, emissions = evidence.encoder_and_emissions(settings, text, earlier)
+    encoder, emissions = evidence.encoder_and_emissions(
+        settings, text, earlier, spans=bool(tagset.scheme)
+    )
     parts = [*_built_in_parts(emissions, settings.order, tagset), *settings.parts]
     if earlier is not None:
         # Only a tagger with no parts of the user's can change its order, since no index then moves.

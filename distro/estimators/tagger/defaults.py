@@ -36,6 +36,10 @@ CANDIDATES_AT_ORDER_2 = 8
 
 # Learning rates. Dense vectors have unit length, so each of their values is far below a sparse one.
 EMISSION_RATES = {"sparse": 1.0, "dense": 8.0, "word_vectors": 8.0}
+# Word pieces must learn fast to find names before sparse features have fitted those of training.
+# Other tags, of which every token teaches, are the worse for such long steps.
+PIECE_RATE_FOR_SPANS = 8.0
+PIECE_RATE = 1.2
 GAZETTEER_RATE = 2.0
 CONTEXT_RATE = 2.0
 TRANSFORMER_RATE = 8.0

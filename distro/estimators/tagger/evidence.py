@@ -10,7 +10,7 @@ from distrolearn.core.part import Part
 from distrolearn.estimators import pretrained
 from distrolearn.estimators.tagger import defaults
 from distrolearn.features.packing import Packed
-from distrolearn.features.tokens.encoder import TokenEncoder
+from distrolearn.features.tokens.encoder import TokenEncoder, piece_vectors
 from distrolearn.model import Model
 from distrolearn.parts.emission import Emission
 
@@ -40,17 +40,19 @@ def check(settings: Evidence) -> None:
 
 
 def encoder_and_emissions(
-    settings: Evidence, text: Packed, earlier: Model | None
+    settings: Evidence, text: Packed, earlier: Model | None, *, spans: bool
 ) -> tuple[Encoder, list[Part]]:
     """The model's encoder, and the parts that read the text.
 
     Args:
         earlier: The trained model that an update carries on from.
+        spans: Whether the tags mark spans.
     """
     encoder, matrices = _encoder(settings, text, earlier)
-    emissions: list[Part] = [
-        Emission(features=name, rate=defaults.EMISSION_RATES[name]) for name in matrices
-    ]
+    rates = dict(defaults.EMISSION_RATES)
+    if piece_vectors(encoder):
+        rates["word_vectors"] = defaults.PIECE_RATE_FOR_SPANS if spans else defaults.PIECE_RATE
+    emissions: list[Part] = [Emission(features=name, rate=rates[name]) for name in matrices]
     if settings.gazetteer:
         gazetteer = _gazetteer(settings.gazetteer, earlier)
         emissions.append(Emission(features=gazetteer, rate=defaults.GAZETTEER_RATE))

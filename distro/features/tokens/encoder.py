@@ -43,6 +43,7 @@ from distrolearn.features.tokens.word_names import Named, TextNames, names_from_
 from distrolearn.features.tokens.words import WordFeatures
 from distrolearn.features.vector_window import StaticVectors
 from distrolearn.features.vectors import Standardiser, read_word_vectors
+from distrolearn.features.word_pieces.vectors import PieceVectors
 
 # Standardised vectors have a length of about 1. A smaller constant is slow to learn a skewed label.
 _INTERCEPT = 1.0
@@ -327,6 +328,12 @@ class TokenEncoder(Encoder):
         starts, rows, values = self._find_named(text)
         features = list(map(Named, split_packed(text.named.names), rows.tolist(), values.tolist()))
         return [features[starts[position] : starts[position + 1]] for position in positions]
+
+
+def piece_vectors(encoder: Encoder) -> PieceVectors | None:
+    """Those that an encoder holds, if it holds any."""
+    vectors = encoder.word_vectors if isinstance(encoder, TokenEncoder) else None
+    return vectors if isinstance(vectors, PieceVectors) else None
 
 
 def _has_bare_words(text: Packed) -> bool:

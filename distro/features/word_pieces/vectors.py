@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from distrolearn.base.simd import LANES
 from distrolearn.base.strings import join_packed
 from distrolearn.base.types import FloatArray, IntArray, PathLike
 from distrolearn.features.hashing import KeyTable, Slots
@@ -18,11 +19,10 @@ from distrolearn.features.word_pieces.splitting import (
     new_piece_scratch,
 )
 
-# Both were chosen on dev sets. Views this long learn fast enough to share the work with sparse
-# features, which would otherwise fit the training words first.
-_DIMENSION = 128
+# Both were chosen on dev sets. With shorter views, weight decay would leave them too little say.
+_MOST_DIMENSIONS = 256
 _LENGTH_OF_A_VIEW = 2.5
-_MOST_DIGITS = 40_000_000  # A larger vocabulary gets fewer dimensions, which bounds the file.
+_MOST_DIGITS = 1 << 25  # A larger vocabulary gets fewer dimensions, which bounds the file.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,7 +70,7 @@ class PieceVectors(StaticVectors):
         return {name: value for name, value in vars(self).items() if name != "tables"}
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self.name!r}, revision={self.revision!r})"
+        return f"hf:{self.name}" + ("" if self.revision is None else f"@{self.revision}")
 
     @classmethod
     def read(cls, spec: PathLike) -> Self:
@@ -90,7 +90,8 @@ class PieceVectors(StaticVectors):
                 f"the tokeniser of the pretrained model {model} does not match its table of "
                 f"{len(table.values):,} word pieces"
             )
-        dimension = min(_DIMENSION, _MOST_DIGITS // len(rows))
+        affordable = _MOST_DIGITS // len(rows)
+        dimension = min(max(affordable - affordable % LANES, LANES), _MOST_DIMENSIONS)
         vectors = principal_components(table, np.fromiter(rows.values(), np.int64), dimension)
         spellings = respellings(vocabulary.normaliser)
         return cls(

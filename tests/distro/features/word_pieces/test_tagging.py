@@ -9,6 +9,7 @@ import pytest
 
 from distrolearn import Chain, Emission, Model, Tagger, TokenEncoder, Transition, load
 from distrolearn.cli import main
+from distrolearn.inspection import describe
 
 
 @pytest.fixture(scope="module")
@@ -81,5 +82,5 @@ def test_a_saved_model_needs_nothing_of_the_pretrained_one(corpus, tmp_path, mon
     shutil.rmtree(tmp_path / "bert")
     run("train tagger train --from first --epochs 1 -o second")
     tagger = load("second")
-    assert tagger.model_.encoder.word_vectors.name == str(tmp_path / "bert")
+    assert describe(tagger)["word_vectors"] == f"hf:{tmp_path / 'bert'}"
     assert tagger.score(X[100:], y[100:]) > 0.95
