@@ -192,7 +192,8 @@ class Model(PicklesAsFile):
         """Whether the trained model finds its best labels in one kernel, straight from the words.
 
         That takes a `Chain` of order 1 over words or tuples, with one `Emission` that reads them.
-        The other parts must be the same at every token, or a `Boundary`.
+        A second may read their `hf:` vectors. The other parts must be the same at every token, or a
+        `Boundary`.
         """
         return self.__sklearn_is_fitted__() and self._fused is not None
 
