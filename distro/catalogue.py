@@ -41,6 +41,7 @@ _UNEXPORTED = {
     "Vocabulary": "estimators.tokenizer.vocabulary",
     "WellFormed": "estimators.tagger.tagset",
     "WordFeatures": "features.tokens.words",
+    "WordsAround": "features.context.words_around",
     "WordVectors": "features.vectors",
 }
 

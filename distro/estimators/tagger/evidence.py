@@ -57,9 +57,7 @@ def encoder_and_emissions(
         gazetteer = _gazetteer(settings.gazetteer, earlier)
         emissions.append(Emission(features=gazetteer, rate=defaults.GAZETTEER_RATE))
     if settings.context:
-        from distrolearn.features.context.encoder import DocumentContext  # Others start sooner.
-
-        emissions.append(Emission(features=DocumentContext(), rate=defaults.CONTEXT_RATE))
+        emissions += _context()
     if settings.transformer:
         states = pretrained.states_of(settings.transformer, earlier)
         emissions.append(Emission(features=states, rate=defaults.TRANSFORMER_RATE))
@@ -76,6 +74,19 @@ def _encoder(settings: Evidence, text: Packed, earlier: Model | None) -> tuple[E
     if not settings.word_vectors:
         return TokenEncoder(), matrices
     return TokenEncoder(word_vectors=settings.word_vectors), [*matrices, "word_vectors"]
+
+
+def _context() -> list[Part]:
+    """The rest of the sentence, and of the document."""
+    # Other taggers start sooner.
+    from distrolearn.features.context.encoder import DocumentContext
+    from distrolearn.features.context.words_around import WordsAround
+
+    words_around = WordsAround(reach=defaults.WORDS_AROUND)
+    return [
+        Emission(features=words_around, rate=defaults.WORDS_AROUND_RATE),
+        Emission(features=DocumentContext(), rate=defaults.CONTEXT_RATE),
+    ]
 
 
 def _gazetteer(source: "Source | Gazetteer", earlier: Model | None) -> "Gazetteer":

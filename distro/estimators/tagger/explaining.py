@@ -16,6 +16,7 @@ from distrolearn.core.part import Part, matrix_name
 from distrolearn.estimators.tagger.lattice import Lattice, NoPathError
 from distrolearn.estimators.tagger.tagset import Tagset
 from distrolearn.features.context.encoder import DocumentContext
+from distrolearn.features.context.words_around import WordsAround
 from distrolearn.features.gazetteers.encoder import Gazetteer
 from distrolearn.features.packing import Packed, Surroundings, pack
 from distrolearn.features.tags import Tags
@@ -142,7 +143,7 @@ def _contributions(
         encoder = _encoder_of(model, part, index)
         differing = np.flatnonzero(best != rival)
         by_token = None
-        if isinstance(encoder, TokenEncoder | WordTemplates | Gazetteer):
+        if isinstance(encoder, TokenEncoder | WordTemplates | Gazetteer | WordsAround):
             by_token = encoder.features_at(text, differing)
         elif isinstance(encoder, DocumentContext):
             matrix = graph.batch.features[str(matrix_name(part, index))]

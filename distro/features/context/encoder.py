@@ -1,13 +1,13 @@
 """The encoder by which a part reads the rest of a word's document."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from distrolearn.base.arrays import offsets_of, ranges
-from distrolearn.base.types import BoolArray, IntArray, Keys, Label, LabelIds, Sentences
+from distrolearn.base.types import BoolArray, IntArray, Label, LabelIds, Sentences
 from distrolearn.base.validation import Whole, settle
 from distrolearn.core.batch import Batch
 from distrolearn.core.encoder import Instances
@@ -16,14 +16,12 @@ from distrolearn.core.second_pass import SecondPassEncoder, Unread
 from distrolearn.features.context import slots
 from distrolearn.features.context.dropping import DroppedBySentence
 from distrolearn.features.context.mentions import Text, context_features
+from distrolearn.features.context.spelling import check_has_words, words_and_cases
 from distrolearn.features.hashing import GrowingTable, KeyTable
 from distrolearn.features.packing import Packed, pack
 from distrolearn.features.tokens.word_names import Named
-from distrolearn.features.traits import Trait, spelling_keys
 
 _RANGES = {"reach": Whole(1, 100_000)}
-_TRAITS = (Trait.LOWER, 0), (Trait.CASED_SUFFIX, 0), (Trait.SHAPE, 1)
-_LOWER, _INITIAL, _SHAPE = range(3)
 
 
 class DocumentContext(SecondPassEncoder):
@@ -74,8 +72,7 @@ class DocumentContext(SecondPassEncoder):
 
     def encode(self, X: Sentences | Packed) -> Batch:
         text = pack(X)
-        if text.size and not text.columns:
-            raise ValueError(f"context needs words, but each token here is {text.kind}")
+        check_has_words(text)
         return Batch(text.lengths, {"sparse": Unread(text.size, text)})
 
     def keeping(self, name: str, kept: BoolArray) -> Self:
@@ -159,23 +156,7 @@ def _in_order(
 
     is_initial = np.zeros(packed.size + 1, np.bool_)
     is_initial[starts] = True
-    words, cases = _words_and_cases(packed.columns[0])
+    keys, cases = words_and_cases(packed)
+    words = GrowingTable(KeyTable()).add(keys)
     text = Text(starts, bounds, words[positions], cases[positions], is_initial, first[positions])
     return text, positions
-
-
-def _words_and_cases(column: bytes) -> tuple[IntArray, IntArray]:
-    """Both (tokens,): a number for each word in lower case, and how it is written."""
-    keys = spelling_keys(column, _TRAITS)
-    lower, upper = _keys_of_letters()
-    cases = np.full(len(keys), slots.UNCASED, np.int8)
-    cases[keys[:, _INITIAL] == lower[_INITIAL]] = slots.LOWER
-    cases[keys[:, _INITIAL] == upper[_INITIAL]] = slots.CAPITALISED
-    cases[keys[:, _SHAPE] == upper[_SHAPE]] = slots.CAPITALS
-    return GrowingTable(KeyTable()).add(np.ascontiguousarray(keys[:, _LOWER])), cases
-
-
-@cache
-def _keys_of_letters() -> Keys:
-    """(2, traits): those of a small letter, and of a capital."""
-    return spelling_keys(b"a\0A\0", _TRAITS)

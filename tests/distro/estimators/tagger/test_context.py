@@ -134,7 +134,7 @@ def test_the_temperature_is_fitted_with_context(stories, monkeypatch):
     monkeypatch.setattr(calibrating.calibration, "calibrate", keep)
     Tagger(context="document", epochs=3).fit(X, y, documents=ids)
     Tagger(context="document", epochs=1).fit(X, y, documents=ids, dev=(X, y, ids))
-    assert len(matrices) == 4
+    assert len(matrices) == 6
     assert not any(isinstance(matrix, Unread) for matrix in matrices)
 
 
