@@ -21,7 +21,7 @@ PACKAGES = [
 # The layers call these on each other. They are no part of the interface, and may change.
 _INTERNAL = re.compile(
     r"\w+\.(move|features_at)|Graph\.sites_of|LabelSet\.(matrix|parameters)|Stage\.sample_size"
-    r"|Target\.\w+|Document\.from_treebank|Tagger\.lattice"
+    r"|Target\.\w+|Document\.from_treebank"
 )
 _SECTION = re.compile(r"^(Args|Attributes|Returns|Raises):\n((?: {4}.*\n?)+)", re.MULTILINE)
 _WIDTH = 100

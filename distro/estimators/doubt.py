@@ -4,7 +4,7 @@ The doubt about a text is -log P(best output) for each word: its normalised log-
 Labelling costs by the word, so no text is to win by its length.
 """
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 
 import numpy as np
 
@@ -30,6 +30,27 @@ def surprisals(model: Model, batch: Batch, temperature: float) -> FloatArray:
         return log_partition - best.astype(np.float64) / temperature
 
     return np.concatenate([np.zeros(0), *model.map_graphs(batch, of_run, sums=True)]).clip(0)
+
+
+def confidence_in(
+    chosen: IntArray, marginals: Iterable[FloatArray], values: IntArray | None = None
+) -> FloatArray:
+    """(tokens,): the probability of each token's `chosen` tag (tokens,).
+
+    Args:
+        marginals: (tokens, tags), for a run of the tokens at a time.
+        values: (tags,): what each tag stands for, if those are chosen and several tags share one.
+    """
+    confidence = np.empty(len(chosen))
+    start = 0
+    for run in marginals:
+        own = slice(start, start + len(run))
+        if values is None:
+            confidence[own] = run[np.arange(len(run)), chosen[own]]
+        else:
+            confidence[own] = run.sum(1, where=np.equal.outer(chosen[own], values))
+        start = own.stop
+    return confidence.clip(0, 1)
 
 
 def per_word(surprisal: FloatArray, words: IntArray) -> FloatArray:

@@ -16,12 +16,13 @@ from distrolearn.datasets.formats.raw_text import TextChunk
 from distrolearn.datasets.messages import warn
 from distrolearn.datasets.opening import count_lines
 from distrolearn.document.document import Document
+from distrolearn.document.entities import Entity
 from distrolearn.document.treebank import Treebank
 from distrolearn.estimators.pipeline import build, long_sentences, outputs
 from distrolearn.estimators.pipeline.annotating import Annotator, Columns
 from distrolearn.estimators.pipeline.corpus import column_of
 from distrolearn.estimators.pipeline.defaults import MOST_WORDS, STAGES
-from distrolearn.estimators.pipeline.doubting import doubts_about
+from distrolearn.estimators.pipeline.doubting import Recognition
 from distrolearn.estimators.pipeline.estimator import Pipeline
 from distrolearn.estimators.pipeline.recognising import beside, find_entities, find_entities_amid
 from distrolearn.estimators.tagger.estimator import Tagger
@@ -127,25 +128,39 @@ class Analyser:
         recognizer = self.stages.recognizer
         if recognizer is None or not any(len(document.lengths) for document in documents):
             return
+        with self._recognising(documents, origins):
+            if margins is not None and isinstance(recognizer, Tagger):
+                found = find_entities_amid(recognizer, documents, margins)
+            else:
+                found = find_entities(recognizer, documents, jobs=1)
+        self._give(documents, found)
+
+    def recognise_with_doubts(
+        self, documents: Sequence[Document], origins: Sequence[Origin], margins: Margins | None
+    ) -> FloatArray:
+        """`recognise`, and return how unsure the recogniser is of each (documents,)."""
+        with self._recognising(documents, origins):
+            recognition = Recognition(self.stages.recognizer, documents, margins)
+            self._give(documents, recognition.entities())
+            return recognition.doubts()
+
+    def _give(self, documents: Sequence[Document], found: Sequence[list[Entity]]) -> None:
+        for document, entities in zip(documents, found, strict=True):
+            document.entities = beside(document.entities, entities) if self._keep else entities
+
+    @contextmanager
+    def _recognising(
+        self, documents: Sequence[Document], origins: Sequence[Origin]
+    ) -> Iterator[None]:
+        """A block that may call the recogniser, and whose errors name a line of the file."""
         try:
-            with nullcontext() if build.is_thread_safe(recognizer) else _ONE_AT_A_TIME:
-                if margins is not None and isinstance(recognizer, Tagger):
-                    found = find_entities_amid(recognizer, documents, margins)
-                else:
-                    found = find_entities(recognizer, documents, jobs=1)
+            with nullcontext() if build.is_thread_safe(self.stages.recognizer) else _ONE_AT_A_TIME:
+                yield
         except InstanceError as error:
             firsts = offsets_of(np.array([len(own.lengths) for own in documents]))
             index = int(firsts.searchsorted(error.instance, "right")) - 1
             error.instance -= int(firsts[index])
             raise _located(error, documents[index], origins[index]) from None
-        for document, entities in zip(documents, found, strict=True):
-            document.entities = beside(document.entities, entities) if self._keep else entities
-
-    def doubts(self, documents: Sequence[Document], margins: Margins | None) -> FloatArray:
-        """(documents,): how unsure the recogniser is of each."""
-        recognizer = self.stages.recognizer
-        with nullcontext() if build.is_thread_safe(recognizer) else _ONE_AT_A_TIME:
-            return doubts_about(recognizer, documents, margins)
 
 
 def passage_of(documents: Sequence[Document], numbers: Sequence[int]) -> Passage:

@@ -1,35 +1,36 @@
 """Any model that gives each word a tag, at work on files of tagged text a chunk at a time."""
 
-import json
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from distrolearn.base.arrays import offsets_of, split_by_lengths
-from distrolearn.base.errors import DataError, NoOutputError
+from distrolearn.base.errors import NoOutputError
 from distrolearn.base.strings import split_packed
 from distrolearn.base.threads import count_jobs, in_order
 from distrolearn.base.types import FloatArray, IntArray, Label, Report, Token
-from distrolearn.datasets.column_specs import underscore_is_a_tag
 from distrolearn.datasets.feature_cells import tokens_from
 from distrolearn.datasets.formats.chunks import Chunk
 from distrolearn.datasets.formats.clues import HALF
-from distrolearn.datasets.formats.layout import Layout
+from distrolearn.datasets.formats.layout import JSON
 from distrolearn.datasets.formats.parsed_chunk import ParsedChunk
 from distrolearn.datasets.formats.tagged import TaggedFile, blank_column, is_blank, no_words
 from distrolearn.datasets.messages import quote, warn
-from distrolearn.estimators.tagger.tag_names import is_number, names_of_tags
+from distrolearn.estimators.doubt import confidence_in, per_word
+from distrolearn.estimators.tagger.tag_names import is_number
 from distrolearn.features.packing import Packed
 from distrolearn.features.tags import Tags
 from distrolearn.features.tokens.words import WordFeatures
 from distrolearn.files.adapter import LabelAdapter, ReadOptions, SentenceAdapter
-from distrolearn.files.columns import BLANK, Columns, open_for, read_text
-from distrolearn.files.joined_labels import Projection, as_scored, column_scores, values_in
+from distrolearn.files.columns import Columns, open_for, read_text
+from distrolearn.files.joined_labels import Projection, column_scores
 from distrolearn.files.places import locating, places_in
+from distrolearn.files.searches import Searches, k_best_lines
+from distrolearn.files.tag_column import TagColumn
 from distrolearn.files.tagged_summaries import FileRead, say_what_words_were_read, span_remark
 from distrolearn.metrics.labels import LabelMetrics
 from distrolearn.metrics.notation import Notation, count_tags
@@ -43,27 +44,6 @@ if TYPE_CHECKING:
 _STEPS = 1000  # A probability is written with three decimals, as one of so many ready strings.
 _PROBABILITIES = [f"{step / _STEPS:.3f}" for step in range(_STEPS + 1)]
 _CONFIDENCE = "misc:Confidence"
-_NO_COLUMN = "0"  # Columns count from 1, so `Layout.adapt` picks one by the look of the tags.
-
-_Path: TypeAlias = tuple[Sequence[Label], float, float | None]
-
-
-class Searches(Protocol):
-    """The searches over some sentences. The tagger's `Lattice` has them."""
-
-    lengths: IntArray
-
-    def best_tags(self) -> IntArray:
-        """(tokens,): the best path, as ids into the adapter's `tag_names`."""
-
-    def marginals(self, temperature: float) -> Iterator[FloatArray]:
-        """The probability of each tag (tokens, tags), for a run of sentences at a time."""
-
-    def paths(self, k: int, temperature: float) -> Sequence[Sequence[_Path]]:
-        """Each sentence's k best paths, as (tags, score, probability)."""
-
-    def surprisals(self, temperature: float) -> FloatArray:
-        """(instances,): -log P of each one's best path."""
 
 
 class _Scored(NamedTuple):
@@ -117,11 +97,10 @@ class SequenceAdapter(LabelAdapter, SentenceAdapter):
         words: WordFeatures | None,
     ) -> None:
         super().__init__(model, options)
-        self.tag_names = list(map(str, tags))
-        self._tags = dict(zip(self.tag_names, tags, strict=True))
         self._label = columns.label
-        self._conll_label = columns.label or _label_with_features(self._tags)
         self._inputs = columns.inputs_to_read(options.inputs)
+        self._column = TagColumn(tags, columns.label, self._inputs, options)
+        self.tag_names = self._column.names
         self._words = words
 
     @abstractmethod
@@ -136,7 +115,7 @@ class SequenceAdapter(LabelAdapter, SentenceAdapter):
         return self._open(path, labelled=self.options.keep)
 
     def chunks_of(self, file: TaggedFile) -> Iterator[Chunk]:
-        label = self._label_column(file.layout, scoring=True) if self.options.keep else None
+        label = self._column.find(file.layout, scoring=True) if self.options.keep else None
         yield from file.chunks(label, self._inputs, reach=self.reach)
 
     def instances(self, chunk: Chunk) -> Sequence[Any]:
@@ -146,32 +125,26 @@ class SequenceAdapter(LabelAdapter, SentenceAdapter):
 
     def predict(self, chunk: Chunk) -> bytes:
         parsed = chunk.parse()
+        k = self.options.k_best
         if not len(parsed.lines):
-            return b"" if self.options.k_best else parsed.write({})
-        label = self._label_column(parsed.layout, scoring=self.options.keep)
-        kept = self._kept_tags(parsed, label) if self.options.keep else None
+            return b"" if k else self._without_words(parsed)
         with self._locating(parsed):
-            searches = self.searches(read_text(parsed, self._inputs), kept)
-            if self.options.k_best:
-                return self._k_best_lines(parsed, searches, self.options.k_best)
-            return self._tagged(parsed, searches, label)
+            searches = self._searches_in(parsed)
+            if k:
+                first_lines = parsed.lines[offsets_of(searches.lengths)[:-1]]
+                return k_best_lines(searches.paths(k, self.temperature or 1.0), first_lines)
+            return self._tagged(parsed, searches)
 
     def picks(self, chunk: Chunk, n: int) -> "Picks":
-        from distrolearn.estimators.doubt import per_word
         from distrolearn.files.sentence_picks import pick_sentences
 
         assert self.temperature is not None
         parsed = chunk.parse()
-        label = self._label_column(parsed.layout, scoring=self.options.keep)
-        if not len(parsed.lines):  # It may hold the header, which gains its columns all the same.
-            nothing: tuple[list[str], IntArray] = [], np.zeros(0, np.int64)
-            specs = [label, _CONFIDENCE] if self.options.confidence else [label]
-            written = parsed.write(dict.fromkeys(specs, nothing))
-            return pick_sentences(parsed, written, np.zeros(0), n)
-        kept = self._kept_tags(parsed, label) if self.options.keep else None
+        if not len(parsed.lines):
+            return pick_sentences(parsed, self._without_words(parsed), np.zeros(0), n)
         with self._locating(parsed):
-            searches = self.searches(read_text(parsed, self._inputs), kept)
-            written = self._tagged(parsed, searches, label)
+            searches = self._searches_in(parsed)
+            written = self._tagged(parsed, searches)
             surprisals = searches.surprisals(self.temperature)
         if self.words_are_instances:
             surprisals = np.add.reduceat(surprisals, offsets_of(parsed.lengths)[:-1])
@@ -185,7 +158,7 @@ class SequenceAdapter(LabelAdapter, SentenceAdapter):
         has_tags = False
         gold_counts = Counter[str]()
         file = self._open(path, labelled=True)
-        label = self._label_column(file.layout, scoring=True)
+        label = self._column.find(file.layout, scoring=True)
         chunks = file.chunks(label, self._inputs, reach=self.reach)
         for scored in in_order(self._score, chunks, count_jobs(self.options.jobs)):
             if scored is not None:
@@ -204,7 +177,7 @@ class SequenceAdapter(LabelAdapter, SentenceAdapter):
 
     def report(self, metrics: LabelMetrics) -> Report:
         report = metrics.report()
-        label = str(self.options.label or self._conll_label)
+        label = str(self.options.label or self._column.conll_label)
         return {"accuracy": report["accuracy"]} | column_scores(metrics, label) | report
 
     def tokens(self, arguments: Sequence[str]) -> list[Token]:
@@ -249,7 +222,7 @@ class SequenceAdapter(LabelAdapter, SentenceAdapter):
         counts = report["sentences"], words, len(gold_counts)
         say_what_words_were_read([FileRead.of(file)], *counts, span_remark(report.get("scheme")))
 
-        own_tags = set(self._projection(file.layout, label, scoring=True).names)
+        own_tags = set(self._column.projection(file.layout, label, scoring=True).names)
         own_tags.update(self.named(list(own_tags)))
         unknown = [name for name, _ in gold_counts.most_common() if name not in own_tags]
         share = ratio(sum(gold_counts[name] for name in unknown), gold_counts.total())
@@ -263,8 +236,24 @@ class SequenceAdapter(LabelAdapter, SentenceAdapter):
                 f"model, such as {quote(unknown[0])}; {advice}",
             )
 
-    def _tagged(self, parsed: ParsedChunk, searches: Searches, label: str) -> bytes:
-        projection = self._projection(parsed.layout, label, scoring=False)
+    def _searches_in(self, parsed: ParsedChunk) -> Searches:
+        """Those over a chunk to predict for, among the tags that it is to keep."""
+        kept = None
+        if self.options.keep:
+            kept = self._column.kept(parsed, self._column.find(parsed.layout, scoring=True))
+        return self.searches(read_text(parsed, self._inputs), kept)
+
+    def _without_words(self, parsed: ParsedChunk) -> bytes:
+        """The chunk may hold a header or a document's mark, which gain their columns as ever."""
+        if parsed.layout.is_conll or parsed.layout.format == JSON:
+            return parsed.write({})
+        label = self._column.find(parsed.layout, scoring=self.options.keep)
+        specs = [label, _CONFIDENCE] if self.options.confidence else [label]
+        return parsed.write({spec: ([], np.zeros(0, np.int64)) for spec in specs})
+
+    def _tagged(self, parsed: ParsedChunk, searches: Searches) -> bytes:
+        label = self._column.find(parsed.layout, scoring=self.options.keep)
+        projection = self._column.projection(parsed.layout, label, scoring=False)
         ids = projection.ids[searches.best_tags()]
         columns = {label: (projection.names, ids)}
         confidence = None
@@ -275,34 +264,15 @@ class SequenceAdapter(LabelAdapter, SentenceAdapter):
             columns[_CONFIDENCE] = _PROBABILITIES, steps
         return parsed.write(columns)
 
-    def _k_best_lines(self, parsed: ParsedChunk, searches: Searches, k: int) -> bytes:
-        """A line of JSON for each sentence."""
-        first_lines = parsed.lines[offsets_of(searches.lengths)[:-1]].tolist()
-        by_sentence = searches.paths(k, self.temperature or 1.0)
-        lines = []
-        for line, paths in zip(first_lines, by_sentence, strict=True):
-            records: list[Report] = [
-                {"tags": tags, "score": score, "probability": probability}
-                for tags, score, probability in paths
-            ]
-            lines.append(json.dumps({"line": line, "paths": records}) + "\n")
-        return "".join(lines).encode()
-
     def _score(self, chunk: Chunk) -> _Scored | None:
         """None if the chunk has no words."""
         parsed = chunk.parse()
         if not len(parsed.lines):
             return None
-        label = self._label_column(parsed.layout, scoring=True)
+        label = self._column.find(parsed.layout, scoring=True)
         column = parsed.column(label)
-        projection = self._projection(parsed.layout, label, scoring=True)
-        if self._part(parsed.layout, label) is None:
-            gold = Tags.from_column(column, self.unlabelled)
-        else:
-            gold = Tags.from_column(column, None if underscore_is_a_tag(label) else BLANK)
-            gold = gold._replace(names=as_scored(label, gold.names))
-        if self.options.tag_names:
-            gold = gold._replace(names=names_of_tags(self.options.tag_names, gold.names))
+        projection = self._column.projection(parsed.layout, label, scoring=True)
+        gold = self._column.gold(column, parsed.layout, label, self.unlabelled)
         text = read_text(parsed, self._inputs)
         with self._locating(parsed):
             searches = self.searches(text)
@@ -310,19 +280,12 @@ class SequenceAdapter(LabelAdapter, SentenceAdapter):
             confidence = self._confidence(searches, projection, ids)
             spans = self.weighed_spans(searches) if self.options.errors else None
         metrics = LabelMetrics(spans=self.spans)
-        metrics.add(
-            self.named(gold.names),
-            gold.ids,
-            self.named(projection.names),
-            ids,
-            parsed.lengths,
-            known=self._words.knows(text) if self._words else None,
-            confidence=confidence,
-        )
+        sides = self.named(gold.names), gold.ids, self.named(projection.names), ids
+        known = self._words.knows(text) if self._words else None
+        metrics.add(*sides, parsed.lengths, known=known, confidence=confidence)
         tagging = None
         if self.options.errors:
             words = split_packed(text.columns[0])
-            sides = self.named(gold.names), gold.ids, self.named(projection.names), ids
             tagging = Tagging(words, parsed.lengths, *sides, confidence, spans, parsed.lines)
         gold_counts = count_tags(gold.names, gold.ids)
         return _Scored(parsed, metrics, not is_blank(column), gold_counts, tagging)
@@ -333,48 +296,8 @@ class SequenceAdapter(LabelAdapter, SentenceAdapter):
         """(tokens,): the probability of each token's value, if the model has probabilities."""
         if self.temperature is None:
             return None
-        confidence = np.empty(len(ids))
-        start = 0
-        for marginals in searches.marginals(self.temperature):
-            stop = start + len(marginals)
-            if projection.names is self.tag_names:
-                confidence[start:stop] = marginals[np.arange(len(marginals)), ids[start:stop]]
-            else:
-                agrees = np.equal.outer(ids[start:stop], projection.ids)  # (tokens, tags)
-                confidence[start:stop] = marginals.sum(1, where=agrees)
-            start = stop
-        return confidence.clip(0, 1)
-
-    def _label_column(self, layout: Layout, *, scoring: bool) -> str:
-        """Where this file has the tags, or is to have them."""
-        if self.options.label:
-            return layout.name(self.options.label)
-        label = self._label or _guessed_column(layout, self._tags)
-        return layout.adapt(label, inputs=self._inputs, labels=self._tags, scoring=scoring)
-
-    def _part(self, layout: Layout, label: str) -> int | None:
-        """Which half of the model's joined label this column is, if either."""
-        return layout.part_of(self._conll_label, label) if self._conll_label else None
-
-    def _projection(self, layout: Layout, label: str, *, scoring: bool) -> Projection:
-        """What each of the model's tags is in this column: itself, or one half of it."""
-        part = self._part(layout, label)
-        if part is None:
-            return Projection(self.tag_names, np.arange(len(self.tag_names), dtype=np.int32))
-        values = values_in(self.tag_names, layout.name(self._conll_label), part)
-        return Projection.of(as_scored(label, values) if scoring else values)
-
-    def _kept_tags(self, parsed: ParsedChunk, label: str) -> Tags:
-        """The tags that the file already has, as the model knows them."""
-        if self._part(parsed.layout, label) is not None:
-            raise ValueError(f"--keep keeps whole tags, and {label} is half of one: drop --label")
-        kept = Tags.from_column(parsed.column(label), BLANK)
-        unknown = set(kept.names) - set(self._tags)
-        if unknown:
-            name = min(unknown)
-            line = parsed.lines[np.argmax(kept.ids == kept.names.index(name))]
-            raise DataError(parsed.layout.path, line, f"the model has no tag {name!r} to keep")
-        return Tags([self._tags[name] for name in kept.names], kept.ids)
+        values = None if projection.names is self.tag_names else projection.ids
+        return confidence_in(ids, searches.marginals(self.temperature), values)
 
     @contextmanager
     def _locating(self, parsed: ParsedChunk) -> Iterator[None]:
@@ -385,19 +308,3 @@ class SequenceAdapter(LabelAdapter, SentenceAdapter):
                 yield
             except NoOutputError as error:
                 raise places.error(error.instance, self.why_no_output()) from None
-
-
-def _guessed_column(layout: Layout, tags: Collection[str]) -> str:
-    """The column for a model that names none, as one trained from Python need not."""
-    if not layout.is_conll:
-        return layout.default_label
-    return _label_with_features(tags) or _NO_COLUMN
-
-
-def _label_with_features(tags: Collection[str]) -> str | None:
-    """The columns of CoNLL-U that these tags come from, if they have features."""
-    if not any("=" in tag for tag in tags):
-        return None
-    # Tags such as Case=Ine|Number=Sing, or else such as NOUN|Case=Ine.
-    only_features = all(tag == BLANK or "=" in tag.partition("|")[0] for tag in tags)
-    return "feats" if only_features else "upos+feats"

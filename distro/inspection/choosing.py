@@ -14,9 +14,10 @@ from distrolearn.estimators.base import Estimator
 from distrolearn.estimators.classifier.estimator import Classifier
 from distrolearn.estimators.doubt import doubts_about_texts, most_doubtful, per_word
 from distrolearn.estimators.pipeline import inputs
-from distrolearn.estimators.pipeline.doubting import doubts_about
+from distrolearn.estimators.pipeline.doubting import Recognition
 from distrolearn.estimators.pipeline.estimator import Pipeline
 from distrolearn.estimators.tagger.estimator import Tagger
+from distrolearn.estimators.tagger.inputs import lattice_of
 from distrolearn.features.document_ids import DocumentIds
 from distrolearn.features.packing import pack
 from distrolearn.inspection.instances import (
@@ -50,7 +51,7 @@ def least_sure(
 def _of_tagger(
     tagger: Tagger, sentences: Sequence[Any], n: int, documents: DocumentIds | None
 ) -> list[int]:
-    lattice = tagger.lattice(sentences, None, documents)
+    lattice = lattice_of(tagger, sentences, None, documents)
     doubts = per_word(lattice.surprisals(tagger.temperature_), lattice.lengths)
     if token_lists.are_token_lists(sentences):
         sentences = token_lists.values_of(sentences, "word")
@@ -72,7 +73,7 @@ def _of_pipeline(pipeline: Pipeline, X: Any, n: int) -> list[int]:
     if token_lists.are_token_lists(items):
         raise ValueError("a pipeline picks among texts: for TokenLists, give its recognizer_")
     documents = inputs.documents_of(items, pipeline.tokenizer_)
-    doubts = doubts_about(recognizer, documents)
+    doubts = Recognition(recognizer, documents).doubts()
     return most_doubtful(doubts, lambda place: normalised(documents[place].text), n)
 
 

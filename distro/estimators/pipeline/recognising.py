@@ -108,8 +108,7 @@ def find_entities(recognizer: Any, documents: Sequence[Document], jobs: int) -> 
     bounds = cuts(lengths, defaults.WORDS_AT_ONCE) if numbers is None else _cuts(lengths, numbers)
     threads = jobs if build.is_thread_safe(recognizer) else 1
     found = in_runs(predict, range(len(lengths)), bounds, threads)
-    by_document = split_by_lengths(found, np.array([len(own.lengths) for own in documents]))
-    return list(map(_as_entities, documents, by_document))
+    return entities_in(documents, found)
 
 
 def find_entities_amid(
@@ -122,8 +121,15 @@ def find_entities_amid(
     nearest_own = (np.arange(len(sentences)) - before).clip(0, len(lengths) - 1)
     with Renumbering(nearest_own):
         found = recognizer.predict_spans(sentences, documents=numbers.tolist())
-    own = outputs.spans(found[before : before + len(lengths)], lengths)
-    by_document = split_by_lengths(own, np.array([len(each.lengths) for each in documents]))
+    return entities_in(documents, outputs.spans(found[before : before + len(lengths)], lengths))
+
+
+def entities_in(
+    documents: Sequence[Document], spans: Sequence[Sequence[outputs.FoundSpan]]
+) -> list[list[Entity]]:
+    """Each document's entities, from the spans of all their sentences."""
+    sentences = np.array([len(document.lengths) for document in documents])
+    by_document = split_by_lengths(list(spans), sentences)
     return list(map(_as_entities, documents, by_document))
 
 
@@ -167,7 +173,9 @@ def _cuts(lengths: IntArray, numbers: IntArray) -> list[int]:
     return [int(bounds[cut]) for cut in cuts(sizes, defaults.WORDS_AT_ONCE)]
 
 
-def _as_entities(document: Document, by_sentence: list[list[outputs.FoundSpan]]) -> list[Entity]:
+def _as_entities(
+    document: Document, by_sentence: Sequence[Sequence[outputs.FoundSpan]]
+) -> list[Entity]:
     if not any(by_sentence):
         return []
     text = document.text

@@ -16,7 +16,6 @@ from distrolearn.core.labels import Dimension
 from distrolearn.core.part import Part
 from distrolearn.core.user_lists import as_instances
 from distrolearn.datasets import token_lists
-from distrolearn.datasets.column_specs import split_specs
 from distrolearn.estimators.calibration import Calibration
 from distrolearn.estimators.dev_sets import reading_dev, split_off_documents
 from distrolearn.estimators.epochs import Epochs
@@ -27,6 +26,14 @@ from distrolearn.estimators.runs import in_overlapping_runs, in_runs
 from distrolearn.estimators.tagger import build, defaults
 from distrolearn.estimators.tagger.calibrating import calibrate
 from distrolearn.estimators.tagger.crfsuite import CRFsuiteNames
+from distrolearn.estimators.tagger.inputs import (
+    documents_of,
+    lattice_of,
+    lattice_of_tokens,
+    tag_column,
+    tags_of,
+    tokens_of,
+)
 from distrolearn.estimators.tagger.lattice import Lattice, Path, best_tags
 from distrolearn.estimators.tagger.span_marginals import Span
 from distrolearn.estimators.tagger.tag_names import TagNames
@@ -219,19 +226,21 @@ class Tagger(CRFsuiteNames):
         sentences = as_instances(X)
         self.check_fitted()
         warn_of_prose(sentences, self.model_)
-        tokens = self._tokens(sentences)
-        numbers = self._documents(sentences, documents)
+        tokens = tokens_of(self, sentences)
+        numbers = documents_of(sentences, documents)
         if allowed is None and len(tokens) > _TOO_FEW_SENTENCES_TO_SPLIT:
             tags = self._tag_in_runs(tokens, numbers)
         else:
             tags = self._tag(tokens, allowed, numbers)
-        return tags if tokens is sentences else token_lists.filled(sentences, self._column, tags)
+        return (
+            tags if tokens is sentences else token_lists.filled(sentences, tag_column(self), tags)
+        )
 
     def predict_marginals(
         self, X: Sentences, *, allowed: Outputs | None = None, documents: DocumentIds | None = None
     ) -> list[list[dict[Label, float]]]:
         """For each token, the probability of each tag."""
-        lattice = self.lattice(X, allowed, documents)
+        lattice = lattice_of(self, X, allowed, documents)
         by_token = []
         for marginals in lattice.marginals(self.temperature_):
             by_token += [
@@ -248,7 +257,7 @@ class Tagger(CRFsuiteNames):
         documents: DocumentIds | None = None,
     ) -> list[list[Path]]:
         """Each sentence's k best paths, with their scores and probabilities, best first."""
-        return self.lattice(X, allowed, documents).paths(k, self.temperature_)
+        return lattice_of(self, X, allowed, documents).paths(k, self.temperature_)
 
     def predict_spans(
         self, X: Sentences, *, allowed: Outputs | None = None, documents: DocumentIds | None = None
@@ -263,7 +272,7 @@ class Tagger(CRFsuiteNames):
                 f"this tagger's tags, such as {self.classes_[0]!r}, mark no spans: use predict, or "
                 'train it with spans="io" if each run of one tag is a span'
             )
-        lattice = self.lattice(X, allowed, documents)
+        lattice = lattice_of(self, X, allowed, documents)
         return lattice.spans(self.span_temperature_ or self.temperature_)
 
     def explain(
@@ -281,9 +290,9 @@ class Tagger(CRFsuiteNames):
         from distrolearn.estimators.tagger.explaining import explain
 
         self.check_fitted()
-        (tokens,) = self._tokens(as_instances([sentence]))
-        earlier = self._tokens(as_instances(before, "before"))
-        later = self._tokens(as_instances(after, "after"))
+        (tokens,) = tokens_of(self, as_instances([sentence]))
+        earlier = tokens_of(self, as_instances(before, "before"))
+        later = tokens_of(self, as_instances(after, "after"))
         return explain(self.model_, tokens, position, self.tagset_, before=earlier, after=later)
 
     def score(
@@ -301,17 +310,6 @@ class Tagger(CRFsuiteNames):
         self.check_fitted()
         _warn_of_strays("y", tags, self.tagset_)
         return _score(self.tagset_, self.model_.encode(text), tags, self.model_)
-
-    def lattice(
-        self, X: Sentences, allowed: Outputs | None, documents: DocumentIds | None
-    ) -> Lattice:
-        """Every way to tag the sentences, for the tools that look into a tagger."""
-        sentences = as_instances(X)
-        self.check_fitted()
-        warn_of_prose(sentences, self.model_, stacklevel=4)
-        return self._lattice(
-            self._tokens(sentences), allowed, self._documents(sentences, documents)
-        )
 
     def __post_load__(self) -> None:
         super().__post_load__()
@@ -399,49 +397,19 @@ class Tagger(CRFsuiteNames):
                 raise ValueError("no token has a tag")
             return model.encode(text), tags
 
-    @property
-    def _column(self) -> str:
-        """Where TokenLists hold the tags."""
-        return str(self.label or "upos")
-
-    def _tokens(self, sentences: Sequence[Any]) -> Sequence[Sequence[Token]]:
-        """The sentences themselves, unless they are TokenLists."""
-        if not token_lists.are_token_lists(sentences):
-            return sentences
-        return token_lists.tokens_of(sentences, split_specs(self.inputs), self._column)
-
-    def _documents(self, sentences: Sequence[Any], ids: DocumentIds | None) -> IntArray | None:
-        """(sentences,): the number of each one's document, if the ids or TokenLists tell."""
-        if ids is None and token_lists.are_token_lists(sentences):
-            ids = token_lists.documents_of(sentences)
-        return None if ids is None else number_documents(ids, len(sentences))
-
     def _labelled(
         self, X: Sentences | Packed, y: Outputs | None, documents: DocumentIds | None
     ) -> tuple[Packed, Tags]:
         if isinstance(X, Packed):
+            y = tags_of(self, (), y)
             if documents is not None:
                 X = replace(X, documents=number_documents(documents, len(X.lengths)))
         else:
             sentences = as_instances(X)
-            if y is None and token_lists.are_token_lists(sentences):
-                y = token_lists.tags_of(sentences, self._column)
-            X = pack(self._tokens(sentences))
-            X.documents = self._documents(sentences, documents)
-        if y is None:
-            raise ValueError("y must be given, since only TokenLists hold their own tags")
+            X = pack(tokens_of(self, sentences))
+            X.documents = documents_of(sentences, documents)
+            y = tags_of(self, sentences, y)
         return X, Tags.from_lists(y, X.lengths, self.unlabelled)
-
-    def _lattice(
-        self, tokens: Sentences, allowed: Outputs | None, documents: IntArray | None
-    ) -> Lattice:
-        self.check_fitted()
-        text = pack(tokens)
-        text.documents = documents
-        if allowed is None:
-            return Lattice(self.model_, self.tagset_, text)
-        tags = Tags.from_lists(allowed, text.lengths, self.unlabelled, "allowed")
-        return Lattice(self.model_, self.tagset_, text, tags)
 
     def _tag(
         self, tokens: Sentences, allowed: Outputs | None = None, documents: IntArray | None = None
@@ -453,7 +421,7 @@ class Tagger(CRFsuiteNames):
             lengths = text.lengths
             tags = best_tags(self.model_, self.tagset_, text)
         else:
-            lattice = self._lattice(tokens, allowed, documents)
+            lattice = lattice_of_tokens(self, tokens, allowed, documents)
             lengths = lattice.lengths
             tags = lattice.best_tags()
         return split_by_lengths(self.tagset_.spell(tags), lengths)

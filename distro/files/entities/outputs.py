@@ -74,20 +74,20 @@ def with_margins(analyser: Analyser, chunks: Iterable[Rows]) -> Iterator[Rows]:
 
 def rows_output(analyser: Analyser, chunk: Rows, options: ReadOptions) -> bytes:
     """The bytes for a chunk, which `as_one_file` joins with the others'."""
-    documents = analysed(analyser, chunk)
+    documents, origins = annotated(analyser, chunk)
+    analyser.recognise(documents, origins, chunk.margins)
     return b"".join(map(partial(row_output, chunk.output, options), chunk.rows, documents))
 
 
-def analysed(analyser: Analyser, chunk: Rows) -> list[Document]:
-    """Each row's text with its entities, and for CoNLL-U with the other columns too."""
+def annotated(analyser: Analyser, chunk: Rows) -> tuple[list[Document], list[Origin]]:
+    """Each row's text with all that its output needs but the entities, and where it is from."""
     origins = [Origin.of_row(row.place) for row in chunk.rows]
     is_conllu = chunk.output.format == CONLLU
     documents = _tokenised(analyser, chunk.rows, keeps_words=is_conllu)
     if is_conllu:
         for document, origin in zip(documents, origins, strict=True):
             document.columns.update(analyser.annotate(document, origin))
-    analyser.recognise(documents, origins, chunk.margins)
-    return documents
+    return documents, origins
 
 
 def row_output(output: Output, options: ReadOptions, row: TextRow, document: Document) -> bytes:

@@ -4,14 +4,14 @@ from distrolearn.base.normalising import normalised
 from distrolearn.estimators.doubt import most_doubtful
 from distrolearn.files.adapter import ReadOptions
 from distrolearn.files.analysing import Analyser
-from distrolearn.files.entities.outputs import Rows, analysed, row_output
+from distrolearn.files.entities.outputs import Rows, annotated, row_output
 from distrolearn.files.picks import Pick, Picks
 
 
 def pick_rows(analyser: Analyser, chunk: Rows, options: ReadOptions, n: int) -> Picks:
     """The n of a chunk's rows that have the greatest doubts."""
-    documents = analysed(analyser, chunk)
-    doubts = analyser.doubts(documents, chunk.margins)
+    documents, origins = annotated(analyser, chunk)
+    doubts = analyser.recognise_with_doubts(documents, origins, chunk.margins)
 
     def text_of(place: int) -> str:
         return normalised(chunk.rows[place].text)

@@ -4,21 +4,19 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from distrolearn.base.threads import count_jobs
-from distrolearn.base.types import FloatArray, IntArray, PathLike
+from distrolearn.base.types import PathLike
 from distrolearn.core.user_lists import as_instances
-from distrolearn.datasets import token_lists
 from distrolearn.document.document import Document
 from distrolearn.document.fitting_spans import distinct_spans
 from distrolearn.estimators.base import Estimator
 from distrolearn.estimators.classifier.estimator import Classifier
 from distrolearn.estimators.classifier.inputs import as_labels
+from distrolearn.estimators.doubt import confidence_in
 from distrolearn.estimators.pipeline import inputs, recognising
 from distrolearn.estimators.pipeline.estimator import Pipeline
 from distrolearn.estimators.tagger.estimator import Tagger
-from distrolearn.estimators.tagger.lattice import Lattice
+from distrolearn.estimators.tagger.inputs import lattice_of, tags_of
 from distrolearn.features.document_ids import DocumentIds
 from distrolearn.features.tags import Tags
 from distrolearn.inspection.errors import page
@@ -89,11 +87,8 @@ class ErrorReport:
 
 def _of_tagger(tagger: Tagger, X: Any, y: Any, documents: DocumentIds | None) -> TagLog:
     sentences = as_instances(X)
-    if y is None:
-        if not token_lists.are_token_lists(sentences):
-            raise ValueError("y must be given, since only TokenLists hold their own tags")
-        y = token_lists.tags_of(sentences, str(tagger.label or "upos"))
-    lattice = tagger.lattice(sentences, None, documents)
+    y = tags_of(tagger, sentences, y)
+    lattice = lattice_of(tagger, sentences, None, documents)
     gold = Tags.from_lists(y, lattice.lengths, tagger.unlabelled)
     tagset = tagger.tagset_
     gold_names = list(map(str, tagset.named(gold.names)))
@@ -105,21 +100,11 @@ def _of_tagger(tagger: Tagger, X: Any, y: Any, documents: DocumentIds | None) ->
         spans = lattice.spans(tagger.span_temperature_ or tagger.temperature_)
         tagging = tagging._replace(spans=spans)
     else:
-        tagging = tagging._replace(confidence=_confidence(lattice, best, tagger.temperature_))
+        confidence = confidence_in(best, lattice.marginals(tagger.temperature_))
+        tagging = tagging._replace(confidence=confidence)
     log = TagLog(names, tagset.notation or False, most_passages=math.inf)
     log.add_tagging(tagging)
     return log
-
-
-def _confidence(lattice: Lattice, tags: IntArray, temperature: float) -> FloatArray:
-    """(tokens,): the probability of each of these tags (tokens,)."""
-    confidence = np.empty(len(tags))
-    start = 0
-    for marginals in lattice.marginals(temperature):
-        stop = start + len(marginals)
-        confidence[start:stop] = marginals[np.arange(len(marginals)), tags[start:stop]]
-        start = stop
-    return confidence.clip(0, 1)
 
 
 def _of_pipeline(pipeline: Pipeline, X: Any, y: Any) -> ErrorLog:
@@ -148,8 +133,10 @@ def _of_classifier(classifier: Classifier, X: Any, y: Any) -> ErrorLog:
     probabilities = classifier.predict_proba(X)
     predicted = classifier.classes_[probabilities.argmax(1)].tolist()
     gold = as_labels(y, len(predicted))
+    names = {label: str(label) for label in classifier.classes_.tolist()}  # 1.0 is the class 1.
     log = ErrorLog("label", "document", most_passages=math.inf)
     for row, probability in enumerate(probabilities.max(1).tolist()):
         text = texts[row] if texts else f"row {row}"
-        log.add_label(text, str(gold[row]), str(predicted[row]), probability)
+        wanted = names.get(gold[row], str(gold[row]))
+        log.add_label(text, wanted, names[predicted[row]], probability)
     return log

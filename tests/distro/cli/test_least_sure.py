@@ -5,7 +5,17 @@ from pathlib import Path
 
 import pytest
 
-from distrolearn import LRE, Classifier, Emission, Model, Multiclass, Tagger, load
+from distrolearn import (
+    LRE,
+    Classifier,
+    Emission,
+    Model,
+    Multiclass,
+    Pipeline,
+    PlainTokenizer,
+    Tagger,
+    load,
+)
 from distrolearn.datasets import read_documents, read_tagged
 from distrolearn.files.tagger import TaggerAdapter
 from distrolearn.inspection import least_sure
@@ -96,6 +106,31 @@ def test_a_stated_encoding_is_kept_and_so_is_the_header_of_a_skipped_sentence(ru
     Path("pool").write_text(text, "latin-1")
     run("predict model pool --least-sure 2 -o picks --encoding latin-1 --skip-bad --header")
     assert read_tagged("picks", encoding="latin-1", label="predicted")[0] == [["Zoë", "qux"]]
+
+
+@pytest.mark.parametrize("separator", ["\t", ","])
+def test_predict_too_extends_the_header_above_a_skipped_sentence(run, separator):
+    end = "\n" if separator == "\t" else ",\n"
+    text = f"Word,Tag\nbroken,,,X\n{end}" + f"The,X\ndog,X\n{end}" * 5
+    out = run("predict model --skip-bad --header --confidence", text.replace(",", separator)).out
+    header, broken, _, first = (line.split(separator) for line in out.splitlines()[:4])
+    assert header[:3] == ["Word", "Tag", "predicted"]
+    assert len(header) == len(first) == 4
+    assert broken == ["broken", "", "", "X"]
+
+
+def test_picks_read_a_gazetteer_and_a_transformer_once(run, transformer, sentences_read):
+    X = [["in", "rome"], ["by", "ada"], ["so", "what"]]
+    y = [["O", "B-LOC"], ["O", "B-PER"], ["O", "O"]]
+    tagger = Tagger(gazetteer={"places": ["rome", "oslo"]}, transformer=transformer, epochs=2)
+    tagger.fit(X, y)
+    Pipeline.from_stages(tokenizer=PlainTokenizer(), recognizer=tagger).save("pipeline")
+    pool = [["in", "oslo"], ["by", "zed"], ["in", "rome"]]
+    expected = [" ".join(pool[index]) for index in least_sure(tagger, pool, 2)]
+    sentences_read.clear()
+    out = run("predict pipeline --least-sure 2 --lines", "\n".join(map(" ".join, pool))).out
+    assert [json.loads(line)["text"] for line in out.splitlines()] == expected
+    assert len(sentences_read) == len(pool)
 
 
 def test_kept_tags_leave_no_doubt(run):

@@ -126,3 +126,10 @@ def test_a_long_report_says_what_it_leaves_out(names, tmp_path, monkeypatch):
     for html, shown in ((page_of(report, tmp_path), 25), (report._repr_html_(), 20)):
         assert Parsed(html).tags["article"] == html.count("[…]") == shown
         assert f"all 30 wrong sentences. The first {shown} follow" in html
+
+
+def test_a_classifiers_gold_labels_may_be_floats_as_its_score_allows():
+    X = [[0.0], [1.0]] * 10
+    classifier = Classifier().fit(X, [0, 1] * 10)
+    report = ErrorReport(classifier, X[:3], [0.0, 1.0, 1.0])
+    assert [(each.instance, each.gold[0].label) for each in report] == [(2, "1")]
