@@ -198,13 +198,14 @@ def _guessed_layout(path: PathLike, rows: Sequence[_Row]) -> _Layout:
         cause = f"found {len(first.cells)} columns and no header that names them"
         raise DataError(path, first.number, f'{cause}; call two of them "phrase" and "type"')
     pairs = [row.cells for row in rows if len(row.cells) == 2]
+    below_any_header = pairs[1:] or pairs
     for column in (1, 0):
-        below_any_header = [pair[column] for pair in pairs[len(pairs) > 1 :]]
-        if all(map(_NUMBER.fullmatch, below_any_header)):
+        if all(_NUMBER.fullmatch(pair[column]) for pair in below_any_header):
             cause = f"column {column + 1} holds numbers, and is not read"
             warn(path, f'{cause}; if they are types, add the header "phrase" and "type"')
             return _Layout(phrase=1 - column)
     left, right = (set(column) for column in zip(*pairs, strict=True))
     only_left_is_capitals = all(map(str.isupper, left)) and not all(map(str.isupper, right))
+    # Types are mostly in capitals. Without that sign, they must be under half as many.
     factor = 1 if only_left_is_capitals else 2
     return _Layout(phrase=1, type=0) if len(right) > factor * len(left) else _Layout(type=1)

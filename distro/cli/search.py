@@ -47,7 +47,10 @@ def search(
     inputs: options.Inputs = None,
     spans: options.Spans = None,
     tag_names: options.TagNames = None,
+    word_vectors: options.WordVectors = None,
     gazetteer: options.Gazetteer = None,
+    context: options.ContextOfWords = None,
+    transformer: options.Transformer = None,
     plugin: options.Plugin = None,
     part: options.Part = None,
     as_json: options.Json = False,
@@ -83,6 +86,9 @@ def search(
         spans=spans,
         tag_names=options.names_in(tag_names),
         gazetteer=gazetteer and Gazetteer(gazetteer),  # Read once, and here: workers lack files.
+        word_vectors=word_vectors,
+        context=context,
+        transformer=transformer,
         parts=plugins.parts(part),
     )
     grid = _grid(
@@ -93,6 +99,8 @@ def search(
     model_files = []
     if output:
         sources = [*files, *dev_files, *(gazetteer or ()), *plugins.files]
+        if word_vectors:
+            sources.append(word_vectors)
         model_files = corpora.model_files(files, output, sources)
 
     with client_of(scheduler) as client:

@@ -7,6 +7,7 @@ import numpy as np
 
 from distrolearn.base.types import Report
 from distrolearn.estimators.base import Estimator
+from distrolearn.features.gazetteers.encoder import Gazetteer
 from distrolearn.model import Model
 from distrolearn.storage.serialising import arguments_of
 
@@ -31,6 +32,8 @@ def _as_json(value: object) -> object:
             return f"{len(value):,} bytes"
         case os.PathLike():
             return os.fspath(value)
+        case Gazetteer():
+            return {type(value).__name__: _as_json(_abridged(value.lists.names))}
         case Mapping():
             return {str(key): _as_json(_abridged(item)) for key, item in value.items()}
         case list() | tuple() | range():

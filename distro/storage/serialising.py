@@ -6,7 +6,8 @@ constructor and then its `__post_load__` method, so all checks run before any ke
 picks among the built-in classes and those that the caller hands over, and is never imported.
 
 A large object that never changes may be held in several places. If its class `is_saved_once`, the
-first place keeps it, and the others its number among such objects.
+first place keeps it, and the others its number among such objects, counted as they end. A built-in
+class may have `__saved_arguments__`, which gives smaller equivalents of some of its arguments.
 """
 
 import inspect
@@ -106,22 +107,25 @@ class Writer:
         if not built_in and self._others is not None:
             self._others.append(value)
             return {"other": len(self._others) - 1}
-        if getattr(kind, "is_saved_once", False):
-            for number, earlier in enumerate(self._saved_once):
-                if earlier is value:
-                    return {"same": number}
-            self._saved_once.append(value)
+        for number, earlier in enumerate(self._saved_once):
+            if earlier is value:
+                return {"same": number}
         _check_storable(kind)
         arguments = arguments_of(value)
         if built_in:  # An estimator keeps its settings in the types that they came in.
             arguments = {name: plain(own) for name, own in arguments.items()}
+            if hasattr(value, "__saved_arguments__"):
+                arguments |= value.__saved_arguments__()
         else:
             self.own_classes.add(kind)
-        return {
+        node = {
             "class" if built_in else "user": kind.__name__,
             "arguments": {name: self.write(own) for name, own in arguments.items()},
             "fitted": self._fitted(value, arguments),
         }
+        if getattr(kind, "is_saved_once", False):
+            self._saved_once.append(value)
+        return node
 
     def _fitted(self, value: object, arguments: Mapping[str, object]) -> dict[str, Node]:
         """A model that came trained, such as a pipeline's `tagger` and `tagger_`, is kept once."""
@@ -195,7 +199,7 @@ class Reader:
                 return self._object(self._own_classes[name], node)
             case {"user": name}:
                 raise MissingClassError(name)
-            case {"same": int(number)}:
+            case {"same": int(number)} if 0 <= number < len(self._saved_once):
                 return self._saved_once[number]
             case {"other": index} if self._others:
                 return self._others[index]

@@ -33,6 +33,8 @@ from distrolearn.estimators.pipeline import (
 )
 from distrolearn.estimators.pipeline.annotating import Annotator
 from distrolearn.estimators.pipeline.build import Predicts, Stages, StageSetting
+from distrolearn.estimators.tagger.estimator import Tagger
+from distrolearn.estimators.tagger.evidence import gazetteer_to_save
 from distrolearn.estimators.tokenizer.treebanks import as_documents
 from distrolearn.learning.callbacks import Monitor
 from distrolearn.metrics.score import Score
@@ -217,6 +219,11 @@ class Pipeline(Estimator):
             if hasattr(stage, "fit"):
                 build.check_learning_is_saved(stage)
         super().save(path)
+
+    def __saved_arguments__(self) -> dict[str, object]:
+        if not isinstance(self.recognizer_, Tagger):
+            return {}
+        return {"gazetteer": gazetteer_to_save(self.gazetteer, self.recognizer_.model_)}
 
     def __post_load__(self) -> None:
         super().__post_load__()

@@ -23,7 +23,7 @@ from distrolearn.estimators.fitting import Fitting
 from distrolearn.estimators.pretrained import computed_states
 from distrolearn.estimators.prose import warn_of_prose
 from distrolearn.estimators.runs import in_overlapping_runs, in_runs
-from distrolearn.estimators.tagger import build, defaults
+from distrolearn.estimators.tagger import build, defaults, evidence
 from distrolearn.estimators.tagger.calibrating import calibrate
 from distrolearn.estimators.tagger.crfsuite import CRFsuiteNames
 from distrolearn.estimators.tagger.inputs import (
@@ -310,6 +310,11 @@ class Tagger(CRFsuiteNames):
         self.check_fitted()
         _warn_of_strays("y", tags, self.tagset_)
         return _score(self.tagset_, self.model_.encode(text), tags, self.model_)
+
+    def __saved_arguments__(self) -> dict[str, object]:
+        if not self.__sklearn_is_fitted__():
+            return {}
+        return {"gazetteer": evidence.gazetteer_to_save(self.gazetteer, self.model_)}
 
     def __post_load__(self) -> None:
         super().__post_load__()

@@ -1,6 +1,7 @@
 """What a tagger reads at each token: the `Emission` for each kind of evidence."""
 
 import os
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Protocol
 
 from distrolearn.base.types import PathLike
@@ -89,14 +90,30 @@ def _context() -> list[Part]:
     ]
 
 
+def gazetteer_to_save(setting: "Source | Gazetteer | None", model: Model) -> object:
+    """What a file holds for the setting. A dict would repeat the phrases that the model has."""
+    if not isinstance(setting, Mapping):
+        return setting
+    return _held_gazetteer(setting, model) or setting
+
+
 def _gazetteer(source: "Source | Gazetteer", earlier: Model | None) -> "Gazetteer":
     """An update goes on with the model's own lists, and so needs no file."""
-    # Other taggers start sooner.
-    from distrolearn.features.gazetteers.encoder import Gazetteer, is_made_from
+    from distrolearn.features.gazetteers.encoder import Gazetteer  # Others start sooner.
 
     if earlier is None:
         return source if isinstance(source, Gazetteer) else Gazetteer(source)
-    for encoder in earlier.part_encoders_.values():
+    held = _held_gazetteer(source, earlier)
+    if held is None:
+        raise ValueError("update needs the gazetteer that the model was trained with: use fit")
+    return held
+
+
+def _held_gazetteer(source: "Source | Gazetteer", model: Model) -> "Gazetteer | None":
+    """The model's encoder that was made from this source, if it has one."""
+    from distrolearn.features.gazetteers.encoder import Gazetteer, is_made_from
+
+    for encoder in model.part_encoders_.values():
         if isinstance(encoder, Gazetteer) and is_made_from(encoder, source):
             return encoder
-    raise ValueError("update needs the gazetteer that the model was trained with: use fit")
+    return None

@@ -31,6 +31,8 @@ _DETAILED = len(_PLACES)
 _BEFORE = _DETAILED + len(_DETAILS) * len(_PLACES)
 _AFTER = _BEFORE + len(_SPELLINGS)
 
+_BITS_OF_A_ROW = 32  # A token and a row are sorted as one int64.
+
 
 class Gazetteer(Encoder):
     """Which listed phrases each word is in, as in `Emission(features=Gazetteer("places.txt"))`.
@@ -144,7 +146,9 @@ def _digest(source: Source) -> str:
 
 def _bundles(tokens: IntArray, rows: IntArray, size: int) -> Bundles:
     """A bundle for each of `size` tokens, from pairs of a token and a row that may repeat."""
-    pairs = np.sort(tokens << 32 | rows)
-    pairs = pairs[np.diff(pairs, prepend=-1) > 0]
-    starts = offsets_of(np.bincount(pairs >> 32, minlength=size))
+    pairs = np.sort(tokens << _BITS_OF_A_ROW | rows)
+    is_new = np.ones(len(pairs), np.bool_)
+    is_new[1:] = pairs[1:] != pairs[:-1]
+    pairs = pairs[is_new]
+    starts = offsets_of(np.bincount(pairs >> _BITS_OF_A_ROW, minlength=size))
     return Bundles(starts, pairs.astype(np.int32))  # That keeps the low half.

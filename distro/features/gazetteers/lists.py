@@ -17,6 +17,7 @@ from distrolearn.features.hashing import GrowingTable, KeyTable, first_uses, has
 from distrolearn.features.packing import Packed, pack_strings, select_packed
 
 _PHRASES_AT_ONCE = 1 << 16  # This bounds the memory that folding and joining take.
+_TOO_FEW_TO_REPEAT = 64  # Looking up so many words takes less time than numbering them does.
 
 
 class Matches(NamedTuple):
@@ -83,6 +84,10 @@ class PhraseLists:
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return PhraseLists, (self.names, self.folded, self.lists, self.spellings)
 
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        """It never changes, so copies of a tagger share it, in memory and in a file."""
+        return self
+
     @classmethod
     def of(cls, by_name: Mapping[str, Sequence[str]]) -> Self:
         """From the phrases of each list. Their order and their repeats make no difference."""
@@ -125,9 +130,7 @@ class PhraseLists:
 
     def find(self, text: Packed) -> Matches:
         """Every phrase in the text's words, whether or not it overlaps another."""
-        keys, _ = hash_strings(text.columns[0], text.size)
-        of_token = GrowingTable(KeyTable()).add(keys)
-        distinct = select_packed(text.columns[0], first_uses(of_token, 0))
+        distinct, of_token = _distinct_words(text)
         forms = forms_of(distinct)
         words = Words(Strings.of(forms.folded), Strings.of(forms.spelled), of_token)
         found = matching.find_matches(self._entries, words, text.lengths)
@@ -139,6 +142,15 @@ class PhraseLists:
     @cached_property
     def _entries(self) -> Entries:
         return Entries(Strings.of(self.folded), self.lists, self.spellings)
+
+
+def _distinct_words(text: Packed) -> tuple[bytes, IntArray]:
+    """Those words packed, and (tokens,) int32 which each token is. A short text keeps repeats."""
+    if text.size <= _TOO_FEW_TO_REPEAT:
+        return text.columns[0], np.arange(text.size, dtype=np.int32)
+    keys, _ = hash_strings(text.columns[0], text.size)
+    of_token = GrowingTable(KeyTable()).add(keys)
+    return select_packed(text.columns[0], first_uses(of_token, 0)), of_token
 
 
 def _packed(strings: Sequence[bytes]) -> bytes:

@@ -30,7 +30,10 @@ class Strings(NamedTuple):
     def of(cls, packed: bytes) -> "Strings":
         """From their bytes."""
         text = np.frombuffer(packed, np.uint8)
-        return cls(text, np.append(0, np.flatnonzero(text == 0) + 1))
+        (ends,) = (text == 0).nonzero()
+        bounds = np.zeros(len(ends) + 1, np.int64)
+        bounds[1:] = ends + 1
+        return cls(text, bounds)
 
 
 class Entries(NamedTuple):
@@ -110,11 +113,11 @@ def _fill_matches(
             depth = 0
             for last in range(start, end):
                 word = words.of_token[last]
-                if last > start:
+                size = _size(words.folded, word)
+                if last > start and size:
                     low, high = _narrow(phrases, low, high, depth, words.folded, word)
                 if low == high:
                     break
-                size = _size(words.folded, word)
                 depth += size
                 if size and _size(phrases, low) == depth:
                     count = _add_matches(entries, words, low, high, start, last + 1, matches, count)

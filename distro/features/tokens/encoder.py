@@ -47,7 +47,8 @@ from distrolearn.features.word_pieces.vectors import PieceVectors
 
 # Standardised vectors have a length of about 1. A smaller constant is slow to learn a skewed label.
 _INTERCEPT = 1.0
-# One of the user's features would learn too slowly beside the dozens that a word has.
+# One of the user's features would learn too slowly beside the dozens that a word has. The gain is
+# a part of its scale, so `feature_scales` and `features_at` account for it.
 _GAIN_BESIDE_WORDS = 4.0
 
 

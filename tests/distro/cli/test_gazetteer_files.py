@@ -108,3 +108,12 @@ def test_the_commands_need_the_files_only_to_train(run):
 def test_search_gives_every_trial_the_lists(run):
     run("search tagger train --dev train --gazetteer names.tsv --epochs 1,2 -j 1 -o best")
     assert json.loads(run("inspect best --json").out)["phrases_by_list"] == {"LOC": 3, "PER": 1}
+
+
+def test_search_takes_the_other_evidence_too(run):
+    Path("vectors").write_text("Rome 1 0\nAda 0 1\n")
+    line = "search tagger train --dev train --context document --word-vectors vectors -j 1"
+    run(f"{line} --epochs 1 -o best")
+    settings = json.loads(run("inspect best --json").out)["settings"]
+    assert (settings["context"], settings["word_vectors"]) == ("document", "vectors")
+    assert "also an input" in run(f"{line} --epochs 1 -o vectors", status=1).error

@@ -107,6 +107,20 @@ def test_state_features_are_in_the_users_units():
     assert weight(100) == pytest.approx(weight(1) / 100, rel=0.05)
 
 
+def test_state_features_and_explain_give_what_a_feature_does_to_the_score(tagger):
+    def lead(value):
+        (paths,) = tagger.predict_paths([[("owl", {"loud": value})]], k=3)
+        scores = {path.tags[0]: path.score for path in paths}
+        return scores["loud"] - scores["bird"]
+
+    weights = tagger.state_features_
+    gained = pytest.approx(lead(1) - lead(0), rel=1e-3)
+    assert weights["loud", "loud"] - weights["loud", "bird"] == gained
+    explanation = tagger.explain([("owl", {"loud": 1})], 0)
+    assert explanation.runner_up == "bird"
+    assert explanation.contributions[0].score == gained
+
+
 def test_an_update_adds_features_of_both_kinds_and_keeps_the_old():
     tagger = Tagger(epochs=8).fit(*corpus(with_dict))
     X, y = corpus(with_dict, seed=2)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from distrolearn import Chain, Emission, Gazetteer, Model, Tagger, load
+from distrolearn import Chain, Emission, Gazetteer, Model, Pipeline, Tagger, load
 from distrolearn.datasets import DataWarning
 from distrolearn.inspection import describe
 
@@ -86,6 +86,33 @@ def test_a_file_holds_the_lists_once(tmp_path):
     assert (tmp_path / "model").read_bytes().count(gazetteer.lists.folded) == 1
     load(tmp_path / "model").update(TRAIN.X[:5], TRAIN.y[:5]).save(tmp_path / "model")
     assert (tmp_path / "model").read_bytes().count(gazetteer.lists.folded) == 1
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda lists: Pipeline(gazetteer=lists),
+        lambda lists: Pipeline(recognizer=Tagger(gazetteer=Gazetteer(lists), epochs=1)),
+    ],
+)
+def test_a_pipelines_file_holds_them_once_too(make, tmp_path):
+    pipeline = make({"places": ["Zanzibar", "Oslo"]}).fit(["in Oslo"] * 3, [[(3, 7, "LOC")]] * 3)
+    pipeline.save(tmp_path / "model")
+    assert (tmp_path / "model").read_bytes().lower().count(b"zanzibar") == 1
+    assert load(tmp_path / "model").predict(["in Oslo"])[0].entities
+
+
+def test_a_dict_is_saved_only_as_the_models_lists(tagger, tmp_path):
+    tagger.save(tmp_path / "model")
+    assert tagger.gazetteer is LISTS
+    assert TEST.lists["LOC"][0].encode() not in (tmp_path / "model").read_bytes()
+    loaded = load(tmp_path / "model")
+    assert describe(loaded)["settings"]["gazetteer"] == {"Gazetteer": ["LOC", "PER"]}
+    assert loaded.fit(TRAIN.X, TRAIN.y).predict_spans(TEST.X) == tagger.predict_spans(TEST.X)
+    loaded.set_params(gazetteer=LISTS).update(TRAIN.X[:5], TRAIN.y[:5])
+
+    loaded.set_params(gazetteer={"other": ["Oslo"]}).save(tmp_path / "model")
+    assert load(tmp_path / "model").gazetteer == {"other": ["Oslo"]}
 
 
 def test_explain_and_inspect_name_the_lists(tagger):
