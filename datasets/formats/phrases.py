@@ -23,6 +23,7 @@ _TYPE_NAMES = ("type", "label", "tag", "list", "class", "category", "entity_type
 
 _COMPRESSION = re.compile(r"\.(gz|bz2|xz)$", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
+_WITHIN_A_NUMBER = re.compile(r"(?<=\d),(?=\d)")  # As in "1,3-butadiene".
 _JSON = re.compile(r'\{\s*"|\[\s*["{]|[\[{]$')
 _TYPE_FIRST = re.compile(r"([A-Z]{3,}) ")
 _SAMPLE = 1000  # The first lines, by which the layout is told.
@@ -100,7 +101,8 @@ def _delimiter(sample: Sequence[str], *, is_csv: bool) -> str | None:
         return "\t"
     for mark in ";,|":
         parts_every_line = all(re.search(rf"[{mark}]\S", line) for line in sample)
-        if len(sample) > 1 and parts_every_line:
+        within_numbers = sum(1 for line in sample if mark not in _WITHIN_A_NUMBER.sub("", line))
+        if len(sample) > 1 and parts_every_line and (is_csv or 2 * within_numbers <= len(sample)):
             return mark
     if not is_csv or not sample:
         return None

@@ -329,6 +329,9 @@ def _pack_features(tokens: Sequence[Token], lengths: IntArray) -> NamedValues:
     names = []
     values = []
     for position, token in enumerate(tokens):
+        if isinstance(token, list) and any(isinstance(item, Mapping) for item in token):
+            advice = "a word and its features go in a tuple, which JSON turns into a list"
+            raise _token_error(lengths, position, f"has a dict among names of features; {advice}")
         for name, value in feature_items(token):
             # The first test spares most values the second, which is slow.
             if type(value) is not float and not isinstance(value, Real | np.bool_):

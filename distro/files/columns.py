@@ -20,7 +20,7 @@ from distrolearn.datasets.formats.tagged import TaggedFile, iter_labelled
 from distrolearn.datasets.messages import quote_all, warn
 from distrolearn.features.packing import Packed, Surroundings, TokenKind, pack
 from distrolearn.files.adapter import ReadOptions
-from distrolearn.files.places import Places
+from distrolearn.files.places import Places, locating
 from distrolearn.files.remembering import known_layout
 from distrolearn.files.tagged_summaries import FileRead
 
@@ -114,6 +114,7 @@ def read_tagged_text(
     documents: list[IntArray] = []
     by_chunk = []
     files: list[FileRead] = []
+    sentences = Places()
     for path in paths:
         file = open_for(model, path, columns, options, documents=True)
         layout = file.layout
@@ -125,6 +126,7 @@ def read_tagged_text(
         for parsed, tags in iter_labelled(file, label, columns.inputs):
             if places:
                 places.add_chunk(parsed)
+            sentences.add_chunk(parsed)
             lengths.append(parsed.lengths)
             first_lines.append(parsed.first_lines)
             by_chunk.append([tags, *map(parsed.column, ("word", *columns.inputs))])
@@ -135,7 +137,8 @@ def read_tagged_text(
         files.append(FileRead.of(file))
     by_column = zip(*by_chunk, strict=True)
     tags, *words_and_inputs = [b"".join(pieces) for pieces in by_column]
-    text = _packed(np.concatenate(lengths), words_and_inputs, columns.inputs, columns.label)
+    with locating(sentences):
+        text = _packed(np.concatenate(lengths), words_and_inputs, columns.inputs, columns.label)
     text.documents = np.concatenate(documents)
     return TaggedText(text, tags, columns, files)
 

@@ -273,8 +273,8 @@ class SequenceAdapter(LabelAdapter, SentenceAdapter):
         column = parsed.column(label)
         projection = self._column.projection(parsed.layout, label, scoring=True)
         gold = self._column.gold(column, parsed.layout, label, self.unlabelled)
-        text = read_text(parsed, self._inputs)
         with self._locating(parsed):
+            text = read_text(parsed, self._inputs)
             searches = self.searches(text)
             ids = projection.ids[searches.best_tags()]
             confidence = self._confidence(searches, projection, ids)

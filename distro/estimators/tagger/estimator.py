@@ -37,7 +37,7 @@ from distrolearn.estimators.tagger.inputs import (
 from distrolearn.estimators.tagger.lattice import Lattice, Path, best_tags
 from distrolearn.estimators.tagger.span_marginals import Span
 from distrolearn.estimators.tagger.tag_names import TagNames
-from distrolearn.estimators.tagger.tag_reading import doubt_about, read_tags
+from distrolearn.estimators.tagger.tag_reading import doubt_about, read_tags, warn_of_strays
 from distrolearn.estimators.tagger.tagset import Tagset
 from distrolearn.features.document_ids import DocumentIds, number_documents
 from distrolearn.features.packing import Packed, pack
@@ -308,7 +308,7 @@ class Tagger(CRFsuiteNames):
         """
         text, tags = self._labelled(X, y, documents)
         self.check_fitted()
-        _warn_of_strays("y", tags, self.tagset_)
+        warn_of_strays("y", tags, self.tagset_)
         return _score(self.tagset_, self.model_.encode(text), tags, self.model_)
 
     def __saved_arguments__(self) -> dict[str, object]:
@@ -383,7 +383,7 @@ class Tagger(CRFsuiteNames):
         measure = partial(calibrate, tagset)
         if dev is not None:
             unseen, tags = self._dev(dev, model)
-            _warn_of_strays("dev", tags, tagset)
+            warn_of_strays("dev", tags, tagset)
             unseen.target = tagset.target(tags, unseen.lengths)
             evaluate = partial(_score, tagset, unseen, tags)
             return fitting.train_measured(
@@ -447,11 +447,6 @@ class Tagger(CRFsuiteNames):
             reach=reach,
             jobs=self.n_jobs,
         )
-
-
-def _warn_of_strays(source: str, gold: Tags, tagset: Tagset) -> None:
-    if tagset.notation and (strays := tagset.notation.describe_strays(tagset.count(gold))):
-        warnings.warn(f"{source}: {strays}", stacklevel=3)
 
 
 def _score(tagset: Tagset, batch: Batch, gold: Tags, model: Model) -> Score:

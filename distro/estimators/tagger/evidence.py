@@ -54,7 +54,7 @@ def encoder_and_emissions(
     if piece_vectors(encoder):
         rates["word_vectors"] = defaults.PIECE_RATE_FOR_SPANS if spans else defaults.PIECE_RATE
     emissions: list[Part] = [Emission(features=name, rate=rates[name]) for name in matrices]
-    if settings.gazetteer:
+    if settings.gazetteer is not None:
         gazetteer = _gazetteer(settings.gazetteer, earlier)
         emissions.append(Emission(features=gazetteer, rate=defaults.GAZETTEER_RATE))
     if settings.context:

@@ -1,5 +1,6 @@
 """From the tags of training data to a `Tagset`, with refusals and warnings."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -31,6 +32,12 @@ def read_tags(
     tagset = _with_labels(tagset, tags)
     _check_answerable(tagset, tags, lengths)
     return tagset
+
+
+def warn_of_strays(source: str, gold: Tags, tagset: Tagset, *, stacklevel: int = 3) -> None:
+    """Say which gold tags are none of the span scheme's, and how they are read."""
+    if tagset.notation and (strays := tagset.notation.describe_strays(tagset.count(gold))):
+        warnings.warn(f"{source}: {strays}", stacklevel=stacklevel)
 
 
 def doubt_about(tags: Tags, tagset: Tagset, spans: str) -> str | None:

@@ -78,9 +78,9 @@ def _read(source: PathLike | Sequence[PathLike]) -> dict[str, list[str]]:
 
 def _say_what_was_read(path: PathLike, lists: Mapping[str, Sequence[str]]) -> None:
     phrases = counted(sum(map(len, lists.values())), "phrase")
-    names = quote_all(list(lists)[:_LISTS_TO_NAME]) + (
-        ", ..." if len(lists) > _LISTS_TO_NAME else ""
-    )
+    names = quote_all(list(lists)[:_LISTS_TO_NAME])
+    if len(lists) > _LISTS_TO_NAME:
+        names += ", ..."
     example = quote(next(iter(lists.values()))[0])
     in_lists = counted(len(lists), "list")
     _LOG.info(

@@ -17,6 +17,7 @@ from distrolearn.estimators.pipeline import inputs, recognising
 from distrolearn.estimators.pipeline.estimator import Pipeline
 from distrolearn.estimators.tagger.estimator import Tagger
 from distrolearn.estimators.tagger.inputs import lattice_of, tags_of
+from distrolearn.estimators.tagger.tag_reading import warn_of_strays
 from distrolearn.features.document_ids import DocumentIds
 from distrolearn.features.tags import Tags
 from distrolearn.inspection.errors import page
@@ -91,6 +92,7 @@ def _of_tagger(tagger: Tagger, X: Any, y: Any, documents: DocumentIds | None) ->
     lattice = lattice_of(tagger, sentences, None, documents)
     gold = Tags.from_lists(y, lattice.lengths, tagger.unlabelled)
     tagset = tagger.tagset_
+    warn_of_strays("y", gold, tagset, stacklevel=4)
     gold_names = list(map(str, tagset.named(gold.names)))
     names = list(map(str, tagset.named(tagset.names)))
     words = [word for sentence in words_of(sentences) for word in sentence]

@@ -91,3 +91,11 @@ def test_a_json_field_holds_features(run):
     run("train tagger rows.jsonl --inputs features:layout -o model")
     Path("new.jsonl").write_text(json.dumps({"tokens": ["owl"], "layout": [["big"]]}))
     assert json.loads(run("predict model new.jsonl").out)["tags"] == ["A"]
+
+
+def test_a_value_that_is_no_number_is_refused_at_its_line(run):
+    Path("sound").write_text("owl size:1 A\n\nowl size:2 B\n\n")
+    Path("broken").write_text("owl size:1 A\n\nowl size:1e999 B\n\n")
+    run("train tagger sound --inputs features:2 --epochs 1 -o model")
+    for line in ("train tagger broken --inputs features:2 -o other", "evaluate model broken"):
+        assert "broken:3: token 0 of this sentence has inf" in run(line, status=1).error

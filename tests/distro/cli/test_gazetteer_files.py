@@ -45,6 +45,7 @@ def test_a_table_is_read_as_people_save_it(tmp_path, name, content):
     ("name", "content", "phrases"),
     [
         ("towns.txt", "Paris, Texas\n Rome, Ohio \n", ["Paris, Texas", "Rome, Ohio"]),
+        ("towns.txt", "1,3-diene\n2,4-D\nN,N-amide\n", ["1,3-diene", "2,4-D", "N,N-amide"]),
         ("towns.txt.gz", '#ely\n"Bath\nname\n', ["#ely", '"Bath', "name"]),
         ("towns.csv", 'name\n"Paris, Texas"\nRome\n', ["Paris, Texas", "Rome"]),
         ("any.csv", "town,type\nRome,towns\n", ["Rome"]),

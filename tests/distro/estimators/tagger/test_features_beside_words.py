@@ -173,3 +173,8 @@ def test_features_are_never_ignored():
 def test_a_token_of_another_kind_is_named(tagger, token):
     with pytest.raises(ValueError, match="token 1 of sentence 0 is"):
         tagger.predict([[("owl", {}), token]])
+
+
+def test_a_pair_that_json_has_made_a_list_is_refused():
+    with pytest.raises(ValueError, match=r"token 0 of sentence 0 .* go in a tuple"):
+        Tagger().fit([[["owl", {"loud": True}]]], [["bird"]])

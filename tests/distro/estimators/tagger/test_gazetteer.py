@@ -151,6 +151,8 @@ def test_a_list_that_has_them_among_others_brings_a_warning():
         ({str(number): ["a"] for number in range(1001)}, "the limit is 1,000"),
         ({"Paris", "Rome"}, "takes paths, or a dict"),
         (["Paris", "Rome"], "there is no file 'Paris'"),
+        ([], "has no phrases"),
+        (np.array(["Paris", "Rome"]), "takes paths, or a dict"),
         (True, "takes paths, or a dict"),
     ],
 )

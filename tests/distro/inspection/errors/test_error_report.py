@@ -133,3 +133,9 @@ def test_a_classifiers_gold_labels_may_be_floats_as_its_score_allows():
     classifier = Classifier().fit(X, [0, 1] * 10)
     report = ErrorReport(classifier, X[:3], [0.0, 1.0, 1.0])
     assert [(each.instance, each.gold[0].label) for each in report] == [(2, "1")]
+
+
+def test_gold_tags_of_another_task_bring_the_warning_that_score_gives():
+    tagger = Tagger(epochs=1).fit(WORDS, TAGS)
+    with pytest.warns(UserWarning, match="stray tags among IOB2 spans: 'NOUN'"):
+        ErrorReport(tagger, [["Ada"]], [["NOUN"]])
