@@ -23,6 +23,8 @@ Fields: TypeAlias = dict[str, Any]
 _SPREAD_OUT = re.compile(rb"\s*(\[|\{[ \t]*[\r\n])")
 _BLANKS = re.compile(r"[ \t\r\n]*")
 _DECODER = json.JSONDecoder(strict=False)
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
+_OTHER_LINE_ENDS = re.compile("[\x85\u2028\u2029]")
 
 
 class Place(NamedTuple):
@@ -72,9 +74,9 @@ def first_object(head: bytes) -> Fields | None:
 
 def as_json(fields: Fields) -> bytes:
     """One line, without its end. Half a surrogate pair is spelled as the escape that it was."""
-    line = json.dumps(fields, ensure_ascii=False)
+    line = _ENCODER.encode(fields)
     if not line.isascii():  # Programs that split lines as Python does would cut it at these.
-        line = re.sub("[\x85\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", line)
+        line = _OTHER_LINE_ENDS.sub(lambda found: f"\\u{ord(found[0]):04x}", line)
     return line.encode(errors="backslashreplace")
 
 

@@ -11,10 +11,12 @@ from distrolearn.base.types import FloatArray, IntArray, LabelIds
 from distrolearn.core.batch import Batch
 from distrolearn.core.graph import Graph
 from distrolearn.estimators.tagger.tagset import Tagset
+from distrolearn.inference.chain.run_marginals import run_marginals
 from distrolearn.metrics.span_lists import spans_by_sentence
 from distrolearn.metrics.spans import Spans, SpanTable, span_types
 from distrolearn.model import Model
 from distrolearn.structures.base import Structure
+from distrolearn.structures.chain import Chain, transitions
 from distrolearn.structures.insisting import searching
 
 
@@ -76,8 +78,14 @@ def _marginals(search: Structure, graph: Graph, path: LabelIds, spans: SpanTable
     of the partition function that is left when they are fixed.
     """
     log_partition, of_labels = search.label_marginals(graph)
-    probabilities = of_labels[spans.starts, path[spans.starts]].astype(np.float64)
-    waiting = np.flatnonzero(spans.ends - spans.starts > 1)
+    if _has_shortcut(search, graph):
+        firsts = graph.batch.offsets[graph.batch.owners[spans.starts]]
+        runs = np.column_stack([firsts, spans.starts, spans.ends])
+        probabilities = run_marginals(graph.unary(), transitions(graph), of_labels, path, runs)
+        waiting = np.flatnonzero(np.isnan(probabilities))
+    else:
+        probabilities = of_labels[spans.starts, path[spans.starts]].astype(np.float64)
+        waiting = np.flatnonzero(spans.ends - spans.starts > 1)
     while len(waiting):  # A pass can fix one span of each sentence.
         sentences, firsts = np.unique(graph.batch.owners[spans.starts[waiting]], return_index=True)
         chosen = waiting[firsts]
@@ -87,6 +95,11 @@ def _marginals(search: Structure, graph: Graph, path: LabelIds, spans: SpanTable
         probabilities[chosen] = np.exp(log_of_fixed - log_partition[sentences])
         waiting = np.delete(waiting, firsts)
     return probabilities.clip(0, 1)
+
+
+def _has_shortcut(search: Structure, graph: Graph) -> bool:
+    """Whether it is a first-order chain with one table of transitions for all tokens."""
+    return type(search) is Chain and search.order == 1 and transitions(graph).ndim == 2
 
 
 def _with_spans_fixed(

@@ -155,8 +155,9 @@ def test_the_temperature_is_near_the_best_on_held_out_text(sample, learner):
     assert 0 < tagger.calibration_error_ < 0.06
 
 
-def test_several_long_spans_in_a_sentence_agree_with_enumeration(entities):
-    tagger = Tagger(epochs=1).fit(*entities(types="P"))
+@pytest.mark.parametrize("order", [1, 2])
+def test_several_long_spans_in_a_sentence_agree_with_enumeration(entities, order):
+    tagger = Tagger(epochs=1, order=order).fit(*entities(types="P"))
     tagger.temperature_ = tagger.span_temperature_ = 6.0
     sentences = [["Pfirst", "Pmore"], ["and"], ["Pfirst", "Pmore", "and", "Pfirst", "Pmore"]]
     assert [len(own) for own in tagger.predict_spans(sentences)] == [1, 0, 2]
