@@ -73,6 +73,8 @@ class UnsupportedError(ValueError):
 class InstanceError(ValueError):
     """One instance is at fault, which `{}` stands for in the `template` of the message.
 
+    Only the first `{}` does, so whatever is quoted from the user goes after it.
+
     Whoever raises it counts among the instances that it was handed. Whoever hands on only some of
     its own does so within `Renumbering`, so the user is told the place in their input.
 

@@ -1,6 +1,6 @@
 """Named entities: labelled stretches of a text."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -27,14 +27,20 @@ class Entity(NamedTuple):
 
 
 def as_offsets(spans: object) -> list[Offsets]:
-    """Some `(start, end, label)` or `Entity`s in plain types. They may lie anywhere."""
-    if isinstance(spans, str | bytes | dict) or not isinstance(spans, Iterable):
+    """Some `(start, end, label)` or `Entity`s in plain types. They may lie anywhere.
+
+    A span may also be a dict with those keys, and the list may stand under "entities" in a dict, as
+    in spaCy's training data.
+    """
+    spans = _unwrapped(spans)
+    if isinstance(spans, str | bytes | Mapping) or not isinstance(spans, Iterable):
         raise ValueError(f"expected a list of (start, end, label), not {spans!r:.60}")
     return list(map(_as_offsets, spans))
 
 
 def entities_in(text: str, spans: Iterable[Any]) -> list[Entity]:
     """A user's spans of this text, in order. An `Entity` keeps its probability."""
+    spans = _unwrapped(spans)
     spans = list(spans) if isinstance(spans, Iterator) else spans
     entities = []
     for (start, end, label), span in zip(as_offsets(spans), spans, strict=True):
@@ -47,8 +53,18 @@ def entities_in(text: str, spans: Iterable[Any]) -> list[Entity]:
     return sorted(entities, key=lambda entity: (entity.start, entity.end))
 
 
+def _unwrapped(spans: Any) -> Any:
+    return spans.get("entities", spans) if isinstance(spans, dict) else spans
+
+
 def _as_offsets(span: object) -> Offsets:
-    fields = span[:3] if isinstance(span, Entity) else span
+    fields = span
+    if isinstance(span, Entity):
+        fields = span[:3]
+    elif isinstance(span, Mapping):
+        fields = [span.get("start"), span.get("end"), span.get("label")]
+    elif isinstance(span, np.ndarray):
+        fields = span.tolist()
     match fields:
         case [int() | np.integer() as start, int() | np.integer() as end, str() as label] if label:
             return int(start), int(end), str(label)

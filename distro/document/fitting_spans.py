@@ -93,16 +93,18 @@ def _trimmed(text: str, span: Offsets) -> Offsets:
 
 
 class MisfitCounts:
-    """How often each fault was met in some texts, and where first."""
+    """How many spans of some texts were `kept`, how many had each fault, and where first."""
 
     def __init__(self) -> None:
-        self.counts = Counter[Fault]()
+        self.kept = 0
+        self._counts = Counter[Fault]()
         self._firsts: dict[Fault, tuple[int, str]] = {}
 
-    def add(self, instance: int, text: str, misfits: Iterable[Misfit]) -> None:
+    def add(self, instance: int, text: str, fitted: Fitted) -> None:
         """Count those of one text, which has this number."""
-        for fault, (start, end, label) in misfits:
-            self.counts[fault] += 1
+        self.kept += len(fitted.spans)
+        for fault, (start, end, label) in fitted.misfits:
+            self._counts[fault] += 1
             if fault not in self._firsts:
                 spelled = "" if fault is Fault.OUTSIDE else f" {quote(text[start:end])}"
                 self._firsts[fault] = instance, f"{quote(label)} at {start}:{end}{spelled}"
@@ -116,9 +118,8 @@ class MisfitCounts:
         for fault, (instance, example) in self._firsts.items():
             wrong, remedy = fault.value
             outcome = "kept, though the model cannot find them all" if scoring else remedy
-            example = example.replace("{}", "{ }")  # Those braces would be taken for the text.
-            count = counted(self.counts[fault], "span")
-            template = f"{count} {wrong}, {outcome}; the first is {example} in {{}}"
+            count = counted(self._counts[fault], "span")
+            template = f"{count} {wrong}, {outcome}; the first, in {{}}, is {example}"
             yield InstanceWarning(instance, template, "text")
 
     def warn(self, *, scoring: bool = False, in_dev: bool = False, stacklevel: int = 1) -> None:

@@ -24,13 +24,25 @@ class Estimator(PicklesAsFile):
         return arguments_of(self)
 
     def set_params(self, **settings: Any) -> Self:
-        """Change some of the constructor's arguments for the next `fit`."""
+        """Change some of the constructor's arguments for the next `fit`.
+
+        A name such as `recognizer__epochs` puts an untrained copy with that setting in the place of
+        an argument that is an estimator.
+        """
         known = self.get_params()
-        if unknown := settings.keys() - known.keys():
+        if unknown := {name.partition("__")[0] for name in settings} - known.keys():
             raise ValueError(
                 f"{type(self).__name__} has no setting {min(unknown)!r}; it has {', '.join(known)}"
             )
-        vars(self).update(settings)
+        changed = {name: value for name, value in settings.items() if "__" not in name}
+        for name, value in settings.items():
+            outer, _, inner = name.partition("__")
+            if inner:
+                owner = (known | changed)[outer]
+                if not isinstance(owner, Estimator):
+                    raise ValueError(f"{name} needs an estimator as {outer}, not {owner!r:.60}")
+                changed[outer] = type(owner)(**owner.get_params()).set_params(**{inner: value})
+        vars(self).update(changed)
         return self
 
     def save(self, path: PathLike) -> None:

@@ -2,10 +2,10 @@
 
 import copy
 import inspect
-from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 from distrolearn.base.validation import plain
+from distrolearn.estimators.tagger.estimator import Tagger
 from distrolearn.learning.callbacks import Monitor
 from distrolearn.storage.classes import is_built_in
 from distrolearn.storage.serialising import arguments_of, fitted_attributes
@@ -61,12 +61,23 @@ def checked_stage(name: str, setting: Any) -> StageSetting:
     kind = type(setting).__name__
     if is_built_in(type(setting)) and kind not in (*_BUILT_IN_KINDS[name], "Model"):
         raise ValueError(f"{name} cannot be a {kind}")
-    if kind == "Tagger" and name == "recognizer" and is_ready(setting):
-        setting.predict_spans([])  # It says so if its tags mark no spans.
-    if kind == "Tagger" and name == "tagger" and setting.context:
-        raise ValueError("in a pipeline only the recognizer reads context: give a tagger without")
+    if isinstance(setting, Tagger):
+        _check_tagger(name, setting)
     stage: Predicts = setting
     return stage
+
+
+def _check_tagger(name: str, tagger: Tagger) -> None:
+    if name == "tagger" and tagger.context:
+        raise ValueError("in a pipeline only the recognizer reads context: give a tagger without")
+    if name != "recognizer":
+        return
+    for method in ("fit", "predict_spans"):
+        if tagger.context and "documents" not in keywords_of(tagger, method):
+            kind = type(tagger).__name__
+            raise ValueError(f"with context, {kind}.{method} must take documents and pass them on")
+    if is_ready(tagger):
+        tagger.predict_spans([])  # It says so if its tags mark no spans.
 
 
 def is_ready(stage: object) -> bool:
@@ -109,9 +120,9 @@ def fit_stage(
 
     A built-in stage gets the threads for this call only, so that its file is the same for any.
     """
-    parameters: Mapping[str, object] = inspect.signature(stage.fit).parameters
+    keywords = keywords_of(stage, "fit")
     options = {"dev": dev, "monitor": monitor, **more}
-    options = {name: value for name, value in options.items() if name in parameters}
+    options = {name: value for name, value in options.items() if name in keywords}
     lends_threads = is_built_in(type(stage)) and getattr(stage, "n_jobs", 1) is None
     if lends_threads:
         stage.n_jobs = jobs
@@ -120,6 +131,18 @@ def fit_stage(
     finally:
         if lends_threads:
             stage.n_jobs = None
+
+
+def keywords_of(stage: object, method: str) -> set[str]:
+    """Those that a method names. With `**kwargs`, also those of the one that it overrides."""
+    inherited = [vars(base)[method] for base in type(stage).__mro__ if method in vars(base)]
+    keywords: set[str] = set()
+    for function in filter(callable, [getattr(stage, method), *inherited]):
+        parameters = inspect.signature(function).parameters
+        keywords.update(parameters)
+        if not any(own.kind == own.VAR_KEYWORD for own in parameters.values()):
+            break
+    return keywords
 
 
 def tokenise(tokenizer: Any, texts: list[str], lines: bool) -> object:

@@ -199,6 +199,7 @@ class Pipeline(Estimator):
         self.check_fitted()
         if y is not None:
             return self._score_entities(inputs.items_of(X), y)
+        inputs.check_not_texts(X)
         golds = [document for document in as_documents(X) if len(document.lengths)]
         if not golds:
             raise ValueError("there is nothing to score: X has no words")
@@ -224,6 +225,10 @@ class Pipeline(Estimator):
         if not isinstance(self.recognizer_, Tagger):
             return {}
         return {"gazetteer": gazetteer_to_save(self.gazetteer, self.recognizer_.model_)}
+
+    def __sklearn_clone__(self) -> Self:
+        """Trained stages stay so, where scikit-learn would reset them. `fit` copies the others."""
+        return type(self)(**self.get_params())
 
     def __post_load__(self) -> None:
         super().__post_load__()

@@ -1,7 +1,7 @@
 """What users give to a pipeline: texts, Documents and TokenLists."""
 
 import copy
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from distrolearn.base.errors import Renumbering
@@ -30,6 +30,18 @@ def items_of(X: object) -> list[Any]:
                     "unless all are TokenLists"
                 )
     return items
+
+
+def check_not_texts(X: object) -> None:
+    """Refuse texts that come without their spans, in the place of a treebank."""
+    first = next(iter(X), None) if isinstance(X, Collection) and not isinstance(X, str) else None
+    if isinstance(first, str):
+        raise ValueError(
+            "X holds texts, so y must give the (start, end, label) of their entities; for a "
+            "treebank, read its file with Document.read(path)"
+        )
+    if isinstance(first, tuple) and len(first) == 2 and isinstance(first[0], str):
+        raise ValueError("X holds pairs: give the texts as X and their spans as y, by zip(*pairs)")
 
 
 def documents_of(

@@ -28,6 +28,7 @@ def lessons_of(
 ) -> Lessons:
     """Refuse what cannot be learned, and warn of what will be left out, before any training."""
     if y is None:
+        inputs.check_not_texts(X)
         corpus = _treebank(X, "X")
     else:
         stages = for_annotations(stages)
@@ -45,18 +46,20 @@ def lessons_of(
     for remark in [*plan.remarks, *plan.remarks_on_dev(unseen)]:
         warnings.warn(remark, DataWarning, stacklevel=_CALLER_OF_FIT)
     if "recognizer" in plan.to_train:
-        for own in filter(None, (corpus, unseen)):
-            misfits = recognising.count_misfits(own.documents, own.spans)
-            misfits.warn(in_dev=own is unseen, stacklevel=_CALLER_OF_FIT)
+        misfits = recognising.count_misfits(corpus.documents, corpus.spans)
+        misfits.warn(stacklevel=_CALLER_OF_FIT)
+        if not misfits.kept:
+            raise ValueError("there is nothing to train on: no span holds a word of its text")
+        if unseen is not None:
+            misfits = recognising.count_misfits(unseen.documents, unseen.spans)
+            misfits.warn(in_dev=True, stacklevel=_CALLER_OF_FIT)
+    elif y is not None:
+        remark = "the recognizer is used as it is, and learns nothing from these spans"
+        warnings.warn(remark, DataWarning, stacklevel=_CALLER_OF_FIT)
     return Lessons(plan, corpus, unseen)
 
 
 def _treebank(X: object, name: str) -> Corpus:
-    if isinstance(X, list | tuple) and X and isinstance(X[0], str) and name == "X":
-        raise ValueError(
-            "X holds texts, so y must give the (start, end, label) of their entities; for a "
-            "treebank, read its file with Document.read(path)"
-        )
     return Corpus.of(as_documents(X, name))
 
 

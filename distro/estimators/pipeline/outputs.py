@@ -16,14 +16,16 @@ from distrolearn.inference.tree.arcs import is_tree
 FoundSpan: TypeAlias = tuple[int, int, str, float | None]
 """The words `start` to `stop - 1` of a sentence, their label, and any probability."""
 
+_WHOLE = (int, np.integer)
+_REAL = (float, int, np.floating)
+
 
 def documents(found: object, texts: Sequence[str]) -> list[Document]:
     """What a tokeniser made of these texts."""
     results = _one_for_each("tokenizer", found, len(texts), "texts")
     for number, (document, text) in enumerate(zip(results, texts, strict=True)):
         if not isinstance(document, Document):
-            cause = f"the tokenizer gave {document!r:.60} for {{}}: it must give a Document"
-            raise InstanceError(number, cause, "text")
+            raise _wrong_output("tokenizer", document, number, "a Document", noun="text")
         if document.text != text:
             cause = "the tokenizer changed {}: its Document must hold the text as it was given"
             raise InstanceError(number, cause, "text")
@@ -67,37 +69,29 @@ def spans(found: object, lengths: IntArray) -> list[list[FoundSpan]]:
     by_sentence = []
     sentences = _one_for_each("recognizer", found, len(lengths), "sentences")
     for number, (own, words) in enumerate(zip(sentences, lengths.tolist(), strict=True)):
-        checked = None
-        if isinstance(own, list | tuple):
-            checked = [_as_span(span, words) for span in own]
+        checked = [_as_span(span, words) for span in own] if isinstance(own, list | tuple) else None
         if checked is None or None in checked:
-            shown = f"{own!r:.60}".replace("{}", "{ }")
-            raise InstanceError(
-                number,
-                f"the recognizer gave {shown} for {{}}: it must give a list of (start, stop, "
-                "label) or (start, stop, label, probability), which count its words from 0",
+            expected = (
+                "a list of (start, stop, label) or (start, stop, label, probability), which count "
+                "its words from 0"
             )
+            raise _wrong_output("recognizer", own, number, expected)
         by_sentence.append(list(filter(None, checked)))
     return by_sentence
 
 
 def _as_span(span: object, words: int) -> FoundSpan | None:
-    match span:
-        case [
-            int() | np.integer() as start,
-            int() | np.integer() as stop,
-            str() as label,
-            *rest,
-        ] if label:
-            if not 0 <= int(start) < int(stop) <= words:
-                return None
-            match rest:
-                case [] | [None]:
-                    return int(start), int(stop), label, None
-                case [float() | int() | np.floating() as probability] if (
-                    0 <= float(probability) <= 1
-                ):
-                    return int(start), int(stop), label, float(probability)
+    if not isinstance(span, tuple | list) or len(span) not in (3, 4):
+        return None
+    start, stop, label, *rest = span
+    probability = rest[0] if rest else None
+    are_whole = isinstance(start, _WHOLE) and isinstance(stop, _WHOLE)
+    if not (are_whole and 0 <= start < stop <= words and isinstance(label, str) and label):
+        return None
+    if probability is None:
+        return int(start), int(stop), label, None
+    if isinstance(probability, _REAL) and 0 <= probability <= 1:
+        return int(start), int(stop), label, float(probability)
     return None
 
 
@@ -114,8 +108,7 @@ def _by_word(stage: str, found: object, lengths: IntArray) -> list[Any]:
     sentences = _one_for_each(stage, found, len(lengths), "sentences")
     for number, values in enumerate(sentences):
         if not isinstance(values, list | tuple | np.ndarray):
-            cause = f"the {stage} gave {values!r:.60} for {{}}: it must give a list, word by word"
-            raise InstanceError(number, cause)
+            raise _wrong_output(stage, values, number, "a list, word by word")
     counts = lengths_of(sentences)
     wrong = first_true(counts != lengths)
     if wrong is not None:
@@ -136,6 +129,18 @@ def _wrong_value(
 ) -> InstanceError:
     starts = offsets_of(lengths)
     sentence = int(starts.searchsorted(word, "right")) - 1
-    shown = f"{value!r:.60}".replace("{}", "{ }")  # Those braces would be taken for the sentence.
     place = f"word {word - starts[sentence] + 1} of {{}}"
-    return InstanceError(sentence, f"the {stage} gave {shown} for {place}: it must give {expected}")
+    return _wrong_output(stage, value, sentence, expected, place=place)
+
+
+def _wrong_output(
+    stage: str,
+    value: object,
+    instance: int,
+    expected: str,
+    *,
+    place: str = "{}",
+    noun: str = "sentence",
+) -> InstanceError:
+    cause = f"the {stage}'s output for {place} is {value!r:.60}: it must give {expected}"
+    return InstanceError(instance, cause, noun)

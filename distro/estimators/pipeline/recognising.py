@@ -1,6 +1,5 @@
 """The stage that finds entities: what it learns from, and what it gives."""
 
-import inspect
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -42,13 +41,14 @@ def spans_in(y: object, texts: int) -> list[list[Offsets]]:
             f"y must hold a list of (start, end, label) for each text, not {y!r:.60}; "
             "with a treebank, leave y out and pass dev by name"
         )
+    if hasattr(y, "columns"):  # A table would give the names of its columns.
+        raise ValueError("y must hold the spans of each text: give one column of this table")
     by_text = []
     for number, spans in enumerate(y):
         try:
             by_text.append(as_offsets(spans))
         except ValueError as error:
-            cause = str(error).replace("{}", "{ }")  # Those braces would be taken for the text.
-            raise InstanceError(number, f"y for {{}}: {cause}", "text") from None
+            raise InstanceError(number, f"y for {{}}: {error}", "text") from None
     if len(by_text) != texts:
         raise ValueError(f"X has {texts:,} texts, but y has the spans of {len(by_text):,}")
     return by_text
@@ -59,7 +59,7 @@ def count_misfits(documents: Sequence[Document], spans: Sequence[list[Offsets]])
     counts = MisfitCounts()
     for number, (document, own) in enumerate(zip(documents, spans, strict=True)):
         fitted = fit_to_words(document.text, document.segmentation, own)
-        counts.add(number, document.text, fitted.misfits)
+        counts.add(number, document.text, fitted)
     return counts
 
 
@@ -157,7 +157,7 @@ def reads_documents(recognizer: Any) -> bool:
     """Whether it is to be told which sentences form a document."""
     if isinstance(recognizer, Tagger):
         return bool(recognizer.context)
-    return "documents" in inspect.signature(recognizer.predict_spans).parameters
+    return "documents" in build.keywords_of(recognizer, "predict_spans")
 
 
 def document_numbers(documents: Sequence[Document]) -> IntArray:

@@ -72,7 +72,7 @@ def report_of(gold: Gold, texts: Iterator[Compared]) -> Report:
     for number, document, spans in texts:
         counts.add(spans, [entity[:3] for entity in document.entities])
         fitted = fit_to_words(document.text, document.segmentation, spans)
-        misfits.add(number, document.text, fitted.misfits)
+        misfits.add(number, document.text, fitted)
         right = set(spans)
         for entity in document.entities:
             if entity.probability is not None:

@@ -1,5 +1,6 @@
 import copy
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -82,3 +83,30 @@ def test_a_notebook_shows_them_and_the_text_stays_text(document):
     assert "<mark" not in document.sentences[1]._repr_html_()
     document.words[0].upos = "PROPN"
     assert "<svg" in document._repr_html_()
+
+
+def test_a_notebook_shows_one_entity_within_another(document):
+    document.entities = [(0, 3, "A"), (0, 12, "B"), (4, 7, "C"), (8, 15, "D")]
+    html = document.sentences[0]._repr_html_()
+    marked = re.sub("<[^>]*>", "", re.sub("<mark[^>]*>", "[", html).replace("</mark>", "]"))
+    assert marked == "[[AdaA] [OwlC] flewB][ toD] Port Vole."
+
+
+def test_a_notebook_leaves_the_spaces_of_any_script_and_spells_out_an_override():
+    text = "Ada\u3000paid 5\u202f000 to a uni\xadversity\u200f"
+    (document,) = PlainTokenizer().predict([f"{text} \u202eb"])
+    document.entities = [(0, 3, "PER")]
+    assert f"{text[3:]} \\u202eb" in document._repr_html_()
+
+
+@pytest.mark.parametrize(
+    "spans",
+    [
+        {"entities": [(0, 7, "PER")]},
+        [{"start": 0, "end": 7, "label": "PER", "text": "Ada Owl"}],
+        np.array([[0, 7, "PER"]], object),
+    ],
+)
+def test_they_may_come_as_spacy_and_pandas_have_them(document, spans):
+    document.entities = spans
+    assert document.entities == [Entity(0, 7, "PER", "Ada Owl")]

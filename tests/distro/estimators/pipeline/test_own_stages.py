@@ -160,18 +160,19 @@ ROOT = ("_", 0, "root")
 @pytest.mark.parametrize(
     ("stage", "answer", "message"),
     [
-        ("tokenizer", [["a", "b"]], "gave .* for text 0: it must give a Document"),
+        ("tokenizer", [["a", "b"]], "for text 0 is .*: it must give a Document"),
+        ("tokenizer", [{}], "for text 0 is {}: it must"),
         ("tokenizer", [Document("other", [])], "changed text 0"),
         ("tagger", None, "must return a list"),
         ("tagger", [], "0 results for 1 sentences"),
-        ("tagger", ["XY"], "for sentence 0: it must give a list"),
+        ("tagger", ["XY"], "for sentence 0 is 'XY': it must give a list"),
         ("tagger", [["X"]], "1 values for the 2 words of sentence 0"),
-        ("tagger", [["X", 3]], "gave 3 for word 2 of sentence 0"),
-        ("lemmatizer", [["a\tb", "c"]], "word 1 of sentence 0: .* no tab"),
+        ("tagger", [["X", 3]], "for word 2 of sentence 0 is 3"),
+        ("lemmatizer", [["a\tb", "c"]], "word 1 of sentence 0 is .* no tab"),
         ("lemmatizer", [["a", ""]], "word 2"),
         ("parser", [[ROOT, (1, "dep")]], r"word 2 .* \(tag, head, relation\)"),
         ("parser", [[ROOT, ROOT]], "no tree for sentence 0"),
-        ("parser", [[ROOT, ("_", 1, None)]], "gave None for word 2"),
+        ("parser", [[ROOT, ("_", 1, None)]], "for word 2 of sentence 0 is None"),
     ],
 )
 def test_what_a_stage_gives_is_checked(stage, answer, message):

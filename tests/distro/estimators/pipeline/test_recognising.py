@@ -2,9 +2,10 @@ import warnings
 from itertools import product
 
 import pytest
+from sklearn.model_selection import GridSearchCV
 
 from distrolearn import Document, Monitor, Pipeline, PlainTokenizer, Tagger, Tokenizer, load
-from distrolearn.base.errors import InstanceWarning
+from distrolearn.base.errors import DataWarning, InstanceWarning
 from distrolearn.estimators.pipeline import defaults
 
 PEOPLE = ["Ada Vole", "Bo Stoat", "Cy Marten", "Di Shrew"]
@@ -102,7 +103,7 @@ def test_a_recognizer_of_ones_own():
         ("It", None),
         ("Today", None),
     ]
-    with pytest.raises(ValueError, match=r"gave \[\(0, 4, 'FIRST'\)\] for sentence 2"):
+    with pytest.raises(ValueError, match=r"for sentence 2 is \[\(0, 4, 'FIRST'\)\]"):
         with_stop(4).predict([TEXTS[0][:-11], QUESTION[12:], "Too short"])
 
 
@@ -151,3 +152,54 @@ def test_a_tagger_of_plain_tags_is_no_recognizer():
     tagger = Tagger(epochs=1).fit([["owls", "hunt"]], [["NOUN", "VERB"]])
     with pytest.raises(ValueError, match="mark no spans"):
         Pipeline.from_stages(recognizer=tagger)
+
+
+def test_texts_without_their_spans_are_told_what_is_missing(names):
+    with pytest.raises(ValueError, match="y must give the"):
+        names.score(TEXTS)
+    with pytest.raises(ValueError, match="X holds pairs"):
+        Pipeline().fit(list(zip(TEXTS, SPANS, strict=True)))
+
+
+def test_it_says_when_spans_teach_nothing(names):
+    with pytest.warns(DataWarning, match="learns nothing from these spans"):
+        Pipeline(recognizer=names.recognizer_).fit(TEXTS, SPANS)
+    warning = pytest.warns(InstanceWarning, match='in text 0, is "{}" at 20:23')
+    with warning, pytest.raises(ValueError, match="no span holds a word"):
+        Pipeline().fit(["Ada left."], [[(20, 23, "{}")]])
+
+
+class Trained(PlainTokenizer):
+    def fit(self, X):
+        self.is_trained_ = True
+        return self
+
+    def get_params(self, deep=True):
+        return {}
+
+
+def test_a_search_sets_the_recognizer_and_keeps_a_trained_stage():
+    pipeline = Pipeline(tokenizer=Trained().fit([]), recognizer=Tagger(epochs=5))
+    search = GridSearchCV(pipeline, {"recognizer__epochs": [2]}, cv=2, error_score="raise")
+    best = search.fit(TEXTS, SPANS).best_estimator_
+    assert (best.recognizer_.epochs, pipeline.recognizer.epochs) == (2, 5)
+    with pytest.raises(ValueError, match="needs an estimator as recognizer, not 'auto'"):
+        Pipeline().set_params(recognizer__epochs=2)
+
+
+class PassingOn(Tagger):
+    def fit(self, X, y, **options):
+        self.options_ = sorted(options)
+        return super().fit(X, y, **options)
+
+
+class WithoutDocuments(Tagger):
+    def predict_spans(self, X):
+        return super().predict_spans(X)
+
+
+def test_a_subclass_gets_what_a_tagger_would_or_is_refused():
+    pipeline = Pipeline(recognizer=PassingOn(context="document", epochs=1))
+    assert pipeline.fit(TEXTS, SPANS).recognizer_.options_ == ["dev", "documents", "monitor"]
+    with pytest.raises(ValueError, match="predict_spans must take documents"):
+        Pipeline(recognizer=WithoutDocuments(context="document")).fit(TEXTS, SPANS)
