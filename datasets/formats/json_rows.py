@@ -3,11 +3,11 @@
 import codecs
 import json
 import re
-from collections.abc import Iterator
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from distrolearn.base.errors import DataError, display_name
-from distrolearn.datasets.formats.broken_rows import BrokenRowError
+from distrolearn.datasets.formats.broken_rows import BrokenRowError, Skipped
 from distrolearn.datasets.formats.json_lines import parse_object
 from distrolearn.datasets.opening import (
     BLOCK_BYTES,
@@ -19,6 +19,7 @@ from distrolearn.datasets.opening import (
 )
 
 Fields: TypeAlias = dict[str, Any]
+Converted = TypeVar("Converted")
 
 _SPREAD_OUT = re.compile(rb"\s*(\[|\{[ \t]*[\r\n])")
 _BLANKS = re.compile(r"[ \t\r\n]*")
@@ -60,6 +61,26 @@ def json_rows(file: TextFile, head: bytes) -> Iterator[Row | BrokenRowError]:
     if _SPREAD_OUT.match(head.removeprefix(codecs.BOM_UTF8)):
         return _Stream(file).rows()
     return _lines(file)
+
+
+def converted_rows(
+    file: TextFile, head: bytes, convert: Callable[[Row], Converted], *, skip_bad: bool
+) -> Iterator[Converted]:
+    """What becomes of each object. A row is also broken if `convert` raises a ValueError."""
+    skipped = Skipped("row", skip_bad=skip_bad)
+    any_kept = False
+    for row in json_rows(file, head):
+        if isinstance(row, BrokenRowError):
+            skipped.add(row)
+            continue
+        try:
+            converted = convert(row)
+        except ValueError as error:
+            skipped.add(row.place.error(str(error)))
+        else:
+            any_kept = True
+            yield converted
+    skipped.report(any_kept=any_kept)
 
 
 def first_object(head: bytes) -> Fields | None:

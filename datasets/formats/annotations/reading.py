@@ -1,6 +1,7 @@
 """Read an annotation tool's export, and tell of all in it that is left out or changed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 from distrolearn.base.errors import DataError, display_name
@@ -8,9 +9,8 @@ from distrolearn.base.types import PathLike
 from distrolearn.datasets.formats.annotations import offsets, shapes
 from distrolearn.datasets.formats.annotations.offsets import Mark
 from distrolearn.datasets.formats.annotations.shapes import Annotation, Unfit
-from distrolearn.datasets.formats.broken_rows import BrokenRowError, Skipped
 from distrolearn.datasets.formats.json_lines import is_json
-from distrolearn.datasets.formats.json_rows import Place, Row, json_rows
+from distrolearn.datasets.formats.json_rows import Place, Row, converted_rows
 from distrolearn.datasets.formats.options import FileOptions
 from distrolearn.datasets.formats.sniffing.choosing import SAMPLE_BYTES
 from distrolearn.datasets.messages import counted, quote, warn
@@ -90,8 +90,9 @@ def read_annotated(file: TextFile, head: bytes, options: FileOptions) -> Annotat
     if not (is_json(head) or options.skip_bad):
         found = "this is not JSON" if head.decode("utf-8-sig", "replace").strip() else "it is empty"
         raise DataError(path, 1, f"{found}; expected rows such as {_EXAMPLE}")
-    entries = _with_one_row_a_task(_entries(json_rows(file, head), options))
-    entries = _or_predictions(entries)
+    as_entry = partial(_entry, options=options)
+    entries = list(converted_rows(file, head, as_entry, skip_bad=options.skip_bad))
+    entries = _or_predictions(_with_one_row_a_task(entries))
     kept = [entry for entry in entries if isinstance(entry.annotation, Annotation)]
     annotations = [entry.annotation for entry in kept if isinstance(entry.annotation, Annotation)]
     _report_unfit(path, entries, any_kept=bool(kept))
@@ -99,6 +100,7 @@ def read_annotated(file: TextFile, head: bytes, options: FileOptions) -> Annotat
     texts = [entry.text for entry in kept]
     places = [entry.place for entry in kept]
     _report_rivals(places, annotations)
+    _report_unread(places, annotations)
     marks = _in_code_points(texts, [own.marks for own in annotations], places, options.offsets)
     _report_misquoted(texts, marks, places)
     if kept[-1].tool == shapes.DOCCANO:
@@ -106,21 +108,6 @@ def read_annotated(file: TextFile, head: bytes, options: FileOptions) -> Annotat
     spans = [[(mark.start, mark.end, mark.label) for mark in own] for own in marks]
     tools = " and ".join(sorted({entry.tool for entry in kept}))
     return Annotated(texts, spans, places, f"{tools}, spans by their offsets")
-
-
-def _entries(rows: Iterable[Row | BrokenRowError], options: FileOptions) -> list[_Entry]:
-    skipped = Skipped("row", skip_bad=options.skip_bad)
-    entries = []
-    for row in rows:
-        if isinstance(row, BrokenRowError):
-            skipped.add(row)
-            continue
-        try:
-            entries.append(_entry(row, options))
-        except ValueError as error:
-            skipped.add(row.place.error(str(error)))
-    skipped.report(any_kept=bool(entries))
-    return entries
 
 
 def _entry(row: Row, options: FileOptions) -> _Entry:
@@ -178,7 +165,16 @@ def _report_rivals(places: Sequence[Place], annotations: Sequence[Annotation]) -
     contested = [place for place, own in zip(places, annotations, strict=True) if own.rivals]
     if contested:
         found = f"found several annotations of {counted(len(contested), 'task')}, first of this one"
-        warn_at(contested[0], f"{found}; the ground truth is used, or else the latest")
+        _warn_at(contested[0], f"{found}; the ground truth is used, or else the latest")
+
+
+def _report_unread(places: Sequence[Place], annotations: Sequence[Annotation]) -> None:
+    rows = zip(places, annotations, strict=True)
+    unread = [(place, own.unread) for place, own in rows if own.unread]
+    if unread:
+        place, key = unread[0]
+        found = f"found further spans in {counted(len(unread), 'row')}, here under {quote(key)}"
+        _warn_at(place, f"{found}; they are not read (--label names the key to read)")
 
 
 def _in_code_points(
@@ -189,7 +185,7 @@ def _in_code_points(
         if stated == "auto" and unit in units:
             found = f"the offsets of {counted(units.count(unit), 'row')}, first this one, {phrase}"
             remedy = f"they were converted (--offsets {offsets.CODE_POINTS} leaves them)"
-            warn_at(places[units.index(unit)], f"{found}; {remedy}")
+            _warn_at(places[units.index(unit)], f"{found}; {remedy}")
     return list(map(offsets.in_code_points, texts, marks, units))
 
 
@@ -206,7 +202,7 @@ def _report_misquoted(
         place, quotation, covered = misquoted[0]
         found = f"found {counted(len(misquoted), 'span')} whose offsets and text disagree"
         example = f"the first says {quote(quotation)} and covers {quote(covered)}"
-        warn_at(place, f"{found}: {example}; the offsets are used, so mend them if they are wrong")
+        _warn_at(place, f"{found}: {example}; the offsets are used, so mend them if they are wrong")
 
 
 def _report_empty_end(marks: Sequence[list[Mark]], places: Sequence[Place]) -> None:
@@ -217,9 +213,9 @@ def _report_empty_end(marks: Sequence[list[Mark]], places: Sequence[Place]) -> N
     if done and chance_of_none**rest < _TOO_UNLIKELY:
         found = f"the last {counted(rest, 'row')}, from here on, have no spans"
         advice = "if they are not annotated yet, remove them, or export only the approved ones"
-        warn_at(places[done], f"{found}, and count as texts without entities; {advice}")
+        _warn_at(places[done], f"{found}, and count as texts without entities; {advice}")
 
 
-def warn_at(place: Place, cause: str) -> None:
+def _warn_at(place: Place, cause: str) -> None:
     """Warn of something in a row."""
     warn(place.path, place.cause(cause), place.line)

@@ -4,6 +4,7 @@ A fault in a row is a `ValueError`, to which the caller adds the place.
 """
 
 import json
+from contextlib import suppress
 from enum import Enum
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from distrolearn.datasets.formats.annotations.offsets import Mark
 from distrolearn.datasets.formats.document_columns import TEXT_NAMES, find_name
 from distrolearn.datasets.formats.document_json import without_surrogates
 from distrolearn.datasets.formats.json_rows import Fields
-from distrolearn.datasets.messages import quote, shorten
+from distrolearn.datasets.messages import quote, quote_all, shorten
 
 DOCCANO = "doccano"
 PRODIGY = "prodigy"
@@ -36,10 +37,16 @@ class Unfit(Enum):
 
 
 class Annotation(NamedTuple):
-    """A row's spans, and how many `rivals` they were preferred to, such as other people's."""
+    """A row's spans.
+
+    Attributes:
+        rivals: How many annotations they were preferred to, such as other people's.
+        unread: Another key of the row that holds further spans.
+    """
 
     marks: list[Mark]
     rivals: int = 0
+    unread: str | None = None
 
 
 def tool_of(fields: Fields) -> str:
@@ -110,7 +117,9 @@ def annotation_of(fields: Fields, stated: str | None) -> Annotation | Unfit:
         return Unfit.BINARY
     keys = span_keys(fields, stated)
     if keys:
-        return Annotation([mark for key in keys for mark in _marks_under(fields, key)])
+        marks = [mark for key in keys for mark in _marks_under(fields, key)]
+        unread = _key_of_further_spans(fields, keys, marks) if stated is None else None
+        return Annotation(marks, unread=unread)
     if answer == "accept" or fields.get("annotation_id"):  # These tools leave out an empty list.
         return Annotation([])
     for key in _SPAN_KEYS:
@@ -133,6 +142,15 @@ def objects_under(fields: Fields, key: str) -> list[Fields]:
     return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
 
 
+def _key_of_further_spans(fields: Fields, read: list[str], marks: list[Mark]) -> str | None:
+    for key in _SPAN_KEYS:
+        if key not in read and fields.get(key):
+            with suppress(ValueError):  # It holds something else.
+                if {own[:3] for own in _marks_under(fields, key)} - {own[:3] for own in marks}:
+                    return key
+    return None
+
+
 def _annotation_of_task(fields: Fields, stated: str | None) -> Annotation | Unfit:
     """The ground truth if there is one, or else the latest that was not cancelled."""
     annotations = objects_under(fields, "annotations") or objects_under(fields, "completions")
@@ -151,12 +169,18 @@ def last_change(annotation: Fields) -> str:
 def _marks_of_results(annotation: Fields, stated: str | None) -> list[Mark]:
     """Other results are relations, choices and notes."""
     marks = []
+    text_names = set()
     for result in objects_under(annotation, "result"):
         value = result.get("value")
         has_labels = isinstance(value, dict) and "labels" in value
         is_region = has_labels or result.get("type") in ("labels", "hypertextlabels")
         if is_region and stated in (None, result.get("from_name")):
             marks += _marks_of(value)
+            text_names.add(str(result.get("to_name") or ""))
+    text_names.discard("")
+    if len(text_names) > 1:
+        found = f"found spans in several texts of one task, {quote_all(sorted(text_names))}"
+        raise ValueError(f"{found}; name one text with --text, and its set of labels with --label")
     return marks
 
 

@@ -16,6 +16,8 @@ MODEL_VERSION = "distrolearn"
 _DECIMALS = 4
 _KEYS_OF_DOCCANO = ("label", "labels", "entities")
 _PROBABILITIES = "probabilities"
+# What Prodigy says of a row's earlier spans, and which would be untrue of predicted ones.
+_ABOUT_EARLIER_SPANS = ("answer", "relations", "_is_binary", "_task_hash")
 
 
 class Found(NamedTuple):
@@ -64,6 +66,8 @@ def _for_doccano(prediction: Prediction) -> Fields:
     """Its triples have no room for a probability, so those stand beside them."""
     fields = prediction.fields
     key = prediction.label_key or _key_for_doccano(fields)
+    if key == prediction.text_key:
+        raise ValueError(f"{quote(key)} holds the text; give --label another key for the entities")
     row = _flattened(prediction, keep=key)
     entities = prediction.entities
     earlier = fields.get(key)
@@ -83,15 +87,21 @@ def _for_doccano(prediction: Prediction) -> Fields:
 
 def _key_for_doccano(fields: Fields) -> str:
     """The row's own key for spans. A label of the whole text is not overwritten."""
-    own = [] if shapes.is_task(fields) else shapes.span_keys(fields)
+    if not shapes.is_task(fields):
+        for key in shapes.span_keys(fields):
+            if key in _KEYS_OF_DOCCANO:
+                return key
     data = shapes.own_data(fields)
-    usable = [key for key in own if key in _KEYS_OF_DOCCANO]
-    free = [key for key in ("label", "entities") if data.get(key) is None]
-    return [*usable, *free, "spans"][0]
+    for key in ("label", "entities"):
+        if data.get(key) is None:
+            return key
+    return "spans"
 
 
 def _for_prodigy(prediction: Prediction) -> Fields:
     """It refuses a span that cuts one of the row's tokens, and cuts a text that has none itself."""
+    if prediction.label_key not in (None, "spans"):
+        raise ValueError('Prodigy needs the entities under "spans", so leave out --label')
     row = _flattened(prediction, keep="spans")
     text = row[prediction.text_key]
     if row.setdefault("text", text) != text:
@@ -181,9 +191,16 @@ def _flattened(prediction: Prediction, keep: str | None) -> Fields:
         for key in [*shapes.span_keys(row), _PROBABILITIES]:
             if key != keep:
                 row.pop(key, None)
+        if _has_verdict(fields):
+            row = {key: value for key, value in row.items() if key not in _ABOUT_EARLIER_SPANS}
     if shapes.tool_of(fields) == shapes.LABEL_STUDIO:  # Only it lets a text have any name.
         row.setdefault("text", row[prediction.text_key])
     return row
+
+
+def _has_verdict(fields: Fields) -> bool:
+    """A row of questions may have an "answer" of its own."""
+    return fields.get("answer") in ("accept", "reject", "ignore")
 
 
 def _rounded(probability: float | None) -> float | None:

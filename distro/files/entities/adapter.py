@@ -38,6 +38,7 @@ from distrolearn.metrics.mistakes import ErrorLog
 
 _ENDINGS = {CONLLU: ".conllu", LABEL_STUDIO: ".json"}
 _JSON_LINES = ".jsonl"
+_FOR_ROWS = f"name an output that ends in {_JSON_LINES}, or pass --to {DOCCANO}"
 _ON_EMOJI = (
     "an emoji counts once in these offsets, as in Python, but twice in doccano by default; for "
     f"that, pass --offsets {offsets.UTF_16}"
@@ -117,8 +118,7 @@ class EntityAdapter(PipelineAdapter):
 
     def picks(self, piece: Piece | Rows, n: int) -> Picks:
         if not isinstance(piece, Rows):
-            advice = f"name an output that ends in {_JSON_LINES}, or pass --to {DOCCANO}"
-            raise ValueError(f"--least-sure picks rows of entities, not CoNLL-U: {advice}")
+            raise ValueError(f"--least-sure picks rows of entities, not CoNLL-U: {_FOR_ROWS}")
         for message in piece.remarks:
             remark(piece.path, message)
         return pick_rows(self._analyser, piece, self.options, n)
@@ -210,5 +210,4 @@ class EntityAdapter(PipelineAdapter):
                 "--offsets": options.offsets != "auto",
             }
             if flags := [flag for flag, is_stated in stated.items() if is_stated]:
-                advice = f"name an output that ends in {_JSON_LINES}, or pass --to {DOCCANO}"
-                raise ValueError(f"{flags[0]} does not apply to CoNLL-U: {advice}")
+                raise ValueError(f"{flags[0]} does not apply to CoNLL-U: {_FOR_ROWS}")

@@ -110,6 +110,12 @@ def open_gold(path: str, options: ReadOptions, size: int = BLOCK_BYTES) -> Peeke
     file = TaggedFile(
         path, options, file=peeked.file, labelled=False, check=_check, size=size, documents=True
     )
+    if file.layout.width == 1 and file.layout.format == JSON:
+        cause = (
+            'found tokens without tags; expected a list as long as they are, as in "ner_tags", or '
+            'a "text" with spans that count its characters'
+        )
+        raise DataError(path, file.layout.line, cause)
     if file.layout.width == 1:
         cause = (
             "found text without labels; expected CoNLL-U, columns such as `word TAG`, or JSON "

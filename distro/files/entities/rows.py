@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -9,9 +10,8 @@ from distrolearn.base.arrays import split_by_lengths
 from distrolearn.base.errors import display_name
 from distrolearn.base.strings import split_packed
 from distrolearn.datasets.formats.annotations import shapes
-from distrolearn.datasets.formats.broken_rows import BrokenRowError, Skipped
 from distrolearn.datasets.formats.document_marks import documents_at
-from distrolearn.datasets.formats.json_rows import Fields, Place, Row, json_rows
+from distrolearn.datasets.formats.json_rows import Fields, Place, Row, converted_rows
 from distrolearn.datasets.formats.options import FileOptions
 from distrolearn.datasets.formats.tagged import TaggedFile
 from distrolearn.datasets.formats.token_rows import words_in
@@ -65,20 +65,8 @@ def document_of_words(text: str, sentences: Iterable[Iterable[Sequence[int]]]) -
 
 def rows_of_json(file: TextFile, head: bytes, options: FileOptions) -> Iterator[TextRow]:
     """Whatever labels they have are not looked at."""
-    skipped = Skipped("row", skip_bad=options.skip_bad)
-    any_kept = False
-    for row in json_rows(file, head):
-        if isinstance(row, BrokenRowError):
-            skipped.add(row)
-            continue
-        try:
-            text_row = _of_json(row, options)
-        except ValueError as error:
-            skipped.add(row.place.error(str(error)))
-        else:
-            any_kept = True
-            yield text_row
-    skipped.report(any_kept=any_kept)
+    as_text_row = partial(_of_json, options=options)
+    return converted_rows(file, head, as_text_row, skip_bad=options.skip_bad)
 
 
 def rows_of_text(

@@ -266,3 +266,26 @@ def test_the_sample_has_varied_names_on_whole_words():
     assert set(names.values()) == {"PER", "ORG", "LOC"}
     assert len(names) > 250
     assert all(name == name.strip() and name[0].isupper() for name in names)
+
+
+def test_spans_under_a_second_key_are_not_dropped_silently(tmp_path):
+    ann, oslo = [0, 3, "PER"], [9, 13, "LOC"]
+    path = tmp_path / "rows.json"
+    others = [[ann], [{"kind": "note"}], [oslo]]
+    rows = [{"text": "Ann left Oslo.", "label": [ann], "entities": other} for other in others]
+    path.write_text(json.dumps(rows))
+    with pytest.warns(DataWarning, match='row 3: found further spans in 1 row, here under "ent'):
+        assert read_entities(path)[1] == [[tuple(ann)]] * 3
+
+
+def test_the_spans_of_two_texts_in_a_task_are_not_mixed(tmp_path):
+    results = [
+        {"from_name": labels, "to_name": text, "value": {"start": 0, "end": end, "labels": ["A"]}}
+        for labels, text, end in [("in_title", "title", 4), ("in_text", "text", 3)]
+    ]
+    task = {"data": {"text": "Ann left.", "title": "Oslo"}, "annotations": [{"result": results}]}
+    path = tmp_path / "tasks.json"
+    path.write_text(json.dumps([task]))
+    with pytest.raises(DataError, match="several texts of one task"):
+        read_entities(path)
+    assert read_entities(path, text="title", label="in_title") == (["Oslo"], [[(0, 4, "A")]])

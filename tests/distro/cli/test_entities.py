@@ -292,3 +292,26 @@ def test_conllu_is_read_across_chunks_too(with_context, run, monkeypatch):
 def test_explain_speaks_of_the_recognisers_tokens(run):
     explanation = json.loads(run("explain m In Harlowick. --position 1 --json").out)
     assert "'Harlowick'" in str(explanation.values())
+
+
+def test_a_verdict_on_earlier_spans_is_not_passed_on_with_predicted_ones(run):
+    judged = {"text": KNOWN, "spans": [], "answer": "reject", "_task_hash": 2, "_input_hash": 1}
+    question = {"text": KNOWN, "answer": "In spring."}
+    out = run("predict names.distro -", lines([judged, question])).out
+    first, second = map(json.loads, out.splitlines())
+    assert first.keys() == {"text", "spans", "tokens", "_input_hash"}
+    assert second["answer"] == "In spring."
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [("--label text", "holds the text"), ("--label mine --to prodigy", "leave out --label")],
+)
+def test_a_key_that_cannot_hold_the_entities_is_refused(run, flags, cause):
+    row = lines([{"text": KNOWN}])
+    assert cause in run(f"predict names.distro - {flags}", row, status=1).error
+
+
+def test_tokens_with_spans_and_no_text_are_told_what_they_lack(run):
+    row = lines([{"tokens": ["Ann", "left"], "spans": [[0, 1, "PER"]]}])
+    assert "tokens without tags" in run("evaluate names.distro -", row, status=1).error
