@@ -297,7 +297,7 @@ def test_explain_speaks_of_the_recognisers_tokens(run):
 def test_a_verdict_on_earlier_spans_is_not_passed_on_with_predicted_ones(run):
     judged = {"text": KNOWN, "spans": [], "answer": "reject", "_task_hash": 2, "_input_hash": 1}
     question = {"text": KNOWN, "answer": "In spring."}
-    out = run("predict names.distro -", lines([judged, question])).out
+    out = run("predict m -", lines([judged, question])).out
     first, second = map(json.loads, out.splitlines())
     assert first.keys() == {"text", "spans", "tokens", "_input_hash"}
     assert second["answer"] == "In spring."
@@ -309,9 +309,9 @@ def test_a_verdict_on_earlier_spans_is_not_passed_on_with_predicted_ones(run):
 )
 def test_a_key_that_cannot_hold_the_entities_is_refused(run, flags, cause):
     row = lines([{"text": KNOWN}])
-    assert cause in run(f"predict names.distro - {flags}", row, status=1).error
+    assert cause in run(f"predict m - {flags}", row, status=1).error
 
 
 def test_tokens_with_spans_and_no_text_are_told_what_they_lack(run):
     row = lines([{"tokens": ["Ann", "left"], "spans": [[0, 1, "PER"]]}])
-    assert "tokens without tags" in run("evaluate names.distro -", row, status=1).error
+    assert "tokens without tags" in run("evaluate m -", row, status=1).error
