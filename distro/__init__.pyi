@@ -40,6 +40,7 @@ from .features.tokens.encoder import TokenEncoder as TokenEncoder
 from .features.tokens.own_traits import WordTrait as WordTrait
 from .features.tokens.word_templates import WordTemplates as WordTemplates
 from .features.transformer.encoder import TransformerStates as TransformerStates
+from .features.vector_encoder import WordVectorEncoder as WordVectorEncoder
 from .learning.alternation import alternating as alternating
 from .learning.callbacks import Monitor as Monitor
 from .learning.losses import CRF as CRF

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from distrolearn.base.types import PathLike
 from distrolearn.estimators.fitting import ReportingStretch
 from distrolearn.features.packing import Packed
-from distrolearn.features.transformer.sharing import sharing_states
+from distrolearn.features.sharing import shared, sharing
 from distrolearn.learning.callbacks import Monitor
 from distrolearn.model import Model
 
@@ -59,7 +59,7 @@ def computed_states(
         earlier: The trained model that an update carries on from, whose revision then serves.
     """
     whole = monitor or Monitor()
-    with sharing_states():
+    with sharing():
         if not name:
             yield whole
             return
@@ -67,7 +67,7 @@ def computed_states(
         from distrolearn.features.transformer.pinned import PinnedTransformer
 
         known = earlier and learned_states(earlier)
-        transformer = (known and known.transformer_) or PinnedTransformer.find(name)
+        transformer = (known and known.transformer_) or shared(PinnedTransformer.find, name)
         stretch = ReportingStretch(whole, 0, _SHARE_OF_THE_TIME)
         has_worked = compute_states(transformer, texts, stretch.advance)
         yield _Remainder(whole, _SHARE_OF_THE_TIME) if has_worked else whole

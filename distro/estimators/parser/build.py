@@ -13,6 +13,7 @@ from distrolearn.core.part import Part
 from distrolearn.estimators import pretrained
 from distrolearn.estimators.epochs import Epochs
 from distrolearn.estimators.parser import defaults, templates
+from distrolearn.estimators.tagger.evidence import check_word_vectors
 from distrolearn.features.arcs.encoder import ArcEncoder
 from distrolearn.features.arcs.features import Templates
 from distrolearn.features.arcs.standard import folded_rows
@@ -44,19 +45,28 @@ class Settings(Protocol):
     projective: bool
     epochs: Epochs
     dropout: float
+    word_vectors: PathLike | None
     transformer: PathLike | None
     seed: int
 
 
 def checked(settings: Settings) -> Settings:
     """The settings in plain types. Those that are out of range are refused before any work."""
+    check_word_vectors(settings.word_vectors)
     pretrained.check(settings.transformer)
     return settled(settings, _RANGES)
 
 
 def word_encoders(settings: Settings) -> list[Encoder]:
     """Those that give each word a vector, for a `Biaffine` each."""
-    return [pretrained.states_of(settings.transformer)] if settings.transformer else []
+    encoders: list[Encoder] = []
+    if settings.word_vectors:
+        from distrolearn.features.vector_encoder import WordVectorEncoder  # Others start sooner.
+
+        encoders.append(WordVectorEncoder(settings.word_vectors))
+    if settings.transformer:
+        encoders.append(pretrained.states_of(settings.transformer))
+    return encoders
 
 
 def first_pass(lengths: IntArray, seed: int, encoders: Sequence[Encoder] = ()) -> Model:

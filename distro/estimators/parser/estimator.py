@@ -32,8 +32,8 @@ from distrolearn.estimators.tagger.estimator import Tagger
 from distrolearn.features.arcs.encoder import ArcEncoder
 from distrolearn.features.arcs.nodes import CLASSES
 from distrolearn.features.packing import Packed, pack
+from distrolearn.features.sharing import sharing
 from distrolearn.features.tags import Tags
-from distrolearn.features.transformer.sharing import sharing_states
 from distrolearn.learning.callbacks import Monitor
 from distrolearn.metrics.score import Score
 from distrolearn.model import Model
@@ -58,8 +58,8 @@ class Parser(Estimator):
         projective: Never let arcs cross.
         epochs: "auto" takes more for less data.
         dropout: The share of feature templates left out at each step.
-        transformer: A pretrained encoder, as a `Tagger` takes it. The tagger reads its states, and
-            so does a `Biaffine` part in each pass.
+        word_vectors, transformer: As for `Tagger`. The tagger reads them, and so does a `Biaffine`
+            part in each pass.
         label: The columns that files and TokenLists hold the tags in; by default "upos+feats".
             Of two, predictions fill only the first.
         n_jobs: Threads for `fit` and `predict`; -1 for all cores. They do not change the model.
@@ -89,6 +89,7 @@ class Parser(Estimator):
         projective: bool = False,
         epochs: Epochs = defaults.EPOCHS,
         dropout: float = defaults.DROPOUT,
+        word_vectors: PathLike | None = None,
         transformer: PathLike | None = None,
         label: str | int | None = None,
         seed: int = defaults.SEED,
@@ -99,6 +100,7 @@ class Parser(Estimator):
         self.projective = projective
         self.epochs = epochs
         self.dropout = dropout
+        self.word_vectors = word_vectors
         self.transformer = transformer
         self.label = label
         self.seed = seed
@@ -170,7 +172,7 @@ class Parser(Estimator):
         _check_tokens(text)
         words, given = tagged_tokens.words_and_tags(text, self.label)
         front_end = self._front_end
-        with sharing_states():
+        with sharing():
             tags = front_end.tag(words, given)
             heads, relations = _decode(self.model_, front_end.encode(self.model_, words, tags))
         return Trees(tags, heads, relations)

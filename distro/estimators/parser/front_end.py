@@ -19,8 +19,8 @@ from distrolearn.estimators.parser.trees import Trees
 from distrolearn.estimators.tagger.estimator import Tagger
 from distrolearn.features.arcs.nodes import Nodes, commonest_tags
 from distrolearn.features.packing import Packed
+from distrolearn.features.sharing import sharing
 from distrolearn.features.tags import Tags
-from distrolearn.features.transformer.sharing import sharing_states
 from distrolearn.model import Model
 
 FROM_ROOT, FROM_WORD = range(2)
@@ -70,7 +70,7 @@ class FrontEnd(NamedTuple):
         def encode_run(run: slice) -> Batch:
             words = text.take(run)
             tags = given and Tags(given.names, given.ids[starts[run.start] : starts[run.stop]])
-            with Renumbering(range(run.start, run.stop)), sharing_states():
+            with Renumbering(range(run.start, run.stop)), sharing():
                 return self.encode(model, words, self.tag(words, tags))
 
         runs = starmap(slice, pairwise(cuts(text.lengths, _WORDS_IN_A_RUN)))

@@ -56,7 +56,12 @@ def train_tagger(
     longest = defaults.LONGEST_TAG_VECTOR
     dim: Dimension = longest if len(tags.names) > longest else "auto"
     untrained = partial(
-        Tagger, dim=dim, transformer=settings.transformer, spans="none", seed=settings.seed
+        Tagger,
+        dim=dim,
+        word_vectors=settings.word_vectors,
+        transformer=settings.transformer,
+        spans="none",
+        seed=settings.seed,
     )
 
     def train(monitor: Monitor) -> Tagger:

@@ -21,6 +21,7 @@ from distrolearn.estimators.pipeline.corpus import column_of
 from distrolearn.estimators.pipeline.joined_tags import WordTags
 from distrolearn.estimators.pipeline.recognising import beside, find_entities
 from distrolearn.features.packing import Packed, pack_strings
+from distrolearn.features.sharing import sharing
 
 Columns: TypeAlias = dict[str, list[str]]
 """Each word's value in some columns of CoNLL-U."""
@@ -44,6 +45,13 @@ class Annotator:
 
     def fill(self, documents: Sequence[Document], jobs: int) -> None:
         """Write into these documents all that the stages predict."""
+        if self.stages.recognizer is None or not self.stages.fill_columns:
+            self._fill(documents, jobs)
+            return
+        with sharing():  # The recogniser comes after all runs, so their states must be kept.
+            self._fill(documents, jobs)
+
+    def _fill(self, documents: Sequence[Document], jobs: int) -> None:
         predicted = self.predict(documents, jobs)
         start = 0
         for document in documents if predicted else ():
@@ -71,7 +79,7 @@ class Annotator:
         def predict_run(run: slice) -> Columns:
             words = slice(starts[run.start], starts[run.stop])
             own = {name: values[words] for name, values in given.items()}
-            with Renumbering(sentences[run]):
+            with Renumbering(sentences[run]), sharing():
                 return self._predict_run(own, pieces[run])
 
         runs = starmap(slice, pairwise(cuts(pieces, defaults.WORDS_AT_ONCE)))

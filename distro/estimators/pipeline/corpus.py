@@ -15,6 +15,7 @@ from distrolearn.document.document import Document
 from distrolearn.document.entities import Offsets, as_offsets
 from distrolearn.document.rows import UNSPECIFIED
 from distrolearn.estimators.pipeline.joined_tags import WordTags
+from distrolearn.features.packing import Packed, pack
 from distrolearn.inference.tree.arcs import is_tree
 
 Value = TypeVar("Value")
@@ -65,6 +66,10 @@ class Corpus:
     def column(self, name: str) -> list[str]:
         """(words,)."""
         return column_of(self.documents, name)
+
+    def words(self) -> Packed:
+        """The sentences as a tagger reads them."""
+        return pack(split_by_lengths(self.column("form"), self.lengths))
 
     def sentences_with(self, name: str) -> BoolArray:
         """(sentences,): those that are annotated in this column.

@@ -16,8 +16,8 @@ STAGES: Final = ("tokenizer", "tagger", "lemmatizer", "parser", "recognizer")
 EVIDENCE: Final = {
     "context": ("recognizer",),
     "gazetteer": ("recognizer",),
-    "word_vectors": ("recognizer",),
-    "transformer": ("recognizer",),
+    "word_vectors": ("tagger", "parser", "recognizer"),
+    "transformer": ("tagger", "parser", "recognizer"),
 }
 """The stages that read each further kind of evidence, where they are "auto"."""
 

@@ -90,7 +90,7 @@ class Pipeline(Estimator):
         context: str | None = None,
         gazetteer: Any = None,
         word_vectors: PathLike | None = None,
-        transformer: str | None = None,
+        transformer: PathLike | None = None,
         seed: int = defaults.SEED,
         n_jobs: int | None = None,
     ) -> None:

@@ -19,7 +19,6 @@ from distrolearn.estimators.pipeline.corpus import Corpus, tags_of
 from distrolearn.estimators.pipeline.joined_tags import NO_TAGS, WordTags
 from distrolearn.estimators.pipeline.joint_tagger import TaggedText
 from distrolearn.estimators.pipeline.plan import Plan
-from distrolearn.features.packing import pack
 from distrolearn.learning.callbacks import Monitor
 
 Strings = list[list[str]]
@@ -36,7 +35,7 @@ def tagged_text(plan: Plan, corpus: Corpus) -> TaggedText:
         is_whole &= [own.upos != UNSPECIFIED for own in tags]
     elif "xpos" in plan.tag_columns:
         is_whole &= [own != NO_TAGS for own in tags]
-    return TaggedText(pack(split_by_lengths(corpus.column("form"), corpus.lengths)), tags, is_whole)
+    return TaggedText(corpus.words(), tags, is_whole)
 
 
 def for_own_tagger(

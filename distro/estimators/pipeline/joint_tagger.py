@@ -7,10 +7,10 @@ vectors side by side, the sum of their scores is one ordinary `Tagger`.
 
 import copy
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,8 +36,9 @@ from distrolearn.features.tags import Tags, places_among
 from distrolearn.learning.callbacks import Monitor
 from distrolearn.metrics.score import Score
 from distrolearn.model import Model
+from distrolearn.parts.emission import Emission
 
-_EMISSION, _TRANSITION, _VECTORS = "0.core", "1.core", "label.vectors"
+_VECTORS = "label.vectors"
 
 
 class TaggedText(NamedTuple):
@@ -54,11 +55,15 @@ class TaggedText(NamedTuple):
 
 
 class JointTagging:
-    """The training of one tagger. `tagger` holds the best so far, also after Ctrl-C."""
+    """The training of one tagger. `tagger` holds the best so far, also after Ctrl-C.
 
-    def __init__(self, seed: int) -> None:
-        self.tagger = Tagger(spans="none", label="+".join(ALL_TAGS), seed=seed)
-        self._seed = seed
+    Args:
+        evidence: Further settings of a `Tagger`, for what it reads.
+    """
+
+    def __init__(self, seed: int, evidence: Mapping[str, Any] | None = None) -> None:
+        self._settings = partial(Tagger, seed=seed, **(evidence or {}))
+        self.tagger = self._settings(spans="none", label="+".join(ALL_TAGS))
 
     def train(self, text: TaggedText, dev: TaggedText | None, monitor: Monitor, jobs: int) -> None:
         """`dev` picks the best epoch of the expert on whole tags, and fits the temperature."""
@@ -103,7 +108,7 @@ class JointTagging:
 
     def _fine_expert(self, text: TaggedText, tagset: Tagset, longest: int) -> tuple[Model, Batch]:
         """An untrained model of whole tags with vectors no longer than this, and its data."""
-        settings = Tagger(dim=longest if len(tagset.labels) > longest else "auto", seed=self._seed)
+        settings = self._settings(dim=longest if len(tagset.labels) > longest else "auto")
         model = untrained_model(settings, tagset, text.words, earlier=None)
         data = model.prepare(text.words, tagset.target(_whole_tags(text), text.words.lengths))
         _skip_the_untagged(model, data)
@@ -115,8 +120,9 @@ class JointTagging:
         """An untrained model of UPOS on the features of the other, and its data."""
         tagset = _tagset_of(sorted(set(_upos_of(fine_tagset.labels))))
         epochs = defaults.COARSE_EPOCHS.resolve("auto", data.size)
-        model = untrained_model(Tagger(epochs=epochs, seed=self._seed), tagset, text.words, None)
+        model = untrained_model(self._settings(epochs=epochs), tagset, text.words, None)
         model.encoder = fine.encoder
+        model.part_encoders_ = fine.part_encoders_
         upos = _as_tags([None if own.upos == UNSPECIFIED else own.upos for own in text.tags])
         upos_data = copy.copy(data)
         upos_data.target = tagset.target(upos, data.lengths)
@@ -140,23 +146,25 @@ def _product(fine: Model, coarse: Model) -> Model:
     upos_ids = places_among(_upos_of(labels), coarse.labels_["label"].names)[:-1]
     vectors = np.hstack([fine.vectors(), coarse.vectors()[upos_ids]])
 
-    def weighted(key: str) -> FloatArray:
-        return defaults.COARSE_WEIGHT * coarse.weights_[key]
-
-    width = fine.vectors().shape[1]
-    transitions = np.zeros((1, vectors.shape[1], vectors.shape[1]), vectors.dtype)
-    transitions[:, :width, :width] = fine.weights_[_TRANSITION]
-    transitions[:, width:, width:] = weighted(_TRANSITION)
+    weights = {}
+    for index, part in enumerate(fine.parts):
+        key = f"{index}.core"
+        pair = fine.weights_[key], defaults.COARSE_WEIGHT * coarse.weights_[key]
+        weights[key] = np.hstack(pair) if isinstance(part, Emission) else _on_the_diagonal(*pair)
 
     product = copy.copy(fine)
     product.labels = {"label": LabelSet(dim=vectors.shape[1], names=labels, unit=False)}
     product.labels_ = product.labels
-    product.weights_ = {
-        _EMISSION: np.hstack([fine.weights_[_EMISSION], weighted(_EMISSION)]),
-        _TRANSITION: transitions,
-        _VECTORS: vectors,
-    }
+    product.weights_ = weights | {_VECTORS: vectors}
     return product
+
+
+def _on_the_diagonal(first: FloatArray, second: FloatArray) -> FloatArray:
+    """The transitions of two experts, (1, d, d) and (1, e, e), as one (1, d + e, d + e)."""
+    width = first.shape[1]
+    joined = np.pad(first, [(0, 0), (0, second.shape[1]), (0, second.shape[1])])
+    joined[:, width:, width:] = second
+    return joined
 
 
 def _fine_tagset(text: TaggedText) -> Tagset:

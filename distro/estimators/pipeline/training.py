@@ -9,6 +9,7 @@ import numpy as np
 
 from distrolearn.base.errors import Interrupted, Renumbering, on_dev
 from distrolearn.document.rows import UNSPECIFIED
+from distrolearn.estimators import pretrained
 from distrolearn.estimators.fitting import ReportingStretch
 from distrolearn.estimators.lemmatizer.estimator import Lemmatizer
 from distrolearn.estimators.parser.estimator import Parser
@@ -56,6 +57,13 @@ class Training:
         """Take each step that the monitor's checkpoint does not hold."""
         settings = [self._plan.stages, self._plan.evidence, self._seed]
         checkpoints = Checkpoints(monitor, settings, [self._corpus, self._dev])
+        transformer = self._plan.evidence.get("transformer")
+        pretrained.check(transformer)
+        texts = [own.words() for own in (self._corpus, self._dev) if own and transformer]
+        with pretrained.computed_states(transformer, texts, monitor) as watching:
+            self._take_steps(checkpoints, watching)
+
+    def _take_steps(self, checkpoints: Checkpoints, monitor: Monitor) -> None:
         stretches = _stretches(monitor, list(self._steps()))
         for step in _STEPS:
             if step in checkpoints.finished:
@@ -112,7 +120,7 @@ class Training:
             as_lists = partial(examples.for_own_tagger, label=tagging.label_of(tagger))
             unseen_lists = None if unseen is None else as_lists(unseen)
             return self._fit("tagger", tagger, as_lists(text), unseen_lists, monitor)
-        joint = JointTagging(self._seed)
+        joint = self._joint_tagging()
         try:
             joint.train(text, unseen, monitor, self._jobs)
         except Interrupted:
@@ -128,7 +136,7 @@ class Training:
         else:
             text = examples.tagged_text(self._plan, self._corpus)
             if setting == "auto":
-                tags = JointTagging(self._seed).jackknife(text, monitor, self._jobs)
+                tags = self._joint_tagging().jackknife(text, monitor, self._jobs)
             else:
                 tags = examples.jackknifed_by(setting, text, monitor, self._jobs)
             columns = joined_tags.as_columns(tags)
@@ -173,6 +181,9 @@ class Training:
         if dev := self._dev_for("recognizer"):
             unseen = tagged_sentences(dev.documents, dev.spans)[: 3 if options else 2]
         return self._fit("recognizer", recognizer, (words, tags), unseen, monitor, **options)
+
+    def _joint_tagging(self) -> JointTagging:
+        return JointTagging(self._seed, self._plan.evidence_for("tagger"))
 
     def _untrained(self, name: str) -> Any:
         setting = self._plan.stages[name]

@@ -251,6 +251,8 @@ def _crf(settings: Settings, tagset: Tagset, text: Packed) -> Learner:
     if _has_only_own_features(text):
         margin = defaults.MARGIN_FOR_OWN_FEATURES
         l2 = defaults.L2_FOR_OWN_FEATURES
+    if settings.transformer:
+        l2 = defaults.L2_WITH_A_TRANSFORMER
     return make_learner(
         "crf",
         margin=margin if settings.margin is None else settings.margin,

@@ -23,6 +23,7 @@ UNLABELLED_IN_FILES: Final = "_"  # In Python, None stands for no tag.
 MOST_STATES_FOR_A_CRF = 100  # Marginals cost the square of the labels, and pruned Viterbi does not.
 MARGIN = 5.0
 L2_FOR_A_CRF = 1.5
+L2_WITH_A_TRANSFORMER = 0.1  # Its states have small values, and so need large weights.
 
 # Users write far fewer features than the templates make, so each needs a larger weight: less
 # stands in its way, and it has longer to grow.
@@ -46,6 +47,8 @@ GAZETTEER_RATE = 2.0
 CONTEXT_RATE = 2.0
 WORDS_AROUND_RATE = 2.0
 TRANSFORMER_RATE = 8.0
+# Sparse features would fit the training words first, and leave the states little to learn.
+SPARSE_RATE_BESIDE_A_TRANSFORMER = 0.2
 SECOND_ORDER_RATE = 0.3
 RATE = 0.45
 DAMPING = 1.0

@@ -33,7 +33,12 @@ def check(settings: Evidence) -> None:
     """Refuse settings of the wrong type, before any work."""
     OneOf(defaults.CONTEXTS, also=(None,)).check("context", settings.context)
     pretrained.check(settings.transformer)
-    word_vectors = plain(settings.word_vectors)
+    check_word_vectors(settings.word_vectors)
+
+
+def check_word_vectors(setting: object) -> None:
+    """Refuse what names neither a file nor a model."""
+    word_vectors = plain(setting)
     if word_vectors is not False and not isinstance(word_vectors, str | bytes | os.PathLike | None):
         raise ValueError(
             f'word_vectors must be the path of a text file or "hf:NAME", not {word_vectors!r:.60}'
@@ -53,6 +58,8 @@ def encoder_and_emissions(
     rates = dict(defaults.EMISSION_RATES)
     if piece_vectors(encoder):
         rates["word_vectors"] = defaults.PIECE_RATE_FOR_SPANS if spans else defaults.PIECE_RATE
+    if settings.transformer:
+        rates["sparse"] = defaults.SPARSE_RATE_BESIDE_A_TRANSFORMER
     emissions: list[Part] = [Emission(features=name, rate=rates[name]) for name in matrices]
     if settings.gazetteer is not None:
         gazetteer = _gazetteer(settings.gazetteer, earlier)

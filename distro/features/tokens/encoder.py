@@ -28,6 +28,7 @@ from distrolearn.features.packing import (
     TokenKind,
     pack,
 )
+from distrolearn.features.sharing import shared
 from distrolearn.features.token_parts import parts_of
 from distrolearn.features.tokens.own_features import OwnFeatures
 from distrolearn.features.tokens.own_traits import WordTrait, checked_traits, with_trait_columns
@@ -96,7 +97,7 @@ class TokenEncoder(Encoder):
         if self.kind == PLAIN_WORD:  # So that `_check_kind` can tell by identity.
             object.__setattr__(self, "kind", PLAIN_WORD)
         if self.word_vectors and not isinstance(self.word_vectors, StaticVectors):
-            object.__setattr__(self, "word_vectors", read_word_vectors(self.word_vectors))
+            object.__setattr__(self, "word_vectors", shared(read_word_vectors, self.word_vectors))
         if self.templates is not None:
             object.__setattr__(self, "templates", as_templates(self.templates))
         if self.traits is not None:

@@ -4,24 +4,18 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from copy import copy
-from dataclasses import dataclass, replace
 from typing import Self
 
-import numpy as np
-
-from distrolearn.base.grouping import sum_by_group
 from distrolearn.base.types import FloatArray, IntArray, LabelIds, PathLike, Sentences
 from distrolearn.base.validation import plain
 from distrolearn.core.batch import Batch
 from distrolearn.core.encoder import Encoder
-from distrolearn.core.features import DenseFeatures, Features, Gradient, Scatter
 from distrolearn.features.packing import Packed, pack
+from distrolearn.features.sharing import shared, sharing
 from distrolearn.features.transformer.pinned import PinnedTransformer
-from distrolearn.features.transformer.sharing import shared_stores, sharing_states
 from distrolearn.features.transformer.store import StateStore, keys_of
+from distrolearn.features.vector_rows import VectorRows, standardiser_of
 from distrolearn.features.vectors import Standardiser
-
-_WORDS_TO_STANDARDISE_BY = 20_000
 
 
 class TransformerStates(Encoder):
@@ -59,7 +53,7 @@ class TransformerStates(Encoder):
 
         States are kept until it ends, beyond 128 MB in a temporary file.
         """
-        return sharing_states()
+        return sharing()
 
     @property
     def widths(self) -> dict[str, int]:
@@ -74,17 +68,18 @@ class TransformerStates(Encoder):
         if not text.size:
             raise ValueError("there is nothing to train on: X has no tokens")
         learned = copy(self)
-        learned.transformer_ = PinnedTransformer.find(self.name)
+        learned.transformer_ = shared(PinnedTransformer.find, self.name)
         table, rows = _states(learned.transformer_, text)
-        sample = rows[:: len(rows) // _WORDS_TO_STANDARDISE_BY + 1]
-        learned.standardiser_ = Standardiser.of(table[sample].astype(np.float32))
-        return learned, _batch(text, table, rows, learned.standardiser_)
+        learned.standardiser_ = standardiser_of(table, rows)
+        states = VectorRows(table, rows, learned.standardiser_)
+        return learned, Batch(text.lengths, {"states": states})
 
     def encode(self, X: Sentences | Packed) -> Batch:
         if self.transformer_ is None or self.standardiser_ is None:
             raise ValueError(f"{self!r} has learned nothing: call learn first")
         text = _checked(pack(X))
-        return _batch(text, *_states(self.transformer_, text), self.standardiser_)
+        table, rows = _states(self.transformer_, text)
+        return Batch(text.lengths, {"states": VectorRows(table, rows, self.standardiser_)})
 
     def __post_load__(self) -> None:
         is_untrained = self.transformer_ is None and self.standardiser_ is None
@@ -96,13 +91,13 @@ class TransformerStates(Encoder):
 def compute_states(
     transformer: PinnedTransformer, texts: Sequence[Packed], advance: Callable[[float], None]
 ) -> bool:
-    """Run the transformer now for the models of this `sharing_states` block, if it has not yet.
+    """Run the transformer now for the models of this `sharing` block, if it has not yet.
 
     Args:
         advance: Is told what share of the work is done.
     """
     sentences = [key for text in texts for key in keys_of(_checked(text))]
-    return _store(transformer).add(sentences, advance)
+    return shared(StateStore, transformer).add(sentences, advance)
 
 
 def _checked(text: Packed) -> Packed:
@@ -114,49 +109,8 @@ def _checked(text: Packed) -> Packed:
     return text
 
 
-def _store(transformer: PinnedTransformer) -> StateStore:
-    stores = shared_stores()
-    if transformer in stores:
-        return stores[transformer]
-    return stores.setdefault(transformer, StateStore(transformer))  # Another thread may be first.
-
-
 def _states(transformer: PinnedTransformer, text: Packed) -> tuple[FloatArray, IntArray]:
     """A table of states, and each word's row in it."""
-    store = _store(transformer)
+    store = shared(StateStore, transformer)
     rows = store.rows(text)
     return store.table, rows
-
-
-def _batch(text: Packed, table: FloatArray, rows: IntArray, standardiser: Standardiser) -> Batch:
-    mean = standardiser.mean.astype(np.float32)
-    scale = standardiser.scale.astype(np.float32)
-    return Batch(text.lengths, {"states": _States(table, rows, mean, scale)})
-
-
-@dataclass(slots=True)
-class _States(Features):
-    """The `rows` (positions,) of a table that may be on disk, read a minibatch at a time."""
-
-    table: FloatArray
-    rows: IntArray
-    mean: FloatArray
-    scale: FloatArray
-
-    def take(self, positions: IntArray | slice) -> "_States":
-        return replace(self, rows=self.rows[positions])
-
-    def gather(
-        self, weights: FloatArray, dropout: float = 0, seed: int = 0
-    ) -> tuple[FloatArray, Scatter]:
-        """All the arcs into a word share its row, which is multiplied only once."""
-        distinct, places = np.unique(self.rows, return_inverse=True)
-        values = self.table[distinct].astype(np.float32)
-        values -= self.mean
-        values *= self.scale
-        core, scatter_distinct = DenseFeatures(values).gather(weights, dropout, seed)
-
-        def scatter(gradient: FloatArray) -> Gradient:
-            return scatter_distinct(sum_by_group(gradient, places, len(distinct)))
-
-        return core[places], scatter

@@ -81,7 +81,8 @@ def _tokenizer(source: HubModel) -> Tokenizer:
     )
     if not hasattr(built, "backend_tokenizer"):
         raise ValueError(f"the tokenizers library has no {type(built).__name__}")
-    return built.backend_tokenizer
+    tokenizer: Tokenizer = built.backend_tokenizer
+    return tokenizer
 
 
 def _model(folder: Path, config: transformers.PretrainedConfig) -> transformers.PreTrainedModel:
