@@ -89,6 +89,8 @@ class WordVectors(StaticVectors):
     words: bytes
     vectors: FloatArray
 
+    is_saved_once = True  # A parser's three models read the same.
+
     def __post_init__(self) -> None:
         if self.vectors.ndim != 2 or len(self.vectors) != self.words.count(b"\0") + 1:
             raise ValueError("the word vectors do not match their words")

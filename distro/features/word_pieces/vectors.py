@@ -50,6 +50,8 @@ class PieceVectors(StaticVectors):
     exponents: IntArray
     length: float
 
+    is_saved_once = True  # A parser's three models read the same.
+
     def __post_init__(self) -> None:
         # The kernels trust all of this, and it may come from a file.
         fit_their_pieces = (

@@ -1,4 +1,4 @@
-"""Taggers, parsers and pipelines that read a transformer."""
+"""Taggers, parsers and pipelines that read a transformer, and parsers that read word vectors."""
 
 import pickle
 from collections import Counter
@@ -6,10 +6,11 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from distrolearn import Biaffine, Monitor, Parser, Tagger, TransformerStates, load
+from distrolearn import Biaffine, Monitor, Parser, Pipeline, Tagger, TransformerStates, load
 from distrolearn.features.transformer import pinned
 from distrolearn.inspection.report import describe
 from distrolearn.storage.model_file import digest
+from distrolearn.storage.serialising import Writer
 
 pytestmark = pytest.mark.usefixtures("few_epochs")
 
@@ -127,3 +128,54 @@ def test_a_parser_reads_each_sentence_once(transformer, treebank, sentences_read
 
     alone = Parser(transformer=transformer).fit(*train, dev=dev)
     assert digest(alone.model_.weights_) == digest(parser.model_.weights_)
+
+
+def test_a_pipelines_stages_read_each_sentence_once(transformer, annotated, sentences_read):
+    train, dev = annotated(40), annotated(10, seed=1)
+    train.entities = [(0, train.text.index(" "), "FIRST")]
+    dev.entities = [(0, dev.text.index(" "), "FIRST")]
+    monitor = Shares()
+    pipeline = Pipeline(tokenizer=None, lemmatizer=None, transformer=transformer, n_jobs=2)
+    pipeline.fit(train, dev=dev, monitor=monitor)
+    assert is_once_each(sentences_read)
+    assert monitor.shares == sorted(monitor.shares)
+    report = describe(pipeline)
+    for stage in ("tagger", "parser", "recognizer"):
+        assert report[stage]["transformer"] == transformer
+
+    sentences_read.clear()
+    assert pickle.loads(pickle.dumps(pipeline)).score(dev) > 0.9
+    assert is_once_each(sentences_read)
+
+
+@pytest.fixture
+def vectors_file(treebank, tmp_path):
+    words = sorted({word for sentence in treebank(40)[0] for word in sentence})
+    words += map(str, range(20_000))
+    vectors = np.random.default_rng(0).integers(-99, 99, (len(words), 8)).astype(str)
+    path = tmp_path / "vectors.txt"
+    path.write_text("\n".join(map(" ".join, np.column_stack([words, vectors]).tolist())))
+    return path
+
+
+def test_a_parser_holds_its_word_vectors_once(treebank, vectors_file, tmp_path):
+    parser = Parser(word_vectors=vectors_file).fit(*treebank(40))
+    (encoder,) = parser.model_.part_encoders_.values()
+    assert encoder.vectors_ is parser.tagger_.model_.encoder.word_vectors
+    writer = Writer()
+    writer.write(parser)
+    assert [own.shape for own in writer.tensors.values()].count(encoder.vectors_.vectors.shape) == 1
+
+    parser.save(tmp_path / "parser.distro")
+    vectors_file.unlink()
+    words, trees = treebank(10, seed=1)
+    assert parser.score(words, trees) > 0.9
+    assert load(tmp_path / "parser.distro").predict([*words, []]) == parser.predict([*words, []])
+    assert parser.predict([[]]) == [[]]
+
+
+def test_a_pipelines_tagger_and_parser_read_word_vectors(annotated, vectors_file):
+    pipeline = Pipeline(tokenizer=None, lemmatizer=None, word_vectors=vectors_file)
+    assert pipeline.fit(annotated(40)).score(annotated(10, seed=1)) > 0.9
+    assert "word_vectors" in pipeline.tagger_.model_.encoder.widths
+    assert isinstance(pipeline.parser_.model_.parts[-1], Biaffine)

@@ -167,7 +167,7 @@ def test_loading_is_quiet_and_leaves_the_librarys_settings(transformer, capfd):
     assert (logging.get_verbosity(), logging.is_progress_bar_enabled()) == before
 
 
-@pytest.mark.skipif("DISTROLEARN_HUB" not in os.environ, reason="set DISTROLEARN_HUB to download")
+@pytest.mark.skipif(not os.environ.get("DISTROLEARN_HUB"), reason="DISTROLEARN_HUB is not set")
 def test_a_model_of_the_hub_tells_the_kind_of_unseen_words():
     name = "sentence-transformers/all-MiniLM-L6-v2"
     kinds = {
