@@ -29,8 +29,11 @@ def sharing() -> Iterator[None]:
         _block.reset(token)
 
 
-def shared(make: Callable[..., Value], *arguments: Hashable) -> Value:
-    """`make(*arguments)`, which within a `sharing` block is called only the first time."""
+def shared(make: Callable[..., Value], *arguments: object) -> Value:
+    """`make(*arguments)`, which within a `sharing` block is called only the first time.
+
+    The arguments must be hashable.
+    """
     block = _block.get()
     if block is None:
         return make(*arguments)

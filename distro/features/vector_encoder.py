@@ -61,4 +61,4 @@ def _table_and_rows(vectors: StaticVectors, text: Packed) -> tuple[FloatArray, I
     if not text.columns:
         raise ValueError(f"word vectors need words, but each token here is {text.kind}")
     rows, words = intern(text.columns[0], text.size, empty_slots(0), common=0)
-    return vectors.look_up(text.columns[0], words)(np.arange(len(words))), rows
+    return vectors.of_words(text.columns[0], words), rows
