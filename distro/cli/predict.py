@@ -1,5 +1,6 @@
 """`predict`."""
 
+import gc
 from typing import Annotated
 
 from typer import Argument, Option
@@ -7,6 +8,9 @@ from typer import Argument, Option
 from distrolearn.cli import options
 from distrolearn.cli.printing import note
 from distrolearn.cli.scheduler import client_of
+
+# At Python's 700, collecting takes a quarter of the time that it takes to find entities.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def predict(
@@ -69,6 +73,7 @@ def predict(
     from distrolearn.scaling import predict_files
 
     options.check_not_swapped(model, sources or [])
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if jobs != 1:  # A heap for each thread would hold tens of megabytes that are free.
         from distrolearn.scaling.allocator import share_one_heap
 
