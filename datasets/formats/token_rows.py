@@ -224,6 +224,8 @@ def _cell(value: object) -> str:
         return without_surrogates(value).translate(_LINE_ENDS_AND_NUL)
     if type(value) is int:
         return str(value)
+    if type(value) is float and value.is_integer():  # As a table with gaps leaves a numbered tag.
+        return str(int(value))
     return "_" if value is None else json.dumps(value)
 
 

@@ -70,3 +70,9 @@ def test_a_broken_row_is_refused_or_skipped(read, row, cause):
 def test_other_json_is_sent_where_it_belongs(read, content, advice):
     with pytest.raises(DataError, match=f"a.jsonl:1: .*{advice}"):
         read(content)
+
+
+def test_a_whole_number_with_a_point_is_the_same_tag(tmp_path):
+    path = tmp_path / "rows.jsonl"
+    path.write_text('{"tokens": ["Ann", "left", "Oslo"], "ner_tags": [1.0, 0.0, 1]}\n')
+    assert read_tagged(path)[1] == [["1", "0", "1"]]
