@@ -288,3 +288,14 @@ def test_a_treebank_by_name_brings_its_splits(run, monkeypatch):
     for command in ("evaluate", "predict"):
         assert run(f"{command} new ud:Owlish-Barn").out == run(f"{command} new test").out
     assert run("predict new ud:Owlish-Barn:dev").out == run("predict new morphology").out
+
+
+def test_context_is_remembered_and_cannot_change(run):
+    story = "-DOCSTART- O\n\nMr O\nZorbek B-PER\n\nwe O\nlike O\nZorbek B-PER\n\n"
+    Path("stories").write_text(story * 5)
+    assert "5 documents" in run("train tagger stories --context document --epochs 2 -o news").err
+    run("train tagger stories --from news -o later")
+    assert load("later").context == "document"
+    run("train tagger stories --epochs 1 -o plain")
+    refusal = run("train tagger stories --from plain --context document -o other", status=1)
+    assert "--context cannot change" in refusal.error

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from distrolearn import Classifier, Parser, load
+from distrolearn import Classifier, Parser, Tagger, load
 from distrolearn.datasets import DataError
 from distrolearn.files.parser import ParserAdapter
 from distrolearn.files.tagger import TaggerAdapter
@@ -290,3 +290,9 @@ def test_worker_processes_cut_and_join_behind_a_url(client, model_file, inputs):
     written, _ = predict_files(model_file, source, output, client=client, shared=True)
     assert contents("remote") == contents("local")
     assert predict_files(model_file, source, output, client=client, shared=True).skipped == written
+
+
+def test_workers_read_the_context_beyond_their_excerpts(client, corpus, inputs):
+    tagger = Tagger(context="document", epochs=2).fit(*corpus[0])
+    files, _, error = as_locally(client, tagger, "in/large.conllu", "out", confidence=True)
+    assert (len(files), error) == (1, None)
