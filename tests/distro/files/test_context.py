@@ -118,3 +118,13 @@ def test_a_fault_in_a_margin_is_named_by_its_own_line(stories, sentences, tmp_pa
         path = written(tmp_path, [*sentences[:60], fault, *sentences[60:]])
         with pytest.raises(DataError, match=f"text:{line}:"):
             adapter_of(tagger, 700).evaluate(path)
+
+
+def test_each_row_of_json_is_a_document(context_tagger, sentences, tmp_path):
+    X, y = read_tagged(written(tmp_path, sentences[:100]))
+    rows = [{"tokens": words, "ner_tags": tags} for words, tags in zip(X, y, strict=True)]
+    (tmp_path / "rows").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    adapter = adapter_of(context_tagger, 700, k_best=1)
+    alone = [best.score for (best,) in context_tagger.predict_paths(X, documents=range(len(X)))]
+    found = best_paths(adapter, adapter.chunks(str(tmp_path / "rows")))
+    assert found == pytest.approx(alone, abs=1e-3)
