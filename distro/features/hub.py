@@ -7,6 +7,7 @@ import json
 import os
 import re
 from dataclasses import dataclass
+from http import HTTPStatus
 from pathlib import Path
 from typing import Self
 
@@ -129,7 +130,10 @@ class HubModel:
         except errors.LocalEntryNotFoundError as error:
             if not isinstance(error.__cause__, errors.HfHubHTTPError):
                 raise HubError(self._offline(filename)) from None
-            cause = f"the Hub answers with status {error.__cause__.response.status_code}"
+            status = error.__cause__.response.status_code
+            if is_pinned and status == HTTPStatus.NOT_FOUND:  # A mirror may not say what it lacks.
+                return None
+            cause = f"the Hub answers with status {status}"
         except errors.EntryNotFoundError:
             return None
         except errors.GatedRepoError:

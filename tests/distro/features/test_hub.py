@@ -1,6 +1,7 @@
 """A cache as the Hub's client lays it out, with the network switched off."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 
@@ -58,3 +59,17 @@ def test_a_folder_must_hold_safetensors(tmp_path):
 def test_what_is_neither_a_folder_nor_a_name_is_refused(name):
     with pytest.raises(HubError, match="neither a folder nor"):
         HubModel.find(name)
+
+
+def test_a_mirror_may_answer_a_bare_404_for_a_file_that_a_model_lacks(snapshot, monkeypatch):
+    from huggingface_hub import errors
+
+    def download(*_, **__):
+        answer = errors.HfHubHTTPError.__new__(errors.HfHubHTTPError)
+        answer.response = SimpleNamespace(status_code=404)
+        raise errors.LocalEntryNotFoundError("not found") from answer
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    assert HubModel("owl/tiny", COMMIT).optional_file("tokenizer.json") is None
+    with pytest.raises(HubError, match="status 404"):
+        HubModel.find("owl/other")

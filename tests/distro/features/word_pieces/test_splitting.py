@@ -130,7 +130,7 @@ def test_words_are_normalised_as_an_uncased_bert_does(write_model, word, pieces)
     assert split(vectors, word) == pieces
 
 
-@pytest.mark.skipif(not os.environ.get("DISTROLEARN_HUB"), reason="DISTROLEARN_HUB is not set")
+@pytest.mark.skipif("DISTROLEARN_HUB" not in os.environ, reason="set DISTROLEARN_HUB to download")
 def test_a_model_of_the_hub_is_split_as_its_own_tokeniser_does():
     from tokenizers import Tokenizer
 
