@@ -1,6 +1,5 @@
 """The factor-graph model, of which every ready-made model is an assembly."""
 
-import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
@@ -22,7 +21,7 @@ from distrolearn.core.labels import LabelSet
 from distrolearn.core.numbering import Numbering
 from distrolearn.core.part import Part, matrix_name
 from distrolearn.core.scorer import Scorer, predicted_sets
-from distrolearn.core.second_pass import SecondPassEncoder
+from distrolearn.core.second_pass import reach_of
 from distrolearn.core.targets import OFF, Target
 from distrolearn.features.batching import Batcher
 from distrolearn.features.compacting import compact_matrix
@@ -45,11 +44,18 @@ from distrolearn.learning.losses import Learner, make_learner
 from distrolearn.learning.problem import Problem
 from distrolearn.learning.schedule import Stage, check_stages
 from distrolearn.metrics.score import Score
+from distrolearn.model_checks import (
+    all_label_sets,
+    check_batch,
+    check_positions,
+    check_search,
+    check_types,
+    warn_of_impossible_targets,
+)
 from distrolearn.storage import model_file
 from distrolearn.storage.classes import is_built_in
 from distrolearn.storage.pickling import PicklesAsFile
 from distrolearn.structures.base import Structure
-from distrolearn.structures.insisting import impossible_targets
 from distrolearn.structures.predictor import Answer, Predictor, Ranked, Result
 
 _RANGES = {"dropout": DROPOUT, "seed": SEED, "dtype": OneOf(("float32", "float64"))}
@@ -98,15 +104,10 @@ class Model(PicklesAsFile):
         seed: int = 0,
         dtype: str = "float32",
     ) -> None:
-        if not parts or not all(isinstance(part, Part) for part in parts):
-            raise ValueError(
-                f"parts must be a list of Part objects, such as Emission(), not {parts!r}"
-            )
-        if not isinstance(structure, Structure):
-            raise ValueError(f"structure must be such as Chain(), not {structure!r}")
+        check_types(parts, structure)
         self.parts = list(parts)
         self.structure = structure
-        self.labels = _all_label_sets(parts, labels or {})
+        self.labels = all_label_sets(parts, labels or {})
         self.learner = make_learner(learner)
         self.encoder = encoder or default_encoder(structure)
         self.stages = list(stages or [Stage()])
@@ -114,27 +115,8 @@ class Model(PicklesAsFile):
         self.seed = seed
         self.dtype = dtype
         settle(self, _RANGES)
-        if self.encoder.position_kind not in ("token", structure.position_kind):
-            raise ValueError(
-                f"{type(self.encoder).__name__} makes a row for each {self.encoder.position_kind}, "
-                f"but {type(structure).__name__} labels each {structure.position_kind}"
-            )
-        if self.reach and (structure.flat or structure.position_kind != "token"):
-            raise ValueError(
-                "a DocumentContext reads a label for each word of a sentence, "
-                f"which {type(structure).__name__} does not give: use Chain or FactorGraph"
-            )
-        local = local_parts(self.parts)
-        scored = predicted_sets(local, self.labels)
-        unscored = set(predicted_sets(parts, self.labels)).difference(scored)
-        if unscored:
-            raise ValueError(
-                f"a constraint counts the label set {min(unscored)!r}, which no other part "
-                "scores: name the right one with scored=..."
-            )
-        structure.check(local)
-        if self.learner.needs_marginals:
-            structure.check_marginals(local)
+        check_positions(self.parts, structure, self.encoder)
+        check_search(self.parts, structure, self.labels, sums=self.learner.needs_marginals)
         check_stages(self.stages, self.parts, self.labels, self.learner)
 
     def fit(
@@ -155,7 +137,7 @@ class Model(PicklesAsFile):
         `train` takes it.
         """
         data = self.prepare(X, y, sample_weight=sample_weight)
-        self._warn_of_impossible_targets(data)
+        warn_of_impossible_targets(self.structure, data, self._batcher.sizes)
         evaluate = None
         if dev is not None:
             with naming_dev():
@@ -358,7 +340,7 @@ class Model(PicklesAsFile):
         """
         jobs = count_jobs(n_jobs)
         labels = dict(labels or getattr(self, "labels_", self.labels))
-        _check_batch(data, self._numbering_with(labels))
+        check_batch(data, self._numbering_with(labels))
         self._forget_weights()
         self.labels_ = labels
         problem = Problem(
@@ -433,8 +415,7 @@ class Model(PicklesAsFile):
     @property
     def reach(self) -> int:
         """How many tokens away, in other instances, the model may look. For most it is 0."""
-        encoders = [part.features for part in self.parts]
-        return max((own.reach for own in encoders if isinstance(own, SecondPassEncoder)), default=0)
+        return reach_of(self.parts)
 
     def graphs(self, batch: Batch) -> Iterator[Graph]:
         """The score tables of a batch and its masks, a run of whole instances at a time."""
@@ -502,7 +483,7 @@ class Model(PicklesAsFile):
 
     def _predictor_of(self, batch: Batch) -> Predictor:
         predictor = self._predictor
-        _check_batch(batch, self._numbering)
+        check_batch(batch, self._numbering)
         return predictor
 
     def _numbering_with(self, labels: Mapping[str, LabelSet]) -> Numbering:
@@ -528,18 +509,6 @@ class Model(PicklesAsFile):
         return all(
             is_built_in(type(piece)) or getattr(piece, "thread_safe", False) for piece in pieces
         )
-
-    def _warn_of_impossible_targets(self, data: Batch) -> None:
-        """Training still moves towards them, which may be meant, as for projective trees."""
-        if self.structure.position_kind == "token" or not all(self._batcher.sizes):
-            return
-        impossible = impossible_targets(self.structure, data, self._batcher.sizes)
-        if len(impossible):
-            warnings.warn(
-                f"{type(self.structure).__name__} cannot output the labels of {len(impossible):,} "
-                f"of {len(data.lengths):,} instances, such as instance {impossible[0]}",
-                stacklevel=3,
-            )
 
     def _encode_within(self, X: Inputs, allowed: Outputs | None) -> Batch:
         batch = self.encode(X)
@@ -578,22 +547,3 @@ class Model(PicklesAsFile):
     def _forget(self, *attributes: str) -> None:
         for name in attributes:
             vars(self).pop(name, None)
-
-
-def _check_batch(batch: Batch, numbering: Numbering) -> None:
-    """Refuse a batch whose numbers would send kernels to the wrong weights, or past them."""
-    if not isinstance(batch, Batch):
-        raise ValueError(f"this takes a Batch, which encode makes, not {batch!r:.40}")
-    batch.check()
-    if batch.numbering is not numbering and batch.numbering is not None:
-        numbering.check(batch.numbering)
-
-
-def _all_label_sets(parts: Sequence[Part], chosen: Mapping[str, LabelSet]) -> dict[str, LabelSet]:
-    """The chosen sets, then a default one for each further name that the parts use."""
-    # Tuples in `y` follow this order, which adding a constraint must not change.
-    in_order = [*local_parts(parts), *parts]
-    used = dict.fromkeys(name for part in in_order for name in part.scored + part.given)
-    if unused := chosen.keys() - used.keys():
-        raise ValueError(f"no part uses the label set {min(unused)!r}; they use {list(used)}")
-    return {name: chosen.get(name, LabelSet()) for name in [*chosen, *used]}

@@ -14,6 +14,7 @@ import numpy as np
 from distrolearn.base.types import FloatArray, IntArray, Label, LabelIds
 from distrolearn.core.encoder import Encoder, Instances
 from distrolearn.core.features import Features, Gradient, Scatter
+from distrolearn.core.part import Part
 
 
 class SecondPassEncoder(Encoder):
@@ -41,6 +42,12 @@ class SecondPassEncoder(Encoder):
         """
 
 
+def reach_of(parts: Sequence[Part]) -> int:
+    """The longest `reach` of their encoders, or 0 if none needs a second pass."""
+    encoders = [part.features for part in parts]
+    return max((own.reach for own in encoders if isinstance(own, SecondPassEncoder)), default=0)
+
+
 @dataclass(slots=True)
 class Unread(Features):
     """A matrix of zeros, which stands in during the first pass.
@@ -53,9 +60,9 @@ class Unread(Features):
     instances: Instances | None = None
 
     def take(self, positions: IntArray | slice) -> "Unread":
-        return Unread(
-            len(range(self.size)[positions] if isinstance(positions, slice) else positions)
-        )
+        if isinstance(positions, slice):
+            return Unread(len(range(self.size)[positions]))
+        return Unread(len(positions))
 
     def gather(
         self, weights: FloatArray, dropout: float = 0, seed: int = 0

@@ -117,10 +117,10 @@ def _scheme(tagger: Tagger, tags: Tags, lengths: IntArray) -> str | None:
 def _documents_remark(text: Packed, files: int) -> str:
     assert text.documents is not None
     documents = len(np.unique(text.documents))
+    if documents == len(text.lengths):
+        return "each sentence a document"
     if documents == files:
         return "no marks between documents, so the context is the neighbouring sentences"
-    if documents == len(text.lengths):
-        return "each sentence a document, so it has no other context"
     return counted(documents, "document")
 
 

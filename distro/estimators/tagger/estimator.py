@@ -2,48 +2,40 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from distrolearn.base.arrays import cuts, lengths_of, split_by_lengths
-from distrolearn.base.types import IntArray, Label, Outputs, PathLike, Sentences, Token
-from distrolearn.core.batch import Batch
+from distrolearn.base.arrays import split_by_lengths
+from distrolearn.base.types import Label, Outputs, PathLike, Sentences, Token
 from distrolearn.core.labels import Dimension
 from distrolearn.core.part import Part
 from distrolearn.core.user_lists import as_instances
 from distrolearn.datasets import token_lists
 from distrolearn.estimators.calibration import Calibration
-from distrolearn.estimators.dev_sets import reading_dev, split_off_documents
 from distrolearn.estimators.epochs import Epochs
 from distrolearn.estimators.fitting import Fitting
 from distrolearn.estimators.pretrained import computed_states
 from distrolearn.estimators.prose import warn_of_prose
-from distrolearn.estimators.runs import in_overlapping_runs, in_runs
-from distrolearn.estimators.tagger import build, defaults, evidence
-from distrolearn.estimators.tagger.calibrating import calibrate
+from distrolearn.estimators.tagger import build, defaults, evidence, training
 from distrolearn.estimators.tagger.crfsuite import CRFsuiteNames
 from distrolearn.estimators.tagger.inputs import (
     documents_of,
+    labelled,
     lattice_of,
-    lattice_of_tokens,
     tag_column,
-    tags_of,
     tokens_of,
 )
-from distrolearn.estimators.tagger.lattice import Lattice, Path, best_tags
+from distrolearn.estimators.tagger.lattice import Path
 from distrolearn.estimators.tagger.span_marginals import Span
 from distrolearn.estimators.tagger.tag_names import TagNames
 from distrolearn.estimators.tagger.tag_reading import doubt_about, read_tags, warn_of_strays
+from distrolearn.estimators.tagger.tagging import tag_at_once, tag_in_runs
 from distrolearn.estimators.tagger.tagset import Tagset
-from distrolearn.features.document_ids import DocumentIds, number_documents
-from distrolearn.features.packing import Packed, pack
-from distrolearn.features.tags import Tags, places_among
-from distrolearn.learning.callbacks import Monitor, Record
-from distrolearn.metrics import labels as label_metrics
+from distrolearn.features.document_ids import DocumentIds
+from distrolearn.features.packing import Packed
+from distrolearn.learning.callbacks import Monitor
 from distrolearn.metrics.score import Score
 from distrolearn.model import Model
 
@@ -51,11 +43,6 @@ if TYPE_CHECKING:
     from distrolearn.estimators.tagger.explaining import Explanation
     from distrolearn.features.gazetteers.encoder import Gazetteer
     from distrolearn.features.gazetteers.sources import Source
-
-# Much text is tagged in runs, which bounds memory and lets threads share the work.
-_TOKENS_AT_ONCE = 1 << 15
-_TOKENS_AT_ONCE_WITH_CONTEXT = 1 << 16  # Longer, since the ends of each are read again by others.
-_TOO_FEW_SENTENCES_TO_SPLIT = 64
 
 
 class Tagger(CRFsuiteNames):
@@ -222,19 +209,19 @@ class Tagger(CRFsuiteNames):
             warn_of_prose(X, self.model_)
             if allowed is None and self.tagset_.tags_are_labels and self.model_.is_fused:
                 return self.model_.predict(X)
-            return self._tag(X, allowed)
+            return tag_at_once(self, X, None, allowed)
         sentences = as_instances(X)
         self.check_fitted()
         warn_of_prose(sentences, self.model_)
         tokens = tokens_of(self, sentences)
         numbers = documents_of(sentences, documents)
-        if allowed is None and len(tokens) > _TOO_FEW_SENTENCES_TO_SPLIT:
-            tags = self._tag_in_runs(tokens, numbers)
+        if allowed is None:
+            tags = tag_in_runs(self, tokens, numbers, self.n_jobs)
         else:
-            tags = self._tag(tokens, allowed, numbers)
-        return (
-            tags if tokens is sentences else token_lists.filled(sentences, tag_column(self), tags)
-        )
+            tags = tag_at_once(self, tokens, numbers, allowed)
+        if tokens is sentences:
+            return tags
+        return token_lists.filled(sentences, tag_column(self), tags)
 
     def predict_marginals(
         self, X: Sentences, *, allowed: Outputs | None = None, documents: DocumentIds | None = None
@@ -306,10 +293,10 @@ class Tagger(CRFsuiteNames):
 
         The result is a float whose `measure` says which.
         """
-        text, tags = self._labelled(X, y, documents)
+        text, tags = labelled(self, X, y, documents)
         self.check_fitted()
         warn_of_strays("y", tags, self.tagset_)
-        return _score(self.tagset_, self.model_.encode(text), tags, self.model_)
+        return training.score(self.tagset_, self.model_.encode(text), tags, self.model_)
 
     def __saved_arguments__(self) -> dict[str, object]:
         if not self.__sklearn_is_fitted__():
@@ -339,7 +326,7 @@ class Tagger(CRFsuiteNames):
         earlier: Model | None,
     ) -> Self:
         settings = build.checked(self)
-        text, tags = self._labelled(X, y, documents)
+        text, tags = labelled(self, X, y, documents)
         known = self.tagset_ if earlier else Tagset()
         tagset = read_tags(
             known, tags, text.lengths, spans=settings.spans, tag_names=self.tag_names
@@ -350,13 +337,15 @@ class Tagger(CRFsuiteNames):
         target = tagset.target(tags, text.lengths)
         with computed_states(settings.transformer, [text], monitor, earlier) as monitor:
             data = model.prepare(text, target, sample_weight=sample_weight, extend=earlier)
+        if settings.context and not earlier:
+            training.warn_if_context_is_empty(text)
         data.costs = build.costs(settings.label_costs, tags, tagset)
 
         most_features = defaults.most_features(data.size)
         if earlier:
             most_features += earlier.encoder.widths["sparse"]
         with Fitting(monitor, n_jobs=self.n_jobs) as fitting:
-            figures = self._train(fitting, model, data, tagset, dev, earlier)
+            figures = training.train(self, fitting, model, data, tagset, dev=dev, earlier=earlier)
             self.model_ = model.compact(most=most_features)
             self.tagset_ = tagset
             if calibration := Calibration.among(figures):
@@ -367,94 +356,3 @@ class Tagger(CRFsuiteNames):
                 self.span_temperature_ = self.span_temperature_ if earlier else None
                 self.calibration_error_ = None
         return self
-
-    def _train(
-        self,
-        fitting: Fitting,
-        model: Model,
-        data: Batch,
-        tagset: Tagset,
-        dev: Any,
-        earlier: Model | None,
-    ) -> Record:
-        """Train the model, and return the figures of its calibration."""
-        start = earlier.weights_ if earlier else None
-        model.structure.check_marginals(model.parts)
-        measure = partial(calibrate, tagset)
-        if dev is not None:
-            unseen, tags = self._dev(dev, model)
-            warn_of_strays("dev", tags, tagset)
-            unseen.target = tagset.target(tags, unseen.lengths)
-            evaluate = partial(_score, tagset, unseen, tags)
-            return fitting.train_measured(
-                model, data, measure, dev=unseen, evaluate=evaluate, start=start
-            )
-        if earlier and data.size < defaults.TOKENS_TO_RECALIBRATE:
-            fitting.train(model, data, start=start)
-            return {}
-        return fitting.train_measured(model, data, measure, start=start)
-
-    def _dev(self, dev: Any, model: Model) -> tuple[Batch, Tags]:
-        dev, documents = split_off_documents(dev)
-        with reading_dev(dev) as (X, y):
-            text, tags = self._labelled(X, y, documents)
-            if not (tags.ids >= 0).any():
-                raise ValueError("no token has a tag")
-            return model.encode(text), tags
-
-    def _labelled(
-        self, X: Sentences | Packed, y: Outputs | None, documents: DocumentIds | None
-    ) -> tuple[Packed, Tags]:
-        if isinstance(X, Packed):
-            y = tags_of(self, (), y)
-            if documents is not None:
-                X = replace(X, documents=number_documents(documents, len(X.lengths)))
-        else:
-            sentences = as_instances(X)
-            X = pack(tokens_of(self, sentences))
-            X.documents = documents_of(sentences, documents)
-            y = tags_of(self, sentences, y)
-        return X, Tags.from_lists(y, X.lengths, self.unlabelled)
-
-    def _tag(
-        self, tokens: Sentences, allowed: Outputs | None = None, documents: IntArray | None = None
-    ) -> list[list[Label]]:
-        if allowed is None:
-            self.check_fitted()
-            text = pack(tokens)
-            text.documents = documents
-            lengths = text.lengths
-            tags = best_tags(self.model_, self.tagset_, text)
-        else:
-            lattice = lattice_of_tokens(self, tokens, allowed, documents)
-            lengths = lattice.lengths
-            tags = lattice.best_tags()
-        return split_by_lengths(self.tagset_.spell(tags), lengths)
-
-    def _tag_in_runs(
-        self, tokens: Sequence[Sequence[Token]], documents: IntArray | None
-    ) -> list[list[Label]]:
-        lengths = lengths_of(tokens)
-        reach = self.model_.reach
-        if not reach:
-            return in_runs(self._tag, tokens, cuts(lengths, _TOKENS_AT_ONCE), self.n_jobs)
-        return in_overlapping_runs(
-            lambda run, numbers: self._tag(run, None, numbers),
-            tokens,
-            lengths,
-            np.zeros_like(lengths) if documents is None else documents,
-            tokens=_TOKENS_AT_ONCE_WITH_CONTEXT,
-            reach=reach,
-            jobs=self.n_jobs,
-        )
-
-
-def _score(tagset: Tagset, batch: Batch, gold: Tags, model: Model) -> Score:
-    predicted = Lattice(model, tagset, model.after_first_pass(batch)).best_tags()
-    gold_names = tagset.named(gold.names)
-    # The model's tags come first, so that its ids stay as they are.
-    names = list(dict.fromkeys([*tagset.named(tagset.names), *gold_names]))
-    gold_ids = places_among(gold_names, names)[gold.ids]
-    return label_metrics.score(
-        list(map(str, names)), gold_ids, predicted, batch.lengths, tagset.notation
-    )

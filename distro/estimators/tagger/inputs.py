@@ -1,6 +1,7 @@
 """What a tagger's methods take, as tokens, documents and a lattice to search."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Protocol
 
 from distrolearn.base.types import IntArray, Label, Outputs, Sentences, Token
@@ -11,7 +12,7 @@ from distrolearn.estimators.prose import warn_of_prose
 from distrolearn.estimators.tagger.lattice import Lattice
 from distrolearn.estimators.tagger.tagset import Tagset
 from distrolearn.features.document_ids import DocumentIds, number_documents
-from distrolearn.features.packing import pack
+from distrolearn.features.packing import Packed, pack
 from distrolearn.features.tags import Tags
 from distrolearn.model import Model
 
@@ -55,6 +56,23 @@ def documents_of(sentences: Sequence[Any], ids: DocumentIds | None) -> IntArray 
     if ids is None and token_lists.are_token_lists(sentences):
         ids = token_lists.documents_of(sentences)
     return None if ids is None else number_documents(ids, len(sentences))
+
+
+def labelled(
+    tagger: TaggerLike, X: Sentences | Packed, y: Outputs | None, documents: DocumentIds | None
+) -> tuple[Packed, Tags]:
+    """The text with its documents, and its tags, given as `fit` takes them."""
+    if isinstance(X, Packed):
+        text = X
+        y = tags_of(tagger, (), y)
+        if documents is not None:
+            text = replace(text, documents=number_documents(documents, len(text.lengths)))
+    else:
+        sentences = as_instances(X)
+        text = pack(tokens_of(tagger, sentences))
+        text.documents = documents_of(sentences, documents)
+        y = tags_of(tagger, sentences, y)
+    return text, Tags.from_lists(y, text.lengths, tagger.unlabelled)
 
 
 def lattice_of(

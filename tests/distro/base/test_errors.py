@@ -24,7 +24,7 @@ from distrolearn import (
 from distrolearn.base.errors import InstanceError, NoOutputError, Renumbering, RowError, on_dev
 from distrolearn.estimators import calibration
 from distrolearn.estimators.tagger import build
-from distrolearn.estimators.tagger import estimator as tagger_module
+from distrolearn.estimators.tagger import tagging as tagger_module
 from distrolearn.inference import InferenceError
 from distrolearn.structures import predictor
 

@@ -23,7 +23,7 @@ from distrolearn import (
 from distrolearn.base.errors import InstanceError
 from distrolearn.core.second_pass import Unread
 from distrolearn.estimators.tagger import calibrating
-from distrolearn.estimators.tagger import estimator as module
+from distrolearn.estimators.tagger import tagging as module
 from distrolearn.learning import first_pass
 from distrolearn.scaling import search
 
