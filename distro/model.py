@@ -369,7 +369,7 @@ class Model(PicklesAsFile):
         if monitor and monitor.checkpoint:
             documents = [each.instances.documents for each in waiting]
             identity = model_file.digest(
-                [self, problem.fingerprint(), documents, start, evaluate is None]
+                [self, problem.fingerprint(), *documents, start, evaluate is None]
             )
             checkpoint = Checkpoint(monitor.checkpoint, resume=monitor.resume, identity=identity)
             callbacks.append(checkpoint)

@@ -14,6 +14,10 @@ def number_documents(ids: DocumentIds, sentences: int) -> IntArray:
     """(sentences,) int64: the ids as numbers from 0, in the order in which they first come."""
     if isinstance(ids, str | bytes | Mapping | Set) or not isinstance(ids, Iterable):
         raise ValueError(f"documents must be a list of an id for each sentence, not {ids!r:.60}")
+    if hasattr(ids, "columns"):  # A table would give the names of its columns.
+        raise ValueError(
+            "documents must hold an id for each sentence: give one column of this table"
+        )
     listed = ids.tolist() if isinstance(ids, np.ndarray) else list(ids)
     if len(listed) != sentences:
         raise ValueError(
@@ -25,6 +29,17 @@ def number_documents(ids: DocumentIds, sentences: int) -> IntArray:
         raise ValueError(
             f"documents must hold ids such as numbers or strings, not {listed!r:.60}"
         ) from None
-    if any(isinstance(name, float) and np.isnan(name) for name in numbers):
-        raise ValueError("documents holds NaN, which is no id: give every sentence its document's")
+    missing = list(filter(_is_missing, numbers))
+    if missing:
+        raise ValueError(
+            f"documents holds {missing[0]}, which is no id: give every sentence its document's"
+        )
     return np.fromiter(map(numbers.__getitem__, listed), np.int64, sentences)
+
+
+def _is_missing(name: object) -> bool:
+    """Whether it is None, or like NaN and pandas' NA does not equal itself."""
+    try:
+        return name is None or bool(name != name)
+    except TypeError:  # NA is neither true nor false.
+        return True

@@ -210,10 +210,9 @@ def _commonest(
             most = weight
     if is_disputed:
         return winner, slots.DISPUTED
-    return (
-        winner,
-        slots.ONE if voters == 1 else slots.FEW if voters < LEAST_FOR_MANY else slots.MANY,
-    )
+    if voters == 1:
+        return winner, slots.ONE
+    return winner, slots.FEW if voters < LEAST_FOR_MANY else slots.MANY
 
 
 @phase

@@ -1,9 +1,11 @@
 """`Tagger(context="document")` in Python."""
 
 import pickle
+from itertools import chain
 
 import conllu
 import numpy as np
+import pandas as pd
 import pytest
 
 from distrolearn import (
@@ -192,6 +194,33 @@ def test_explain_names_what_the_document_adds(context_tagger):
     assert context_tagger.explain(NEUTRAL, 2, after=[PERSON]).tag == "B-PER"
 
 
+@pytest.mark.filterwarnings("error")
+def test_training_warns_if_each_document_is_one_sentence(stories):
+    X, y, documents = stories(30)
+    tagger = Tagger(context="document", epochs=1)
+    with pytest.warns(UserWarning, match="single sentence") as caught:
+        tagger.fit(X, y, documents=range(len(X)))
+    assert caught[0].filename == __file__
+
+    tagger.update(X[:1], y[:1])
+    tagger.fit(X, y, documents=documents)
+    tagger.fit([list(chain(*X))], [list(chain(*y))])  # A whole text is its own context.
+    Tagger(epochs=1).fit(X, y, documents=range(len(X)))
+
+
+def test_a_checkpoint_resumes_only_with_the_same_documents(stories, tmp_path):
+    X, y, documents = stories(10)
+    tagger = Tagger(context="document", epochs=2)
+    path = tmp_path / "checkpoint"
+    tagger.fit(X, y, documents=documents, monitor=Monitor(checkpoint=path))
+    expected = tagger.predict_paths(X)
+    tagger.fit(X, y, documents=documents, monitor=Monitor(checkpoint=path, resume=True))
+    assert tagger.predict_paths(X) == expected
+    with pytest.raises(ValueError, match="checkpoint"):
+        tagger.fit(X, y, monitor=Monitor(checkpoint=path, resume=True))
+
+
+@pytest.mark.filterwarnings("ignore:each document of the training data")
 @pytest.mark.parametrize("sentences", [1, 2])
 def test_there_may_be_too_little_data_for_folds(sentences):
     X = [PERSON, PLACE][:sentences]
@@ -214,7 +243,10 @@ def test_search_passes_documents_on(stories):
         ("ab", "a list of an id for each sentence"),
         (True, "a list of an id for each sentence"),
         ([[1], [2]], "ids such as numbers or strings"),
-        (np.array([1, np.nan]), "NaN"),
+        (np.array([1, np.nan]), "holds nan"),
+        (["a", None], "holds None"),
+        (pd.Series([1, None], dtype="Int64"), "holds <NA>"),
+        (pd.DataFrame({"file": [1, 1], "page": [1, 1]}), "one column of this table"),
     ],
 )
 def test_bad_ids_are_refused(context_tagger, documents, message):
