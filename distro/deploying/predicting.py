@@ -90,6 +90,8 @@ def _tag(tagger: Tagger) -> None:
         tagger.predict_marginals(X)
         tagger.predict_marginals(X, allowed=tags)
         tagger.predict_paths(X, k=_K)
+        if tagger.tagset_.scheme:
+            tagger.predict_spans(X)
     for words in _possible(model, [_much_text()]):
         tagger.predict(made_up.sentences_for(model, words))
     for words in calls[-1:]:

@@ -30,6 +30,7 @@ compile_for_model(load(model))
 print(signatures())
 load(model).predict([["Öl", "x"]] * 500)
 load(model).predict_marginals([["owls"]])
+load(model).predict_spans([["Owls", "hunt"]])
 predict_files(model, text, output, confidence=True, n_jobs=2)
 print(signatures())
 """
@@ -48,10 +49,12 @@ def saved(tmp_path):
     return save
 
 
-def test_prediction_needs_no_further_kernel(saved, tmp_path):
+@pytest.mark.parametrize("context", [None, "document"])
+def test_prediction_needs_no_further_kernel(saved, tmp_path, context):
     text = tmp_path / "text.txt"
     text.write_text("Owls hide .\nMice hunt owls .\n")
-    arguments = [saved(Tagger().fit(WORDS, TAGS)), text, tmp_path / "output"]
+    spans = [["B-PREDATOR", "O", "B-PREY", "O"], ["B-PREY", "O", "O"]]
+    arguments = [saved(Tagger(context=context).fit(WORDS, spans)), text, tmp_path / "output"]
     command = [sys.executable, "-c", USE_AFTER_COMPILING, *arguments]
     before, after = map(int, subprocess.check_output(command).split())
     assert before == after > 0
