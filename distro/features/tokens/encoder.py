@@ -97,6 +97,8 @@ class TokenEncoder(Encoder):
         if self.kind == PLAIN_WORD:  # So that `_check_kind` can tell by identity.
             object.__setattr__(self, "kind", PLAIN_WORD)
         if self.word_vectors and not isinstance(self.word_vectors, StaticVectors):
+            if self.words:  # Or opening a damaged model would read a file, or the network.
+                raise ValueError("a trained encoder must hold its word vectors, not name them")
             object.__setattr__(self, "word_vectors", shared(read_word_vectors, self.word_vectors))
         if self.templates is not None:
             object.__setattr__(self, "templates", as_templates(self.templates))

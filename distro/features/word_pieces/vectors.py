@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -23,6 +23,9 @@ from distrolearn.features.word_pieces.splitting import (
 _MOST_DIMENSIONS = 256
 _LENGTH_OF_A_VIEW = 2.5
 _MOST_DIGITS = 1 << 25  # A larger vocabulary gets fewer dimensions, which bounds the file.
+
+_LEAST_COST = -1e3  # A cost is a rank or minus a log-probability, so hardly ever below 0.
+_HIGHEST_EXPONENT = 40  # The square of a sum of such vectors still fits a float32.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,21 +57,33 @@ class PieceVectors(StaticVectors):
 
     def __post_init__(self) -> None:
         # The kernels trust all of this, and it may come from a file.
-        fit_their_pieces = (
-            self.digits.dtype == self.exponents.dtype == np.int8
-            and self.costs.dtype == np.float32
-            and self.digits.ndim == 2
-            and self.costs.shape == self.exponents.shape
-            and self.digits.shape[:1] == self.exponents.shape == (self.pieces.count(0),)
-        )
-        if not fit_their_pieces or self.characters.count(0) != self.spellings.count(0):
-            raise ValueError("the word pieces do not match their vectors or spellings")
+        self._check_shapes()
+        # A cost of minus infinity would lure Unigram's search into the middle of a character.
+        if not (self.costs > _LEAST_COST).all():
+            raise ValueError("the score of a word piece is NaN or absurdly high")
+        if (self.exponents > _HIGHEST_EXPONENT).any():
+            raise ValueError("the vector of a word piece is absurdly long")
         if self.algorithm not in ALGORITHMS:
             raise ValueError(f"there is no way to split words called {self.algorithm!r:.40}")
         if not 0 < self.length < np.inf:
             raise ValueError(f"the length of word vectors must be above 0, not {self.length!r}")
 
-    def __getstate__(self) -> dict[str, Any]:
+    def _check_shapes(self) -> None:
+        strings = (self.characters, self.spellings, self.pieces)
+        if not all(isinstance(packed, bytes) for packed in strings):
+            raise ValueError("the word pieces and their spellings are not bytes")
+        if self.characters.count(0) != self.spellings.count(0):
+            raise ValueError("the tokeniser's characters do not match their spellings")
+        count = self.pieces.count(0)
+        has_a_row_each = self.digits.ndim == 2 and len(self.digits) == count
+        has_a_number_each = self.costs.shape == self.exponents.shape == (count,)
+        if not has_a_row_each or not has_a_number_each or not self.digits.size:
+            raise ValueError("the word pieces do not match their vectors")
+        is_quantised = self.digits.dtype == self.exponents.dtype == np.int8
+        if not is_quantised or self.costs.dtype != np.float32:
+            raise ValueError("the arrays of the word pieces have the wrong types")
+
+    def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "tables"}
 
     def __repr__(self) -> str:

@@ -55,6 +55,8 @@ def read_vocabulary(model: HubModel) -> PieceVocabulary:
             return _vocabulary_of(read(path))
         except HubError:
             raise
+        except KeyError as error:
+            raise HubError(f"{path} is no vocabulary: it lacks the key {error!s:.40}") from None
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise HubError(f"{path} is no vocabulary that can be read: {error!s:.200}") from None
     raise HubError(
@@ -64,13 +66,22 @@ def read_vocabulary(model: HubModel) -> PieceVocabulary:
 
 
 def _read_json(path: Path) -> Settings:
-    settings: Settings = json.loads(path.read_text(encoding="utf-8-sig"))
+    settings: Settings = json.loads(path.read_bytes())
     return settings
+
+
+def _read_lines(path: Path) -> list[str]:
+    """Only a newline ends one, since a piece may be any other separator of Unicode's."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise HubError(f"{path} is not in UTF-8: save it so, or fetch it again") from None
+    return [line.strip(" \t") for line in text.split("\n")]
 
 
 def _read_bert(model: HubModel, path: Path) -> Settings:
     """A list of pieces, as the tokenizer.json that it stands for."""
-    pieces = path.read_text(encoding="utf-8-sig").removesuffix("\n").split("\n")
+    pieces = _read_lines(path)
     settings_path = model.optional_file(_BERT_SETTINGS)
     settings = _read_json(settings_path) if settings_path else {}
     # With no word on it, the pieces tell: only those such as [CLS] have capitals if it is uncased.
@@ -85,15 +96,17 @@ def _read_bert(model: HubModel, path: Path) -> Settings:
         "pre_tokenizer": {"type": "BertPreTokenizer"},
         "model": {
             "continuing_subword_prefix": "##",
-            "vocab": {piece: row for row, piece in enumerate(pieces)},
+            "vocab": {piece: row for row, piece in enumerate(pieces) if piece},
         },
     }
 
 
 def _read_bpe(model: HubModel, path: Path) -> Settings:
     """GPT-2's pieces and merges, as the tokenizer.json that they stand for."""
-    lines = model.file(_BPE_MERGES).read_text(encoding="utf-8-sig").splitlines()
-    merges = [line for line in lines if not line.startswith("#version")]
+    merges_path = model.file(_BPE_MERGES)
+    merges = [line for line in _read_lines(merges_path) if line and not line.startswith("#version")]
+    if not merges:
+        raise HubError(f"{merges_path} has no merges")
     return {
         "pre_tokenizer": {"type": "ByteLevel"},
         "model": {"vocab": _read_json(path), "merges": merges},
@@ -137,7 +150,10 @@ def _pieces(model: Settings) -> tuple[str, Mapping[str, int], Mapping[str, float
     ranks: dict[str, float] = {}
     for rank, merge in enumerate(model["merges"]):
         pair = merge.split(" ") if isinstance(merge, str) else merge
-        ranks.setdefault("".join(pair), rank)
+        piece = "".join(pair)
+        if piece not in vocabulary and not model.get("continuing_subword_prefix"):
+            raise ValueError(f"its merge {merge!r:.40} makes none of its pieces")
+        ranks.setdefault(piece, rank)
     return "BPE", vocabulary, ranks
 
 

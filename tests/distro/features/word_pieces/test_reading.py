@@ -71,7 +71,7 @@ def test_only_the_shard_with_the_table_is_needed(write_model):
 def test_the_vocabulary_files_of_older_models(write_model):
     bert = write_model(PIECES, TABLE)
     (bert / "tokenizer.json").unlink()
-    (bert / "vocab.txt").write_bytes("\r\n".join(PIECES).encode("utf-8-sig"))
+    (bert / "vocab.txt").write_bytes(" \r\n".join([*PIECES, "", ""]).encode("utf-8-sig"))
     assert not same(bert, write_model(PIECES, TABLE))  # "Owl" shows that it is cased.
     (bert / "tokenizer_config.json").write_text('{"do_lower_case": true}')
     assert same(bert, write_model(PIECES, TABLE))
@@ -81,8 +81,17 @@ def test_the_vocabulary_files_of_older_models(write_model):
     old, new = (write_model(PIECES, TABLE, tokenizer=tokenizer) for _ in range(2))
     (old / "tokenizer.json").unlink()
     (old / "vocab.json").write_text(json.dumps(model["vocab"]))
-    (old / "merges.txt").write_text("#version: 0.2\nĠ a\n", "utf-8")
+    (old / "merges.txt").write_text("#version: 0.2\n\nĠ a\t\n", "utf-8")
     assert same(old, new)
+
+    for merges, encoding, message in [
+        ("", "utf-8", "merges.txt has no merges"),
+        ("a a", "utf-8", "makes none of its pieces"),
+        ("Ġ a", "utf-16", "merges.txt is not in UTF-8"),
+    ]:
+        (old / "merges.txt").write_text(merges, encoding)
+        with pytest.raises(HubError, match=message):
+            PieceVectors.read(old)
 
 
 def save(table, name="wte.weight"):
@@ -94,6 +103,7 @@ def save(table, name="wte.weight"):
     [
         ("tokenizer.json", lambda path: path.unlink(), "has no tokenizer.json"),
         ("tokenizer.json", lambda path: path.write_text("[1]"), "tokenizer.json is no vocabulary"),
+        ("tokenizer.json", lambda path: path.write_text("{}"), "lacks the key 'model'"),
         ("model.safetensors", lambda path: path.unlink(), "has no model.safetensors"),
         ("model.safetensors", lambda path: path.write_text("version https://git-lfs"), "damaged"),
         ("model.safetensors", lambda path: path.write_bytes(path.read_bytes()[:300]), "truncated"),
@@ -111,9 +121,20 @@ def test_faults_are_named(write_model, filename, spoil, message):
 
 
 @pytest.mark.parametrize(
-    "change",
-    [{"pieces": b"a\0"}, {"spellings": b""}, {"algorithm": "other"}, {"costs": np.zeros(1, "f")}],
+    ("change", "message"),
+    [
+        ({"pieces": b"a\0"}, "do not match their vectors"),
+        ({"pieces": [0] * len(PIECES)}, "not bytes"),
+        ({"spellings": b""}, "do not match their spellings"),
+        ({"algorithm": "other"}, "no way to split"),
+        ({"costs": np.zeros(1, np.float32)}, "do not match their vectors"),
+        ({"costs": np.zeros(len(PIECES))}, "wrong types"),
+        ({"costs": np.full(len(PIECES), -np.inf, np.float32)}, "absurdly high"),
+        ({"costs": np.full(len(PIECES), np.nan, np.float32)}, "NaN"),
+        ({"digits": np.zeros((len(PIECES), 0), np.int8)}, "do not match their vectors"),
+        ({"exponents": np.full(len(PIECES), 127, np.int8)}, "absurdly long"),
+    ],
 )
-def test_what_the_kernels_trust_is_checked(write_model, change):
-    with pytest.raises(ValueError, match=r"do not match|no way to split"):
+def test_what_the_kernels_trust_is_checked(write_model, change, message):
+    with pytest.raises(ValueError, match=message):
         replace(PieceVectors.read(write_model(PIECES, TABLE)), **change)

@@ -3,6 +3,7 @@
 import pickle
 import shutil
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -59,6 +60,11 @@ def test_a_model_of_your_own_reads_them(corpus):
     assert model.fit(X[:100], y[:100]).score(X[100:], y[100:]) > 0.95
 
 
+def test_a_trained_encoder_reads_no_source(corpus, tagger):
+    with pytest.raises(ValueError, match="must hold its word vectors"):
+        replace(tagger.model_.encoder, word_vectors=f"hf:{corpus[0]}")
+
+
 def test_a_folder_needs_the_prefix(corpus):
     folder, X, y = corpus
     with pytest.raises(ValueError, match="is a folder: if it holds a transformer, give hf:"):
@@ -82,5 +88,8 @@ def test_a_saved_model_needs_nothing_of_the_pretrained_one(corpus, tmp_path, mon
     shutil.rmtree(tmp_path / "bert")
     run("train tagger train --from first --epochs 1 -o second")
     tagger = load("second")
-    assert describe(tagger)["word_vectors"] == f"hf:{tmp_path / 'bert'}"
+    report = describe(tagger)
+    assert report["word_vectors"] == f"hf:{tmp_path / 'bert'}"
+    reads = ("sparse", "word_vectors", "WordsAround", "DocumentContext")
+    assert report["parts"][:5] == [*map("Emission({})".format, reads), "Transition"]
     assert tagger.score(X[100:], y[100:]) > 0.95
