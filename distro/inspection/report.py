@@ -1,10 +1,13 @@
 """The report and the picture of any trained model."""
 
+from collections import Counter
+from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
 from distrolearn.base.types import Report
 from distrolearn.core.labels import LabelSet
+from distrolearn.core.part import Part
 from distrolearn.estimators.base import Estimator
 from distrolearn.estimators.hlre.estimator import HLRE
 from distrolearn.estimators.lre.estimator import LRE
@@ -38,7 +41,7 @@ def describe(model: Estimator | Model, *, count: int = 5) -> Report:
         return report | {"settings": settings_of(model)}
     report |= {
         "structure": type(core.structure).__name__,
-        "parts": [type(part).__name__ for part in core.parts],
+        "parts": _part_names(core.parts),
         "features": sum(core.encoder.widths.values()),
         "weights": sum(array.size for array in core.weights_.values()),
         "settings": settings_of(model),
@@ -79,6 +82,20 @@ def _core(model: Estimator | Model) -> Model | None:
     model.check_fitted()
     core = getattr(model, "model_", model)
     return core if isinstance(core, Model) else None
+
+
+def _part_names(parts: Sequence[Part]) -> list[str]:
+    """Their classes. Parts of one class are told apart by the features that they read."""
+    counts = Counter(map(type, parts))
+    names = []
+    for part in parts:
+        name = type(part).__name__
+        features = part.features
+        if features is not None and counts[type(part)] > 1:
+            reads = features if isinstance(features, str) else type(features).__name__
+            name = f"{name}({reads})"
+        names.append(name)
+    return names
 
 
 def _own_sections(model: Estimator | Model) -> Report:
