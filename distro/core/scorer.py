@@ -18,6 +18,7 @@ from distrolearn.core.features import Gradient
 from distrolearn.core.graph import Graph, Table, trusted_graph
 from distrolearn.core.labels import LabelSet, LabelVectors
 from distrolearn.core.part import Parameter, Part, is_consecutive, matrix_name
+from distrolearn.core.second_pass import reach_of
 from distrolearn.core.summing import as_gradient
 
 MOST_CELLS = 1 << 25
@@ -45,6 +46,7 @@ class Scorer:
         matrices: For each key whose array has a row for each feature, the name of their matrix.
         cells: A bound on the numbers that scoring holds for each position.
         shared_cells: The size of the tables that all positions share.
+        has_second_pass: Whether a part reads the model's own first pass.
     """
 
     def __init__(
@@ -68,6 +70,7 @@ class Scorer:
         self.cells = sum(self.sizes) + sum(map(self._cells, self._plans))
         shared = [plan for plan in self._plans if plan.constant]
         self.shared_cells = sum(math.prod(map(len, plan.names)) for plan in shared)
+        self.has_second_pass = reach_of(parts) > 0
 
     def initial(self, generator: np.random.Generator, earlier: Weights) -> Weights:
         """Weights to start from. Those trained `earlier` keep their place as arrays grow."""

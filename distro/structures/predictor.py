@@ -33,6 +33,8 @@ Result = TypeVar("Result")
 _CELLS_IN_CACHE = 1 << 18
 # A run of arcs takes hundreds of calls from Python, which cost more than missing the cache does.
 _TIMES_THE_CELLS_FOR_ARCS = 8
+# So do those for the many parts of a model that searches twice.
+_TIMES_THE_CELLS_FOR_TWO_PASSES = 4
 # Larger tables miss it anyway, and want enough rows for a fast matrix product, within a bound.
 _ROWS_FOR_A_PRODUCT = 512
 
@@ -77,6 +79,8 @@ class Predictor:
         cells = _CELLS_IN_CACHE
         if structure.position_kind == "arc":
             cells *= _TIMES_THE_CELLS_FOR_ARCS
+        elif scorer.has_second_pass:
+            cells *= _TIMES_THE_CELLS_FOR_TWO_PASSES
         self._positions_at_once = max(cells // scorer.cells, affordable)
         self._said: set[str] = set()
 
