@@ -82,6 +82,7 @@ def train(
 ) -> None:
     """Train a tagger: parts of speech, morphology, chunks or named entities."""
     from distrolearn import Monitor, Tagger
+    from distrolearn.estimators.tagger.build import checked
     from distrolearn.files.adapter import ReadOptions, dev_path
     from distrolearn.files.places import Places, locating
     from distrolearn.files.plugins import Plugins
@@ -120,6 +121,7 @@ def train(
             raise ValueError(f"{start}: --from needs a tagger, not a {type(saved).__name__}")
         _apply_flags(saved, tagger, typed)
         tagger = saved
+    checked(tagger)  # Before any file is read, and so in a dry run too.
 
     def read() -> Fit:
         read_options = ReadOptions(

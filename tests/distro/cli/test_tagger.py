@@ -290,6 +290,11 @@ def test_a_treebank_by_name_brings_its_splits(run, monkeypatch):
     assert run("predict new ud:Owlish-Barn:dev").out == run("predict new morphology").out
 
 
+def test_a_dry_run_checks_the_settings(run):
+    refusal = run("train tagger train --context documents --dry-run", status=1)
+    assert "context must be" in refusal.error
+
+
 def test_context_is_remembered_and_cannot_change(run):
     story = "-DOCSTART- O\n\nMr O\nZorbek B-PER\n\nwe O\nlike O\nZorbek B-PER\n\n"
     Path("stories").write_text(story * 5)
