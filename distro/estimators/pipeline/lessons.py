@@ -10,6 +10,8 @@ from distrolearn.estimators.pipeline import inputs, recognising
 from distrolearn.estimators.pipeline.build import StageSetting
 from distrolearn.estimators.pipeline.corpus import Corpus
 from distrolearn.estimators.pipeline.plan import Plan, for_annotations, make_plan
+from distrolearn.estimators.tagger.estimator import Tagger
+from distrolearn.estimators.tagger.evidence import check as check_evidence
 from distrolearn.estimators.tokenizer.treebanks import as_documents
 
 _CALLER_OF_FIT = 3  # As a `stacklevel`.
@@ -27,6 +29,7 @@ def lessons_of(
     stages: Mapping[str, StageSetting], evidence: Mapping[str, Any], X: Any, y: Any, dev: Any
 ) -> Lessons:
     """Refuse what cannot be learned, and warn of what will be left out, before any training."""
+    check_evidence(Tagger(**evidence))
     if y is None:
         inputs.check_not_texts(X)
         corpus = _treebank(X, "X")

@@ -160,6 +160,11 @@ def test_what_is_written_is_read_back(run, source, output):
     assert "recognizer" in run(f"train pipeline {name} --dry-run").err
 
 
+def test_a_dry_run_checks_the_evidence(run):
+    refusal = run("train pipeline train.jsonl --context documents --dry-run", status=1)
+    assert "context must be" in refusal.error
+
+
 def test_offsets_can_count_as_a_browser_does(run):
     text = f"😀 {KNOWN}"
     plain = run("predict m", text)
