@@ -13,6 +13,7 @@ from distrolearn.model import Model
 
 if TYPE_CHECKING:
     from distrolearn.features.transformer.encoder import TransformerStates
+    from distrolearn.features.transformer.pinned import PinnedTransformer
 
 _SHARE_OF_THE_TIME = 0.8  # For showing progress. It is about that on a processor.
 
@@ -45,6 +46,13 @@ def learned_states(model: Model) -> "TransformerStates | None":
     return next((own for own in encoders if isinstance(own, TransformerStates)), None)
 
 
+def pinned(name: PathLike) -> "PinnedTransformer":
+    """The version that this name has now, which stays the same within a `sharing` block."""
+    from distrolearn.features.transformer.pinned import PinnedTransformer
+
+    return shared(PinnedTransformer.find, states_of(name).name)
+
+
 @contextmanager
 def computed_states(
     name: PathLike | None,
@@ -64,10 +72,9 @@ def computed_states(
             yield whole
             return
         from distrolearn.features.transformer.encoder import compute_states
-        from distrolearn.features.transformer.pinned import PinnedTransformer
 
         known = earlier and learned_states(earlier)
-        transformer = (known and known.transformer_) or shared(PinnedTransformer.find, name)
+        transformer = (known and known.transformer_) or pinned(name)
         stretch = ReportingStretch(whole, 0, _SHARE_OF_THE_TIME)
         has_worked = compute_states(transformer, texts, stretch.advance)
         yield _Remainder(whole, _SHARE_OF_THE_TIME) if has_worked else whole

@@ -83,6 +83,8 @@ class HubModel:
         Args:
             holding: Of several shards, only those with a tensor whose name ends in one of these.
         """
+        if whole := self._at_hand(_WEIGHTS):  # As transformers does, where an old index remains.
+            return [whole]
         index = self._at_hand(_INDEX_OF_SHARDS)
         if index is None:
             if whole := self.optional_file(_WEIGHTS):
@@ -134,6 +136,8 @@ class HubModel:
             if is_pinned and status == HTTPStatus.NOT_FOUND:  # A mirror may not say what it lacks.
                 return None
             cause = f"the Hub answers with status {status}"
+            if status < HTTPStatus.INTERNAL_SERVER_ERROR:
+                cause += ": check the name and revision, and HF_TOKEN if the model is private"
         except errors.EntryNotFoundError:
             return None
         except errors.GatedRepoError:

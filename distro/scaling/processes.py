@@ -1,11 +1,15 @@
 """An ordered `map` on this machine's processes, for work that holds the GIL."""
 
+import multiprocessing
+import os
 import pickle
 import signal
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from typing import Any, TypeVar
 
+from distrolearn.base.threads import count_jobs
 from distrolearn.files.plugins import Plugins
 from distrolearn.scaling.parcel import Parcel
 
@@ -20,11 +24,19 @@ class _Worker:
 
 
 def on_processes(
-    work: Callable[[Item], Result], items: Iterable[Item], count: int, plugins: Plugins
+    work: Callable[[Item], Result],
+    items: Iterable[Item],
+    count: int,
+    plugins: Plugins,
+    *,
+    uses_torch: bool = False,
 ) -> Iterator[Result]:
     """`map`. `work` goes to each process once."""
     parcel = Parcel(plugins, pickle.dumps(work))
-    pool = ProcessPoolExecutor(count, initializer=_start, initargs=(parcel,))
+    # A forked process cannot use CUDA once its parent has.
+    context = multiprocessing.get_context("spawn" if uses_torch and _torch_has_cuda() else None)
+    threads = max(count_jobs(-1) // count, 1)
+    pool = ProcessPoolExecutor(count, context, initializer=_start, initargs=(parcel, threads))
     try:
         yield from pool.map(_work_on, items)
     except BrokenProcessPool:
@@ -47,9 +59,23 @@ def _kill_workers(pool: ProcessPoolExecutor) -> None:
     pool._result_queue._writer.close()  # type: ignore[attr-defined]  # noqa: SLF001
 
 
-def _start(parcel: Parcel) -> None:
+def _torch_has_cuda() -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and bool(torch.cuda.is_available())
+
+
+def _limit_torch(threads: int) -> None:
+    """Keep PyTorch, which would take every core in every process, to this one's share."""
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)  # After a fork, it would wait for ever for its parent's threads.
+    else:
+        os.environ.setdefault("OMP_NUM_THREADS", str(threads))
+
+
+def _start(parcel: Parcel, threads: int) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):  # They end it at once, with no traceback.
         signal.signal(number, signal.SIG_DFL)
+    _limit_torch(threads)
     _Worker.work = parcel.open()
 
 

@@ -181,6 +181,11 @@ class _Trainer:
         self._points = points
         self._keep_models = keep_models
 
+    @property
+    def reads_a_transformer(self) -> bool:
+        all_settings = [*self._points, *(own.get_params() for own in self._estimators)]
+        return any(settings.get("transformer") for settings in all_settings)
+
     def __call__(self, job: _Job) -> _Result:
         train, dev = pickle.loads(self._data[job.corpus_index])
         settings = self._points[job.point_index]
@@ -232,4 +237,6 @@ def _run(
         # Not threads, because the training loop holds the GIL between its kernels.
         from distrolearn.scaling.processes import on_processes
 
-        yield from on_processes(trainer, jobs, processes, plugins)
+        yield from on_processes(
+            trainer, jobs, processes, plugins, uses_torch=trainer.reads_a_transformer
+        )

@@ -23,6 +23,7 @@ from distrolearn.estimators.pipeline.plan import Plan
 from distrolearn.estimators.pipeline.recognising import reads_documents, tagged_sentences
 from distrolearn.estimators.tagger.estimator import Tagger
 from distrolearn.estimators.tokenizer.estimator import Tokenizer
+from distrolearn.features.sharing import sharing
 from distrolearn.learning.callbacks import Monitor
 
 _JACKKNIFING = "jackknifing"
@@ -55,13 +56,15 @@ class Training:
 
     def run(self, monitor: Monitor) -> None:
         """Take each step that the monitor's checkpoint does not hold."""
-        settings = [self._plan.stages, self._plan.evidence, self._seed]
-        checkpoints = Checkpoints(monitor, settings, [self._corpus, self._dev])
+        settings: list[object] = [self._plan.stages, self._plan.evidence, self._seed]
         transformer = self._plan.evidence.get("transformer")
-        pretrained.check(transformer)
         texts = [own.words() for own in (self._corpus, self._dev) if own and transformer]
-        with pretrained.computed_states(transformer, texts, monitor) as watching:
-            self._take_steps(checkpoints, watching)
+        with sharing():
+            if transformer is not None:  # Its name may come to mean other weights.
+                settings.append(pretrained.pinned(transformer))
+            checkpoints = Checkpoints(monitor, settings, [self._corpus, self._dev])
+            with pretrained.computed_states(transformer, texts, monitor) as watching:
+                self._take_steps(checkpoints, watching)
 
     def _take_steps(self, checkpoints: Checkpoints, monitor: Monitor) -> None:
         stretches = _stretches(monitor, list(self._steps()))

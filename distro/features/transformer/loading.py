@@ -12,11 +12,8 @@ from tokenizers import Tokenizer
 from distrolearn.features.hub import CONFIG, TOKENIZER, HubError, HubModel
 from distrolearn.features.transformer.hardware import best_device, best_precision
 from distrolearn.features.transformer.network import Network
-from distrolearn.features.transformer.pieces import Splitter
+from distrolearn.features.transformer.pieces import Splitter, tokenizer_files
 
-# What a tokeniser is built from where there is no tokenizer.json.
-_VOCABULARIES = ("vocab.txt", "vocab.json", "sentencepiece.bpe.model", "spiece.model", "spm.model")
-_BESIDE_A_VOCABULARY = ("merges.txt", "tokenizer_config.json", "special_tokens_map.json")
 # These settings, and any that starts with "_", can name code or a pickle to load.
 _UNSAFE_SETTINGS = (
     "attn_implementation",
@@ -43,7 +40,10 @@ def load_network(source: HubModel) -> Network:
         folder = source.weights()[0].parent  # A long download does show its progress.
         with _quietly():
             model = _model(folder, config)
-        return Network(Splitter(tokenizer), model, layers=config.num_hidden_layers - depth // 3)
+            layers = config.num_hidden_layers - depth // 3
+            network = Network(Splitter(tokenizer), model, layers)
+            network.try_out()
+        return network
 
 
 def _config(path: Path) -> transformers.PretrainedConfig:
@@ -66,15 +66,13 @@ def _config(path: Path) -> transformers.PretrainedConfig:
 
 
 def _tokenizer(source: HubModel) -> Tokenizer:
-    if path := source.optional_file(TOKENIZER):
-        return Tokenizer.from_file(str(path))
-    vocabulary = next(filter(None, map(source.optional_file, _VOCABULARIES)), None)
-    if vocabulary is None:
+    files = tokenizer_files(source)
+    if not files:
         raise ValueError(f"it has no tokeniser: neither {TOKENIZER} nor a vocabulary")
-    for filename in _BESIDE_A_VOCABULARY:
-        source.optional_file(filename)
+    if files[0].name == TOKENIZER:
+        return Tokenizer.from_file(str(files[0]))
     built = transformers.AutoTokenizer.from_pretrained(
-        vocabulary.parent,
+        files[0].parent,
         config=_config(source.file(CONFIG)),
         trust_remote_code=False,
         local_files_only=True,

@@ -42,6 +42,11 @@ class Network:
             longest = _LONGEST_WINDOW
         self._longest = longest - len(splitter.before) - len(splitter.after)
 
+    def try_out(self) -> None:
+        """Read one piece, to fail now if the model needs other inputs or the device is unfit."""
+        only = slice(0, 1)
+        self._run(np.zeros(1, np.int64), [Window(only, only)])
+
     def states(self, sentences: Sequence[Sequence[str]]) -> FloatArray:
         """(words, width) float16: the mean over each word's pieces, and over the layers."""
         words = list(chain.from_iterable(sentences))
@@ -52,7 +57,7 @@ class Network:
         owners = np.arange(len(words)).repeat(counts)
         bounds = offsets_of(counts)[offsets_of(lengths_of(sentences))].tolist()
 
-        sums = torch.zeros(len(words), self.width)
+        sums = torch.zeros(len(words), self.width, dtype=torch.float32, device="cpu")
         for batch in self._batches(bounds):
             for (read, kept), states in zip(batch, self._run(pieces, batch), strict=True):
                 own = states[kept.start - read.start : kept.stop - read.start]

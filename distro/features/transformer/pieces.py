@@ -1,7 +1,10 @@
 """From words to a transformer's word pieces, and from a long sentence to windows that it takes."""
 
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
+
+from distrolearn.features.hub import TOKENIZER, HubModel
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
@@ -11,6 +14,20 @@ _PIECES_AT_EACH_END = 8  # The middle of a longer word, such as an address, says
 _CHARACTERS_AT_EACH_END = 256  # Bounds the time that splitting one word takes.
 _STAND_IN = "_"  # For a word with no pieces, such as one of control characters.
 _SHARE_OF_CONTEXT = 4  # A quarter of a window, at each end, serves only as context.
+
+# What a tokeniser is built from where there is no tokenizer.json.
+_VOCABULARIES = ("vocab.txt", "vocab.json", "sentencepiece.bpe.model", "spiece.model", "spm.model")
+_BESIDE_A_VOCABULARY = ("merges.txt", "tokenizer_config.json", "special_tokens_map.json")
+
+
+def tokenizer_files(source: HubModel) -> list[Path]:
+    """Its tokenizer.json; or else its vocabulary, and then the files that go with that; or none."""
+    if whole := source.optional_file(TOKENIZER):
+        return [whole]
+    for filename in _VOCABULARIES:
+        if vocabulary := source.optional_file(filename):
+            return [vocabulary, *filter(None, map(source.optional_file, _BESIDE_A_VOCABULARY))]
+    return []
 
 
 class Splitter:

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Self
 
 from distrolearn.base.errors import missing_extra
 from distrolearn.base.types import PathLike
-from distrolearn.features.hub import HubError, HubModel
+from distrolearn.features.hub import CONFIG, HubError, HubModel
+from distrolearn.features.transformer.pieces import tokenizer_files
 
 if TYPE_CHECKING:
     from distrolearn.features.transformer.network import Network
@@ -23,10 +24,11 @@ _loading = threading.Lock()
 
 @dataclass(frozen=True)
 class PinnedTransformer:
-    """A transformer whose weights cannot change unnoticed.
+    """A transformer whose files cannot change unnoticed.
 
     Attributes:
-        digest: For a folder, which has no revision, the SHA-256 of its weights.
+        digest: For a folder, which has no revision, the SHA-256 of its weights, settings and
+            tokeniser.
     """
 
     source: HubModel
@@ -56,8 +58,8 @@ def _network(pinned: PinnedTransformer) -> "Network":
         source = _folder_of(source)
         if _digest(source) != pinned.digest:
             raise HubError(
-                f"the transformer in {source} has other weights than the model was trained with: "
-                "restore them, or train the model again"
+                f"the transformer in {source} has other weights, settings or word pieces than the "
+                "model was trained with: restore them, or train the model again"
             )
     from distrolearn.features.transformer.loading import load_network
 
@@ -82,7 +84,8 @@ def _folder_of(source: HubModel) -> HubModel:
 
 
 def _digest(source: HubModel) -> str:
-    files = tuple((path, path.stat().st_mtime_ns) for path in source.weights())
+    paths = [source.file(CONFIG), *source.weights(), *tokenizer_files(source)]
+    files = tuple((path, path.stat().st_mtime_ns) for path in paths)
     return _digest_of(files)
 
 

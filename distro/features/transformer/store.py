@@ -1,5 +1,6 @@
 """The states of many sentences, each computed once, and kept on disk if they are many."""
 
+import os
 import tempfile
 import threading
 import weakref
@@ -29,6 +30,7 @@ class StateStore:
         self._network = transformer.network()
         self._first_rows: dict[str, int] = {}  # By sentence, as `keys_of` spells it.
         self._file: IO[bytes] | None = None
+        self._process = os.getpid()  # The one that may write to that file.
         self._lock = threading.Lock()
         self.table: FloatArray = np.empty((0, self._network.width), np.float16)
 
@@ -61,8 +63,10 @@ class StateStore:
             self.table = np.concatenate([self.table, states])
             return
         try:
-            if self._file is None:
+            # Forked processes would write over each other's states in their parent's file.
+            if self._file is None or self._process != os.getpid():
                 self._file = self._file_of_the_table()
+                self._process = os.getpid()
             self._file.seek(self.table.nbytes)
             self._file.write(states.tobytes())
             self._file.flush()
@@ -78,7 +82,7 @@ class StateStore:
     def _file_of_the_table(self) -> IO[bytes]:
         file = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, file.close)  # Its tables outlive it, as a map outlives its file.
-        file.write(self.table.tobytes())
+        file.write(self.table.data)
         return file
 
 

@@ -1,5 +1,6 @@
 """Taggers, parsers and pipelines that read a transformer, and parsers that read word vectors."""
 
+import multiprocessing
 import pickle
 from collections import Counter
 
@@ -8,7 +9,10 @@ import pytest
 
 from distrolearn import Biaffine, Monitor, Parser, Pipeline, Tagger, TransformerStates, load
 from distrolearn.features.transformer import pinned
+from distrolearn.files.plugins import Plugins
 from distrolearn.inspection.report import describe
+from distrolearn.scaling import search
+from distrolearn.scaling.processes import on_processes
 from distrolearn.storage.model_file import digest
 from distrolearn.storage.serialising import Writer
 
@@ -33,6 +37,10 @@ def tagged(treebank):
 @pytest.fixture(scope="module")
 def tagger(transformer, tagged):
     return Tagger(transformer=transformer).fit(*tagged)
+
+
+def torch_threads(_):
+    return pytest.importorskip("torch").get_num_threads()
 
 
 def is_once_each(sentences):
@@ -104,6 +112,38 @@ def test_progress_covers_the_transformer_and_checkpoints_resume(transformer, tag
     assert shares == sorted(shares)
     assert len(monitors[1].shares) < len(shares) / 2
     assert digest(taggers[0].model_.weights_) == digest(taggers[1].model_.weights_)
+
+
+@pytest.mark.parametrize("kind", [Tagger, Pipeline])
+def test_a_checkpoint_of_other_weights_is_refused(
+    kind, build_transformer, tagged, annotated, tmp_path
+):
+    folder = build_transformer(tmp_path / "bert")
+    if kind is Tagger:
+        model, data = Tagger(transformer=folder), tagged
+    else:
+        model = Pipeline(tokenizer=None, lemmatizer=None, parser=None, transformer=folder)
+        data = (annotated(10),)
+    for _ in range(2):
+        model.fit(*data, monitor=Monitor(checkpoint=tmp_path / "run", resume=True))
+    build_transformer(folder, seed=1)
+    with pytest.raises(ValueError, match="no checkpoint of training on this data"):
+        model.fit(*data, monitor=Monitor(checkpoint=tmp_path / "run", resume=True))
+
+
+def test_processes_search_after_pytorch_has_started_its_threads(transformer, tagged):
+    torch = pytest.importorskip("torch")
+    before = torch.get_num_threads()
+    torch.set_num_threads(2)
+    try:
+        torch.ones(1 << 20).sum()
+        if multiprocessing.get_start_method() == "fork":  # So as to fail, and not hang.
+            assert list(on_processes(torch_threads, [0], 1, Plugins.load(()))) == [1]
+        tagger = Tagger(transformer=transformer)
+        (ranking,) = search(tagger, {"seed": [0, 1]}, (tagged, tagged), n_jobs=2)
+    finally:
+        torch.set_num_threads(before)
+    assert ranking.model.score(*tagged) > 0.9
 
 
 def test_models_in_a_shared_block_read_each_sentence_once(transformer, tagged, sentences_read):

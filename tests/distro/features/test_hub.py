@@ -45,6 +45,13 @@ def test_cached_shards_need_no_network(snapshot):
     assert HubModel.find("owl/tiny").weights() == shards
 
 
+def test_whole_weights_come_before_an_index_that_was_left_behind(tmp_path):
+    index = {"weight_map": {"a": "1.safetensors"}}
+    (tmp_path / "model.safetensors.index.json").write_text(json.dumps(index))
+    (tmp_path / "model.safetensors").touch()
+    assert HubModel.find(tmp_path).weights() == [tmp_path / "model.safetensors"]
+
+
 def test_a_folder_must_hold_safetensors(tmp_path):
     (tmp_path / "pytorch_model.bin").touch()
     with pytest.raises(HubError, match=r"no model\.safetensors.*save_pretrained"):
@@ -71,5 +78,5 @@ def test_a_mirror_may_answer_a_bare_404_for_a_file_that_a_model_lacks(snapshot, 
 
     monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
     assert HubModel("owl/tiny", COMMIT).optional_file("tokenizer.json") is None
-    with pytest.raises(HubError, match="status 404"):
+    with pytest.raises(HubError, match="status 404: check the name"):
         HubModel.find("owl/other")

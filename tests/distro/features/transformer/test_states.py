@@ -1,7 +1,9 @@
 import json
 import os
 import shutil
+from copy import copy
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -157,6 +159,44 @@ def test_a_folder_may_move_but_not_change(folder, build_transformer, tmp_path, m
     build_transformer(elsewhere / "bert", seed=1)
     with pytest.raises(ValueError, match="has other weights"):
         predict()
+
+
+@pytest.mark.parametrize(
+    ("filename", "old", "new"),
+    [("tokenizer.json", '"a"', '"owl"'), ("config.json", '"gelu"', '"relu"')],
+)
+def test_a_folders_tokeniser_and_settings_may_not_change(folder, filename, old, new):
+    tagger = Tagger(transformer=folder, epochs=1).fit(X, Y)
+    path = folder / filename
+    path.write_text(path.read_text().replace(old, new))
+    pinned._network.cache_clear()
+    with pytest.raises(ValueError, match="has other weights, settings or word pieces"):
+        tagger.predict(X)
+
+
+def test_a_model_that_needs_more_than_pieces_is_refused(folder):
+    size = json.loads((folder / "config.json").read_text())["vocab_size"]
+    config = transformers.XmodConfig(
+        vocab_size=size, hidden_size=12, num_hidden_layers=1, intermediate_size=4
+    )
+    transformers.XmodModel(config).save_pretrained(folder)
+    with pytest.raises(ValueError, match=r"cannot use the transformer .*language"):
+        loading.load_network(HubModel(str(folder)))
+
+
+def test_a_forked_process_leaves_its_parents_file_alone(transformer, monkeypatch):
+    monkeypatch.setattr(store, "_MOST_BYTES_IN_MEMORY", 0)
+    parent = store.StateStore(PinnedTransformer.find(transformer))
+    first = parent.rows(pack(X[:1]))
+    child = copy(parent)
+    child._first_rows = dict(parent._first_rows)
+    rows = parent.rows(pack(X[1:]))
+    expected = parent.table[rows]
+
+    monkeypatch.setattr(store, "os", SimpleNamespace(getpid=lambda: -1))
+    child.rows(pack([["Bats", "fly"]]))
+    np.testing.assert_array_equal(parent.table[rows], expected)
+    np.testing.assert_array_equal(child.table[first], parent.table[first])
 
 
 def test_loading_is_quiet_and_leaves_the_librarys_settings(transformer, capfd):
