@@ -9,6 +9,7 @@ from distrolearn.deploying.predicting import predict_file, predict_in_every_way
 from distrolearn.deploying.ready_made import ready_made_models
 from distrolearn.estimators.base import Estimator
 from distrolearn.estimators.pipeline.estimator import Pipeline
+from distrolearn.features.hub import HubError
 from distrolearn.files.adapter import ReadOptions
 from distrolearn.files.kinds import adapter_for, as_runnable
 from distrolearn.loading import load
@@ -21,6 +22,8 @@ def compile_for_model(model: Estimator | Model) -> None:
     """All that predicting with it needs."""
     try:
         predict_in_every_way(model)
+    except HubError:  # No other input would help.
+        raise
     except ValueError as error:
         raise ValueError(
             f"made-up input does not suit this model ({error}): name a file that does with "

@@ -27,6 +27,7 @@ from distrolearn.estimators.tagger.estimator import Tagger
 from distrolearn.features.matrices import MatrixEncoder
 from distrolearn.features.packing import PLAIN_WORD
 from distrolearn.features.per_label import PerLabelEncoder
+from distrolearn.features.sharing import sharing
 from distrolearn.files.adapter import ReadOptions
 from distrolearn.files.kinds import adapter_for, as_runnable
 from distrolearn.files.model.words import token_kind
@@ -47,7 +48,8 @@ def predict_in_every_way(model: Estimator | Model) -> None:
     """On lists and files, one instance and many, known and unknown words, with probabilities."""
     if isinstance(model, Estimator):
         model = as_runnable(model)
-    with warnings.catch_warnings():
+    # The same sentences come many times, and a transformer need read them only once.
+    with warnings.catch_warnings(), sharing():
         warnings.simplefilter("ignore", DataWarning)  # Made-up files are rightly doubted.
         match model:
             case Pipeline():

@@ -16,6 +16,8 @@ from distrolearn.estimators.pipeline.estimator import Pipeline
 from distrolearn.estimators.pretrained import learned_states
 from distrolearn.features.gazetteers.encoder import Gazetteer
 from distrolearn.features.tokens.encoder import piece_vectors
+from distrolearn.features.vector_encoder import WordVectorEncoder
+from distrolearn.features.word_pieces.vectors import PieceVectors
 from distrolearn.inspection import geometry, plots, relational
 from distrolearn.inspection.features import strongest_features
 from distrolearn.inspection.parser import describe_parser
@@ -48,7 +50,7 @@ def describe(model: Estimator | Model, *, count: int = 5) -> Report:
         "training": _history(core),
         "label_sets": {name: _label_set(core, name) for name in core.labels_},
     }
-    if pieces := piece_vectors(core.encoder):
+    if pieces := _piece_vectors(core):
         report["word_vectors"] = str(pieces)  # With their revision.
     report["phrases_by_list"] = _phrases_by_list(core)
     if states := learned_states(core):
@@ -108,6 +110,14 @@ def _own_sections(model: Estimator | Model) -> Report:
         case HLRE():
             return relational.describe_hlre(model)
     return {}
+
+
+def _piece_vectors(core: Model) -> PieceVectors | None:
+    """Those of a tagger's own encoder, or of a part's, as in a parser."""
+    for encoder in core.part_encoders_.values():
+        if isinstance(encoder, WordVectorEncoder) and isinstance(encoder.vectors_, PieceVectors):
+            return encoder.vectors_
+    return piece_vectors(core.encoder)
 
 
 def _phrases_by_list(model: Model) -> dict[str, int]:

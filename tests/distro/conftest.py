@@ -153,7 +153,7 @@ def build_transformer():
         pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *string.punctuation]
         pieces += [prefix + letter for letter in string.ascii_lowercase for prefix in ("", "##")]
         vocabulary = {piece: number for number, piece in enumerate(pieces)}
-        transformers.BertTokenizer(vocab=vocabulary).save_pretrained(folder)
+        transformers.BertTokenizer(vocab=vocabulary, do_lower_case=True).save_pretrained(folder)
         config = transformers.BertConfig(
             vocab_size=len(pieces),
             hidden_size=32,

@@ -2,6 +2,7 @@
 
 import json
 import math
+import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,6 +24,7 @@ _UNSAFE_SETTINGS = (
     "transformers_weights",
 )
 _UNUSED_WEIGHTS = "pooler."  # It reads the states of a whole sentence, and many files lack it.
+_LONGEST_CAUSE = 400  # In characters. Some of the libraries' messages list every architecture.
 
 
 def load_network(source: HubModel) -> Network:
@@ -108,7 +110,7 @@ def _explaining(source: HubModel) -> Iterator[None]:
     except (HubError, MemoryError):
         raise
     except Exception as error:
-        cause = str(error).strip().partition("\n")[0]
+        cause = textwrap.shorten(str(error), _LONGEST_CAUSE)
         raise HubError(f"cannot use the transformer {source}: {cause}") from error
 
 

@@ -2,12 +2,15 @@
 
 import multiprocessing
 import pickle
+import shutil
 from collections import Counter
 
 import numpy as np
 import pytest
 
 from distrolearn import Biaffine, Monitor, Parser, Pipeline, Tagger, TransformerStates, load
+from distrolearn.deploying import predicting
+from distrolearn.deploying.compiling import compile_for_model
 from distrolearn.features.transformer import pinned
 from distrolearn.files.plugins import Plugins
 from distrolearn.inspection.report import describe
@@ -144,6 +147,24 @@ def test_processes_search_after_pytorch_has_started_its_threads(transformer, tag
     finally:
         torch.set_num_threads(before)
     assert ranking.model.score(*tagged) > 0.9
+
+
+def test_compiling_reads_each_sentence_once(tagger, sentences_read, monkeypatch):
+    def tag_twice(model):
+        for _ in range(2):
+            model.predict([["Owls", "hunt"]])
+
+    monkeypatch.setattr(predicting, "_tag", tag_twice)  # The real one compiles every kernel.
+    compile_for_model(tagger)
+    assert is_once_each(sentences_read)
+
+
+def test_compiling_does_not_blame_its_input_for_a_missing_transformer(build_transformer, tmp_path):
+    tagger = Tagger(transformer=build_transformer(tmp_path / "bert")).fit([["a"]], [["A"]])
+    shutil.rmtree(tmp_path / "bert")
+    pinned._network.cache_clear()
+    with pytest.raises(ValueError, match=r"^the model reads the transformer in the folder"):
+        compile_for_model(tagger)
 
 
 def test_models_in_a_shared_block_read_each_sentence_once(transformer, tagged, sentences_read):

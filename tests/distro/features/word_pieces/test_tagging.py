@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from distrolearn import Chain, Emission, Model, Tagger, TokenEncoder, Transition, load
+from distrolearn import Chain, Emission, Model, Parser, Tagger, TokenEncoder, Transition, load
 from distrolearn.cli import main
 from distrolearn.inspection import describe
 
@@ -63,6 +63,14 @@ def test_a_model_of_your_own_reads_them(corpus):
 def test_a_trained_encoder_reads_no_source(corpus, tagger):
     with pytest.raises(ValueError, match="must hold its word vectors"):
         replace(tagger.model_.encoder, word_vectors=f"hf:{corpus[0]}")
+
+
+def test_inspect_shows_where_a_parsers_pieces_came_from(tagger):
+    source = tagger.word_vectors
+    parser = Parser(word_vectors=source, epochs=1).fit(
+        [["a", "b"]], [[("A", 2, "x"), ("B", 0, "root")]]
+    )
+    assert describe(parser)["word_vectors"] == describe(tagger)["word_vectors"]
 
 
 def test_a_folder_needs_the_prefix(corpus):
