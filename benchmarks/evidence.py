@@ -9,9 +9,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from distrolearn.base.types import Token
 from distrolearn.benchmarks.corpora import find_split
 from distrolearn.benchmarks.speed.timing import once
 from distrolearn.datasets.formats.tagged import read_tagged
@@ -24,17 +24,23 @@ if TYPE_CHECKING:
 _BERT = "google-bert/bert-base-multilingual-cased"
 _XLM_R = "FacebookAI/xlm-roberta-base"
 _ROBERTA = "FacebookAI/roberta-base"
+_SENTENCES_TO_WARM_UP = 200  # They load the kernels, and any transformer.
 _MARKERS = "os^D"
 
 
 class Task(NamedTuple):
-    """A corpus and its column, with the pretrained models that did best on its dev set."""
+    """A corpus and its column, with the pretrained models for it."""
 
     title: str
     corpus: str
     label: str
     vectors: str
     transformer: str
+
+    def read(self, data: Path, split: str) -> tuple[list[list[Token]], list[list[str]], list[int]]:
+        """The words, the tags and the documents' ids of a split."""
+        path = find_split(data, self.corpus, split)
+        return read_tagged(path, label=self.label, document_ids=True)
 
     def choices(self) -> dict[str, dict[str, Any]]:
         """The settings of each `Tagger` to compare, from the cheapest."""
@@ -50,10 +56,10 @@ class Task(NamedTuple):
 
 
 TASKS = [
-    Task("Spanish entities", "conll2002_spanish", "3", _BERT, _BERT),
-    Task("Dutch entities", "conll2002_dutch", "3", _BERT, _BERT),
-    Task("WNUT entities", "wnut17", "2", _BERT, _ROBERTA),
-    Task("English UPOS", "en_ewt", "upos", _XLM_R, _ROBERTA),
+    Task("Spanish entities", "conll2002_spanish", "3", _BERT, _XLM_R),
+    Task("Dutch entities", "conll2002_dutch", "3", _BERT, _XLM_R),
+    Task("WNUT entities", "wnut17", "2", _ROBERTA, _ROBERTA),
+    Task("English UPOS", "en_ewt", "upos", _ROBERTA, _ROBERTA),
     Task("Hungarian UPOS", "hu_szeged", "upos", _XLM_R, _XLM_R),
     Task("Hungarian morphology", "hu_szeged", "upos+feats", _XLM_R, _XLM_R),
 ]
@@ -71,24 +77,26 @@ Results = Mapping[str, Mapping[str, Result]]
 """By task, and then by choice."""
 
 
-def measure(task: Task, settings: Mapping[str, Any], data: Path) -> Result:
-    """Train with the dev set. Time the first pass over the test set, whose words are then new."""
-    train, dev, test = (
-        read_tagged(find_split(data, task.corpus, split), label=task.label, document_ids=True)
-        for split in ("train", "dev", "test")
-    )
-    words, tags, documents = train
-    tagger = Tagger(**settings).fit(words, tags, documents=documents, dev=dev)
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "model")
-        tagger.save(path)
-        megabytes = path.stat().st_size / 1e6
+def train(task: Task, settings: Mapping[str, Any], data: Path) -> Tagger:
+    """The dev set picks the epoch."""
+    words, tags, documents = task.read(data, "train")
+    return Tagger(**settings).fit(words, tags, documents=documents, dev=task.read(data, "dev"))
 
-    tagger.predict(dev[0], documents=dev[2])  # It loads the kernels.
-    words, tags, documents = test
+
+def measure(task: Task, tagger: Tagger, data: Path) -> Result:
+    """Time the first pass over the test set, whose words are then new."""
+    words, _, documents = task.read(data, "dev")
+    tagger.predict(words[:_SENTENCES_TO_WARM_UP], documents=documents[:_SENTENCES_TO_WARM_UP])
+    words, tags, documents = task.read(data, "test")
     seconds = once(partial(tagger.predict, words, documents=documents)).seconds
     score = tagger.score(words, tags, documents=documents)
-    return Result(score, sum(map(len, words)) / seconds, megabytes)
+    return Result(score, sum(map(len, words)) / seconds, tagger.size_ / 1e6)
+
+
+def compare(task: Task, data: Path) -> dict[str, Result]:
+    """The result of each choice."""
+    choices = task.choices().items()
+    return {name: measure(task, train(task, settings, data), data) for name, settings in choices}
 
 
 def table(results: Results) -> Iterator[str]:
@@ -130,12 +138,7 @@ def draw(figure: "Figure", results: Results) -> None:
 def main(data: str, picture: str) -> None:
     """Print the table, and draw it."""
     with figure_to(picture) as figure:
-        results = {
-            task.title: {
-                name: measure(task, own, Path(data)) for name, own in task.choices().items()
-            }
-            for task in TASKS
-        }
+        results = {task.title: compare(task, Path(data)) for task in TASKS}
         print("\n".join(table(results)))
         draw(figure, results)
 

@@ -10,7 +10,9 @@ def test_a_choice_is_trained_scored_on_the_test_set_and_timed(tmp_path):
         rows = f"Ada {tag}\nleft O\n\nOslo B-LOC\nslept O\n\n"
         (tmp_path / "names" / f"{split}.conll").write_text(rows * 10)
     task = evidence.Task("Names", "names", "2", "", "")
-    result = evidence.measure(task, task.choices()["Context"], tmp_path)
+    result = evidence.measure(
+        task, evidence.train(task, task.choices()["Context"], tmp_path), tmp_path
+    )
     assert result.score == 0.5
     assert 0 < result.megabytes < 1
 
