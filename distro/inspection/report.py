@@ -1,6 +1,5 @@
 """The report and the picture of any trained model."""
 
-from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
@@ -43,7 +42,8 @@ def describe(model: Estimator | Model, *, count: int = 5) -> Report:
         return report | {"settings": settings_of(model)}
     report |= {
         "structure": type(core.structure).__name__,
-        "parts": _part_names(core.parts),
+        "parts": [type(part).__name__ for part in core.parts],
+        "reads": _features_read(core.parts),
         "features": sum(core.encoder.widths.values()),
         "weights": sum(array.size for array in core.weights_.values()),
         "settings": settings_of(model),
@@ -86,18 +86,11 @@ def _core(model: Estimator | Model) -> Model | None:
     return core if isinstance(core, Model) else None
 
 
-def _part_names(parts: Sequence[Part]) -> list[str]:
-    """Their classes. Parts of one class are told apart by the features that they read."""
-    counts = Counter(map(type, parts))
-    names = []
-    for part in parts:
-        name = type(part).__name__
-        features = part.features
-        if features is not None and counts[type(part)] > 1:
-            reads = features if isinstance(features, str) else type(features).__name__
-            name = f"{name}({reads})"
-        names.append(name)
-    return names
+def _features_read(parts: Sequence[Part]) -> list[str]:
+    """Each matrix or encoder that some part reads, unless there is only one."""
+    read = [part.features for part in parts if part.features is not None]
+    names = [own if isinstance(own, str) else type(own).__name__ for own in read]
+    return list(dict.fromkeys(names)) if len(set(names)) > 1 else []
 
 
 def _own_sections(model: Estimator | Model) -> Report:

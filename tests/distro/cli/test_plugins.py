@@ -105,8 +105,7 @@ def test_a_part_goes_through_every_command(run):
     report = json.loads(run(f"evaluate model names {OWN} --json -j 2").out)
     assert (report["f1"], report["scheme"]) == (1, "IOB2")
     report = json.loads(run(f"inspect model {OWN} --json").out)
-    assert report["structure"] == "FactorGraph"
-    assert report["parts"][-2:] == ["Skip", "Emission(WordTemplates)"]
+    assert (report["structure"], report["parts"][-2:]) == ("FactorGraph", ["Skip", "Emission"])
     assert "Skip: " in run(f"explain model met Paris and then Paris --position 4 {OWN}").out
 
     words = "toured\nOslo\nand\nthen\nOslo\n"

@@ -145,7 +145,8 @@ def test_names_are_refused_where_training_had_numbers(fitted):
 
 
 def test_it_is_described_but_reads_no_files(fitted, tmp_path):
-    assert describe(fitted)["parts"] == ["Emission(dense)", "Emission(bias)", "LabelPairs"]
+    assert describe(fitted)["parts"] == ["Emission", "Emission", "LabelPairs"]
+    assert describe(fitted)["reads"] == ["dense", "bias"]
     (tmp_path / "rows.csv").write_text("1,2,3\n")
     with pytest.raises(ValueError, match="MultiLabelClassifier reads no files"):
         predict_files(fitted, tmp_path / "rows.csv", tmp_path / "out")
