@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 _BERT = "google-bert/bert-base-multilingual-cased"
 _XLM_R = "FacebookAI/xlm-roberta-base"
 _ROBERTA = "FacebookAI/roberta-base"
-_SENTENCES_TO_WARM_UP = 200  # They load the kernels, and any transformer.
-_MARKERS = "os^D"
+_SENTENCES_TO_WARM_A_TRANSFORMER = 200
+_MARKERS = "ovs^D"
 
 
 class Task(NamedTuple):
@@ -44,13 +44,13 @@ class Task(NamedTuple):
 
     def choices(self) -> dict[str, dict[str, Any]]:
         """The settings of each `Tagger` to compare, from the cheapest."""
+        vectors = {"word_vectors": f"hf:{self.vectors}"}
+        context = {"context": "document"}
         return {
             "Words alone": {},
-            "Context": {"context": "document"},
-            "Context and hf: vectors": {
-                "context": "document",
-                "word_vectors": f"hf:{self.vectors}",
-            },
+            "hf: vectors": vectors,
+            "Context": context,
+            "Context and hf: vectors": context | vectors,
             "Transformer": {"transformer": self.transformer},
         }
 
@@ -86,7 +86,8 @@ def train(task: Task, settings: Mapping[str, Any], data: Path) -> Tagger:
 def measure(task: Task, tagger: Tagger, data: Path) -> Result:
     """Time the first pass over the test set, whose words are then new."""
     words, _, documents = task.read(data, "dev")
-    tagger.predict(words[:_SENTENCES_TO_WARM_UP], documents=documents[:_SENTENCES_TO_WARM_UP])
+    warm_up = slice(_SENTENCES_TO_WARM_A_TRANSFORMER if tagger.transformer else None)
+    tagger.predict(words[warm_up], documents=documents[warm_up])
     words, tags, documents = task.read(data, "test")
     seconds = once(partial(tagger.predict, words, documents=documents)).seconds
     score = tagger.score(words, tags, documents=documents)
