@@ -1,5 +1,6 @@
 """The kinds of token that users give, turned into flat bytes and arrays."""
 
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from distrolearn.base.arrays import as_exact_floats, fit_float32, lengths_of, offsets_of, ranges
-from distrolearn.base.errors import InstanceError
+from distrolearn.base.errors import DataWarning, InstanceError
 from distrolearn.base.normalising import normalised
 from distrolearn.base.strings import split_packed
 from distrolearn.base.types import BoolArray, FloatArray, IntArray, Sentences, Token
@@ -325,13 +326,17 @@ def _parts_of_one_kind(tokens: Sequence[Token], lengths: IntArray) -> list[Token
 
 def _pack_features(tokens: Sequence[Token], lengths: IntArray) -> NamedValues:
     """The tokens' own features, without those whose value is 0."""
+    if any(map(_has_a_dict_among_names, tokens)):
+        warnings.warn(
+            "a token is a list with a dict among its names of features, so the whole dict is one "
+            "name: a word and its features go in a tuple, which JSON turns into a list",
+            DataWarning,
+            stacklevel=2,
+        )
     starts = [0]
     names = []
     values = []
     for position, token in enumerate(tokens):
-        if isinstance(token, list) and any(isinstance(item, Mapping) for item in token):
-            advice = "a word and its features go in a tuple, which JSON turns into a list"
-            raise _token_error(lengths, position, f"has a dict among names of features; {advice}")
         for name, value in feature_items(token):
             # The first test spares most values the second, which is slow.
             if type(value) is not float and not isinstance(value, Real | np.bool_):
@@ -344,6 +349,10 @@ def _pack_features(tokens: Sequence[Token], lengths: IntArray) -> NamedValues:
         starts.append(len(names))
     packed_names = pack_strings(names)
     return NamedValues(np.array(starts, np.int64), packed_names, np.array(values, np.float64))
+
+
+def _has_a_dict_among_names(token: Token) -> bool:
+    return isinstance(token, list) and any(isinstance(item, Mapping) for item in token)
 
 
 def _token_error(lengths: IntArray, position: int, cause: str) -> ValueError:

@@ -175,6 +175,6 @@ def test_a_token_of_another_kind_is_named(tagger, token):
         tagger.predict([[("owl", {}), token]])
 
 
-def test_a_pair_that_json_has_made_a_list_is_refused():
-    with pytest.raises(ValueError, match=r"token 0 of sentence 0 .* go in a tuple"):
+def test_a_pair_that_json_has_made_a_list_brings_a_warning():
+    with pytest.warns(UserWarning, match="go in a tuple"):
         Tagger().fit([[["owl", {"loud": True}]]], [["bird"]])
