@@ -37,7 +37,7 @@ def are_token_lists(X: Sequence[object]) -> bool:
     return matches[0]
 
 
-def documents_of(X: Sequence[Any]) -> list[int]:
+def document_ids(X: Sequence[Any]) -> list[int]:
     """A number for each sentence, which goes up at each `# newdoc`."""
     begins = (any(map(_NEW_DOCUMENT.match, sentence.metadata)) for sentence in X)
     return list(accumulate(map(int, begins)))

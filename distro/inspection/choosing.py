@@ -72,7 +72,7 @@ def _of_pipeline(pipeline: Pipeline, X: Any, n: int) -> list[int]:
     items = inputs.items_of(X)
     if token_lists.are_token_lists(items):
         raise ValueError("a pipeline picks among texts: for TokenLists, give its recognizer_")
-    documents = inputs.documents_of(items, pipeline.tokenizer_)
+    documents = inputs.tokenised(items, pipeline.tokenizer_)
     doubts = Recognition(recognizer, documents).doubts()
     return most_doubtful(doubts, lambda place: normalised(documents[place].text), n)
 

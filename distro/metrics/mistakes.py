@@ -79,7 +79,7 @@ class Place(NamedTuple):
         return self.name or f"line {self.lines[stretch]}"
 
 
-class Passage(NamedTuple):
+class WrongPassage(NamedTuple):
     """A sentence or a text with its mistakes, and its spans that are `right`."""
 
     pieces: Pieces
@@ -121,7 +121,7 @@ class ErrorLog:
         self.unit = unit
         self.noun = noun
         self._most_passages = most_passages
-        self.passages: list[Passage] = []
+        self.passages: list[WrongPassage] = []
         self.instances = 0
         self.wrong_instances = 0
         self.right = Counter[str]()
@@ -147,7 +147,7 @@ class ErrorLog:
         mistakes.sort(key=lambda mistake: (mistake.start, mistake.stop))
         found = [mark for _, mark in right]
         self.right.update(mark.label for mark in found)
-        self.add(Passage(pieces, mistakes, found, place))
+        self.add(WrongPassage(pieces, mistakes, found, place))
 
     def add_entities(
         self,
@@ -171,9 +171,9 @@ class ErrorLog:
             wanted = mark_of(text, 0, len(text), gold)
             found = wanted._replace(label=predicted, probability=probability)
             mistakes.append(Mistake("label", self.instances, (wanted,), (found,)))
-        self.add(Passage(text, mistakes, place=place))
+        self.add(WrongPassage(text, mistakes, place=place))
 
-    def add(self, passage: Passage) -> None:
+    def add(self, passage: WrongPassage) -> None:
         """Count the next instance and its mistakes, if it has any."""
         self.instances += 1
         if not passage.mistakes:

@@ -13,8 +13,8 @@ from distrolearn.metrics.mistakes import (
     ErrorLog,
     Mark,
     Mistake,
-    Passage,
     Place,
+    WrongPassage,
     mark_of,
 )
 from distrolearn.metrics.notation import Notation, read_in_any_spelling, recognise_counted
@@ -106,7 +106,7 @@ class TagLog(ErrorLog):
                 wanted = Mark(place, place + 1, gold[token], words[place])
                 found = wanted._replace(label=predicted[token], probability=sureness)
                 mistakes.append(Mistake("tag", self.instances, (wanted,), (found,)))
-            self.add(Passage(words, mistakes, place=_place(tagging, first, stop)))
+            self.add(WrongPassage(words, mistakes, place=_place(tagging, first, stop)))
 
 
 def _place(tagging: Tagging, first: int, stop: int) -> Place | None:

@@ -14,7 +14,7 @@ from distrolearn.estimators.doubt import per_word
 from distrolearn.estimators.pipeline.corpus import column_of
 from distrolearn.estimators.pipeline.recognising import (
     document_numbers,
-    entities_in,
+    entities_by_document,
     sentences_amid,
 )
 from distrolearn.estimators.tagger.estimator import Tagger
@@ -75,4 +75,4 @@ class Recognition:
             return [[] for _ in self._documents]
         with Renumbering(self._nearest_own):
             spans = self._lattice.spans(self._tagger.span_temperature_ or self._tagger.temperature_)
-        return entities_in(self._documents, spans[self._own])
+        return entities_by_document(self._documents, spans[self._own])

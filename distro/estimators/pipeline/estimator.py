@@ -181,7 +181,7 @@ class Pipeline(Estimator):
             )
         stages = self._stages
         annotator = Annotator(stages, Boolean().check("keep", keep))
-        documents = inputs.documents_of(items, self.tokenizer_, Boolean().check("lines", lines))
+        documents = inputs.tokenised(items, self.tokenizer_, Boolean().check("lines", lines))
         if stages.parser is not None:
             documents = _with_short_sentences(documents, items)
         if documents and any(stage is not None for stage in stages[1:]):
@@ -269,7 +269,7 @@ class Pipeline(Estimator):
         gold = recognising.spans_in(y, len(items))
         if not any(gold):
             raise ValueError("there is nothing to score: no text has an entity")
-        documents = inputs.documents_of(items, self.tokenizer_)
+        documents = inputs.tokenised(items, self.tokenizer_)
         Annotator(Stages(recognizer=self.recognizer_)).fill(documents, count_jobs(self.n_jobs))
         recognising.count_misfits(documents, gold).warn(scoring=True, stacklevel=3)
         return Score(recognising.count_entities(documents, gold).report()["f1"], "F1")

@@ -44,13 +44,13 @@ def check_not_texts(X: object) -> None:
         raise ValueError("X holds pairs: give the texts as X and their spans as y, by zip(*pairs)")
 
 
-def documents_of(
+def tokenised(
     items: Sequence[str | Document], tokenizer: object, lines: bool = False
 ) -> list[Document]:
     """A new document for each item, with its words."""
     places = [place for place, item in enumerate(items) if isinstance(item, str)]
     texts = [item for item in items if isinstance(item, str)]
-    tokenised = []
+    documents = []
     if texts:
         if tokenizer is None:
             raise ValueError(
@@ -58,8 +58,8 @@ def documents_of(
                 "or CoNLL-U"
             )
         with Renumbering(places):
-            tokenised = outputs.documents(build.tokenise(tokenizer, texts, lines), texts)
-    remaining = iter(tokenised)
+            documents = outputs.documents(build.tokenise(tokenizer, texts, lines), texts)
+    remaining = iter(documents)
     return [next(remaining) if isinstance(item, str) else item.copy() for item in items]
 
 

@@ -32,7 +32,7 @@ def lessons_of(
     check_evidence(Tagger(**evidence))
     if y is None:
         inputs.check_not_texts(X)
-        corpus = _treebank(X, "X")
+        corpus = Corpus.of(as_documents(X))
     else:
         stages = for_annotations(stages)
         corpus = _annotations(X, y, stages["tokenizer"])
@@ -42,7 +42,10 @@ def lessons_of(
     unseen = None
     if dev is not None:
         with naming_dev():
-            unseen = _treebank(dev, "it") if y is None else _dev_texts(dev, stages["tokenizer"])
+            if y is None:
+                unseen = Corpus.of(as_documents(dev, "it"))
+            else:
+                unseen = _dev_texts(dev, stages["tokenizer"])
             if not len(unseen.lengths):
                 raise ValueError("it has no words")
 
@@ -62,16 +65,12 @@ def lessons_of(
     return Lessons(plan, corpus, unseen)
 
 
-def _treebank(X: object, name: str) -> Corpus:
-    return Corpus.of(as_documents(X, name))
-
-
 def _annotations(X: object, y: object, tokenizer: object) -> Corpus:
     items = inputs.items_of(X)
     if are_token_lists(items):
         raise ValueError("a treebank holds its own labels: leave y out, and pass dev by name")
     spans = recognising.spans_in(y, len(items))
-    return Corpus.of(inputs.documents_of(items, tokenizer), spans)
+    return Corpus.of(inputs.tokenised(items, tokenizer), spans)
 
 
 def _dev_texts(dev: object, tokenizer: object) -> Corpus:

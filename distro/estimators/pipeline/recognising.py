@@ -108,7 +108,7 @@ def find_entities(recognizer: Any, documents: Sequence[Document], jobs: int) -> 
     bounds = cuts(lengths, defaults.WORDS_AT_ONCE) if numbers is None else _cuts(lengths, numbers)
     threads = jobs if build.is_thread_safe(recognizer) else 1
     found = in_runs(predict, range(len(lengths)), bounds, threads)
-    return entities_in(documents, found)
+    return entities_by_document(documents, found)
 
 
 def find_entities_amid(
@@ -121,10 +121,12 @@ def find_entities_amid(
     nearest_own = (np.arange(len(sentences)) - before).clip(0, len(lengths) - 1)
     with Renumbering(nearest_own):
         found = recognizer.predict_spans(sentences, documents=numbers.tolist())
-    return entities_in(documents, outputs.spans(found[before : before + len(lengths)], lengths))
+    return entities_by_document(
+        documents, outputs.spans(found[before : before + len(lengths)], lengths)
+    )
 
 
-def entities_in(
+def entities_by_document(
     documents: Sequence[Document], spans: Sequence[Sequence[outputs.FoundSpan]]
 ) -> list[list[Entity]]:
     """Each document's entities, from the spans of all their sentences."""

@@ -180,9 +180,10 @@ class Training:
         recognizer = self._untrained("recognizer")
         words, tags, documents = tagged_sentences(self._corpus.documents, self._corpus.spans)
         options = {"documents": documents} if reads_documents(recognizer) else {}
-        unseen = None
+        unseen: tuple[object, ...] | None = None
         if dev := self._dev_for("recognizer"):
-            unseen = tagged_sentences(dev.documents, dev.spans)[: 3 if options else 2]
+            tagged = tagged_sentences(dev.documents, dev.spans)
+            unseen = tagged if options else (tagged.words, tagged.tags)
         return self._fit("recognizer", recognizer, (words, tags), unseen, monitor, **options)
 
     def _joint_tagging(self) -> JointTagging:

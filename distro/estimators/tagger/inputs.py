@@ -54,7 +54,7 @@ def tags_of(tagger: TaggerLike, sentences: Sequence[Any], y: Outputs | None) -> 
 def documents_of(sentences: Sequence[Any], ids: DocumentIds | None) -> IntArray | None:
     """(sentences,): the number of each one's document, if the ids or TokenLists tell."""
     if ids is None and token_lists.are_token_lists(sentences):
-        ids = token_lists.documents_of(sentences)
+        ids = token_lists.document_ids(sentences)
     return None if ids is None else number_documents(ids, len(sentences))
 
 

@@ -11,7 +11,7 @@ from distrolearn.estimators.tokenizer.segmenting import Segmenter
 from distrolearn.features.text.graphemes import PAGE_BREAK
 
 
-def documents_of(X: Iterable[str], segmenter: Segmenter) -> list[Document]:
+def segmented(X: Iterable[str], segmenter: Segmenter) -> list[Document]:
     """A Document for each text. None of them has any effect on another."""
     texts = _as_texts(X)
     return _regrouped(segmenter.segment(PAGE_BREAK.join(texts)), texts)

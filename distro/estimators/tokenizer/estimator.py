@@ -95,7 +95,7 @@ class Tokenizer(Estimator):
         self.check_fitted()
         lines = Boolean().check("lines", lines)
         labeller = LearnedLabels(self.sites_, self.model_)
-        return batching.documents_of(X, Segmenter(labeller, self.expander_, lines))
+        return batching.segmented(X, Segmenter(labeller, self.expander_, lines))
 
     def score(self, X: Any) -> Score:
         """The F1 of words as the UD scorer counts it, on the text of a treebank."""

@@ -30,7 +30,7 @@ class PlainTokenizer:
             lines: Each line is one sentence. Otherwise a single line break is just a space.
         """
         segmenter = Segmenter(_Rules(), expander=None, lines=Boolean().check("lines", lines))
-        return batching.documents_of(X, segmenter)
+        return batching.segmented(X, segmenter)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}()"

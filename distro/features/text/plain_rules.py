@@ -37,9 +37,9 @@ def _fill(text: Graphemes, stands_alone: BoolArray, labels: ByteArray) -> None:
         else:
             label = conventional_label(text, left)
             is_apart = stands_alone[left] or stands_alone[left + 1] or _is_at_a_link(text, left)
-            if (label == JOIN and is_apart) or (
-                label == SENTENCE_END and _ends_abbreviation(text, left)
-            ):
+            parts_a_token = label == JOIN and is_apart
+            goes_on = label == SENTENCE_END and _ends_abbreviation(text, left)
+            if parts_a_token or goes_on:
                 label = TOKEN_END
         labels[left] = label
 

@@ -12,7 +12,7 @@ from distrolearn.document.highlighting import as_prose
 from distrolearn.inspection.errors.markup import badge
 from distrolearn.inspection.errors.passages import card
 from distrolearn.inspection.errors.summary import label_noun, summary
-from distrolearn.metrics.mistakes import MOST_PASSAGES, ErrorLog, Passage
+from distrolearn.metrics.mistakes import MOST_PASSAGES, ErrorLog, WrongPassage
 
 _PASSAGES_IN_A_NOTEBOOK = 20  # It keeps what it shows, and slows down with much of it.
 _COLUMN_HEADINGS = '<div class="columns"><p></p><p>Gold</p><p>Predicted, and how likely</p></div>'
@@ -59,7 +59,7 @@ def _page(log: ErrorLog, title: str, byline: str) -> Iterator[str]:
     yield "</body></html>\n"
 
 
-def _cards(log: ErrorLog, passages: Sequence[Passage]) -> Iterator[str]:
+def _cards(log: ErrorLog, passages: Sequence[WrongPassage]) -> Iterator[str]:
     numbers = _label_numbers(log)
     return (card(passage, numbers) for passage in passages)
 

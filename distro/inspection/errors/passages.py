@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from distrolearn.document.highlighting import as_prose
 from distrolearn.inspection.errors.markup import as_label, badge, class_of, direction_of
-from distrolearn.metrics.mistakes import Mark, Mistake, Passage, Pieces, text_of
+from distrolearn.metrics.mistakes import Mark, Mistake, Pieces, WrongPassage, text_of
 
 _CONTEXT = 160  # Characters kept at each end of a long stretch that has no mistake.
 _NOTHING = '<span class="nothing">nothing</span>'
@@ -20,7 +20,7 @@ class _Stretch(NamedTuple):
     closing: str
 
 
-def card(passage: Passage, label_numbers: Mapping[str, int]) -> str:
+def card(passage: WrongPassage, label_numbers: Mapping[str, int]) -> str:
     """`label_numbers` holds what the page's filter knows each label by."""
     direction = direction_of(text_of(passage.pieces, 0, len(passage.pieces)))
     rows = [
@@ -32,7 +32,7 @@ def card(passage: Passage, label_numbers: Mapping[str, int]) -> str:
     return f"{opening}{text}{''.join(rows)}</article>\n"
 
 
-def _in_context(passage: Passage) -> str:
+def _in_context(passage: WrongPassage) -> str:
     """The whole text, with its mistakes highlighted and numbered, and right spans underlined."""
     stretches = [
         _Stretch(
@@ -51,7 +51,7 @@ def _in_context(passage: Passage) -> str:
 
 
 def _row(
-    passage: Passage, mistake: Mistake, number: int, direction: str, numbers: Mapping[str, int]
+    passage: WrongPassage, mistake: Mistake, number: int, direction: str, numbers: Mapping[str, int]
 ) -> str:
     labels = " ".join(str(numbers[label]) for label in sorted(mistake.labels))
     probabilities = [mark.probability for mark in mistake.predicted if mark.probability is not None]

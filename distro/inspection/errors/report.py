@@ -117,7 +117,7 @@ def _of_pipeline(pipeline: Pipeline, X: Any, y: Any) -> ErrorLog:
             raise ValueError("y must be given, since only Documents hold their own entities")
         X = golds if pipeline.tokenizer_ is None else [gold.text for gold in golds]
         y = [gold.entities for gold in golds]
-    documents = inputs.documents_of(inputs.items_of(X), pipeline.tokenizer_)
+    documents = inputs.tokenised(inputs.items_of(X), pipeline.tokenizer_)
     spans = recognising.spans_in(y, len(documents))
     recognising.count_misfits(documents, spans).warn(scoring=True, stacklevel=3)
     log = ErrorLog("span", "text", most_passages=math.inf)
