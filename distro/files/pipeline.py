@@ -32,6 +32,7 @@ from distrolearn.document.document import Document, conllu_of
 from distrolearn.document.entity_marks import marked_misc
 from distrolearn.document.treebank import Treebank, check_rows
 from distrolearn.estimators.pipeline.estimator import Pipeline
+from distrolearn.features.sharing import sharing
 from distrolearn.files.adapter import Merging, ReadOptions, SentenceAdapter
 from distrolearn.files.analysing import Analyser, Origin, passage_of, warn_of_split
 from distrolearn.files.cuts import find_cut
@@ -137,6 +138,7 @@ class PipelineAdapter(SentenceAdapter, Merging):
             return [piece.chunk.text()]
         return [Document.from_treebank(_treebank_of(piece.chunk.parse()))]
 
+    @sharing()  # All the stages read one pass of any transformer.
     def predict(self, piece: Piece) -> bytes:
         chunk = piece.chunk
         if isinstance(chunk, TextChunk):

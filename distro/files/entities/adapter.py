@@ -13,6 +13,7 @@ from distrolearn.datasets.formats.tagged import TaggedFile
 from distrolearn.datasets.messages import remark
 from distrolearn.estimators.pipeline.doubting import check_has_doubts
 from distrolearn.estimators.pipeline.estimator import Pipeline
+from distrolearn.features.sharing import sharing
 from distrolearn.files.adapter import ReadOptions
 from distrolearn.files.entities import rows
 from distrolearn.files.entities.gold import Peeked
@@ -109,6 +110,7 @@ class EntityAdapter(PipelineAdapter):
             return [row.document() for row in piece.rows]
         return ["\n\n".join(row.text for row in piece.rows)]  # One, as for a chunk of raw text.
 
+    @sharing()  # All the stages read one pass of any transformer.
     def predict(self, piece: Piece | Rows) -> bytes:
         if not isinstance(piece, Rows):
             return super().predict(piece)
@@ -116,6 +118,7 @@ class EntityAdapter(PipelineAdapter):
             remark(piece.path, message)
         return rows_output(self._analyser, piece, self.options)
 
+    @sharing()
     def picks(self, piece: Piece | Rows, n: int) -> Picks:
         if not isinstance(piece, Rows):
             raise ValueError(f"--least-sure picks rows of entities, not CoNLL-U: {_FOR_ROWS}")

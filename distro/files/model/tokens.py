@@ -69,9 +69,8 @@ class ModelAdapter(SequenceAdapter):
         unlabelled = None if underscore_is_a_tag(str(columns.label)) else BLANK
         tags = [None if tag == unlabelled else tag for tag in split_packed(column)]
         say_what_words_were_read(files, len(text.lengths), len(tags), len(set(tags) - {None}))
-        X = (
-            text if model.reach else as_instances(model, text.tokens(), text.lengths)
-        )  # With documents.
+        # Lists would lose the marks between documents, which context needs.
+        X = text if model.reach else as_instances(model, text.tokens(), text.lengths)
         return (X, as_instances(model, tags, text.lengths)), columns, files
 
     def searches(self, text: Packed, allowed: Tags | None = None) -> "_Searches":

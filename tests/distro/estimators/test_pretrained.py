@@ -14,7 +14,7 @@ from distrolearn.deploying.compiling import compile_for_model
 from distrolearn.features.transformer import pinned
 from distrolearn.files.plugins import Plugins
 from distrolearn.inspection.report import describe
-from distrolearn.scaling import search
+from distrolearn.scaling import predict_files, search
 from distrolearn.scaling.processes import on_processes
 from distrolearn.storage.model_file import digest
 from distrolearn.storage.serialising import Writer
@@ -191,7 +191,9 @@ def test_a_parser_reads_each_sentence_once(transformer, treebank, sentences_read
     assert digest(alone.model_.weights_) == digest(parser.model_.weights_)
 
 
-def test_a_pipelines_stages_read_each_sentence_once(transformer, annotated, sentences_read):
+def test_a_pipelines_stages_read_each_sentence_once(
+    transformer, annotated, sentences_read, tmp_path
+):
     train, dev = annotated(40), annotated(10, seed=1)
     train.entities = [(0, train.text.index(" "), "FIRST")]
     dev.entities = [(0, dev.text.index(" "), "FIRST")]
@@ -206,6 +208,11 @@ def test_a_pipelines_stages_read_each_sentence_once(transformer, annotated, sent
 
     sentences_read.clear()
     assert pickle.loads(pickle.dumps(pipeline)).score(dev) > 0.9
+    assert is_once_each(sentences_read)
+
+    sentences_read.clear()
+    (tmp_path / "dev.conllu").write_text(dev.to_conllu())
+    predict_files(pipeline, tmp_path / "dev.conllu", tmp_path / "out.conllu")
     assert is_once_each(sentences_read)
 
 
