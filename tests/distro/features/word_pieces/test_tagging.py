@@ -98,6 +98,5 @@ def test_a_saved_model_needs_nothing_of_the_pretrained_one(corpus, tmp_path, mon
     tagger = load("second")
     report = describe(tagger)
     assert report["word_vectors"] == f"hf:{tmp_path / 'bert'}"
-    reads = ("sparse", "word_vectors", "WordsAround", "DocumentContext")
-    assert report["parts"][:5] == [*map("Emission({})".format, reads), "Transition"]
+    assert report["reads"] == ["sparse", "word_vectors", "WordsAround", "DocumentContext"]
     assert tagger.score(X[100:], y[100:]) > 0.95
