@@ -1,12 +1,20 @@
 """What the ready-made models share: scikit-learn's conventions, saving and loading."""
 
 import inspect
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 from distrolearn.base.types import PathLike
+from distrolearn.learning.callbacks import Record
 from distrolearn.storage import model_file
 from distrolearn.storage.pickling import PicklesAsFile
 from distrolearn.storage.serialising import arguments_of, fitted_attributes
+
+
+class _HistoryOfTheModel:
+    """Reads `model_.history_`. Unlike a property, it gives way to a subclass's own `history_`."""
+
+    def __get__(self, estimator: Any, owner: type | None = None) -> Any:
+        return self if estimator is None else estimator.model_.history_
 
 
 class Estimator(PicklesAsFile):
@@ -15,8 +23,13 @@ class Estimator(PicklesAsFile):
     The constructor keeps each argument as the attribute of that name, and does nothing else. What
     `fit` learns goes into attributes whose names end in `_`, such as one `Model` or several. Both
     kinds are saved.
+
+    Attributes:
+        history_: A record for each epoch that trained `model_`: its number as "epoch", its mean
+            "loss", and any dev "score".
     """
 
+    history_ = cast(list[Record], _HistoryOfTheModel())
     _sklearn_type: ClassVar[str | None] = None
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:

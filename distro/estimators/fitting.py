@@ -9,7 +9,7 @@ from distrolearn.base.threads import count_jobs
 from distrolearn.core.batch import Batch
 from distrolearn.estimators import calibration
 from distrolearn.estimators.calibration import Calibration
-from distrolearn.learning.callbacks import Monitor, Record
+from distrolearn.learning.callbacks import Monitor, Record, with_printing
 from distrolearn.model import Model
 
 
@@ -23,16 +23,22 @@ class Fitting:
     Args:
         restarts: How often `train` will be called, if the estimator keeps the best of several runs.
         n_jobs: The threads with which `train` calls `Model.train`; -1 for all cores.
+        verbose: Print a line for each epoch that is reported, with or without a monitor.
 
     Attributes:
         jobs: The number of those threads.
     """
 
     def __init__(
-        self, monitor: Monitor | None = None, *, restarts: int = 1, n_jobs: int | None = None
+        self,
+        monitor: Monitor | None = None,
+        *,
+        restarts: int = 1,
+        n_jobs: int | None = None,
+        verbose: bool = False,
     ) -> None:
         self.jobs = count_jobs(n_jobs)
-        self._monitor = monitor or Monitor()
+        self._monitor = with_printing(monitor, verbose)
         self._restarts = restarts
         self._preliminary_share = 0.0
         self._finished_runs = 0

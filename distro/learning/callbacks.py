@@ -8,6 +8,7 @@ from typing import Any
 from distrolearn.base.errors import MissingClassError, on_dev
 from distrolearn.base.output import check_output
 from distrolearn.base.types import PathLike
+from distrolearn.base.validation import Boolean
 from distrolearn.core.bound_part import Weights
 from distrolearn.learning.optimisers.base import State
 from distrolearn.learning.schedule import Epoch
@@ -141,6 +142,41 @@ class Monitor:
 
     def report(self, record: Record) -> None:
         """Called after each epoch with its number, its mean "loss" and any dev "score"."""
+
+
+def with_printing(monitor: Monitor | None, verbose: bool) -> Monitor:
+    """A monitor that does all that this one does, and if `verbose` prints each epoch too."""
+    monitor = monitor or Monitor()
+    return _Printing(monitor) if Boolean().check("verbose", verbose) else monitor
+
+
+def epoch_line(record: Record, stage: str | None = None) -> str:
+    """An epoch's figures as one line, after the name of a pipeline's stage if there is one."""
+    line = f"epoch {record['epoch']:>3.0f}   loss {record['loss']:9.4f}"
+    if "score" in record:
+        measure = getattr(record["score"], "measure", None) or "score"  # A plain float names none.
+        line += f"   dev {record['score']:.4f} {measure}"
+    return f"{stage:<10}   {line}" if stage else line
+
+
+class _Printing(Monitor):
+    """Stands in for another monitor, and prints to standard output what that is told of epochs."""
+
+    def __init__(self, other: Monitor) -> None:
+        super().__init__(checkpoint=other.checkpoint, resume=other.resume)
+        self._other = other
+        self._stage: str | None = None
+
+    def begin(self, stage: str) -> None:
+        self._stage = stage
+        self._other.begin(stage)
+
+    def advance(self, done: float) -> None:
+        self._other.advance(done)
+
+    def report(self, record: Record) -> None:
+        print(epoch_line(record, self._stage), flush=True)
+        self._other.report(record)
 
 
 class Progress(Callback):

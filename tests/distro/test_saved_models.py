@@ -65,3 +65,10 @@ def test_a_saved_tagger_gives_the_same_probabilities(name):
     X = RESTORE.get(name, list)(EXPECTED[name]["X"])
     marginals = load(FOLDER / f"{name}.distro").predict_marginals(X)
     assert marginals[0][0] == pytest.approx(EXPECTED[name]["first"], abs=1e-4)
+
+
+@pytest.mark.parametrize("name", sorted(EXPECTED.keys() - {"model"}))
+def test_an_estimator_of_the_first_release_is_quiet_and_has_its_history(name):
+    estimator = load(FOLDER / f"{name}.distro")
+    assert estimator.verbose is False
+    assert estimator.history_[0]["epoch"] == 1

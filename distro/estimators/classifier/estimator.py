@@ -41,6 +41,7 @@ class Classifier(Estimator):
         dropout: The share of features left out at each step.
         alternate: Learn by DISTRO's alternating minimisation instead of jointly.
         nuclear: The weight of the nuclear norm when alternating.
+        verbose: Print a line for each epoch.
 
     Attributes:
         model_: The `Model` underneath.
@@ -63,6 +64,7 @@ class Classifier(Estimator):
         alternate: bool = False,
         nuclear: float = defaults.NUCLEAR,
         seed: int = defaults.SEED,
+        verbose: bool = False,
     ) -> None:
         self.dim = dim
         self.learner = learner
@@ -73,6 +75,7 @@ class Classifier(Estimator):
         self.alternate = alternate
         self.nuclear = nuclear
         self.seed = seed
+        self.verbose = verbose
 
     @property
     def classes_(self) -> Array:
@@ -114,7 +117,7 @@ class Classifier(Estimator):
         data = model.prepare(rows, target, sample_weight=sample_weight)
         unseen = None if dev is None else _dev_batch(model, *dev)
         evaluate = None if unseen is None else partial(_accuracy, unseen)
-        with Fitting(monitor) as fitting:
+        with Fitting(monitor, verbose=self.verbose) as fitting:
             calibration = fitting.train_calibrated(model, data, dev=unseen, evaluate=evaluate)
             self.temperature_ = calibration.temperature if calibration else 1.0
             self.model_ = model.compact()

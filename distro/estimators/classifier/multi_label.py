@@ -63,6 +63,7 @@ class MultiLabelClassifier(Estimator):
         margin: The cost of a wrong label; None for the default.
         l2: The strength of weight decay; None for the default.
         dropout: The share of features left out at each step.
+        verbose: Print a line for each epoch.
 
     Attributes:
         model_: The `Model` underneath.
@@ -86,6 +87,7 @@ class MultiLabelClassifier(Estimator):
         l2: float | None = None,
         dropout: float = defaults.DROPOUT,
         seed: int = defaults.SEED,
+        verbose: bool = False,
     ) -> None:
         self.pairs = pairs
         self.learner = learner
@@ -94,6 +96,7 @@ class MultiLabelClassifier(Estimator):
         self.l2 = l2
         self.dropout = dropout
         self.seed = seed
+        self.verbose = verbose
 
     @property
     def pair_weights_(self) -> FloatArray:
@@ -130,7 +133,7 @@ class MultiLabelClassifier(Estimator):
         data = model.prepare(instances, _target(gold), sample_weight=sample_weight)
         unseen = None if dev is None else _dev_batch(model, names, *dev)
         evaluate = None if unseen is None else partial(_accuracy, unseen)
-        with Fitting(monitor) as fitting:
+        with Fitting(monitor, verbose=self.verbose) as fitting:
             calibration = fitting.train_calibrated(model, data, dev=unseen, evaluate=evaluate)
             self.temperature_ = calibration.temperature if calibration else 1.0
             self.classes_ = names

@@ -37,6 +37,7 @@ class HLRE(Estimator):
         decay: Adds this times the squared norm of all weights to the summed loss.
         polish: End with least squares, at α = 0 and with no decay.
         restarts: Runs to make at each dimension.
+        verbose: Print a line for each epoch, or with several restarts for each of those.
 
     Attributes:
         words_: The vocabulary, in the order of `vectors`.
@@ -57,6 +58,7 @@ class HLRE(Estimator):
         polish: bool = defaults.POLISH,
         restarts: int | None = None,
         seed: int = defaults.SEED,
+        verbose: bool = False,
     ) -> None:
         self.dim = dim
         self.lists = lists
@@ -65,6 +67,7 @@ class HLRE(Estimator):
         self.polish = polish
         self.restarts = restarts
         self.seed = seed
+        self.verbose = verbose
 
     @property
     def holds_lists_(self) -> bool:
@@ -91,7 +94,8 @@ class HLRE(Estimator):
             held_out = [to_pairs(tree) for tree in held_out]
         forest = Forest(trees)
         rounds = build.rounds(forest, settings.get_params())
-        with Fitting(monitor, restarts=sum(own.restarts for own in rounds)) as fitting:
+        restarts = sum(own.restarts for own in rounds)
+        with Fitting(monitor, restarts=restarts, verbose=self.verbose) as fitting:
             best = best_restart(
                 fitting, forest, held_out, rounds, polish=settings.polish, seed=settings.seed
             )

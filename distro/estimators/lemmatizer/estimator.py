@@ -52,6 +52,7 @@ class Lemmatizer(Estimator):
         compose: Build that vector from the edit's pieces, such as the suffix that it strips.
         epochs: "auto" takes more for less data.
         dropout: The share of features left out at each step.
+        verbose: Print a line for each epoch.
 
     Attributes:
         model_: The `Model` that chooses among a word's candidates.
@@ -69,12 +70,14 @@ class Lemmatizer(Estimator):
         epochs: Epochs = defaults.EPOCHS,
         dropout: float = defaults.DROPOUT,
         seed: int = defaults.SEED,
+        verbose: bool = False,
     ) -> None:
         self.dim = dim
         self.compose = compose
         self.epochs = epochs
         self.dropout = dropout
         self.seed = seed
+        self.verbose = verbose
 
     def fit(
         self,
@@ -101,7 +104,7 @@ class Lemmatizer(Estimator):
         rules = LemmaRules.of(words)
         evaluate = None if dev is None else _dev_accuracy(dev, lexicon, rules)
         model, data = build.untrained_model(settings, rules, words)
-        with Fitting(monitor) as fitting:
+        with Fitting(monitor, verbose=self.verbose) as fitting:
             fitting.train(model, data, evaluate=evaluate)
             self.model_ = model.compact()
             self.lexicon_ = lexicon

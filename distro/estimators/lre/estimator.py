@@ -49,6 +49,7 @@ class LRE(Estimator):
         relation_weight: The weight of a term that predicts the relation from the concepts.
         restarts: Runs to make. The best on `dev`, and then in training loss, are kept.
         committee: How many of them to keep. Their distances are averaged.
+        verbose: Print a line for each epoch, or with several restarts for each of those.
 
     Attributes:
         model_, others_: The best run, and the rest of the committee.
@@ -80,6 +81,7 @@ class LRE(Estimator):
         restarts: int | None = None,
         committee: int | None = None,
         seed: int = defaults.SEED,
+        verbose: bool = False,
     ) -> None:
         self.dim = dim
         self.learner = learner
@@ -97,6 +99,7 @@ class LRE(Estimator):
         self.restarts = restarts
         self.committee = committee
         self.seed = seed
+        self.verbose = verbose
 
     @property
     def concepts_(self) -> list[str]:
@@ -137,7 +140,7 @@ class LRE(Estimator):
         held_out = None if dev is None else _held_out(facts, dev)
         evaluate = None if held_out is None else _dev_score(facts, held_out)
 
-        with Fitting(monitor, restarts=recipe.restarts) as fitting:
+        with Fitting(monitor, restarts=recipe.restarts, verbose=self.verbose) as fitting:
             models = []
             for seed in fitting.seeds(settings.seed, recipe.restarts):
                 model = build.untrained_model(recipe, facts, seed)

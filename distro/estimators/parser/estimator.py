@@ -63,6 +63,7 @@ class Parser(Estimator):
         label: The columns that files and TokenLists hold the tags in; by default "upos+feats".
             Of two, predictions fill only the first.
         n_jobs: Threads for `fit` and `predict`; -1 for all cores. They do not change the model.
+        verbose: Print a line for each epoch.
 
     Attributes:
         model_: The `Model` of labelled trees, which holds the relation vectors.
@@ -94,6 +95,7 @@ class Parser(Estimator):
         label: str | int | None = None,
         seed: int = defaults.SEED,
         n_jobs: int | None = None,
+        verbose: bool = False,
     ) -> None:
         self.dim = dim
         self.learner = learner
@@ -105,6 +107,7 @@ class Parser(Estimator):
         self.label = label
         self.seed = seed
         self.n_jobs = n_jobs
+        self.verbose = verbose
 
     @property
     def classes_(self) -> list[str]:
@@ -141,7 +144,7 @@ class Parser(Estimator):
 
         with (
             computed_states(settings.transformer, texts, monitor) as watching,
-            Fitting(watching, n_jobs=self.n_jobs) as fitting,
+            Fitting(watching, n_jobs=self.n_jobs, verbose=self.verbose) as fitting,
         ):
             front_end, data = train_front_end(settings, model, text, tags, gold, weights, fitting)
             evaluate = None

@@ -36,7 +36,7 @@ from distrolearn.estimators.pipeline.build import Predicts, Stages, StageSetting
 from distrolearn.estimators.tagger.estimator import Tagger
 from distrolearn.estimators.tagger.evidence import gazetteer_to_save
 from distrolearn.estimators.tokenizer.treebanks import as_documents
-from distrolearn.learning.callbacks import Monitor
+from distrolearn.learning.callbacks import Monitor, Record, with_printing
 from distrolearn.metrics.score import Score
 
 _MEASURES = {
@@ -66,6 +66,7 @@ class Pipeline(Estimator):
         context, gazetteer, word_vectors, transformer: As for `Tagger`, for stages that are "auto".
         seed: For the stages that are "auto".
         n_jobs: Threads for `fit` and `predict`; -1 for all cores. They do not change the model.
+        verbose: Print a line for each epoch.
 
     Attributes:
         tokenizer_, tagger_, lemmatizer_, parser_, recognizer_: The trained stages, or None.
@@ -93,6 +94,7 @@ class Pipeline(Estimator):
         transformer: PathLike | None = None,
         seed: int = defaults.SEED,
         n_jobs: int | None = None,
+        verbose: bool = False,
     ) -> None:
         self.tokenizer = tokenizer
         self.tagger = tagger
@@ -105,6 +107,7 @@ class Pipeline(Estimator):
         self.transformer = transformer
         self.seed = seed
         self.n_jobs = n_jobs
+        self.verbose = verbose
 
     @classmethod
     def from_stages(
@@ -128,6 +131,14 @@ class Pipeline(Estimator):
         pipeline._keep(stages, lacking=[])
         return pipeline
 
+    @property
+    def history_(self) -> dict[str, list[Record]]:  # type: ignore[override]
+        """The `history_` of each stage that has one, under the stage's name."""
+        histories = {
+            name: getattr(stage, "history_", None) for name, stage in self._stages._asdict().items()
+        }
+        return {name: history for name, history in histories.items() if history is not None}
+
     def fit(
         self, X: Any, y: Any = None, *, dev: Any = None, monitor: Monitor | None = None
     ) -> Self:
@@ -148,11 +159,12 @@ class Pipeline(Estimator):
 
         seed = SEED.check("seed", self.seed)
         jobs = count_jobs(self.n_jobs)
+        watching = with_printing(monitor, self.verbose)
         plan, corpus, unseen = lessons_of(self._settings(), self._evidence(), X, y, dev)
         training = Training(plan, corpus, unseen, seed=seed, jobs=jobs)
         is_stopped = False
         try:
-            training.run(monitor or Monitor())
+            training.run(watching)
         except BaseException as error:
             if not is_interrupt(error) or not training.stages:
                 raise

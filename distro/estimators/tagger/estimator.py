@@ -85,6 +85,7 @@ class Tagger(CRFsuiteNames):
         inputs: The columns that they hold the inputs in; "features:misc" for one of features.
         unlabelled: A tag, such as "_" or -100, that stands for no tag as None does.
         n_jobs: Threads for `fit` and `predict`; -1 for all cores. They do not change the model.
+        verbose: Print a line for each epoch.
 
     Attributes:
         model_: The `Model` underneath.
@@ -125,6 +126,7 @@ class Tagger(CRFsuiteNames):
         unlabelled: Label | None = None,
         seed: int = defaults.SEED,
         n_jobs: int | None = None,
+        verbose: bool = False,
     ) -> None:
         self.parts = parts
         self.dim = dim
@@ -149,6 +151,7 @@ class Tagger(CRFsuiteNames):
         self.unlabelled = unlabelled
         self.seed = seed
         self.n_jobs = n_jobs
+        self.verbose = verbose
 
     @property
     def classes_(self) -> list[Label]:
@@ -344,7 +347,7 @@ class Tagger(CRFsuiteNames):
         most_features = defaults.most_features(data.size)
         if earlier:
             most_features += earlier.encoder.widths["sparse"]
-        with Fitting(monitor, n_jobs=self.n_jobs) as fitting:
+        with Fitting(monitor, n_jobs=self.n_jobs, verbose=self.verbose) as fitting:
             figures = training.train(self, fitting, model, data, tagset, dev=dev, earlier=earlier)
             self.model_ = model.compact(most=most_features)
             self.tagset_ = tagset

@@ -34,6 +34,7 @@ class Tokenizer(Estimator):
         learner: "svm", "perceptron" or "crf".
         epochs: "auto" takes more for less data.
         dropout: The share of features left out at each step.
+        verbose: Print a line for each epoch.
 
     Attributes:
         model_: The `Model` of where tokens and sentences end.
@@ -50,11 +51,13 @@ class Tokenizer(Estimator):
         epochs: Epochs = defaults.EPOCHS,
         dropout: float = defaults.DROPOUT,
         seed: int = defaults.SEED,
+        verbose: bool = False,
     ) -> None:
         self.learner = learner
         self.epochs = epochs
         self.dropout = dropout
         self.seed = seed
+        self.verbose = verbose
 
     def fit(self, X: Any, *, dev: Any = None, monitor: Monitor | None = None) -> Self:
         """Learn from a treebank: a `Document`, a list of them, or TokenLists.
@@ -75,7 +78,7 @@ class Tokenizer(Estimator):
             batch = _batch(model, sites.examples(unseen.graphemes, unseen.labels))
             evaluate = partial(_accuracy, batch)
 
-        with Fitting(monitor) as fitting:
+        with Fitting(monitor, verbose=self.verbose) as fitting:
             expander = None
             if treebank.expansions:
                 preliminary = fitting.preliminary(defaults.EXPANSION_SHARE)

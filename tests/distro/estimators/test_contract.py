@@ -298,3 +298,30 @@ def test_ctrl_c_keeps_a_model_and_resuming_gives_the_unbroken_one(case, fitted, 
     assert content_of(case.fitted(monitor=resumed)) == content_of(fitted)
     assert content_of(case.fitted(monitor=unbroken)) == content_of(fitted)
     assert resumed.records == unbroken.records[1:]
+
+
+def test_verbose_prints_what_a_monitor_is_told_and_changes_nothing(case, fitted, tmp_path, capsys):
+    monitor = Watching(checkpoint=tmp_path / "checkpoint")
+    loud = clone(case.estimator).set_params(verbose=True).fit(*case.data, monitor=monitor)
+    lines = capsys.readouterr().out.splitlines()
+    assert lines
+    for line, record in zip(lines, monitor.records, strict=True):
+        assert line.split()[-4:] == ["epoch", str(record["epoch"]), "loss", f"{record['loss']:.4f}"]
+    assert lines[0].startswith("tokenizer" if isinstance(loud, Pipeline) else "epoch")
+    assert monitor.progress[-1] == 1
+    assert (tmp_path / "checkpoint").exists()
+    assert content_of(loud.set_params(verbose=False)) == content_of(fitted)
+
+
+def test_its_history_is_that_of_the_kept_run_and_is_saved(case, fitted):
+    assert not hasattr(case.estimator, "history_")
+    histories = fitted.history_
+    if isinstance(fitted, Pipeline):
+        assert list(histories) == ["tokenizer", "tagger", "lemmatizer", "parser"]
+    else:
+        histories = {"only": histories}
+    for history in histories.values():
+        assert history
+        assert [record["epoch"] for record in history] == list(range(1, len(history) + 1))
+    assert model_of(fitted).history_ in histories.values()
+    assert model_file.from_bytes(content_of(fitted)).history_ == fitted.history_

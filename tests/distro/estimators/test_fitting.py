@@ -3,7 +3,17 @@
 import numpy as np
 import pytest
 
-from distrolearn import Emission, Fitting, LabelSet, Model, Monitor, Multiclass, Stage, Target
+from distrolearn import (
+    Emission,
+    Estimator,
+    Fitting,
+    LabelSet,
+    Model,
+    Monitor,
+    Multiclass,
+    Stage,
+    Target,
+)
 from distrolearn.base.errors import Interrupted
 
 X, Y = ["a", "b"] * 4, ["A", "B"] * 4
@@ -111,3 +121,20 @@ def test_a_second_model_is_sent_to_preliminary():
         fitting.train(*prepared())
         with pytest.raises(ValueError, match="preliminary"):
             fitting.train(*prepared())
+
+
+def test_verbose_needs_no_monitor_and_shows_the_dev_score(capsys):
+    with Fitting() as fitting:
+        fitting.train(*prepared())
+    assert not capsys.readouterr().out
+    with Fitting(verbose=True) as fitting:
+        fitting.train(*prepared(), evaluate=lambda model: model.score(X, Y))
+    _, last = capsys.readouterr().out.splitlines()
+    assert last.startswith("epoch   2   loss")
+    assert last.endswith("dev 1.0000 accuracy")
+
+
+def test_an_estimator_may_keep_a_history_of_its_own():
+    own = Estimator()
+    own.history_ = ["mine"]
+    assert own.history_ == ["mine"]
