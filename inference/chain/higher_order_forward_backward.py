@@ -1,7 +1,7 @@
 """Forward-backward on chains of any order, whose state is the window of the last `order` labels.
 
-It alone takes order 2, or a table for each token. At order 1 under a shared table,
-`forward_backward` is faster.
+It alone takes order 2 or a table for each token, and it alone gives each token's pairwise marginals
+and forward scores. At order 1 under a shared table, `forward_backward` is faster.
 
 With L labels there are S = L^order states, numbered with the newest label turning fastest. Two
 successive windows have an *overlap* of `order - 1` labels, which can be chosen in S / L ways.
@@ -59,8 +59,8 @@ One more float32 mass cannot then leave the range of float64.
 class _Trellis(NamedTuple):
     """The room for one sentence's passes."""
 
-    forward: FloatArray  # (positions, S), not yet divided by each position's mass.
-    arriving: FloatArray  # (positions, S)
+    forward: FloatArray  # (positions, S): α, scaled to sum to 1.
+    arriving: FloatArray  # (positions, S). 0 marks a state that was raised to the floor.
     marginal: FloatArray  # (S,), at the backward pass's current token.
     ratios: FloatArray  # (S,): that over what arrived.
 
@@ -69,13 +69,35 @@ def window_marginals(
     local: FloatArray, steps: FloatArray, lengths: IntArray, weights: FloatArray, order: int
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
     """Log-partition (sentences,), and weighted marginals shaped like `local` and like `steps`."""
+    flows = np.zeros_like(steps)
+    log_partition, states = run_passes(local, steps, lengths, weights, order, flows)
+    return log_partition, states, flows
+
+
+def run_passes(
+    local: FloatArray,
+    steps: FloatArray,
+    lengths: IntArray,
+    weights: FloatArray,
+    order: int,
+    flows: FloatArray,
+    log_forward: FloatArray | None = None,
+) -> tuple[FloatArray, FloatArray]:
+    """Log-partition (sentences,), and weighted marginals shaped like `local`.
+
+    Args:
+        flows: Zeros (tokens or 1, S, L), whichever `steps` is. They become the weighted marginals
+            of each token's step, or the sum of those.
+        log_forward: (tokens, S), to be filled with log α, up to a constant at each token.
+    """
+    if log_forward is None:
+        log_forward = np.empty((0, local.shape[1]), local.dtype)
     factors = np.empty(steps.shape, steps.dtype)
     shifts = np.empty(len(steps))
     _exponentiate(steps, factors, shifts)
     log_partition = np.empty(len(lengths))
     states = np.empty_like(local)
-    flows = np.zeros_like(steps)
-    results = log_partition, states, flows
+    results = log_partition, states, flows, log_forward
     _scaled_passes(local, factors, shifts, lengths, weights, order, *results)
     failed = np.isnan(log_partition)
     if failed.any():  # Their flows are mixed in with the rest, so start again without them.
@@ -83,7 +105,7 @@ def window_marginals(
         others = np.where(failed, 0, weights)
         _scaled_passes(local, factors, shifts, lengths, others, order, *results)
         redo_in_log_space(local, steps, lengths, weights, order, *results)
-    return results
+    return log_partition, states
 
 
 @kernel
@@ -115,8 +137,12 @@ def _scaled_passes(
     log_partition: FloatArray,
     states: FloatArray,
     flows: FloatArray,
+    log_forward: FloatArray,
 ) -> None:
-    """Fill `states` and `log_partition`, which is NaN where log space is needed; add to `flows`."""
+    """Fill `states` and `log_partition`, which is NaN where log space is needed; add to `flows`.
+
+    `log_forward` is filled too, unless it is empty.
+    """
     real = local.dtype.type
     count = local.shape[1]
     varying = len(factors) > 1
@@ -136,31 +162,31 @@ def _scaled_passes(
 
         # Forward.
         logarithm = 0.0
-        scale: Real = real(1)
         for position in range(length):
             token = first + position
             table = token if varying else 0
             has_step = position >= order
             _send_forward(factors, table, has_step, position, trellis)
-            peak, scale = _emit(local, token, scale, position, trellis)
-            logarithm += peak - np.log(np.float64(scale))
+            peak, mass = _emit(local, token, position, trellis)
+            logarithm += peak + np.log(np.float64(mass))
             logarithm += shifts[table] if has_step else 0.0
         if not np.isfinite(logarithm):
             log_partition[sentence] = np.nan
             continue
+        if len(log_forward):
+            _record_forward(log_forward, first, length, trellis)
 
         # Backward.
         weight = full_like(local, weights[sentence])
         floored_mass = full_like(local, 0)
         if length:
             for state in range(count):
-                trellis.marginal[state] = trellis.forward[length - 1, state] * scale
+                trellis.marginal[state] = trellis.forward[length - 1, state]
         for position in range(length - 1, -1, -1):
             token = first + position
             floored_mass = _record_marginal(states, token, weight, floored_mass, position, trellis)
             if position:
-                table = token if varying else 0
-                _send_back(factors, flows, table, position >= order, weight, position, trellis)
+                _send_back(factors, flows, token, position >= order, weight, position, trellis)
         reliable = largest(floored_mass) <= NEGLIGIBLE_ULPS * epsilon(local)
         log_partition[sentence] = logarithm if reliable else np.nan
 
@@ -190,24 +216,45 @@ def _send_forward(
 
 
 @phase
-def _emit(
-    local: FloatArray, token: int, scale: Real, position: int, trellis: _Trellis
-) -> tuple[Real, Real]:
-    """forward[t] = arriving[t] · exp(local[t] - peak) · scale. Returns the peak and next scale."""
+def _emit(local: FloatArray, token: int, position: int, trellis: _Trellis) -> tuple[Real, Real]:
+    """forward[t] = arriving[t] · exp(local[t] - peak) / mass. Returns the peak and the mass."""
     count = local.shape[1]
+    zero = full_like(local, 0)
     floor = full_like(local, tiny(local) ** FLOOR_EXPONENT)
     top = full_like(local, -np.inf)
     for block in range(0, count, LANES):
         top = maximum(load_row(local, (token, block), -np.inf), top)
     peak = largest(top)
-    sums = full_like(local, 0)
+    sums = zero
     for block in range(0, count, LANES):
+        rest = count - block
         emitted = exp(load_row(local, (token, block), -np.inf) - splat(peak))
-        arriving = load(trellis.arriving, (position, block), count - block, 0)
-        forward = maximum(floor, emitted * arriving * splat(scale))
-        store(trellis.forward, (position, block), count - block, forward)
+        arriving = load(trellis.arriving, (position, block), rest, 0)
+        forward = maximum(floor, emitted * arriving)
+        store(
+            trellis.arriving, (position, block), rest, where_above(forward, floor, arriving, zero)
+        )
+        store(trellis.forward, (position, block), rest, forward)
         sums = sums + forward
-    return peak, local.dtype.type(1) / total(sums)
+    mass = total(sums)
+
+    # The mass can be as small as the floor. Sent on undivided, its products would underflow.
+    inverse = splat(local.dtype.type(1) / mass)
+    for block in range(0, count, LANES):
+        forward = load(trellis.forward, (position, block), count - block, 0)
+        store(trellis.forward, (position, block), count - block, forward * inverse)
+    return peak, mass
+
+
+@phase
+def _record_forward(log_forward: FloatArray, first: int, length: int, trellis: _Trellis) -> None:
+    """Copy a sentence's `forward` as logarithms, with -inf for the states at the floor."""
+    for position in range(length):
+        for state in range(log_forward.shape[1]):
+            logarithm = -np.inf
+            if trellis.arriving[position, state] > 0:
+                logarithm = np.log(trellis.forward[position, state])
+            log_forward[first + position, state] = logarithm
 
 
 @phase
@@ -225,7 +272,6 @@ def _record_marginal(
     """
     count = states.shape[1]
     zero = full_like(states, 0)
-    floor = full_like(states, tiny(states) ** FLOOR_EXPONENT)
     negligible = full_like(states, NEGLIGIBLE_ULPS * epsilon(states))
     sums = zero
     for block in range(0, count, LANES):
@@ -234,11 +280,11 @@ def _record_marginal(
     for block in range(0, count, LANES):
         rest = count - block
         marginal = load(trellis.marginal, block, rest, 0) * inverse
-        forward = load(trellis.forward, (position, block), rest, 0)
-        sure = where_above(forward, floor, marginal, zero)
+        arriving = load(trellis.arriving, (position, block), rest, 0)
+        sure = where_above(arriving, zero, marginal, zero)
         floored_mass = maximum(marginal - sure, floored_mass)
         store_row(states, (token, block), sure * weight)
-        ratio = sure / load(trellis.arriving, (position, block), rest, 0)
+        ratio = sure / arriving
         store(trellis.ratios, block, rest, where_above(sure, negligible, ratio, zero))
         store(trellis.marginal, block, rest, zero)
     return floored_mass
@@ -248,7 +294,7 @@ def _record_marginal(
 def _send_back(
     factors: FloatArray,
     flows: FloatArray,
-    table: int,
+    token: int,
     has_step: bool,
     weight: Vector,
     position: int,
@@ -260,6 +306,8 @@ def _send_back(
     """
     _, count, size = factors.shape
     overlaps = count // size
+    factor_table = token if len(factors) > 1 else 0
+    flow_table = token if len(flows) > 1 else 0
     zero = full_like(factors, 0)
     for overlap in range(overlaps):
         successors = overlap * size
@@ -275,8 +323,8 @@ def _send_back(
                 rest = size - block
                 flow = load(trellis.ratios, successors + block, rest, 0) * sent
                 if has_step:
-                    cell = (table * count + state) * size + block
-                    flow = flow * load(factors, cell, rest, 0)
+                    flow = flow * load(factors, (factor_table, state, block), rest, 0)
+                    cell = (flow_table * count + state) * size + block
                     store(flows, cell, rest, load(flows, cell, rest, 0) + flow * weight)
                 sums = sums + flow
             trellis.marginal[state] = total(sums)

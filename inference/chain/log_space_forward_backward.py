@@ -19,10 +19,12 @@ def redo_in_log_space(
     log_partition: FloatArray,
     states: FloatArray,
     flows: FloatArray,
+    log_forward: FloatArray | None = None,
 ) -> None:
     """Fill `log_partition` and `states`, and add to `flows`, wherever `log_partition` is NaN.
 
-    `states` is shaped like `local` (tokens, S), and `flows` like `steps` (tokens or 1, S, L).
+    `local` and `states` are (tokens, S), and `steps` and `flows` are each (tokens or 1, S, L).
+    `log_forward` (tokens, S) is filled too, unless it is empty.
     """
     size = steps.shape[2]
     firsts = lengths.cumsum() - lengths
@@ -51,7 +53,10 @@ def redo_in_log_space(
         states[first : first + length] = 0
         if not np.isfinite(log_partition[sentence]):
             continue
+        if log_forward is not None and len(log_forward):
+            log_forward[first : first + length] = forward
 
+        summed_flow = np.zeros(flows.shape[1:])  # In float64, which holds over any length.
         for position in reversed(range(length)):
             token = first + position
             states[token] = weights[sentence] * marginal
@@ -60,7 +65,10 @@ def redo_in_log_space(
                 flow = (given_next * marginal).reshape(-1, size)
                 marginal = flow.sum(axis=1)
                 if position >= order:
-                    flows[table_of(token)] += weights[sentence] * flow
+                    target = flows[token] if len(flows) > 1 else summed_flow
+                    target += weights[sentence] * flow
+        if len(flows) == 1:
+            flows[0] += summed_flow
 
 
 def _softmax(scores: FloatArray) -> tuple[FloatArray, FloatArray]:
