@@ -1,6 +1,8 @@
+from .checked import edge_marginals as edge_marginals
 from .checked import enumerate_best as enumerate_best
 from .checked import forward_backward as forward_backward
 from .checked import k_best as k_best
+from .checked import sample as sample
 from .checked import viterbi as viterbi
 from .checked_graph import graph_marginals as graph_marginals
 from .checked_graph import solve_graph as solve_graph

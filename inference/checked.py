@@ -1,15 +1,19 @@
 """The checked functions on first-order chains."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from distrolearn.base.memory import memory_limit
 from distrolearn.base.types import FloatArray, IntArray, LabelIds
+from distrolearn.base.validation import SEED, Boolean, Range, Whole
 from distrolearn.inference.chain.enumeration import try_every_path
 from distrolearn.inference.chain.forward_backward import chain_marginals
+from distrolearn.inference.chain.higher_order_forward_backward import run_passes
 from distrolearn.inference.chain.k_best import next_best_paths
+from distrolearn.inference.chain.sampling import bytes_to_sample, draw_paths
 from distrolearn.inference.chain.viterbi import Decoder, best_prefixes, decode_varying
 from distrolearn.inference.listing import check_listing, checked_k, possible
 from distrolearn.inference.validation import (
@@ -23,6 +27,8 @@ from distrolearn.inference.validation import (
 )
 
 _MOST_PATHS = 10**8
+_GIGABYTE = 10**9
+_BYTES_THAT_ALWAYS_FIT = 10**7  # To ask the system would take longer than a small call does.
 
 
 class _Chains(NamedTuple):
@@ -158,6 +164,96 @@ def forward_backward(
     return marginals, log_partition
 
 
+def edge_marginals(
+    emissions: ArrayLike,
+    transitions: ArrayLike,
+    lengths: ArrayLike | None = None,
+    *,
+    summed: bool = False,
+    start: ArrayLike | None = None,
+    end: ArrayLike | None = None,
+) -> FloatArray:
+    """The probability of each pair of neighbouring labels (tokens, L, L), on the CPU.
+
+    Row t is P(y[t - 1], y[t]), and is 0 at a sentence's first token. It is the log-partition's
+    gradient for row t of the transitions. Other arguments and errors are `viterbi`'s, and a result
+    that would not fit in memory is refused.
+
+    Args:
+        summed: Give the sum over the tokens (L, L): how often each transition is expected, which
+            is the gradient for shared transitions. With those, no row is ever stored.
+    """
+    summed = _checked_option("summed", summed, Boolean())
+    _refuse_device("edge_marginals", emissions)
+    chains = _check(emissions, transitions, lengths, start, end)
+    emissions = chains.emissions_with_ends()
+    weights = np.ones(len(chains.lengths))
+    if summed and not chains.varying:
+        log_partition, _, counts = chain_marginals(
+            emissions, chains.transitions, chains.lengths, weights
+        )
+        chains.check_scores(log_partition)
+        return counts
+
+    tokens, size = emissions.shape
+    shape = (tokens, size, size)
+    # The passes keep the exponentials of the transitions beside the result.
+    needed = math.prod(shape) * emissions.itemsize + chains.transitions.nbytes
+    advice = "pass fewer sentences at a time"
+    if not chains.varying:
+        advice += ", or summed=True for the sum over the tokens"
+    _check_memory(needed, f"edge marginals of shape {shape}", advice)
+    edges = np.zeros(shape, emissions.dtype)
+    log_partition, marginals = run_passes(
+        emissions, chains.tables(), chains.lengths, weights, order=1, flows=edges
+    )
+    chains.check_scores(log_partition)
+    # The passes raise an impossible label to a floor, which leaves a trace on the edges out of it.
+    edges[1:][marginals[:-1] == 0] = 0
+    if summed:
+        return np.asarray(edges.sum(axis=0, dtype=np.float64), edges.dtype)
+    return edges
+
+
+def sample(
+    emissions: ArrayLike,
+    transitions: ArrayLike,
+    lengths: ArrayLike | None = None,
+    *,
+    n: int = 1,
+    seed: int | np.random.Generator | None = None,
+    start: ArrayLike | None = None,
+    end: ArrayLike | None = None,
+) -> tuple[LabelIds, FloatArray]:
+    """n random paths for each sentence, on the CPU: labels (n, tokens) and scores (n, sentences).
+
+    The draws are exact and independent: a path comes with probability `exp(score - log_partition)`.
+    Other arguments and errors are `viterbi`'s, and a result that would not fit in memory is
+    refused.
+
+    Args:
+        seed: A whole number for the same draws at every call, or a numpy `Generator` to draw from.
+            By default the draws differ at every call.
+    """
+    n = _checked_option("n", n, Whole(1))
+    if not isinstance(seed, np.random.Generator | None):
+        seed = _checked_option("seed", seed, SEED)
+    _refuse_device("sample", emissions)
+    chains = _check(emissions, transitions, lengths, start, end)
+    tokens = len(chains.emissions)
+    _check_memory(
+        bytes_to_sample(n, chains.emissions, chains.transitions, chains.lengths),
+        f"{n:,} samples of {tokens:,} tokens",
+        "lower n, or pass fewer sentences at a time",
+    )
+    uniforms = np.random.default_rng(seed).random((n, tokens))
+    labels, scores, log_partition = draw_paths(
+        chains.emissions_with_ends(), chains.tables(), chains.lengths, uniforms
+    )
+    chains.check_scores(log_partition)
+    return labels, scores
+
+
 def k_best(
     emissions: ArrayLike,
     transitions: ArrayLike,
@@ -187,6 +283,33 @@ def k_best(
         paths.append(found)
         scores.append(score - lags)
     return paths, scores
+
+
+def _checked_option(name: str, value: object, allowed: Range) -> Any:
+    try:
+        return allowed.check(name, value)
+    except ValueError as error:
+        raise InferenceError(str(error)) from None
+
+
+def _refuse_device(function: str, emissions: object) -> None:
+    if is_on_device(emissions):
+        raise InferenceError(
+            f"{function} runs on the CPU only, but the emissions are on a GPU: copy the arguments "
+            "to the host, as .detach().cpu() does in PyTorch and .get() in CuPy"
+        )
+
+
+def _check_memory(needed: int, result: str, advice: str) -> None:
+    """Refuse at once what would otherwise end with the process being killed."""
+    if needed <= _BYTES_THAT_ALWAYS_FIT:
+        return
+    limit = memory_limit()
+    if limit is not None and needed > limit:
+        raise InferenceError(
+            f"{result} need {needed / _GIGABYTE:,.1f} GB, and this machine has "
+            f"{limit / _GIGABYTE:,.1f} GB: {advice}"
+        )
 
 
 def _check(
