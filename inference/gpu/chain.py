@@ -1,4 +1,4 @@
-"""`viterbi` and `forward_backward` on device arrays. Only a status word comes back to the host."""
+"""The searches of a chain on device arrays. Only a status word comes back to the host."""
 
 import math
 import sys
@@ -55,6 +55,22 @@ def forward_backward(
     return marginals, chains.run(chains.kernels.forward_backward, marginals)
 
 
+def expected_counts(
+    emissions: Argument, transitions: Argument, lengths: Argument, start: Argument, end: Argument
+) -> tuple[DeviceArray, DeviceArray, DeviceArray]:
+    """`forward_backward`, with the log-partition's gradient for the transitions too.
+
+    Returns:
+        The marginals (tokens, L); how often each sentence is expected to take each transition
+        (sentences, L, L), indexed [previous, next]; and the log-partition (sentences,). The last
+        two are sums over any number of tokens, so they are float64.
+    """
+    chains = _Chains(emissions, transitions, lengths, start, end)
+    marginals = cuda.device_array((chains.tokens, chains.size), chains.real)
+    counts = cuda.device_array((chains.sentences, chains.size, chains.size), np.float64)
+    return marginals, counts, chains.run(chains.kernels.expected_counts, marginals, counts)
+
+
 class _Chains:
     """The arguments of a call, on the device, and checked as far as the host can."""
 
@@ -80,17 +96,17 @@ class _Chains:
         self._end = self._upload("end", end)
         self._transitions = self._upload("transitions", transitions)
         self._header = self._header_for(lengths)
+        self.sentences = len(self._header) - BOUNDS - 1
         self.kernels = kernels.chain_kernels(self.size, self.real, transitions.ndim == 3)
 
     def run(self, kernel: Kernel, *outputs: DeviceArray) -> DeviceArray:
         """Launch, wait for the status word, and return the scores (sentences,)."""
-        sentences = len(self._header) - BOUNDS - 1
-        scores = cuda.device_array(sentences, np.float64)
+        scores = cuda.device_array(self.sentences, np.float64)
         if kernels.fits_shared_memory(self.size, self.real):
             spare = _absent(3, self.real)
         else:
-            spare = cuda.device_array((sentences, 2, self.size), self.real)
-        blocks = max(sentences, _FEWEST_BLOCKS)
+            spare = cuda.device_array((self.sentences, 2, self.size), self.real)
+        blocks = max(self.sentences, _FEWEST_BLOCKS)
         launch = kernel[blocks, kernels.threads_for(self.size), self._stream]
         tables = self._emissions, self._transitions, self._start, self._end
         launch(*tables, self._header, spare, scores, *outputs)

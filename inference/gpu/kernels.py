@@ -55,6 +55,7 @@ _Score: TypeAlias = DeviceArray  # One of its elements.
 class ChainKernels(NamedTuple):
     viterbi: Kernel
     forward_backward: Kernel
+    expected_counts: Kernel
 
 
 class _Sentence(NamedTuple):
@@ -332,6 +333,24 @@ def chain_kernels(size: int, real: Precision, varying: bool) -> ChainKernels:
             row[label] /= mass
         return top, mass
 
+    @device_function
+    def fill_marginals(
+        sentence: _Sentence,
+        rows: DeviceArray,
+        own: DeviceArray,
+        scores: DeviceArray,
+        marginals: DeviceArray,
+    ) -> None:
+        """Run both passes, and report the log-partition. No barrier follows the last writes."""
+        shifts = forward_pass(sentence, rows, own, marginals)
+        backward_pass(sentence, rows, own, marginals)
+
+        # Now a thread takes a token.
+        for token in range(sentence.first + cuda.threadIdx.x, sentence.stop, threads):
+            top, mass = softmax(marginals[token])
+            if token == sentence.stop - 1:  # Here log β is 0, so the row summed to the partition.
+                _report(shifts + top + math.log(mass), sentence.header, scores)
+
     @gpu_kernel
     def forward_backward(
         emissions: DeviceArray,
@@ -351,12 +370,83 @@ def chain_kernels(size: int, real: Precision, varying: bool) -> ChainKernels:
             return
         rows = cuda.shared.array((2, padded), real) if shared else spare[cuda.blockIdx.x]
         own = cuda.local.array(own_size, real)
-        shifts = forward_pass(sentence, rows, own, marginals)
-        backward_pass(sentence, rows, own, marginals)
+        fill_marginals(sentence, rows, own, scores, marginals)
 
-        for token in range(first + cuda.threadIdx.x, stop, threads):  # Now a thread takes a token.
-            top, mass = softmax(marginals[token])
-            if token == stop - 1:  # Here log β is 0, so the row summed to the partition.
-                _report(shifts + top + math.log(mass), header, scores)
+    # Expected counts of the transitions. A thread alone touches the counts into its labels, and
+    # adds to them in the order of the tokens. So they need no atomics, and every run rounds alike.
 
-    return ChainKernels(viterbi, forward_backward)
+    @device_function
+    def clear(counts: DeviceArray) -> None:
+        for label in range(cuda.threadIdx.x, size, threads):
+            for other in range(size):
+                counts[other, label] = 0
+
+    @device_function
+    def counting_pass(
+        sentence: _Sentence,
+        rows: DeviceArray,
+        own: DeviceArray,
+        marginals: DeviceArray,
+        counts: DeviceArray,
+    ) -> None:
+        """Add to `counts` (L, L) the share of each marginal that came from each predecessor:
+
+            P(i at t-1, j at t) = P(j at t) · α[t-1, i] · exp(T[i, j]) / arriving[t, j]
+
+        The marginals have taken the place of α, so the forward pass is run again.
+        """
+        hold(own, sentence.transitions, True)
+        own_counts = cuda.local.array(own_size, np.float64)  # In registers, if `own` is.
+        for other in range(own_size):
+            own_counts[other] = 0
+        for token in range(sentence.first, sentence.stop):
+            before = rows[(token - 1) & 1]
+            shift = finite(largest(before)) if token > sentence.first else zero
+            for label in range(cuda.threadIdx.x, size, threads):
+                emission = real(sentence.emissions[token, label])
+                marginal = marginals[token, label]
+                arriving = zero
+                if token > sentence.first:
+                    arriving = log_sum(before, own, sentence.transitions, token, label, True)
+                    if marginal > zero:  # Otherwise `arriving` may be -inf.
+                        for other in range(size):
+                            step = transition(own, sentence.transitions, token, label, other, True)
+                            flow = marginal * math.exp(before[other] + step - arriving)
+                            if held:
+                                own_counts[other] += flow
+                            else:
+                                counts[other, label] += flow
+                    arriving -= shift
+                rows[token & 1, label] = with_ends(sentence, token, label, arriving + emission)
+            cuda.syncthreads()
+        if held:
+            for other in range(size):
+                counts[other, cuda.threadIdx.x] = own_counts[other]
+
+    @gpu_kernel
+    def expected_counts(
+        emissions: DeviceArray,
+        transitions: DeviceArray,
+        start: DeviceArray,
+        end: DeviceArray,
+        header: DeviceArray,
+        spare: DeviceArray,
+        scores: DeviceArray,
+        marginals: DeviceArray,
+        counts: DeviceArray,
+    ) -> None:
+        first, stop = _bounds(len(emissions), header, scores)
+        sentence = _Sentence(emissions, transitions, start, end, header, first, stop)
+        if cuda.blockIdx.x == 0:
+            check_shared_tables(sentence)
+        if cuda.blockIdx.x < len(counts):  # An empty sentence has counts too.
+            clear(counts[cuda.blockIdx.x])
+        if first == stop:
+            return
+        rows = cuda.shared.array((2, padded), real) if shared else spare[cuda.blockIdx.x]
+        own = cuda.local.array(own_size, real)
+        fill_marginals(sentence, rows, own, scores, marginals)
+        cuda.syncthreads()  # The marginals were written by token, and are now read by label.
+        counting_pass(sentence, rows, own, marginals, counts[cuda.blockIdx.x])
+
+    return ChainKernels(viterbi, forward_backward, expected_counts)

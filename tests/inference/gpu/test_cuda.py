@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from numba import cuda
 
-from distrolearn.inference import InferenceError, forward_backward, viterbi
+from distrolearn.inference import InferenceError, edge_marginals, forward_backward, viterbi
+from distrolearn.inference.gpu import chain as gpu
 
 pytestmark = pytest.mark.usefixtures("on_gpu")
 FUNCTIONS = pytest.mark.parametrize("function", [viterbi, forward_backward])
@@ -44,17 +45,85 @@ def test_a_label_past_255_is_remembered(on_gpu, monkeypatch):
     assert on_gpu(viterbi, emissions, np.zeros((258, 258), np.float32))[0].tolist() == [257, 3]
 
 
-@FUNCTIONS
-@pytest.mark.parametrize("varying", [False, True])
-def test_more_labels_than_threads_or_shared_memory(on_gpu, function, varying, monkeypatch):
+@pytest.fixture
+def low_limits(monkeypatch):
     from distrolearn.inference.gpu import kernels as cuda_kernels
 
     limits = {"_MOST_THREADS": 3, "_MOST_HELD": {np.float32: 3}, "_SHARED_BYTES": 16}
     for name, limit in limits.items():
         monkeypatch.setattr(cuda_kernels, name, limit)
     monkeypatch.setattr(cuda_kernels, "chain_kernels", cuda_kernels.chain_kernels.__wrapped__)
+
+
+@FUNCTIONS
+@pytest.mark.parametrize("varying", [False, True])
+def test_more_labels_than_threads_or_shared_memory(on_gpu, function, varying, low_limits):
     arguments, ends = tables(7, [5, 2], varying=varying)
     assert_same(on_gpu(function, *arguments, **ends), function(*arguments, **ends))
+
+
+def expected_counts(emissions, transitions, lengths, start=None, end=None):
+    return gpu.expected_counts(emissions, transitions, lengths, start, end)
+
+
+def counts_on_the_cpu(emissions, transitions, lengths, **ends):
+    marginals, log_partition = forward_backward(emissions, transitions, lengths, **ends)
+    edges = edge_marginals(emissions, transitions, lengths, **ends)
+    sentences = np.split(edges, np.cumsum(lengths)[:-1])
+    counts = np.array([each.sum(axis=0, dtype=float) for each in sentences])
+    return marginals, counts, log_partition
+
+
+@pytest.fixture
+def dirty_memory(monkeypatch):
+    """New arrays of floats hold NaN, and a launch has surplus blocks, as either may on a GPU."""
+
+    def allocate(shape, dtype):
+        return cuda.to_device(np.full(shape, np.nan if np.dtype(dtype).kind == "f" else -1, dtype))
+
+    monkeypatch.setattr(cuda, "device_array", allocate)
+    monkeypatch.setattr(gpu, "_FEWEST_BLOCKS", max(gpu._FEWEST_BLOCKS, 6))
+
+
+@pytest.mark.usefixtures("dirty_memory")
+@pytest.mark.parametrize(
+    ("size", "lengths", "dtype", "varying"),
+    [
+        (4, [0, 20, 0, 1, 2], np.float32, False),
+        (1, [3], np.float32, False),
+        (3, [4, 0, 2], np.float64, True),
+        (21, [3], np.float64, False),  # Too many for the registers.
+    ],
+)
+def test_expected_counts_agree_with_the_cpu(on_gpu, size, lengths, dtype, varying):
+    arguments, ends = tables(size, lengths, dtype, varying)
+    assert_same(on_gpu(expected_counts, *arguments, **ends), counts_on_the_cpu(*arguments, **ends))
+
+
+@pytest.mark.usefixtures("dirty_memory")
+def test_expected_counts_with_more_labels_than_threads_or_shared_memory(on_gpu, low_limits):
+    arguments, ends = tables(7, [5, 0, 2])
+    assert_same(on_gpu(expected_counts, *arguments, **ends), counts_on_the_cpu(*arguments, **ends))
+
+
+def test_expected_counts_of_sharp_and_forbidden_scores(on_gpu):
+    emissions = np.float32([[0, -np.inf, 200], [1, 0, 0], [-np.inf, 0, 1], [0, 200, 201]])
+    transitions = np.float32([[0, 1, -np.inf], [-np.inf, 0, 1], [-200, -201, -np.inf]])
+    found = on_gpu(expected_counts, emissions, transitions, [4])
+    assert_same(found, counts_on_the_cpu(emissions, transitions, [4]))
+    assert not found[1][0, transitions == -np.inf].any()
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize(
+    ("value", "message"),
+    [(np.nan, "sentence 1, token 1: its emissions hold NaN"), (-np.inf, "sentence 1 has no poss")],
+)
+def test_expected_counts_refuse_bad_scores(on_gpu, value, message):
+    emissions = np.zeros((5, 2), np.float32)
+    emissions[3] = value
+    with pytest.raises(InferenceError, match=message):
+        on_gpu(expected_counts, emissions, np.zeros((2, 2)), [2, 3])
 
 
 @FUNCTIONS

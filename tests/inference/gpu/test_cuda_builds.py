@@ -101,7 +101,13 @@ def reports(monkeypatch, tmp_path):
     return said
 
 
-@pytest.mark.parametrize("function", [viterbi, forward_backward])
+def expected_counts(emissions, transitions, lengths):
+    from distrolearn.inference.gpu import chain as gpu
+
+    return gpu.expected_counts(emissions, transitions, lengths, None, None)
+
+
+@pytest.mark.parametrize("function", [viterbi, forward_backward, expected_counts])
 @pytest.mark.parametrize(
     ("emissions", "transitions", "lengths"),
     [
