@@ -9,6 +9,7 @@ simulator lacks them. Arrays have the same names throughout:
     rows    (2, L), in shared memory if it fits. Even and odd tokens take turns to write their
             scores there, so one barrier a token is enough.
     own     (L,), in registers: the transitions of this thread's label, if they fit.
+    counts  (sentences, L, L), or one sentence's (L, L): the expected counts of the transitions.
     header  The sentences' bounds and the status word, as `status` describes.
     scores  (sentences,), the best paths' scores or the log-partitions.
 
@@ -46,6 +47,8 @@ from distrolearn.inference.gpu.status import (
 _MOST_THREADS = 256
 # More transitions would spill from the registers.
 _MOST_HELD: dict[Precision, int] = {np.float32: 64, np.float64: 20}
+# So would more counts, which lie beside them and are float64.
+_MOST_COUNTS_HELD: dict[Precision, int] = {np.float32: 40, np.float64: 12}
 _SHARED_BYTES = 48 << 10  # What a block may use on any GPU.
 _SCORES_PER_READ = 4  # Of shared memory. Both rows begin on a multiple of this.
 
@@ -114,6 +117,8 @@ def chain_kernels(size: int, real: Precision, varying: bool) -> ChainKernels:
     padded = math.ceil(size / _SCORES_PER_READ) * _SCORES_PER_READ
     held = not varying and size <= _MOST_HELD[real]
     own_size = size if held else 1
+    counts_held = held and size <= _MOST_COUNTS_HELD[real]
+    own_counts_size = size if counts_held else 1
     zero = real(0)
     impossible = real(-np.inf)
     infinity = real(np.inf)
@@ -396,8 +401,8 @@ def chain_kernels(size: int, real: Precision, varying: bool) -> ChainKernels:
         The marginals have taken the place of α, so the forward pass is run again.
         """
         hold(own, sentence.transitions, True)
-        own_counts = cuda.local.array(own_size, np.float64)  # In registers, if `own` is.
-        for other in range(own_size):
+        own_counts = cuda.local.array(own_counts_size, np.float64)  # In registers, if they fit.
+        for other in range(own_counts_size):
             own_counts[other] = 0
         for token in range(sentence.first, sentence.stop):
             before = rows[(token - 1) & 1]
@@ -412,14 +417,14 @@ def chain_kernels(size: int, real: Precision, varying: bool) -> ChainKernels:
                         for other in range(size):
                             step = transition(own, sentence.transitions, token, label, other, True)
                             flow = marginal * math.exp(before[other] + step - arriving)
-                            if held:
+                            if counts_held:
                                 own_counts[other] += flow
                             else:
                                 counts[other, label] += flow
                     arriving -= shift
                 rows[token & 1, label] = with_ends(sentence, token, label, arriving + emission)
             cuda.syncthreads()
-        if held:
+        if counts_held:
             for other in range(size):
                 counts[other, cuda.threadIdx.x] = own_counts[other]
 

@@ -92,7 +92,7 @@ def dirty_memory(monkeypatch):
         (4, [0, 20, 0, 1, 2], np.float32, False),
         (1, [3], np.float32, False),
         (3, [4, 0, 2], np.float64, True),
-        (21, [3], np.float64, False),  # Too many for the registers.
+        (13, [3], np.float64, False),  # The registers hold the transitions, but not the counts.
     ],
 )
 def test_expected_counts_agree_with_the_cpu(on_gpu, size, lengths, dtype, varying):

@@ -101,6 +101,12 @@ def reports(monkeypatch, tmp_path):
     return said
 
 
+def assert_no_spills(reports):
+    assert reports
+    for report in reports:
+        assert " 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads" in report, report
+
+
 def expected_counts(emissions, transitions, lengths):
     from distrolearn.inference.gpu import chain as gpu
 
@@ -123,6 +129,10 @@ def expected_counts(emissions, transitions, lengths):
 )
 def test_kernels_compile_with_no_spills(reports, function, emissions, transitions, lengths):
     function(emissions, transitions, lengths)
-    assert reports
-    for report in reports:
-        assert " 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads" in report, report
+    assert_no_spills(reports)
+
+
+@pytest.mark.parametrize(("size", "dtype"), [(40, "f4"), (12, "f8")])
+def test_the_most_counts_that_are_held_fit_in_the_registers(reports, size, dtype):
+    expected_counts(Foreign((9, size), dtype), Foreign((size, size), dtype), None)
+    assert_no_spills(reports)
