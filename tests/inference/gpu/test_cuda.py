@@ -1,5 +1,7 @@
 """What the GPU back end adds to the contract, on a GPU or under NUMBA_ENABLE_CUDASIM=1."""
 
+import time
+
 import numba
 import numpy as np
 import pytest
@@ -124,6 +126,25 @@ def test_expected_counts_refuse_bad_scores(on_gpu, value, message):
     emissions[3] = value
     with pytest.raises(InferenceError, match=message):
         on_gpu(expected_counts, emissions, np.zeros((2, 2)), [2, 3])
+
+
+@pytest.mark.skipif(not SIMULATED, reason="steers the simulator")
+@pytest.mark.parametrize("delays", [(0, 0.002, 0.004), (0.004, 0.002, 0)])
+def test_no_thread_counts_on_the_pace_of_another(on_gpu, delays, monkeypatch):
+    """Threads leave each barrier one by one, so a missing barrier lets some read too soon."""
+    from numba.cuda.simulator.kernel import BlockThread
+
+    meet = BlockThread.syncthreads
+
+    def meet_and_straggle(thread):
+        meet(thread)
+        time.sleep(delays[thread.threadIdx.x])
+
+    monkeypatch.setattr(BlockThread, "syncthreads", meet_and_straggle)
+    (emissions, transitions, _), ends = tables(3, [6])
+    arguments = emissions, transitions, [6]
+    assert_same(on_gpu(viterbi, *arguments, **ends), viterbi(*arguments, **ends))
+    assert_same(on_gpu(expected_counts, *arguments, **ends), counts_on_the_cpu(*arguments, **ends))
 
 
 @FUNCTIONS
