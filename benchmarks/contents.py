@@ -18,6 +18,7 @@ SECTIONS = {
     "assembly": "the vector instructions in the kernels",
     "parser": "training and parsing, beside UDPipe",
     "pipeline": "raw text to CoNLL-U, tokenising and training, beside UDPipe",
+    "torch": "the CRF layer for PyTorch, beside pytorch-crf",
     "gpu": "the best path on a GPU, beside PyTorch",
 }
 

@@ -1,5 +1,6 @@
 """Write reference.md from the signatures and docstrings of the public names."""
 
+import ast
 import inspect
 import re
 import textwrap
@@ -7,6 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 PAGE = Path(__file__).with_name("reference.md")
 PACKAGES = [
@@ -17,7 +19,10 @@ PACKAGES = [
     "distrolearn.inspection",
     "distrolearn.scaling",
     "distrolearn.testing",
+    "distrolearn.torch",
 ]
+# Classes that cannot be imported without an extra, and their files. The page must not depend on it.
+_OUTLINED = {("distrolearn.torch", "CRF"): "crf.py"}
 # The layers call these on each other. They are no part of the interface, and may change.
 _INTERNAL = re.compile(
     r"\w+\.(move|features_at)|Graph\.sites_of|LabelSet\.(matrix|parameters)|Stage\.sample_size"
@@ -36,8 +41,25 @@ def reference() -> str:
         blocks.append(f"## {name}")
         blocks.append(" · ".join(f"[{member}](#{member.lower()})" for member in members))
         for member in members:
-            blocks += _entry(member, getattr(package, member))
+            blocks += _entry(member, _value_of(package, member))
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _value_of(package: ModuleType, name: str) -> object:
+    file = _OUTLINED.get((package.__name__, name))
+    return _outline(package, file, name) if file else getattr(package, name)
+
+
+def _outline(package: ModuleType, file: str, name: str) -> object:
+    """A class with its signatures and docstrings, made from its source with nothing imported."""
+    source = Path(package.__path__[0], file).read_text(encoding="utf-8")
+    (node,) = (node for node in ast.parse(source).body if getattr(node, "name", None) == name)
+    node.bases = []
+    for member in node.body:
+        member.decorator_list = []
+    namespace = {"__name__": package.__name__}
+    exec(f"from __future__ import annotations\n{ast.unparse(node)}", namespace)
+    return namespace[name]
 
 
 def _entry(name: str, value: object) -> Iterator[str]:
@@ -88,7 +110,7 @@ def _own_members(kind: type, public_bases: list[type]) -> Iterator[tuple[str, ob
 def _is_public(kind: type) -> bool:
     packages = map(import_module, PACKAGES)
     return any(
-        kind.__name__ in package.__all__ and getattr(package, kind.__name__) is kind
+        kind.__name__ in package.__all__ and _value_of(package, kind.__name__) is kind
         for package in packages
     )
 

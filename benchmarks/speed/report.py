@@ -22,6 +22,7 @@ from distrolearn.benchmarks.speed import (
     sweeps,
     tagging,
     threads,
+    torch_drop_in,
 )
 from distrolearn.benchmarks.speed.files import OwnModel
 from distrolearn.benchmarks.speed.machine import machine
@@ -47,6 +48,7 @@ SECTIONS: dict[str, Callable[[Workload], Tables]] = {
     "assembly": assembly.assembly,
     "parser": parsing.parser,
     "pipeline": pipeline.pipeline,
+    "torch": torch_drop_in.torch_drop_in,
     "gpu": gpu.gpu,
 }
 

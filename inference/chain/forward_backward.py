@@ -45,8 +45,8 @@ from distrolearn.inference.chain.higher_order_forward_backward import (
 from distrolearn.inference.chain.log_space_forward_backward import redo_in_log_space
 
 # Four sentences by two vectors make eight independent sums, which fit in the registers.
-_GROUP = 4
-_PANEL = 2 * LANES
+GROUP = 4
+PANEL = 2 * LANES
 # Where the batched passes stop being the faster.
 _MOST_BATCHED_LABELS = 64  # With more, it pays to skip the states that have no mass.
 _MOST_SLOTS_PER_TOKEN = 2  # Beyond this, over half of the lanes idle.
@@ -135,7 +135,7 @@ def _grouped_passes(
         shift,
         forward,
         ratios,
-        padded_rows(2 * _GROUP, size, emissions.dtype),
+        padded_rows(2 * GROUP, size, emissions.dtype),
         log_partition,
         unary,
     )
@@ -145,10 +145,10 @@ def _grouped_passes(
 def _panels(matrix: FloatArray) -> FloatArray:
     """`matrix` (L, L) cut into strips (panels, L, 32), so that a product reads it in order."""
     size = len(matrix)
-    whole, rest = divmod(size, _PANEL)
+    whole, rest = divmod(size, PANEL)
     count = whole + 1 if rest else whole
-    panels = padded_rows(count * size, _PANEL, matrix.dtype).reshape(count, size, _PANEL)
-    panels[:whole] = matrix[:, : size - rest].reshape(size, whole, _PANEL).swapaxes(0, 1)
+    panels = padded_rows(count * size, PANEL, matrix.dtype).reshape(count, size, PANEL)
+    panels[:whole] = matrix[:, : size - rest].reshape(size, whole, PANEL).swapaxes(0, 1)
     if rest:
         panels[whole, :, :rest] = matrix[:, size - rest :]
         panels[whole, :, rest:] = 0
@@ -180,8 +180,8 @@ def scaled_passes(
     work = _Work(
         forward,
         ratios,
-        sent=messages[:_GROUP],
-        received=messages[_GROUP:],
+        sent=messages[:GROUP],
+        received=messages[GROUP:],
         senders=np.empty(width // LANES, np.int64),
         states=np.empty(emissions.shape[1], np.uint32),
     )
@@ -193,10 +193,10 @@ def scaled_passes(
     for sentence in range(len(lengths)):
         firsts[sentence] = first
         first += lengths[sentence]
-    products = np.empty(_GROUP)  # Of each sentence's masses since its last logarithm.
+    products = np.empty(GROUP)  # Of each sentence's masses since its last logarithm.
 
-    for rank in range(0, len(order), _GROUP):
-        members = min(_GROUP, len(order) - rank)
+    for rank in range(0, len(order), GROUP):
+        members = min(GROUP, len(order) - rank)
         longest = lengths[order[rank]]
         for member in range(members):
             products[member] = 1
@@ -267,7 +267,7 @@ def _multiply(panels: FloatArray, work: _Work) -> None:
         a_right = b_right = c_right = d_right = full_like(panels, 0)
         for sender in range(count):
             state = work.states[sender]
-            row = (panel * panels.shape[1] + state) * _PANEL
+            row = (panel * panels.shape[1] + state) * PANEL
             left = load_whole(panels, row)
             right = load_whole(panels, row + LANES)
             a = splat(work.sent[0, state])
@@ -278,7 +278,7 @@ def _multiply(panels: FloatArray, work: _Work) -> None:
             b_left, b_right = b_left + b * left, b_right + b * right
             c_left, c_right = c_left + c * left, c_right + c * right
             d_left, d_right = d_left + d * left, d_right + d * right
-        column = panel * _PANEL
+        column = panel * PANEL
         sums = (a_left, a_right), (b_left, b_right), (c_left, c_right), (d_left, d_right)
         for member, (left, right) in enumerate(sums):
             store_whole(work.received, (member, column), left)

@@ -111,7 +111,7 @@ def _count_rivals(emissions: FloatArray, reach: float) -> float:
 def decode_varying(
     emissions: FloatArray, transitions: FloatArray, lengths: IntArray
 ) -> tuple[LabelIds, FloatArray]:
-    """Labels (tokens,) and scores (sentences,) under `transitions` (tokens, L, L).
+    """Labels (tokens,) and scores (sentences,) under `transitions` (tokens or 1, L, L).
 
     Row t scores (y[t - 1], y[t]), and is ignored at a sentence's first token.
     """
@@ -193,10 +193,11 @@ def _trace_back(
             for token in range(last, first - 1, -1):
                 best = -np.inf
                 label = 0
+                table = token + 1 if len(transitions) > 1 else 0
                 for state in range(prefixes.shape[1]):
                     score = prefixes[token, state]
                     if token < last:
-                        score += transitions[token + 1, state, labels[token + 1]]
+                        score += transitions[table, state, labels[token + 1]]
                     if score > best:
                         best = score
                         label = state

@@ -10,7 +10,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 PUBLIC_PACKAGES = runpy.run_path(str(ROOT / "docs/make_reference.py"))["PACKAGES"]
-OTHER_PACKAGES = {*sys.stdlib_module_names, "numpy", "scipy"}
+OTHER_PACKAGES = {*sys.stdlib_module_names, "numpy", "scipy", "torch", "transformers"}
 
 
 def is_public(module, name):

@@ -1,0 +1,147 @@
+"""Which code searches a batch, and how autograd gets its gradients from a kernel."""
+
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from typing import Any, TypeAlias
+
+import torch
+from torch import Tensor
+from torch.autograd.forward_ad import unpack_dual
+
+from distrolearn.torch import cpu, recurrences
+from distrolearn.torch.chains import Chains, Scores, Tokens
+
+_Search: TypeAlias = Callable[[Scores, Tokens, Tensor | None], tuple[Tensor, Scores]]
+"""A value for each sentence, and the gradients of their sum under some weights, by default 1."""
+_Recurrence: TypeAlias = Callable[[Chains], Tensor]
+
+
+def is_symbolic(tensor: Tensor) -> bool:
+    """Whether PyTorch is following the operations on it, so that its values may not be read."""
+    return bool(
+        tensor.is_meta
+        or torch.jit.is_tracing()
+        or torch.compiler.is_exporting()
+        or torch._C._are_functorch_transforms_active()  # noqa: SLF001  # It has no public name.
+    )
+
+
+def log_partition(chains: Chains) -> Tensor:
+    """log Z (sentences,)."""
+    if _needs_recurrences(chains):
+        return recurrences.log_partition(chains)
+    search = _back_end(chains.scores).log_partition
+    return _Sums.apply(search, recurrences.log_partition, False, chains, *chains.scores)
+
+
+def log_likelihood(chains: Chains, *, summed: bool) -> Tensor:
+    """log P(tags) (sentences,), or its sum, which spares autograd a step."""
+    if _needs_recurrences(chains) or _is_on_cuda(chains.scores):
+        values = recurrences.path_scores(chains) - log_partition(chains)
+        return values.sum() if summed else values
+    search = cpu.log_likelihood
+    return _Sums.apply(search, recurrences.log_likelihood, summed, chains, *chains.scores)
+
+
+def marginals(chains: Chains) -> Tensor:
+    """Each label's probability at each token, shaped like the emissions."""
+    if _needs_recurrences(chains):
+        return recurrences.marginals(chains)
+    return _Marginals.apply(chains, *chains.scores)
+
+
+def best_paths(scores: Scores, tokens: Tokens) -> list[list[int]]:
+    """The labels of each sentence's tokens."""
+    paths: list[list[int]] = _back_end(scores).best_paths(scores, tokens)
+    return paths
+
+
+def _needs_recurrences(chains: Chains) -> bool:
+    if chains.tokens is None:
+        return True
+    return any(unpack_dual(table).tangent is not None for table in chains.scores)
+
+
+def _is_on_cuda(scores: Scores) -> bool:
+    return scores.emissions.is_cuda and not torch.version.hip  # AMD's GPUs go by the same name.
+
+
+def _back_end(scores: Scores) -> Any:
+    return import_module("distrolearn.torch.gpu") if _is_on_cuda(scores) else cpu
+
+
+class _Sums(torch.autograd.Function):  # type: ignore[misc]
+    """A value for each sentence, or their sum. One run of forward-backward gives the gradients too.
+
+    The scores are passed apart from `chains` too, since autograd sees only bare tensors.
+    """
+
+    @staticmethod
+    def forward(
+        ctx: Any, search: _Search, recurrence: _Recurrence, summed: bool, chains: Chains, *_: Tensor
+    ) -> Tensor:
+        assert chains.tokens is not None
+        values, gradients = search(chains.scores, chains.tokens, None)
+        ctx.search = search
+        ctx.recurrence = recurrence
+        _save(ctx, chains, *gradients)
+        return values.sum() if summed else values
+
+    @staticmethod
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
+        chains, unweighted = _saved(ctx)
+        gradients: Sequence[Tensor | None]
+        if torch.is_grad_enabled():  # The caller has asked for `create_graph`.
+            weights = upstream.expand(len(ctx.tokens.lengths))
+            gradients = _gradients_of(ctx.recurrence, chains, weights)
+        elif upstream.ndim == 0:
+            gradients = [gradient * upstream for gradient in unweighted]
+        elif len(set(upstream.tolist())) == 1:
+            weight = upstream[0]
+            gradients = [gradient * weight for gradient in unweighted]
+        else:  # The transitions' gradient is a sum over sentences, so it cannot be reweighted.
+            _, gradients = ctx.search(chains.scores, chains.tokens, upstream)
+        return None, None, None, None, *gradients
+
+
+class _Marginals(torch.autograd.Function):  # type: ignore[misc]
+    """log Z's gradient for the emissions. Its own is a second derivative, which no kernel gives."""
+
+    @staticmethod
+    def forward(ctx: Any, chains: Chains, *_: Tensor) -> Tensor:
+        _, gradients = _back_end(chains.scores).log_partition(chains.scores, chains.tokens, None)
+        _save(ctx, chains)
+        return gradients.emissions
+
+    @staticmethod
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
+        chains, _ = _saved(ctx)
+        return None, *_gradients_of(recurrences.marginals, chains, upstream)
+
+
+def _save(ctx: Any, chains: Chains, *others: Tensor) -> None:
+    """Autograd holds the tensors, so that it frees them after the backward pass."""
+    ctx.save_for_backward(chains.mask, chains.tags, *chains.scores, *others)
+    ctx.batch_first = chains.batch_first
+    ctx.tokens = chains.tokens
+
+
+def _saved(ctx: Any) -> tuple[Chains, list[Tensor]]:
+    mask, tags, emissions, transitions, start, end, *others = ctx.saved_tensors
+    scores = Scores(emissions, transitions, start, end)
+    return Chains(scores, ctx.batch_first, mask, ctx.tokens, tags), others
+
+
+def _gradients_of(recurrence: _Recurrence, chains: Chains, upstream: Tensor) -> list[Tensor | None]:
+    """A backward pass by autograd itself, for each table that needs a gradient."""
+    create_graph = torch.is_grad_enabled()
+    with torch.enable_grad():
+        # Autograd follows every use of an input. Views keep it to ours, where one table was
+        # computed from another.
+        scores = Scores(*(table.view_as(table) for table in chains.scores))
+        result = recurrence(chains._replace(scores=scores))
+    wanted = [table for table in scores if table.requires_grad]
+    found = iter(
+        torch.autograd.grad(result, wanted, upstream, create_graph=create_graph, allow_unused=True)
+    )
+    return [next(found) if table.requires_grad else None for table in scores]

@@ -1,0 +1,80 @@
+"""`chain_marginals` under one shared table, for a batch of a few hundred tokens.
+
+The passes are those of `forward_backward`. On so few tokens, the numpy calls that prepare their
+tables take several times as long as they do, so here that work is compiled too.
+"""
+
+import numpy as np
+
+from distrolearn.base.compiling import kernel, phase, unsigned
+from distrolearn.base.simd import LANES, full_like, load_whole, splat, store_row
+from distrolearn.base.types import FloatArray, IntArray
+from distrolearn.inference.chain.forward_backward import GROUP, PANEL, scaled_passes
+
+
+@kernel
+def small_chain_marginals(
+    emissions: FloatArray, transitions: FloatArray, lengths: IntArray, weights: FloatArray
+) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """The results of `chain_marginals`, for sentences that are not empty.
+
+    There is no second try in log space. If any log-partition is NaN, call `chain_marginals`.
+    """
+    tokens, size = emissions.shape
+    dtype = emissions.dtype
+    log_partition = np.zeros(len(lengths))
+    unary = np.empty((tokens, size), dtype)
+    pairwise = np.empty((size, size), dtype)
+    shift = transitions.max()  # NaN if any is.
+    if not -np.inf < shift < np.inf:
+        log_partition[:] = np.nan
+        return log_partition, unary, pairwise
+
+    panels = (size + PANEL - 1) // PANEL
+    factors = np.empty((size, size), dtype)
+    outgoing = np.zeros((panels, size, PANEL), dtype)
+    incoming = np.zeros((panels, size, PANEL), dtype)
+    for previous in range(size):
+        for label in range(size):
+            factor = np.exp(transitions[previous, label] - shift)
+            factors[previous, label] = factor
+            outgoing[label // PANEL, previous, label % PANEL] = factor
+            incoming[previous // PANEL, label, previous % PANEL] = factor
+
+    width = (size + LANES - 1) // LANES * LANES
+    forward = np.empty((tokens, width), dtype)
+    ratios = np.empty((tokens, width), dtype)
+    scaled_passes(
+        emissions,
+        lengths,
+        np.argsort(-lengths),
+        weights,
+        outgoing,
+        incoming,
+        factors.min(),
+        np.float64(shift),
+        forward,
+        ratios,
+        np.empty((2 * GROUP, width), dtype),
+        log_partition,
+        unary,
+    )
+    _sum_pairs(forward, ratios, factors, pairwise)
+    return log_partition, unary, pairwise
+
+
+@phase
+def _sum_pairs(
+    forward: FloatArray, ratios: FloatArray, factors: FloatArray, pairwise: FloatArray
+) -> None:
+    """`pairwise = factors * (forward[:-1].T @ ratios[1:])`. A first token's ratios are 0."""
+    size = len(factors)
+    for previous in range(size):
+        for block in range(0, size, LANES):
+            sums = full_like(ratios, 0)
+            for token in range(1, len(ratios)):
+                alpha = splat(forward[unsigned(token - 1), unsigned(previous)])
+                sums = sums + alpha * load_whole(ratios, (token, block))
+            store_row(pairwise, (previous, block), sums)
+        for label in range(size):
+            pairwise[previous, label] *= factors[previous, label]
