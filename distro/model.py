@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from distrolearn.base.errors import Interrupted, Renumbering, naming_dev
+from distrolearn.base.errors import Interrupted, Renumbering, naming_dev, not_fitted
 from distrolearn.base.threads import blas_threads, count_jobs
 from distrolearn.base.types import FloatArray, Inputs, LabelIds, Outputs, PathLike
 from distrolearn.base.validation import DROPOUT, SEED, AnyNumber, OneOf, Whole, settle
@@ -272,9 +272,9 @@ class Model(PicklesAsFile):
         return self._with_weights(weights)
 
     def check_fitted(self) -> None:
-        """Raise ValueError unless the model is trained."""
+        """Raise scikit-learn's `NotFittedError`, a ValueError, unless the model is trained."""
         if not self.__sklearn_is_fitted__():
-            raise ValueError("this Model is not trained: call fit first")
+            raise not_fitted(self)
 
     def prepare(
         self,

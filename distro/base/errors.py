@@ -183,6 +183,26 @@ class DivergenceError(ValueError):
         )
 
 
+class NotFittedError(ValueError, AttributeError):
+    """Stands in for scikit-learn's error of this name, where that is not installed."""
+
+
+def not_fitted(model: object) -> Exception:
+    """The error for a call that needs a trained model."""
+    error: type[Exception] = scikit_learn_class("NotFittedError", otherwise=NotFittedError)
+    return error(f"this {type(model).__name__} is not trained: call fit first")
+
+
+def scikit_learn_class(name: str, *, otherwise: type) -> type:
+    """One of `sklearn.exceptions`, if that is installed. It is slow to import, so ask late."""
+    try:
+        from sklearn import exceptions
+    except ImportError:
+        return otherwise
+    found: type = getattr(exceptions, name)
+    return found
+
+
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C stopped training. The model holds its best weights so far and can be saved."""
 

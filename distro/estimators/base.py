@@ -1,9 +1,12 @@
 """What the ready-made models share: scikit-learn's conventions, saving and loading."""
 
 import inspect
-from typing import Any, ClassVar, Self, cast
+from typing import Any, Self, cast
 
+from distrolearn.base.errors import not_fitted
 from distrolearn.base.types import PathLike
+from distrolearn.estimators.folds import FoldPredictions
+from distrolearn.estimators.scikit_learn import ScikitLearnProtocol
 from distrolearn.learning.callbacks import Record
 from distrolearn.storage import model_file
 from distrolearn.storage.pickling import PicklesAsFile
@@ -17,7 +20,7 @@ class _HistoryOfTheModel:
         return self if estimator is None else estimator.model_.history_
 
 
-class Estimator(PicklesAsFile):
+class Estimator(PicklesAsFile, ScikitLearnProtocol):
     """The base of a ready-made model: a choice of parts, structure and features, with defaults.
 
     The constructor keeps each argument as the attribute of that name, and does nothing else. What
@@ -30,11 +33,18 @@ class Estimator(PicklesAsFile):
     """
 
     history_ = cast(list[Record], _HistoryOfTheModel())
-    _sklearn_type: ClassVar[str | None] = None
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The constructor's arguments."""
-        return arguments_of(self)
+        """The constructor's arguments.
+
+        Args:
+            deep: Add those of each argument that is an estimator, as in `recognizer__epochs`.
+        """
+        settings = arguments_of(self)
+        for outer, owner in list(settings.items()):
+            if deep and _has_settings(owner):
+                settings |= {f"{outer}__{name}": own for name, own in owner.get_params().items()}
+        return settings
 
     def set_params(self, **settings: Any) -> Self:
         """Change some of the constructor's arguments for the next `fit`.
@@ -42,7 +52,7 @@ class Estimator(PicklesAsFile):
         A name such as `recognizer__epochs` puts an untrained copy with that setting in the place of
         an argument that is an estimator.
         """
-        known = self.get_params()
+        known = self.get_params(deep=False)
         if unknown := {name.partition("__")[0] for name in settings} - known.keys():
             raise ValueError(
                 f"{type(self).__name__} has no setting {min(unknown)!r}; it has {', '.join(known)}"
@@ -52,9 +62,10 @@ class Estimator(PicklesAsFile):
             outer, _, inner = name.partition("__")
             if inner:
                 owner = (known | changed)[outer]
-                if not isinstance(owner, Estimator):
+                if not _has_settings(owner):
                     raise ValueError(f"{name} needs an estimator as {outer}, not {owner!r:.60}")
-                changed[outer] = type(owner)(**owner.get_params()).set_params(**{inner: value})
+                untrained = type(owner)(**owner.get_params(deep=False))
+                changed[outer] = untrained.set_params(**{inner: value})
         vars(self).update(changed)
         return self
 
@@ -64,10 +75,10 @@ class Estimator(PicklesAsFile):
         model_file.write(path, self)
 
     def check_fitted(self) -> None:
-        """Raise ValueError unless the estimator is trained."""
+        """Raise scikit-learn's `NotFittedError`, a ValueError, unless the estimator is trained."""
         # Most have a `model_`, and listing the attributes is slow beside tagging one sentence.
         if not hasattr(self, "model_") and not self.__sklearn_is_fitted__():
-            raise ValueError(f"this {type(self).__name__} is not trained: call fit first")
+            raise not_fitted(self)
 
     def __post_load__(self) -> None:
         """Check what a file gave. Subclasses check that their fitted attributes fit together."""
@@ -78,7 +89,7 @@ class Estimator(PicklesAsFile):
         defaults = inspect.signature(type(self)).parameters
         changed = [
             f"{name}={value!r}"
-            for name, value in self.get_params().items()
+            for name, value in self.get_params(deep=False).items()
             if repr(value) != repr(defaults[name].default)
         ]
         return f"{type(self).__name__}({', '.join(changed)})"
@@ -86,8 +97,10 @@ class Estimator(PicklesAsFile):
     def __sklearn_is_fitted__(self) -> bool:
         return bool(fitted_attributes(self))
 
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import ClassifierTags, Tags, TargetTags
+    def _joinable(self, outputs: list[Any]) -> list[Any]:
+        """What `predict` returns. That is a plain list, unless scikit-learn made this copy."""
+        return FoldPredictions(outputs) if self._is_clone else outputs
 
-        classifier = ClassifierTags() if self._sklearn_type == "classifier" else None
-        return Tags(self._sklearn_type, TargetTags(required=True), classifier_tags=classifier)
+
+def _has_settings(value: object) -> bool:
+    return hasattr(value, "get_params") and not isinstance(value, type)

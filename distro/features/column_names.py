@@ -20,7 +20,7 @@ def places_of_columns(trained: Sequence[str], given: Sequence[str]) -> list[int]
             )
         places = {name: place for place, name in enumerate(given)}
         return [places[name] for name in trained]
-    if _are_positions(trained) or _are_positions(given):
+    if are_positions(trained) or are_positions(given):
         return None
     faults = []
     if missing:
@@ -33,7 +33,7 @@ def places_of_columns(trained: Sequence[str], given: Sequence[str]) -> list[int]
     )
 
 
-def _are_positions(names: Sequence[str]) -> bool:
+def are_positions(names: Sequence[str]) -> bool:
     """A frame that is made from an array has 0, 1, 2 and so on, which name nothing."""
     return all(name == str(place) for place, name in enumerate(names))
 

@@ -151,7 +151,7 @@ def rank(
 
 def with_settings(estimator: Estimator, settings: Settings) -> Any:
     """An untrained copy of the estimator, with these settings changed."""
-    return type(estimator)(**estimator.get_params()).set_params(**settings)
+    return type(estimator)(**estimator.get_params(deep=False)).set_params(**settings)
 
 
 class _Job(NamedTuple):

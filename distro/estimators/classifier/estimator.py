@@ -14,9 +14,15 @@ from distrolearn.core import user_lists
 from distrolearn.core.batch import Batch
 from distrolearn.core.labels import Dimension, LabelSet
 from distrolearn.core.targets import Target
-from distrolearn.estimators.base import Estimator
 from distrolearn.estimators.classifier import build, defaults
-from distrolearn.estimators.classifier.inputs import as_labels, as_rows, check_dev
+from distrolearn.estimators.classifier.base import RowClassifier
+from distrolearn.estimators.classifier.inputs import (
+    as_labels,
+    as_rows,
+    as_training_rows,
+    check_dev,
+    row_weights,
+)
 from distrolearn.estimators.epochs import Epochs
 from distrolearn.estimators.fitting import Fitting
 from distrolearn.features.documents.encoder import TextEncoder
@@ -26,7 +32,7 @@ from distrolearn.metrics.score import Score
 from distrolearn.model import Model
 
 
-class Classifier(Estimator):
+class Classifier(RowClassifier):
     """An Emission part and a bias, with inference by enumerating the labels.
 
     `X` is a list of texts, a scipy sparse matrix, a dense array, or a data frame, whose columns
@@ -50,7 +56,6 @@ class Classifier(Estimator):
 
     model_: Model
     temperature_: float
-    _sklearn_type = "classifier"
 
     def __init__(
         self,
@@ -83,14 +88,6 @@ class Classifier(Estimator):
         names = self.model_.labels_["label"].names
         return np.array(names, object if isinstance(names[0], str) else None)
 
-    @property
-    def feature_names_in_(self) -> Array:
-        """The names of the columns, if training had a data frame."""
-        encoder = self.model_.encoder
-        if not isinstance(encoder, MatrixEncoder) or encoder.names is None:
-            raise AttributeError("only a classifier that was trained on a data frame has names")
-        return np.array(encoder.names, object)
-
     def fit(
         self,
         X: Any,
@@ -106,15 +103,16 @@ class Classifier(Estimator):
         """
         settings = build.checked(self)
         check_dev(dev)
-        rows = as_rows(X)
+        rows = as_training_rows(X)
         labels = as_labels(y, len(rows))
         names = sorted(set(labels))
         if len(names) < 2:
-            raise ValueError(f"training needs two labels or more, but y has {names}")
+            found = f"one class, {names[0]!r}" if names else "none"
+            raise ValueError(f"training needs two labels or more, but y has {found}")
 
         model = build.untrained_model(settings, rows, names)
         target = _target(labels, model.labels["label"])
-        data = model.prepare(rows, target, sample_weight=sample_weight)
+        data = model.prepare(rows, target, sample_weight=row_weights(sample_weight, len(rows)))
         unseen = None if dev is None else _dev_batch(model, *dev)
         evaluate = None if unseen is None else partial(_accuracy, unseen)
         with Fitting(monitor, verbose=self.verbose) as fitting:
@@ -147,7 +145,7 @@ class Classifier(Estimator):
         if not gold:
             raise ValueError("there is nothing to score: X has no rows")
         right = [found == label for found, label in zip(predicted, gold, strict=True)]
-        weights = user_lists.instance_weights(sample_weight, len(gold))
+        weights = row_weights(sample_weight, len(gold))
         return Score(np.average(right, weights=weights), "accuracy")
 
     def __post_load__(self) -> None:
@@ -159,8 +157,8 @@ class Classifier(Estimator):
 
     def _scores(self, X: Any) -> FloatArray:
         """(rows, labels)."""
-        self.check_fitted()
-        batch = self.model_.encode(as_rows(X))
+        rows = self._rows_to_predict(X)
+        batch = self.model_.encode(rows)
         return np.concatenate([graph.unary() for graph in self.model_.graphs(batch)])
 
 

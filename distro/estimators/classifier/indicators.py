@@ -7,6 +7,7 @@ import numpy as np
 
 from distrolearn.base.types import Array, BoolArray, Label
 from distrolearn.core.user_lists import names_in
+from distrolearn.estimators.classifier.inputs import check_given, unwrapped
 
 _EXPECTED = "y must be a matrix of 0 and 1 with a column for each label, or a list of sets of names"
 
@@ -50,6 +51,8 @@ class Indicators(NamedTuple):
 
 def as_indicators(y: Any, count: int) -> Indicators:
     """`y` for `count` rows: an array, a sparse matrix, a data frame, or sets or lists of names."""
+    check_given(y)
+    y = unwrapped(y)
     if hasattr(y, "toarray"):
         found = _of_matrix(y.toarray())
     elif hasattr(y, "columns"):
@@ -100,7 +103,7 @@ def _of_matrix(y: Any) -> Indicators:
         raise ValueError(f"{_EXPECTED}, not {y!r:.60}") from None
     if values.ndim != 2:
         raise ValueError(
-            f"{_EXPECTED}, not of shape {values.shape}: for one label a row, use Classifier"
+            f"{_EXPECTED}, not of shape {values.shape}: for one class a row, use Classifier"
         )
     strays = np.argwhere((values != 0) & (values != 1))
     if len(strays):

@@ -10,16 +10,20 @@ from numpy.typing import ArrayLike
 from distrolearn.base.errors import naming_dev
 from distrolearn.base.types import Array, BoolArray, FloatArray, Label
 from distrolearn.base.validation import DROPOUT, EPOCHS, OPTIONAL_NUMBER, SEED, Boolean, settled
-from distrolearn.core import user_lists
 from distrolearn.core.batch import Batch
 from distrolearn.core.graph import Graph
 from distrolearn.core.labels import LabelSet
 from distrolearn.core.part import Part
 from distrolearn.core.targets import Target
-from distrolearn.estimators.base import Estimator
 from distrolearn.estimators.classifier import defaults
+from distrolearn.estimators.classifier.base import RowClassifier
 from distrolearn.estimators.classifier.indicators import as_indicators
-from distrolearn.estimators.classifier.inputs import as_rows, check_dev
+from distrolearn.estimators.classifier.inputs import (
+    as_rows,
+    as_training_rows,
+    check_dev,
+    row_weights,
+)
 from distrolearn.estimators.epochs import Epochs
 from distrolearn.estimators.fitting import Fitting
 from distrolearn.features.documents.encoder import TextEncoder
@@ -50,7 +54,7 @@ _OFF_AND_ON: dict[Label, list[float]] = {0: [0.0], 1: [1.0]}
 _MOST_PAIRED_LABELS = 128  # A row then has 8,128 factors, and a search takes tens of milliseconds.
 
 
-class MultiLabelClassifier(Estimator):
+class MultiLabelClassifier(RowClassifier):
     """A binary variable for each label, and a factor for each pair of them, on a `FactorGraph`.
 
     `X` is as `Classifier` takes it. `y` is a matrix (rows, labels) of 0 and 1, dense, sparse or a
@@ -123,14 +127,15 @@ class MultiLabelClassifier(Estimator):
         """
         settings = settled(self, _RANGES)
         check_dev(dev)
-        rows = as_rows(X)
+        rows = as_training_rows(X)
         gold, names, are_sets = as_indicators(y, len(rows))
         if not gold.size:
             raise ValueError("there is nothing to train on: y has no rows or no labels")
 
         model = _untrained_model(settings, rows, len(names))
         instances = RepeatedRows(rows, len(names))
-        data = model.prepare(instances, _target(gold), sample_weight=sample_weight)
+        weights = row_weights(sample_weight, len(rows))
+        data = model.prepare(instances, _target(gold), sample_weight=weights)
         unseen = None if dev is None else _dev_batch(model, names, *dev)
         evaluate = None if unseen is None else partial(_accuracy, unseen)
         with Fitting(monitor, verbose=self.verbose) as fitting:
@@ -170,8 +175,16 @@ class MultiLabelClassifier(Estimator):
         if not len(predicted):
             raise ValueError("there is nothing to score: X has no rows")
         gold = as_indicators(y, len(predicted)).in_order(self.classes_)
-        weights = user_lists.instance_weights(sample_weight, len(gold))
+        weights = row_weights(sample_weight, len(gold))
         return Score(np.average((predicted == gold).mean(1), weights=weights), "accuracy")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.classifier_tags.multi_label = True
+        tags.target_tags.single_output = False
+        tags.target_tags.multi_output = True
+        return tags
 
     def __post_load__(self) -> None:
         super().__post_load__()
@@ -182,8 +195,7 @@ class MultiLabelClassifier(Estimator):
             raise ValueError("its temperature is not a positive number")
 
     def _rows(self, X: Any) -> RepeatedRows:
-        self.check_fitted()
-        return RepeatedRows(as_rows(X), len(self.classes_))
+        return RepeatedRows(self._rows_to_predict(X), len(self.classes_))
 
     def _encode(self, X: Any) -> Batch:
         rows = self._rows(X)
@@ -193,7 +205,7 @@ class MultiLabelClassifier(Estimator):
         """A matrix (rows, labels) of 0 and 1, in the form that `y` had."""
         if self.predicts_sets_:
             return [set(compress(self.classes_, row)) for row in matrix.tolist()]
-        return matrix
+        return matrix.astype(np.int64)
 
     def _best(self, X: Any) -> Array:
         """(rows, labels) of 0 and 1."""

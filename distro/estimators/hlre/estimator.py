@@ -138,7 +138,7 @@ class HLRE(Estimator):
         """Each tree as decoded from its code, to a little below its own depth at most."""
         codec = self._codec()
         decoded = [codec.round_trip(self._as_held(tree), self.stops_) for tree in as_trees(X)]
-        return [self._as_given(tree) for tree in decoded]
+        return self._joinable([self._as_given(tree) for tree in decoded])
 
     def score(self, X: Any, y: None = None) -> Score:
         """The share of the trees that decode to themselves."""

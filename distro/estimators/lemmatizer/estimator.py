@@ -123,7 +123,9 @@ class Lemmatizer(Estimator):
             tuples = as_tuples(list(chain.from_iterable(tokens)))
             lemmas = split_by_lengths(self._lemmas_of_tuples(tuples), lengths_of(tokens))
         _warn_of_other_tags((token[1:] for token in tuples), self.lexicon_)
-        return lemmas if tokens is sentences else token_lists.filled(sentences, "lemma", lemmas)
+        if tokens is sentences:
+            return self._joinable(lemmas)
+        return self._joinable(token_lists.filled(sentences, "lemma", lemmas))
 
     def score(self, X: Sentences, y: Outputs | None = None) -> Score:
         """The share of the known lemmas that `predict` gets right."""

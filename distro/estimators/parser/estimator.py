@@ -166,8 +166,10 @@ class Parser(Estimator):
         warn_of_prose(sentences, self.tagger_.model_ if self.tagger_ else self.model_)
         text = self._tokens(sentences, needs_tags=self.tagger_ is None)
         if token_lists.are_token_lists(sentences):
-            return trees.filled(sentences, self.predict_packed(text), text.lengths, self.label)
-        return in_runs(self._parse_run, sentences, cuts(text.lengths, _WORDS_AT_ONCE), self.n_jobs)
+            parsed = trees.filled(sentences, self.predict_packed(text), text.lengths, self.label)
+            return self._joinable(parsed)
+        bounds = cuts(text.lengths, _WORDS_AT_ONCE)
+        return self._joinable(in_runs(self._parse_run, sentences, bounds, self.n_jobs))
 
     def predict_packed(self, text: Packed) -> Trees:
         """`predict` with no Python object for a word, as for the chunks of a file."""

@@ -240,7 +240,9 @@ class Pipeline(Estimator):
 
     def __sklearn_clone__(self) -> Self:
         """Trained stages stay so, where scikit-learn would reset them. `fit` copies the others."""
-        return type(self)(**self.get_params())
+        clone = type(self)(**self.get_params(deep=False))
+        self._copy_requests_to(clone)
+        return clone
 
     def __post_load__(self) -> None:
         super().__post_load__()

@@ -211,8 +211,8 @@ class Tagger(CRFsuiteNames):
             self.check_fitted()
             warn_of_prose(X, self.model_)
             if allowed is None and self.tagset_.tags_are_labels and self.model_.is_fused:
-                return self.model_.predict(X)
-            return tag_at_once(self, X, None, allowed)
+                return self._joinable(self.model_.predict(X))
+            return self._joinable(tag_at_once(self, X, None, allowed))
         sentences = as_instances(X)
         self.check_fitted()
         warn_of_prose(sentences, self.model_)
@@ -223,8 +223,8 @@ class Tagger(CRFsuiteNames):
         else:
             tags = tag_at_once(self, tokens, numbers, allowed)
         if tokens is sentences:
-            return tags
-        return token_lists.filled(sentences, tag_column(self), tags)
+            return self._joinable(tags)
+        return self._joinable(token_lists.filled(sentences, tag_column(self), tags))
 
     def predict_marginals(
         self, X: Sentences, *, allowed: Outputs | None = None, documents: DocumentIds | None = None

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pytest
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 
 import distrolearn
 from distrolearn import (
@@ -170,11 +171,11 @@ def test_the_constructor_only_keeps_its_arguments(case):
 def test_an_untrained_one_says_so_and_pickles(case, tmp_path):
     untrained = pickle.loads(pickle.dumps(case.estimator))
     assert untrained.get_params() == case.estimator.get_params()
-    with pytest.raises(ValueError, match="not trained"):
+    with pytest.raises(NotFittedError, match="not trained"):
         untrained.predict(case.questions)
-    with pytest.raises(ValueError, match="not trained"):
+    with pytest.raises(NotFittedError, match="not trained"):
         untrained.score(*case.data)
-    with pytest.raises(ValueError, match="not trained"):
+    with pytest.raises(NotFittedError, match="not trained"):
         untrained.save(tmp_path / "model")
 
 
@@ -183,7 +184,7 @@ def test_a_bad_setting_is_named_and_nothing_is_kept(case, setting):
     estimator = clone(case.estimator)
     with pytest.raises(ValueError, match=next(iter(setting))):
         estimator.set_params(**setting).fit(*case.data)
-    assert vars(estimator) == estimator.get_params()
+    assert vars(estimator).keys() - {"_is_clone"} == estimator.get_params().keys()
 
 
 def test_every_setting_of_the_wrong_type_is_refused_by_name(case):

@@ -156,7 +156,7 @@ def test_input_of_another_kind_is_refused(fitted):
         (Classifier(), ["owl"], "not trained"),
         (fitted, np.eye(2), "trained on texts"),
         (numeric, ["owl"], "trained on a matrix"),
-        (numeric, np.eye(3), "3 columns, but training had 2"),
+        (numeric, np.eye(3), "3 features, but Classifier is expecting 2"),
     ):
         with pytest.raises(ValueError, match=message):
             model.predict(X)

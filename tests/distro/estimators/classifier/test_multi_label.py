@@ -155,10 +155,11 @@ def test_it_is_described_but_reads_no_files(fitted, tmp_path):
 @pytest.mark.parametrize(
     ("y", "message"),
     [
-        ([0, 1], "for one label a row, use Classifier"),
+        ([0, 1], "for one class a row, use Classifier"),
         (["a", "b"], "y must be a matrix"),
         ([[0, 1], [1]], "y must be a matrix"),
-        (None, "y must be a matrix"),
+        (None, "y is None"),
+        (3, "y must be a matrix"),
         ([[0, 1], [2, 0]], "row 1 of y has 2 in column 0"),
         ([[0, np.nan], [1, 0]], "row 0 of y has nan in column 1"),
         ([[0, 1]], "X has 2 rows, but y has 1"),
