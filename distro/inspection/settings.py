@@ -8,6 +8,7 @@ import numpy as np
 from distrolearn.base.types import Report
 from distrolearn.estimators.base import Estimator
 from distrolearn.features.gazetteers.encoder import Gazetteer
+from distrolearn.inspection.chosen_settings import settings_used
 from distrolearn.model import Model
 from distrolearn.storage.serialising import arguments_of
 
@@ -16,9 +17,9 @@ _MOST_ITEMS = 50  # A part may hold a whole gazetteer.
 
 
 def settings_of(model: Estimator | Model) -> Report:
-    """The constructor's arguments. An object among them shows its class and its own."""
+    """The settings that it was trained with. An object among them shows its class and its own."""
     if isinstance(model, Estimator):
-        return {name: _as_json(value) for name, value in model.get_params().items()}
+        return {name: _as_json(value) for name, value in settings_used(model).items()}
     return {name: _as_json(getattr(model, name)) for name in _OF_A_MODEL}
 
 
