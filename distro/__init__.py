@@ -9,6 +9,8 @@ from distrolearn import aliases, catalogue
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
+__version__ = "0.1.0"
+
 aliases.install()
 
 # The release had a module of this package's name, so it is imported with its aliases in place.

@@ -69,9 +69,12 @@ from .parts.linear_constraints import LinearConstraint as LinearConstraint
 from .parts.relation import Relation as Relation
 from .parts.tensor_product import TensorProduct as TensorProduct
 from .parts.transition import Transition as Transition
+from .shrinking import shrink as shrink
 from .structures.base import Structure as Structure
 from .structures.chain import Chain as Chain
 from .structures.factor_graph import FactorGraph as FactorGraph
 from .structures.multiclass import Multiclass as Multiclass
 from .structures.segments import Segments as Segments
 from .structures.tree import Tree as Tree
+
+__version__: str

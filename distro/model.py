@@ -24,7 +24,7 @@ from distrolearn.core.scorer import Scorer, predicted_sets
 from distrolearn.core.second_pass import reach_of
 from distrolearn.core.targets import OFF, Target
 from distrolearn.features.batching import Batcher
-from distrolearn.features.compacting import compact_matrix
+from distrolearn.features.compacting import Limits, compact_matrix
 from distrolearn.features.defaults import default_encoder
 from distrolearn.features.packing import Packed, pack
 from distrolearn.fused.choosing import fuse
@@ -245,20 +245,26 @@ class Model(PicklesAsFile):
         self.check_fitted()
         model_file.write(path, self)
 
-    def compact(self, threshold: float = 0.0, *, most: int | None = None) -> Self:
+    def compact(
+        self, threshold: float = 0.0, *, most: int | None = None, most_bytes: int | None = None
+    ) -> Self:
         """Drop weak features, and round the others' weights so that a file needs a byte for each.
 
         A feature stays if its weights' norm is over `threshold` and among the `most` largest.
+        `most_bytes` bounds what each feature matrix takes in a file, and favours common features.
         """
         self.check_fitted()
-        threshold = AnyNumber().check("threshold", threshold)
-        most = Whole(0, also=(None,)).check("most", most)
+        limits = Limits(
+            AnyNumber().check("threshold", threshold),
+            Whole(0, also=(None,)).check("most", most),
+            Whole(0, also=(None,)).check("most_bytes", most_bytes),
+        )
         weights = dict(self.weights_)
         matrices = self._scorer.matrices
 
         def compacted(encoder: Encoder, own_name: str, name: str) -> Encoder:
             keys = [key for key in matrices if matrices[key] == name]
-            return compact_matrix(encoder, own_name, weights, keys, threshold, most)
+            return compact_matrix(encoder, own_name, weights, keys, limits)
 
         encoder = self.encoder
         for name in self.encoder.widths:

@@ -52,6 +52,7 @@ def bench(
     ] = False,
     label: options.Label = None,
     encoding: options.Encoding = "utf-8",
+    quiet: options.Quiet = False,
 ) -> None:
     """Measure speed, accuracy and memory beside the peers that are installed.
 

@@ -19,6 +19,7 @@ def compile(
     ] = None,
     plugin: options.Plugin = None,
     encoding: options.Encoding = "utf-8",
+    quiet: options.Quiet = False,
 ) -> None:
     """Fill the cache of compiled kernels now, as for an image, so that later runs start fast.
 

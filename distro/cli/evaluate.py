@@ -47,6 +47,7 @@ def evaluate(
     encoding: options.Encoding = "utf-8",
     format: options.Format = None,
     header: options.Header = None,
+    quiet: options.Quiet = False,
 ) -> None:
     """Score a model against gold labels."""
     from distrolearn.files.adapter import ReadOptions, with_split

@@ -20,6 +20,7 @@ def explain(
     top: Annotated[int, Option(min=0, metavar="N", help="How many features to list.")] = 15,
     plugin: options.Plugin = None,
     as_json: options.Json = False,
+    quiet: options.Quiet = False,
 ) -> None:
     """Show what each feature adds to one word's tag against the runner-up.
 

@@ -14,6 +14,7 @@ def inspect(
     count: Annotated[int, Option(min=1, help="Nearest labels and features for each label.")] = 5,
     plugin: options.Plugin = None,
     as_json: options.Json = False,
+    quiet: options.Quiet = False,
 ) -> None:
     """Show a model's settings, nearest labels and strongest features."""
     from distrolearn.files.plugins import Plugins

@@ -6,6 +6,13 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from distrolearn.base.errors import DataError
+from distrolearn.cli.printing import Notes
+
+
+def _quieten(is_given: bool) -> bool:
+    Notes.are_quiet |= is_given  # It may have been given before the command.
+    return is_given
+
 
 ModelFile = Annotated[str, Argument(metavar="MODEL", help="A saved model.")]
 TrainFiles = Annotated[list[str], Argument(metavar="TRAIN...", help="Files to learn from.")]
@@ -29,6 +36,10 @@ Format = Annotated[str | None, Option(help="The format of the input, if its cont
 Checkpoint = Annotated[str | None, Option(metavar="FILE", help="Save progress after each epoch.")]
 Resume = Annotated[bool, Option("--resume", help="Carry on from the checkpoint, if it exists.")]
 Jobs = Annotated[int, Option("--jobs", "-j", help="Threads to use; -1 for all cores.")]
+Quiet = Annotated[
+    bool,
+    Option("--quiet", "-q", callback=_quieten, help="Print only results, warnings and errors."),
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Plot = Annotated[str | None, Option(metavar="FILE", help="Draw a picture, such as out.png.")]
 Data = Annotated[str | None, Option(metavar="DIR", help="A folder of corpora.")]

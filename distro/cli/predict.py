@@ -65,6 +65,7 @@ def predict(
     encoding: options.Encoding = "utf-8",
     format: options.Format = None,
     header: options.Header = None,
+    quiet: options.Quiet = False,
 ) -> None:
     """Predict labels, and leave all else in the file as it is.
 

@@ -35,17 +35,30 @@ def help_with_list(command: Callable[..., None], title: str, meanings: Mapping[s
     return "\n".join([inspect.getdoc(command) or "", "", "\b", f"{title}:", *lines])
 
 
+class Notes:
+    """Whether this command keeps its notes and its progress to itself."""
+
+    are_quiet = False
+
+
 def note(text: str) -> None:
-    """Say something on standard error."""
+    """Say how the work is going, on standard error, unless `--quiet` was given."""
+    if not Notes.are_quiet:
+        alert(text)
+
+
+def alert(text: str) -> None:
+    """Say on standard error what must not be missed, even under `--quiet`."""
     print(printable(text), file=sys.stderr)
 
 
-class _Notes(logging.Handler):
+class _LogPrinter(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        note(record.getMessage())
+        say = alert if record.levelno >= logging.WARNING else note
+        say(record.getMessage())
 
 
-class _CacheNotes(_Notes):
+class _CacheNotes(_LogPrinter):
     """Passes on what the cache of kernels logs: that compiling starts, and that a save failed."""
 
     def __init__(self) -> None:
@@ -57,7 +70,7 @@ class _CacheNotes(_Notes):
         super().emit(record)
 
 
-def _print_log(logger: logging.Logger, handler: _Notes) -> None:
+def _print_log(logger: logging.Logger, handler: _LogPrinter) -> None:
     logger.setLevel(logging.INFO)
     logger.handlers = [handler]
     logger.propagate = False
@@ -87,8 +100,8 @@ def check_kernels_saved() -> None:
 
 def announce_reading() -> None:
     """Say on standard error what is read from files."""
-    _print_log(logging.getLogger("distrolearn.files.summaries"), _Notes())
-    _print_log(logging.getLogger("distrolearn.features.gazetteers"), _Notes())
+    _print_log(logging.getLogger("distrolearn.files.summaries"), _LogPrinter())
+    _print_log(logging.getLogger("distrolearn.features.gazetteers"), _LogPrinter())
 
 
 @contextmanager
@@ -96,7 +109,7 @@ def warnings_as_notes() -> Iterator[None]:
     """Print each warning as one line, without the place in our code that raised it."""
 
     def show_warning(message: Warning | str, *_: object, **__: object) -> None:
-        note(f"warning: {message}")
+        alert(f"warning: {message}")
 
     with warnings.catch_warnings():
         warnings.showwarning = show_warning
@@ -108,7 +121,7 @@ def announce_progress() -> None:
     announce_compiling()
     logger = logging.getLogger("distrolearn.benchmarks")
     logger.setLevel(logging.INFO)
-    logger.handlers = [logging.StreamHandler()]
+    logger.handlers = [_LogPrinter()]
 
 
 @writing_to(STANDARD_OUTPUT)

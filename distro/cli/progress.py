@@ -6,6 +6,7 @@ from typing import Self
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
+from distrolearn.cli.printing import Notes
 from distrolearn.learning.callbacks import Monitor, Record
 from distrolearn.metrics.score import Score
 
@@ -20,7 +21,9 @@ class ProgressMonitor(Monitor):
     def __init__(self, *, checkpoint: str | None = None, resume: bool = False) -> None:
         super().__init__(checkpoint=checkpoint, resume=resume)
         columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
-        console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+        console = Console(
+            stderr=True, markup=False, highlight=False, soft_wrap=True, quiet=Notes.are_quiet
+        )
         self._bar = Progress(*columns, console=console, redirect_stdout=False)
         self._bar_id = self._bar.add_task("Training", total=1.0)
         self._start = time.perf_counter()

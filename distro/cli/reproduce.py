@@ -19,6 +19,7 @@ def reproduce(
     quick: Annotated[
         bool, Option("--quick", help="Train briefly on little data, for rough figures.")
     ] = False,
+    quiet: options.Quiet = False,
 ) -> None:
     """Run the papers' experiments, and print their figures beside ours.
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from distrolearn.cli.printing import announce_compiling, note
+from distrolearn.cli.printing import alert, announce_compiling
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -23,5 +23,5 @@ def client_of(scheduler: str | None) -> Iterator["Client | None"]:
     logging.disable(logging.CRITICAL)  # Dask logs tracebacks for what `main` says in one line.
     with connect(scheduler) as client:
         if not client.nthreads():
-            note(f"Waiting for a worker to join {scheduler}.")
+            alert(f"Waiting for a worker to join {scheduler}.")
         yield client

@@ -60,6 +60,7 @@ def search(
     format: options.Format = None,
     header: options.Header = None,
     skip_bad: options.SkipBad = False,
+    quiet: options.Quiet = False,
 ) -> None:
     """Train with every combination of settings, and rank them on held-out data."""
     from distrolearn import Gazetteer

@@ -38,6 +38,7 @@ def train(
     resume: options.Resume = False,
     encoding: options.Encoding = "utf-8",
     format: options.Format = None,
+    quiet: options.Quiet = False,
 ) -> None:
     """Train a classifier of texts: JSON Lines, CSV, TSV, fastText or a folder for each class."""
     from distrolearn import Classifier

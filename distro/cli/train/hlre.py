@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from distrolearn.cli import options
-from distrolearn.cli.printing import note
+from distrolearn.cli.printing import alert
 from distrolearn.cli.train.running import Fit, train_and_save
 from distrolearn.estimators.hlre import defaults
 
@@ -41,6 +41,7 @@ def train(
     seed: options.Seed = defaults.SEED,
     encoding: options.Encoding = "utf-8",
     format: options.Format = None,
+    quiet: options.Quiet = False,
 ) -> None:
     """Learn fixed-width codes for bracketed trees or lists, one a line."""
     from distrolearn.estimators.hlre.estimator import HLRE
@@ -65,7 +66,7 @@ def train(
             model.fit(trees, dev=held_out, monitor=monitor)
             share = model.score(trees)
             if share < 1:
-                note(f"Only {share:.1%} of the training trees decode; try a larger --dim.")
+                alert(f"Only {share:.1%} of the training trees decode; try a larger --dim.")
 
         return fit
 

@@ -61,6 +61,7 @@ def train(
     resume: options.Resume = False,
     encoding: options.Encoding = "utf-8",
     format: options.Format = None,
+    quiet: options.Quiet = False,
 ) -> None:
     """Embed a knowledge graph of triplets. Settings that are left out follow its size."""
     from distrolearn.estimators.lre.estimator import LRE

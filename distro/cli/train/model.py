@@ -27,6 +27,7 @@ def train(
     header: options.Header = None,
     skip_bad: options.SkipBad = False,
     dry_run: options.DryRun = False,
+    quiet: options.Quiet = False,
 ) -> None:
     """Train a Model of your own, which a plugin defines, on tagged text or on trees."""
     from distrolearn import Model, Monitor

@@ -37,6 +37,7 @@ def train(
     format: options.Format = None,
     skip_bad: options.SkipBad = False,
     dry_run: options.DryRun = False,
+    quiet: options.Quiet = False,
 ) -> None:
     """Train a dependency parser, with its own tagger, on CoNLL-U or CoNLL-X."""
     from distrolearn import Monitor, Parser

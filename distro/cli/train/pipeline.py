@@ -53,6 +53,7 @@ def train(
     header: options.Header = None,
     skip_bad: options.SkipBad = False,
     dry_run: options.DryRun = False,
+    quiet: options.Quiet = False,
 ) -> None:
     """Train all that it takes to analyse raw text, on a treebank or on annotated entities."""
     import os

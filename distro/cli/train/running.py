@@ -10,7 +10,7 @@ import typer
 
 from distrolearn.base.errors import Interrupted, ModelFileError
 from distrolearn.base.output import check_output
-from distrolearn.cli.printing import announce_compiling, announce_reading, note
+from distrolearn.cli.printing import Notes, alert, announce_compiling, announce_reading, note
 
 if TYPE_CHECKING:
     from distrolearn import Estimator, Model, Monitor, Parser, Pipeline, Tagger
@@ -42,6 +42,7 @@ def train_and_save(
     sources = [*filter(None, inputs), *plugins.files]
     announce_reading()
     if dry_run:
+        Notes.are_quiet = False  # What was read is its result.
         announce_compiling()
         read()
         raise typer.Exit
@@ -88,12 +89,12 @@ def _save_unfinished(model: "Estimator | Model", output: str, checkpoint: str | 
     if os.path.isfile(output) and os.path.getsize(output):
         spare = _spare_name(Path(output), checkpoint)
         model.save(spare)
-        note(f"Stopped. Saved the best model so far to {spare}; {output} is left as it was.")
+        alert(f"Stopped. Saved the best model so far to {spare}; {output} is left as it was.")
     else:
         model.save(output)
-        note(f"Stopped. Saved the best model so far to {output}.")
+        alert(f"Stopped. Saved the best model so far to {output}.")
     if lacking := getattr(model, "lacking_", None):
-        note(f"It lacks these stages: {', '.join(lacking)}.")
+        alert(f"It lacks these stages: {', '.join(lacking)}.")
 
 
 def _spare_name(output: Path, checkpoint: str | None) -> Path:

@@ -79,6 +79,7 @@ def train(
     header: options.Header = None,
     skip_bad: options.SkipBad = False,
     dry_run: options.DryRun = False,
+    quiet: options.Quiet = False,
 ) -> None:
     """Train a tagger: parts of speech, morphology, chunks or named entities."""
     from distrolearn import Monitor, Tagger

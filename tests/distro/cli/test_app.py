@@ -27,6 +27,11 @@ def test_each_command_that_makes_or_opens_a_model_takes_plugins():
         assert "plugin" in [parameter.name for parameter in command.params], command.name
 
 
+def test_each_command_takes_quiet():
+    for command in [*TRAINING.values(), *(COMMANDS[name] for name in COMMANDS.keys() - {"train"})]:
+        assert "quiet" in [parameter.name for parameter in command.params], command.name
+
+
 def test_help_loads_nothing_heavy():
     line = [sys.executable, "-X", "importtime", "-m", "distrolearn", "train", "tagger", "--help"]
     imports = subprocess.run(line, capture_output=True, text=True, check=True).stderr
