@@ -52,6 +52,7 @@ from .learning.optimisers.adam import Adam as Adam
 from .learning.optimisers.base import Optimiser as Optimiser
 from .learning.optimisers.full_batch import LBFGS as LBFGS
 from .learning.optimisers.full_batch import ConjugateGradient as ConjugateGradient
+from .learning.optimisers.owlqn import OWLQN as OWLQN
 from .learning.schedule import Stage as Stage
 from .loading import load as load
 from .metrics.span_lists import tags_to_spans as tags_to_spans

@@ -31,6 +31,7 @@ class Plan(NamedTuple):
         set_count: The number of all predicted sets.
         constant: Whether its table is the same for every batch.
         wired: Whether its sites must be worked out. If not, they are all runs of neighbours.
+        one_hot: Whether it is built in, and all the sets that it scores are one-hot.
     """
 
     part: Part
@@ -42,6 +43,7 @@ class Plan(NamedTuple):
     set_count: int
     constant: bool
     wired: bool
+    one_hot: bool
 
 
 class Dropout(NamedTuple):
@@ -92,6 +94,7 @@ class BoundPart:
         self._label_shape = tuple(map(len, self._names))
         self._dense = {name: weights[key] for name, key in plan.dense_keys.items()}
         self._core = None if plan.core_key is None else weights[plan.core_key]
+        self._one_hot = plan.one_hot and subset is None
         self._memo: dict[str, Any] = {}
 
     def forward(
@@ -101,7 +104,7 @@ class BoundPart:
         part = self._plan.part
         sites = find_sites(part, batch) if self._plan.wired else None
         core, scatter = self._gather(batch, sites, dropout)
-        operands = Operands(core, self._scored, (), self._dense, self._names)
+        operands = Operands(core, self._scored, (), self._dense, self._names, None, self._one_hot)
         given_ids: Sequence[IntArray] = ()
         if sites is not None:
             operands.values = sites.values

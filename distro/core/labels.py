@@ -99,6 +99,11 @@ class LabelSet:
             return self.tune
         return self.dim != "one-hot"
 
+    @property
+    def is_one_hot(self) -> bool:
+        """Whether `A` is the identity."""
+        return self.vectors is None and self.dim == "one-hot"
+
     @cached_property
     def ids(self) -> dict[Label, int]:
         """Each name's row of `A`."""

@@ -67,6 +67,7 @@ class Operands:
         dense: The part's other parameters, by name.
         names: For each label scored, the names in its set. Has no gradient.
         values: From the wiring. Has no gradient.
+        one_hot: Tells a built-in part that all of `scored` are identities, which it may skip.
 
     As gradients, whatever is left out counts as zero.
     """
@@ -77,6 +78,7 @@ class Operands:
     dense: Mapping[str, FloatArray] = field(default_factory=dict)
     names: tuple[tuple[Any, ...], ...] = ()
     values: Any = None
+    one_hot: bool = False
 
 
 Backward = Callable[[FloatArray], Operands]

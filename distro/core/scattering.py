@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distrolearn.base.compiling import inlined, kernel, unsigned
-from distrolearn.base.simd import LANES, full_like, load, nonzero_lanes, splat, store
+from distrolearn.base.compiling import in_place, inlined, kernel, unsigned
+from distrolearn.base.simd import LANES, full_like, load, nonzero_lanes, prefetch, splat, store
 from distrolearn.base.types import FloatArray, IntArray
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio: its multiples spread evenly.
 _HALF = np.uint64(32)  # Of the bits of a uint64.
+_ADDENDS_AHEAD = 32
 _BAND_BITS = 4  # Sixteen rows fill whole cache lines, so no two threads write to the same one.
 
 
@@ -162,6 +163,26 @@ def scatter(
             total = total + splat(factor) * load(vectors, (source, block), width - block, 0)
             store(sums, (places[index], block), width - block, total)
     return sums[1:], touched[1:next_place]
+
+
+@in_place
+def add_addends(
+    rows: IntArray, sources: IntArray, factors: FloatArray, vectors: FloatArray, total: FloatArray
+) -> None:
+    """Add `Addends` to `total` (features, width), which spares finding the rows that they touch."""
+    width = vectors.shape[1]
+    real = vectors.dtype.type
+    last = unsigned(len(rows) - 1)
+    for addend in range(unsigned(len(rows))):
+        row = unsigned(rows[addend])
+        source = unsigned(sources[addend])
+        later = rows[min(addend + unsigned(_ADDENDS_AHEAD), last)]
+        factor = splat(real(factors[addend] if len(factors) else 1))
+        for block in range(0, width, LANES):
+            prefetch(total, later * width + block)
+            added = factor * load(vectors, (source, block), width - block, 0)
+            sums = load(total, (row, block), width - block, 0) + added
+            store(total, (row, block), width - block, sums)
 
 
 @inlined

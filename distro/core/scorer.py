@@ -20,6 +20,7 @@ from distrolearn.core.labels import LabelSet, LabelVectors
 from distrolearn.core.part import Parameter, Part, is_consecutive, matrix_name
 from distrolearn.core.second_pass import reach_of
 from distrolearn.core.summing import as_gradient
+from distrolearn.storage.classes import is_built_in
 
 MOST_CELLS = 1 << 25
 """The most scores to hold at once: 128 MB for each array of float32 as large as the tables."""
@@ -212,6 +213,7 @@ class Scorer:
         keys = self._declare(str(index), declared)
         constant = is_consecutive(part) and matrix is None and not part.given
         reads_at_anchors = len(part.scored) > 1 and not constant
+        is_one_hot = all(self.labels[name].is_one_hot for name in part.scored)
         return Plan(
             part,
             matrix,
@@ -222,6 +224,7 @@ class Scorer:
             set_count=len(self.predicted),
             constant=constant,
             wired=reads_at_anchors or not is_consecutive(part),
+            one_hot=is_one_hot and is_built_in(type(part)),
         )
 
     def _cells(self, plan: Plan) -> int:

@@ -1,8 +1,8 @@
 """The one training loop: stages of epochs of minibatches, watched by callbacks."""
 
 import math
-from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, cached_property, partial
 from itertools import pairwise
 
 import numpy as np
@@ -18,7 +18,14 @@ from distrolearn.learning.objective import Objective
 from distrolearn.learning.optimisers.base import Optimiser
 from distrolearn.learning.problem import Piece, Problem
 from distrolearn.learning.sampling import with_negatives
-from distrolearn.learning.schedule import Epoch, Stage, check_sampling, epochs_of, frozen_keys
+from distrolearn.learning.schedule import (
+    Epoch,
+    Stage,
+    check_sampling,
+    checked_support,
+    epoch_numbers,
+    frozen_keys,
+)
 
 
 def train(
@@ -33,27 +40,30 @@ def train(
     """
     for callback in callbacks:
         callback.on_start(run)  # This may restore a checkpoint, with some epochs done.
-    epochs = epochs_of(stages)
-    done = len(run.history)
-    optimiser = epochs[max(done - 1, 0)].stage.optimiser
+    numbers = epoch_numbers(stages)
+    done = int(run.history[-1]["epoch"]) if run.history else 0
+    first = next(index for index, own in enumerate(numbers) if done <= own.stop)
+    optimiser = stages[first].optimiser
     result = cache(partial(optimiser.result, run.weights, run.state))
     try:
-        for epoch in epochs[done:]:
-            if epoch.stage.optimiser != optimiser:
+        for index, stage in list(enumerate(stages))[first:]:
+            if index > first and _starts_afresh(stage, optimiser):
                 _hand_over(run, optimiser)
-                optimiser = epoch.stage.optimiser
-            # Averaging copies all weights, so it waits until they are wanted.
-            result = cache(partial(optimiser.result, run.weights, run.state))
-            record: Record = {"epoch": epoch.number + 1}
+            optimiser = stage.optimiser
             with team_of(jobs) as team:
-                record["loss"] = _run_epoch(problem, epoch, run, callbacks, len(epochs), team)
-            for callback in callbacks:
-                record |= callback.measure(epoch, result)
-            if _is_best(record, run.history):
-                run.best = result()
-            run.history.append(record)
-            for callback in callbacks:
-                callback.on_epoch(run, len(run.history) / len(epochs))
+                epochs = _Epochs(problem, stage, run, callbacks, numbers[-1].stop, team)
+                for number in range(max(numbers[index].start, done), numbers[index].stop):
+                    if optimiser.has_converged(run.state):
+                        break
+                    # Averaging copies all weights, so it waits until they are wanted.
+                    result = cache(partial(optimiser.result, run.weights, run.state))
+                    record: Record = {"epoch": number + 1, "loss": epochs.run(number)}
+                    is_last = number == numbers[index][-1] or optimiser.has_converged(run.state)
+                    epoch = Epoch(number, stage, index, is_last)
+                    _record(run, epoch, record | optimiser.figures(run.state), result, callbacks)
+                    passed = numbers[index].stop if is_last else number + 1
+                    for callback in callbacks:
+                        callback.on_epoch(run, passed / numbers[-1].stop)
     except BaseException as error:
         if not is_interrupt(error):
             raise
@@ -64,30 +74,73 @@ def train(
     return weights
 
 
-def _run_epoch(
-    problem: Problem, epoch: Epoch, run: Run, callbacks: Sequence[Callback], epochs: int, team: Team
-) -> float:
-    """Step once on each minibatch, and return the mean loss of an instance."""
-    stage = epoch.stage
-    instances = np.delete(np.arange(len(problem.data.lengths)), list(stage.skip))
-    if not len(instances):
-        raise ValueError("there is nothing to train on: a stage skips every instance")
-    frozen = frozen_keys(stage, problem.scorer)
-    objective_of = partial(Objective, problem, instances, stage.alpha, stage.decay, frozen, team)
-    if stage.optimiser.batch_size is None:
-        objective = objective_of(list(problem.in_pieces(instances)))
-        return stage.optimiser.step(objective, run.weights, run.state) / len(instances)
+class _Epochs:
+    """Runs the epochs of one stage, in a schedule that has `total`."""
 
-    # A generator for each epoch is what lets a resumed run repeat an unbroken one.
-    generator = np.random.default_rng([problem.seed, epoch.number + 1])
-    loss = 0.0
-    seen = 0
-    for pieces in _minibatches(problem, stage, instances, generator):
-        loss += stage.optimiser.step(objective_of(pieces), run.weights, run.state)
-        seen += sum(len(piece.instances) for piece in pieces)
-        for callback in callbacks:
-            callback.on_step((epoch.number + seen / len(instances)) / epochs)
-    return loss / len(instances)
+    def __init__(
+        self,
+        problem: Problem,
+        stage: Stage,
+        run: Run,
+        callbacks: Sequence[Callback],
+        total: int,
+        team: Team,
+    ) -> None:
+        instances = np.delete(np.arange(len(problem.data.lengths)), list(stage.skip))
+        if not len(instances):
+            raise ValueError("there is nothing to train on: a stage skips every instance")
+        frozen = frozen_keys(stage, problem.scorer)
+        support = checked_support(stage, problem.scorer)
+        for key, mask in support.items():
+            run.weights[key] *= mask
+        self._problem = problem
+        self._stage = stage
+        self._run = run
+        self._callbacks = callbacks
+        self._total = total
+        self._instances = instances
+        self._objective_of = partial(
+            Objective, problem, instances, stage.alpha, stage.decay, frozen, support, team
+        )
+
+    def run(self, number: int) -> float:
+        """Step once on each minibatch, and return the mean loss of an instance."""
+        optimiser = self._stage.optimiser
+        weights = self._run.weights
+        state = self._run.state
+        count = len(self._instances)
+        if optimiser.batch_size is None:
+            return optimiser.step(self._on_all_data, weights, state) / count
+
+        # A generator for each epoch is what lets a resumed run repeat an unbroken one.
+        generator = np.random.default_rng([self._problem.seed, number + 1])
+        loss = 0.0
+        seen = 0
+        for pieces in _minibatches(self._problem, self._stage, self._instances, generator):
+            loss += optimiser.step(self._objective_of(pieces), weights, state)
+            seen += sum(len(piece.instances) for piece in pieces)
+            for callback in self._callbacks:
+                callback.on_step((number + seen / count) / self._total)
+        return loss / count
+
+    @cached_property
+    def _on_all_data(self) -> Objective:
+        return self._objective_of(list(self._problem.in_pieces(self._instances)))
+
+
+def _record(
+    run: Run,
+    epoch: Epoch,
+    record: Record,
+    result: Callable[[], Weights],
+    callbacks: Sequence[Callback],
+) -> None:
+    """Have the callbacks measure an epoch, and keep its weights if they are the best."""
+    for callback in callbacks:
+        record |= callback.measure(epoch, result)
+    if _is_best(record, run.history):
+        run.best = result()
+    run.history.append(record)
 
 
 def _minibatches(
@@ -123,6 +176,11 @@ def _draw_dropout(share: float, generator: np.random.Generator) -> Dropout:
     if not share:
         return NO_DROPOUT
     return Dropout(share, seed=int(generator.bit_generator.random_raw() >> 2))  # Fits an int64.
+
+
+def _starts_afresh(stage: Stage, earlier: Optimiser) -> bool:
+    """Momentum from an earlier stage would move weights outside a support."""
+    return stage.optimiser != earlier or not earlier.keeps_state or bool(stage.support)
 
 
 def _hand_over(run: Run, optimiser: Optimiser) -> None:

@@ -11,6 +11,7 @@ from distrolearn.base.simd import LANES
 from distrolearn.base.types import FloatArray, IntArray
 from distrolearn.base.validation import AnyNumber, Number, plain, settle
 from distrolearn.core.graph import Graph, Table
+from distrolearn.learning.namesakes import pointing_to_drop_ins
 from distrolearn.learning.reference import Reference, reference_of, with_independent_positions
 from distrolearn.structures.base import Structure
 
@@ -25,15 +26,17 @@ class Learner(ABC):
     Attributes:
         margin: The cost of each wrong label, by which gold must beat the other outputs.
         l2: Adds `l2 / 2 · ‖w‖²` to the summed loss.
+        l1: Adds `l1 · ‖w‖₁`, for the same weights. It needs the optimiser `OWLQN`.
         needs_marginals: Whether a structure without them must be refused when a model is built.
     """
 
     margin: float = 0.0
     l2: float = 0.0
+    l1: float = 0.0
     needs_marginals = False
 
     def __post_init__(self) -> None:
-        settle(self, {"margin": Number(0), "l2": Number(0)})
+        settle(self, {"margin": Number(0), "l2": Number(0), "l1": Number(0)})
 
     def __call__(self, structure: Structure, graph: Graph, alpha: float = 1.0) -> Loss:
         """The weighted loss of the batch, and its gradient for each table's scores."""
@@ -82,12 +85,14 @@ class Perceptron(StructuredSVM):
     l2: float = 0.0
 
 
+@pointing_to_drop_ins
 @dataclass(frozen=True, kw_only=True)
 class CRF(Learner):
     """The negative log-likelihood `α · log Σ_y exp(score(y) + cost(y)) − score(gold)`.
 
     A margin makes it softmax-margin. With α annealed from 1 it is LRE's goodness G, negated
-    (Paccanaro and Hinton, equation 2).
+    (Paccanaro and Hinton, equation 2). The drop-ins of this name are in `distrolearn.crfsuite` and
+    `distrolearn.torch`.
 
     Attributes:
         tolerance: Skip the gradient of a label whose probabilities are within this distance of

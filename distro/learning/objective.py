@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -12,11 +13,14 @@ from distrolearn.base.threads import Team
 from distrolearn.base.types import BoolArray, FloatArray, IntArray
 from distrolearn.core.bound_part import Gradients, Terms, Weights
 from distrolearn.core.features import Gradient
-from distrolearn.core.summing import Term, add_terms, as_gradient
+from distrolearn.core.summing import Term, add_into, add_terms, as_gradient
 from distrolearn.learning.problem import Piece, Problem
 
 Frozen = Mapping[str, bool | BoolArray]
 """For some weights, True, or booleans that mark the rows that must not change."""
+
+Support = Mapping[str, BoolArray]
+"""For some weights, booleans of their shape that mark those which may differ from 0."""
 
 _MOST_TERMS = 8  # More are summed as they come, or all the data's gradients would be held at once.
 
@@ -27,9 +31,10 @@ class Objective:
 
     Attributes:
         instances: The indices of all instances that this epoch learns from.
-        alpha, decays, frozen: As the stage sets them.
+        alpha, decays, frozen, support: As the stage sets them.
         team: The threads that share the step.
         pieces: The minibatch. A large one is in several, whose gradients are summed in order.
+        memo: For an optimiser to keep work in. On all the data, it lasts for the whole stage.
     """
 
     problem: Problem
@@ -37,8 +42,10 @@ class Objective:
     alpha: float
     decays: bool
     frozen: Frozen
+    support: Support
     team: Team
     pieces: Sequence[Piece]
+    memo: dict[str, Any] = field(default_factory=dict)
 
     def __call__(self, weights: Weights) -> tuple[float, Gradients]:
         """The loss and its gradients, without weight decay and without what is frozen."""
@@ -58,6 +65,22 @@ class Objective:
                     own[:] = [as_gradient(add_terms(own, weights[key]))]
                 own.append(gradient)
         return total, {key: add_terms(own, weights[key]) for key, own in terms.items()}
+
+    def add_gradients(self, weights: Weights, totals: Weights) -> float:
+        """Add the gradients to arrays like the weights, and return the loss.
+
+        On all the data this is the faster way. It also fills the cells that are not `free`.
+        """
+        if "runs" not in self.memo:
+            instances = np.concatenate([piece.instances for piece in self.pieces])
+            self.memo["runs"] = self.problem.for_many_passes(instances)
+        team = self.team if self.problem.thread_safe else Team()
+        total = 0.0
+        for loss, terms in team.map(partial(self._all_terms, weights), self.memo["runs"]):
+            total += loss
+            for key in totals.keys() & terms.keys():
+                add_into(totals[key], terms[key])
+        return total
 
     @property
     def share(self) -> float:
@@ -84,6 +107,22 @@ class Objective:
         own = self.problem.scorer.parameters[key].decay
         return float(self.problem.learner.l2 if own is None else own)
 
+    def l1(self, key: str) -> float:
+        """The `λ` of their term `λ · ‖w‖₁`. Weights that have a decay of their own have none."""
+        has_own_decay = self.problem.scorer.parameters[key].decay is not None
+        return self.problem.learner.l1 if self.decays and not has_own_decay else 0.0
+
+    def free(self, key: str) -> BoolArray | None:
+        """Booleans like these weights, which mark those that may change. None stands for all."""
+        frozen = self.frozen.get(key)
+        support = self.support.get(key)
+        if not isinstance(frozen, np.ndarray):
+            return support
+        shape = self.problem.scorer.parameters[key].shape
+        free = np.ones(shape, np.bool_) if support is None else support.copy()
+        free[frozen] = False
+        return free
+
     def with_decay(self, key: str, array: FloatArray, gradient: Gradient | None) -> FloatArray:
         """The gradient shaped like the array, with this minibatch's share of the decay's."""
         values = np.asarray(array * (self.share * self.decay(key)))
@@ -94,14 +133,21 @@ class Objective:
             values[frozen] = 0
         return values
 
-    def _evaluate(self, weights: Weights, piece: Piece) -> tuple[float, Terms]:
+    def _all_terms(self, weights: Weights, piece: Piece) -> tuple[float, Terms]:
         problem = self.problem
         with Renumbering(piece.instances):
             graph, backward = problem.scorer.forward_to_terms(weights, piece.batch, piece.dropout)
             loss, residuals = problem.learner(problem.structure, graph, self.alpha)
         if not math.isfinite(loss):
             raise problem.fault(weights, self.instances)
-        gradients = backward(residuals)
+        return loss, backward(residuals)
+
+    def _evaluate(self, weights: Weights, piece: Piece) -> tuple[float, Terms]:
+        loss, gradients = self._all_terms(weights, piece)
+        for key in self.support.keys() & gradients.keys():
+            values, rows = as_gradient(gradients[key])
+            support = self.support[key] if rows is None else self.support[key].take(rows, 0)
+            gradients[key] = Gradient(values * support.reshape(values.shape), rows)
         if not self.frozen:
             return loss, gradients
         free = [key for key in gradients if self.frozen.get(key) is not True]

@@ -16,6 +16,7 @@ from distrolearn.core.batch import Batch
 from distrolearn.core.bound_part import NO_DROPOUT, Weights
 from distrolearn.core.features import DenseFeatures, SparseFeatures
 from distrolearn.core.scorer import MOST_CELLS, Scorer
+from distrolearn.core.transposed import TransposedFeatures
 from distrolearn.learning.losses import Learner
 from distrolearn.learning.reference import with_independent_positions
 from distrolearn.structures.base import Structure
@@ -27,6 +28,9 @@ _TAME_WEIGHT = 1e-3
 _CELLS_OF_A_SHARD = 160_000
 _COST_OF_A_SHARED_CELL = 8
 _MOST_SHARDS = 8
+# On all the data, fewer pay too much for Python's calls, and more gain nothing.
+_CELLS_OF_A_RUN = 1 << 20
+_FEWEST_POSITIONS_OF_A_RUN = 1024  # For the matrix products of many labels.
 
 
 class Piece:
@@ -114,7 +118,20 @@ class Problem:
 
     def in_pieces(self, instances: IntArray) -> Iterator[Piece]:
         """These instances in order, as batches of bounded size."""
-        positions = MOST_CELLS // self.scorer.cells
+        return self._cut(instances, MOST_CELLS // self.scorer.cells)
+
+    def for_many_passes(self, instances: IntArray) -> list[Piece]:
+        """The same in batches that stay near the processor, with sparse features transposed."""
+        positions = max(_CELLS_OF_A_RUN // self.scorer.cells, _FEWEST_POSITIONS_OF_A_RUN)
+        pieces = list(self._cut(instances, min(positions, MOST_CELLS // self.scorer.cells)))
+        for piece in pieces:
+            features = piece.batch.features
+            for name, matrix in features.items():
+                if type(matrix) is SparseFeatures:
+                    features[name] = TransposedFeatures(matrix)
+        return pieces
+
+    def _cut(self, instances: IntArray, positions: int) -> Iterator[Piece]:
         for start, stop in pairwise(cuts(self.data.lengths[instances], positions)):
             yield Piece(self.data, instances[start:stop])
 

@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
 from typing import Literal, NamedTuple
+
+import numpy as np
 
 from distrolearn.base.types import IntArray
 from distrolearn.base.validation import Boolean, Number, OneOf, Whole, settle
@@ -11,7 +14,7 @@ from distrolearn.core.part import Part
 from distrolearn.core.scorer import Scorer
 from distrolearn.core.targets import Target
 from distrolearn.learning.losses import CRF, Learner, Perceptron
-from distrolearn.learning.objective import Frozen
+from distrolearn.learning.objective import Frozen, Support
 from distrolearn.learning.optimisers.adagrad import AdaGrad
 from distrolearn.learning.optimisers.adam import Adam
 from distrolearn.learning.optimisers.base import Optimiser
@@ -30,6 +33,8 @@ _RANGES = {
 class Stage:
     """Some epochs of one optimiser. It keeps its state into the next stage if that has it too.
 
+    `OWLQN` starts afresh in each stage, and any optimiser does in one that has a `support`.
+
     Attributes:
         alpha: Multiplies the CRF's log-partition; below 1 it gives LRE's goodness G.
         decay: Whether weights decay.
@@ -38,6 +43,8 @@ class Stage:
         skip: Indices of training instances to leave out.
         negatives: Score only each minibatch's true labels and this many others, drawn at random.
             It needs `Multiclass` over one set, and labels that are all known.
+        support: A mapping from keys of `Model.weights_` to booleans of those arrays' shapes.
+            Weights where they are False are set to 0, and stay so.
     """
 
     optimiser: Optimiser = field(default_factory=AdaGrad)
@@ -47,6 +54,7 @@ class Stage:
     frozen: Literal["vectors", "weights"] | Frozen | None = None
     skip: Sequence[int] | IntArray = ()
     negatives: int | None = None
+    support: Support | None = None
 
     def __post_init__(self) -> None:
         settle(self, _RANGES)
@@ -72,13 +80,22 @@ class Epoch(NamedTuple):
     is_last_of_stage: bool
 
 
-def epochs_of(stages: Sequence[Stage]) -> list[Epoch]:
-    """All the epochs of a schedule, in order."""
-    epochs: list[Epoch] = []
-    for stage_index, stage in enumerate(stages):
-        for within in range(stage.epochs):
-            epochs.append(Epoch(len(epochs), stage, stage_index, within == stage.epochs - 1))
-    return epochs
+def epoch_numbers(stages: Sequence[Stage]) -> list[range]:
+    """The numbers of each stage's epochs."""
+    bounds = accumulate((stage.epochs for stage in stages), initial=0)
+    return [range(start, stop) for start, stop in pairwise(bounds)]
+
+
+def checked_support(stage: Stage, scorer: Scorer) -> Support:
+    """The stage's `support`, as a mapping."""
+    support = stage.support or {}
+    for key, mask in support.items():
+        if key not in scorer.parameters:
+            raise ValueError(f"the support names {key!r}, but there are {list(scorer.parameters)}")
+        shape = scorer.parameters[key].shape
+        if not isinstance(mask, np.ndarray) or mask.shape != shape or mask.dtype != np.bool_:
+            raise ValueError(f"the support of {key!r} must be an array of booleans {shape}")
+    return support
 
 
 def frozen_keys(stage: Stage, scorer: Scorer) -> Frozen:
@@ -104,6 +121,11 @@ def check_stages(
             _check_nuclear_norm(labels)
         if stage.optimiser.batch_size is None and isinstance(learner, Perceptron):
             raise ValueError("the perceptron's loss is least at zero weights: use minibatches")
+        if learner.l1 and stage.decay and not stage.optimiser.takes_l1:
+            raise ValueError(
+                f"{type(stage.optimiser).__name__} cannot take a learner's l1: give a Model "
+                "stages=[Stage(optimiser=OWLQN(), epochs=100)], or use distrolearn.crfsuite.CRF"
+            )
 
 
 def check_sampling(structure: Structure, target: Target) -> None:

@@ -19,6 +19,8 @@ class Emission(TensorProduct):
     def score(self, operands: Operands) -> tuple[FloatArray, Backward]:
         core = operands.core  # (sites, dimension)
         (vectors,) = operands.scored  # (labels, dimension)
+        if operands.one_hot:
+            return core, lambda residual: Operands(core=residual)
 
         def backward(residual: FloatArray) -> Operands:
             d_core, d_vectors = product_backward(residual, core, vectors)

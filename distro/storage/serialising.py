@@ -30,6 +30,7 @@ Node = Any
 """A JSON value, in which every object is a tag that says what it stands for."""
 
 _NUMERIC_KINDS = "biuf"
+_DENSEST_SPARSE_SHARE = 1 / 3  # A value's place takes as much room as the value.
 _LEAST_SINGLE_WEIGHTS = 1024  # For fewer, a second tensor costs more than bytes save.
 
 
@@ -119,7 +120,9 @@ class Writer:
         else:
             self.own_classes.add(kind)
         node = {
-            "class" if built_in else "user": kind.__name__,
+            "class" if built_in else "user": classes.name_in_files(kind)
+            if built_in
+            else kind.__name__,
             "arguments": {name: self.write(own) for name, own in arguments.items()},
             "fitted": self._fitted(value, arguments),
         }
@@ -141,6 +144,10 @@ class Writer:
         name = str(len(self.tensors))
         with np.errstate(over="ignore", invalid="ignore"):
             quantised = _exactly_quantised(array)
+            if quantised is None and _is_sparse(array):
+                places = np.flatnonzero(array)
+                values = self._array(array.take(places))
+                return {"sparse": values, "places": self._array(places), "shape": list(array.shape)}
             if quantised is None:
                 self.tensors[name] = _narrowest(array)
                 return {"array": name, "dtype": array.dtype.name}
@@ -182,6 +189,11 @@ class Reader:
             case {"array": name, "dtype": dtype} if np.dtype(dtype).kind in _NUMERIC_KINDS:
                 array = aligned_zeros(self._tensors[name].shape, dtype)
                 array[...] = self._tensors[name]
+                return array
+            case {"sparse": values, "places": places, "shape": shape}:
+                nonzero = self.read(values)
+                array = aligned_zeros(tuple(shape), nonzero.dtype)
+                array.reshape(-1)[self.read(places)] = nonzero
                 return array
             case {"digits": digits, "exponents": exponents}:
                 return Quantised(self._tensors[digits], self._tensors[exponents]).values()
@@ -273,6 +285,13 @@ def _exactly_quantised(array: Array) -> Quantised | None:
     if is_long_column and (whole := exactly(Quantised.of_whole, array)):
         return whole
     return exactly(Quantised.of, array) if array.ndim > 1 else None
+
+
+def _is_sparse(array: Array) -> bool:
+    """Whether it is a large table of weights that are mostly 0, as an L1 penalty leaves them."""
+    if array.dtype.kind != "f" or array.ndim < 2 or array.size < _LEAST_SINGLE_WEIGHTS:
+        return False
+    return bool(np.count_nonzero(array) < _DENSEST_SPARSE_SHARE * array.size)
 
 
 def _narrowest(array: Array) -> Array:

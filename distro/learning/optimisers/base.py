@@ -25,9 +25,13 @@ class Optimiser(ABC):
     Attributes:
         batch_size: The instances in each of the shuffled minibatches that the loop hands over.
             None makes each epoch one step on all the data, with no dropout.
+        takes_l1: Whether it honours `objective.l1`. If not, a learner that has one is refused.
+        keeps_state: Whether its state still holds in a next stage, whose objective may differ.
     """
 
     batch_size: int | None = 32
+    takes_l1 = False
+    keeps_state = True
 
     @abstractmethod
     def step(self, objective: Objective, weights: Weights, state: State) -> float:
@@ -40,6 +44,14 @@ class Optimiser(ABC):
     def result(self, weights: Weights, state: State) -> Weights:
         """A copy of the weights to predict with."""
         return {key: array.copy() for key, array in weights.items()}
+
+    def has_converged(self, state: State) -> bool:
+        """Whether the rest of the stage's epochs should be skipped."""
+        return False
+
+    def figures(self, state: State) -> dict[str, float]:
+        """Further numbers for the record of the epoch that has just ended."""
+        return {}
 
 
 class Clock(NamedTuple):

@@ -1,0 +1,115 @@
+"""Sparse features held both by position and by feature, for many passes over the same batch.
+
+The backward pass is then a product with the transpose. It sums each feature's gradient in a
+register, where scattering would load and store a row for every entry.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from distrolearn.base.arrays import offsets_of, ranges
+from distrolearn.base.compiling import in_place, phase, unsigned
+from distrolearn.base.simd import LANES, Vector, load, splat, store
+from distrolearn.base.types import FloatArray, IntArray
+from distrolearn.core import gathering
+from distrolearn.core.features import (
+    Bundles,
+    Features,
+    Gradient,
+    Scatter,
+    SparseFeatures,
+    all_bundles,
+    check_width,
+)
+
+
+class TransposedFeatures(Features):
+    """The same matrix as some `SparseFeatures`. It takes several passes to pay for making it."""
+
+    def __init__(self, features: SparseFeatures) -> None:
+        self._features = features
+        bundles = all_bundles(features)
+        starts, rows, values = gathering.expand(
+            *bundles, features.members, features.singles, 0.0, 0
+        )
+        known = rows >= 0
+        starts = offsets_of(known.view(np.int8))[starts]
+        rows = rows[known]
+        values = values[known] if len(values) else values
+        self._by_position = Bundles(starts, rows, values)
+
+        positions = np.arange(len(starts) - 1, dtype=np.int32).repeat(np.diff(starts))
+        distinct, counts = np.unique(rows, return_counts=True)
+        # Loops of equal length in a row let the processor foresee where each ends.
+        by_count = np.argsort(counts, kind="stable")
+        self._rows: IntArray = distinct[by_count]
+        order = _entries_by_row(rows)[ranges(offsets_of(counts)[by_count], counts[by_count])]
+        self._by_feature = Bundles(
+            offsets_of(counts[by_count]), positions[order], values[order] if len(values) else values
+        )
+        self._width = int(distinct.max(initial=-1)) + 1
+
+    def take(self, positions: IntArray | slice) -> Features:
+        return self._features.take(positions)
+
+    def project(self, weights: FloatArray, memo: dict[str, Any]) -> FloatArray:
+        return self._features.project(weights, memo)
+
+    def gather(
+        self, weights: FloatArray, dropout: float = 0, seed: int = 0
+    ) -> tuple[FloatArray, Scatter]:
+        if dropout:
+            return self._features.gather(weights, dropout, seed)
+        check_width(self._width, weights)
+        core = _product(self._by_position, weights)
+        shape = core.shape
+
+        def scatter(gradient: FloatArray) -> Gradient:
+            if gradient.shape != shape:  # A user's part may have made it.
+                raise ValueError(f"the core's gradient is {gradient.shape}, not {shape}")
+            return Gradient(_product(self._by_feature, gradient), self._rows)
+
+        return core, scatter
+
+
+def _entries_by_row(rows: IntArray) -> IntArray:
+    """A stable `argsort`. Plain numbers sort many times as fast, so each carries its index."""
+    tagged = rows.astype(np.int64) << 32 | np.arange(len(rows))
+    tagged.sort()
+    return tagged & (2**32 - 1)
+
+
+def _product(matrix: Bundles, dense: FloatArray) -> FloatArray:
+    """A CSR matrix with no row of -1, times `dense` (columns, width)."""
+    sums = np.empty((len(matrix.starts) - 1, dense.shape[1]), dense.dtype)
+    _multiply(*matrix, np.ascontiguousarray(dense), sums)
+    return sums
+
+
+@in_place
+def _multiply(
+    starts: IntArray, rows: IntArray, values: FloatArray, dense: FloatArray, sums: FloatArray
+) -> None:
+    """Two sums advance together, since each addition waits for the one before it."""
+    width = dense.shape[1]
+    real = dense.dtype.type
+    for bundle in range(len(sums)):
+        stop = unsigned(starts[bundle + 1])
+        for block in range(0, width, LANES):
+            lanes = width - block
+            even = odd = splat(real(0))
+            entry = unsigned(starts[bundle])
+            while entry + unsigned(1) < stop:
+                even = even + _term(rows, values, dense, entry, block)
+                odd = odd + _term(rows, values, dense, entry + unsigned(1), block)
+                entry += unsigned(2)
+            if entry < stop:
+                even = even + _term(rows, values, dense, entry, block)
+            store(sums, (bundle, block), lanes, even + odd)
+
+
+@phase
+def _term(rows: IntArray, values: FloatArray, dense: FloatArray, entry: int, block: int) -> Vector:
+    vector = load(dense, (unsigned(rows[entry]), block), dense.shape[1] - block, 0)
+    return vector * splat(dense.dtype.type(values[entry])) if len(values) else vector
