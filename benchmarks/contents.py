@@ -3,6 +3,7 @@
 SECTIONS = {
     "tagging": "training and tagging, beside other taggers",
     "dicts": "tagging with feature dicts, beside sklearn-crfsuite",
+    "crfsuite": "the drop-in for sklearn-crfsuite, beside the original",
     "stages": "where a token's time goes",
     "files": "file to file, beside word lists",
     "threads": "training on two threads, beside one",

@@ -7,6 +7,7 @@ from distrolearn.aliases import SAVED_CLASS_NAMES
 _UNEXPORTED = {
     "Abstention": "learning.abstention",
     "ArcEncoder": "features.arcs.encoder",
+    "AttributeEncoder": "crfsuite.attributes",
     "Expander": "estimators.tokenizer.expanding",
     "ExpansionRules": "estimators.tokenizer.edits",
     "Choice": "structures.choice",
@@ -44,6 +45,8 @@ _UNEXPORTED = {
     "WordsAround": "features.context.words_around",
     "WordVectors": "features.vectors",
 }
+# Those whose own name another class has, by their `saved_as`.
+_NAMESAKES = {"CRFsuiteCRF": ("crfsuite.estimator", "CRF")}
 
 
 def stored_class(name: str) -> type | None:
@@ -53,6 +56,9 @@ def stored_class(name: str) -> type | None:
     found = None
     if name in _UNEXPORTED:
         found = getattr(import_module(f"distrolearn.{_UNEXPORTED[name]}"), name)
+    elif name in _NAMESAKES:
+        module, own_name = _NAMESAKES[name]
+        found = getattr(import_module(f"distrolearn.{module}"), own_name)
     elif name in package.__all__:
         found = getattr(package, name)
     return found if isinstance(found, type) else None

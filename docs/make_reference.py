@@ -14,6 +14,7 @@ PAGE = Path(__file__).with_name("reference.md")
 PACKAGES = [
     "distrolearn",
     "distrolearn.benchmarks",
+    "distrolearn.crfsuite",
     "distrolearn.datasets",
     "distrolearn.inference",
     "distrolearn.inspection",

@@ -9,6 +9,7 @@ from pathlib import Path
 from distrolearn.base.types import Report
 from distrolearn.benchmarks.speed import (
     assembly,
+    crfsuite_drop_in,
     dicts,
     files,
     gpu,
@@ -33,6 +34,7 @@ from distrolearn.benchmarks.speed.workload import Workload
 SECTIONS: dict[str, Callable[[Workload], Tables]] = {
     "tagging": tagging.tagging,
     "dicts": dicts.dicts,
+    "crfsuite": crfsuite_drop_in.crfsuite_drop_in,
     "stages": stages.stages,
     "files": files.files,
     "threads": threads.threads,

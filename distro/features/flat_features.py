@@ -31,13 +31,13 @@ _SHORT_ASCII, _INTERNED_SHORT_ASCII, _ASCII, _INTERNED_ASCII, _UTF8, _INTERNED_U
 _FLAG = 0x80
 _HEAD = 5  # The bytes of a type and a number: a length, a reference or an int32.
 
-_EQUALS = ord("=")
+_EQUALS, _COLON = b"=:"
 _NO_STRING = -1  # In place of where a string stands in the stream.
 _DECLINED = -1
 
 
 class FlatFeatures(NamedTuple):
-    """The features of some tokens, without those whose value is 0 or None.
+    """The features of some tokens, by default without those whose value is 0 or None.
 
     Attributes:
         starts: (tokens + 1,): where each token's features start.
@@ -52,10 +52,13 @@ class FlatFeatures(NamedTuple):
     beyond_ascii: bytes
 
 
-def read_flat(tokens: Sequence[Token]) -> FlatFeatures | None:
+def read_flat(tokens: Sequence[Token], *, as_crfsuite: bool = False) -> FlatFeatures | None:
     """The features of lists of strings, and of dicts from strings to strings, numbers and None.
 
     The result is None if any token is something else, or holds a NUL or a number beyond float32.
+
+    Args:
+        as_crfsuite: Spell `key:value` in place of `key=value`, keep values of 0, and decline None.
     """
     if not set(map(type, tokens)) <= {dict, list}:
         return None
@@ -69,14 +72,15 @@ def read_flat(tokens: Sequence[Token]) -> FlatFeatures | None:
     strings = np.empty((most, 2), np.int64)
     values = np.empty(most)
     flagged = np.empty(1 + len(tokens) + 2 * most, np.int64)
-    size = _locate(stream, flagged, starts, strings, values)
+    size = _locate(stream, as_crfsuite, flagged, starts, strings, values)
     if size == _DECLINED:
         return None
 
     count = starts[-1]
     names = np.empty(size, np.uint8)
     beyond_ascii = np.empty(size, np.uint8)
-    size_beyond_ascii = _spell(stream, strings[:count], names, beyond_ascii)
+    joiner = _COLON if as_crfsuite else _EQUALS
+    size_beyond_ascii = _spell(stream, joiner, strings[:count], names, beyond_ascii)
     if size - np.count_nonzero(names) != count:  # A name holds a NUL of its own.
         return None
     return FlatFeatures(
@@ -86,7 +90,12 @@ def read_flat(tokens: Sequence[Token]) -> FlatFeatures | None:
 
 @kernel
 def _locate(
-    stream: bytes, flagged: IntArray, starts: IntArray, strings: IntArray, values: FloatArray
+    stream: bytes,
+    as_crfsuite: bool,
+    flagged: IntArray,
+    starts: IntArray,
+    strings: IntArray,
+    values: FloatArray,
 ) -> int:
     """Find the features in a marshalled list of tokens. Returns the size of their packed names.
 
@@ -123,9 +132,11 @@ def _locate(
                     value = _number(stream, item)
                     if not abs(value) < LARGEST_VALUE:
                         return _DECLINED
+                    if as_crfsuite and _type(stream, item) == _NONE:
+                        return _DECLINED
                 at = _after(stream, at)
 
-            if value != 0:
+            if value != 0 or as_crfsuite:
                 strings[count, 0] = key
                 strings[count, 1] = string
                 values[count] = value
@@ -140,7 +151,9 @@ def _locate(
 
 
 @kernel
-def _spell(stream: bytes, strings: IntArray, names: IntArray, beyond_ascii: IntArray) -> int:
+def _spell(
+    stream: bytes, joiner: int, strings: IntArray, names: IntArray, beyond_ascii: IntArray
+) -> int:
     """Write the `names` that `_locate` found. Returns the size of those `beyond_ascii`."""
     end = 0
     size_beyond_ascii = 0
@@ -151,7 +164,7 @@ def _spell(stream: bytes, strings: IntArray, names: IntArray, beyond_ascii: IntA
         end = _append(stream, key, names, end)
         is_ascii = _is_ascii(stream, key)
         if string != _NO_STRING:
-            names[unsigned(end)] = _EQUALS
+            names[unsigned(end)] = joiner
             end = _append(stream, string, names, end + 1)
             is_ascii &= _is_ascii(stream, string)
         names[unsigned(end)] = 0

@@ -1,0 +1,131 @@
+"""What `CRF.tagger_` is: the methods of `pycrfsuite.Tagger`, over a trained model."""
+
+import math
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from distrolearn.base.types import FloatArray, PathLike
+from distrolearn.core.batch import Batch
+from distrolearn.core.graph import Graph
+from distrolearn.crfsuite.build import STATES, TRANSITIONS, names_of
+from distrolearn.crfsuite.inputs import as_sentences
+from distrolearn.model import Model
+
+PairWeights = dict[tuple[str, str], float]
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    """A model's contents. As in python-crfsuite, the counts and numbers are strings."""
+
+    header: dict[str, str]
+    labels: dict[str, str]
+    attributes: dict[str, str]
+    transitions: PairWeights
+    state_features: PairWeights
+
+
+class SentenceTagger:
+    """Answers questions about one sentence at a time: the last that `set` or `tag` was given."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self._labels = names_of(model)
+        self._ids = model.labels_["label"].ids
+        self._batch = Batch(np.zeros(1, np.int64))
+        self._marginals: FloatArray | None = None
+
+    def labels(self) -> list[str]:
+        """All of the model's."""
+        return list(self._labels)
+
+    def set(self, xseq: Any) -> None:
+        """Make this the sentence."""
+        self._set(xseq)
+
+    def tag(self, xseq: Any = None) -> list[str]:
+        """The best labels."""
+        batch = self._batch if xseq is None else self._set(xseq)  # Threads may share a tagger.
+        if not batch.size:
+            return []
+        return [self._labels[label] for label in self.model.decode(batch)[0].tolist()]
+
+    def marginal(self, y: str, pos: int) -> float:
+        """The probability that the token at this position has this label."""
+        if not 0 <= pos < self._batch.size:
+            raise ValueError(f"a sentence of {self._batch.size} tokens has no position {pos}")
+        if self._marginals is None:
+            _, self._marginals = self.model.structure.label_marginals(self._graph())
+        return float(self._marginals[pos, self._id(y)])
+
+    def probability(self, yseq: Sequence[str]) -> float:
+        """The probability of these labels for the whole sentence."""
+        if len(yseq) != self._batch.size:
+            raise ValueError(f"the sentence has {self._batch.size} tokens, but {len(yseq)} labels")
+        if not self._batch.size:
+            return 1.0
+        graph = self._graph()
+        assignment = np.array([list(map(self._id, yseq))], np.int32)
+        (score,) = self.model.structure.score_assignment(graph, assignment)
+        (log_partition,) = self.model.structure.log_partition(graph)
+        return math.exp(min(score - log_partition, 0))
+
+    def info(self) -> ModelInfo:
+        """The labels, the attributes and the weights that are not 0."""
+        return self._info
+
+    def dump(self, filename: PathLike | None = None) -> None:
+        """Write a line for each weight, to a file or to standard output."""
+        lines = []
+        tables = {
+            "TRANSITIONS": self._info.transitions,
+            "STATE_FEATURES": self._info.state_features,
+        }
+        for title, weights in tables.items():
+            lines.append(f"{title} = {{\n")
+            for (source, label), weight in weights.items():
+                lines.append(f"  {source} --> {label}: {weight:.6f}\n")
+            lines.append("}\n")
+        if filename is None:
+            sys.stdout.writelines(lines)
+        else:
+            Path(filename).write_text("".join(lines), encoding="utf-8")
+
+    def close(self) -> None:
+        """Do nothing, since no file is open."""
+
+    @cached_property
+    def _info(self) -> ModelInfo:
+        attributes = list(map(str, self.model.encoder.feature_names()))
+        return ModelInfo(
+            {"num_labels": str(len(self._labels)), "num_attrs": str(len(attributes))},
+            {name: str(number) for number, name in enumerate(self._labels)},
+            {name: str(number) for number, name in enumerate(attributes)},
+            self._nonzero(self._labels, self.model.weights_[TRANSITIONS][0]),
+            self._nonzero(attributes, self.model.weights_[STATES]),
+        )
+
+    def _nonzero(self, sources: Sequence[str], weights: FloatArray) -> PairWeights:
+        rows, columns = weights.nonzero()
+        cells = zip(rows.tolist(), columns.tolist(), weights[rows, columns].tolist(), strict=True)
+        return {(sources[row], self._labels[column]): weight for row, column, weight in cells}
+
+    def _set(self, xseq: Any) -> Batch:
+        batch = self._batch = self.model.encode(as_sentences([xseq]))
+        self._marginals = None
+        return batch
+
+    def _graph(self) -> Graph:
+        (graph,) = self.model.graphs(self._batch)
+        return graph
+
+    def _id(self, label: str) -> int:
+        if label not in self._ids:  # python-crfsuite raises this type.
+            raise RuntimeError(f"the model has no label {label!r}, only {self._labels!s:.200}")
+        return self._ids[label]
