@@ -7,7 +7,7 @@ from torch import Tensor
 from distrolearn.base.types import IntArray
 from distrolearn.torch.chains import Chains, Scores, Tokens
 from distrolearn.torch.cpu import as_array
-from distrolearn.torch.padding import find_tokens
+from distrolearn.torch.padding import find_tags, find_tokens
 
 _TAG_TYPES = (torch.int64, torch.int32, torch.int16, torch.int8, torch.uint8)
 
@@ -76,8 +76,10 @@ def with_tags(chains: Chains, tags: Tensor, unknown: int | None = None) -> Chain
     if tags.dtype not in _TAG_TYPES:
         raise IndexError(f"tags must be integers, not {tags.dtype}: convert them with .long()")
     if tokens is not None:
-        path = as_array(tags).take(tokens.places).astype(np.int64, copy=False)
-        _check_range(path, unknown, tokens.places, chains)
+        size = scores.start.shape[0]
+        path, are_in_range = find_tags(as_array(tags).ravel(), tokens.places, size)
+        if not are_in_range:
+            _check_range(path, unknown, tokens.places, chains)
         tokens = Tokens(tokens.places, tokens.lengths, path)
     return Chains(scores, batch_first, mask, tokens, tags)
 
@@ -110,10 +112,10 @@ def check_sets(allowed: Tensor, chains: Chains) -> None:
 
 def _check_range(path: IntArray, unknown: int | None, places: IntArray, chains: Chains) -> None:
     size = chains.scores.start.shape[0]
-    is_bad = path.view(np.uint64) >= size  # A negative tag turns into a huge one.
+    is_bad = (path < 0) | (path >= size)
     if unknown is not None:
         is_bad &= path != unknown
-    if not np.count_nonzero(is_bad):
+    if not is_bad.any():
         return
     token = is_bad.argmax()
     tag = path[token]

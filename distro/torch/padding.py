@@ -36,6 +36,17 @@ def find_tokens(mask: Array, batch_first: bool) -> tuple[IntArray, IntArray, boo
 
 
 @kernel
+def find_tags(tags: IntArray, places: IntArray, size: int) -> tuple[IntArray, bool]:
+    """The `tags` (cells,) at `places` as int64, and whether all are from 0 to `size - 1`."""
+    path = np.empty(len(places), np.int64)
+    are_in_range = True
+    for token, place in enumerate(places):
+        path[token] = tags[place]
+        are_in_range &= 0 <= path[token] < size
+    return path, are_in_range
+
+
+@kernel
 def pack(
     padded: FloatArray, places: IntArray, lengths: IntArray, start: FloatArray, end: FloatArray
 ) -> FloatArray:

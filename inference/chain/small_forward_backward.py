@@ -7,9 +7,11 @@ tables take several times as long as they do, so here that work is compiled too.
 import numpy as np
 
 from distrolearn.base.compiling import kernel, phase, unsigned
-from distrolearn.base.simd import LANES, full_like, load_whole, splat, store_row
+from distrolearn.base.simd import LANES, full_like, load_row, load_whole, splat, store_row
 from distrolearn.base.types import FloatArray, IntArray
 from distrolearn.inference.chain.forward_backward import GROUP, PANEL, scaled_passes
+
+_ROWS_AT_ONCE = 4  # Independent sums, enough to hide the latency of each.
 
 
 @kernel
@@ -69,12 +71,17 @@ def _sum_pairs(
 ) -> None:
     """`pairwise = factors * (forward[:-1].T @ ratios[1:])`. A first token's ratios are 0."""
     size = len(factors)
-    for previous in range(size):
+    for a in range(0, size, _ROWS_AT_ONCE):
+        b = min(a + 1, size - 1)
+        c = min(a + 2, size - 1)
+        d = min(a + 3, size - 1)
         for block in range(0, size, LANES):
-            sums = full_like(ratios, 0)
-            for token in range(1, len(ratios)):
-                alpha = splat(forward[unsigned(token - 1), unsigned(previous)])
-                sums = sums + alpha * load_whole(ratios, (token, block))
-            store_row(pairwise, (previous, block), sums)
-        for label in range(size):
-            pairwise[previous, label] *= factors[previous, label]
+            from_a = from_b = from_c = from_d = full_like(ratios, 0)
+            for token in range(len(ratios) - 1):
+                ratio = load_whole(ratios, (token + 1, block))
+                from_a = from_a + splat(forward[unsigned(token), unsigned(a)]) * ratio
+                from_b = from_b + splat(forward[unsigned(token), unsigned(b)]) * ratio
+                from_c = from_c + splat(forward[unsigned(token), unsigned(c)]) * ratio
+                from_d = from_d + splat(forward[unsigned(token), unsigned(d)]) * ratio
+            for row, sums in ((a, from_a), (b, from_b), (c, from_c), (d, from_d)):
+                store_row(pairwise, (row, block), sums * load_row(factors, (row, block), 0))
