@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import torch
 from torch import Tensor
 from torch.autograd.forward_ad import unpack_dual
+from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
 from distrolearn.torch import cpu, recurrences
 from distrolearn.torch.chains import Chains, Scores, Tokens
@@ -21,7 +22,7 @@ def is_symbolic(tensor: Tensor) -> bool:
     return bool(
         tensor.is_meta
         or torch.jit.is_tracing()
-        or torch.compiler.is_exporting()
+        or get_proxy_mode() is not None  # As in `torch.export`.
         or torch._C._are_functorch_transforms_active()  # noqa: SLF001  # It has no public name.
     )
 
@@ -84,23 +85,23 @@ class _Sums(torch.autograd.Function):  # type: ignore[misc]
         values, gradients = search(chains.scores, chains.tokens, None)
         ctx.search = search
         ctx.recurrence = recurrence
-        _save(ctx, chains, *gradients)
+        ctx.unweighted = gradients
+        _save(ctx, chains)
         return values.sum() if summed else values
 
     @staticmethod
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
-        chains, unweighted = _saved(ctx)
+        # These serve one pass, so that a loss which the caller keeps does not keep them too.
+        unweighted = ctx.unweighted
+        ctx.unweighted = None
+        sentences = len(ctx.tokens.lengths)
         gradients: Sequence[Tensor | None]
         if torch.is_grad_enabled():  # The caller has asked for `create_graph`.
-            weights = upstream.expand(len(ctx.tokens.lengths))
-            gradients = _gradients_of(ctx.recurrence, chains, weights)
-        elif upstream.ndim == 0:
-            gradients = [gradient * upstream for gradient in unweighted]
-        elif len(set(upstream.tolist())) == 1:
-            weight = upstream[0]
-            gradients = [gradient * weight for gradient in unweighted]
+            gradients = _gradients_of(ctx.recurrence, _saved(ctx), upstream.expand(sentences))
+        elif unweighted is not None and (weight := _shared_weight(upstream)) is not None:
+            gradients = [gradient.mul_(weight) for gradient in unweighted]
         else:  # The transitions' gradient is a sum over sentences, so it cannot be reweighted.
-            _, gradients = ctx.search(chains.scores, chains.tokens, upstream)
+            _, gradients = ctx.search(_saved(ctx).scores, ctx.tokens, upstream.expand(sentences))
         return None, None, None, None, *gradients
 
 
@@ -115,21 +116,27 @@ class _Marginals(torch.autograd.Function):  # type: ignore[misc]
 
     @staticmethod
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
-        chains, _ = _saved(ctx)
+        chains = _saved(ctx)
         return None, *_gradients_of(recurrences.marginals, chains, upstream)
 
 
-def _save(ctx: Any, chains: Chains, *others: Tensor) -> None:
-    """Autograd holds the tensors, so that it frees them after the backward pass."""
-    ctx.save_for_backward(chains.mask, chains.tags, *chains.scores, *others)
+def _shared_weight(upstream: Tensor) -> Tensor | None:
+    """The upstream gradient as one number, if it is the same for every sentence."""
+    if upstream.ndim == 0:
+        return upstream
+    return upstream[0] if len(set(upstream.tolist())) == 1 else None
+
+
+def _save(ctx: Any, chains: Chains) -> None:
+    """Autograd holds the tensors, so that it frees them, and notices if one was changed."""
+    ctx.save_for_backward(chains.mask, chains.tags, *chains.scores)
     ctx.batch_first = chains.batch_first
     ctx.tokens = chains.tokens
 
 
-def _saved(ctx: Any) -> tuple[Chains, list[Tensor]]:
-    mask, tags, emissions, transitions, start, end, *others = ctx.saved_tensors
-    scores = Scores(emissions, transitions, start, end)
-    return Chains(scores, ctx.batch_first, mask, ctx.tokens, tags), others
+def _saved(ctx: Any) -> Chains:
+    mask, tags, *scores = ctx.saved_tensors
+    return Chains(Scores(*scores), ctx.batch_first, mask, ctx.tokens, tags)
 
 
 def _gradients_of(recurrence: _Recurrence, chains: Chains, upstream: Tensor) -> list[Tensor | None]:

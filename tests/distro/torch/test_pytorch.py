@@ -9,6 +9,7 @@ import pytest
 import torch
 from torch.autograd import forward_ad, gradcheck, gradgradcheck
 from torch.func import functional_call
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 
 from distrolearn.torch import CRF
@@ -64,6 +65,24 @@ def test_frozen_parameters_and_a_second_backward_pass(make, create_graph):
         found = torch.autograd.grad(loss, crf.end_transitions, **options)
         assert_close(found, expected)
         found[0].detach().zero_()  # As clipping changes a gradient in place.
+
+
+def test_scores_may_change_in_place_before_the_backward_pass_of_a_sum(make):
+    crf, emissions, tags, mask = make()
+    expected = torch.autograd.grad(crf(emissions, tags, mask), emissions)
+    scores = emissions.clone()
+    total = crf(scores, tags, mask)
+    each = crf(scores, tags, mask, "none")
+    scores += 1
+    assert_close(torch.autograd.grad(total, emissions), expected)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        each.backward(torch.arange(4.0))
+
+
+def test_make_fx_records_no_constant(make):
+    crf, emissions, tags, mask = make()
+    graph = make_fx(lambda scores: crf(scores, tags, mask))(emissions)
+    assert_close(graph(2 * emissions), crf(2 * emissions, tags, mask))
 
 
 @pytest.mark.parametrize("half", [torch.float16, torch.bfloat16])
