@@ -22,7 +22,7 @@ def path_scores(chains: Chains) -> Tensor:
 
     # Close the holes: each token moves to its rank, and all else to a spare column at the end.
     positions = mask.shape[1]
-    ranks = torch.where(mask, mask.cumsum(1) - 1, positions)
+    ranks = torch.where(mask, _tokens_so_far(mask) - 1, positions)
     with_spare = torch.nn.functional.pad(torch.zeros_like(tags), (0, 1))
     paths = with_spare.scatter(1, ranks, tags)
     lengths = mask.sum(1, keepdim=True)
@@ -38,7 +38,7 @@ def log_partition(chains: Chains) -> Tensor:
     _, transitions, start, end = chains.scores
     emissions, mask = _emissions_and_mask(chains)
     log_alpha = _arrivals(emissions, mask, transitions, start) + emissions
-    is_last = mask & (mask.cumsum(1) == mask.sum(1, keepdim=True))
+    is_last = mask & (_tokens_so_far(mask) == mask.sum(1, keepdim=True))
     at_last = torch.where(is_last[:, :, None], log_alpha, 0).sum(1)
     # The layer refuses a sentence with no token, but only where it can read the mask.
     return torch.where(mask.any(1), _log_sum(at_last + end), math.nan)
@@ -63,6 +63,10 @@ def _emissions_and_mask(chains: Chains) -> tuple[Tensor, Tensor]:
     """Both with sentences first. Padding is set to 0, or a NaN there would reach the gradients."""
     mask = chains.is_token()
     return torch.where(mask[:, :, None], chains.swapped(chains.scores.emissions), 0), mask
+
+
+def _tokens_so_far(mask: Tensor) -> Tensor:
+    return mask.long().cumsum(1)  # ONNX has no running sum of booleans.
 
 
 def _arrivals(emissions: Tensor, mask: Tensor, transitions: Tensor, start: Tensor) -> Tensor:
