@@ -24,6 +24,8 @@ def blocks_of(page):
 
 @pytest.mark.parametrize("page", list(filter(blocks_of, PAGES)), ids=lambda page: page.name)
 def test_the_examples_of_a_page_run(page, tmp_path, monkeypatch):
+    if any("import torch" in code for code in blocks_of(page)):
+        pytest.importorskip("torch")
     monkeypatch.chdir(tmp_path)
     module = ModuleType("example")  # Dataclasses and pickle look a class's module up.
     monkeypatch.setitem(sys.modules, module.__name__, module)

@@ -98,6 +98,7 @@ def test_an_unknown_tag_is_the_set_of_all(make):
         ("O I-X E-X", "ioe", "00 02 12 20 22"),
         ("O B-X I-X L-X U-X", "auto", "00 04 13 40 44"),
         ("B M E S", "auto", "02 33"),
+        ("O I-X", "io", "00 01 10 11"),
         ("[PAD] O B-X I-X", "auto", "00 01 02 10 11 12 20 21 22 23"),
         ("B-X I-X", "none", "00 01 10 11"),
     ],
