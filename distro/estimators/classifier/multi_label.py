@@ -77,7 +77,7 @@ class MultiLabelClassifier(RowClassifier):
     """
 
     model_: Model
-    classes_: list[Label]
+    classes_: Array
     predicts_sets_: bool
     temperature_: float
 
@@ -141,7 +141,7 @@ class MultiLabelClassifier(RowClassifier):
         with Fitting(monitor, verbose=self.verbose) as fitting:
             calibration = fitting.train_calibrated(model, data, dev=unseen, evaluate=evaluate)
             self.temperature_ = calibration.temperature if calibration else 1.0
-            self.classes_ = names
+            self.classes_ = _as_classes(names)
             self.predicts_sets_ = are_sets
             self.model_ = model
         return self
@@ -174,7 +174,7 @@ class MultiLabelClassifier(RowClassifier):
         predicted = self._best(X)
         if not len(predicted):
             raise ValueError("there is nothing to score: X has no rows")
-        gold = as_indicators(y, len(predicted)).in_order(self.classes_)
+        gold = as_indicators(y, len(predicted)).in_order(self.classes_.tolist())
         weights = row_weights(sample_weight, len(gold))
         return Score(np.average((predicted == gold).mean(1), weights=weights), "accuracy")
 
@@ -188,6 +188,7 @@ class MultiLabelClassifier(RowClassifier):
 
     def __post_load__(self) -> None:
         super().__post_load__()
+        self.classes_ = _as_classes(self.classes_)  # A file keeps strings as a list.
         encoder = self.model_.encoder
         if not isinstance(encoder, PerLabelEncoder) or encoder.labels != len(self.classes_):
             raise ValueError("its encoder does not fit its labels")
@@ -204,13 +205,19 @@ class MultiLabelClassifier(RowClassifier):
     def _outputs(self, matrix: Array) -> Array | list[set[Label]]:
         """A matrix (rows, labels) of 0 and 1, in the form that `y` had."""
         if self.predicts_sets_:
-            return [set(compress(self.classes_, row)) for row in matrix.tolist()]
+            names = self.classes_.tolist()
+            return [set(compress(names, row)) for row in matrix.tolist()]
         return matrix.astype(np.int64)
 
     def _best(self, X: Any) -> Array:
         """(rows, labels) of 0 and 1."""
         batch = self._encode(X)
         return self.model_.decode(batch).reshape(-1, len(self.classes_))
+
+
+def _as_classes(names: list[Label] | Array) -> Array:
+    """An array, as scikit-learn's scorers need, in which numbers do not become strings."""
+    return np.array(names, object if any(isinstance(name, str) for name in names) else None)
 
 
 def _untrained_model(settings: MultiLabelClassifier, rows: Rows, labels: int) -> Model:

@@ -11,6 +11,7 @@ import pytest
 import sklearn
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError, UnsetMetadataPassedError
+from sklearn.metrics import accuracy_score, make_scorer
 from sklearn.model_selection import (
     GridSearchCV,
     GroupKFold,
@@ -52,15 +53,6 @@ WEIGHTS_ARE_NOT_REPEATS = {
 }
 ROUNDING = {"check_methods_sample_order_invariance", "check_methods_subset_invariance"}
 BEST_SET_IS_NOT_BEST_LABELS = {"check_classifier_multioutput"}
-NOT_ZERO_AND_ONE = {
-    "check_classifier_data_not_an_array",
-    "check_estimators_dtypes",
-    "check_fit2d_1feature",
-    "check_sample_weights_not_an_array",
-    "check_sample_weights_not_overwritten",
-    "check_sample_weights_pandas_series",
-    "check_sample_weights_shape",
-}
 ONE_CLASS_A_ROW = {
     "check_classifier_not_supporting_multiclass",
     "check_classifiers_classes",
@@ -69,6 +61,21 @@ ONE_CLASS_A_ROW = {
     "check_estimator_sparse_array",
     "check_estimator_sparse_matrix",
 }
+
+
+class OnZeroAndOne(MultiLabelClassifier):
+    """Many checks give the whole numbers 1 and 2 as labels, which would be refused."""
+
+    def fit(self, X, y, sample_weight=None):
+        return super().fit(X, parity(y), sample_weight=sample_weight)
+
+    def score(self, X, y):
+        return super().score(X, parity(y))
+
+
+def parity(y):
+    values = np.asarray(y)
+    return values % 2 if (values == 2).any() else y
 
 
 def checks_of(estimator, exceptions):
@@ -83,12 +90,8 @@ with warnings.catch_warnings():
     CHECKS = [
         *checks_of(Classifier(epochs=2), WEIGHTS_ARE_NOT_REPEATS | ROUNDING),
         *checks_of(
-            MultiLabelClassifier(epochs=1),
-            WEIGHTS_ARE_NOT_REPEATS
-            | ROUNDING
-            | BEST_SET_IS_NOT_BEST_LABELS
-            | NOT_ZERO_AND_ONE
-            | ONE_CLASS_A_ROW,
+            OnZeroAndOne(epochs=1),
+            WEIGHTS_ARE_NOT_REPEATS | ROUNDING | BEST_SET_IS_NOT_BEST_LABELS | ONE_CLASS_A_ROW,
         ),
     ]
 
@@ -163,6 +166,8 @@ def test_scorers_of_probabilities_take_several_labels():
     scoring = ["roc_auc", "f1_micro"]
     scores = cross_validate(MultiLabelClassifier(epochs=3), 1.0 * y, y, cv=2, scoring=scoring)
     assert min(*scores["test_roc_auc"], *scores["test_f1_micro"]) == 1
+    model = MultiLabelClassifier(epochs=3)
+    assert (cross_val_predict(model, 1.0 * y, y, cv=2, method="predict_proba").round() == y).all()
 
 
 @pytest.mark.parametrize(
@@ -216,8 +221,11 @@ def test_weights_are_routed_to_fit_and_score():
     asking = Classifier(epochs=5).set_fit_request(sample_weight=True)
     asking.set_score_request(sample_weight=True)
     options = {"cv": 2, "error_score": "raise"}
-    for estimator in (asking, make_pipeline(FunctionTransformer(), asking)):
-        scores = cross_validate(estimator, X, y, params={"sample_weight": weights}, **options)
+    accuracy = make_scorer(accuracy_score).set_score_request(sample_weight=True)
+    steps = make_pipeline(FunctionTransformer(), asking)
+    params = {"sample_weight": weights}
+    for estimator, scoring in ((asking, None), (steps, accuracy)):
+        scores = cross_validate(estimator, X, y, scoring=scoring, params=params, **options)
         assert scores["test_score"] == pytest.approx([0.9] * 2)
     asking.set_score_request(sample_weight="worth")
     search = GridSearchCV(pickle.loads(pickle.dumps(asking)), {"seed": [0]}, **options)

@@ -76,7 +76,7 @@ def test_every_form_of_matrix_gives_the_same_model(fitted, form):
 def test_the_columns_of_a_frame_are_matched_by_name():
     frame = pd.DataFrame(Y, columns=NAMES)
     model = MultiLabelClassifier(epochs=2).fit(X, frame, dev=(X, frame[NAMES[::-1]]))
-    assert model.classes_ == NAMES
+    assert model.classes_.tolist() == NAMES
     assert model.score(X, frame[NAMES[::-1]]) == model.score(X, Y) > 0.9
     assert max(record["score"] for record in model.model_.history_) > 0.9
     with pytest.raises(ValueError, match="y has the columns"):
@@ -86,7 +86,7 @@ def test_the_columns_of_a_frame_are_matched_by_name():
 def test_sets_of_names_and_sparse_rows_are_saved_and_loaded(tmp_path):
     MultiLabelClassifier(epochs=15).fit(csr_array(X), as_sets(Y)).save(tmp_path / "model")
     model = pickle.loads(pickle.dumps(load(tmp_path / "model")))
-    assert model.classes_ == sorted(NAMES)
+    assert model.classes_.tolist() == sorted(NAMES)
     predicted = model.predict(X_TEST)
     assert np.mean(np.array(predicted) == np.array(as_sets(Y_TEST))) > 0.8
     assert model.score(X_TEST[:1], [predicted[0] | {"unseen"}]) == 1
