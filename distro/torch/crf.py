@@ -1,8 +1,7 @@
 """The layer: it checks its arguments, and hands them to a search."""
 
 import math
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar, cast
+from collections.abc import Sequence
 
 from distrolearn.base.errors import missing_extra
 
@@ -15,16 +14,10 @@ except ModuleNotFoundError as error:
 from distrolearn.torch import checks, cpu, recurrences, searching
 from distrolearn.torch.chains import Chains, Scores, Tokens
 from distrolearn.torch.legal_moves import legal_moves_of
-
-_Method = TypeVar("_Method", bound=Callable[..., Any])
+from distrolearn.torch.searching import not_compiled
 
 _REDUCTIONS = ("none", "sum", "mean", "token_mean")
 _INITIAL_RANGE = 0.1  # pytorch-crf's, so that a seed gives the same model.
-
-
-def _not_compiled(method: _Method) -> _Method:
-    """Keep `torch.compile` out, which would try to trace the kernels' Python and numpy."""
-    return cast(_Method, torch.compiler.disable(method))
 
 
 class CRF(nn.Module):  # type: ignore[misc]
@@ -75,7 +68,7 @@ class CRF(nn.Module):  # type: ignore[misc]
     def __repr__(self) -> str:
         return f"{type(self).__name__}(num_tags={self.num_tags})"
 
-    @_not_compiled
+    @not_compiled
     def forward(
         self,
         emissions: Tensor,
@@ -116,13 +109,13 @@ class CRF(nn.Module):  # type: ignore[misc]
             return result / chains.is_token().sum()
         return result
 
-    @_not_compiled
+    @not_compiled
     def decode(self, emissions: Tensor, mask: Tensor | None = None) -> list[list[int]]:
         """The best path of each sentence: a tag for each position at which the mask is on."""
         chains = self._chains(emissions, mask)
         return searching.best_paths(chains.scores, _tokens_to_decode(chains))
 
-    @_not_compiled
+    @not_compiled
     def k_best(
         self, emissions: Tensor, mask: Tensor | None = None, *, k: int
     ) -> tuple[list[list[list[int]]], list[list[float]]]:
@@ -130,17 +123,17 @@ class CRF(nn.Module):  # type: ignore[misc]
         chains = self._chains(emissions, mask)
         return cpu.k_best_paths(chains.scores, _tokens_to_decode(chains), k)
 
-    @_not_compiled
+    @not_compiled
     def marginals(self, emissions: Tensor, mask: Tensor | None = None) -> Tensor:
         """Each tag's probability at each token, shaped like `emissions`. It is 0 off the mask."""
         return searching.marginals(self._chains(emissions, mask))
 
-    @_not_compiled
+    @not_compiled
     def score(self, emissions: Tensor, tags: Tensor, mask: Tensor | None = None) -> Tensor:
         """The score of each sentence's `tags` (sentences,), which is -inf if they are not legal."""
         return recurrences.path_scores(checks.with_tags(self._chains(emissions, mask), tags))
 
-    @_not_compiled
+    @not_compiled
     def log_partition(self, emissions: Tensor, mask: Tensor | None = None) -> Tensor:
         """log Z (sentences,). A path's probability is `exp(score - log_partition)`."""
         return searching.log_partition(self._chains(emissions, mask))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from importlib import import_module
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar, cast
 
 import torch
 from torch import Tensor
@@ -15,6 +15,16 @@ from distrolearn.torch.chains import Chains, Scores, Tokens
 _Search: TypeAlias = Callable[[Scores, Tokens, Tensor | None], tuple[Tensor, Scores]]
 """A value for each sentence, and the gradients of their sum under some weights, by default 1."""
 _Recurrence: TypeAlias = Callable[[Chains], Tensor]
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+
+
+def not_compiled(method: _Method) -> _Method:
+    """Keep `torch.compile` out, which would try to trace the kernels' Python and numpy.
+
+    A backward pass needs it too: a compiled training step may call it, and one that itself calls
+    autograd then gets wrong gradients.
+    """
+    return cast(_Method, torch.compiler.disable(method))
 
 
 def is_symbolic(tensor: Tensor) -> bool:
@@ -90,6 +100,7 @@ class _Sums(torch.autograd.Function):  # type: ignore[misc]
         return values.sum() if summed else values
 
     @staticmethod
+    @not_compiled
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
         # These serve one pass, so that a loss which the caller keeps does not keep them too.
         unweighted = ctx.unweighted
@@ -115,6 +126,7 @@ class _Marginals(torch.autograd.Function):  # type: ignore[misc]
         return gradients.emissions
 
     @staticmethod
+    @not_compiled
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
         chains = _saved(ctx)
         return None, *_gradients_of(recurrences.marginals, chains, upstream)

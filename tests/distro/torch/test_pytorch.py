@@ -213,6 +213,22 @@ def test_a_compiled_model_runs_the_layer_between_its_graphs(make, assert_same_wi
     assert_same_with_gradients(loss, expected_loss, [emissions, *crf.parameters()])
 
 
+def test_a_compiled_step_may_hold_the_backward_pass(make):
+    crf, emissions, tags, mask = make(["101", "111"])
+
+    def step(inputs):
+        scores = inputs.tanh()
+        weighted = crf(scores, tags, mask, "none") * torch.tensor([1, 2])
+        (weighted.sum() + crf.marginals(scores, mask).square().sum()).backward()
+
+    gradients = []
+    for run in (step, torch.compile(step, backend="aot_eager")):
+        emissions.grad = None
+        run(emissions)
+        gradients.append(emissions.grad)
+    assert_close(*gradients)
+
+
 def test_every_parameter_gets_a_gradient_as_data_parallel_training_needs(make):
     crf, emissions, tags, mask = make(["1", "1"], labels=BIO)
     crf(emissions, tags * 0, mask).backward()
