@@ -22,6 +22,8 @@ PACKAGES = [
     "distrolearn.testing",
     "distrolearn.torch",
 ]
+# Each of these has a `CRF`, and so has the package itself.
+_PREFIXES = {"distrolearn.crfsuite": "crfsuite.", "distrolearn.torch": "torch."}
 # Classes that cannot be imported without an extra, and their files. The page must not depend on it.
 _OUTLINED = {("distrolearn.torch", "CRF"): "crf.py"}
 # The layers call these on each other. They are no part of the interface, and may change.
@@ -40,9 +42,11 @@ def reference() -> str:
         package = import_module(name)
         members = sorted(package.__all__, key=str.lower)
         blocks.append(f"## {name}")
-        blocks.append(" · ".join(f"[{member}](#{member.lower()})" for member in members))
-        for member in members:
-            blocks += _entry(member, _value_of(package, member))
+        titles = {member: _PREFIXES.get(name, "") + member for member in members}
+        links = [f"[{title}](#{title.lower().replace('.', '')})" for title in titles.values()]
+        blocks.append(" · ".join(links))
+        for member, title in titles.items():
+            blocks += _entry(title, _value_of(package, member))
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
