@@ -82,6 +82,7 @@ def test_each_sentence_is_weighed_within_its_document_however_that_is_cut(run, m
     tagger.save("tagger")
     documents = PlainTokenizer().predict(TEXTS)
     X = [[word.form for word in own.words] for each in documents for own in each.sentences]
+    X *= 2  # Few names recur otherwise, and so context might change no pick.
     picked = least_sure(tagger, X, 20, documents=[0] * len(X))
     assert picked != least_sure(tagger, X, 20, documents=range(len(X)))
 
