@@ -33,6 +33,6 @@ EXPERIMENTS = {
     "family-tree": "LRE completes the Family Tree",
     "large-family": "LRE on 49 people",
     "dont-know": "LRE declines queries that have no answer",
-    "hlre": "HLRE learns a small grammar",
     "link-prediction": "LRE on graphs; needs kinships, umls or the like",
+    "hlre": "HLRE learns a small grammar",
 }

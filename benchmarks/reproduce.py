@@ -4,13 +4,15 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from distrolearn.base.types import Report
-from distrolearn.benchmarks import distro_experiments, lre_experiments
+from distrolearn.benchmarks import distro_experiments, hlre_experiments, lre_experiments
 from distrolearn.benchmarks.corpora import check_folder
 
 EXPERIMENTS: dict[str, Callable[..., Report]] = {
     **distro_experiments.EXPERIMENTS,
     **lre_experiments.EXPERIMENTS,
+    **hlre_experiments.EXPERIMENTS,
 }
+_QUICK_SETTINGS = lre_experiments.QUICK_SETTINGS | hlre_experiments.QUICK_SETTINGS
 
 _QUICK = "this is a quick run, whose figures neither confirm nor refute the paper's"
 
@@ -39,5 +41,5 @@ def reproduce(
 
 
 def _run_quickly(name: str, data: Path | None) -> Report:
-    settings = lre_experiments.QUICK_SETTINGS.get(name, {"quick": True})
+    settings = _QUICK_SETTINGS.get(name, {"quick": True})
     return {"note": _QUICK, **EXPERIMENTS[name](data, **settings)}

@@ -1,11 +1,7 @@
-from functools import partial
-
-import numpy as np
 import pytest
 
-from distrolearn import HLRE, LRE
+from distrolearn import LRE
 from distrolearn.benchmarks import lre_experiments, lre_families
-from distrolearn.benchmarks.raam import RAAM, _layer
 from distrolearn.datasets import family_tree
 
 
@@ -13,8 +9,6 @@ from distrolearn.datasets import family_tree
 def _brief_training(monkeypatch):
     for module in (lre_experiments, lre_families):
         monkeypatch.setattr(module, "LRE", lambda **own: LRE(**own | {"restarts": 1, "epochs": 3}))
-    monkeypatch.setattr(lre_experiments, "HLRE", lambda **own: HLRE(**own | {"restarts": 1}))
-    monkeypatch.setattr(lre_experiments, "RAAM", partial(RAAM, steps=50))
 
 
 def test_errors_are_counted_as_the_paper_does():
@@ -51,15 +45,6 @@ def test_the_default_answers_more_queries_than_the_published_rule(name, queries,
     assert default["mean_own_relative"] == 0 < published["mean_own_relative"]
 
 
-def test_hlre_as_published_generates_too_much_and_the_default_does_not():
-    by_method = {row["method"]: row for row in results("hlre")}
-    published = by_method["as published, 7D"]
-    assert (published["sets_all_decoded"], published["median_of_the_144"]) == (1, 144)
-    assert published["median_others"] > 0
-    assert by_method["default"]["sets_exactly_144"] == 1
-    assert by_method["RAAM, 10 units"]["median_of_the_144"] < 144
-
-
 def test_link_prediction_reads_the_graphs_that_there_are(tmp_path):
     with pytest.raises(FileNotFoundError, match="--data"):
         lre_experiments.link_prediction_experiment(None)
@@ -72,21 +57,3 @@ def test_link_prediction_reads_the_graphs_that_there_are(tmp_path):
     rows = lre_experiments.link_prediction_experiment(tmp_path)["results"]
     assert [row["graph"] for row in rows] == ["umls"] * 3
     assert 0.5 < rows[1]["mrr"] <= 1
-
-
-def test_raam_has_the_right_gradient_and_learns_trees():
-    raam = RAAM(dict(zip("abc", np.eye(6), strict=False)), steps=1500)
-    pairs = np.random.default_rng(0).random((4, 12))
-
-    def error():
-        return ((_layer(_layer(pairs, raam.compressor), raam.reconstructor) - pairs) ** 2).sum() / 2
-
-    for layer, slope in zip(
-        (raam.compressor, raam.reconstructor), raam.gradients(pairs)[1], strict=True
-    ):
-        before, move = error(), 1e-7 * np.random.default_rng(1).normal(size=layer.shape)
-        layer += move
-        assert error() - before == pytest.approx(np.vdot(slope, move), rel=1e-3)
-    trees = [("a", "b"), (("a", "b"), "c"), ("c", "a")]
-    assert raam.fit(trees).score(trees) == 1
-    assert ("a", "b") in raam.generate(2)
