@@ -57,7 +57,7 @@ def crfsuite(words: StringLists, tags: StringLists, path: Path, algorithm: str =
     settings = {**CRFSUITE_SETTINGS[algorithm], "feature.possible_transitions": True}
     trainer = pycrfsuite.Trainer(algorithm, settings, verbose=False)
     for sentence, sentence_tags in zip(words, tags, strict=True):
-        trainer.append(_crfsuite_features(sentence), sentence_tags)
+        trainer.append(customary_features(sentence), sentence_tags)
     trainer.train(str(path))
     return _Saved(partial(_load_crfsuite, path))
 
@@ -67,10 +67,10 @@ def _load_crfsuite(path: Path) -> Tag:
 
     tagger = pycrfsuite.Tagger()
     tagger.open(str(path))
-    return lambda sentences: [tagger.tag(_crfsuite_features(sentence)) for sentence in sentences]
+    return lambda sentences: [tagger.tag(customary_features(sentence)) for sentence in sentences]
 
 
-def _crfsuite_features(words: list[str]) -> list[list[str]]:
+def customary_features(words: list[str]) -> list[list[str]]:
     """The customary features, as lists of strings: the fastest form that CRFsuite takes.
 
     They are spelled out, as loops would slow the peer.

@@ -45,7 +45,12 @@ def train(
     epochs: options.Epochs = defaults.EPOCHS,
     margin: Annotated[float | None, Option(help="The cost of a wrong tag.")] = None,
     l2: Annotated[float | None, Option(help="The strength of weight decay.")] = None,
-    dropout: options.Dropout = defaults.DROPOUT,
+    dropout: Annotated[
+        float | None,
+        Option(
+            help="The share of features left out at each step.", show_default=str(defaults.DROPOUT)
+        ),
+    ] = None,
     compose: Annotated[
         bool | None, Option(help="Build label vectors from attributes, as for upos+feats.")
     ] = None,

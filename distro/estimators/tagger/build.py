@@ -44,7 +44,7 @@ _RANGES = {
     "epochs": EPOCHS,
     "margin": OPTIONAL_NUMBER,
     "l2": OPTIONAL_NUMBER,
-    "dropout": DROPOUT,
+    "dropout": replace(DROPOUT, also=(None,)),
     "compose": Boolean(also=("auto",)),
     "alternate": Boolean(),
     "nuclear": OPTIONAL_NUMBER,
@@ -63,7 +63,7 @@ class Settings(evidence.Evidence, Protocol):
     epochs: Epochs
     margin: float | None
     l2: float | None
-    dropout: float
+    dropout: float | None
     compose: bool | Literal["auto"]
     alternate: bool
     nuclear: float
@@ -99,8 +99,10 @@ def untrained_model(
     Args:
         earlier: The trained model that an update carries on from.
     """
+    is_update = earlier is not None
+    long_steps = _takes_long_steps(settings, text, is_update=is_update)
     encoder, emissions = evidence.encoder_and_emissions(
-        settings, text, earlier, spans=bool(tagset.scheme)
+        settings, text, earlier, spans=bool(tagset.scheme), long_steps=long_steps
     )
     parts = [*_built_in_parts(emissions, settings.order, tagset), *settings.parts]
     if earlier is not None:
@@ -110,16 +112,16 @@ def untrained_model(
             _check_same_kinds(parts, earlier.parts)
     for part in settings.parts:
         _warn_if_it_counts_tags(part, tagset)
-    labels = _label_set(settings, tagset) if earlier is None else earlier.labels_["label"]
-    learner = _learner(settings, tagset, text, is_update=earlier is not None)
+    labels = _label_set(settings, tagset, text) if earlier is None else earlier.labels_["label"]
+    learner = _learner(settings, tagset, text, is_update=is_update)
     return Model(
         parts,
         _structure(parts, len(tagset.labels)),
         labels={"label": labels.including(tagset.labels)},
         learner=learner,
         encoder=encoder,
-        stages=_stages(settings, tagset, text, learner, is_update=earlier is not None),
-        dropout=settings.dropout,
+        stages=_stages(settings, tagset, text, learner, is_update=is_update),
+        dropout=_dropout(settings, text),
         seed=settings.seed,
     )
 
@@ -198,11 +200,14 @@ def _kinds(parts: Sequence[Part]) -> list[str]:
     return kinds
 
 
-def _label_set(settings: Settings, tagset: Tagset) -> LabelSet:
+def _label_set(settings: Settings, tagset: Tagset, text: Packed) -> LabelSet:
     compose = settings.compose
     if compose == "auto":
         can_compose = settings.dim != "one-hot" and not settings.alternate
-        compose = can_compose and any("|" in str(name) for name in tagset.labels)
+        has_attributes = any("|" in str(name) for name in tagset.labels)
+        # With few features, B-PER and S-PER must share what they learn of a word.
+        shares_span_types = bool(tagset.scheme) and _has_only_own_features(text)
+        compose = can_compose and (has_attributes or shares_span_types)
     labels = LabelSet(dim=settings.dim, compose=bool(compose), names=tagset.labels)
     return replace(labels, rate=defaults.vector_rate(labels.dimension))
 
@@ -250,7 +255,7 @@ def _crf(settings: Settings, tagset: Tagset, text: Packed) -> Learner:
     l2 = defaults.L2_FOR_A_CRF
     if _has_only_own_features(text):
         margin = defaults.MARGIN_FOR_OWN_FEATURES
-        l2 = defaults.L2_FOR_OWN_FEATURES
+        l2 = defaults.L2_PER_OWN_FEATURE * _own_features_a_token(text)
     if settings.transformer:
         l2 = defaults.L2_WITH_A_TRANSFORMER
     return make_learner(
@@ -263,6 +268,24 @@ def _crf(settings: Settings, tagset: Tagset, text: Packed) -> Learner:
 
 def _has_only_own_features(text: Packed) -> bool:
     return not text.columns and text.vectors is None
+
+
+def _own_features_a_token(text: Packed) -> float:
+    """The mean number that are not 0 or False, within the range that the defaults follow."""
+    active = 0 if text.named is None else int(np.count_nonzero(text.named.values))
+    return min(max(active / max(text.size, 1), 1), defaults.MOST_OWN_FEATURES_COUNTED)
+
+
+def _takes_long_steps(settings: Settings, text: Packed, *, is_update: bool) -> bool:
+    """The damping that goes with them would hold back the user's parts, which share it."""
+    has_other_steps = is_update or settings.alternate or bool(settings.parts)
+    return _has_only_own_features(text) and not has_other_steps
+
+
+def _dropout(settings: Settings, text: Packed) -> float:
+    if settings.dropout is not None:
+        return settings.dropout
+    return defaults.DROPOUT_FOR_OWN_FEATURES if _has_only_own_features(text) else defaults.DROPOUT
 
 
 def _stages(
@@ -281,11 +304,12 @@ def _stages(
         batch_size = min(batch_size, defaults.LARGEST_BATCH_OF_A_SHORT_SCHEDULE)
     if settings.epochs == "auto" and settings.context:
         epochs = defaults.epochs_with_context(epochs)
-    optimiser = AdaGrad(
-        rate=defaults.RATE_OF_AN_UPDATE if is_update else defaults.RATE,
-        damping=defaults.DAMPING_OF_AN_UPDATE if is_update else defaults.DAMPING,
-        batch_size=batch_size,
-    )
+    rate = defaults.RATE_OF_AN_UPDATE if is_update else defaults.RATE
+    damping = defaults.DAMPING_OF_AN_UPDATE if is_update else defaults.DAMPING
+    if _takes_long_steps(settings, text, is_update=is_update):
+        damping = defaults.DAMPING_PER_OWN_FEATURE * _own_features_a_token(text)
+        batch_size = defaults.batch_size_for_own_features(len(text.lengths), labels)
+    optimiser = AdaGrad(rate=rate, damping=damping, batch_size=batch_size)
     if settings.alternate:
         return alternating(epochs=epochs, nuclear=settings.nuclear, optimiser=optimiser)
     return [Stage(optimiser=optimiser, epochs=epochs)]

@@ -3,6 +3,7 @@
 The command line reads them for its help, so this module imports nothing heavy.
 """
 
+import math
 from typing import Final
 
 from distrolearn.estimators.epochs import AutoEpochs
@@ -11,7 +12,6 @@ DIM: Final = "auto"
 LEARNER: Final = "auto"
 ORDER: Final = 1
 EPOCHS: Final = "auto"
-DROPOUT: Final = 0.25
 COMPOSE: Final = "auto"
 NUCLEAR: Final = 0.01
 SPANS: Final = "auto"
@@ -21,15 +21,24 @@ UNLABELLED_IN_FILES: Final = "_"  # In Python, None stands for no tag.
 
 # The loss.
 MOST_STATES_FOR_A_CRF = 100  # Marginals cost the square of the labels, and pruned Viterbi does not.
+DROPOUT = 0.25
 MARGIN = 5.0
 L2_FOR_A_CRF = 1.5
 L2_WITH_A_TRANSFORMER = 0.1  # Its states have small values, and so need large weights.
 
-# Users write far fewer features than the templates make, so each needs a larger weight: less
-# stands in its way, and it has longer to grow.
-MARGIN_FOR_OWN_FEATURES = 1.5
-L2_FOR_OWN_FEATURES = 0.2
+# Users write far fewer features than the templates make, and none can stand in for another. So
+# none is dropped, and each needs a larger weight: less stands in its way, and it grows for longer.
+# `benchmarks/own_features.py` gives the scores on which these were chosen.
+DROPOUT_FOR_OWN_FEATURES = 0.0
+MARGIN_FOR_OWN_FEATURES = 3.0
 FEWEST_EPOCHS_FOR_OWN_FEATURES = 10
+# Long steps, heavily damped: a common feature, such as a capital, soon outgrows the damping, and a
+# rare one never does. Equal steps would let the words of training explain all, and miss new names.
+EMISSION_RATE_FOR_OWN_FEATURES = 16.0
+# A step moves a token's score by all its features together, so these count for each one of them.
+DAMPING_PER_OWN_FEATURE = 12.0
+L2_PER_OWN_FEATURE = 0.04
+MOST_OWN_FEATURES_COUNTED = 40  # With so many, the decay is about that of the built-in ones.
 
 WORDS_AROUND = 8  # With context, a name also reads so many on each side in its sentence.
 
@@ -52,6 +61,7 @@ SPARSE_RATE_BESIDE_A_TRANSFORMER = 0.2
 SECOND_ORDER_RATE = 0.3
 RATE = 0.45
 DAMPING = 1.0
+_LARGEST_BATCH = 256
 # Fresh accumulators take full steps, with which an update would wipe out what is already learned.
 RATE_OF_AN_UPDATE = 0.15
 DAMPING_OF_AN_UPDATE = 4.0
@@ -86,10 +96,14 @@ def batch_size(sentences: int, labels: int) -> int:
     transitions_an_epoch = 6e7
     fewest_steps = 10
     most_steps = 60
-    largest_batch = 256
     affordable_steps = int(transitions_an_epoch / max(labels, 1) ** 2)
     steps = min(max(affordable_steps, fewest_steps), most_steps)
-    return min(max(sentences // steps, 1), largest_batch)
+    return min(max(sentences // steps, 1), _LARGEST_BATCH)
+
+
+def batch_size_for_own_features(sentences: int, labels: int) -> int:
+    """Long steps need fewer batches, and on little text their number sets the time of training."""
+    return max(batch_size(sentences, labels), min(round(math.sqrt(sentences)), _LARGEST_BATCH))
 
 
 def tolerance_for_a_crf(tokens: int, *, spans: bool) -> float:

@@ -60,11 +60,13 @@ class Tagger(CRFsuiteNames):
         learner: "svm", "perceptron" or "crf". "auto" is the CRF up to 100 labels, then the SVM.
         order: How many earlier tags a tag depends on: 1 or 2.
         epochs: "auto" takes more for less data.
-        margin: The cost of a wrong tag; by default 5, or 0 for the perceptron, or 1.5 for a CRF on
+        margin: The cost of a wrong tag; by default 5, or 0 for the perceptron, or 3 for a CRF on
             your own features. 0 gives a plain CRF.
         l2: The strength of weight decay; None for the default. `update` uses none.
-        dropout: The share of features left out at each step.
-        compose: Build label vectors from attributes. "auto" does so for tags like `NOUN|Case=Ine`.
+        dropout: The share of features left out at each step; by default 0.25, or 0 if tokens are
+            only your own features.
+        compose: Build label vectors from attributes. "auto" does so for tags like `NOUN|Case=Ine`,
+            and for spans if tokens are only your own features.
         alternate: Learn by DISTRO's alternating minimisation instead of jointly.
         nuclear: The weight of the nuclear norm when alternating.
         label_costs: Multiplies the cost of missing each of these tags. By default, missing a span
@@ -110,7 +112,7 @@ class Tagger(CRFsuiteNames):
         epochs: Epochs = defaults.EPOCHS,
         margin: float | None = None,
         l2: float | None = None,
-        dropout: float = defaults.DROPOUT,
+        dropout: float | None = None,
         compose: bool | Literal["auto"] = defaults.COMPOSE,
         alternate: bool = False,
         nuclear: float = defaults.NUCLEAR,
