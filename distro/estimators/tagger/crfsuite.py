@@ -1,9 +1,10 @@
 """What code that was written for sklearn-crfsuite expects of its model."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import wraps
 from itertools import product
-from typing import Any
+from typing import Any, ParamSpec, Self
 
 import numpy as np
 
@@ -13,6 +14,39 @@ from distrolearn.features.tokens.encoder import TokenEncoder
 from distrolearn.model import Model
 from distrolearn.storage import model_file
 
+Arguments = ParamSpec("Arguments")
+
+# Those of `sklearn_crfsuite.CRF` but for `verbose`, which a tagger has too.
+_CRFSUITE_ARGUMENTS = frozenset(
+    {
+        "algorithm", "min_freq", "all_possible_states", "all_possible_transitions", "c1", "c2",
+        "max_iterations", "num_memories", "epsilon", "period", "delta", "linesearch",
+        "max_linesearch", "calibration_eta", "calibration_rate", "calibration_samples",
+        "calibration_candidates", "calibration_max_trials", "pa_type", "c", "error_sensitive",
+        "averaging", "variance", "gamma", "model_filename", "keep_tempfiles", "trainer_cls",
+    }
+)  # fmt: skip
+
+
+def pointing_to_the_drop_in(constructor: Callable[Arguments, None]) -> Callable[Arguments, None]:
+    """A constructor that says where sklearn-crfsuite's arguments belong, and keeps its signature."""
+
+    @wraps(constructor)
+    def construct(*args: Arguments.args, **kwargs: Arguments.kwargs) -> None:
+        _refuse_crfsuite_arguments(kwargs, TypeError)
+        constructor(*args, **kwargs)
+
+    return construct
+
+
+def _refuse_crfsuite_arguments(names: Iterable[str], error: type[Exception]) -> None:
+    for name in names:
+        if name in _CRFSUITE_ARGUMENTS:
+            raise error(
+                f"Tagger has no setting {name!r}, which is sklearn-crfsuite's: use "
+                "distrolearn.crfsuite.CRF, which takes that library's arguments, or leave them out"
+            )
+
 
 class CRFsuiteNames(Estimator):
     """Weights are given for the labels that the model learns, which for spans are BIOES."""
@@ -20,6 +54,12 @@ class CRFsuiteNames(Estimator):
     model_: Model
     predict: Callable[..., list[Any]]
     predict_marginals: Callable[..., list[list[dict[Label, float]]]]
+
+    def set_params(self, **settings: Any) -> Self:
+        """Change some of the constructor's arguments for the next `fit`."""
+        unknown = settings.keys() - self.get_params(deep=False).keys()  # A subclass may have more.
+        _refuse_crfsuite_arguments(sorted(unknown), ValueError)
+        return super().set_params(**settings)
 
     def predict_single(self, sentence: Sequence[Token]) -> Any:
         """`predict` for one sentence."""

@@ -19,7 +19,7 @@ from distrolearn.estimators.fitting import Fitting
 from distrolearn.estimators.pretrained import computed_states
 from distrolearn.estimators.prose import warn_of_prose
 from distrolearn.estimators.tagger import build, defaults, evidence, training
-from distrolearn.estimators.tagger.crfsuite import CRFsuiteNames
+from distrolearn.estimators.tagger.crfsuite import CRFsuiteNames, pointing_to_the_drop_in
 from distrolearn.estimators.tagger.inputs import (
     documents_of,
     labelled,
@@ -102,6 +102,7 @@ class Tagger(CRFsuiteNames):
     calibration_error_: float | None
     span_temperature_: float | None = None
 
+    @pointing_to_the_drop_in
     def __init__(
         self,
         *,
