@@ -1,6 +1,7 @@
 """What the ready-made models share: scikit-learn's conventions, saving and loading."""
 
 import inspect
+from collections.abc import Mapping
 from typing import Any, Self, cast
 
 from distrolearn.base.errors import not_fitted
@@ -11,6 +12,8 @@ from distrolearn.learning.callbacks import Record
 from distrolearn.storage import model_file
 from distrolearn.storage.pickling import PicklesAsFile
 from distrolearn.storage.serialising import arguments_of, fitted_attributes
+
+_MOST_ITEMS_SHOWN = 20
 
 
 class _HistoryOfTheModel:
@@ -88,9 +91,9 @@ class Estimator(PicklesAsFile, ScikitLearnProtocol):
     def __repr__(self) -> str:
         defaults = inspect.signature(type(self)).parameters
         changed = [
-            f"{name}={value!r}"
+            f"{name}={_shown(value)}"
             for name, value in self.get_params(deep=False).items()
-            if repr(value) != repr(defaults[name].default)
+            if _shown(value) != repr(defaults[name].default)
         ]
         return f"{type(self).__name__}({', '.join(changed)})"
 
@@ -100,6 +103,13 @@ class Estimator(PicklesAsFile, ScikitLearnProtocol):
     def _joinable(self, outputs: list[Any]) -> list[Any]:
         """What `predict` returns. That is a plain list, unless scikit-learn made this copy."""
         return FoldPredictions(outputs) if self._is_clone else outputs
+
+
+def _shown(setting: object) -> str:
+    """Its `repr`, which for a mapping of word vectors could run to gigabytes."""
+    if isinstance(setting, Mapping) and len(setting) > _MOST_ITEMS_SHOWN:
+        return f"<{type(setting).__name__} of {len(setting):,} items>"
+    return repr(setting)
 
 
 def _has_settings(value: object) -> bool:

@@ -5,29 +5,29 @@ from typing import Self
 
 import numpy as np
 
-from distrolearn.base.types import FloatArray, IntArray, LabelIds, PathLike, Sentences
+from distrolearn.base.types import FloatArray, IntArray, LabelIds, Sentences
 from distrolearn.core.batch import Batch
 from distrolearn.core.encoder import Encoder
 from distrolearn.features.hashing import empty_slots, intern
 from distrolearn.features.packing import Packed, pack
-from distrolearn.features.sharing import shared
 from distrolearn.features.vector_rows import VectorRows, standardiser_of
 from distrolearn.features.vector_window import StaticVectors
-from distrolearn.features.vectors import Standardiser, read_word_vectors
+from distrolearn.features.vectors import Standardiser, VectorSource, read_word_vectors, tabulated
 
 
 class WordVectorEncoder(Encoder):
     """Each word's own vector, standardised to a length of about 1, as `Biaffine` reads it.
 
     Args:
-        source: A text file of word2vec or GloVe vectors, or "hf:NAME". The model holds the vectors.
+        source: A text file of word2vec or GloVe vectors, "hf:NAME", or a mapping from words to
+            vectors, which is read at once. The model holds the vectors.
     """
 
     vectors_: StaticVectors | None = None
     standardiser_: Standardiser | None = None
 
-    def __init__(self, source: PathLike) -> None:
-        self.source = source
+    def __init__(self, source: VectorSource) -> None:
+        self.source = tabulated(source)
 
     @property
     def widths(self) -> dict[str, int]:
@@ -42,7 +42,7 @@ class WordVectorEncoder(Encoder):
         if not text.size:
             raise ValueError("there is nothing to train on: X has no tokens")
         learned = copy(self)
-        learned.vectors_ = shared(read_word_vectors, self.source)
+        learned.vectors_ = read_word_vectors(self.source)
         learned.standardiser_ = standardiser_of(*_table_and_rows(learned.vectors_, text))
         return learned, learned.encode(text)
 

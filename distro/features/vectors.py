@@ -1,18 +1,30 @@
-"""Dense features: vectors that come with the tokens, and word vectors from a file."""
+"""Dense features: vectors that come with the tokens, and word vectors from a file or a mapping."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Self, TypeAlias, TypeVar
 
 import numpy as np
 
 from distrolearn.base.strings import split_packed
 from distrolearn.base.types import FloatArray, IntArray, PathLike
+from distrolearn.base.validation import plain
 from distrolearn.features.hashing import START, STOP
 from distrolearn.features.packing import pack_strings
+from distrolearn.features.sharing import shared
+from distrolearn.features.vector_mappings import (
+    KeyedVectors,
+    VectorMapping,
+    words_and_vectors,
+)
 from distrolearn.features.vector_window import StaticVectors
+
+VectorSource: TypeAlias = PathLike | VectorMapping | StaticVectors
+"""A text file, "hf:NAME", a mapping from words, or the vectors that a model already holds."""
+
+Other = TypeVar("Other", bound=PathLike | StaticVectors | None)
 
 _VALUES_AT_ONCE = 1 << 18  # Bounds the memory of work in float64.
 _LEAST_RANGE = 1e-290  # The inverse of less could overflow.
@@ -79,7 +91,7 @@ def _blocks(vectors: FloatArray) -> Iterator[slice]:
 
 @dataclass(frozen=True, eq=False)
 class WordVectors(StaticVectors):
-    """A vector for each word of a file.
+    """A vector for each word of a file or a mapping.
 
     Attributes:
         words: In UTF-8, each followed by a NUL byte.
@@ -94,6 +106,18 @@ class WordVectors(StaticVectors):
     def __post_init__(self) -> None:
         if self.vectors.ndim != 2 or len(self.vectors) != self.words.count(b"\0") + 1:
             raise ValueError("the word vectors do not match their words")
+
+    def __eq__(self, other: object) -> bool:
+        """By content, so that a model file holds one table however often a mapping was read."""
+        if not isinstance(other, WordVectors):
+            return NotImplemented
+        return self.words == other.words and np.array_equal(self.vectors, other.vectors)
+
+    def __hash__(self) -> int:
+        return hash(self.words)
+
+    def __repr__(self) -> str:
+        return f"<vectors of {len(self.vectors) - 1:,} words in {self.dimension} dimensions>"
 
     @classmethod
     def of(cls, words: Sequence[str], vectors: FloatArray) -> Self:
@@ -115,7 +139,7 @@ class WordVectors(StaticVectors):
         return int(self.vectors.shape[1])
 
     def of_words(self, text: bytes, words: IntArray) -> FloatArray:
-        """A word that the file lacks is tried in lower case."""
+        """A word that has no vector is tried in lower case."""
         known = self._rows
         bounds = zip(words[:, START].tolist(), words[:, STOP].tolist(), strict=True)
         strings = [text[start:stop].decode(errors="surrogatepass") for start, stop in bounds]
@@ -135,7 +159,43 @@ class WordVectors(StaticVectors):
         return rows
 
 
-def read_word_vectors(source: PathLike) -> StaticVectors:
+def check_word_vectors(setting: object) -> None:
+    """Refuse a setting that is no kind of source. Nothing is read yet."""
+    source = plain(setting)
+    if source is None or source is False or isinstance(source, Mapping | KeyedVectors):
+        return
+    if not isinstance(source, str | bytes | os.PathLike | StaticVectors):
+        raise ValueError(
+            'word_vectors must be the path of a text file, "hf:NAME" or a mapping from words to '
+            f"vectors, not {source!r:.60}"
+        )
+
+
+def tabulated(source: VectorMapping | Other) -> WordVectors | Other:
+    """A mapping as the table that a model holds. Any other source stays as it is."""
+    if isinstance(source, Mapping | KeyedVectors):
+        return WordVectors.of(*words_and_vectors(source))
+    return source
+
+
+def word_vectors_to_save(setting: VectorSource | None) -> PathLike | StaticVectors | None:
+    """What a model file holds for an estimator's setting: a mapping's table, which it has anyway.
+
+    A trained model must be saved even if the mapping has since been emptied to free its memory.
+    """
+    is_emptied = isinstance(setting, Mapping) and not setting
+    return None if is_emptied else tabulated(plain(setting))
+
+
+def read_word_vectors(source: VectorSource) -> StaticVectors:
+    """The vectors of any source. Within a `sharing` block, a file is read once."""
+    named_or_held = tabulated(source)
+    if isinstance(named_or_held, StaticVectors):
+        return named_or_held
+    return shared(_read_named, named_or_held)
+
+
+def _read_named(source: PathLike) -> StaticVectors:
     """From a text file, or from a pretrained model that is named as `hf:NAME`."""
     if isinstance(source, str) and source.startswith(_PRETRAINED):
         from distrolearn.features.word_pieces.vectors import PieceVectors

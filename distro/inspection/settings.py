@@ -8,6 +8,8 @@ import numpy as np
 from distrolearn.base.types import Report
 from distrolearn.estimators.base import Estimator
 from distrolearn.features.gazetteers.encoder import Gazetteer
+from distrolearn.features.vector_mappings import KeyedVectors
+from distrolearn.features.vectors import WordVectors
 from distrolearn.inspection.chosen_settings import settings_used
 from distrolearn.model import Model
 from distrolearn.storage.serialising import arguments_of
@@ -35,6 +37,12 @@ def _as_json(value: object) -> object:
             return os.fspath(value)
         case Gazetteer():
             return {type(value).__name__: _as_json(_abridged(value.lists.names))}
+        case WordVectors():
+            return f"{len(value.vectors) - 1:,} words"
+        case KeyedVectors():
+            return f"{len(value.index_to_key):,} words"
+        case Mapping() if len(value) > _MOST_ITEMS:
+            return _abridged(value)
         case Mapping():
             return {str(key): _as_json(_abridged(item)) for key, item in value.items()}
         case list() | tuple() | range():

@@ -6,8 +6,9 @@ constructor and then its `__post_load__` method, so all checks run before any ke
 picks among the built-in classes and those that the caller hands over, and is never imported.
 
 A large object that never changes may be held in several places. If its class `is_saved_once`, the
-first place keeps it, and the others its number among such objects, counted as they end. A built-in
-class may have `__saved_arguments__`, which gives smaller equivalents of some of its arguments.
+first place keeps it, and those of an equal one its number among such objects, counted as they end.
+A built-in class may have `__saved_arguments__`, which gives smaller equivalents of some of its
+arguments.
 """
 
 import inspect
@@ -109,7 +110,7 @@ class Writer:
             self._others.append(value)
             return {"other": len(self._others) - 1}
         for number, earlier in enumerate(self._saved_once):
-            if earlier is value:
+            if type(earlier) is kind and earlier == value:
                 return {"same": number}
         _check_storable(kind)
         arguments = arguments_of(value)

@@ -13,11 +13,11 @@ from distrolearn.core.part import Part
 from distrolearn.estimators import pretrained
 from distrolearn.estimators.epochs import Epochs
 from distrolearn.estimators.parser import defaults, templates
-from distrolearn.estimators.tagger.evidence import check_word_vectors
 from distrolearn.features.arcs.encoder import ArcEncoder
 from distrolearn.features.arcs.features import Templates
 from distrolearn.features.arcs.standard import folded_rows
 from distrolearn.features.hashing import KeyTable
+from distrolearn.features.vectors import VectorSource, check_word_vectors, tabulated
 from distrolearn.learning.losses import CRF, make_learner
 from distrolearn.learning.optimisers.adagrad import AdaGrad
 from distrolearn.learning.schedule import Stage
@@ -45,7 +45,7 @@ class Settings(Protocol):
     projective: bool
     epochs: Epochs
     dropout: float
-    word_vectors: PathLike | None
+    word_vectors: VectorSource | None
     transformer: PathLike | None
     seed: int
 
@@ -54,7 +54,9 @@ def checked(settings: Settings) -> Settings:
     """The settings in plain types. Those that are out of range are refused before any work."""
     check_word_vectors(settings.word_vectors)
     pretrained.check(settings.transformer)
-    return settled(settings, _RANGES)
+    settings = settled(settings, _RANGES)
+    settings.word_vectors = tabulated(settings.word_vectors)  # Once for all the models.
+    return settings
 
 
 def word_encoders(settings: Settings) -> list[Encoder]:

@@ -34,6 +34,7 @@ from distrolearn.features.arcs.nodes import CLASSES
 from distrolearn.features.packing import Packed, pack
 from distrolearn.features.sharing import sharing
 from distrolearn.features.tags import Tags
+from distrolearn.features.vectors import VectorSource, word_vectors_to_save
 from distrolearn.learning.callbacks import Monitor
 from distrolearn.metrics.score import Score
 from distrolearn.model import Model
@@ -90,7 +91,7 @@ class Parser(Estimator):
         projective: bool = False,
         epochs: Epochs = defaults.EPOCHS,
         dropout: float = defaults.DROPOUT,
-        word_vectors: PathLike | None = None,
+        word_vectors: VectorSource | None = None,
         transformer: PathLike | None = None,
         label: str | int | None = None,
         seed: int = defaults.SEED,
@@ -189,6 +190,9 @@ class Parser(Estimator):
         jobs = count_jobs(self.n_jobs)
         runs = self._front_end.encode_in_runs(self.model_, text, tags, jobs)
         return _las(runs, gold, jobs, self.model_)
+
+    def __saved_arguments__(self) -> dict[str, object]:
+        return {"word_vectors": word_vectors_to_save(self.word_vectors)}
 
     def __post_load__(self) -> None:
         super().__post_load__()

@@ -36,6 +36,7 @@ from distrolearn.estimators.pipeline.build import Predicts, Stages, StageSetting
 from distrolearn.estimators.tagger.estimator import Tagger
 from distrolearn.estimators.tagger.evidence import gazetteer_to_save
 from distrolearn.estimators.tokenizer.treebanks import as_documents
+from distrolearn.features.vectors import VectorSource, tabulated, word_vectors_to_save
 from distrolearn.learning.callbacks import Monitor, Record, with_printing
 from distrolearn.metrics.score import Score
 
@@ -90,7 +91,7 @@ class Pipeline(Estimator):
         recognizer: StageSetting = defaults.STAGE,
         context: str | None = None,
         gazetteer: Any = None,
-        word_vectors: PathLike | None = None,
+        word_vectors: VectorSource | None = None,
         transformer: PathLike | None = None,
         seed: int = defaults.SEED,
         n_jobs: int | None = None,
@@ -234,9 +235,10 @@ class Pipeline(Estimator):
         super().save(path)
 
     def __saved_arguments__(self) -> dict[str, object]:
-        if not isinstance(self.recognizer_, Tagger):
-            return {}
-        return {"gazetteer": gazetteer_to_save(self.gazetteer, self.recognizer_.model_)}
+        saved: dict[str, object] = {"word_vectors": word_vectors_to_save(self.word_vectors)}
+        if isinstance(self.recognizer_, Tagger):
+            saved["gazetteer"] = gazetteer_to_save(self.gazetteer, self.recognizer_.model_)
+        return saved
 
     def __sklearn_clone__(self) -> Self:
         """Trained stages stay so, where scikit-learn would reset them. `fit` copies the others."""
@@ -271,6 +273,7 @@ class Pipeline(Estimator):
 
     def _evidence(self) -> dict[str, Any]:
         settings = {name: getattr(self, name) for name in defaults.EVIDENCE}
+        settings["word_vectors"] = tabulated(self.word_vectors)  # Once for all the stages.
         return {name: value for name, value in settings.items() if value is not None}
 
     def _question(self, gold: Document) -> str | Document:

@@ -29,7 +29,7 @@ _CRFSUITE_ARGUMENTS = frozenset(
 
 
 def pointing_to_the_drop_in(constructor: Callable[Arguments, None]) -> Callable[Arguments, None]:
-    """A constructor that says where sklearn-crfsuite's arguments belong, and keeps its signature."""
+    """The constructor, with the same signature, saying where sklearn-crfsuite's arguments go."""
 
     @wraps(constructor)
     def construct(*args: Arguments.args, **kwargs: Arguments.kwargs) -> None:

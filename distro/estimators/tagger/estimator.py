@@ -35,6 +35,7 @@ from distrolearn.estimators.tagger.tagging import tag_at_once, tag_in_runs
 from distrolearn.estimators.tagger.tagset import Tagset
 from distrolearn.features.document_ids import DocumentIds
 from distrolearn.features.packing import Packed
+from distrolearn.features.vectors import VectorSource, word_vectors_to_save
 from distrolearn.learning.callbacks import Monitor
 from distrolearn.metrics.score import Score
 from distrolearn.model import Model
@@ -71,8 +72,9 @@ class Tagger(CRFsuiteNames):
         nuclear: The weight of the nuclear norm when alternating.
         label_costs: Multiplies the cost of missing each of these tags. By default, missing a span
             costs more the rarer spans are.
-        word_vectors: A text file of word2vec or GloVe vectors, or "hf:NAME" for the word pieces
-            of a transformer on the Hugging Face Hub or in a folder. The model then holds them.
+        word_vectors: A text file of word2vec or GloVe vectors, a mapping from words to vectors,
+            gensim's `KeyedVectors`, or "hf:NAME" for the word pieces of a transformer on the
+            Hugging Face Hub or in a folder. The model then holds them.
         gazetteer: Lists of phrases, which the model then holds: a file or several, a dict from
             each list's name to its phrases, or a `Gazetteer`.
         context: "document" also reads what each word is, and how it is spelled, elsewhere in its
@@ -118,7 +120,7 @@ class Tagger(CRFsuiteNames):
         alternate: bool = False,
         nuclear: float = defaults.NUCLEAR,
         label_costs: Mapping[Any, float] | None = None,
-        word_vectors: PathLike | None = None,
+        word_vectors: VectorSource | None = None,
         gazetteer: "Source | Gazetteer | None" = None,
         context: str | None = None,
         transformer: PathLike | None = None,
@@ -305,9 +307,10 @@ class Tagger(CRFsuiteNames):
         return training.score(self.tagset_, self.model_.encode(text), tags, self.model_)
 
     def __saved_arguments__(self) -> dict[str, object]:
-        if not self.__sklearn_is_fitted__():
-            return {}
-        return {"gazetteer": evidence.gazetteer_to_save(self.gazetteer, self.model_)}
+        saved: dict[str, object] = {"word_vectors": word_vectors_to_save(self.word_vectors)}
+        if self.__sklearn_is_fitted__():
+            saved["gazetteer"] = evidence.gazetteer_to_save(self.gazetteer, self.model_)
+        return saved
 
     def __post_load__(self) -> None:
         super().__post_load__()

@@ -1,17 +1,17 @@
 """What a tagger reads at each token: the `Emission` for each kind of evidence."""
 
-import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Protocol
 
 from distrolearn.base.types import PathLike
-from distrolearn.base.validation import OneOf, plain
+from distrolearn.base.validation import OneOf
 from distrolearn.core.encoder import Encoder
 from distrolearn.core.part import Part
 from distrolearn.estimators import pretrained
 from distrolearn.estimators.tagger import defaults
 from distrolearn.features.packing import Packed
 from distrolearn.features.tokens.encoder import TokenEncoder, piece_vectors
+from distrolearn.features.vectors import VectorSource, check_word_vectors
 from distrolearn.model import Model
 from distrolearn.parts.emission import Emission
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 class Evidence(Protocol):
     """The settings of a `Tagger` that add to what it reads."""
 
-    word_vectors: PathLike | None
+    word_vectors: VectorSource | None
     gazetteer: "Source | Gazetteer | None"
     context: str | None
     transformer: PathLike | None
@@ -34,15 +34,6 @@ def check(settings: Evidence) -> None:
     OneOf(defaults.CONTEXTS, also=(None,)).check("context", settings.context)
     pretrained.check(settings.transformer)
     check_word_vectors(settings.word_vectors)
-
-
-def check_word_vectors(setting: object) -> None:
-    """Refuse what names neither a file nor a model."""
-    word_vectors = plain(setting)
-    if word_vectors is not False and not isinstance(word_vectors, str | bytes | os.PathLike | None):
-        raise ValueError(
-            f'word_vectors must be the path of a text file or "hf:NAME", not {word_vectors!r:.60}'
-        )
 
 
 def encoder_and_emissions(
@@ -82,9 +73,10 @@ def _encoder(settings: Evidence, text: Packed, earlier: Model | None) -> tuple[E
     matrices = ["sparse"]
     if text.vectors is not None:
         matrices.append("dense")
-    if not settings.word_vectors:
+    encoder = TokenEncoder(word_vectors=settings.word_vectors)
+    if not encoder.word_vectors:
         return TokenEncoder(), matrices
-    return TokenEncoder(word_vectors=settings.word_vectors), [*matrices, "word_vectors"]
+    return encoder, [*matrices, "word_vectors"]
 
 
 def _context() -> list[Part]:

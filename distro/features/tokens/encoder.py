@@ -9,7 +9,7 @@ import numpy as np
 
 from distrolearn import aliases
 from distrolearn.base.strings import split_packed
-from distrolearn.base.types import BoolArray, FloatArray, IntArray, PathLike, Sentences
+from distrolearn.base.types import BoolArray, FloatArray, IntArray, Sentences
 from distrolearn.core.batch import Batch
 from distrolearn.core.encoder import Encoder
 from distrolearn.core.features import (
@@ -28,7 +28,6 @@ from distrolearn.features.packing import (
     TokenKind,
     pack,
 )
-from distrolearn.features.sharing import shared
 from distrolearn.features.token_parts import parts_of
 from distrolearn.features.tokens.own_features import OwnFeatures
 from distrolearn.features.tokens.own_traits import WordTrait, checked_traits, with_trait_columns
@@ -43,7 +42,7 @@ from distrolearn.features.tokens.templates import (
 from distrolearn.features.tokens.word_names import Named, TextNames, names_from_lexicon
 from distrolearn.features.tokens.words import WordFeatures
 from distrolearn.features.vector_window import StaticVectors
-from distrolearn.features.vectors import Standardiser, read_word_vectors
+from distrolearn.features.vectors import Standardiser, VectorSource, read_word_vectors, tabulated
 from distrolearn.features.word_pieces.vectors import PieceVectors
 
 # Standardised vectors have a length of about 1. A smaller constant is slow to learn a skewed label.
@@ -68,12 +67,12 @@ class TokenEncoder(Encoder):
         templates: The features of words and tuples, such as "-1:suffix3". By default they are
             the `standard_templates` for the training data.
         traits: Your own, by the names that the templates call them.
-        word_vectors: A file of them, or "hf:NAME", as `Tagger` takes it. They are read at once.
+        word_vectors: A file, a mapping or "hf:NAME", as `Tagger` takes it. They are read at once.
     """
 
     templates: Sequence[str] | None = None
     traits: Mapping[str, WordTrait] | None = None
-    word_vectors: StaticVectors | PathLike | None = None
+    word_vectors: VectorSource | None = None
     # What a token was in training.
     kind: TokenKind | None = None
     # Whether some words had no features beside them, as others had. A text may then lack them all.
@@ -96,10 +95,11 @@ class TokenEncoder(Encoder):
             object.__setattr__(self, "kind", TokenKind(*aliases.token_kind(self.kind)))
         if self.kind == PLAIN_WORD:  # So that `_check_kind` can tell by identity.
             object.__setattr__(self, "kind", PLAIN_WORD)
+        object.__setattr__(self, "word_vectors", tabulated(self.word_vectors))
         if self.word_vectors and not isinstance(self.word_vectors, StaticVectors):
             if self.words:  # Or opening a damaged model would read a file, or the network.
                 raise ValueError("a trained encoder must hold its word vectors, not name them")
-            object.__setattr__(self, "word_vectors", shared(read_word_vectors, self.word_vectors))
+            object.__setattr__(self, "word_vectors", read_word_vectors(self.word_vectors))
         if self.templates is not None:
             object.__setattr__(self, "templates", as_templates(self.templates))
         if self.traits is not None:
