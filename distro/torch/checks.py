@@ -1,10 +1,14 @@
 """What the layer refuses. Where pytorch-crf refuses it too, the type of exception is the same."""
 
+import warnings
+from numbers import Integral
+
 import numpy as np
 import torch
 from torch import Tensor
 
-from distrolearn.base.types import IntArray
+from distrolearn.base.errors import DataWarning
+from distrolearn.base.types import Array, IntArray
 from distrolearn.torch.chains import Chains, Scores, Tokens
 from distrolearn.torch.cpu import as_array
 from distrolearn.torch.padding import find_tags, find_tokens
@@ -52,9 +56,17 @@ def checked_tokens(mask: Tensor, batch_first: bool) -> Tokens:
     """The tokens of a mask, if it holds only 0 and 1 and leaves no sentence empty."""
     flags = as_array(mask.float() if mask.is_floating_point() else mask)  # numba has no halves.
     places, lengths, is_well_formed = find_tokens(flags, bool(batch_first))
-    if is_well_formed:
-        return Tokens(places, lengths)
     by_sentence = flags if batch_first else flags.T
+    if is_well_formed:
+        if _looks_transposed(by_sentence):
+            warnings.warn(
+                f"batch_first is {batch_first}, so the axes are ({_axes(batch_first)}), but the "
+                "mask has holes that way and is plain padding the other way: if the axes are "
+                f"swapped, build the CRF with batch_first={not batch_first}",
+                DataWarning,
+                stacklevel=1,
+            )
+        return Tokens(places, lengths)
     strays = np.argwhere((by_sentence != 0) & (by_sentence != 1))
     if len(strays):
         sentence, position = strays[0]
@@ -108,6 +120,29 @@ def check_sets(allowed: Tensor, chains: Chains) -> None:
             f"sentence {sentence}, position {position}: no tag is allowed: allow them all if the "
             "tag is unknown, or turn the mask off there"
         )
+
+
+def check_unknown(unknown: object) -> None:
+    """Refuse all but a whole number. True, as a user might pass for a switch, would be tag 1."""
+    if isinstance(unknown, bool) or not isinstance(unknown, Integral):
+        raise ValueError(
+            "unknown must be the number that stands in tags for any tag, such as -1, not "
+            f"{unknown!r}"
+        )
+
+
+def _looks_transposed(mask: Array) -> bool:
+    """Whether a mask (sentences, positions) has holes, but would be mere padding if transposed.
+
+    pytorch-crf refuses such a mask for its first position, which is how its users learn that they
+    forgot `batch_first`. Here it is legal, and a small batch of word pieces may give it by chance.
+    """
+    if not len(mask) or not mask[0, 0] or mask[-1, 0]:  # This settles nearly every batch at once.
+        return False
+    is_on = mask != 0
+    is_padding_if_transposed = is_on[0].all() and (is_on[1:] <= is_on[:-1]).all()
+    runs = is_on[:, 0] + (is_on[:, 1:] > is_on[:, :-1]).sum(axis=1)
+    return bool(is_padding_if_transposed and runs.max() > 1)
 
 
 def _check_range(path: IntArray, unknown: int | None, places: IntArray, chains: Chains) -> None:

@@ -99,6 +99,7 @@ class CRF(nn.Module):  # type: ignore[misc]
             checks.check_sets(allowed, chains)
             result = self._likelihood_of_sets(chains, allowed, summed)
         elif unknown is not None:
+            checks.check_unknown(unknown)
             chains = checks.with_tags(chains, tags, unknown)
             result = self._likelihood_of_sets(chains, self._as_sets(chains, unknown), summed)
         else:

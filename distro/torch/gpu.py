@@ -23,11 +23,12 @@ def log_partition(scores: Scores, tokens: Tokens, weights: Tensor | None) -> tup
     except InferenceError:
         return cpu.log_partition(scores, tokens, weights)
     lengths = torch.as_tensor(tokens.lengths, device=unary.device)
+    places = torch.as_tensor(tokens.places, device=unary.device)
     if weights is not None:
         unary *= weights.repeat_interleave(lengths)[:, None]
         pairs *= weights[:, None, None]
     padded = unary.new_zeros(scores.emissions.shape)
-    padded.flatten(0, 1)[torch.as_tensor(tokens.places)] = unary
+    padded.flatten(0, 1)[places] = unary
     stops = lengths.cumsum(0)
     start = unary[stops - lengths].sum(0)
     end = unary[stops - 1].sum(0)
@@ -46,7 +47,7 @@ def best_paths(scores: Scores, tokens: Tokens) -> list[list[int]]:
 def _search(search: Callable[..., tuple[Any, ...]], scores: Scores, tokens: Tokens) -> list[Tensor]:
     """Run a search on the tokens' scores, on their own GPU. Its results are not copied."""
     padded, transitions, start, end = (table.detach() for table in scores)
-    emissions = padded.flatten(0, 1)[torch.as_tensor(tokens.places)]
+    emissions = padded.flatten(0, 1)[torch.as_tensor(tokens.places, device=padded.device)]
     with torch.cuda.device_of(emissions):
         results = search(emissions, transitions, tokens.lengths, start, end)
     return [torch.as_tensor(result, device=emissions.device) for result in results]

@@ -109,7 +109,7 @@ class _Sums(torch.autograd.Function):  # type: ignore[misc]
         gradients: Sequence[Tensor | None]
         if torch.is_grad_enabled():  # The caller has asked for `create_graph`.
             gradients = _gradients_of(ctx.recurrence, _saved(ctx), upstream.expand(sentences))
-        elif unweighted is not None and (weight := _shared_weight(upstream)) is not None:
+        elif unweighted is not None and (weight := _shared_weight(upstream, sentences)) is not None:
             gradients = [gradient.mul_(weight) for gradient in unweighted]
         else:  # The transitions' gradient is a sum over sentences, so it cannot be reweighted.
             _, gradients = ctx.search(_saved(ctx).scores, ctx.tokens, upstream.expand(sentences))
@@ -132,8 +132,10 @@ class _Marginals(torch.autograd.Function):  # type: ignore[misc]
         return None, *_gradients_of(recurrences.marginals, chains, upstream)
 
 
-def _shared_weight(upstream: Tensor) -> Tensor | None:
+def _shared_weight(upstream: Tensor, sentences: int) -> Tensor | None:
     """The upstream gradient as one number, if it is the same for every sentence."""
+    if not sentences:  # Their mean sends back 1 / 0, which would turn gradients of 0 into NaN.
+        return None
     if upstream.ndim == 0:
         return upstream
     return upstream[0] if len(set(upstream.tolist())) == 1 else None

@@ -72,6 +72,13 @@ def test_every_method_skips_the_holes(
     assert_close(scores, [own for _, own in ranked])
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("mask", ["111 011 001", "111 101", "1111 0101 0110", "0101 0100"])
+def test_left_padding_and_holes_are_not_taken_for_swapped_axes(make, mask):
+    crf, emissions, _, mask = make(mask.split())
+    assert list(map(len, crf.decode(emissions, mask))) == mask.sum(1).tolist()
+
+
 def test_an_unknown_tag_is_the_set_of_all(make):
     crf, emissions, tags, mask = make()
     allowed = torch.nn.functional.one_hot(tags, 3).bool()
@@ -165,6 +172,9 @@ def test_other_bad_input(make):
         crf(emissions, tags, ~mask * -1e4)
     with pytest.raises(TypeError, match="tags must be a tensor, not list"):
         crf(emissions, tags.tolist())
+    for unknown in (True, "O"):
+        with pytest.raises(ValueError, match="unknown must be the number that stands"):
+            crf(emissions, tags, mask, unknown=unknown)
     with pytest.raises(ValueError, match="k must be a whole number"):
         crf.k_best(emissions, k=0)
     crf.end_transitions.data = torch.zeros(2)

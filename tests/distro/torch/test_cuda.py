@@ -28,7 +28,8 @@ def to_gpu(monkeypatch):
     def to_gpu(crf, *tensors):
         if not SIMULATED:
             return copy.deepcopy(crf).cuda(), *(tensor.cuda() for tensor in tensors)
-        runpy.run_path(str(Path(__file__).parents[2] / "inference/conftest.py"))  # It prepares it.
+        # Running that file prepares the simulator.
+        runpy.run_path(str(Path(__file__).parents[2] / "inference/conftest.py"))
         as_tensor = torch.as_tensor
 
         def from_device(array, **options):
@@ -82,6 +83,14 @@ def test_on_gpu_an_overflow_is_no_error(make, to_gpu):
     assert_close(found, expected, check_device=False, equal_nan=True)
 
 
+def test_on_gpu_a_batch_may_be_empty(make, to_gpu):
+    crf, *tensors = make(dtype=torch.float32)
+    crf, emissions, tags, mask = to_gpu(crf, *(tensor[:0] for tensor in tensors))
+    crf(emissions, tags, mask, "mean").backward()
+    assert not any(parameter.grad.any() for parameter in crf.parameters())
+    assert crf.decode(emissions, mask) == []
+
+
 @pytest.mark.skipif(SIMULATED, reason="this is the simulator")
 def test_the_simulator_passes_those():
     result = subprocess.run(
@@ -91,7 +100,7 @@ def test_the_simulator_passes_those():
         text=True,
     )
     assert result.returncode == 0, result.stdout[-5000:] + result.stderr
-    assert "3 passed" in result.stdout
+    assert "4 passed" in result.stdout
 
 
 @pytest.mark.skipif(SIMULATED or bool(find_spec("numba_cuda")), reason="the extra is here")

@@ -6,6 +6,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from distrolearn.base.errors import DataWarning
 from distrolearn.torch import CRF
 
 torchcrf = pytest.importorskip("torchcrf")
@@ -77,10 +78,22 @@ def test_odd_shapes(size, sentences, positions, either_size, assert_same_with_gr
 def test_a_batch_of_no_sentences(assert_same_with_gradients):
     ours, theirs = twins()
     emissions, tags, mask = batch(ours, sentences=0)
-    for reduction in ("none", "sum"):
+    for reduction in REDUCTIONS:  # A mean is NaN, but its gradients are 0.
         results = [crf(emissions, tags, mask, reduction) for crf in (ours, theirs)]
-        assert_same_with_gradients(*results, [emissions, *ours.parameters()])
+        assert_same_with_gradients(*results, [emissions, *ours.parameters()], equal_nan=True)
     assert ours.decode(emissions, mask) == theirs.decode(emissions, mask) == []
+
+
+@pytest.mark.parametrize("batch_first", [False, True])
+def test_swapped_axes_do_not_pass_in_silence(batch_first):
+    ours, theirs = twins(3, batch_first)
+    mask = torch.arange(4) < torch.tensor([[3], [1], [4]])
+    swapped = mask.T if batch_first else mask
+    emissions = torch.zeros(*swapped.shape, 3)
+    with pytest.raises(ValueError, match="first timestep"):
+        theirs.decode(emissions, swapped)
+    with pytest.warns(DataWarning, match=f"batch_first={not batch_first}"):
+        ours.decode(emissions, swapped)
 
 
 @pytest.mark.parametrize("dtype", [torch.uint8, torch.int64, torch.float32, torch.bfloat16])

@@ -130,7 +130,8 @@ def test_a_grad_scaler_skips_a_step_that_overflowed(make, bad, options, either_s
     with pytest.warns(RuntimeWarning, match="sentence 2 has no best path"):
         paths = crf.decode(emissions, mask)
     assert paths[2] == [0, 0]
-    assert paths[:2] == crf.decode(emissions[:2], mask[:2])
+    others = [0, 1, 3]
+    assert [paths[other] for other in others] == crf.decode(emissions[others], mask[others])
     assert step(0)[:2] == ([True] * 4, True)
 
 
@@ -187,7 +188,9 @@ def test_forward_mode_is_not_dropped_without_gradients(make):
 
 
 @pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning")
-@pytest.mark.parametrize("record", [torch.jit.trace, lambda *a: torch.export.export(*a).module()])
+@pytest.mark.parametrize(
+    "record", [torch.jit.trace, lambda *a: torch.export.export(*a, strict=False).module()]
+)
 def test_a_recording_follows_new_values_and_refuses_new_lengths(make, record):
     crf, emissions, tags, mask = make(["101", "111"], labels=BIO)
     recorded = record(crf, (emissions.detach(), tags * 0, mask))
