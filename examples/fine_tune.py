@@ -24,6 +24,7 @@ Sentences = list[list[str]]
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 EPOCHS = 4
 BATCH_SIZE = 8
+MOST_WORDS = 100  # The encoder takes 512 pieces, and a word of another language can have several.
 ENCODER_RATE = 2e-4
 CRF_RATE = 1e-2  # The transitions start near 0, and at the encoder's rate would stay there.
 
@@ -75,7 +76,24 @@ class Network(torch.nn.Module):
 def read(folder: Path, split: str, most: int | None) -> tuple[Sentences, Sentences]:
     plain = folder / f"{split}.txt"
     words, tags = read_tagged(plain if plain.exists() else f"{plain}.gz")
-    return words[:most], tags[:most]
+    return cut(words[:most]), [as_iob2(own) for own in cut(tags[:most])]
+
+
+def cut(sentences: Sentences) -> Sentences:
+    """A sentence that is too long for the encoder becomes several."""
+    return [
+        sentence[first : first + MOST_WORDS]
+        for sentence in sentences
+        for first in range(0, len(sentence), MOST_WORDS)
+    ]
+
+
+def as_iob2(tags: list[str]) -> list[str]:
+    """The layer refuses a span that begins with I-, as a cut or a slip in a corpus leaves one."""
+    legal = ["O"] * len(tags)
+    for start, stop, kind in tags_to_spans([tags])[0]:
+        legal[start:stop] = [f"B-{kind}"] + [f"I-{kind}"] * (stop - start - 1)
+    return legal
 
 
 def train(network: Network, words: Sentences, tags: Sentences) -> None:

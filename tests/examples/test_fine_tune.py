@@ -30,6 +30,8 @@ def test_a_random_encoder_learns_names_from_their_first_pieces(tmp_path, capsys)
     generator = random.Random(0)
     for split, count in (("train", 200), ("test", 20)):
         sentences = ["\n".join(generator.sample(PHRASES, 3)) for _ in range(count)]
+        sentences.append("\n".join(["saw O"] * 180))  # More pieces than the encoder takes.
+        sentences.append("ada I-PER")  # Not legal in IOB2.
         (tmp_path / f"{split}.txt").write_text("\n\n".join(sentences), "utf-8")
     runpy.run_path(str(SCRIPT))["main"](tmp_path, write_encoder(tmp_path / "encoder"))
     assert json.loads(capsys.readouterr().out.splitlines()[-1])["f1"] > 0.95
