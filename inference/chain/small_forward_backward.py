@@ -1,7 +1,8 @@
 """`chain_marginals` under one shared table, for a batch of a few hundred tokens.
 
-The passes are those of `forward_backward`. On so few tokens, the numpy calls that prepare their
-tables take several times as long as they do, so here that work is compiled too.
+The passes are those of `forward_backward`, but the numpy calls around them are compiled too. That
+wins when those calls cost more than the search, as in a step of the PyTorch layer: with 17 labels
+it is nearly three times as fast on 250 tokens, and level on 1,100. From 200 labels it never wins.
 """
 
 import numpy as np

@@ -2,7 +2,8 @@
 
 `Decoder` takes one shared table of transitions, and picks `pruned_viterbi` or `batched_viterbi`
 for each batch. `decode_varying` is the textbook algorithm. It alone takes a table for each token,
-where bounds for pruning would cost as much as the search.
+where bounds for pruning would cost as much as the search. It also wins on a few hundred tokens
+under a table that is used only once, since it prepares nothing.
 
 Of several best paths, the one with the lowest last label wins, then the one with the lowest label
 before that, and so on. A sentence with no possible path scores -inf, and one that holds NaN or
