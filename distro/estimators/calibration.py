@@ -67,7 +67,9 @@ class Sample:
 def hold_out(data: Batch, seed: int) -> IntArray:
     """The indices of some instances on which to fit the temperature when there is no dev set."""
     order = np.random.default_rng(seed).permutation(len(data.lengths))
-    most = min(_MOST_HELD_OUT, data.size / _ONE_HELD_OUT_IN)
+    if data.weights is not None:
+        order = order[data.weights[order] > 0]
+    most = min(_MOST_HELD_OUT, data.lengths[order].sum() / _ONE_HELD_OUT_IN)
     return np.sort(order[data.lengths[order].cumsum() <= most])
 
 
@@ -89,7 +91,8 @@ def holding_out(stages: Sequence[Stage], held_out: IntArray) -> tuple[list[Stage
 def calibrate(model: Model, unseen: Batch) -> Record:
     """The figures of a `Calibration`, if any label is known.
 
-    Its temperature gives the true labels the highest mean log marginal.
+    Its temperature gives the true labels the highest mean log marginal, in which instances
+    count by their weights.
     """
     sample = Sample(model, unseen)
     target = sample.batch.target
@@ -106,18 +109,39 @@ def calibrate(model: Model, unseen: Batch) -> Record:
         of_labelled: FloatArray = np.concatenate(pieces)[labelled]
         return of_labelled
 
-    temperature = best_temperature(lambda tried: marginals(tried)[np.arange(len(gold)), gold])
+    def of_truth(temperature: float) -> FloatArray:
+        found: FloatArray = marginals(temperature)[np.arange(len(gold)), gold]
+        return found
+
+    temperature = best_temperature(of_truth, _worth(sample.batch, labelled))
     probabilities = marginals(temperature)
     error = calibration_error(probabilities.max(1), probabilities.argmax(1) == gold)
     return Calibration(temperature, error)._asdict()
 
 
-def best_temperature(of_truth: Callable[[float], FloatArray]) -> float:
-    """The likeliest, given the probabilities that a temperature leads to for what is true."""
+def _worth(batch: Batch, positions: IntArray) -> FloatArray | float:
+    """(positions,): their instances' weights, scaled to sum to the effective sample size.
+
+    The prior then holds firm where a few heavy instances would decide.
+    """
+    if batch.weights is None:
+        return 1.0
+    weights = batch.weights.repeat(batch.lengths)[positions].astype(np.float64)
+    scaled: FloatArray = weights * weights.sum() / (weights @ weights)
+    return scaled
+
+
+def best_temperature(
+    of_truth: Callable[[float], FloatArray], worth: FloatArray | float = 1.0
+) -> float:
+    """The likeliest, given the probabilities that a temperature leads to for what is true.
+
+    `worth` says how many observations each of those counts as.
+    """
 
     def loss(log_temperature: float) -> float:
-        surprise = -np.log(of_truth(math.exp(log_temperature)) + _LEAST_PROBABILITY).sum()
-        return float(surprise + _PRIOR_STRENGTH * log_temperature**2)
+        surprises = -np.log(of_truth(math.exp(log_temperature)) + _LEAST_PROBABILITY)
+        return float((worth * surprises).sum() + _PRIOR_STRENGTH * log_temperature**2)
 
     return math.exp(_minimise(loss))
 

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from distrolearn import (
+    Batch,
+    Classifier,
     Emission,
     Estimator,
     Fitting,
@@ -15,6 +17,7 @@ from distrolearn import (
     Target,
 )
 from distrolearn.base.errors import Interrupted
+from distrolearn.estimators.calibration import hold_out
 
 X, Y = ["a", "b"] * 4, ["A", "B"] * 4
 
@@ -92,6 +95,19 @@ def test_the_temperature_makes_probabilities_match_the_noise(with_dev):
     assert probability == pytest.approx(0.8, abs=0.04)
     assert found.calibration_error < 0.04
     assert model.stages == [Stage(epochs=3)]
+
+
+@pytest.mark.parametrize("share", [0.9, 1.0])
+def test_the_temperature_follows_the_weights_of_the_instances(share):
+    classifier = Classifier(epochs=3)
+    classifier.fit(["owl"] * 4000, ["a", "b"] * 2000, sample_weight=[share, 1 - share] * 2000)
+    assert classifier.predict_proba(["owl"])[0, 0] == pytest.approx(share, abs=0.04)
+
+
+def test_the_share_held_out_is_of_the_instances_that_have_weight():
+    data = Batch(np.ones(1000, np.int64))
+    data.weights = np.repeat([1.0, 0.0], [40, 960])
+    assert data.weights[hold_out(data, seed=0)].tolist() == [1, 1]
 
 
 def test_holding_out_adds_to_what_the_stages_skip():
