@@ -1,7 +1,6 @@
 """Capping the size of a trained model's file."""
 
 import copy
-import math
 from bisect import bisect_right
 from collections.abc import Iterator
 from typing import Any, TypeVar
@@ -32,16 +31,16 @@ def shrink(model: Trained, *, max_megabytes: float) -> Trained:
         raise ValueError(f"shrink takes a trained model, not {model!r:.60}: `load` opens a file")
     model.check_fitted()
     cap = Number(0).check("max_megabytes", max_megabytes) * MEGABYTE
-    if _size(model) <= cap:
+    if file_size(model) <= cap:
         return copy.deepcopy(model)
 
     allowances = range(0, int(cap) + 1, max(int(cap) // _STEPS, 1))
-    fitting = bisect_right(allowances, cap, key=lambda own: _size(_within(model, own)))
+    fitting = bisect_right(allowances, cap, key=lambda own: file_size(_within(model, own)))
     if fitting <= 1:  # With no allowance at all, it would fit but know nothing.
-        least = math.ceil(100 * _size(_within(model, 0)) / MEGABYTE) / 100
+        least = file_size(_within(model, 0)) / MEGABYTE
         raise SettingError(
-            f"this model cannot shrink to {max_megabytes:g} MB, since {least:g} MB of it is no "
-            "feature that can be dropped: allow well over that",
+            f"this model cannot shrink to {max_megabytes:g} MB, since it takes {least:.3g} MB "
+            "without any of the features that can be dropped: allow well over that",
             "max_megabytes",
         )
     shrunk = _within(model, allowances[fitting - 1])
@@ -51,7 +50,8 @@ def shrink(model: Trained, *, max_megabytes: float) -> Trained:
     return shrunk
 
 
-def _size(model: Estimator | Model) -> int:
+def file_size(model: Estimator | Model) -> int:
+    """The bytes that `save` would write."""
     return len(model_file.to_bytes(model))
 
 

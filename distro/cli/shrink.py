@@ -1,6 +1,5 @@
 """`shrink`."""
 
-import os
 from typing import Annotated
 
 from typer import Option
@@ -26,7 +25,7 @@ def shrink(
     plugins = Plugins.load(plugin)
     check_output(output, inputs=[model, *plugins.files])
     announce_compiling()
-    shrinking.shrink(plugins.open_model(model), max_megabytes=max_megabytes).save(output)
-    before = os.path.getsize(model) / shrinking.MEGABYTE
-    after = os.path.getsize(output) / shrinking.MEGABYTE
-    note(f"Saved {output}: {after:.2f} MB, from {before:.2f}. Evaluate it to see what that cost.")
+    small = shrinking.shrink(plugins.open_model(model), max_megabytes=max_megabytes)
+    small.save(output)
+    megabytes = shrinking.file_size(small) / shrinking.MEGABYTE  # The output may be a pipe.
+    note(f"Saved {output}, of {megabytes:.3g} MB. Evaluate it to see what shrinking cost.")

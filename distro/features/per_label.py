@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from distrolearn.base.types import FloatArray, IntArray, Token
+from distrolearn.base.types import BoolArray, FloatArray, IntArray, Token
 from distrolearn.core.batch import Batch
 from distrolearn.core.encoder import Encoder, Instances
 from distrolearn.core.features import DenseFeatures, Features, Gradient, Scatter
@@ -43,6 +43,10 @@ class PerLabelEncoder(Encoder):
         of_a_row = {**self.inner.widths, "bias": 1}
         return {name: width * self.labels for name, width in of_a_row.items()}
 
+    @property
+    def rows_per_feature(self) -> int:  # type: ignore[override]
+        return self.labels
+
     def learn(self, X: RepeatedRows, gold: IntArray, *, extend: bool = False) -> tuple[Self, Batch]:
         no_single_label = np.full(len(X.rows), UNKNOWN, np.int32)
         inner, rows = self.inner.learn(X.rows, no_single_label, extend=extend)
@@ -52,6 +56,12 @@ class PerLabelEncoder(Encoder):
         if not isinstance(X, RepeatedRows):
             raise ValueError("this Model takes its rows from a MultiLabelClassifier: call that")
         return self._repeated(self.inner.encode(X.rows))
+
+    def keeping(self, name: str, kept: BoolArray) -> Self | None:
+        if name == "bias":
+            return None
+        inner = self.inner.keeping(name, kept[:: self.labels])
+        return None if inner is None else replace(self, inner=inner)
 
     def _repeated(self, rows: Batch) -> Batch:
         matrices = {**rows.features, "bias": DenseFeatures(np.ones((rows.size, 1), np.float32))}

@@ -7,6 +7,7 @@ from distrolearn import (
     Document,
     Emission,
     Model,
+    MultiLabelClassifier,
     Pipeline,
     Tagger,
     load,
@@ -78,9 +79,34 @@ def test_a_classifier_of_texts_shrinks():
     assert np.mean(small.predict(texts) == classifier.predict(texts)) > 0.7
 
 
+def test_a_classifier_of_several_labels_keeps_each_feature_s_weights_together(tmp_path):
+    texts = [" ".join(words) for words in X]
+    labels = [{"DET", "PRON", "AUX"} & set(tags) for tags in y]
+    classifier = MultiLabelClassifier(epochs=3).fit(texts, labels)
+    cap = megabytes(classifier) / 8
+    shrink(classifier, max_megabytes=cap).save(tmp_path / "small.distro")
+    small = load(tmp_path / "small.distro")
+    assert 0.9 * cap < megabytes(small) <= cap
+
+    def weights_by_feature(model):
+        names = model.encoder.inner.feature_names()
+        return dict(zip(names, model.weights_["0.core"].reshape(len(names), 3), strict=True))
+
+    whole = weights_by_feature(classifier.model_)
+    kept = weights_by_feature(small.model_)
+    assert kept.keys() - {None}
+    for name in kept.keys() - {None}:
+        assert kept[name] == pytest.approx(whole[name], rel=0.02, abs=1e-6)
+    assert small.score(texts, labels) > 0.8
+
+
 @pytest.mark.parametrize(
     ("cap", "message"),
-    [(0.001, r"cannot shrink to 0.001 MB, since 0.0\d MB"), (-1, "must be"), ("5MB", "must be")],
+    [
+        (0.001, r"cannot shrink to 0.001 MB, since it takes 0.0\d+ MB"),
+        (-1, "must be"),
+        ("5MB", "must be"),
+    ],
 )
 def test_a_cap_that_cannot_be_met_is_refused(tagger, cap, message):
     with pytest.raises(ValueError, match=message):
