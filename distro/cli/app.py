@@ -39,7 +39,13 @@ def _before_any_command(
     Notes.are_quiet = quiet
 
 
-train = typer.Typer(help="Train a model and save it.", no_args_is_help=True)
+def _before_any_training(quiet: options.Quiet = False) -> None:
+    """Lets `--quiet` stand between `train` and the kind of model."""
+
+
+train = typer.Typer(
+    help="Train a model and save it.", callback=_before_any_training, no_args_is_help=True
+)
 for kind in (*KINDS, "model"):
     train.command(kind)(import_module(f"distrolearn.cli.train.{kind}").train)
 

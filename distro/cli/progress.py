@@ -7,8 +7,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
 from distrolearn.cli.printing import Notes
-from distrolearn.learning.callbacks import Monitor, Record
-from distrolearn.metrics.score import Score
+from distrolearn.learning.callbacks import Monitor, Record, epoch_line, measure_of
 
 
 class ProgressMonitor(Monitor):
@@ -49,13 +48,9 @@ class ProgressMonitor(Monitor):
 
     def report(self, record: Record) -> None:
         self.epochs += 1
-        line = f"epoch {record['epoch']:>3.0f}   loss {record['loss']:9.4f}"
-        if self._stage:
-            line = f"{self._stage:<10}   {line}"
         if "score" in record:
-            line += f"   dev {record['score']:.4f} {_measure(record['score'])}"
             self._dev_scores.append((record["score"], int(record["epoch"])))
-        self._bar.console.print(line)
+        self._bar.console.print(epoch_line(record, self._stage))
 
     @property
     def summary(self) -> str:
@@ -65,9 +60,4 @@ class ProgressMonitor(Monitor):
         if self.resume or self._stage or not self._dev_scores:
             return taken
         score, epoch = max(self._dev_scores)
-        return f" (epoch {epoch}, {_measure(score)} on dev {score:.4f}){taken}"
-
-
-def _measure(score: float) -> str:
-    """A function of the user's may give a plain float, which names none."""
-    return score.measure if isinstance(score, Score) and score.measure else "score"
+        return f" (epoch {epoch}, {measure_of(score)} on dev {score:.4f}){taken}"

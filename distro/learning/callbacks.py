@@ -154,9 +154,13 @@ def epoch_line(record: Record, stage: str | None = None) -> str:
     """An epoch's figures as one line, after the name of a pipeline's stage if there is one."""
     line = f"epoch {record['epoch']:>3.0f}   loss {record['loss']:9.4f}"
     if "score" in record:
-        measure = getattr(record["score"], "measure", None) or "score"  # A plain float names none.
-        line += f"   dev {record['score']:.4f} {measure}"
+        line += f"   dev {record['score']:.4f} {measure_of(record['score'])}"
     return f"{stage:<10}   {line}" if stage else line
+
+
+def measure_of(score: float) -> str:
+    """What a dev score measures. A function of the user's may give a float, which does not say."""
+    return getattr(score, "measure", None) or "score"
 
 
 class _Printing(Monitor):

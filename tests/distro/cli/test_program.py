@@ -31,6 +31,10 @@ def test_quiet_leaves_only_results(run, line):
     assert quiet.out == loud.out != ""
 
 
+def test_quiet_may_follow_train(run):
+    assert run("train -q tagger train.conllu --epochs 1 -o a.distro").err == ""
+
+
 def test_quiet_hides_no_warning_and_no_dry_run(run):
     said = run("train tagger broken.conllu --skip-bad --epochs 1 -o a.distro -q").err
     assert said.startswith("warning:")
@@ -45,6 +49,8 @@ def test_a_shrunk_model_fits_and_remembers_its_columns(run):
     assert os.path.getsize("b.distro") <= cap
     assert "(feats)" in run("evaluate b.distro train.conllu").err
 
+    size = f"{os.path.getsize('b.distro') / 1e6:.3g} MB"
+    assert size in run(f"shrink b.distro --max-megabytes 9 -o {os.devnull}").err
     assert "also an input" in run("shrink a.distro --max-megabytes 1 -o a.distro", status=1).error
     assert "cannot shrink" in run("shrink a.distro --max-megabytes 0 -o c.distro", status=1).error
     assert not os.path.exists("c.distro")
