@@ -98,7 +98,19 @@ def chain_marginals(
             pairwise = factors * (forward.T @ ratios)
     else:
         log_partition[lengths > 0] = np.nan
-    if np.isnan(log_partition).any():
+    failed = np.isnan(log_partition)
+    if not failed.any():
+        return log_partition, unary, pairwise
+    if dtype == np.float32:
+        # Weights with no penalty make many sentences underflow. The range of float64 holds most of
+        # those, at a small part of the cost of log space.
+        rows = failed.repeat(lengths)
+        wide = emissions[rows].astype(np.float64)
+        log_partition[failed], unary[rows], their_pairs = chain_marginals(
+            wide, transitions, lengths[failed], weights[failed], pairs=pairs
+        )
+        pairwise += their_pairs
+    else:
         results = log_partition, unary, pairwise[None]
         redo_in_log_space(emissions, transitions[None], lengths, weights, 1, *results)
     return log_partition, unary, pairwise

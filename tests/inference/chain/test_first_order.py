@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from distrolearn.inference.chain import forward_backward
 from distrolearn.inference.chain.forward_backward import chain_marginals
 from distrolearn.inference.chain.viterbi import Decoder, decode_varying
 
@@ -190,3 +191,16 @@ def test_a_nan_transition_is_not_pruned_away(count):
     transitions[2, 1], lengths = np.nan, np.full(count, 2)
     assert np.isnan(Decoder(transitions).decode(emissions, lengths)[1]).all()
     assert np.isnan(chain_marginals(emissions, transitions, lengths, np.ones(count))[0]).all()
+
+
+def test_what_underflows_in_float32_needs_no_log_space(monkeypatch):
+    generator = np.random.default_rng(0)
+    lengths = generator.integers(0, 9, 40)
+    emissions = generator.normal(0, 60, (lengths.sum(), 3)).astype(np.float32)
+    transitions = generator.normal(0, 60, (3, 3)).astype(np.float32)
+    weights = generator.random(40)
+    expected = chain_marginals(emissions.astype(np.float64), transitions, lengths, weights)
+    monkeypatch.delattr(forward_backward, "redo_in_log_space")
+    found = chain_marginals(emissions, transitions, lengths, weights)
+    for own, other in zip(found, expected, strict=True):
+        np.testing.assert_allclose(own, other, rtol=1e-4, atol=1e-4)
