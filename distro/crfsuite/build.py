@@ -70,7 +70,6 @@ def pruned(model: Model) -> Model:
     assert isinstance(model.encoder, AttributeEncoder)
     stage = replace(model.stages[0], support=None)
     smaller = _chain(names_of(model), model.encoder.keeping("sparse", kept), model.learner, stage)
-    smaller.history_ = model.history_
     return _with_weights(smaller, states[kept], model.weights_[TRANSITIONS][0])
 
 
@@ -79,7 +78,6 @@ def from_weights(
 ) -> Model:
     """The model of packed `attributes`, their `states` and the `transitions` (labels, labels)."""
     model = _chain(labels, AttributeEncoder(attributes), "crf", Stage())
-    model.history_ = []
     return _with_weights(model, states, transitions)
 
 
@@ -104,6 +102,7 @@ def _chain(
 def _with_weights(model: Model, states: FloatArray, transitions: FloatArray) -> Model:
     model.labels_ = dict(model.labels)
     model.weights_ = {STATES: aligned(states), TRANSITIONS: aligned(transitions[None])}
+    model.history_ = []
     model.__post_load__()
     return model
 

@@ -1,5 +1,6 @@
 """The estimator that stands in for `sklearn_crfsuite.CRF`."""
 
+import inspect
 import time
 import warnings
 from functools import cached_property
@@ -7,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from distrolearn.base.errors import Interrupted, ModelFileError
+from distrolearn.base.errors import DataWarning, Interrupted, ModelFileError
 from distrolearn.base.output import check_output
 from distrolearn.base.types import Array, PathLike
 from distrolearn.crfsuite import build
@@ -16,12 +17,18 @@ from distrolearn.crfsuite.inputs import as_labels, as_sentences
 from distrolearn.crfsuite.native_file import is_native, read_native
 from distrolearn.crfsuite.settings import settings_of
 from distrolearn.crfsuite.tagger import PairWeights, SentenceTagger
-from distrolearn.crfsuite.training_log import Entry, Logger, TrainingLog
+from distrolearn.crfsuite.training_log import Log, Logger, TrainingLog, records_in
 from distrolearn.crfsuite.utils import flatten
 from distrolearn.estimators.base import Estimator
+from distrolearn.learning.callbacks import Record
 from distrolearn.loading import load
 from distrolearn.model import Model
 from distrolearn.storage import model_file
+
+_STUCK = (
+    "training stopped far from the optimum, since no step lowered the loss: scale down features "
+    "whose values are very large, or raise max_linesearch"
+)
 
 
 class CRF(Estimator):
@@ -49,7 +56,7 @@ class CRF(Estimator):
 
     saved_as = "CRFsuiteCRF"
     model_: Model
-    log_: tuple[int, float, list[Entry]]  # The arguments of `TrainingLog`.
+    log_: Log
 
     def __init__(
         self,
@@ -122,7 +129,9 @@ class CRF(Estimator):
         if (X_dev is None) != (y_dev is None):
             raise ValueError("give both X_dev and y_dev, or neither")
         X = as_sentences(X)
-        settings = settings_of(self.get_params(deep=False), len(X))
+        # Not `get_params`, since a subclass may have a constructor of its own.
+        arguments = {name: getattr(self, name) for name in inspect.signature(CRF).parameters}
+        settings = settings_of(arguments, len(X))
         if settings.warning:
             warnings.warn(settings.warning, stacklevel=2)
         if self.model_filename is not None:
@@ -130,20 +139,19 @@ class CRF(Estimator):
 
         start = time.perf_counter()
         model, data = build.prepare(X, as_labels(y, X), settings)
-        features = sum(int(mask.sum()) for mask in (model.stages[0].support or {}).values())
-        seconds = time.perf_counter() - start
-        logger = Logger(data, verbose=settings.verbose)
+        logger = Logger(model, data, time.perf_counter() - start, verbose=settings.verbose)
         if X_dev is not None:
             X_dev = as_sentences(X_dev, "X_dev")
             logger.watch(model, X_dev, as_labels(y_dev, X_dev, "y_dev"))
 
-        log = (features, seconds, logger.entries)
         try:
             model.train(data, evaluate=None if X_dev is None else logger.evaluate, monitor=logger)
         except Interrupted:
-            self._keep(model, log)
+            self._keep(model, logger.log())
             raise
-        self._keep(model, log)
+        self._keep(model, logger.log())
+        if logger.is_stuck():
+            warnings.warn(_STUCK, DataWarning, stacklevel=2)
         if self.model_filename is not None:
             self.save(self.model_filename)
         return self
@@ -226,6 +234,11 @@ class CRF(Estimator):
         """Its `iterations` hold the loss, the active features and any dev scores of each."""
         return self._training_log if hasattr(self, "log_") else None
 
+    @property
+    def history_(self) -> list[Record]:  # type: ignore[override]
+        """The same iterations, as the other estimators give theirs."""
+        return records_in(self.log_)
+
     def __saved_arguments__(self) -> dict[str, None]:
         """A file holds no code, and no path that a later `fit` would write over."""
         return {"trainer_cls": None, "model_filename": None}
@@ -242,7 +255,7 @@ class CRF(Estimator):
 
     @cached_property
     def _training_log(self) -> TrainingLog:
-        return TrainingLog(*self.log_)
+        return TrainingLog(self.log_)
 
     def _has_model(self) -> bool:
         return hasattr(self, "model_") or self.model_filename is not None
@@ -251,7 +264,7 @@ class CRF(Estimator):
         self.check_fitted()
         return self.model_
 
-    def _keep(self, model: Model, log: tuple[int, float, list[Entry]]) -> None:
+    def _keep(self, model: Model, log: Log) -> None:
         self.model_ = build.pruned(model)
         self.log_ = log
         for cached in ("_tagger", "_training_log"):

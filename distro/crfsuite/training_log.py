@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections import Counter
 from collections.abc import Sequence
 from fractions import Fraction
 from statistics import fmean
@@ -10,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from distrolearn.base.arrays import split_by_lengths
 from distrolearn.base.errors import naming_dev
 from distrolearn.core.batch import Batch
 from distrolearn.crfsuite.build import names_of
@@ -19,10 +17,12 @@ from distrolearn.crfsuite.utils import flatten
 from distrolearn.learning.callbacks import Monitor, Record
 from distrolearn.model import Model
 
-Entry = dict[str, Any]
-"""What is kept of an iteration. It holds only plain values, so that a model file can."""
+Log = dict[str, Any]
+"""What a model keeps of its training. A dict for each iteration would outweigh a small model."""
 
 _FROM_RECORD = {
+    "num": ("epoch", int),
+    "time": ("time", float),
     "feature_norm": ("norm", float),
     "error_norm": ("gradient_norm", float),
     "active_features": ("active", int),
@@ -57,77 +57,102 @@ class TrainingLog:
         featgen_num_features: The number of weights that training was free to move.
     """
 
-    def __init__(self, features: int, seconds: float, entries: Sequence[Entry]) -> None:
-        self.featgen_num_features = features
-        self.featgen_seconds = seconds
-        self.iterations = list(map(_figures, entries))
-        self.last_iteration = self.iterations[-1] if entries else None
-        self.training_seconds = sum(entry["time"] for entry in entries)
+    def __init__(self, log: Log) -> None:
+        self.featgen_num_features = log["features"]
+        self.featgen_seconds = log["seconds"]
+        self.iterations = [_figures(record, log["sentences"]) for record in records_in(log)]
+        for figures, counts in zip(self.iterations, log["dev"].tolist(), strict=False):
+            figures |= _dev_figures(log["labels"], counts)
+        self.last_iteration = self.iterations[-1] if self.iterations else None
+        self.training_seconds = sum(figures["time"] for figures in self.iterations)
         self.log = [f"{_line(figures)}\n" for figures in self.iterations]
 
 
 class Logger(Monitor):
-    """Gathers the `entries` of training a prepared model on `data`."""
+    """Watches a prepared model's training on `data`, whose preparing took so many `seconds`."""
 
-    def __init__(self, data: Batch, *, verbose: bool) -> None:
+    def __init__(self, model: Model, data: Batch, seconds: float, *, verbose: bool) -> None:
         super().__init__()
-        self.entries: list[Entry] = []
+        support = model.stages[0].support or {}
+        self._features = sum(int(np.count_nonzero(mask)) for mask in support.values())
+        self._seconds = seconds
         self._sentences = len(data.lengths)
         self._verbose = verbose
-        self._on_dev: Entry = {}
+        self._labels = names_of(model)
+        self._records: list[Record] = []
+        self._counts: list[list[list[int]]] = []
         self._since = time.perf_counter()
 
     def watch(self, model: Model, X: Sentences, y: list[list[str]]) -> None:
         """Set the dev set, which `evaluate` tags."""
         with naming_dev():
             self._dev = model.encode(X)
-        self._gold = y
+        gold = flatten(y)
+        self._labels = list(dict.fromkeys([*self._labels, *gold]))
+        ids = {label: number for number, label in enumerate(self._labels)}
+        self._gold = np.array([ids[label] for label in gold], np.int64)
 
     def evaluate(self, model: Model) -> float:
         """Count what is right. Returns no score, since CRFsuite always keeps the last iteration."""
-        names = names_of(model)
-        found = np.array(names, object)[model.decode(self._dev)[0]].tolist()
-        gold = flatten(self._gold)
-        right = Counter(own for own, other in zip(gold, found, strict=True) if own == other)
-        predicted = Counter(found)
-        expected = Counter(gold)
-        by_sentence = zip(split_by_lengths(found, self._dev.lengths), self._gold, strict=True)
-        whole = [own == other for own, other in by_sentence if other]
-        self._on_dev = {
-            "counts": {
-                name: [right[name], predicted[name], expected[name]] for name in [*names, *expected]
-            },
-            "sentences": [sum(whole), len(whole)],
-        }
+        (found,) = model.decode(self._dev)
+        is_right = found == self._gold
+        kinds = (found[is_right], found, self._gold)
+        by_label = np.column_stack([np.bincount(own, minlength=len(self._labels)) for own in kinds])
+        sentences = int(np.count_nonzero(self._dev.lengths))
+        wholly_right = sentences - len(np.unique(self._dev.owners[~is_right]))
+        self._counts.append([*by_label.tolist(), [wholly_right, sentences, sentences]])
         return math.nan
 
     def report(self, record: Record) -> None:
         now = time.perf_counter()
-        entry: Entry = {
-            "num": int(record["epoch"]),
-            "loss": record["loss"] * self._sentences,
-            "time": now - self._since,
-        }
-        for name, (key, kind) in _FROM_RECORD.items():
-            if key in record:
-                entry[name] = kind(record[key])
-        self.entries.append(entry | self._on_dev)
+        figures = {name: value for name, value in record.items() if name != "score"}
+        self._records.append(figures | {"time": now - self._since})
         self._since = now
         if self._verbose:
-            print(_line(_figures(self.entries[-1])), flush=True)
+            on_dev = _dev_figures(self._labels, self._counts[-1]) if self._counts else {}
+            print(_line(_figures(self._records[-1], self._sentences) | on_dev), flush=True)
+
+    def is_stuck(self) -> bool:
+        """Whether the last line search failed where the gradient still outweighs the whole loss."""
+        last = self._records[-1]
+        return last.get("step") == 0 and last["gradient_norm"] > 1 + last["loss"] * self._sentences
+
+    def log(self) -> Log:
+        """All that it has seen."""
+        names = self._records[0] if self._records else ()
+        return {
+            "features": self._features,
+            "seconds": self._seconds,
+            "sentences": self._sentences,
+            "records": {name: np.array([own[name] for own in self._records]) for name in names},
+            "labels": self._labels if self._counts else [],
+            "dev": np.array(self._counts, np.int64),
+        }
 
 
-def _figures(entry: Entry) -> dict[str, Any]:
-    figures = dict(entry)
-    counts = figures.pop("counts", {})
-    scores = figures["scores"] = {name: LabelScore.of(*own) for name, own in counts.items()}
-    if not scores:
-        return figures
+def records_in(log: Log) -> list[Record]:
+    """The core's record of each iteration, with its "time"."""
+    rows = zip(*(column.tolist() for column in log["records"].values()), strict=True)
+    return [dict(zip(log["records"], row, strict=True)) for row in rows]
+
+
+def _figures(record: Record, sentences: int) -> dict[str, Any]:
+    figures = {
+        name: kind(record[key]) for name, (key, kind) in _FROM_RECORD.items() if key in record
+    }
+    return {**figures, "loss": record["loss"] * sentences, "scores": {}}
+
+
+def _dev_figures(labels: Sequence[str], counts: Sequence[Sequence[int]]) -> dict[str, Any]:
+    """From what is right, predicted and in gold: of each label, and last of whole sentences."""
+    *by_label, (wholly_right, _, sentences) = counts
+    scores = {name: LabelScore.of(*own) for name, own in zip(labels, by_label, strict=True)}
+    figures: dict[str, Any] = {"scores": scores}
     for rate in ("precision", "recall", "f1"):
         figures[f"avg_{rate}"] = fmean(getattr(score, rate) or 0 for score in scores.values())
     right = sum(score.match for score in scores.values())
     tokens = sum(score.ref for score in scores.values())
-    for unit, (part, whole) in (("item", (right, tokens)), ("instance", figures.pop("sentences"))):
+    for unit, part, whole in (("item", right, tokens), ("instance", wholly_right, sentences)):
         figures[f"{unit}_accuracy"] = Fraction(part, max(whole, 1))
         figures[f"{unit}_accuracy_float"] = part / max(whole, 1)
     return figures

@@ -147,22 +147,36 @@ def test_a_dev_set_is_logged_and_changes_nothing(crf, data, capsys):
 
 
 def test_control_c_leaves_the_model_so_far(data, monkeypatch):
-    def interrupt(self, record):
+    def interrupt(self, done):
         raise KeyboardInterrupt
 
     expected = CRF(max_iterations=1).fit(*data).state_features_
-    monkeypatch.setattr(training_log.Logger, "report", interrupt)
+    monkeypatch.setattr(training_log.Logger, "advance", interrupt)
     crf = CRF()
     with pytest.raises(Interrupted):
         crf.fit(*data)
     assert crf.state_features_ == expected
 
 
-@pytest.mark.parametrize("settings", [{"c1": 1e6}, {"min_freq": 1e6}, {"c2": 0}, {"c2": 1e20}])
+@pytest.mark.parametrize("settings", [{"c1": 1e6}, {"min_freq": 1e6}, {"c2": 0}, {"c2": 1e4}])
 def test_extreme_settings_give_a_model(settings, data):
     X, y = data
-    crf = pickle.loads(pickle.dumps(CRF(**settings).fit(X, y)))
+    with warnings.catch_warnings(action="error"):
+        crf = pickle.loads(pickle.dumps(CRF(**settings).fit(X, y)))
     assert list(map(len, crf.predict(X))) == list(map(len, y))
+
+
+def test_it_warns_if_huge_values_leave_it_stuck():
+    with pytest.warns(DataWarning, match="scale down"):
+        CRF().fit([[{"time": 1e12}, {"time": 2e12}, {"time": 3e12}]], [["A", "B", "A"]])
+
+
+def test_a_subclass_may_have_its_own_constructor(crf, data):
+    class Sparse(CRF):
+        def __init__(self, strength):
+            super().__init__(c1=strength, c2=0.1)
+
+    assert Sparse(0.2).fit(*data).state_features_ == crf.state_features_
 
 
 def test_tokens_may_have_no_features_and_sentences_no_tokens():
