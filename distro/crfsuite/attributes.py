@@ -12,7 +12,7 @@ from distrolearn.base.strings import split_packed
 from distrolearn.base.types import BoolArray, Inputs, IntArray, Keys, LabelIds
 from distrolearn.core.batch import Batch
 from distrolearn.core.encoder import Encoder
-from distrolearn.core.features import Bundles, one_bundle_each
+from distrolearn.core.features import NO_BUNDLES, Bundles, one_bundle_each
 from distrolearn.crfsuite.inputs import Sentences, as_sentences, read_attributes
 from distrolearn.features.hashing import GrowingTable, KeyTable, first_uses, hash_strings
 from distrolearn.features.packing import NamedValues, select_packed
@@ -53,14 +53,18 @@ class AttributeEncoder(Encoder):
         return type(self)(b"".join(names)), batch
 
     def encode(self, X: Inputs) -> Batch:
-        def number(named: NamedValues) -> IntArray:
-            return self._table.find(_keys(named.names, len(named.values)))
-
-        lengths, bundles = _numbered(as_sentences(X), number)
+        lengths, bundles = _numbered(as_sentences(X), self._find)
         return Batch(lengths, {"sparse": one_bundle_each(bundles, self._count)})
+
+    def bundles(self, named: NamedValues) -> Bundles:
+        """Each token's attributes under their numbers, or -1."""
+        return Bundles(named.starts, self._find(named), named.values.astype(np.float32))
 
     def keeping(self, name: str, kept: BoolArray) -> Self:
         return type(self)(select_packed(self.names, np.flatnonzero(kept)))
+
+    def _find(self, named: NamedValues) -> IntArray:
+        return self._table.find(_keys(named.names, len(named.values)))
 
     @cached_property
     def _table(self) -> KeyTable:
@@ -77,9 +81,8 @@ def _numbered(
 ) -> tuple[IntArray, Bundles]:
     """The sentences' lengths, and each token's attributes under the numbers that they are given."""
     lengths = lengths_of(sentences)
-    if len(sentences) <= 1:  # For one sentence a call, every step counts.
-        named = read_attributes(sentences, 0)
-        return lengths, Bundles(named.starts, number(named), named.values.astype(np.float32))
+    if not sentences:
+        return lengths, NO_BUNDLES
     counts = []
     rows = []
     values = []

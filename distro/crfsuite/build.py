@@ -14,6 +14,7 @@ from distrolearn.crfsuite.attributes import AttributeEncoder
 from distrolearn.crfsuite.inputs import Sentences
 from distrolearn.crfsuite.settings import Settings
 from distrolearn.crfsuite.utils import flatten
+from distrolearn.features.hashing import new_numbers
 from distrolearn.learning.losses import Learner
 from distrolearn.learning.schedule import Stage
 from distrolearn.model import Model
@@ -55,22 +56,31 @@ def prepare(X: Sentences, y: Sequence[Sequence[str]], settings: Settings) -> tup
         settings.min_freq,
         all_possible=settings.all_possible_transitions,
     )
-    support = {STATES: states, TRANSITIONS: transitions[None]}
-    model.stages = [replace(settings.stage, support=support)]
 
-    counting = (values != 0) & np.take(states.any(1), attributes)
-    data.features["sparse"] = one_bundle_each(_only(features.bundles, counting), len(states))
-    return model, data
+    # An attribute that is in no feature needs no row of weights.
+    kept = np.count_nonzero(states, axis=1) > 0
+    encoder = _encoder_of(model).keeping("sparse", kept)
+    bundles = _counting(Bundles(starts, new_numbers(kept)[attributes], values))
+    data.features["sparse"] = one_bundle_each(bundles, encoder.widths["sparse"])
+    data.numbering = None
+
+    stage = replace(settings.stage, support={STATES: states[kept], TRANSITIONS: transitions[None]})
+    # In float64, OWL-QN takes CRFsuite's very steps. In float32 the two soon drift apart, which
+    # moves the F1 after 100 iterations by half a point either way.
+    dtype = "float64" if stage.optimiser.batch_size is None else "float32"
+    return _chain(labels, encoder, settings.learner, stage, dtype), data
 
 
 def pruned(model: Model) -> Model:
-    """A trained model without its support, and without the attributes that have no weight."""
-    states = model.weights_[STATES]
+    """A trained model in float32, without its support and the attributes that have no weight."""
+    states = model.weights_[STATES].astype(np.float32, copy=False)
+    transitions = model.weights_[TRANSITIONS][0].astype(np.float32)
     kept = np.count_nonzero(states, axis=1) > 0
-    assert isinstance(model.encoder, AttributeEncoder)
     stage = replace(model.stages[0], support=None)
-    smaller = _chain(names_of(model), model.encoder.keeping("sparse", kept), model.learner, stage)
-    return _with_weights(smaller, states[kept], model.weights_[TRANSITIONS][0])
+    smaller = _chain(
+        names_of(model), _encoder_of(model).keeping("sparse", kept), model.learner, stage
+    )
+    return _with_weights(smaller, states[kept], transitions)
 
 
 def from_weights(
@@ -86,21 +96,32 @@ def names_of(model: Model) -> list[str]:
     return list(map(str, model.labels_["label"].names))
 
 
+def _encoder_of(model: Model) -> AttributeEncoder:
+    assert isinstance(model.encoder, AttributeEncoder)
+    return model.encoder
+
+
 def _chain(
-    labels: Sequence[str], encoder: AttributeEncoder, learner: Learner | str, stage: Stage
+    labels: Sequence[str],
+    encoder: AttributeEncoder,
+    learner: Learner | str,
+    stage: Stage,
+    dtype: str = "float32",
 ) -> Model:
-    return Model(
+    model = Model(
         [Emission(), Transition()],
         Chain(),
         labels={"label": LabelSet(dim="one-hot", names=labels)},
         learner=learner,
         encoder=encoder,
         stages=[stage],
+        dtype=dtype,
     )
+    model.labels_ = dict(model.labels)
+    return model
 
 
 def _with_weights(model: Model, states: FloatArray, transitions: FloatArray) -> Model:
-    model.labels_ = dict(model.labels)
     model.weights_ = {STATES: aligned(states), TRANSITIONS: aligned(transitions[None])}
     model.history_ = []
     model.__post_load__()
@@ -129,8 +150,9 @@ def _generated(
     return candidates
 
 
-def _only(bundles: Bundles, kept: BoolArray) -> Bundles:
-    """The entries that are `kept`, with no values if those are all 1."""
+def _counting(bundles: Bundles) -> Bundles:
+    """The entries that can change a score, with no values if those are all 1."""
+    kept = (bundles.values != 0) & (bundles.rows >= 0)
     values = bundles.values[kept]
     starts = offsets_of(kept.view(np.int8))[bundles.starts]
     return Bundles(starts, bundles.rows[kept], values if (values != 1).any() else NO_BUNDLES.values)

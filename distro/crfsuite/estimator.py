@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from distrolearn.base.errors import DataWarning, Interrupted, ModelFileError
+from distrolearn.base.errors import DataWarning, Interrupted, ModelFileError, SettingError
 from distrolearn.base.output import check_output
 from distrolearn.base.types import Array, PathLike
 from distrolearn.crfsuite import build
@@ -149,6 +149,9 @@ class CRF(Estimator):
         except Interrupted:
             self._keep(model, logger.log())
             raise
+        except SettingError as error:  # Memory is short, and the core's advice does not apply.
+            cause, _, _ = error.message.rpartition(": ")
+            raise SettingError(f"{cause}: set min_freq=2 or more", "min_freq") from None
         self._keep(model, logger.log())
         if logger.is_stuck():
             warnings.warn(_STUCK, DataWarning, stacklevel=2)
@@ -165,7 +168,7 @@ class CRF(Estimator):
 
     def predict_single(self, xseq: Any) -> list[str]:
         """The labels of one sentence."""
-        return self._tagger.tag(as_sentences([xseq])[0])
+        return self._tagger.tag(xseq if type(xseq) is list else as_sentences([xseq])[0])
 
     def predict_marginals(self, X: Any) -> Array:
         """Like `predict`, with a dict from each label to its probability in place of the best."""

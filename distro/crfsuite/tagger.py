@@ -12,9 +12,13 @@ import numpy as np
 
 from distrolearn.base.types import FloatArray, PathLike
 from distrolearn.core.batch import Batch
+from distrolearn.core.features import NO_BUNDLES, Bundles, one_bundle_each
+from distrolearn.core.gathering import sum_bundles
 from distrolearn.core.graph import Graph
+from distrolearn.crfsuite.attributes import AttributeEncoder
 from distrolearn.crfsuite.build import STATES, TRANSITIONS, names_of
-from distrolearn.crfsuite.inputs import as_sentences
+from distrolearn.crfsuite.inputs import as_sentences, read_attributes
+from distrolearn.inference.chain.viterbi import Decoder
 from distrolearn.model import Model
 
 PairWeights = dict[tuple[str, str], float]
@@ -38,7 +42,11 @@ class SentenceTagger:
         self.model = model
         self._labels = names_of(model)
         self._ids = model.labels_["label"].ids
-        self._batch = Batch(np.zeros(1, np.int64))
+        assert isinstance(model.encoder, AttributeEncoder)
+        self._encoder = model.encoder
+        self._states = model.weights_[STATES]
+        self._decoder = Decoder(model.weights_[TRANSITIONS][0])
+        self._sentence = NO_BUNDLES
         self._marginals: FloatArray | None = None
 
     def labels(self) -> list[str]:
@@ -51,24 +59,29 @@ class SentenceTagger:
 
     def tag(self, xseq: Any = None) -> list[str]:
         """The best labels."""
-        batch = self._batch if xseq is None else self._set(xseq)  # Threads may share a tagger.
-        if not batch.size:
-            return []
-        return [self._labels[label] for label in self.model.decode(batch)[0].tolist()]
+        sentence = self._sentence if xseq is None else self._set(xseq)  # Threads may share this.
+        # These are the steps of `Model.decode`, whose calls cost as much as a short sentence does.
+        emissions = sum_bundles(*sentence, self._states)
+        labels, (score,) = self._decoder.decode(emissions, np.array([len(emissions)]))
+        if not math.isfinite(score):
+            raise ValueError(
+                "the sentence's scores overflow: scale down its largest feature values"
+            )
+        return [self._labels[label] for label in labels.tolist()]
 
     def marginal(self, y: str, pos: int) -> float:
         """The probability that the token at this position has this label."""
-        if not 0 <= pos < self._batch.size:
-            raise ValueError(f"a sentence of {self._batch.size} tokens has no position {pos}")
+        if not 0 <= pos < self._length:
+            raise ValueError(f"a sentence of {self._length} tokens has no position {pos}")
         if self._marginals is None:
             _, self._marginals = self.model.structure.label_marginals(self._graph())
         return float(self._marginals[pos, self._id(y)])
 
     def probability(self, yseq: Sequence[str]) -> float:
         """The probability of these labels for the whole sentence."""
-        if len(yseq) != self._batch.size:
-            raise ValueError(f"the sentence has {self._batch.size} tokens, but {len(yseq)} labels")
-        if not self._batch.size:
+        if len(yseq) != self._length:
+            raise ValueError(f"the sentence has {self._length} tokens, but {len(yseq)} labels")
+        if not self._length:
             return 1.0
         graph = self._graph()
         assignment = np.array([list(map(self._id, yseq))], np.int32)
@@ -116,13 +129,19 @@ class SentenceTagger:
         cells = zip(rows.tolist(), columns.tolist(), weights[rows, columns].tolist(), strict=True)
         return {(sources[row], self._labels[column]): weight for row, column, weight in cells}
 
-    def _set(self, xseq: Any) -> Batch:
-        batch = self._batch = self.model.encode(as_sentences([xseq]))
+    @property
+    def _length(self) -> int:
+        return len(self._sentence.starts) - 1
+
+    def _set(self, xseq: Any) -> Bundles:
+        sentences = [xseq] if type(xseq) is list else as_sentences([xseq])
+        sentence = self._sentence = self._encoder.bundles(read_attributes(sentences, 0))
         self._marginals = None
-        return batch
+        return sentence
 
     def _graph(self) -> Graph:
-        (graph,) = self.model.graphs(self._batch)
+        features = one_bundle_each(self._sentence, len(self._states))
+        (graph,) = self.model.graphs(Batch(np.array([self._length]), {"sparse": features}))
         return graph
 
     def _id(self, label: str) -> int:

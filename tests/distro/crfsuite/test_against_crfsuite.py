@@ -51,6 +51,13 @@ def test_the_converged_weights_are_the_same(settings, data):
     assert ours.attributes_ == theirs.attributes_
 
 
+def test_under_l1_it_takes_the_same_steps(data):
+    theirs, ours = (
+        kind(c1=0.1, c2=0.1, max_iterations=25).fit(*data) for kind in (original.CRF, CRF)
+    )
+    assert ours.state_features_ == pytest.approx(theirs.state_features_, abs=1e-5)
+
+
 def test_the_log_has_the_same_figures_for_a_dev_set(data):
     theirs, ours = (
         kind(c1=0.1, max_iterations=3).fit(*data, *data).training_log_.last_iteration

@@ -171,6 +171,14 @@ def test_it_warns_if_huge_values_leave_it_stuck():
         CRF().fit([[{"time": 1e12}, {"time": 2e12}, {"time": 3e12}]], [["A", "B", "A"]])
 
 
+def test_min_freq_is_the_remedy_for_too_little_memory(monkeypatch):
+    monkeypatch.setattr("distrolearn.core.scorer.memory_limit", lambda: 1000)
+    X = [[["common", f"rare{n}"]] for n in range(100)]
+    with pytest.raises(ValueError, match="GB: set min_freq=2"):
+        CRF().fit(X, [["A"], ["B"], ["A"], ["A"]] * 25)
+    assert CRF(min_freq=2).fit(X, [["A"], ["B"], ["A"], ["A"]] * 25).attributes_ == ["common"]
+
+
 def test_a_subclass_may_have_its_own_constructor(crf, data):
     class Sparse(CRF):
         def __init__(self, strength):
