@@ -237,7 +237,7 @@ class WellFormed(Constraint):
 
     def __init__(self, *, touching: bool = True, forbidden: Sequence[Sequence[str]] = ()) -> None:
         super().__init__(forbidden, scored=("label", "label"))
-        self.touching = touching
+        self.touching = bool(touching)  # It is a cache's key, and a file may hold anything.
 
     def violations(self, operands: Operands) -> BoolArray:
         pairs = _ill_formed_pairs(operands.names[0], self.touching)
