@@ -167,7 +167,7 @@ def check_word_vectors(setting: object) -> None:
     if not isinstance(source, str | bytes | os.PathLike | StaticVectors):
         raise ValueError(
             'word_vectors must be the path of a text file, "hf:NAME" or a mapping from words to '
-            f"vectors, not {source!r:.60}"
+            f"vectors, such as a dict or a gensim model's `wv`, not {source!r:.60}"
         )
 
 
@@ -181,10 +181,13 @@ def tabulated(source: VectorMapping | Other) -> WordVectors | Other:
 def word_vectors_to_save(setting: VectorSource | None) -> PathLike | StaticVectors | None:
     """What a model file holds for an estimator's setting: a mapping's table, which it has anyway.
 
-    A trained model must be saved even if the mapping has since been emptied to free its memory.
+    A trained model must be saved even if the mapping has since been emptied to free its memory,
+    or closed, as `numpy.load`'s is after a `with` block. The setting is then None.
     """
-    is_emptied = isinstance(setting, Mapping) and not setting
-    return None if is_emptied else tabulated(plain(setting))
+    try:
+        return tabulated(plain(setting))
+    except Exception:  # Each kind of mapping fails in its own way.
+        return None
 
 
 def read_word_vectors(source: VectorSource) -> StaticVectors:

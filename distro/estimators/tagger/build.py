@@ -101,10 +101,12 @@ def untrained_model(
     """
     is_update = earlier is not None
     long_steps = _takes_long_steps(settings, text, is_update=is_update)
+    sparse_rate = _sparse_rate(settings, text, is_update=is_update)
     encoder, emissions = evidence.encoder_and_emissions(
-        settings, text, earlier, spans=bool(tagset.scheme), long_steps=long_steps
+        settings, text, earlier, spans=bool(tagset.scheme), sparse_rate=sparse_rate
     )
-    parts = [*_built_in_parts(emissions, settings.order, tagset), *settings.parts]
+    built_in = _built_in_parts(emissions, settings.order, tagset, long_steps=long_steps)
+    parts = [*built_in, *settings.parts]
     if earlier is not None:
         # Only a tagger with no parts of the user's can change its order, since no index then moves.
         plain = [_kinds(_built_in_parts(emissions, order, tagset)) for order in (1, 2)]
@@ -155,10 +157,14 @@ def _by_token(by_tag: Sequence[float], tags: Tags) -> FloatArray:
     return np.array([*by_tag, 1], np.float32)[tags.ids]  # The last serves tokens with no tag.
 
 
-def _built_in_parts(emissions: Sequence[Part], order: int, tagset: Tagset) -> list[Part]:
-    parts = [*emissions, Transition()]
+def _built_in_parts(
+    emissions: Sequence[Part], order: int, tagset: Tagset, *, long_steps: bool = False
+) -> list[Part]:
+    long_rate = defaults.TRANSITION_RATE_FOR_OWN_FEATURES
+    parts = [*emissions, Transition(rate=long_rate) if long_steps else Transition()]
     if order == 2:
-        parts.append(Transition(order=2, rate=defaults.SECOND_ORDER_RATE))
+        rate = long_rate if long_steps else defaults.SECOND_ORDER_RATE
+        parts.append(Transition(order=2, rate=rate))
     return parts + tagset.constraints()
 
 
@@ -267,7 +273,10 @@ def _crf(settings: Settings, tagset: Tagset, text: Packed) -> Learner:
 
 
 def _has_only_own_features(text: Packed) -> bool:
-    return not text.columns and text.vectors is None
+    """Whether they stand in the place of words, with or without a vector beside them."""
+    has_features = text.named is not None and len(text.named.values) > 0
+    is_only_vectors = text.vectors is not None and not has_features
+    return not text.columns and not is_only_vectors
 
 
 def _own_features_a_token(text: Packed) -> float:
@@ -280,6 +289,14 @@ def _takes_long_steps(settings: Settings, text: Packed, *, is_update: bool) -> b
     """The damping that goes with them would hold back the user's parts, which share it."""
     has_other_steps = is_update or settings.alternate or bool(settings.parts)
     return _has_only_own_features(text) and not has_other_steps
+
+
+def _sparse_rate(settings: Settings, text: Packed, *, is_update: bool) -> float:
+    if _takes_long_steps(settings, text, is_update=is_update):
+        return defaults.EMISSION_RATE_FOR_OWN_FEATURES
+    if is_update and _has_only_own_features(text):
+        return defaults.EMISSION_RATE_OF_AN_UPDATE_ON_OWN_FEATURES
+    return defaults.EMISSION_RATES["sparse"]
 
 
 def _dropout(settings: Settings, text: Packed) -> float:

@@ -35,6 +35,8 @@ FEWEST_EPOCHS_FOR_OWN_FEATURES = 10
 # Long steps, heavily damped: a common feature, such as a capital, soon outgrows the damping, and a
 # rare one never does. Equal steps would let the words of training explain all, and miss new names.
 EMISSION_RATE_FOR_OWN_FEATURES = 16.0
+TRANSITION_RATE_FOR_OWN_FEATURES = 4.0  # At either order, since the damping holds them back too.
+EMISSION_RATE_OF_AN_UPDATE_ON_OWN_FEATURES = 2.0  # It has those larger weights to overcome.
 # A step moves a token's score by all its features together, so these count for each one of them.
 DAMPING_PER_OWN_FEATURE = 12.0
 L2_PER_OWN_FEATURE = 0.04

@@ -37,19 +37,17 @@ def check(settings: Evidence) -> None:
 
 
 def encoder_and_emissions(
-    settings: Evidence, text: Packed, earlier: Model | None, *, spans: bool, long_steps: bool
+    settings: Evidence, text: Packed, earlier: Model | None, *, spans: bool, sparse_rate: float
 ) -> tuple[Encoder, list[Part]]:
     """The model's encoder, and the parts that read the text.
 
     Args:
         earlier: The trained model that an update carries on from.
         spans: Whether the tags mark spans.
-        long_steps: Whether the optimiser is damped for the user's own features.
+        sparse_rate: The learning rate of the words' features, or of the user's own.
     """
     encoder, matrices = _encoder(settings, text, earlier)
-    rates = dict(defaults.EMISSION_RATES)
-    if long_steps:
-        rates["sparse"] = defaults.EMISSION_RATE_FOR_OWN_FEATURES
+    rates = defaults.EMISSION_RATES | {"sparse": sparse_rate}
     if piece_vectors(encoder):
         rates["word_vectors"] = defaults.PIECE_RATE_FOR_SPANS if spans else defaults.PIECE_RATE
     if settings.transformer:

@@ -83,6 +83,14 @@ def test_a_mapping_that_changes_after_training_leaves_the_model_alone(vectors):
     assert digest(pickle.loads(pickle.dumps(tagger)).model_) == trained
 
 
+def test_a_model_is_saved_after_its_mapping_is_closed(vectors, tmp_path):
+    np.savez(tmp_path / "vectors.npz", **vectors)
+    with np.load(tmp_path / "vectors.npz") as mapping:
+        tagger = Tagger(word_vectors=mapping, epochs=2).fit(X, Y)
+    tagger.save(tmp_path / "tagger.distro")
+    assert digest(load(tmp_path / "tagger.distro").model_) == digest(tagger.model_)
+
+
 @pytest.mark.usefixtures("few_epochs")
 def test_a_parser_and_a_pipeline_save_one_table(vectors, treebank, annotated):
     parser = Parser(word_vectors=Keyed(vectors)).fit(*treebank(10))

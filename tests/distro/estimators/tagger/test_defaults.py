@@ -1,5 +1,6 @@
 """The defaults that depend on the size of the corpus, and on its kind of features."""
 
+import numpy as np
 import pytest
 
 from distrolearn import Tagger, Transition
@@ -74,8 +75,26 @@ def test_long_steps_are_not_for_an_update_or_beside_the_users_parts():
     X, y = own_features(1), TAGS[:2]
     tagger = Tagger(epochs=1).fit(X, y)
     assert steps(tagger) == (16, 12)
-    assert steps(tagger.update(X, y)) == (1, defaults.DAMPING_OF_AN_UPDATE)
+    assert steps(tagger.update(X, y)) == (2, defaults.DAMPING_OF_AN_UPDATE)
     assert steps(Tagger(epochs=1, parts=[Transition()]).fit(X, y)) == (1, defaults.DAMPING)
+
+
+def test_transitions_take_long_steps_only_where_emissions_do():
+    def rates(X):
+        return [part.rate for part in Tagger(epochs=1, order=2).fit(X, TAGS[:2]).model_.parts]
+
+    assert rates(own_features(1)) == [16, 4, 4]
+    assert rates(WORDS[:2]) == [1, 1, defaults.SECOND_ORDER_RATE]
+
+
+def test_a_vector_among_own_features_keeps_their_defaults():
+    def chosen(X):
+        model = Tagger(epochs=1).fit(X, TAGS[:2]).model_
+        return model.dropout, model.learner, model.stages
+
+    vector = np.ones(3)
+    assert chosen(own_features(2, vector=vector)) == chosen(own_features(2))
+    assert chosen(own_features(0, vector=vector)) == chosen(WORDS[:2])
 
 
 def test_a_word_seen_only_alone_gives_its_type_to_a_longer_span():
