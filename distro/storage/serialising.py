@@ -120,10 +120,9 @@ class Writer:
                 arguments |= value.__saved_arguments__()
         else:
             self.own_classes.add(kind)
+        naming = {"class": classes.name_in_files(kind)} if built_in else {"user": kind.__name__}
         node = {
-            "class" if built_in else "user": classes.name_in_files(kind)
-            if built_in
-            else kind.__name__,
+            **naming,
             "arguments": {name: self.write(own) for name, own in arguments.items()},
             "fitted": self._fitted(value, arguments),
         }
