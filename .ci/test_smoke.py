@@ -9,8 +9,10 @@ from importlib.util import find_spec
 
 import conllu
 import pytest
+import sklearn
+from sklearn.model_selection import cross_val_predict
 
-from distrolearn import Tagger, load
+from distrolearn import Tagger, __version__, load
 from distrolearn.benchmarks.speed.peers import PEERS
 from distrolearn.datasets import read_tagged
 from distrolearn.datasets.sample import sample_path
@@ -35,6 +37,22 @@ def model(tmp_path_factory):
     result = command("train", "tagger", sample_path(), "--epochs", "2", "-o", path)
     assert result.returncode == 0, result.stderr
     return path
+
+
+def test_the_version_and_a_quiet_command(model):
+    assert __version__ in command("--version").stdout
+    result = command("-q", "evaluate", model, sample_path())
+    assert "accuracy" in result.stdout
+    assert result.stderr == ""
+
+
+def test_scikit_learn_routes_weights_to_each_fold(corpus):
+    words, tags = corpus
+    with sklearn.config_context(enable_metadata_routing=True):
+        tagger = Tagger(epochs=1).set_fit_request(sample_weight=True)
+        weights = {"sample_weight": [2.0] * len(words)}
+        predicted = cross_val_predict(tagger, words, tags, cv=2, params=weights)
+    assert list(map(len, predicted)) == list(map(len, words))
 
 
 def test_help_and_a_missing_argument():
