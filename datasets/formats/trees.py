@@ -1,26 +1,40 @@
-"""Bracketed trees, one a line: `((the owl) (sees (a vole)))`."""
+"""Files of bracketed trees: bare, as in `((the owl) (sees (a vole)))`, or a treebank's."""
 
-import re
-from collections.abc import Iterator
-from itertools import chain, islice, pairwise
-from typing import TypeAlias
+from collections.abc import Container, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
 
 from distrolearn.base.errors import DataError
 from distrolearn.base.types import PathLike
-from distrolearn.datasets.formats import other_formats
+from distrolearn.base.validation import Boolean, OneOf, Whole, settle
+from distrolearn.datasets.formats import brackets, other_formats, penn
+from distrolearn.datasets.formats.brackets import (
+    MAX_TREE_DEPTH,
+    BracketedTree,
+    Node,
+    NumberedTree,
+    format_tree,
+)
 from distrolearn.datasets.formats.broken_rows import BrokenRowError
 from distrolearn.datasets.formats.clues import Line
+from distrolearn.datasets.formats.penn import Likeness
 from distrolearn.datasets.formats.sifting import sift
-from distrolearn.datasets.messages import quote, unknown_format
+from distrolearn.datasets.messages import counted, quote, unknown_format, warn
 from distrolearn.datasets.opening import read_lines
 
-BracketedTree: TypeAlias = "str | tuple[BracketedTree, ...]"
-"""A word, or a tuple of subtrees."""
+__all__ = [
+    "MAX_TREE_DEPTH",
+    "BracketedTree",
+    "TreeFile",
+    "TreeShaping",
+    "format_tree",
+    "iter_trees",
+    "read_trees",
+]
 
-# Python compares, prints and pickles nested tuples by recursion, which stops at 1,000 frames.
-MAX_TREE_DEPTH = 256
-
+_FORMATS = ("brackets", "penn")
 _SAMPLE_LINES = 200
+_SAMPLE_TREES = 200
 _OTHER_FORMATS = (
     other_formats.JSON,
     other_formats.CONLL,
@@ -28,112 +42,154 @@ _OTHER_FORMATS = (
     other_formats.FASTTEXT,
     *other_formats.NEVER_READ,
 )
-_TOKENS = {  # By the brackets in use. Within round ones, a square bracket is part of a word.
-    "()": re.compile(r"[()]|[^() \t]+"),
-    "[]": re.compile(r"[][()]|[^][() \t]+"),
+_SHAPING_RANGES = {
+    "leaves": OneOf(("words", "tags")),
+    "binarise": Boolean(),
+    "max_words": Whole(1, also=(None,)),
 }
-_WORD = re.compile(r"[^() \t\r\n\0]+")
-_COMMA_BETWEEN_CHILDREN = re.compile(r"[^\s(\[,],\s*[^\s\d)\]]")  # Not that in 1,000.
-_SPACE_BETWEEN_CHILDREN = re.compile(r"[^\s(\[,]\s+[^\s)\]]")
 
 
 def read_trees(
-    path: PathLike, *, encoding: str = "utf-8", format: str | None = None, skip_bad: bool = False
+    path: PathLike,
+    *,
+    encoding: str = "utf-8",
+    format: str | None = None,
+    skip_bad: bool = False,
+    leaves: str = "words",
+    binarise: bool = False,
+    max_words: int | None = None,
 ) -> list[tuple[BracketedTree, ...]]:
     """Read trees as nested tuples of words.
 
-    Brackets are round, or square throughout a line. Blank lines and lines that begin with "#"
-    are skipped. The only `format` is "brackets". With `skip_bad`, so are lines that are no
-    trees, and a warning counts them.
+    Each tree begins a line, and may go on over lines that are indented further. Brackets are round,
+    or square throughout a tree. Blank lines and lines that begin with "#" are skipped.
+
+    Args:
+        format: "brackets", where every item is a child, or "penn", where a node begins with its
+            label. That drops labels, traces and nodes of one child. By default the trees decide.
+        skip_bad: Skip what is no tree, and count it in a warning.
+        leaves: "words", or a treebank's "tags".
+        binarise: Make each node a pair, branching to the right. A tree of one word is left out.
+        max_words: Leave out longer trees.
 
     Raises:
-        DataError: a line is not one whole tree; the message holds `file:line`.
+        DataError: something is not one whole tree; the message holds `file:line`.
     """
-    return [
-        tree for _, tree in iter_trees(path, encoding=encoding, format=format, skip_bad=skip_bad)
-    ]
+    shaping = TreeShaping(leaves=leaves, binarise=binarise, max_words=max_words)
+    file = TreeFile(path, encoding=encoding, format=format)
+    return [tree for _, tree in file.trees(shaping, skip_bad=skip_bad)]
 
 
 def iter_trees(
     path: PathLike, *, encoding: str = "utf-8", format: str | None = None, skip_bad: bool = False
-) -> Iterator[tuple[int, tuple[BracketedTree, ...]]]:
-    """Each tree of `read_trees` with its line number."""
-    if format not in (None, "brackets"):
-        raise unknown_format(path, format, "trees", "brackets")
-    numbered = (Line(*line) for line in read_lines(path, encoding))
-    lines = (line for line in numbered if line.text.lstrip(" \t")[:1] not in ("", "#"))
-    sample = list(islice(lines, _SAMPLE_LINES))
-    if not sample:
-        raise DataError(path, 1, "the file is empty; expected a bracketed tree on each line")
-    if format is None:
-        other_formats.refuse(_OTHER_FORMATS, path, sample, "bracketed trees")
-    trees = _parse_lines(path, chain(sample, lines))
-    yield from filter(None, sift(trees, "tree", skip_bad=skip_bad))
+) -> Iterator[NumberedTree]:
+    """Each tree of `read_trees` with the number of its first line."""
+    file = TreeFile(path, encoding=encoding, format=format)
+    yield from file.trees(TreeShaping(), skip_bad=skip_bad)
 
 
-def _parse_lines(
-    path: PathLike, lines: Iterator[Line]
-) -> Iterator[tuple[int, tuple[BracketedTree, ...]] | BrokenRowError]:
-    for line, following in pairwise(chain(lines, [Line(0, "")])):
-        try:
-            yield line.number, _parse(line.text)
-        except ValueError as error:
-            if _is_continued(line.text, following.text):
-                # Skipping would keep the lines that happen to be whole subtrees.
-                cause = "found a tree that spans lines, as in the Penn Treebank's files"
-                raise DataError(path, line.number, f"{cause}; join each into one") from None
-            yield BrokenRowError(path, line.number, str(error))
+@dataclass(frozen=True, kw_only=True)
+class TreeShaping:
+    """What is made of the trees once they are read, as `read_trees` describes."""
+
+    leaves: str = "words"
+    binarise: bool = False
+    max_words: int | None = None
+
+    def __post_init__(self) -> None:
+        settle(self, _SHAPING_RANGES)
 
 
-def _is_continued(line: str, following: str) -> bool:
-    """Whether a line leaves brackets open, and the next is indented further."""
-    indent, next_indent = (len(text) - len(text.lstrip(" \t")) for text in (line, following))
-    return line.count("(") > line.count(")") and next_indent > indent
+class TreeFile:
+    """A file of trees, to be read once. Opening it settles its `format` from the first trees.
 
+    Args:
+        known_format: That of a model's training files, which decides where both are possible.
+        known_words: A model's. Labels that are mostly among them are taken for words.
+    """
 
-def _parse(line: str) -> tuple[BracketedTree, ...]:
-    if _COMMA_BETWEEN_CHILDREN.search(line) and not _SPACE_BETWEEN_CHILDREN.search(line):
-        raise ValueError("found commas between the children; expected spaces, as in (a (b c))")
-    opening, closing = ("[", "]") if line.lstrip(" \t").startswith("[") else ("(", ")")
-    open_nodes: list[list[BracketedTree]] = []  # The children so far of each, from the root down.
-    root = None
-    for match in _TOKENS[opening + closing].finditer(line):
-        token = match[0]
-        if root is not None:
-            raise ValueError(f"found {_describe(match)}, after the tree; expected one a line")
-        if token == opening:
-            open_nodes.append([])
-            if len(open_nodes) > MAX_TREE_DEPTH:
-                raise ValueError(f"the tree is deeper than the limit of {MAX_TREE_DEPTH}; split it")
-        elif not open_nodes:
-            raise ValueError(f"found {_describe(match)}; expected a tree such as (a (b c))")
-        elif token == closing:
-            node = tuple(open_nodes.pop())
-            if not node:
-                found = f"empty brackets at character {match.start() + 1}"
-                raise ValueError(f"found {found}; expected words between them")
-            if open_nodes:
-                open_nodes[-1].append(node)
-            else:
-                root = node
-        elif token in ("(", ")"):
-            raise ValueError(f"found {_describe(match)}; expected square brackets throughout")
-        else:
-            open_nodes[-1].append(token)
-    if root is None:
-        cause = f'the line ends {len(open_nodes)} "{closing}" short'
-        raise ValueError(f"{cause}; expected a whole tree on each line")
-    return root
+    def __init__(
+        self,
+        path: PathLike,
+        *,
+        encoding: str = "utf-8",
+        format: str | None = None,
+        known_format: str | None = None,
+        known_words: Container[str] = (),
+    ) -> None:
+        if format not in (None, *_FORMATS):
+            raise unknown_format(path, format, "trees", " or ".join(_FORMATS))
+        self.path = path
+        numbered = (Line(*line) for line in read_lines(path, encoding))
+        lines = brackets.without_comments(numbered)
+        first_lines = list(islice(lines, _SAMPLE_LINES))
+        if not first_lines:
+            raise DataError(path, 1, "the file is empty; expected a bracketed tree on each line")
+        if format is None:
+            other_formats.refuse(_OTHER_FORMATS, path, first_lines, "bracketed trees")
+        parsed = brackets.parse_lines(path, chain(first_lines, lines))
+        sample = list(islice(parsed, _SAMPLE_TREES))
+        self._parsed = chain(sample, parsed)
+        sound = [item.tree for item in sample if isinstance(item, NumberedTree)]
+        self.format = format or self._guess(sound, known_format, known_words)
 
+    def trees(self, shaping: TreeShaping, *, skip_bad: bool) -> Iterator[NumberedTree]:
+        """Each tree with the number of its first line."""
+        return filter(None, sift(self.items(shaping), "tree", skip_bad=skip_bad))
 
-def _describe(token: re.Match[str]) -> str:
-    return f"{quote(token[0])} at character {token.start() + 1}"
+    def items(self, shaping: TreeShaping) -> Iterator[NumberedTree | BrokenRowError]:
+        """The trees, and an error in place of each broken one."""
+        if shaping.leaves == "tags" and self.format != "penn":
+            cause = "these trees are read as having no labels, and so no tags"
+            raise DataError(self.path, None, f"{cause}; pass --format penn, or --leaves words")
+        lone_words = 0
+        any_left = False
+        for item in self._parsed:
+            if isinstance(item, NumberedTree):
+                try:
+                    tree = self._shaped(item.tree, shaping)
+                except ValueError as error:
+                    item = BrokenRowError(self.path, item.line, str(error))
+                else:
+                    if shaping.max_words and brackets.count_words(tree) > shaping.max_words:
+                        continue
+                    if shaping.binarise and len(tree) == 1:
+                        lone_words += 1
+                        continue
+                    item = NumberedTree(item.line, tree)
+            any_left = True
+            yield item
+        if lone_words:
+            warn(self.path, f"left out {counted(lone_words, 'tree')} of one word, which is no pair")
+        if not any_left:
+            advice = "raise --max-words" if shaping.max_words else "leave out --binarise"
+            raise DataError(self.path, None, f"every tree is left out; {advice}")
 
+    def _shaped(self, tree: Node, shaping: TreeShaping) -> Node:
+        if self.format == "penn":
+            tree = penn.without_labels(tree, shaping.leaves)
+        return brackets.binarised(tree) if shaping.binarise else tree
 
-def format_tree(tree: BracketedTree) -> str:
-    """A tree as one line that `read_trees` reads back. A lone word is written bare."""
-    if not isinstance(tree, str):
-        return f"({' '.join(map(format_tree, tree))})"
-    if not _WORD.fullmatch(tree):
-        raise ValueError(f"the word {quote(tree)} is empty or holds a space or a round bracket")
-    return tree
+    def _guess(
+        self, sample: list[Node], known_format: str | None, known_words: Container[str]
+    ) -> str:
+        likeness = penn.likeness(sample)
+        if likeness is Likeness.IMPOSSIBLE:
+            return "brackets"
+        labels = penn.labels_of(sample[0])
+        label = labels[0]
+        are_words = 2 * sum(own in known_words for own in labels) > len(labels)
+        if known_format == "penn":
+            # A model's own output has no labels, but `(the (old owl))` looks as if it had.
+            is_bare = likeness is Likeness.UNLIKELY and (are_words or not label.isupper())
+            return "brackets" if is_bare else "penn"
+        if likeness is Likeness.UNLIKELY or are_words:
+            return "brackets"
+        if likeness is Likeness.POSSIBLE:
+            advice = "--format penn drops labels, and --format brackets confirms this"
+            warn(self.path, f"read {quote(label)} as a word, though it may be a label; {advice}")
+            return "brackets"
+        if likeness is Likeness.LIKELY:
+            advice = "--format brackets keeps it as a word, and --format penn confirms this"
+            warn(self.path, f"read {quote(label)} as a treebank's label, and dropped it; {advice}")
+        return "penn"

@@ -17,7 +17,7 @@ words = st.text("ab#[]é\xa0\\", min_size=1, max_size=3) | st.sampled_from([",",
 
 @given(st.lists(nodes(st.recursive(words, nodes, max_leaves=8)), min_size=1, max_size=3))
 def test_round_trip(save, trees):
-    assert read_trees(save("\n".join(map(format_tree, trees)))) == trees
+    assert read_trees(save("\n".join(map(format_tree, trees))), format="brackets") == trees
 
 
 def test_spacing_comments_and_square_brackets(save):
@@ -63,10 +63,32 @@ def test_broken_trees_are_skipped_as_advised(save, refuses):
 @pytest.mark.parametrize(
     ("content", "phrase"),
     [
-        ("(S\n  (NP owls)\n  (VP hunt))\n", "spans lines"),
         ('{"tree": "(a b)"}\n', "JSON"),
         ("1\ta\t_\tX\t_\t_\t0\troot\t_\t_\n", "CoNLL"),
     ],
 )
 def test_other_formats_are_refused_by_name(refuses, content, phrase):
     refuses(read_trees, content, 1, phrase, skip_bad=True)
+
+
+def test_a_tree_goes_on_over_indented_lines(save):
+    path = save("((a b)\n   (c\n\n\td)\n)\n(e f)\n  (g h)\n")
+    expected = [(1, (("a", "b"), ("c", "d"))), (6, ("e", "f")), (7, ("g", "h"))]
+    assert list(iter_trees(path)) == expected
+
+
+@pytest.mark.parametrize("broken", ["((a b\n  (c d)\n  (e f))", "((a b)\n  (c d))\n  (e f))"])
+def test_a_bracket_too_few_or_too_many_spoils_only_its_own_tree(save, broken):
+    with pytest.warns(DataWarning, match="skipped 1 broken tree; line 1"):
+        assert read_trees(save(f"{broken}\n(x y)\n"), skip_bad=True) == [("x", "y")]
+
+
+def test_binarising_and_leaving_out(save, refuses):
+    path = save("(a b c)\n((a))\n(((a b)) c d e)\n")
+    with pytest.warns(DataWarning, match="left out 1 tree of one word"):
+        pairs = read_trees(path, binarise=True)
+    assert pairs == [("a", ("b", "c")), (("a", "b"), ("c", ("d", "e")))]
+    assert read_trees(path, max_words=3) == [("a", "b", "c"), (("a",),)]
+    refuses(read_trees, "(a b)\n(" + "a " * 300 + ")", 2, "as pairs", binarise=True)
+    with pytest.raises(ValueError, match="raise --max-words"):
+        read_trees(save("(a b)\n"), max_words=1)
