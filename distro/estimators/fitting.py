@@ -59,6 +59,11 @@ class Fitting:
         if self._finished_runs < self._restarts:  # An early one was good enough.
             self._monitor.advance(1.0)
 
+    @property
+    def is_interrupted(self) -> bool:
+        """Whether Ctrl-C has stopped a run, so that no further work should begin."""
+        return self._interrupted
+
     def preliminary(self, share: float) -> Monitor:
         """The monitor for a model that must be trained first, and takes this share of the time."""
         start = self._preliminary_share

@@ -90,12 +90,17 @@ def _of_hlre(hlre: HLRE) -> Report:
     """Those of the round whose restart was kept."""
     model = hlre.model_
     concepts = model.labels_["concept"]
+    shared = {"dim": concepts.dimension, "lists": hlre.holds_lists_}
+    if hlre.word_classes_:
+        return shared | {"optimiser": "exact", "word_classes": hlre.word_classes_}
     alpha = min(stage.alpha for stage in model.stages if stage.decay)  # Polishing has no decay.
-    rounds = hlre_defaults.rounds(len(concepts.names), concepts.dimension)
-    kept = rounds[0] if _vector_decay(model) == rounds[0].vector_decay else rounds[-1]
-    return {
-        "dim": concepts.dimension,
-        "lists": hlre.holds_lists_,
+    if model.stages[0].negatives:
+        kept = hlre_defaults.round_of_adam(concepts.dimension)
+    else:
+        rounds = hlre_defaults.rounds(len(concepts.names), concepts.dimension)
+        kept = rounds[0] if _vector_decay(model) == rounds[0].vector_decay else rounds[-1]
+    return shared | {
+        "optimiser": kept.optimiser,
         "alpha": alpha,
         "decay": {"vectors": _vector_decay(model), "matrices": _matrix_decay(model)},
         "restarts": kept.restarts,

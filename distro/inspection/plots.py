@@ -84,14 +84,19 @@ def hinton(
     *,
     rows: Sequence[object] | None = None,
     columns: Sequence[object] | None = None,
+    largest: float | None = None,
 ) -> None:
-    """A square for each entry, whose area is its size: red if it is positive, blue if negative."""
+    """A square for each entry, whose area is its size: red if it is positive, blue if negative.
+
+    `largest` is the size that fills a cell, for diagrams that are to share one scale.
+    """
     from matplotlib.collections import PolyCollection
 
     matrix = np.asarray(matrix, np.float64)
     row, column = np.nonzero(matrix)
     values = matrix[row, column]
-    half_sides = _LARGEST_HALF_SIDE * np.sqrt(np.abs(values) / np.abs(values).max(initial=0))
+    largest = largest or np.abs(values).max(initial=0)
+    half_sides = _LARGEST_HALF_SIDE * np.sqrt(np.abs(values) / largest)
     corners = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
     centres = np.stack([column, row], 1)
     squares: Any = centres[:, None] + half_sides[:, None, None] * corners  # (entries, 4, 2)

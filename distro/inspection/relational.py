@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,6 +17,7 @@ from distrolearn.inspection.plots import hinton
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from matplotlib.gridspec import SubplotSpec
     from mpl_toolkits.mplot3d import Axes3D
 
 # More than this would make a picture unreadable.
@@ -26,11 +28,14 @@ _MOST_COMPONENTS = 16
 _MOST_MATRIX_ROWS = 32
 _MOST_MATRICES = 12
 _MOST_RECONSTRUCTORS = 6
+_MOST_CONTRIBUTORS = 16
+_MOST_POSITIONS = 6
 _MATRICES_IN_A_ROW = 3
 _LONGEST_NAME = 24
 _LONGEST_TITLE = 22
 
 _INCHES = (12, 10)
+_INCHES_WITH_CONTRIBUTIONS = (12, 14)
 
 
 def describe_lre(model: LRE) -> Report:
@@ -96,16 +101,20 @@ def draw_lre(model: LRE, figure: "Figure") -> None:
 
 
 def draw_hlre(model: HLRE, figure: "Figure") -> None:
-    """The words in 3D, and Hinton diagrams of their vectors, of `C` and of each `Rᵢ`."""
+    """The words in 3D, and Hinton diagrams of their vectors, of `C` and of each `Rᵢ`.
+
+    Below them is what each word contributes from each position.
+    """
     codec = Codec(model.words_, model.model_)
     names = model.words_[:_MOST_NAMES]
-    figure.set_size_inches(_INCHES)
-    grid = figure.add_gridspec(2, 2, height_ratios=(2, 1), width_ratios=(3, 2))
+    figure.set_size_inches(_INCHES_WITH_CONTRIBUTIONS)
+    grid = figure.add_gridspec(4, 2, height_ratios=(1.6, 1, 1, 1), width_ratios=(3, 2))
 
     points = _in_three_dimensions(codec.vectors, np.arange(len(codec.vectors)))
     _scatter(figure.add_subplot(grid[0, 0], projection="3d"), points, points[: len(names)], names)
 
-    _vector_diagram(figure.add_subplot(grid[1, :]), codec.vectors[: len(names)], names)
+    in_use = codec.vectors[: len(names), codec.vectors.any(0)]  # The closed form leaves most at 0.
+    _vector_diagram(figure.add_subplot(grid[1, :]), in_use, names)
 
     (compressor,) = codec.compressor.matrices
     reconstructors = codec.reconstructors.matrices[:_MOST_RECONSTRUCTORS]
@@ -113,6 +122,47 @@ def draw_hlre(model: HLRE, figure: "Figure") -> None:
     _matrix_diagram(figure.add_subplot(cells[0, :]), compressor, "C")
     for index, matrix in enumerate(reconstructors):
         _matrix_diagram(figure.add_subplot(cells[1, index]), matrix, f"R{index + 1}")
+
+    _draw_contributions(codec, figure, grid[2:, :])
+
+
+def contributions(codec: Codec, vectors: FloatArray, path: Sequence[int]) -> FloatArray:
+    """What each vector adds to a root's code, from the leaf that these children lead down to.
+
+    `C·[l; r] = C₁·l + C₂·r`, so it is the product of the `Cᵢ` on the path and the vector.
+    """
+    (compressor,) = codec.compressor.matrices
+    by_child = np.hsplit(compressor, codec.valence)
+    for child in reversed(path):
+        vectors = vectors @ by_child[child].T
+    return vectors
+
+
+def _draw_contributions(codec: Codec, figure: "Figure", place: "SubplotSpec") -> None:
+    """The lower rows of figure 4, for the positions two merges below the root.
+
+    The first row is what words add to the root. The second is what they then add to the first
+    position as it is decoded: themselves if they stood there, and otherwise agreement or nothing.
+    """
+    names = [word[:_LONGEST_NAME] for word in codec.words[:_MOST_CONTRIBUTORS]]
+    paths = list(product(range(codec.valence), repeat=2))[:_MOST_POSITIONS]
+    positions = [f"{outer + 1}.{inner + 1}" for outer, inner in paths]
+    to_root = np.array([contributions(codec, codec.vectors[: len(names)], path) for path in paths])
+    first_of_first = np.linalg.matrix_power(codec.reconstructors.matrices[0], 2)
+    rows = {"the root": to_root, f"decoded {positions[0]}": to_root @ first_of_first.T}
+
+    cells = place.subgridspec(len(rows), len(paths))
+    for row, (target, diagrams) in enumerate(rows.items()):
+        strengths = np.abs(diagrams).max((0, 1))
+        shown = np.sort(np.argsort(-strengths, kind="stable")[:_MOST_COMPONENTS])
+        for column, position in enumerate(positions):
+            axes = figure.add_subplot(cells[row, column])
+            diagram = diagrams[column][:, shown]
+            hinton(axes, diagram, rows=None if column else names, largest=strengths.max())
+            axes.set_xticks([])
+            if column:
+                axes.set_yticks([])
+            axes.set_title(f"From child {position} to {target}", fontsize=8)
 
 
 def _in_three_dimensions(vectors: FloatArray, shown: IntArray) -> FloatArray:

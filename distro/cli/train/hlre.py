@@ -13,9 +13,23 @@ if TYPE_CHECKING:
     from distrolearn.learning.callbacks import Monitor
 
 Dev = Annotated[
-    str | None, Option(metavar="FILE", help="Held-out trees that help to pick a restart.")
+    str | None,
+    Option(metavar="FILE", help="Held-out trees that help to pick a restart or classes."),
 ]
 Dim = Annotated[str, Option(metavar="auto|N", help="The length of a tree's code.")]
+Optimiser = Annotated[
+    str, Option(metavar="auto|lbfgs|exact|adam", help="Steps, or the closed form (exact).")
+]
+WordClasses = Annotated[
+    str, Option(metavar="auto|N", help="In the closed form, the kinds of word to tell apart.")
+]
+Leaves = Annotated[str, Option(metavar="words|tags", help="What a treebank's trees are to hold.")]
+Binarise = Annotated[bool, Option("--binarise", help="Make each node a pair.")]
+MaxWords = Annotated[int | None, Option(metavar="N", help="Leave out longer trees.")]
+Format = Annotated[
+    str | None,
+    Option(metavar="brackets|penn", help="Whether a node begins with a label, as in penn."),
+]
 Lists = Annotated[
     bool | None, Option(help="Read brackets as lists; by default, if their lengths differ.")
 ]
@@ -32,6 +46,11 @@ def train(
     skip_bad: options.SkipBad = False,
     dry_run: options.DryRun = False,
     dim: Dim = defaults.DIM,
+    optimiser: Optimiser = defaults.OPTIMISER,
+    word_classes: WordClasses = defaults.WORD_CLASSES,
+    leaves: Leaves = "words",
+    binarise: Binarise = False,
+    max_words: MaxWords = None,
     lists: Lists = None,
     alpha: Alpha = None,
     decay: Decay = None,
@@ -40,16 +59,19 @@ def train(
     plugin: options.Plugin = None,
     seed: options.Seed = defaults.SEED,
     encoding: options.Encoding = "utf-8",
-    format: options.Format = None,
+    format: Format = None,
     quiet: options.Quiet = False,
 ) -> None:
-    """Learn fixed-width codes for bracketed trees or lists, one a line."""
+    """Learn fixed-width codes for bracketed trees or lists, or for a treebank's trees."""
+    from distrolearn.datasets.formats.trees import TreeShaping
     from distrolearn.estimators.hlre.estimator import HLRE
     from distrolearn.files.adapter import ReadOptions
     from distrolearn.files.hlre import read_for_training
 
     model = HLRE(
         dim=options.number_or_word(dim),
+        optimiser=optimiser,
+        word_classes=options.number_or_word(word_classes),
         lists=lists,
         alpha=alpha,
         decay=decay,
@@ -60,13 +82,19 @@ def train(
 
     def read() -> Fit:
         read_options = ReadOptions(encoding=encoding, format=format, skip_bad=skip_bad)
-        trees, held_out = read_for_training(files, dev, read_options)
+        shaping = TreeShaping(leaves=leaves, binarise=binarise, max_words=max_words)
+        trees, held_out = read_for_training(model, files, dev, read_options, shaping)
 
         def fit(monitor: "Monitor") -> None:
             model.fit(trees, dev=held_out, monitor=monitor)
             share = model.score(trees)
             if share < 1:
-                alert(f"Only {share:.1%} of the training trees decode; try a larger --dim.")
+                advice = "try a larger --dim, or a smaller --max-words"
+                if model.word_classes_ is None:
+                    advice = "try a larger --dim, or --optimiser exact"
+                elif model.word_classes_ > 1:
+                    advice = "try a larger --dim, or fewer --word-classes"
+                alert(f"Only {share:.1%} of the training trees decode; {advice}.")
 
         return fit
 

@@ -1,14 +1,19 @@
 """How HLRE's settings become a `Model`."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from distrolearn.base.validation import SEED, Boolean, Number, Whole
+import numpy as np
+
+from distrolearn.base.types import FloatArray
+from distrolearn.base.validation import SEED, Boolean, Number, OneOf, Whole
 from distrolearn.core.labels import LabelSet
 from distrolearn.estimators.hlre import defaults
 from distrolearn.estimators.hlre.defaults import Round
 from distrolearn.estimators.hlre.forest import Forest
+from distrolearn.estimators.hlre.trees import depth_of
 from distrolearn.estimators.relational import (
     WEIGHT_OF_A_TERM,
     annealed,
@@ -17,6 +22,7 @@ from distrolearn.estimators.relational import (
     given_settings,
     left_open,
 )
+from distrolearn.learning.optimisers.adam import Adam
 from distrolearn.learning.optimisers.full_batch import LBFGS
 from distrolearn.learning.schedule import Stage
 from distrolearn.model import Model
@@ -24,62 +30,137 @@ from distrolearn.parts.compose import Compose
 from distrolearn.parts.relation import Relation
 from distrolearn.structures.multiclass import Multiclass
 
-_ROUND_RANGES = {
+_OPEN_RANGES = {
     "dim": Whole(1),
+    "optimiser": OneOf(("lbfgs", "exact", "adam")),
+    "word_classes": Whole(1),
     "alpha": Number(0, 1),
     "decay": WEIGHT_OF_A_TERM,
     "restarts": Whole(1),
 }
-RANGES = left_open(_ROUND_RANGES) | {
+RANGES = left_open(_OPEN_RANGES) | {
     "lists": Boolean(also=(None,)),
     "polish": Boolean(),
     "seed": SEED,
 }
 
 
-def rounds(forest: Forest, settings: Mapping[str, Any]) -> list[Round]:
-    """The default rounds for these trees, overruled by an `HLRE`'s settled settings."""
+def optimisers(forest: Forest, settings: Mapping[str, Any]) -> list[str]:
+    """Those to try in turn until one holds the trees, under an `HLRE`'s settled settings."""
     given = given_settings(settings)
-    if forest.size > defaults.MOST_CONCEPTS:
+    for_steps: list[str] = [name for name in ("alpha", "decay") if name in given]
+    if not given["polish"]:
+        for_steps.append("polish=False")
+    optimiser = given.get("optimiser")
+    if "word_classes" in given:
+        if optimiser not in (None, "exact"):
+            raise ValueError(f'word_classes is for the optimiser "exact", not "{optimiser}"')
+        optimiser = "exact"
+    if optimiser == "exact" and for_steps:
+        raise ValueError(f'{for_steps[0]} is for the optimisers "lbfgs" and "adam", not "exact"')
+    fits_the_full_gradient = forest.size <= defaults.MOST_CONCEPTS_FOR_THE_FULL_GRADIENT
+    if optimiser == "lbfgs" and not fits_the_full_gradient:
         raise ValueError(
-            f"these trees have {forest.size:,} distinct words and subtrees, and the limit is "
-            f"{defaults.MOST_CONCEPTS:,}, since each is a rival of every other: train on a sample"
+            f"these trees have {forest.size:,} distinct words and subtrees, and for L-BFGS the "
+            f"limit is {defaults.MOST_CONCEPTS_FOR_THE_FULL_GRADIENT:,}, since each is a rival of "
+            'every other: leave the optimiser at "auto"'
         )
+    if optimiser:
+        return [optimiser]
+    if for_steps:
+        return ["lbfgs" if fits_the_full_gradient else "adam"]
+    if forest.size > defaults.MOST_CONCEPTS_FOR_MANY_RESTARTS:
+        return ["exact"]
+    if "dim" in given:
+        return ["lbfgs"]
+    # A tree of depth n needs about n dimensions, which may be more than any round has.
+    is_too_deep = max(map(depth_of, forest.trees)) > defaults.DIMENSIONS[-1]
+    return ["exact"] if is_too_deep else ["lbfgs", "exact"]
+
+
+def rounds(forest: Forest, settings: Mapping[str, Any], optimiser: str) -> list[Round]:
+    """The optimiser's default rounds for these trees, overruled by the settings."""
+    given = given_settings(settings)
+    if optimiser == "exact":
+        return []
+    if optimiser == "adam":
+        by_default = [defaults.round_of_adam(given.get("dim"))]
+    else:
+        by_default = defaults.rounds(forest.size, given.get("dim"))
     overruled = [
-        Round(
-            default.dim,
+        default._replace(
             alpha=given.get("alpha", default.alpha),
             vector_decay=given.get("decay", default.vector_decay),
             matrix_decay=given.get("decay", default.matrix_decay),
             restarts=given.get("restarts", default.restarts),
         )
-        for default in defaults.rounds(forest.size, given.get("dim"))
+        for default in by_default
     ]
     return list(dict.fromkeys(overruled))  # The settings may have made some rounds alike.
 
 
 def untrained_model(forest: Forest, settings: Round, *, polish: bool, seed: int) -> Model:
+    """The model of one restart, with a concept for each word and subtree."""
+    concepts = replace(free_vectors(settings.dim, settings.vector_decay), names=forest.names())
+    if settings.optimiser == "adam":
+        stages = _stages_of_adam(settings.alpha, forest)
+    else:
+        stages = _stages_of_lbfgs(settings.alpha, polish)
+    return _assembled(concepts, forest.valence, core_decay(settings.matrix_decay), stages, seed)
+
+
+def model_with(
+    words: Sequence[str], vectors: FloatArray, compressor: FloatArray, reconstructor: FloatArray
+) -> Model:
+    """A model with these weights, whose only concepts are the words.
+
+    Args:
+        vectors: (words, dimension).
+        compressor: (dimension, valence · dimension).
+        reconstructor: (valence · dimension, dimension): each `Rᵢ` below the last.
+    """
+    dim = vectors.shape[1]
+    valence = len(reconstructor) // dim
+    model = _assembled(replace(free_vectors(dim, 0), names=words), valence)
+    model.labels_ = dict(model.labels)
+    model.history_ = []
+    model.weights_ = {
+        "concept.vectors": vectors,
+        "0.matrices": np.ascontiguousarray(compressor[None]),
+        "1.matrices": np.ascontiguousarray(reconstructor).reshape(valence, dim, dim),
+    }
+    return model
+
+
+def _assembled(
+    concepts: LabelSet, valence: int, decay: float = 0, stages: Sequence[Stage] = (), seed: int = 0
+) -> Model:
     """The compressor `C` is a Compose part, and the reconstructors `Rᵢ` are one Relation."""
-    decay = core_decay(settings.matrix_decay)
-    concepts = free_vectors(settings.dim, settings.vector_decay)
-    reconstructors = [f"R{child + 1}" for child in range(forest.valence)]
+    reconstructors = [f"R{child + 1}" for child in range(valence)]
     return Model(
-        [Compose(arguments=forest.valence, decay=decay), Relation(decay=decay)],
+        [Compose(arguments=valence, decay=decay), Relation(decay=decay)],
         Multiclass(),
-        labels={
-            "concept": replace(concepts, names=forest.names()),
-            "relation": LabelSet(dim="one-hot", names=reconstructors),
-        },
+        labels={"concept": concepts, "relation": LabelSet(dim="one-hot", names=reconstructors)},
         learner="crf",
-        stages=_stages(settings.alpha, polish),
+        stages=stages,
         seed=seed,
         dtype="float64",
     )
 
 
-def _stages(alpha: float, polish: bool) -> list[Stage]:
+def _stages_of_lbfgs(alpha: float, polish: bool) -> list[Stage]:
     stages = annealed(Stage(optimiser=LBFGS(), epochs=defaults.EPOCHS_OF_ANNEALING, alpha=alpha))
     if polish:  # At α = 0 the loss is the squared error.
         optimiser = LBFGS(iterations=defaults.ITERATIONS_OF_POLISHING)
         stages.append(Stage(optimiser=optimiser, epochs=1, alpha=0.0, decay=False))
     return stages
+
+
+def _stages_of_adam(alpha: float, forest: Forest) -> list[Stage]:
+    queries = len(forest.children) * (1 + forest.valence)
+    batch_size = min(math.ceil(queries / defaults.STEPS_IN_AN_EPOCH), defaults.LARGEST_MINIBATCH)
+    adam = Adam(rate=defaults.RATE, batch_size=batch_size, average=defaults.EPOCHS_AVERAGED)
+    stage = Stage(
+        optimiser=adam, epochs=defaults.EPOCHS_OF_ADAM, alpha=alpha, negatives=defaults.NEGATIVES
+    )
+    return annealed(stage, defaults.SHARE_OF_ANNEALING)

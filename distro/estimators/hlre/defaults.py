@@ -6,15 +6,36 @@ The command line reads them for its help, so this module imports nothing heavy.
 from typing import Final, NamedTuple
 
 DIM: Final = "auto"
+OPTIMISER: Final = "auto"
+WORD_CLASSES: Final = "auto"
 POLISH: Final = True
 SEED: Final = 0
 
 TOLERANCE = 0.1
 """The paper's bound on the error of reconstructing a well-formed node's children."""
 
-# Each concept is a rival of every other, so time grows with the square of their number.
-MOST_CONCEPTS = 2000
+# On the full gradient each concept is a rival of every other, so time grows with the square of
+# their number. Above the first bound the closed form is the default, and above the second L-BFGS
+# gives way to Adam where steps are asked for.
 MOST_CONCEPTS_FOR_MANY_RESTARTS = 200
+MOST_CONCEPTS_FOR_THE_FULL_GRADIENT = 2000
+
+# Adam, as tuned on generated arithmetic.
+EPOCHS_OF_ADAM = 40
+SHARE_OF_ANNEALING = 0.3
+RATE = 0.01
+EPOCHS_AVERAGED = 2
+STEPS_IN_AN_EPOCH = 32  # Unless that would make the minibatches larger than the next.
+LARGEST_MINIBATCH = 1024
+NEGATIVES = 128
+
+# The closed form.
+LARGEST_DIM = 512  # Unless the user asks for more. The matrices grow with its square.
+SPACING_OF_WORDS = 0.5  # Well above the tolerance, so that a well-formed tree decodes.
+LEAST_LENGTH_IN_SPACINGS = 4
+WORDS_AS_CONTEXTS = 50
+HOLD_OUT_ONE_IN = 10
+SLACK_ON_DEV = 0.02  # The share of held-out trees that more classes may cost.
 
 DIMENSIONS = (10, 16, 24, 40, 64)
 EPOCHS_OF_ANNEALING = 10
@@ -33,6 +54,7 @@ class Round(NamedTuple):
     vector_decay: float
     matrix_decay: float
     restarts: int
+    optimiser: str = "lbfgs"
 
 
 def rounds(concepts: int, dim: int | None) -> list[Round]:
@@ -46,6 +68,12 @@ def rounds(concepts: int, dim: int | None) -> list[Round]:
         return [_with_weak_decay(own, restarts=1) for own in dimensions]
     later = [_with_weak_decay(own, restarts=2) for own in dimensions]
     return [_with_strong_decay(dimensions[0]), *later]
+
+
+def round_of_adam(dim: int | None) -> Round:
+    """One run of sampled minibatches. No dimension makes it exact, so there is no series."""
+    dim = dim or DIMENSIONS[-1]
+    return Round(dim, alpha=0.5, vector_decay=0.1, matrix_decay=0.1, restarts=1, optimiser="adam")
 
 
 def _with_strong_decay(dim: int) -> Round:

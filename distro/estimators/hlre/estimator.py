@@ -1,28 +1,36 @@
 """Hierarchical LRE: a fixed-width code for each tree (Paccanaro and Hinton, section 3)."""
 
 from collections.abc import Iterator, Sequence
+from operator import eq
 from typing import Any, Literal, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from distrolearn.base.types import FloatArray
+from distrolearn.base.types import FloatArray, Report
 from distrolearn.base.validation import Number, Whole, settled
 from distrolearn.datasets.formats.trees import MAX_TREE_DEPTH, BracketedTree
 from distrolearn.estimators.base import Estimator
 from distrolearn.estimators.fitting import Fitting
 from distrolearn.estimators.hlre import build, defaults
+from distrolearn.estimators.hlre.closed_form import Solution, solve
 from distrolearn.estimators.hlre.codec import Codec
 from distrolearn.estimators.hlre.forest import Forest
 from distrolearn.estimators.hlre.generation import generate
 from distrolearn.estimators.hlre.restarts import best_restart
+from distrolearn.estimators.hlre.tightest import tightest
 from distrolearn.estimators.hlre.trees import END, as_tree, as_trees, from_pairs, nodes, to_pairs
+from distrolearn.estimators.hlre.word_classes import word_classes
+from distrolearn.estimators.relational import given_settings
 from distrolearn.learning.abstention import Abstention
 from distrolearn.learning.callbacks import Monitor
 from distrolearn.metrics.score import Score
 from distrolearn.model import Model
 
 _DEPTH = Number(1, MAX_TREE_DEPTH)
+# A codec takes time in the size of the vocabulary to make, and is no part of what is saved.
+_CODECS: WeakKeyDictionary[Model, Codec] = WeakKeyDictionary()
 
 
 class HLRE(Estimator):
@@ -31,27 +39,36 @@ class HLRE(Estimator):
     A tree is a word, or a tuple of trees. Settings that are None follow the dimension.
 
     Args:
-        dim: The length of a code. "auto" raises it until the training trees are held exactly.
+        dim: The length of a code. "auto" raises it until the training trees are held exactly, to
+            512 at most.
+        optimiser: "lbfgs", "exact" for the closed form, or "adam" for sampled minibatches. "auto"
+            takes the first for a small grammar, and otherwise the second.
+        word_classes: In the closed form, how many kinds of word `is_well_formed` tells apart.
+            "auto" takes the number that rejects most, at next to no cost in held-out trees.
         lists: Read each tuple as a list of any length. By default, only if their lengths differ.
         alpha: The floor to which α is annealed from 1.
         decay: Adds this times the squared norm of all weights to the summed loss.
-        polish: End with least squares, at α = 0 and with no decay.
-        restarts: Runs to make at each dimension.
+        polish: End gradient steps with least squares, at α = 0 and with no decay.
+        restarts: Runs of gradient steps to make at each dimension.
         verbose: Print a line for each epoch, or with several restarts for each of those.
 
     Attributes:
         words_: The vocabulary, in the order of `vectors`.
         stops_: The rule that tells a decoded word from a subtree.
+        word_classes_: The number of classes of words, or None if gradient steps made the model.
     """
 
     model_: Model
     words_: list[str]
     stops_: Abstention
+    word_classes_: int | None = None
 
     def __init__(
         self,
         *,
         dim: int | Literal["auto"] = defaults.DIM,
+        optimiser: str = defaults.OPTIMISER,
+        word_classes: int | Literal["auto"] = defaults.WORD_CLASSES,
         lists: bool | None = None,
         alpha: float | None = None,
         decay: float | None = None,
@@ -61,6 +78,8 @@ class HLRE(Estimator):
         verbose: bool = False,
     ) -> None:
         self.dim = dim
+        self.optimiser = optimiser
+        self.word_classes = word_classes
         self.lists = lists
         self.alpha = alpha
         self.decay = decay
@@ -83,7 +102,7 @@ class HLRE(Estimator):
         sample_weight: None = None,
         monitor: Monitor | None = None,
     ) -> Self:
-        """Learn from trees. `dev`, a list of further trees, helps to pick among the restarts."""
+        """Learn from trees. `dev`, a list of further trees, helps to pick a restart, or classes."""
         if y is not None or sample_weight is not None:
             raise ValueError("HLRE learns to hold each tree of X exactly: it takes no y or weights")
         settings = settled(self, build.RANGES)
@@ -93,15 +112,20 @@ class HLRE(Estimator):
             trees = [to_pairs(tree) for tree in trees]
             held_out = [to_pairs(tree) for tree in held_out]
         forest = Forest(trees)
-        rounds = build.rounds(forest, settings.get_params())
+        optimisers = build.optimisers(forest, settings.get_params())
+        rounds = build.rounds(forest, settings.get_params(), optimisers[0])
         restarts = sum(own.restarts for own in rounds)
-        with Fitting(monitor, restarts=restarts, verbose=self.verbose) as fitting:
-            best = best_restart(
-                fitting, forest, held_out, rounds, polish=settings.polish, seed=settings.seed
-            )
-            self.model_ = best.model
-            self.stops_ = best.stops
-            self.words_ = forest.words
+        with Fitting(monitor, restarts=max(restarts, 1), verbose=self.verbose) as fitting:
+            is_held = False
+            if rounds:
+                best = best_restart(
+                    fitting, forest, held_out, rounds, polish=settings.polish, seed=settings.seed
+                )
+                self._keep(forest, best.model, best.stops)
+                is_held = not best.faults.lost
+            if "exact" in optimisers and not is_held and not fitting.is_interrupted:
+                progress = Monitor() if rounds else fitting.preliminary(1.0)
+                self._keep(forest, *_in_closed_form(forest, held_out, settings, progress))
         return self
 
     def encode(self, tree: Any) -> FloatArray:
@@ -137,15 +161,34 @@ class HLRE(Estimator):
     def predict(self, X: Any) -> list[BracketedTree]:
         """Each tree as decoded from its code, to a little below its own depth at most."""
         codec = self._codec()
-        decoded = [codec.round_trip(self._as_held(tree), self.stops_) for tree in as_trees(X)]
+        decoded: list[BracketedTree] = []
+        for forest in self._forests(as_trees(X)):
+            decoded += codec.round_trips(forest, self.stops_)
         return self._joinable([self._as_given(tree) for tree in decoded])
 
     def score(self, X: Any, y: None = None) -> Score:
         """The share of the trees that decode to themselves."""
+        return Score(self.evaluate(X)["accuracy"], "accuracy")
+
+    def evaluate(self, X: Any) -> Report:
+        """The number of `trees`, and the shares that decode (`accuracy`) and are `well_formed`."""
+        codec = self._codec()
         trees = as_trees(X)
-        pairs = zip(self.predict(trees), trees, strict=True)
-        right = sum(decoded == tree for decoded, tree in pairs)
-        return Score(right / max(len(trees), 1), "accuracy")
+        decoded = 0
+        well_formed = 0
+        for forest in self._forests(trees):
+            decoded += int(codec.are_decoded(forest, self.stops_).sum())
+            well_formed += int(codec.are_well_formed(forest, defaults.TOLERANCE).sum())
+        if self.holds_lists_ and decoded < len(
+            trees
+        ):  # Wrong pairs may yet read as the right list.
+            decoded = sum(map(eq, self.predict(trees), trees))
+        total = max(len(trees), 1)
+        return {
+            "accuracy": decoded / total,
+            "well_formed": well_formed / total,
+            "trees": len(trees),
+        }
 
     def vectors(self) -> FloatArray:
         """The words' vectors: (words, dimension)."""
@@ -161,15 +204,37 @@ class HLRE(Estimator):
         if not isinstance(self.stops_, Abstention) or len(self.stops_.radii) != codec.valence:
             raise ValueError("it lacks a stopping rule for each child")
 
+    def _keep(
+        self, forest: Forest, model: Model, stops: Abstention, classes: int | None = None
+    ) -> None:
+        self.model_ = model
+        self.stops_ = stops
+        self.words_ = forest.words
+        self.word_classes_ = classes
+
     def _codec(self) -> Codec:
         self.check_fitted()
-        return Codec(self.words_, self.model_)
+        if self.model_ not in _CODECS:
+            _CODECS[self.model_] = Codec(self.words_, self.model_)
+        return _CODECS[self.model_]
+
+    def _forests(self, trees: Sequence[BracketedTree]) -> Iterator[Forest]:
+        return self._codec().forests([self._as_held(tree) for tree in trees])
 
     def _as_held(self, tree: BracketedTree) -> BracketedTree:
         return to_pairs(tree) if self.holds_lists_ else tree
 
     def _as_given(self, tree: BracketedTree) -> BracketedTree:
         return from_pairs(tree) if self.holds_lists_ else tree
+
+
+def _in_closed_form(
+    forest: Forest, dev: Sequence[BracketedTree], settings: HLRE, monitor: Monitor
+) -> Solution:
+    given = given_settings(settings.get_params())
+    if "word_classes" in given:
+        return solve(forest, word_classes(forest, given["word_classes"]), given.get("dim"))
+    return tightest(forest, dev, given.get("dim"), settings.seed, monitor)
 
 
 def _are_lists(trees: Sequence[BracketedTree], lists: bool | None) -> bool:

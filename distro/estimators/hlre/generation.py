@@ -60,8 +60,9 @@ def generate(codec: Codec, most_words: int, tolerance: float) -> Iterator[Bracke
                 for last in last_level.cancelling(first_codes @ by_first_children, tolerance):
                     tree = (*first_trees, last.tree)
                     yield tree
-                    trees.append(tree)
-                    merged.append(np.concatenate([first_codes, last.code]))
+                    if size < most_words:  # The largest are most, and no tree is made of them.
+                        trees.append(tree)
+                        merged.append(np.concatenate([first_codes, last.code]))
         if trees:
             codes = codec.compress(np.array(merged))
             levels[size] = _Level(trees, codes, codes @ by_last_child)

@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
+import numpy as np
+
 from distrolearn.datasets.formats.trees import BracketedTree
 from distrolearn.estimators.fitting import Fitting
 from distrolearn.estimators.hlre import build, defaults
+from distrolearn.estimators.hlre.closed_form import refit_reconstructors
 from distrolearn.estimators.hlre.codec import Codec
 from distrolearn.estimators.hlre.defaults import Round
 from distrolearn.estimators.hlre.forest import Forest
@@ -57,12 +60,17 @@ def best_restart(
 ) -> Restart:
     """The best of all restarts, up to the first round in which one holds the trees."""
     data = forest.examples()
+    held_out = forest.readable(dev)
+    judged = [forest, Forest(held_out, forest.words)] if held_out else [forest]
     restarts = []
     for settings in rounds:
         for own_seed in fitting.seeds(seed, settings.restarts):
             model = build.untrained_model(forest, settings, polish=polish, seed=own_seed)
-            if fitting.train(model, data):
-                restarts.append(_judged(model, forest, dev))
+            if not fitting.train(model, data):
+                continue
+            if polish and settings.optimiser == "adam":
+                refit_reconstructors(model, forest)
+            restarts.append(_judged(model, *judged))
         if any(_holds_the_trees(restart.faults, polish) for restart in restarts):
             break
     return min(restarts, key=lambda restart: restart.faults)
@@ -75,37 +83,32 @@ def _holds_the_trees(faults: Faults, polished: bool) -> bool:
     return not faults.inexact or not polished
 
 
-def _judged(model: Model, forest: Forest, dev: Sequence[BracketedTree]) -> Restart:
+def _judged(model: Model, forest: Forest, dev: Forest | None = None) -> Restart:
     codec = Codec(forest.words, model)
     stops = codec.fit_stops(forest)
-    largest_error = max(codec.encode(tree).error for tree in forest.trees)
+    _, errors = codec.encode_all(forest)
     inexact = (
-        largest_error > defaults.LARGEST_SAFE_ERROR
+        errors.max() > defaults.LARGEST_SAFE_ERROR
         or codec.closest_words() < defaults.LEAST_DISTANCE_BETWEEN_WORDS
     )
     # The history holds mean losses. It is empty if Ctrl-C came in the first epoch.
     losses = [record["loss"] * forest.children.size for record in model.history_] or [1.0]
-    annealing_losses = losses[: defaults.EPOCHS_OF_ANNEALING]
+    epochs_of_annealing = sum(stage.epochs for stage in model.stages if stage.decay)
+    annealing_losses = losses[:epochs_of_annealing]
     # Where an error is left, few trees are no sign of a tight grammar.
     is_solved = not inexact and abs(losses[-1]) <= _NEGLIGIBLE_LOSS
     faults = Faults(
-        lost=_count_lost(codec, stops, forest.trees),
+        lost=_count_lost(codec, stops, forest),
         inexact=inexact,
-        lost_from_dev=_count_lost(codec, stops, dev),
+        lost_from_dev=_count_lost(codec, stops, dev) if dev else 0,
         generated=_count_generated(codec, forest) if is_solved else _MOST_COUNTED,
         loss=annealing_losses[-1],
     )
     return Restart(model, stops, faults)
 
 
-def _count_lost(codec: Codec, stops: Abstention, trees: Sequence[BracketedTree]) -> int:
-    lost = 0
-    for tree in trees:
-        try:
-            lost += codec.round_trip(tree, stops) != tree
-        except ValueError:  # A dev tree may hold an unknown word.
-            lost += 1
-    return lost
+def _count_lost(codec: Codec, stops: Abstention, forest: Forest) -> int:
+    return int(np.count_nonzero(~codec.are_decoded(forest, stops)))
 
 
 def _count_generated(codec: Codec, forest: Forest) -> int:

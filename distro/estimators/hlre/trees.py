@@ -47,6 +47,16 @@ def leaves(tree: BracketedTree) -> list[str]:
     return [node for node in nodes(tree) if isinstance(node, str)]
 
 
+def with_leaves(tree: BracketedTree, words: Iterable[str]) -> BracketedTree:
+    """The tree's brackets around these words."""
+    remaining = iter(words)
+
+    def refill(node: BracketedTree) -> BracketedTree:
+        return next(remaining) if isinstance(node, str) else tuple(map(refill, node))
+
+    return refill(tree)
+
+
 def depth_of(tree: BracketedTree) -> int:
     """The number of merges above the deepest word."""
     return 0 if isinstance(tree, str) else 1 + max(map(depth_of, tree))

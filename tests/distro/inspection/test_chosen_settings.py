@@ -40,5 +40,5 @@ def test_hlre_shows_the_round_that_it_kept():
     settings = describe(HLRE(restarts=1).fit([("a", "b"), ("b", "a")]))["settings"]
     decay = settings["decay"]
     kept = (settings["dim"], pytest.approx(settings["alpha"]), decay["vectors"], decay["matrices"])
-    assert kept in [own[:-1] for own in hlre_defaults.rounds(concepts=4, dim=None)]
+    assert kept in [own[:4] for own in hlre_defaults.rounds(concepts=4, dim=None)]
     assert settings["lists"] is False

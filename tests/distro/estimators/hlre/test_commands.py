@@ -4,8 +4,12 @@ import pytest
 from typer.testing import CliRunner
 
 from distrolearn.cli.app import app
-from distrolearn.datasets import grammar_sentences
+from distrolearn.datasets import DataWarning, grammar_sentences
 from distrolearn.datasets.formats.trees import format_tree
+from distrolearn.estimators.hlre.codec import Codec
+from distrolearn.files.adapter import ReadOptions
+from distrolearn.files.hlre import HLREAdapter
+from distrolearn.inspection.relational import contributions
 
 
 @pytest.fixture(autouse=True)
@@ -38,4 +42,37 @@ def test_train_predict_and_evaluate_trees():
 
 def test_inspect_gives_the_stopping_rule_and_draws_words(tmp_path):
     assert "radius" in run("inspect grammar.distro --plot picture.svg")
-    assert "lawyer" in (tmp_path / "picture.svg").read_text()
+    picture = (tmp_path / "picture.svg").read_text()
+    assert "lawyer" in picture
+    assert "From child 2.1 to the root" in picture
+
+
+def test_a_words_contributions_add_up_to_the_code(grammar):
+    codec = Codec(grammar.words_, grammar.model_)
+    paths = {"old": (0, 0), "dog": (0, 1), "annoy": (1, 0), "girl": (1, 1)}
+    total = sum(contributions(codec, grammar.encode(word), path) for word, path in paths.items())
+    assert total == pytest.approx(grammar.encode((("old", "dog"), ("annoy", "girl"))))
+
+
+def test_the_model_remembers_how_a_treebank_was_read():
+    treebank = "( (S\n  (NP (DT the) (JJ old) (NN owl))\n  (VP (VBZ hunts))))\n"
+    run("train hlre input.txt -o tags.distro --leaves tags --binarise --optimiser exact", treebank)
+    bare = "((DT (JJ NN)) VBZ)\n"
+    assert run("predict tags.distro input.txt", treebank.replace("owl", "fox")) == bare
+    assert run("predict tags.distro input.txt", bare) == bare
+
+
+def test_trees_with_unknown_words_can_be_skipped():
+    trees = "(old dog)\n(old cat)\n"
+    with pytest.raises(ValueError, match="--skip-bad skips"):
+        run("evaluate grammar.distro input.txt", trees)
+    with pytest.warns(DataWarning, match="line 2 is the first: unknown word 'cat'"):
+        assert run("predict grammar.distro input.txt --skip-bad") == "(old dog)\n"
+
+
+def test_the_first_chunk_comes_before_the_file_is_read(grammar, tmp_path):
+    (tmp_path / "long.txt").write_text("(old dog)\n" * 3000 + "(broken\n")
+    chunks = HLREAdapter(grammar, ReadOptions()).chunks("long.txt")
+    assert len(next(chunks).items) < 3000
+    with pytest.raises(ValueError, match=r"long.txt:3001"):
+        list(chunks)

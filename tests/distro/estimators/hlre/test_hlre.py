@@ -61,6 +61,7 @@ def test_lists(tmp_path):
 
 
 def test_bad_input_is_explained(grammar):
+    many = [("a", str(n)) for n in range(1500)]
     for call, message in [
         (lambda: grammar.encode(("old", "dgo")), "unknown word 'dgo'; did you mean 'dog'"),
         (lambda: grammar.encode(("old", "old", "dog")), "has 3 children"),
@@ -73,7 +74,10 @@ def test_bad_input_is_explained(grammar):
         (lambda: HLRE().fit(["(a b)"]), "is the string"),
         (lambda: HLRE(lists=False).fit([("a", "b"), ("a", "b", "c")]), "can only be lists"),
         (lambda: HLRE(lists=True).fit([("a",) * 300]), "longer than the limit"),
-        (lambda: HLRE().fit([("a", str(n)) for n in range(1500)]), "the limit is 2,000"),
+        (lambda: HLRE(optimiser="lbfgs").fit(many), "the limit is 2,000"),
+        (lambda: HLRE(optimiser="exact", alpha=0.5).fit(many), "alpha is for the optimisers"),
+        (lambda: HLRE(optimiser="adam", word_classes=2).fit(many), "word_classes is for"),
+        (lambda: HLRE(dim=1).fit(many), "the words alone take 1 of the code's 1"),
     ]:
         with pytest.raises(ValueError, match=message):
             call()
