@@ -35,4 +35,6 @@ EXPERIMENTS = {
     "dont-know": "LRE declines queries that have no answer",
     "link-prediction": "LRE on graphs; needs kinships, umls or the like",
     "hlre": "HLRE learns a small grammar",
+    "hlre-arithmetic": "HLRE on generated expressions, beside RAAM",
+    "hlre-treebank": "HLRE on short sentences; needs ptb_trees",
 }

@@ -1,4 +1,4 @@
-"""HLRE beside a RAAM: the grammar of Paccanaro and Hinton's paper."""
+"""HLRE beside a RAAM: on the grammar of Paccanaro and Hinton's paper, and on larger sets."""
 
 import logging
 from collections.abc import Callable
@@ -11,6 +11,7 @@ import numpy as np
 
 from distrolearn import HLRE
 from distrolearn.base.types import FloatArray, Report
+from distrolearn.benchmarks import hlre_trees
 from distrolearn.benchmarks.raam import RAAM
 from distrolearn.datasets import grammar_sentences
 from distrolearn.datasets.formats.trees import BracketedTree
@@ -75,7 +76,15 @@ def _word_codes() -> dict[str, FloatArray]:
     }
 
 
-EXPERIMENTS: dict[str, Callable[..., Report]] = {"hlre": hlre_experiment}
+EXPERIMENTS: dict[str, Callable[..., Report]] = {
+    "hlre": hlre_experiment,
+    "hlre-arithmetic": hlre_trees.arithmetic_experiment,
+    "hlre-treebank": hlre_trees.treebank_experiment,
+}
 
-QUICK_SETTINGS: dict[str, dict[str, Any]] = {"hlre": {"splits": 1, "restarts": 1}}
+QUICK_SETTINGS: dict[str, dict[str, Any]] = {
+    "hlre": {"splits": 1, "restarts": 1},
+    "hlre-arithmetic": {"trees": 300, "held_out": 10, "dims": (32,), "steps": 1000},
+    "hlre-treebank": {"dims": (64,), "steps": 500, "leaves": ("tags",)},
+}
 """Each experiment's arguments in a quick run."""

@@ -6,13 +6,14 @@ from typing import Self
 
 import numpy as np
 
-from distrolearn.base.types import FloatArray, IntArray
+from distrolearn.base.types import FloatArray
 from distrolearn.datasets.formats.trees import BracketedTree
+from distrolearn.estimators.hlre.forest import Forest
 
-_START = 0.3  # The standard deviation of the weights.
+_START = 0.3  # The standard deviation of the weights at the width below, and less if wider.
+_NARROW = 10
 
 # Adam, whose rate falls evenly to 0. Its moments move these shares of the way at each step.
-_RATE = 0.03
 _PULL_OF_THE_MEAN = 0.1
 _PULL_OF_THE_SQUARE = 0.01
 _EPSILON = 1e-8
@@ -23,7 +24,9 @@ class RAAM:
 
     Args:
         codes: A binary code for each word, padded with zeros to the hidden layer's width.
+        batch_size: The merges in each step, drawn at random; or None for all.
         threshold: A decoded vector is a word if all its units are this near to 0 or 1.
+        radius: If given, it is a word if it is this near to one instead, as in HLRE.
 
     Attributes:
         compressor: (2 · width + 1, width). The last row holds biases.
@@ -35,28 +38,41 @@ class RAAM:
         codes: Mapping[str, FloatArray],
         *,
         steps: int = 4000,
+        rate: float = 0.03,
+        batch_size: int | None = None,
         threshold: float = 0.2,
+        radius: float | None = None,
         seed: int = 0,
     ) -> None:
         self.codes = codes
         self.steps = steps
         self.threshold = threshold
-        width = len(next(iter(codes.values())))
-        generator = np.random.default_rng(seed)
-        self.compressor = generator.normal(0, _START, (2 * width + 1, width))
-        self.reconstructor = generator.normal(0, _START, (width + 1, 2 * width))
+        self.rate = rate
+        self.batch_size = batch_size
+        self.radius = radius
+        self._words = list(codes)
+        self._word_codes = np.array(list(codes.values()))
+        self._generator = np.random.default_rng(seed)
+        width = self._word_codes.shape[1]
+        start = _START * min(_NARROW / width, 1) ** 0.5
+        dtype = self._word_codes.dtype
+        self.compressor = self._generator.normal(0, start, (2 * width + 1, width)).astype(dtype)
+        self.reconstructor = self._generator.normal(0, start, (width + 1, 2 * width)).astype(dtype)
 
     def fit(self, trees: Sequence[BracketedTree]) -> Self:
         """Back-propagate within each merge alone, so that subtrees' codes are moving targets."""
-        children = self._merges(trees)
-        word_codes = np.array(list(self.codes.values()))
-        node_codes: FloatArray = np.zeros((len(children), word_codes.shape[1]))
+        children = Forest(trees, self._words).children
+        codes = np.pad(self._word_codes, ((0, len(children)), (0, 0)))
+        node_codes = codes[len(self._words) :]
         layers = (self.compressor, self.reconstructor)
-        moments = [np.zeros((2, *layer.shape)) for layer in layers]
+        moments = [np.zeros((2, *layer.shape), layer.dtype) for layer in layers]
+        merges = np.arange(len(children))
         for step in range(self.steps):
-            pairs = np.vstack([word_codes, node_codes])[children].reshape(len(children), -1)
-            node_codes, slopes = self.gradients(pairs)
-            rate = _RATE * (1 - step / self.steps)
+            if self.batch_size:
+                merges = self._generator.integers(len(children), size=self.batch_size)
+            pairs = codes[children[merges]].reshape(len(merges), -1)
+            node_codes[merges], slopes = self.gradients(pairs)
+            rate = self.rate * (1 - step / self.steps)
             for layer, slope, (mean, square) in zip(layers, slopes, moments, strict=True):
                 mean += _PULL_OF_THE_MEAN * (slope - mean)
                 square += _PULL_OF_THE_SQUARE * (slope**2 - square)
@@ -79,20 +95,40 @@ class RAAM:
             return self.codes[tree]
         return _layer(np.concatenate(list(map(self.encode, tree))), self.compressor)
 
-    def decode(self, code: FloatArray, depth: int = 4) -> BracketedTree:
-        """The tree that a code unfolds to. At `depth`, each child is its nearest word."""
-        children: list[BracketedTree] = []
-        for child in np.split(_layer(code, self.reconstructor), 2):
-            is_word = np.abs(child - child.round()).max() <= self.threshold
-            if is_word or depth <= 1:
-                children.append(self._nearest_word(child))
-            else:
-                children.append(self.decode(child, depth - 1))
-        return tuple(children)
+    def error(self, tree: BracketedTree) -> float:
+        """The largest error of reconstruction among the tree's merges."""
+        errors = [0.0]
+
+        def fold(node: BracketedTree) -> FloatArray:
+            if isinstance(node, str):
+                return self.codes[node]
+            pair = np.concatenate(list(map(fold, node)))
+            code = _layer(pair, self.compressor)
+            errors.append(float(np.linalg.norm(_layer(code, self.reconstructor) - pair)))
+            return code
+
+        fold(tree)
+        return max(errors)
+
+    def decodes(self, tree: BracketedTree) -> bool:
+        """Whether the tree's code unfolds to it."""
+
+        def unfolds_to(code: FloatArray, node: BracketedTree) -> bool:
+            children = np.split(_layer(code, self.reconstructor), 2)
+            for child, true in zip(children, node, strict=True):
+                word = self._word_at(child)
+                if word is None and not isinstance(true, str):
+                    if not unfolds_to(child, true):
+                        return False
+                elif word != true:
+                    return False
+            return True
+
+        return unfolds_to(self.encode(tree), tree)
 
     def score(self, trees: Sequence[BracketedTree]) -> float:
         """The share of the trees that decode to themselves."""
-        return sum(self.decode(self.encode(tree)) == tree for tree in trees) / len(trees)
+        return sum(map(self.decodes, trees)) / len(trees)
 
     def generate(self, max_words: int, *, tolerance: float = 0.1) -> Iterator[BracketedTree]:
         """The trees in which every merge reconstructs its pair to within the tolerance."""
@@ -108,23 +144,14 @@ class RAAM:
                         by_size[size].append(((left, right), code))
                         yield left, right
 
-    def _merges(self, trees: Sequence[BracketedTree]) -> IntArray:
-        """(nodes, 2): the children of each distinct node, with the words numbered before them."""
-        word_ids = {word: index for index, word in enumerate(self.codes)}
-        node_ids: dict[tuple[int, ...], int] = {}
-
-        def number(tree: BracketedTree) -> int:
-            if isinstance(tree, str):
-                return word_ids[tree]
-            children = tuple(map(number, tree))
-            return node_ids.setdefault(children, len(word_ids) + len(node_ids))
-
-        for tree in trees:
-            number(tree)
-        return np.array(list(node_ids))
-
-    def _nearest_word(self, code: FloatArray) -> str:
-        return min(self.codes, key=lambda word: np.abs(self.codes[word] - code).sum())
+    def _word_at(self, code: FloatArray) -> str | None:
+        """The nearest word, or None if the code is to be unfolded further."""
+        distances = np.linalg.norm(self._word_codes - code, axis=1)
+        if self.radius is None:
+            is_word = np.abs(code - code.round()).max() <= self.threshold
+        else:
+            is_word = distances.min() <= self.radius
+        return self._words[distances.argmin()] if is_word else None
 
 
 def _layer(inputs: FloatArray, weights: FloatArray) -> FloatArray:
