@@ -11,20 +11,21 @@ from pathlib import Path
 import numpy as np
 
 from distrolearn.base.errors import ModelFileError
-from distrolearn.base.types import PathLike
+from distrolearn.base.types import Array, PathLike
 from distrolearn.crfsuite.build import from_weights
 from distrolearn.crfsuite.inputs import packed
+from distrolearn.features.flat_features import LARGEST_VALUE
 from distrolearn.model import Model
 
 _MAGIC = b"lCRF"
 _FIRST_ORDER_CHAIN = b"FOMC"
 # The size of the file, the type of model, and past a version and three counts, three offsets.
 _HEADER = struct.Struct("<4xI4s16x3I")
-_FEATURES_HEADER = struct.Struct("<8xI")  # Their count.
+_FEATURES_HEADER = struct.Struct("<4x2I")  # The size of their chunk, and their count.
 _FEATURE = np.dtype([("type", "<u4"), ("source", "<u4"), ("label", "<u4"), ("weight", "<f8")])
 _STATE, _TRANSITION = range(2)
 _TABLE_HEADER = struct.Struct("<16x2I")  # The count of strings, and where their offsets stand.
-_RECORD_HEADER_BYTES = 8  # A string's number and size precede it.
+_RECORD_HEADER = struct.Struct("<2I")  # A string's number, and its size with the closing NUL.
 
 
 def is_native(path: PathLike) -> bool:
@@ -50,8 +51,7 @@ def _model_in(data: bytes) -> Model:
         raise ValueError(f"its type is {kind!r}")
     labels = _strings(data, labels_at)
     attributes = _strings(data, attributes_at)
-    (count,) = _FEATURES_HEADER.unpack_from(data, features_at)
-    features = np.frombuffer(data, _FEATURE, count, features_at + _FEATURES_HEADER.size)
+    features = _features(data, features_at)
 
     tables = []
     for feature_type, sources in ((_STATE, attributes), (_TRANSITION, labels)):
@@ -62,11 +62,30 @@ def _model_in(data: bytes) -> Model:
     return from_weights(labels, packed(attributes), *tables)
 
 
+def _features(data: bytes, chunk_at: int) -> Array:
+    """The file has no checksum, so only what CRFsuite never writes can show that it is damaged."""
+    size, count = _FEATURES_HEADER.unpack_from(data, chunk_at)
+    if size != _FEATURES_HEADER.size + count * _FEATURE.itemsize:
+        raise ValueError(f"{size:,} bytes do not hold {count:,} features")
+    features = np.frombuffer(data, _FEATURE, count, chunk_at + _FEATURES_HEADER.size)
+    if (features["type"] > _TRANSITION).any():
+        raise ValueError("a feature is of no known type")
+    sizes = np.abs(features["weight"])
+    if not ((sizes > 0) & (sizes < LARGEST_VALUE)).all():
+        raise ValueError("a weight is 0, or is not finite in float32")
+    return features
+
+
 def _strings(data: bytes, table_at: int) -> list[str]:
     """Those of one table, in the order of their numbers. Offsets count from the table's start."""
     count, offsets_at = _TABLE_HEADER.unpack_from(data, table_at)
     strings = []
-    for offset in np.frombuffer(data, "<u4", count, table_at + offsets_at).tolist():
-        start = table_at + offset + _RECORD_HEADER_BYTES
-        strings.append(data[start : data.index(0, start)].decode(errors="backslashreplace"))
+    offsets = np.frombuffer(data, "<u4", count, table_at + offsets_at)
+    for offset in offsets.tolist():
+        number, size = _RECORD_HEADER.unpack_from(data, table_at + offset)
+        start = table_at + offset + _RECORD_HEADER.size
+        stop = start + size - 1
+        if number != len(strings) or data.find(0, start) != stop:
+            raise ValueError(f"string {len(strings):,} of a table is not where it should be")
+        strings.append(data[start:stop].decode(errors="backslashreplace"))
     return strings
