@@ -11,6 +11,7 @@ from typing import Any
 
 from distrolearn.base.errors import NoOutputError, UnsupportedError
 from distrolearn.core.graph import Table, local_graph
+from distrolearn.crfsuite import CRF
 from distrolearn.datasets import DataWarning
 from distrolearn.datasets.column_specs import FEATURES
 from distrolearn.deploying import made_up
@@ -64,6 +65,8 @@ def predict_in_every_way(model: Estimator | Model) -> None:
                 _complete(model)
             case HLRE():
                 _unfold(model)
+            case CRF():
+                _tag_dicts(model)
             case Model():
                 _decode(model)
             case _:
@@ -99,6 +102,16 @@ def _tag(tagger: Tagger) -> None:
     for words in calls[-1:]:
         _search_hard_tables(model, made_up.sentences_for(model, words))
     _predict_files_of_words(tagger, model, calls)
+
+
+def _tag_dicts(crf: CRF) -> None:
+    for words in [*_calls(), _much_text()]:
+        X = [[{"word": word} for word in sentence] for sentence in words]
+        crf.predict(X)
+        crf.predict_marginals(X)
+        for sentence in X[:1]:
+            crf.predict_single(sentence)
+    _search_hard_tables(crf.model_, [[{}] * _SHORT_SENTENCE])
 
 
 def _parse(parser: Parser) -> None:

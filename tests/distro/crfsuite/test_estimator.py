@@ -15,6 +15,7 @@ from sklearn.model_selection import GridSearchCV
 from distrolearn import ModelFileError, Tagger, load
 from distrolearn.base.errors import DataWarning, Interrupted
 from distrolearn.crfsuite import CRF, attributes, metrics, scorers, training_log
+from distrolearn.deploying.compiling import compile_for_model
 
 FITTED = "tagger classes size num_attributes attributes state_features transition_features"
 
@@ -233,3 +234,11 @@ def test_other_bad_input_is_refused(crf):
         crf.predict(X[0])
     with pytest.warns(DataWarning, match="each of its characters"):
         crf.predict([["word"]])
+
+
+def test_compile_runs_its_ways_of_predicting(crf, monkeypatch):
+    called = set()
+    for name in ("predict", "predict_single", "predict_marginals"):
+        monkeypatch.setattr(crf, name, lambda X, name=name: called.add(name), raising=False)
+    compile_for_model(crf)
+    assert len(called) == 3
