@@ -10,7 +10,7 @@ import numpy as np
 
 from distrolearn.base.arrays import offsets_of, ranges
 from distrolearn.base.compiling import in_place, phase, unsigned
-from distrolearn.base.simd import LANES, Vector, load, splat, store
+from distrolearn.base.simd import LANES, Vector, load, prefetch, splat, store
 from distrolearn.base.types import FloatArray, IntArray
 from distrolearn.core import gathering
 from distrolearn.core.features import (
@@ -22,6 +22,8 @@ from distrolearn.core.features import (
     all_bundles,
     check_width,
 )
+
+_ENTRIES_AHEAD = 32  # Enough to hide the wait for the last-level cache.
 
 
 class TransposedFeatures(Features):
@@ -83,30 +85,59 @@ def _entries_by_row(rows: IntArray) -> IntArray:
 def _product(matrix: Bundles, dense: FloatArray) -> FloatArray:
     """A CSR matrix with no row of -1, times `dense` (columns, width)."""
     sums = np.empty((len(matrix.starts) - 1, dense.shape[1]), dense.dtype)
-    _multiply(*matrix, np.ascontiguousarray(dense), sums)
+    multiply = _multiply_narrow if dense.shape[1] <= LANES else _multiply_wide
+    multiply(*matrix, np.ascontiguousarray(dense), sums)
     return sums
 
 
 @in_place
-def _multiply(
+def _multiply_narrow(
     starts: IntArray, rows: IntArray, values: FloatArray, dense: FloatArray, sums: FloatArray
 ) -> None:
-    """Two sums advance together, since each addition waits for the one before it."""
+    """For rows that fit in one vector."""
+    width = dense.shape[1]
+    real = dense.dtype.type
+    for bundle in range(len(sums)):
+        total = splat(real(0))
+        entry = unsigned(starts[bundle])
+        stop = unsigned(starts[bundle + 1])
+        while entry < stop:
+            prefetch(dense, _later_row(rows, entry) * width + width // 2)
+            total = total + _term(rows, values, dense, entry, 0)
+            entry += unsigned(1)
+        store(sums, (bundle, 0), width, total)
+
+
+@in_place
+def _multiply_wide(
+    starts: IntArray, rows: IntArray, values: FloatArray, dense: FloatArray, sums: FloatArray
+) -> None:
+    """For longer rows, two vectors at a time. The last overlaps its neighbour, to spare a mask."""
     width = dense.shape[1]
     real = dense.dtype.type
     for bundle in range(len(sums)):
         stop = unsigned(starts[bundle + 1])
-        for block in range(0, width, LANES):
-            lanes = width - block
-            even = odd = splat(real(0))
+        for block in range(0, width, 2 * LANES):
+            left_at = min(block, width - LANES)
+            right_at = min(block + LANES, width - LANES)
+            left = right = splat(real(0))
             entry = unsigned(starts[bundle])
-            while entry + unsigned(1) < stop:
-                even = even + _term(rows, values, dense, entry, block)
-                odd = odd + _term(rows, values, dense, entry + unsigned(1), block)
-                entry += unsigned(2)
-            if entry < stop:
-                even = even + _term(rows, values, dense, entry, block)
-            store(sums, (bundle, block), lanes, even + odd)
+            while entry < stop:
+                later = _later_row(rows, entry) * width
+                prefetch(dense, later + left_at)
+                prefetch(dense, later + left_at + LANES // 2)
+                prefetch(dense, later + right_at + LANES - 1)
+                left = left + _term(rows, values, dense, entry, left_at)
+                right = right + _term(rows, values, dense, entry, right_at)
+                entry += unsigned(1)
+            store(sums, (bundle, left_at), LANES, left)
+            store(sums, (bundle, right_at), LANES, right)
+
+
+@phase
+def _later_row(rows: IntArray, entry: int) -> int:
+    row: int = rows[min(entry + unsigned(_ENTRIES_AHEAD), unsigned(len(rows) - 1))]
+    return row
 
 
 @phase

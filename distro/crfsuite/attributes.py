@@ -21,7 +21,7 @@ _TOKENS_AT_ONCE = 1000  # Their names then stay in the processor's cache from on
 
 
 class AttributeEncoder(Encoder):
-    """Makes the features "sparse", with an entry for each attribute, even one of value 0.
+    """Makes the features "sparse", in which `learn` gives an entry even to a value of 0.
 
     Args:
         names: Those that it knows, packed, in the order of their numbers.
@@ -48,7 +48,7 @@ class AttributeEncoder(Encoder):
             names.append(select_packed(named.names, first_uses(numbers, known)))
             return numbers
 
-        lengths, bundles = _numbered(as_sentences(X), number)
+        lengths, bundles = _numbered(as_sentences(X), number, with_zeros=True)
         batch = Batch(lengths, {"sparse": one_bundle_each(bundles, len(table))})
         return type(self)(b"".join(names)), batch
 
@@ -77,7 +77,7 @@ def _keys(names: bytes, count: int) -> Keys:
 
 
 def _numbered(
-    sentences: Sentences, number: Callable[[NamedValues], IntArray]
+    sentences: Sentences, number: Callable[[NamedValues], IntArray], *, with_zeros: bool = False
 ) -> tuple[IntArray, Bundles]:
     """The sentences' lengths, and each token's attributes under the numbers that they are given."""
     lengths = lengths_of(sentences)
@@ -87,7 +87,7 @@ def _numbered(
     rows = []
     values = []
     for start, stop in pairwise(cuts(lengths, _TOKENS_AT_ONCE)):
-        named = read_attributes(sentences[start:stop], start)
+        named = read_attributes(sentences[start:stop], start, with_zeros=with_zeros)
         counts.append(np.diff(named.starts))
         rows.append(number(named))
         values.append(named.values.astype(np.float32))

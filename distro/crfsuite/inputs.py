@@ -59,14 +59,16 @@ def as_labels(y: Any, sentences: Sentences, name: str = "y") -> list[list[str]]:
     return rows
 
 
-def read_attributes(sentences: Sentences, first: int) -> NamedValues:
-    """The attributes of some sentences' tokens, with those of value 0.
+def read_attributes(sentences: Sentences, first: int, *, with_zeros: bool = False) -> NamedValues:
+    """The attributes of some sentences' tokens.
 
     Args:
         first: The number by which errors call the first sentence.
+        with_zeros: Whether those of value 0 must be among them. They change no score, but they
+            do count when CRFsuite chooses its features.
     """
     tokens = list(chain.from_iterable(sentences))
-    if flat := read_flat(tokens, as_crfsuite=True):
+    if flat := read_flat(tokens, as_crfsuite=True, with_zeros=with_zeros):
         return NamedValues(flat.starts, flat.names, flat.values)
     if any(isinstance(token, str) for token in tokens):
         warnings.warn(

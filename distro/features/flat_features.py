@@ -52,13 +52,16 @@ class FlatFeatures(NamedTuple):
     beyond_ascii: bytes
 
 
-def read_flat(tokens: Sequence[Token], *, as_crfsuite: bool = False) -> FlatFeatures | None:
+def read_flat(
+    tokens: Sequence[Token], *, as_crfsuite: bool = False, with_zeros: bool = False
+) -> FlatFeatures | None:
     """The features of lists of strings, and of dicts from strings to strings, numbers and None.
 
     The result is None if any token is something else, or holds a NUL or a number beyond float32.
 
     Args:
-        as_crfsuite: Spell `key:value` in place of `key=value`, keep values of 0, and decline None.
+        as_crfsuite: Spell `key:value` in place of `key=value`, and decline None.
+        with_zeros: Keep the features whose value is 0.
     """
     if not set(map(type, tokens)) <= {dict, list}:
         return None
@@ -72,7 +75,7 @@ def read_flat(tokens: Sequence[Token], *, as_crfsuite: bool = False) -> FlatFeat
     strings = np.empty((most, 2), np.int64)
     values = np.empty(most)
     flagged = np.empty(1 + len(tokens) + 2 * most, np.int64)
-    size = _locate(stream, as_crfsuite, flagged, starts, strings, values)
+    size = _locate(stream, as_crfsuite, with_zeros, flagged, starts, strings, values)
     if size == _DECLINED:
         return None
 
@@ -92,6 +95,7 @@ def read_flat(tokens: Sequence[Token], *, as_crfsuite: bool = False) -> FlatFeat
 def _locate(
     stream: bytes,
     as_crfsuite: bool,
+    with_zeros: bool,
     flagged: IntArray,
     starts: IntArray,
     strings: IntArray,
@@ -136,7 +140,7 @@ def _locate(
                         return _DECLINED
                 at = _after(stream, at)
 
-            if value != 0 or as_crfsuite:
+            if value != 0 or with_zeros:
                 strings[count, 0] = key
                 strings[count, 1] = string
                 values[count] = value

@@ -40,6 +40,7 @@ class FlatObjective:
             self._blocks.append(_Block(key, cells, place, objective.l1(key), objective.decay(key)))
             size += count
         self._size = size
+        self._point: FloatArray | None = None
         self._dtype = objective.problem.scorer.dtype
         self._gradients = {key: aligned(weights[key]) for key in objective.keys}
 
@@ -67,9 +68,13 @@ class FlatObjective:
         return self._flattened(self._weights)
 
     def move_to(self, point: FloatArray) -> None:
-        """Set the weights."""
+        """Set the weights. A point must not be changed once it has been given."""
+        if point is self._point:
+            return
+        self._point = None  # In case of Ctrl-C half way.
         for block in self._blocks:
             self._weights[block.key].reshape(-1)[block.cells] = point[block.place]
+        self._point = point
 
     def _flattened(self, arrays: Weights) -> FloatArray:
         flat = np.empty(self._size, self._dtype)

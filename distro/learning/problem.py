@@ -28,8 +28,8 @@ _TAME_WEIGHT = 1e-3
 _CELLS_OF_A_SHARD = 160_000
 _COST_OF_A_SHARED_CELL = 8
 _MOST_SHARDS = 8
-# On all the data, fewer pay too much for Python's calls, and more gain nothing.
-_CELLS_OF_A_RUN = 1 << 19
+# On all the data, fewer pay too much for Python's calls, and more fall out of the cache.
+_CELLS_OF_A_RUN = 1 << 20
 _FEWEST_POSITIONS_OF_A_RUN = 1024  # For the matrix products of many labels.
 
 

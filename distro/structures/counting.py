@@ -4,7 +4,8 @@ from functools import cache
 
 import numpy as np
 
-from distrolearn.base.compiling import kernel
+from distrolearn.base.compiling import kernel, unsigned
+from distrolearn.base.simd import AHEAD, prefetch
 from distrolearn.base.types import FloatArray, IntArray
 from distrolearn.core.graph import Graph, Table
 
@@ -89,7 +90,10 @@ def _add(
     for site, cell in enumerate(cells):
         if cell >= len(counts):
             raise ValueError(_WRONG_CELLS)
+        later = cells[unsigned(min(site + AHEAD, len(cells) - 1))]
+        prefetch(table, later)
+        prefetch(counts, later)
         if cell >= 0:
-            instance = owners[positions[site, 0]]
-            counts[cell] += weights[instance]
-            scores[instance] += table[cell]
+            instance = unsigned(owners[positions[site, 0]])
+            counts[unsigned(cell)] += weights[instance]
+            scores[instance] += table[unsigned(cell)]

@@ -42,6 +42,7 @@ from distrolearn.inference.chain.higher_order_forward_backward import (
 
 _STATES_AT_ONCE = 6  # Independent sums, enough to hide the latency of each.
 _IDLE = -1
+_FEW_COLUMNS = 3  # So few are quicker to copy one by one than to transpose as a whole tile.
 
 
 class _Slots(NamedTuple):
@@ -171,10 +172,22 @@ def _seat(lengths: IntArray, first_slots: IntArray, weights: FloatArray, slots: 
 
 
 @phase
+def _columns_in_tiles(size: int) -> int:
+    """All, or all but a few that would have the last tile to themselves."""
+    rest = size % LANES
+    return size - rest if rest <= _FEW_COLUMNS else size
+
+
+@phase
 def _read_rows(emissions: FloatArray, tokens: IntArray, step: int, tile: FloatArray) -> None:
     """`tile = emissions[tokens of this step].T`, with zeros for an idle lane."""
     size = emissions.shape[1]
-    for block in range(0, size, LANES):
+    in_tiles = _columns_in_tiles(size)
+    for state in range(unsigned(in_tiles), unsigned(size)):
+        for lane in range(unsigned(LANES)):
+            token = tokens[unsigned(step) + lane]
+            tile[state, lane] = 0 if token == _IDLE else emissions[unsigned(token), state]
+    for block in range(0, in_tiles, LANES):
         for lane in range(LANES):
             token = tokens[unsigned(step + lane)]
             row = full_like(emissions, 0)
@@ -189,7 +202,13 @@ def _read_rows(emissions: FloatArray, tokens: IntArray, step: int, tile: FloatAr
 def _write_rows(tile: FloatArray, tokens: IntArray, step: int, unary: FloatArray) -> None:
     """`unary[tokens of this step] = tile.T`."""
     size = unary.shape[1]
-    for block in range(0, size, LANES):
+    in_tiles = _columns_in_tiles(size)
+    for state in range(unsigned(in_tiles), unsigned(size)):
+        for lane in range(unsigned(LANES)):
+            token = tokens[unsigned(step) + lane]
+            if token != _IDLE:
+                unary[unsigned(token), state] = tile[state, lane]
+    for block in range(0, in_tiles, LANES):
         transpose(tile, (block, 0))
         for lane in range(LANES):
             token = tokens[unsigned(step + lane)]

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from distrolearn.base.arrays import offsets_of
 from distrolearn.base.compiling import kernel, phase
 from distrolearn.base.simd import (
     LANES,
@@ -50,6 +51,9 @@ PANEL = 2 * LANES
 # Where the batched passes stop being the faster.
 _MOST_BATCHED_LABELS = 64  # With more, it pays to skip the states that have no mass.
 _MOST_SLOTS_PER_TOKEN = 2  # Beyond this, over half of the lanes idle.
+# Their α and ratios are read twice more, which takes half as long from the second-level cache.
+_BYTES_OF_A_RUN = 600_000
+_FEWEST_TOKENS_OF_A_RUN = 2048  # Enough sentences to fill the lanes evenly.
 
 
 class _Work(NamedTuple):
@@ -79,7 +83,7 @@ def chain_marginals(
     the marginals. A sentence with no possible path has log-partition -inf, one that holds NaN or
     +inf has NaN, and the marginals of either are 0.
     """
-    tokens, size = emissions.shape
+    size = emissions.shape[1]
     dtype = emissions.dtype
     transitions = np.ascontiguousarray(transitions, dtype)
     weights = np.ascontiguousarray(weights, np.float64)
@@ -92,10 +96,16 @@ def chain_marginals(
     shift = float(transitions.max())
     if np.isfinite(shift):
         factors = np.exp(transitions - shift)
-        passes = batched_passes if _suits_batching(tokens, size, lengths) else _grouped_passes
-        forward, ratios = passes(emissions, lengths, weights, factors, shift, log_partition, unary)
-        if pairs:  # A first token's ratios are 0, so no pair spans two sentences.
-            pairwise = factors * (forward.T @ ratios)
+        for sentences, rows in _runs(emissions, lengths):
+            own = lengths[sentences]
+            is_batched = _suits_batching(rows.stop - rows.start, size, own)
+            passes = batched_passes if is_batched else _grouped_passes
+            results = log_partition[sentences], unary[rows]
+            forward, ratios = passes(
+                emissions[rows], own, weights[sentences], factors, shift, *results
+            )
+            if pairs:  # A first token's ratios are 0, so no pair spans two sentences.
+                pairwise += factors * (forward.T @ ratios)
     else:
         log_partition[lengths > 0] = np.nan
     failed = np.isnan(log_partition)
@@ -104,16 +114,32 @@ def chain_marginals(
     if dtype == np.float32:
         # Weights with no penalty make many sentences underflow. The range of float64 holds most of
         # those, at a small part of the cost of log space.
-        rows = failed.repeat(lengths)
-        wide = emissions[rows].astype(np.float64)
-        log_partition[failed], unary[rows], their_pairs = chain_marginals(
+        their_rows = failed.repeat(lengths)
+        wide = emissions[their_rows].astype(np.float64)
+        log_partition[failed], unary[their_rows], their_pairs = chain_marginals(
             wide, transitions, lengths[failed], weights[failed], pairs=pairs
         )
         pairwise += their_pairs
     else:
-        results = log_partition, unary, pairwise[None]
-        redo_in_log_space(emissions, transitions[None], lengths, weights, 1, *results)
+        outputs = log_partition, unary, pairwise[None]
+        redo_in_log_space(emissions, transitions[None], lengths, weights, 1, *outputs)
     return log_partition, unary, pairwise
+
+
+def _runs(emissions: FloatArray, lengths: IntArray) -> list[tuple[slice, slice]]:
+    """The sentences and the tokens of each stretch of the batch that is searched at once."""
+    tokens, size = emissions.shape
+    most = max(_BYTES_OF_A_RUN // (2 * size * emissions.itemsize), _FEWEST_TOKENS_OF_A_RUN)
+    if size > _MOST_BATCHED_LABELS or tokens < 2 * most:
+        return [(slice(0, len(lengths)), slice(0, tokens))]
+    # Runs of equal size leave no short one at the end.
+    count = tokens // most
+    offsets = offsets_of(lengths)
+    firsts = offsets.searchsorted(np.arange(count) * tokens // count).tolist()
+    return [
+        (slice(first, stop), slice(offsets[first], offsets[stop]))
+        for first, stop in zip(firsts, [*firsts[1:], len(lengths)], strict=True)
+    ]
 
 
 def _suits_batching(tokens: int, size: int, lengths: IntArray) -> bool:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from distrolearn.base.compiling import in_place
 from distrolearn.base.errors import DivergenceError
 from distrolearn.base.types import FloatArray
 from distrolearn.base.validation import Number, Whole, settle
@@ -174,9 +175,21 @@ def _pseudo_gradient(iterate: _Iterate, l1: FloatArray | None) -> FloatArray:
     point, _, gradient = iterate
     if l1 is None:
         return gradient
-    held_back = np.minimum(np.maximum(gradient, -l1), l1) * (point == 0)
-    pseudo_gradient: FloatArray = gradient + l1 * np.sign(point) - held_back
+    pseudo_gradient = np.empty_like(gradient)
+    _fill_pseudo_gradient(point, gradient, l1, pseudo_gradient)
     return pseudo_gradient
+
+
+@in_place
+def _fill_pseudo_gradient(
+    point: FloatArray, gradient: FloatArray, l1: FloatArray, pseudo_gradient: FloatArray
+) -> None:
+    for index in range(len(point)):
+        # The objective's slopes on either side of the point, which differ only at 0.
+        penalty = l1[index]
+        left = gradient[index] + (penalty if point[index] > 0 else -penalty)
+        right = gradient[index] + (-penalty if point[index] < 0 else penalty)
+        pseudo_gradient[index] = max(left, 0.0) + min(right, 0.0)
 
 
 def _direction(state: State, *, is_orthant_wise: bool) -> FloatArray:
@@ -190,18 +203,26 @@ def _direction(state: State, *, is_orthant_wise: bool) -> FloatArray:
     alphas = []
     for s, y, curvature in pairs:
         alphas.append(float(s @ direction) / curvature)
-        direction -= alphas[-1] * y
+        _add_multiple(direction, -alphas[-1], y)
     if pairs:
         _, y, curvature = pairs[0]
         direction *= curvature / _norm(y) ** 2
     for (s, y, curvature), alpha in zip(reversed(pairs), reversed(alphas), strict=True):
-        direction += (alpha - float(y @ direction) / curvature) * s
+        _add_multiple(direction, alpha - float(y @ direction) / curvature, s)
 
     if is_orthant_wise:  # Keep only the parts that agree in sign with steepest descent.
         direction *= direction * state["steepest"] < 0
     return direction
 
 
+@in_place
+def _add_multiple(total: FloatArray, factor: float, vector: FloatArray) -> None:
+    """`total += factor * vector`, without a temporary that would push both out of the cache."""
+    for index in range(len(total)):
+        total[index] += factor * vector[index]
+
+
 def _norm(vector: FloatArray) -> float:
     """The squares of a large gradient overflow float32."""
-    return math.sqrt(np.square(vector, dtype=np.float64).sum())
+    wide = vector.astype(np.float64, copy=False)
+    return math.sqrt(wide @ wide)

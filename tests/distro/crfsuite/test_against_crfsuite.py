@@ -83,7 +83,7 @@ def test_the_log_has_the_same_figures_for_a_dev_set(data):
     ids=ascii,
 )
 def test_tokens_give_the_same_attributes(token):
-    _, names, values = read_attributes([[token]], 0)
+    _, names, values = read_attributes([[token]], 0, with_zeros=True)
     found = dict(zip(split_packed(names), values.tolist(), strict=True))
     assert [found] == pycrfsuite.ItemSequence([token]).items()
 
@@ -104,6 +104,24 @@ def test_its_model_file_opens_and_predicts_alike(data, tmp_path):
                 assert list(own) == [pytest.approx(item, abs=1e-5) for item in other]
     assert ours.predict(iter(map(iter, X))).tolist() == theirs.predict(X).tolist()
 
-    (tmp_path / "cut").write_bytes((tmp_path / "model.crfsuite").read_bytes()[:200])
-    with pytest.raises(ModelFileError, match="truncated or damaged"):
-        CRF(model_filename=tmp_path / "cut").predict(X)
+
+def test_a_damaged_model_file_of_its_is_refused(data, tmp_path):
+    path = tmp_path / "model.crfsuite"
+    original.CRF(max_iterations=5, model_filename=str(path)).fit(*data)
+    whole = path.read_bytes()
+    count_at, features_at = 56, 60
+    label_at = whole.index(data[1][0][0].encode() + b"\0", whole.index(b"CQDB"))
+
+    def overwritten(at, new):
+        return whole[:at] + new + whole[at + len(new) :]
+
+    for damaged in (
+        whole[:200],
+        overwritten(count_at, b"\1\0\0\0"),
+        overwritten(features_at, b"\7"),
+        overwritten(features_at, bytes(40)),
+        overwritten(label_at, b"\0"),
+    ):
+        path.write_bytes(damaged)
+        with pytest.raises(ModelFileError, match="truncated or damaged"):
+            CRF(model_filename=path).predict(data[0])

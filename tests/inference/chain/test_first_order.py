@@ -204,3 +204,24 @@ def test_what_underflows_in_float32_needs_no_log_space(monkeypatch):
     found = chain_marginals(emissions, transitions, lengths, weights)
     for own, other in zip(found, expected, strict=True):
         np.testing.assert_allclose(own, other, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("size", [2, 17, 19, 20])
+def test_a_large_batch_is_searched_in_runs(monkeypatch, size):
+    monkeypatch.setattr(forward_backward, "_BYTES_OF_A_RUN", 0)
+    monkeypatch.setattr(forward_backward, "_FEWEST_TOKENS_OF_A_RUN", 80)
+    generator = np.random.default_rng(size)
+    lengths = generator.integers(0, 6, 120)
+    lengths[[70, -2]] = 200  # Each outlasts a run, so that some are empty.
+    emissions = generator.normal(size=(lengths.sum(), size))
+    transitions = generator.normal(size=(size, size))
+    weights = generator.random(len(lengths))
+    totals, unary, pairwise = chain_marginals(emissions, transitions, lengths, weights)
+    for total, weight, stop, length in zip(totals, weights, lengths.cumsum(), lengths, strict=True):
+        if length:
+            own = slice(stop - length, stop)
+            expected, singles, pairs = textbook_marginals(emissions[own], transitions)
+            assert total == pytest.approx(expected)
+            np.testing.assert_allclose(unary[own], weight * singles, atol=1e-9)
+            pairwise -= weight * pairs
+    np.testing.assert_allclose(pairwise, 0, atol=1e-8)
