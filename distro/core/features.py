@@ -130,9 +130,13 @@ class SparseScatter:
 
     def addends(self, gradient: FloatArray) -> Addends:
         """The gradient of the weights, before it is summed by row."""
-        if gradient.shape != self.shape:  # A user's part may have made it.
-            raise ValueError(f"the core's gradient is {gradient.shape}, not {self.shape}")
+        self.check(gradient)
         return Addends(*list_addends(*self.kept, np.ascontiguousarray(gradient), self.scale))
+
+    def check(self, gradient: FloatArray) -> None:
+        """Kernels trust its shape, and a user's part may have made it."""
+        if gradient.shape != self.shape:
+            raise ValueError(f"the core's gradient is {gradient.shape}, not {self.shape}")
 
 
 class _BatchSums(NamedTuple):

@@ -4,7 +4,8 @@ The backward pass is then a product with the transpose. It sums each feature's g
 register, where scattering would load and store a row for every entry.
 """
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,22 +15,29 @@ from distrolearn.base.simd import LANES, Vector, load, prefetch, splat, store
 from distrolearn.base.types import FloatArray, IntArray
 from distrolearn.core import gathering
 from distrolearn.core.features import (
+    NO_BUNDLES,
     Bundles,
     Features,
-    Gradient,
     Scatter,
     SparseFeatures,
+    SparseScatter,
     all_bundles,
     check_width,
 )
+from distrolearn.core.scattering import Addends
 
 _ENTRIES_AHEAD = 32  # Enough to hide the wait for the last-level cache.
 
 
 class TransposedFeatures(Features):
-    """The same matrix as some `SparseFeatures`. It takes several passes to pay for making it."""
+    """The same matrix as some `SparseFeatures`. It takes several passes to pay for making it.
 
-    def __init__(self, features: SparseFeatures) -> None:
+    Args:
+        block: How many positions to transpose together. Each frequent feature reads through all
+            their gradients, so those should fit in the cache.
+    """
+
+    def __init__(self, features: SparseFeatures, block: int) -> None:
         self._features = features
         bundles = all_bundles(features)
         starts, rows, values = gathering.expand(
@@ -40,17 +48,12 @@ class TransposedFeatures(Features):
         rows = rows[known]
         values = values[known] if len(values) else values
         self._by_position = Bundles(starts, rows, values)
+        self._width = int(rows.max(initial=-1)) + 1
 
-        positions = np.arange(len(starts) - 1, dtype=np.int32).repeat(np.diff(starts))
-        distinct, counts = np.unique(rows, return_counts=True)
-        # Loops of equal length in a row let the processor foresee where each ends.
-        by_count = np.argsort(counts, kind="stable")
-        self._rows: IntArray = distinct[by_count]
-        order = _entries_by_row(rows)[ranges(offsets_of(counts)[by_count], counts[by_count])]
-        self._by_feature = Bundles(
-            offsets_of(counts[by_count]), positions[order], values[order] if len(values) else values
-        )
-        self._width = int(distinct.max(initial=-1)) + 1
+        firsts = range(0, max(len(starts) - 1, 1), block)
+        blocks = [_transposed(self._by_position, first, first + block) for first in firsts]
+        self._rows, counts, positions, values = map(np.concatenate, zip(*blocks, strict=True))
+        self._by_feature = Bundles(offsets_of(counts), positions, values)
 
     def take(self, positions: IntArray | slice) -> Features:
         return self._features.take(positions)
@@ -65,14 +68,47 @@ class TransposedFeatures(Features):
             return self._features.gather(weights, dropout, seed)
         check_width(self._width, weights)
         core = _product(self._by_position, weights)
-        shape = core.shape
+        return core, _TransposedScatter(self._by_feature, 1.0, core.shape, self._rows)
 
-        def scatter(gradient: FloatArray) -> Gradient:
-            if gradient.shape != shape:  # A user's part may have made it.
-                raise ValueError(f"the core's gradient is {gradient.shape}, not {shape}")
-            return Gradient(_product(self._by_feature, gradient), self._rows)
 
-        return core, scatter
+@dataclass(slots=True)
+class _TransposedScatter(SparseScatter):
+    """`kept` lists the positions of each of the features `rows`, which recur in each block."""
+
+    rows: IntArray
+
+    def addends(self, gradient: FloatArray) -> Addends:
+        self.check(gradient)
+        sources = np.arange(len(self.rows), dtype=np.int32)
+        return Addends(self.rows, sources, NO_BUNDLES.values, _product(self.kept, gradient))
+
+
+class _Block(NamedTuple):
+    """Some `rows` (features,), their `counts`, and their `positions` and `values` end to end."""
+
+    rows: IntArray
+    counts: IntArray
+    positions: IntArray
+    values: FloatArray
+
+
+def _transposed(matrix: Bundles, first: int, stop: int) -> _Block:
+    """The entries of these positions, by feature."""
+    starts = matrix.starts[first : stop + 1]
+    entries = slice(starts[0], starts[-1])
+    rows = matrix.rows[entries]
+    values = matrix.values[entries]
+    positions = np.arange(first, first + len(starts) - 1, dtype=np.int32).repeat(np.diff(starts))
+    distinct, counts = np.unique(rows, return_counts=True)
+    # Loops of equal length in a row let the processor foresee where each ends.
+    by_count = np.argsort(counts, kind="stable")
+    order = _entries_by_row(rows)[ranges(offsets_of(counts)[by_count], counts[by_count])]
+    return _Block(
+        distinct[by_count],
+        counts[by_count],
+        positions[order],
+        values[order] if len(values) else values,
+    )
 
 
 def _entries_by_row(rows: IntArray) -> IntArray:

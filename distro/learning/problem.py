@@ -28,8 +28,9 @@ _TAME_WEIGHT = 1e-3
 _CELLS_OF_A_SHARD = 160_000
 _COST_OF_A_SHARED_CELL = 8
 _MOST_SHARDS = 8
-# On all the data, fewer pay too much for Python's calls, and more fall out of the cache.
-_CELLS_OF_A_RUN = 1 << 20
+# On all the data, fewer pay too much for Python's calls, and more gain little.
+_CELLS_OF_A_RUN = 1 << 21
+_CELLS_OF_A_BLOCK = 1 << 18  # Of transposed features: it suits the second-level cache.
 _FEWEST_POSITIONS_OF_A_RUN = 1024  # For the matrix products of many labels.
 
 
@@ -124,11 +125,12 @@ class Problem:
         """The same in batches that stay near the processor, with sparse features transposed."""
         positions = max(_CELLS_OF_A_RUN // self.scorer.cells, _FEWEST_POSITIONS_OF_A_RUN)
         pieces = list(self._cut(instances, min(positions, MOST_CELLS // self.scorer.cells)))
+        block = max(_CELLS_OF_A_BLOCK // self.scorer.cells, _FEWEST_POSITIONS_OF_A_RUN)
         for piece in pieces:
             features = piece.batch.features
             for name, matrix in features.items():
                 if type(matrix) is SparseFeatures:
-                    features[name] = TransposedFeatures(matrix)
+                    features[name] = TransposedFeatures(matrix, block)
         return pieces
 
     def _cut(self, instances: IntArray, positions: int) -> Iterator[Piece]:

@@ -84,7 +84,7 @@ def test_transposed_features_multiply_as_the_sparse_ones_do(width):
         features = known.encode(test).features["sparse"]
         weights = generator.normal(size=(known.encoder.widths["sparse"], width))
         expected, expected_scatter = features.gather(weights)
-        core, scatter = TransposedFeatures(features).gather(weights)
+        core, scatter = TransposedFeatures(features, block=7).gather(weights)
         np.testing.assert_allclose(core, expected, atol=1e-12)
         difference = np.zeros_like(weights)
         scatter(core).add_to(difference)
