@@ -8,13 +8,23 @@ from typing import Self
 import numpy as np
 
 from distrolearn.base.arrays import cuts, lengths_of, offsets_of
+from distrolearn.base.compiling import kernel
 from distrolearn.base.strings import split_packed
-from distrolearn.base.types import BoolArray, Inputs, IntArray, Keys, LabelIds
+from distrolearn.base.types import BoolArray, FloatArray, Inputs, IntArray, Keys, LabelIds
 from distrolearn.core.batch import Batch
 from distrolearn.core.encoder import Encoder
 from distrolearn.core.features import NO_BUNDLES, Bundles, one_bundle_each
+from distrolearn.core.gathering import fill_sums
 from distrolearn.crfsuite.inputs import Sentences, as_sentences, read_attributes
-from distrolearn.features.hashing import GrowingTable, KeyTable, first_uses, hash_strings
+from distrolearn.features.hashing import (
+    GrowingTable,
+    KeyTable,
+    Slots,
+    fill_keys,
+    fill_numbers,
+    first_uses,
+    hash_strings,
+)
 from distrolearn.features.packing import NamedValues, select_packed
 
 _TOKENS_AT_ONCE = 1000  # Their names then stay in the processor's cache from one pass to the next.
@@ -60,6 +70,15 @@ class AttributeEncoder(Encoder):
         """Each token's attributes under their numbers, or -1."""
         return Bundles(named.starts, self._find(named), named.values.astype(np.float32))
 
+    def project(self, named: NamedValues, weights: FloatArray) -> FloatArray:
+        """(tokens, labels): the product of `bundles` and the weights, in one call of a kernel."""
+        shape = (len(named.starts) - 1, weights.shape[1])
+        if not self._count:
+            return np.zeros(shape, weights.dtype)
+        sums = np.empty(shape, weights.dtype)
+        _project(named.starts, named.names, named.values, self._table.slots, weights, sums)
+        return sums
+
     def keeping(self, name: str, kept: BoolArray) -> Self:
         return type(self)(select_packed(self.names, np.flatnonzero(kept)))
 
@@ -69,6 +88,22 @@ class AttributeEncoder(Encoder):
     @cached_property
     def _table(self) -> KeyTable:
         return KeyTable(_keys(self.names, self._count), exact=True)
+
+
+@kernel
+def _project(
+    starts: IntArray,
+    names: bytes,
+    values: FloatArray,
+    slots: Slots,
+    weights: FloatArray,
+    sums: FloatArray,
+) -> None:
+    keys = np.empty(len(values), np.uint64)
+    fill_keys(names, keys, np.zeros(len(values) + 1, np.int64))
+    rows = np.empty(len(values), np.int32)
+    fill_numbers(slots, keys, rows)
+    fill_sums(starts, rows, values, weights, 1.0, sums)
 
 
 def _keys(names: bytes, count: int) -> Keys:

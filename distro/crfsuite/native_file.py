@@ -79,7 +79,7 @@ def _features(data: bytes, chunk_at: int) -> Array:
 def _strings(data: bytes, table_at: int) -> list[str]:
     """Those of one table, in the order of their numbers. Offsets count from the table's start."""
     count, offsets_at = _TABLE_HEADER.unpack_from(data, table_at)
-    strings = []
+    strings: list[str] = []
     offsets = np.frombuffer(data, "<u4", count, table_at + offsets_at)
     for offset in offsets.tolist():
         number, size = _RECORD_HEADER.unpack_from(data, table_at + offset)

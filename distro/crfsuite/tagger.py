@@ -12,12 +12,12 @@ import numpy as np
 
 from distrolearn.base.types import FloatArray, PathLike
 from distrolearn.core.batch import Batch
-from distrolearn.core.features import NO_BUNDLES, Bundles, one_bundle_each
-from distrolearn.core.gathering import sum_bundles
+from distrolearn.core.features import one_bundle_each
 from distrolearn.core.graph import Graph
 from distrolearn.crfsuite.attributes import AttributeEncoder
 from distrolearn.crfsuite.build import STATES, TRANSITIONS, names_of
 from distrolearn.crfsuite.inputs import as_sentences, read_attributes
+from distrolearn.features.packing import NamedValues
 from distrolearn.inference.chain.viterbi import Decoder
 from distrolearn.model import Model
 
@@ -46,7 +46,7 @@ class SentenceTagger:
         self._encoder = model.encoder
         self._states = model.weights_[STATES]
         self._decoder = Decoder(model.weights_[TRANSITIONS][0])
-        self._sentence = NO_BUNDLES
+        self._sentence = NamedValues(np.zeros(1, np.int64), b"", np.empty(0))
         self._marginals: FloatArray | None = None
 
     def labels(self) -> list[str]:
@@ -61,9 +61,9 @@ class SentenceTagger:
         """The best labels."""
         sentence = self._sentence if xseq is None else self._set(xseq)  # Threads may share this.
         # These are the steps of `Model.decode`, whose calls cost as much as a short sentence does.
-        emissions = sum_bundles(*sentence, self._states)
-        labels, (score,) = self._decoder.decode(emissions, np.array([len(emissions)]))
-        if not math.isfinite(score):
+        emissions = self._encoder.project(sentence, self._states)
+        labels, scores = self._decoder.decode(emissions, np.array([len(emissions)]))
+        if not math.isfinite(scores[0]):
             raise ValueError(
                 "the sentence's scores overflow: scale down its largest feature values"
             )
@@ -133,14 +133,14 @@ class SentenceTagger:
     def _length(self) -> int:
         return len(self._sentence.starts) - 1
 
-    def _set(self, xseq: Any) -> Bundles:
+    def _set(self, xseq: Any) -> NamedValues:
         sentences = [xseq] if type(xseq) is list else as_sentences([xseq])
-        sentence = self._sentence = self._encoder.bundles(read_attributes(sentences, 0))
+        sentence = self._sentence = read_attributes(sentences, 0)
         self._marginals = None
         return sentence
 
     def _graph(self) -> Graph:
-        features = one_bundle_each(self._sentence, len(self._states))
+        features = one_bundle_each(self._encoder.bundles(self._sentence), len(self._states))
         (graph,) = self.model.graphs(Batch(np.array([self._length]), {"sparse": features}))
         return graph
 

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distrolearn.base.compiling import kernel, phase, unsigned
+from distrolearn.base.compiling import kernel, phase, step, unsigned
 from distrolearn.base.types import FloatArray, IntArray, Token
 
 LARGEST_VALUE = 3e38
@@ -70,28 +70,39 @@ def read_flat(
     except ValueError:  # Something in a token is not of a built-in type.
         return None
 
-    most = sum(map(len, tokens))
     starts = np.zeros(len(tokens) + 1, np.int64)
-    strings = np.empty((most, 2), np.int64)
-    values = np.empty(most)
-    flagged = np.empty(1 + len(tokens) + 2 * most, np.int64)
-    size = _locate(stream, as_crfsuite, with_zeros, flagged, starts, strings, values)
-    if size == _DECLINED:
+    values = np.empty(sum(map(len, tokens)))
+    count, names, beyond_ascii = _read(stream, as_crfsuite, with_zeros, starts, values)
+    if count == _DECLINED:
         return None
-
-    count = starts[-1]
-    names = np.empty(size, np.uint8)
-    beyond_ascii = np.empty(size, np.uint8)
-    joiner = _COLON if as_crfsuite else _EQUALS
-    size_beyond_ascii = _spell(stream, joiner, strings[:count], names, beyond_ascii)
-    if size - np.count_nonzero(names) != count:  # A name holds a NUL of its own.
-        return None
-    return FlatFeatures(
-        starts, names.tobytes(), values[:count], beyond_ascii[:size_beyond_ascii].tobytes()
-    )
+    return FlatFeatures(starts, names.tobytes(), values[:count], beyond_ascii.tobytes())
 
 
 @kernel
+def _read(
+    stream: bytes, as_crfsuite: bool, with_zeros: bool, starts: IntArray, values: FloatArray
+) -> tuple[int, IntArray, IntArray]:
+    """Fill `starts` and `values`. Returns the features' count, and the bytes of their names."""
+    strings = np.empty((len(values), 2), np.int64)
+    flagged = np.empty(len(starts) + 2 * len(values), np.int64)
+    size = _locate(stream, as_crfsuite, with_zeros, flagged, starts, strings, values)
+    names = np.empty(max(size, 0), np.uint8)
+    if size == _DECLINED:
+        return _DECLINED, names, names
+
+    count = starts[-1]
+    beyond_ascii = np.empty(size, np.uint8)
+    joiner = _COLON if as_crfsuite else _EQUALS
+    size_beyond_ascii = _spell(stream, joiner, strings[:count], names, beyond_ascii)
+    ends = 0
+    for place in range(size):
+        ends += names[unsigned(place)] == 0
+    if ends != count:  # A name holds a NUL of its own.
+        return _DECLINED, names, names
+    return count, names, beyond_ascii[:size_beyond_ascii]
+
+
+@step
 def _locate(
     stream: bytes,
     as_crfsuite: bool,
@@ -154,7 +165,7 @@ def _locate(
     return size
 
 
-@kernel
+@step
 def _spell(
     stream: bytes, joiner: int, strings: IntArray, names: IntArray, beyond_ascii: IntArray
 ) -> int:

@@ -88,7 +88,9 @@ def epoch_numbers(stages: Sequence[Stage]) -> list[range]:
 
 def checked_support(stage: Stage, scorer: Scorer) -> Support:
     """The stage's `support`, as a mapping."""
-    support = stage.support or {}
+    support = {} if stage.support is None else stage.support
+    if not isinstance(support, Mapping):
+        raise ValueError(f"the support must map some of {list(scorer.parameters)} to booleans")
     for key, mask in support.items():
         if key not in scorer.parameters:
             raise ValueError(f"the support names {key!r}, but there are {list(scorer.parameters)}")

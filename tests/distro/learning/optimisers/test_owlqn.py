@@ -145,5 +145,7 @@ def test_only_the_support_differs_from_0(optimiser, tmp_path):
 def test_a_support_must_fit_the_weights():
     with pytest.raises(ValueError, match=r"booleans \(9, 3\)"):
         model(Stage(support={"0.core": np.ones(9, bool)})).fit(X, Y)
+    with pytest.raises(ValueError, match="must map some of"):
+        model(Stage(support=np.ones((9, 3), bool))).fit(X, Y)
     with pytest.raises(ValueError, match="names 'core'"):
         model(Stage(support={"core": np.ones(9, bool)})).fit(X, Y)
