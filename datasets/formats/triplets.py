@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from typing import NamedTuple
+from itertools import chain, islice
+from typing import NamedTuple, TypeVar
 
 from distrolearn.base.errors import DataError
 from distrolearn.base.types import PathLike
@@ -32,8 +33,10 @@ from distrolearn.datasets.opening import read_lines
 Row = tuple[str, ...]
 # A line's number and its cells. The garbage collector would keep visiting millions of NamedTuples.
 _Row = tuple[int, Row]
+_Item = TypeVar("_Item")
 
 _SAMPLE_LINES = 200
+_ROWS_IN_A_PIECE = 1 << 14
 _SEPARATORS = {None: SEPARATORS + "| ", "tsv": "\t", "csv": ",;|", "spaces": " "}  # By format.
 _FORMATS = {"\t": "tsv", ",": "csv", ";": "csv", "|": "csv", " ": "spaces"}  # By separator.
 _FULL_STOP = re.compile(r"\.[ \t]*$")
@@ -47,7 +50,7 @@ class KnownFacts(NamedTuple):
 
 
 class FactFile(NamedTuple):
-    """A file of facts as it was read.
+    """A file of facts as it was read, or a piece of one.
 
     Attributes:
         facts: Each is `(*arguments, relation, answer)`.
@@ -119,37 +122,73 @@ def read_fact_file(
     path: PathLike, options: FileOptions, known: KnownFacts | None = None, *, whole: bool = False
 ) -> FactFile:
     """Read and check a file. If its facts must be `whole`, a row with a "?" is broken."""
+    (file,) = _pieces(path, options, known, whole=whole, size=None)
+    return file
+
+
+def stream_fact_file(
+    path: PathLike, options: FileOptions, known: KnownFacts, *, whole: bool = False
+) -> Iterator[FactFile]:
+    """`read_fact_file` in pieces of bounded size. The first settles the layout."""
+    return _pieces(path, options, known, whole=whole, size=_ROWS_IN_A_PIECE)
+
+
+def _pieces(
+    path: PathLike, options: FileOptions, known: KnownFacts | None, *, whole: bool, size: int | None
+) -> Iterator[FactFile]:
+    """Pieces of `size` facts, or else one of them all."""
     stated = None if options.columns is None else FactColumns.parse(path, options.columns)
-    separator, rows = _read_rows(path, options)
+    separator, rows = _read_rows(path, options, size)
     header, rows = _below_header(rows, options.header)
-    if not rows:
+    sample, rows = _peek(rows)
+    if not sample:
         raise DataError(path, 1, "the file is empty; expected rows of head, relation and tail")
     header_line, names = header or (None, ())
     named = named_columns(names) if header else None
     if known and not stated and not named:
-        stated = _remembered(path, known, rows)
+        stated = _remembered(path, known, sample)
     columns = stated or named
     if header and not stated and named == FactColumns.in_order(len(names)):
         columns = None  # Below such a header, relations may still differ in arity.
 
-    checked = _checked(path, rows, columns, None if stated else header_line, whole=whole)
-    kept = list(filter(None, sift(checked, "row", skip_bad=options.skip_bad)))
-    cells = [cells for _, cells in kept]
-    facts = list(map(columns.fact, cells)) if columns else cells
-    if not stated and not (known and _are_known(facts, known.relations)):
-        warn_if_implausible(path, facts, columns)
-    if not header and not known and options.header is None:
-        _warn_of_a_header(path, kept, columns)
-    lines = [line for line, _ in kept]
-    return FactFile(facts, lines, cells, _FORMATS[separator], bool(header), columns, bool(stated))
+    checked = chain.from_iterable(
+        _checked(path, run, columns, None if stated else header_line, whole=whole)
+        for run in _runs(rows, size)
+    )
+    sound = filter(None, sift(checked, "row", skip_bad=options.skip_bad))
+    for index, kept in enumerate(_runs(sound, size)):
+        cells = [cells for _, cells in kept]
+        facts = list(map(columns.fact, cells)) if columns else cells
+        if index == 0 and not stated and not (known and _are_known(facts, known.relations)):
+            warn_if_implausible(path, facts, columns)
+        if index == 0 and not header and not known and options.header is None:
+            _warn_of_a_header(path, kept, columns)
+        lines = [line for line, _ in kept]
+        format = _FORMATS[separator]
+        yield FactFile(facts, lines, cells, format, bool(header), columns, bool(stated))
 
 
-def _read_rows(path: PathLike, options: FileOptions) -> tuple[str, list[_Row]]:
-    """The file's separator, and its rows."""
+def _runs(items: Iterator[_Item], size: int | None) -> Iterator[list[_Item]]:
+    while run := list(islice(items, size)):
+        yield run
+
+
+def _peek(items: Iterator[_Item]) -> tuple[list[_Item], Iterator[_Item]]:
+    """A sample from the start, and all the items again."""
+    sample = list(islice(items, _SAMPLE_LINES))
+    return sample, chain(sample, items)
+
+
+def _read_rows(
+    path: PathLike, options: FileOptions, size: int | None
+) -> tuple[str, Iterator[_Row]]:
+    """The file's separator, and its rows, which are split `size` at a time."""
     if options.format not in _SEPARATORS:
         raise unknown_format(path, options.format, "triplets", "tsv, csv or spaces")
-    lines = [line for line in read_lines(path, options.encoding) if line[1].strip(" \t")]
-    head = [Line(*line) for line in lines[:_SAMPLE_LINES]]
+    lines: Iterator[tuple[int, str]]
+    lines = (line for line in read_lines(path, options.encoding) if line[1].strip(" \t"))
+    first_lines, lines = _peek(lines)
+    head = [Line(*line) for line in first_lines]
     uncommented = [line for line in head if not line.text.startswith("#")]
     if options.format is None and options.columns is None:
         _refuse_other_formats(path, head, uncommented)
@@ -157,8 +196,9 @@ def _read_rows(path: PathLike, options: FileOptions) -> tuple[str, list[_Row]]:
     separator = _choose_separator(sample, _SEPARATORS[options.format])
     if options.columns and uncommented and other_formats.N_TRIPLES.fits(uncommented):
         # The stop is the fourth column, even where it touches the tail.
-        lines = [(number, _FULL_STOP.sub(separator, line)) for number, line in lines]
-    return separator, _split_lines(lines, separator)
+        lines = ((number, _FULL_STOP.sub(separator, line)) for number, line in lines)
+    rows = (_split_lines(run, separator) for run in _runs(lines, size))
+    return separator, chain.from_iterable(rows)
 
 
 def _refuse_other_formats(path: PathLike, head: list[Line], uncommented: list[Line]) -> None:
@@ -214,16 +254,19 @@ def _split_lines(lines: list[tuple[int, str]], separator: str) -> list[_Row]:
     return rows
 
 
-def _below_header(rows: list[_Row], has_header: bool | None) -> tuple[_Row | None, list[_Row]]:
+def _below_header(
+    rows: Iterator[_Row], has_header: bool | None
+) -> tuple[_Row | None, Iterator[_Row]]:
     """The header, and the rows below it. `has_header` is what the user said, if anything."""
-    index = None if has_header is False else _find_header(rows)
-    if index is None and has_header and rows:
+    sample, rows = _peek(rows)
+    index = None if has_header is False else _find_header(sample)
+    if index is None and has_header and sample:
         index = 0
     if index is None:
         return None, rows
-    _, names = rows[index]
+    _, names = sample[index]
     # The header recurs where files were joined.
-    return rows[index], [row for row in rows[index + 1 :] if row[1] != names]
+    return sample[index], (row for row in islice(rows, index + 1, None) if row[1] != names)
 
 
 def _find_header(rows: list[_Row]) -> int | None:
