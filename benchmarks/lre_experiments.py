@@ -38,13 +38,14 @@ _PUBLISHED_FOR_A_GRAPH: dict[str, Any] = lre_families.PUBLISHED | {
     "restarts": 1,
 }
 _MOST_FACTS_AS_PUBLISHED = 20_000  # Beyond this, the full gradient takes hours.
-_METRICS = ("mrr", "hits_at_1", "hits_at_3", "hits_at_10")
+_RANKS = ("mrr", "hits_at_1", "hits_at_3", "hits_at_10")
+_SETS = ("answer_f1", "unanswerable_declined", "held_out_recall", "new_answer_precision")
 
 
 def link_prediction_experiment(
     data: Path | None = None, *, only: Sequence[str] = tuple(_PEERS)
 ) -> Report:
-    """Filtered test ranks on each graph in the folder, with the epoch picked on dev."""
+    """Filtered test ranks and sets of answers on each graph in the folder, trained with dev."""
     graphs = [graph for graph in only if data and (data / graph).is_dir()]
     rows = []
     for graph in graphs or only:  # With none, the first says what is missing.
@@ -69,7 +70,7 @@ def _predict_links(data: Path | None, graph: str) -> list[Report]:
         model.fit(train, dev=dev)
         seconds = time.process_time() - start
         report = model.evaluate(test, known=dev)
-        scores = {metric: report[metric] for metric in _METRICS}
+        scores = {metric: report[metric] for metric in _RANKS + _SETS if metric in report}
         rows.append({"graph": graph, "method": method, **scores, "cpu_seconds": seconds})
     return rows
 

@@ -170,25 +170,52 @@ def _compare(
     default = []
     for seed, split in enumerate(splits):
         default.append(LRE(seed=seed, **settings).fit(split.train + split.validation))
-    return [_summary("G and F as published", published, facts), _summary("default", default, facts)]
+
+    tests = [sorted(set(facts) - {*split.train, *split.validation}) for split in splits]
+    return [
+        _summary("G and F as published", published, facts, tests),
+        _summary("default", default, facts, tests),
+        _repeating(facts, tests),
+    ]
 
 
-def _summary(method: str, models: Sequence[LRE], facts: Sequence[Fact]) -> Report:
-    """The errors of one method, which has a model for each split."""
+def _repeating(facts: Sequence[Fact], tests: Sequence[Sequence[Fact]]) -> Report:
+    """For scale: a table of the facts that the default trains on, which infers nothing."""
+    queries = len(_answers(facts)) + len(_unanswerable(facts))
+    queries_wrong = [len(_answers(test)) for test in tests]
+    return {"method": "repeating the known", **_tally(queries, queries_wrong), "test_found": 0.0}
+
+
+def _tally(queries: int, queries_wrong: Sequence[int]) -> Report:
+    """From the number of wrong queries in each split."""
+    return {
+        "queries": queries,
+        "perfect_splits": queries_wrong.count(0),
+        "median_right": 1 - median(queries_wrong) / queries,
+        "median_wrong": float(median(queries_wrong)),
+        "most_wrong": max(queries_wrong),
+    }
+
+
+def _summary(
+    method: str, models: Sequence[LRE], facts: Sequence[Fact], tests: Sequence[Sequence[Fact]]
+) -> Report:
+    """The errors of one method, which has a model for each split's test facts."""
     queries_wrong = []
     own_relatives = []
     triplets_wrong = []
-    for model in models:
+    found = []
+    for model, test in zip(models, tests, strict=True):
         wrong = wrong_queries(model, facts)
+        for person, relation, relative in test:
+            found.append((person, relation) not in wrong or relative in wrong[person, relation])
         queries_wrong.append(len(wrong))
         own_relatives.append(sum(person in said for (person, _), said in wrong.items()))
         triplets_wrong.append(len(wrong_facts(model, facts)))
     return {
         "method": method,
-        "queries": len(models[0].concepts_) * len(models[0].relations_),
-        "perfect_splits": queries_wrong.count(0),
-        "median_wrong": float(median(queries_wrong)),
-        "most_wrong": max(queries_wrong),
+        **_tally(len(models[0].concepts_) * len(models[0].relations_), queries_wrong),
+        "test_found": float(mean(found)),
         "mean_own_relative": float(mean(own_relatives)),
         "mean_triplets_wrong": float(mean(triplets_wrong)),
     }

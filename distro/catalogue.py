@@ -11,6 +11,7 @@ _UNEXPORTED = {
     "Expander": "estimators.tokenizer.expanding",
     "ExpansionRules": "estimators.tokenizer.edits",
     "Choice": "structures.choice",
+    "Cutoffs": "estimators.lre.dont_know",
     "EditIndex": "features.lemmas.index",
     "Facts": "estimators.lre.facts",
     "HubModel": "features.hub",

@@ -6,11 +6,17 @@ from typing import NamedTuple
 
 from distrolearn.base.types import Report
 from distrolearn.datasets.formats.fact_columns import FactColumns
-from distrolearn.datasets.formats.triplets import FactFile, KnownFacts, read_fact_file
+from distrolearn.datasets.formats.triplets import (
+    FactFile,
+    KnownFacts,
+    read_fact_file,
+    stream_fact_file,
+)
 from distrolearn.datasets.messages import shorten
 from distrolearn.estimators.lre.completion import Completion
 from distrolearn.estimators.lre.estimator import LRE
-from distrolearn.estimators.lre.rows import ANSWER, ASKED, RELATION, Row
+from distrolearn.estimators.lre.facts import Facts
+from distrolearn.estimators.lre.rows import ANSWER, ASKED, RELATION, Row, as_rows
 from distrolearn.estimators.names import composed
 from distrolearn.files.adapter import FileAdapter, ReadOptions
 from distrolearn.files.numbered import NumberedChunk, in_chunks
@@ -36,11 +42,11 @@ class LREAdapter(FileAdapter):
     model: LRE
 
     def chunks(self, path: str) -> Iterator[NumberedChunk[FileRow]]:
-        file = self._read(path, whole=False)
-        columns = file.columns if file.is_stated else None
-        pairs = zip(file.facts, file.cells, strict=True)
-        rows = (FileRow(fact, cells, columns) for fact, cells in pairs)
-        return in_chunks(path, zip(file.lines, rows, strict=True))
+        for piece in self._read(path, whole=False):
+            columns = piece.columns if piece.is_stated else None
+            pairs = zip(piece.facts, piece.cells, strict=True)
+            rows = (FileRow(fact, cells, columns) for fact, cells in pairs)
+            yield from in_chunks(path, zip(piece.lines, rows, strict=True))
 
     def instances(self, chunk: NumberedChunk[FileRow]) -> list[Row]:
         return [row.fact for row in chunk.checked(self._check_question)]
@@ -57,14 +63,21 @@ class LREAdapter(FileAdapter):
         return "".join(f"{text}\n" for text in output).encode()
 
     def evaluate(self, path: str) -> Report:
-        gold = self._read(path, whole=True)
-        _say_what_was_read([path], [gold])
-        files = [self._read(other, whole=True) for other in self.options.known]
-        return self.model.evaluate(gold.facts, known=[row for file in files for row in file.facts])
+        pieces = (piece for other in self.options.known for piece in self._read(other, whole=True))
+        known = (fact for piece in pieces for fact in piece.facts)
+        return self.model.evaluate(self._gold_facts(path), known=known)
 
-    def _read(self, path: str, *, whole: bool) -> FactFile:
+    def _gold_facts(self, path: str) -> Iterator[Row]:
+        """At their end, it says what was read."""
+        census = _Census()
+        for piece in self._read(path, whole=True):
+            census.add(path, piece)
+            yield from piece.facts
+        census.say()
+
+    def _read(self, path: str, *, whole: bool) -> Iterator[FactFile]:
         known = KnownFacts(remembered(self.model).get("columns"), self.model.facts_.relation_ids)
-        return read_fact_file(path, self.options, known, whole=whole)
+        return stream_fact_file(path, self.options, known, whole=whole)
 
     def _check_question(self, row: FileRow) -> None:
         self.model.facts_.check_question(tuple(map(composed, row.fact)))
@@ -89,11 +102,13 @@ def read_for_training(
 ) -> tuple[list[Row], list[Row] | None]:
     """The facts to train on and those of `dev`. The model remembers the first file's columns."""
     files = [read_fact_file(path, options, whole=True) for path in paths]
-    _say_what_was_read(paths, files)
+    census = _Census()
     facts = []
     for path, file in zip(paths, files, strict=True):
         facts += file.facts
         places.add(path, file.lines)
+        census.add(path, file)
+    census.say()
     columns = str(files[0].columns) if files[0].columns else None
     if columns:
         remember(model, {"columns": columns})
@@ -103,12 +118,40 @@ def read_for_training(
     return facts, read_fact_file(dev, options, known, whole=True).facts
 
 
-def _say_what_was_read(paths: Sequence[str], files: Sequence[FactFile]) -> None:
-    facts = [fact for file in files for fact in file.facts]
-    concepts = {name for fact in facts for name in (*fact[:RELATION], fact[ANSWER])}
-    relations = {fact[RELATION] for fact in facts}
-    counts = {"fact": len(facts), "concept": len(concepts), "relation": len(relations)}
-    say_what_was_read(list(map(_summary, paths, files)), counts)
+def read_for_calibration(
+    model: LRE, path: str, training: Sequence[Row], options: ReadOptions
+) -> list[Row]:
+    """The rows for `calibrate`. They are checked now, so that no training is lost to a fault."""
+    facts = Facts().including(as_rows(training))
+    known = KnownFacts(remembered(model).get("columns"), facts.relation_ids)
+    file = read_fact_file(path, options, known)
+    rows = as_rows(file.facts)
+    return NumberedChunk(path, file.lines, rows).checked(facts.check_calibration)
+
+
+class _Census:
+    """Counts what some files of facts hold, a piece at a time."""
+
+    def __init__(self) -> None:
+        self._summaries: dict[str, Summary] = {}
+        self._facts = 0
+        self._concepts: set[str] = set()
+        self._relations: set[str] = set()
+
+    def add(self, path: str, piece: FactFile) -> None:
+        self._summaries.setdefault(path, _summary(path, piece))
+        self._facts += len(piece.facts)
+        for *arguments, relation, answer in piece.facts:
+            self._concepts.update(arguments, [answer])
+            self._relations.add(relation)
+
+    def say(self) -> None:
+        counts = {
+            "fact": self._facts,
+            "concept": len(self._concepts),
+            "relation": len(self._relations),
+        }
+        say_what_was_read(list(self._summaries.values()), counts)
 
 
 def _summary(path: str, file: FactFile) -> Summary:

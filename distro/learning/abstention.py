@@ -47,6 +47,11 @@ class Abstention:
         return np.exp(_log_softmax(scores))
 
 
+def from_log_odds(log_odds: FloatArray) -> FloatArray:
+    """(queries, concepts + 1) probabilities, from each concept's log-odds against "don't know"."""
+    return np.exp(_log_softmax(_with_dont_know(log_odds, np.float64(0))))
+
+
 def maximise_f(distances: FloatArray, targets: FloatArray) -> tuple[float, float]:
     """The `1/2σ²` and `r²` that maximise the goodness F of one relation (equation 3).
 

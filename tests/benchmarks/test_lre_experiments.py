@@ -35,13 +35,15 @@ def test_on_the_family_tree_g_beats_d_and_the_default_beats_both():
 
 
 @pytest.mark.parametrize(
-    ("name", "queries", "most_wrong"), [("dont-know", 288, 0.15), ("large-family", 588, 0.45)]
+    ("name", "queries", "most_wrong"), [("dont-know", 288, 0.05), ("large-family", 588, 0.12)]
 )
 def test_the_default_answers_more_queries_than_the_published_rule(name, queries, most_wrong):
-    published, default = results(name)
+    published, default, repeating = results(name)
     assert (published["method"], default["method"]) == ("G and F as published", "default")
     assert published["queries"] == default["queries"] == queries
     assert default["median_wrong"] < min(published["median_wrong"], most_wrong * queries)
+    assert default["median_wrong"] < repeating["median_wrong"]
+    assert default["test_found"] > 0.5
     assert default["mean_own_relative"] == 0 < published["mean_own_relative"]
 
 

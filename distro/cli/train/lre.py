@@ -30,12 +30,21 @@ NoSelf = Annotated[
 RelationWeight = Annotated[float | None, Option(help="The weight of predicting the relation.")]
 Restarts = Annotated[int | None, Option(help="Runs from different starts.")]
 Committee = Annotated[int | None, Option(help="How many of the best runs to average.")]
+Calibrate = Annotated[
+    str | None,
+    Option(
+        metavar="FILE",
+        help='Fit "don\'t know" as published, on held-out facts and on rows that end in ?, '
+        "which have no answer.",
+    ),
+]
 
 
 def train(
     files: options.TrainFiles,
     output: options.Output = None,
     dev: options.Dev = None,
+    calibrate: Calibrate = None,
     header: options.Header = None,
     columns: options.Columns = None,
     skip_bad: options.SkipBad = False,
@@ -66,7 +75,7 @@ def train(
     """Embed a knowledge graph of triplets. Settings that are left out follow its size."""
     from distrolearn.estimators.lre.estimator import LRE
     from distrolearn.files.adapter import ReadOptions
-    from distrolearn.files.lre import read_for_training
+    from distrolearn.files.lre import read_for_calibration, read_for_training
     from distrolearn.files.places import Places, locating
 
     model = LRE(
@@ -94,10 +103,15 @@ def train(
         )
         places = Places()
         facts, held_out = read_for_training(model, files, dev, read_options, places)
+        validation = []
+        if calibrate:
+            with locating(places):
+                validation = read_for_calibration(model, calibrate, facts, read_options)
 
         def fit(monitor: "Monitor") -> None:
             with locating(places):
                 model.fit(facts, dev=held_out, monitor=monitor)
+            model.calibrate(validation)
 
         return fit
 
@@ -105,7 +119,7 @@ def train(
         model,
         read,
         output,
-        [*files, dev],
+        [*files, dev, calibrate],
         dry_run=dry_run,
         plugin=plugin,
         checkpoint=checkpoint,

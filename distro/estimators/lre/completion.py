@@ -7,10 +7,11 @@ import numpy as np
 
 from distrolearn.base.types import FloatArray
 from distrolearn.estimators.lre import defaults
+from distrolearn.estimators.lre.dont_know import DontKnow
 from distrolearn.estimators.lre.embedding import Embedding
 from distrolearn.estimators.lre.queries import forward
-from distrolearn.estimators.lre.rows import ASKED, HEAD, FactIds, Question, Row
-from distrolearn.learning.abstention import DONT_KNOW, Abstention
+from distrolearn.estimators.lre.rows import ASKED, FactIds, Question, Row
+from distrolearn.learning.abstention import DONT_KNOW, from_log_odds
 
 
 class Completion(NamedTuple):
@@ -33,10 +34,8 @@ class Completion(NamedTuple):
         return {self.names[index]: float(probabilities[index]) for index in in_order}
 
     def answers(self) -> dict[str, float]:
-        """The names that beat "don't know", unless they are negligible beside the best."""
-        probabilities = self.probabilities[:DONT_KNOW]
-        threshold = max(self.dont_know, defaults.NEGLIGIBLE_SHARE * probabilities.max())
-        count = int((probabilities > threshold).sum())
+        """The names that beat "don't know", best first."""
+        count = int((self.probabilities[:DONT_KNOW] > self._threshold()).sum())
         return self.best(count) if count else {}
 
     def filled(self, row: Sequence[str]) -> Row:
@@ -45,9 +44,22 @@ class Completion(NamedTuple):
         answer = self.names[best] if best < len(self.names) else ASKED
         return tuple(answer if name == ASKED else name for name in row)
 
+    def _threshold(self) -> float:
+        return self.dont_know
+
+
+class _WithinAFixedRadius(Completion):
+    """Such a radius may be far too wide, so names that are negligible beside the best go."""
+
+    __slots__ = ()
+
+    def _threshold(self) -> float:
+        best = float(self.probabilities[:DONT_KNOW].max())
+        return max(self.dont_know, defaults.NEGLIGIBLE_SHARE * best)
+
 
 def completions(
-    embedding: Embedding, abstention: Abstention, questions: Sequence[Question]
+    embedding: Embedding, dont_know: DontKnow, questions: Sequence[Question]
 ) -> Iterator[Completion]:
     """A completion for each question, in order. Those for one column are scored together."""
     for run in embedding.runs(len(questions)):
@@ -57,35 +69,55 @@ def completions(
         for column in set(columns.tolist()):
             places = np.flatnonzero(columns == column)
             if column == ids.relation_column:
-                found = _complete_relations(embedding, abstention, ids.take(places))
+                found = _complete_relations(embedding, dont_know, ids.take(places))
             else:
-                found = _complete_concepts(embedding, abstention, ids.take(places), column)
+                found = _complete_concepts(embedding, dont_know, ids.take(places), column)
             by_place.update(zip(places.tolist(), found, strict=True))
         yield from (by_place[place] for place in range(len(ids)))
 
 
 def _complete_concepts(
-    embedding: Embedding, abstention: Abstention, ids: FactIds, column: int
+    embedding: Embedding, dont_know: DontKnow, ids: FactIds, column: int
 ) -> Iterator[Completion]:
-    facts = embedding.facts
-    matrices = ids.relation * facts.directions
-    if column == HEAD:  # A relation's inverse, where it has one, is the next matrix.
-        matrices += facts.has_inverse[ids.relation]
     distances = embedding.distances_in_column(ids, column)
-    for probabilities in abstention.probabilities(distances, matrices):
-        yield Completion(facts.concepts, probabilities)
+    table = dont_know.probabilities(distances, ids, column)
+    is_fixed = dont_know.has_fixed_radius(ids, column)
+    for probabilities, fixed in zip(table, is_fixed, strict=True):
+        kind = _WithinAFixedRadius if fixed else Completion
+        yield kind(embedding.facts.concepts, probabilities)
 
 
 def _complete_relations(
-    embedding: Embedding, abstention: Abstention, ids: FactIds
+    embedding: Embedding, dont_know: DontKnow, ids: FactIds
 ) -> Iterator[Completion]:
-    """All relations of the right arity compete, under the radius and variance of the nearest."""
+    """All relations of the right arity compete."""
     facts = embedding.facts
     for index, arity in enumerate(ids.arity):
         relations = np.flatnonzero(facts.arities == arity)
-        trials = forward(facts, ids.variants(index, ids.relation_column, relations))
-        distances = embedding.answer_distances(trials)
-        nearest = trials.matrix[distances.argmin()]
-        (probabilities,) = abstention.probabilities(distances[None], nearest)
         names = [facts.relations[relation] for relation in relations.tolist()]
-        yield Completion(names, probabilities)
+        trials = ids.variants(index, ids.relation_column, relations)
+        if dont_know.has_fixed_radius(trials, trials.answer_column).all():
+            yield _WithinAFixedRadius(names, _under_the_nearest(embedding, dont_know, trials))
+        else:
+            yield Completion(names, _by_their_own_odds(embedding, dont_know, trials))
+
+
+def _under_the_nearest(embedding: Embedding, dont_know: DontKnow, trials: FactIds) -> FloatArray:
+    """(trials + 1,): their probabilities under the radius and variance of the nearest."""
+    queries = forward(embedding.facts, trials)
+    distances = embedding.answer_distances(queries)
+    nearest = queries.matrix[distances.argmin()]
+    probabilities: FloatArray = dont_know.fixed.probabilities(distances[None], nearest)[0]
+    return probabilities
+
+
+def _by_their_own_odds(embedding: Embedding, dont_know: DontKnow, trials: FactIds) -> FloatArray:
+    """(trials + 1,): each has the odds that its answer has when that is asked for."""
+    column = trials.answer_column
+    log_odds = np.empty((1, len(trials)))
+    for run in embedding.runs(len(trials)):
+        queries = trials.take(run)
+        table = dont_know.log_odds(embedding.distances_in_column(queries, column), queries, column)
+        log_odds[0, run] = table[np.arange(len(queries)), queries.answer]
+    probabilities: FloatArray = from_log_odds(log_odds)[0]
+    return probabilities

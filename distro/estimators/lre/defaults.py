@@ -26,13 +26,32 @@ EPOCHS_OF_ADDING = 100
 RATE_OF_ADDING = 0.05
 BATCH_SIZE_OF_ADDING = 4096
 
-# The squared radius of "don't know" is REACH times that of the farthest known answer, plus LEEWAY.
+# A wide squared radius is REACH times that of the farthest known answer, plus LEEWAY.
 # With one of two answers unseen, R·a lies near the other, and the first is well beyond it.
 REACH = 2.5
 LEEWAY = 0.04
 # The least `r²/2σ²`. With a narrow radius and a wide Gaussian, a perfect answer would barely win.
 LEAST_LOG_ODDS_OF_A_PERFECT_ANSWER = 5
-NEGLIGIBLE_SHARE = 0.001  # A name that is this much less probable than the best is no answer.
+# Within a fixed radius, a name that is this much less probable than the best is no answer.
+NEGLIGIBLE_SHARE = 0.001
+
+# The cutoffs of "don't know". The image of a query that has no answer tends to be near no concept.
+WEIGHT_OF_THE_NEAREST = 0.5
+LOG_ODDS_OF_A_KNOWN_FACT = 3  # The least, against "don't know": 20 to 1.
+# A cutoff's prior: its centre, from the remotest known answer, and the spread of its logarithm.
+CUTOFF_REACH = 2.0
+CUTOFF_LEEWAY = 0.3
+CUTOFF_SPREAD = 0.7
+# The number of facts that some questions lack is negative binomial.
+CERTAINTY_OF_THE_COUNT = 8  # Its shape: a large count is known to within 1/√8 of itself.
+LEAST_MISSING = 0.1  # Added to its mean, so that any question may lack one.
+# Missing facts for each known one. Training draws the known ones in, so only some of the missing
+# are seen among them, and with a close fit none are.
+QUANTILE_OF_THE_KNOWN = 0.9
+MISSING_FOR_ONE_SEEN = 1.25
+LEAST_SHARE_MISSING = 0.2
+MOST_SHARE_MISSING = 1.0
+DEV_FACTS_FOR_HALF_THE_SAY = 30  # Against the estimate from the training facts.
 
 _ALL_QUERIES = 1 << 30  # A batch size that no graph reaches.
 

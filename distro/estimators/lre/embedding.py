@@ -10,7 +10,7 @@ from distrolearn.core.batch import Batch
 from distrolearn.core.batch_arguments import Shortlist
 from distrolearn.estimators.lre.facts import Facts
 from distrolearn.estimators.lre.queries import Queries, as_batch, backward, forward
-from distrolearn.estimators.lre.rows import FactIds
+from distrolearn.estimators.lre.rows import FactIds, distinct
 from distrolearn.model import Model
 from distrolearn.parts.relation import Relation
 from distrolearn.parts.relation_maps import RelationMaps
@@ -66,9 +66,14 @@ class Embedding:
             table[has_inverse] = self.distances(backward(facts, ids.take(has_inverse)))
         # With no inverse, each concept must be tried as the argument.
         concepts = np.arange(len(facts.concepts))
-        for index in np.flatnonzero(~has_inverse).tolist():
-            trials = forward(facts, ids.variants(index, column, concepts))
-            table[index] = self.distances(trials, among=ids.answer[[index]]).ravel()
+        rest = np.flatnonzero(~has_inverse)
+        # Facts that differ only in their answers have the same trials.
+        _, groups = distinct(np.delete(ids.table[rest], [column, ids.answer_column], axis=1))
+        for group in range(groups.max() + 1):
+            rows = rest[groups == group]
+            trials = forward(facts, ids.variants(rows[0], column, concepts))
+            answers, places = np.unique(ids.answer[rows], return_inverse=True)
+            table[rows] = self.distances(trials, among=answers).T[places]
         return table
 
     def maps(self, relations: IntArray) -> RelationMaps:

@@ -1,7 +1,7 @@
 """Linear Relational Embedding (Paccanaro and Hinton, 2001), ready to use."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any, Literal, Self
 
@@ -18,12 +18,15 @@ from distrolearn.estimators.epochs import Epochs
 from distrolearn.estimators.fitting import Fitting
 from distrolearn.estimators.lre import build, defaults, growing, radii
 from distrolearn.estimators.lre.completion import Completion, completions
+from distrolearn.estimators.lre.cutoffs import extended_cutoffs, fit_cutoffs
+from distrolearn.estimators.lre.dont_know import Cutoffs, DontKnow
 from distrolearn.estimators.lre.embedding import Embedding
 from distrolearn.estimators.lre.facts import Facts
 from distrolearn.estimators.lre.queries import training_batch
 from distrolearn.estimators.lre.ranking import FilteredRanking
-from distrolearn.estimators.lre.rows import ANSWER, ASKED, FactIds, Row, as_rows
+from distrolearn.estimators.lre.rows import ASKED, FactIds, Row, as_rows, each_row
 from distrolearn.estimators.lre.rules import Rule, find_rules
+from distrolearn.estimators.lre.set_measures import set_measures
 from distrolearn.learning.abstention import Abstention
 from distrolearn.learning.callbacks import Monitor
 from distrolearn.metrics.score import Score
@@ -54,13 +57,16 @@ class LRE(Estimator):
     Attributes:
         model_, others_: The best run, and the rest of the committee.
         facts_: The names and the training facts.
-        outliers_: For each matrix, when its answer is "don't know".
+        outliers_: For each matrix, its variance, and the radius that `calibrate` sets.
+        cutoffs_: When the answer is "don't know", for matrices that are not calibrated. A model
+            of an earlier release has none, and keeps to its radii.
     """
 
     model_: Model
     facts_: Facts
     others_: list[Model]
     outliers_: Abstention
+    cutoffs_: Cutoffs | None
 
     def __init__(
         self,
@@ -122,7 +128,8 @@ class LRE(Estimator):
     ) -> Self:
         """Learn from facts, or from queries `X` and their answers `y`.
 
-        `dev`, a list of further facts, picks the epoch and the restarts.
+        `dev`, a list of further facts, picks the epoch and the restarts, and tells "don't know"
+        how many facts are missing.
         """
         settings = settled(self, build.RANGES)
         rows = as_rows(X, y)
@@ -151,7 +158,8 @@ class LRE(Estimator):
                     models.append(model)
             models.sort(key=_merit, reverse=True)
             committee = Embedding(facts, models[: recipe.committee])
-            self._keep(committee, radii.default_abstention(committee, held_out))
+            fixed = radii.wide_abstention(committee, held_out)
+            self._keep(committee, fixed, fit_cutoffs(committee, held_out))
         return self
 
     def add(self, X: Any, y: Any = None) -> Self:
@@ -167,7 +175,11 @@ class LRE(Estimator):
         balance = build.choose(old.facts, settled(self, build.RANGES).get_params()).balance
         data = growing.new_examples(old.facts, facts, balance)
         grown = Embedding(facts, [growing.grow(model, facts, data) for model in old.models])
-        self._keep(grown, radii.extended_abstention(grown, self.outliers_))
+        fixed = radii.extended_abstention(grown, self.outliers_)
+        cutoffs = self._dont_know().cutoffs
+        if cutoffs is not None:
+            cutoffs = extended_cutoffs(grown, cutoffs)
+        self._keep(grown, fixed, cutoffs)
         return self
 
     def calibrate(self, X: Any) -> Self:
@@ -179,11 +191,15 @@ class LRE(Estimator):
         embedding = self._embedding()
         rows = as_rows(X)
         for row in rows:
-            if ASKED in row[:ANSWER]:
-                raise ValueError(f"in {row}, only the last name may be ?")
-        if rows:
-            ids = FactIds(np.array([self.facts_.question(row).ids for row in rows]))
-            self.outliers_ = radii.published_abstention(embedding, self.outliers_, ids)
+            self.facts_.check_calibration(row)
+        if not rows:
+            return self
+        ids = FactIds(np.array([self.facts_.question(row).ids for row in rows]))
+        fixed = radii.published_abstention(embedding, self.outliers_, ids)
+        cutoffs = self._dont_know().cutoffs
+        if cutoffs is not None:
+            cutoffs = cutoffs.with_calibrated(self.facts_.matrices_for(ids, ids.answer_column))
+        self._keep(embedding, fixed, cutoffs)
         return self
 
     def complete(self, *row: str) -> dict[str, float]:
@@ -208,25 +224,27 @@ class LRE(Estimator):
         return [completion.filled(row) for row, completion in zip(rows, found, strict=True)]
 
     def evaluate(self, X: Any, y: Any = None, *, known: Any = ()) -> Report:
-        """Filtered MRR and hits, asking for each concept of each fact in turn.
+        """Filtered MRR and hits, and how exactly `complete` answers every query.
 
-        The facts of training, of `X` and of `known` are no rivals of an answer, and ties have
-        their mean rank. A fact with an unseen name counts as missed, except in "seen_mrr".
+        Ranks ask for each concept of each fact in turn. The facts of training, of `X` and of
+        `known` are no rivals of an answer, and ties have their mean rank. A fact with an unseen
+        name counts as missed, except in "seen_mrr".
+
+        The other measures take all other facts to be false, and on a large graph are estimated
+        from a sample. Only "held_out_recall" and "new_answer_precision" give no credit for
+        repeating the training facts.
         """
         embedding = self._embedding()
-        rows = as_rows(X, y)
-        if not rows:
-            raise ValueError("there is nothing to evaluate: X has no facts")
-        for index, row in enumerate(rows):
-            if ASKED in row:
-                raise RowError(index, f"{{}}, {row}, is a question, not a fact to rank")
-        further = self.facts_.number(as_rows(known, name="known"))
-        true = self.facts_.ids.plus(further)
-        return FilteredRanking(self.facts_.number(rows), true).report(embedding)
+        test = self._test_facts(X, y)
+        further = self.facts_.number(each_row(known, name="known"))
+        ranks = FilteredRanking(test, self.facts_.ids.plus(further)).report(embedding)
+        return ranks | set_measures(embedding, self._dont_know(), test, further)
 
     def score(self, X: Any, y: Any = None) -> Score:
         """The MRR of these facts, filtered by them and by those of training."""
-        return Score(self.evaluate(X, y)["mrr"], "MRR")
+        embedding = self._embedding()
+        ranking = FilteredRanking(self._test_facts(X, y), self.facts_.ids)
+        return Score(ranking.mrr(embedding), "MRR")
 
     def vectors(self) -> FloatArray:
         """The best run's vectors: (concepts, dimension)."""
@@ -252,17 +270,30 @@ class LRE(Estimator):
             raise ValueError("it lacks its facts or its radii")
         if len(self.outliers_.radii) != self.facts_.matrix_count:
             raise ValueError("its radii are not those of its relations")
+        cutoffs = self._dont_know().cutoffs
+        if cutoffs is not None and not (isinstance(cutoffs, Cutoffs) and cutoffs.suit(self.facts_)):
+            raise ValueError("its cutoffs are not those of its relations")
         for model in self._embedding().models:
             build.check_model(model, self.facts_)
 
-    def _keep(self, embedding: Embedding, abstention: Abstention) -> None:
+    def _keep(self, embedding: Embedding, fixed: Abstention, cutoffs: Cutoffs | None) -> None:
         self.facts_ = embedding.facts
-        self.outliers_ = abstention
+        self.outliers_ = fixed
+        self.cutoffs_ = cutoffs
         self.model_, *self.others_ = embedding.models
 
     def _embedding(self) -> Embedding:
         self.check_fitted()
         return Embedding(self.facts_, [self.model_, *self.others_])
+
+    def _dont_know(self) -> DontKnow:
+        return DontKnow(self.facts_, self.outliers_, getattr(self, "cutoffs_", None))
+
+    def _test_facts(self, X: Any, y: Any) -> FactIds:
+        test = self.facts_.number(_only_facts(each_row(X, y)))
+        if not len(test):
+            raise ValueError("there is nothing to evaluate: X has no facts")
+        return test
 
     def _completion(self, names: Row) -> Completion:
         self.check_fitted()
@@ -273,7 +304,14 @@ class LRE(Estimator):
 
     def _completions(self, rows: list[Row]) -> Iterator[Completion]:
         questions = [self.facts_.question(row) for row in rows]
-        return completions(self._embedding(), self.outliers_, questions)
+        return completions(self._embedding(), self._dont_know(), questions)
+
+
+def _only_facts(rows: Iterable[Row]) -> Iterator[Row]:
+    for index, row in enumerate(rows):
+        if ASKED in row:
+            raise RowError(index, f"{{}}, {row}, is a question, not a fact to rank")
+        yield row
 
 
 def _held_out(facts: Facts, dev: Any) -> FactIds:

@@ -1,17 +1,21 @@
 """A knowledge graph: its names, its facts as ids, and the matrices that its relations have."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
 from distrolearn.base.errors import RowError
 from distrolearn.base.types import BoolArray, IntArray
 from distrolearn.core.targets import OFF, UNKNOWN
+from distrolearn.estimators.lre.answer_sets import AnswerSets
 from distrolearn.estimators.lre.rows import (
     AFTER_THE_ARGUMENTS,
+    ANSWER,
     ASKED,
+    HEAD,
     RELATION,
     TRIPLET,
     FactIds,
@@ -100,6 +104,23 @@ class Facts:
         suffixes = ("", " ⁻¹") if self.inverse else ("",)
         return [relation + suffix for relation in self.relations for suffix in suffixes]
 
+    def matrices_for(self, questions: FactIds, column: int) -> IntArray:
+        """(questions,): the matrix that answers each for this column."""
+        matrices = questions.relation * self.directions
+        if column == HEAD:  # A relation's inverse, where it has one, is the next matrix.
+            matrices += self.has_inverse[questions.relation]
+        return matrices
+
+    def answer_sets(self, column: int) -> AnswerSets:
+        """The answers that these facts give to questions for this column."""
+        if column not in self._answer_sets:
+            self._answer_sets[column] = AnswerSets(self.ids, column, len(self.concepts))
+        return self._answer_sets[column]
+
+    def holds(self, ids: FactIds) -> BoolArray:
+        """(facts,): whether each is one of these."""
+        return self.answer_sets(ids.answer_column).holds(ids)
+
     def including(self, rows: Sequence[Row]) -> "Facts":
         """These facts and the rows after them. Ids stay as they are."""
         concepts = dict(self.concept_ids)
@@ -119,11 +140,11 @@ class Facts:
         ids = self.ids.plus(_numbered(rows, concepts, relations, width))
         return replace(self, concepts=tuple(concepts), relations=tuple(relations), table=ids.table)
 
-    def number(self, rows: Sequence[Row]) -> FactIds:
+    def number(self, rows: Iterable[Row]) -> FactIds:
         """The rows' ids. A row of the wrong width for its relation is `UNKNOWN` throughout."""
         arities = self._arity_by_name
         nameless = (ASKED,) * TRIPLET
-        fitting = [row if arities.get(row[RELATION]) == arity_of(row) else nameless for row in rows]
+        fitting = (row if arities.get(row[RELATION]) == arity_of(row) else nameless for row in rows)
         return _numbered(fitting, self.concept_ids, self.relation_ids, self.ids.width)
 
     def relation_id(self, name: str) -> int:
@@ -148,6 +169,16 @@ class Facts:
         arities = self.distinct_arities if relation == ASKED else [self._arity_by_name[relation]]
         if arity_of(row) not in arities:
             raise ValueError(_wrong_width(row, arities[0]))
+
+    def check_calibration(self, row: Row) -> None:
+        """Raise ValueError unless the row is a fact, or a query for its answer, in known names."""
+        if ASKED in row[:ANSWER]:
+            raise ValueError(f"in {row}, only the last name may be ?")
+        self.check_question(row)
+
+    @cached_property
+    def _answer_sets(self) -> dict[int, AnswerSets]:
+        return {}
 
     @cached_property
     def _arity_by_name(self) -> dict[str, int]:
@@ -182,9 +213,7 @@ def _ids_of(
 
 
 def _numbered(
-    rows: Sequence[Row], concepts: Mapping[str, int], relations: Mapping[str, int], width: int
+    rows: Iterable[Row], concepts: Mapping[str, int], relations: Mapping[str, int], width: int
 ) -> FactIds:
-    cells = []
-    for row in rows:
-        cells += _ids_of(row, concepts, relations, width)
-    return FactIds(np.array(cells, np.int32).reshape(len(rows), width))
+    cells = chain.from_iterable(_ids_of(row, concepts, relations, width) for row in rows)
+    return FactIds(np.fromiter(cells, np.int32).reshape(-1, width))

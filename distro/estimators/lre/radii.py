@@ -1,4 +1,4 @@
-"""Fitting each matrix's radius and variance, beyond which the answer is "don't know"."""
+"""Fitting each matrix's variance, and its fixed radius: a wide one, or one as published."""
 
 import numpy as np
 
@@ -9,13 +9,13 @@ from distrolearn.estimators.lre.queries import Queries, both_ways, forward
 from distrolearn.estimators.lre.rows import FactIds
 from distrolearn.learning.abstention import DONT_KNOW, Abstention, fit_sharpness, maximise_f
 
-# On a large graph, the default rule reads only samples of these sizes.
+# On a large graph, the wide radii come from samples of these sizes.
 _QUERIES_FOR_RADII = 20_000
 _FEWEST_QUERIES_FOR_A_RADIUS = 20
 _CELLS_FOR_SHARPNESS = 1 << 22
 
 
-def default_abstention(embedding: Embedding, dev: FactIds | None = None) -> Abstention:
+def wide_abstention(embedding: Embedding, dev: FactIds | None = None) -> Abstention:
     """Radii beyond each matrix's farthest known answer, and variances to suit them.
 
     Args:
@@ -53,11 +53,11 @@ def published_abstention(embedding: Embedding, earlier: Abstention, ids: FactIds
 
 
 def extended_abstention(embedding: Embedding, earlier: Abstention) -> Abstention:
-    """The earlier rule for the matrices that it knows, and the default for new ones."""
-    default = default_abstention(embedding)
+    """The earlier rule for the matrices that it knows, and wide radii for new ones."""
+    wide = wide_abstention(embedding)
     known = len(earlier.radii)
-    sharpness = np.concatenate([earlier.sharpness, default.sharpness[known:]])
-    radii = np.concatenate([earlier.radii, default.radii[known:]])
+    sharpness = np.concatenate([earlier.sharpness, wide.sharpness[known:]])
+    radii = np.concatenate([earlier.radii, wide.radii[known:]])
     return Abstention(sharpness, radii)
 
 

@@ -1,6 +1,6 @@
 """Facts as rows of names, and as rows of ids with named columns."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
@@ -115,20 +115,26 @@ def arity_of(row: Row) -> int:
 
 def as_rows(X: Any, y: Any = None, name: str = "X") -> list[Row]:
     """Rows of names in composed form, from whole facts or from queries and their answers."""
+    return list(each_row(X, y, name))
+
+
+def each_row(X: Any, y: Any = None, name: str = "X") -> Iterator[Row]:
+    """`as_rows`, reading `X` only as far as it must."""
     if isinstance(X, str | bytes | Mapping) or not isinstance(X, Iterable):
         raise ValueError(f"{name} must be a list of (head, relation, tail) rows, not {X!r:.40}")
     is_data_frame = hasattr(X, "columns")  # Which would iterate over its columns' names.
-    given = list(np.asarray(X) if is_data_frame else X)
+    given: Iterable[Any] = np.asarray(X) if is_data_frame else X
     if y is not None:
-        if len(y) != len(given):
-            raise ValueError(f"{name} has {len(given)} queries, but y has {len(y)} answers")
-        given = [(*query, answer) for query, answer in zip(given, y, strict=True)]
+        queries = list(given)
+        if len(y) != len(queries):
+            raise ValueError(f"{name} has {len(queries)} queries, but y has {len(y)} answers")
+        given = [(*query, answer) for query, answer in zip(queries, y, strict=True)]
     for index, row in enumerate(given):
         if not _is_row(row):
             raise ValueError(
                 f"row {index + 1} of {name} is {row!r:.60}, not (head, relation, tail) as strings"
             )
-    return [tuple(map(composed, row)) for row in given]
+        yield tuple(map(composed, row))
 
 
 def distinct(table: IntArray) -> tuple[IntArray, IntArray]:

@@ -3,8 +3,12 @@ import json
 import pytest
 from typer.testing import CliRunner
 
+from distrolearn import load
 from distrolearn.cli.app import app
 from distrolearn.datasets import family_tree
+from distrolearn.datasets.formats import triplets
+from distrolearn.files.adapter import ReadOptions
+from distrolearn.files.lre import LREAdapter
 
 
 @pytest.fixture(autouse=True)
@@ -65,3 +69,48 @@ def test_the_confidence_of_a_whole_fact_is_that_of_its_tail():
 def test_inspect_lists_rules_and_draws_concepts(tmp_path):
     assert "wife(uncle(x))" in run("inspect family.distro --plot picture.svg")
     assert "Colin" in (tmp_path / "picture.svg").read_text()
+
+
+def test_the_flag_calibrates_as_the_method_does(tmp_path):
+    rows = [("Colin", "father", "James"), ("Andrew", "father", "?")]
+    (tmp_path / "held.tsv").write_text("".join("\t".join(row) + "\n" for row in rows))
+    train = "train lre input.txt --restarts 1 --epochs 2 -o"
+    run(f"{train} plain.distro", "".join("\t".join(fact) + "\n" for fact in family_tree()))
+    run(f"{train} new.distro --calibrate held.tsv")
+    found = load("new.distro").probabilities(*rows[1])
+    assert found != load("plain.distro").probabilities(*rows[1])
+    assert found == load("plain.distro").calibrate(rows).probabilities(*rows[1])
+
+    for row, message in {"?\tson\tColin": "in .* only the last", "Al\tson\t?": "unknown"}.items():
+        (tmp_path / "held.tsv").write_text(f"Colin\tfather\tJames\n{row}\n")
+        with pytest.raises(ValueError, match=f"held.tsv:2: {message}"):
+            run("train lre input.txt --calibrate held.tsv --dry-run")
+
+
+@pytest.mark.filterwarnings("ignore:.*skipped 1 broken row")
+def test_pieces_of_a_file_give_what_the_whole_does(monkeypatch):
+    rows = "".join(f"{tail},{head},{relation}\n" for head, relation, tail in family_tree())
+    text = f"tail,head,relation\n{rows}broken\ntail,head,relation\n{rows}"
+    commands = [
+        "predict family.distro input.txt --k-best 1 --skip-bad",
+        "evaluate family.distro input.txt --json --skip-bad --known input.txt",
+    ]
+
+    def outputs():
+        lines, report = (run(command, text) for command in commands)
+        records = map(json.loads, lines.splitlines())
+        return [(record["line"], record["answers"]) for record in records], json.loads(report)
+
+    whole = outputs()
+    monkeypatch.setattr(triplets, "_ROWS_IN_A_PIECE", 50)
+    assert outputs() == whole
+    assert len(whole[0]) == whole[1]["triplets"] == 224
+
+
+def test_predict_reads_no_further_than_it_must(tmp_path, family, monkeypatch):
+    monkeypatch.setattr(triplets, "_ROWS_IN_A_PIECE", 50)
+    (tmp_path / "long.tsv").write_text("Colin\tfather\t?\n" * 500 + "Colin\n")
+    chunks = LREAdapter(family, ReadOptions()).chunks("long.tsv")
+    assert next(chunks).lines == list(range(1, 51))
+    with pytest.raises(ValueError, match=r"long\.tsv:501"):
+        list(chunks)

@@ -70,7 +70,7 @@ def test_ranks_are_filtered_and_ties_have_their_mean(inverse):
     model = LRE(inverse=inverse, dim=2, restarts=1, epochs=1).fit(trained)
     model.model_.weights_["concept.vectors"][10:] = 0  # Ties, in plenty.
     model = pickle.loads(pickle.dumps(model))
-    test, known, ranks = FACTS[::9], FACTS[::2], []
+    test, known, ranks = FACTS[::8], FACTS[::2], []
     for fact, column in product(test, (0, 2)):
         question = (*fact[:column], "?", *fact[column + 1 :])
         shares = model.probabilities(*question)
