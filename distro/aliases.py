@@ -182,7 +182,7 @@ _NAMES = {
     "parsing.pruning.shortlist": "estimators.parser.pruning.prune",
     "parsing.stacking.FOLDS": "estimators.parser.defaults.FOLDS",
     "parsing.task.ParserTask": "files.parser.ParserAdapter",
-    "relational.completion.default_outliers": "estimators.lre.radii.default_abstention",
+    "relational.completion.default_outliers": "estimators.lre.radii.wide_abstention",
     "relational.completion.published_outliers": "estimators.lre.radii.published_abstention",
     "relational.facts.as_rows": "estimators.lre.rows.as_rows",
     "relational.facts.distinct": "estimators.lre.rows.distinct",
