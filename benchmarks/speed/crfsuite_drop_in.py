@@ -34,7 +34,7 @@ def crfsuite_drop_in(work: Workload) -> Tables:
 def _training(models: dict[str, Any], corpus: Corpus) -> list[Row]:
     X = feature_dicts(corpus.train.words)
     y = corpus.train.tags
-    CRF(**_ARGUMENTS | {"max_iterations": 2}).fit(X, y)  # Loads the kernels.
+    CRF(**_ARGUMENTS).set_params(max_iterations=2).fit(X, y)  # Loads the kernels.
     seconds = {name: once(partial(model.fit, X, y)).seconds for name, model in models.items()}
     test = feature_dicts(corpus.test.words)
     return [
