@@ -9,16 +9,21 @@ Kind = TypeVar("Kind", bound=type[Any])
 _CRFSUITE = "for sklearn-crfsuite's estimator, use `from distrolearn.crfsuite import CRF`"
 _TORCH = "for pytorch-crf's module, use `from distrolearn.torch import CRF`"
 
-_CRFSUITE_NAMES = """
+_CRFSUITE_SETTINGS = """
     algorithm min_freq all_possible_states all_possible_transitions c1 c2 max_iterations
     num_memories epsilon period delta linesearch max_linesearch calibration_eta calibration_rate
     calibration_samples calibration_candidates calibration_max_trials pa_type c error_sensitive
-    averaging variance gamma verbose model_filename keep_tempfiles trainer_cls
-    fit predict predict_single predict_marginals predict_marginals_single score
+    averaging variance gamma model_filename keep_tempfiles trainer_cls
+"""
+CRFSUITE_ARGUMENTS = frozenset(_CRFSUITE_SETTINGS.split())
+"""Those of `sklearn_crfsuite.CRF` but for `verbose`, which our estimators have too."""
+
+_OTHER_CRFSUITE_NAMES = """
+    verbose fit predict predict_single predict_marginals predict_marginals_single score
     get_params set_params classes_ state_features_ transition_features_
 """
 _TORCH_NAMES = "num_tags batch_first forward decode reset_parameters state_dict"
-_ADVICE = dict.fromkeys(_CRFSUITE_NAMES.split(), _CRFSUITE)
+_ADVICE = dict.fromkeys([*CRFSUITE_ARGUMENTS, *_OTHER_CRFSUITE_NAMES.split()], _CRFSUITE)
 _ADVICE |= dict.fromkeys(_TORCH_NAMES.split(), _TORCH)
 
 

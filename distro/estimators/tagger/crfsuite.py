@@ -11,21 +11,11 @@ import numpy as np
 from distrolearn.base.types import Label, Token
 from distrolearn.estimators.base import Estimator
 from distrolearn.features.tokens.encoder import TokenEncoder
+from distrolearn.learning.namesakes import CRFSUITE_ARGUMENTS
 from distrolearn.model import Model
 from distrolearn.storage import model_file
 
 Arguments = ParamSpec("Arguments")
-
-# Those of `sklearn_crfsuite.CRF` but for `verbose`, which a tagger has too.
-_CRFSUITE_ARGUMENTS = frozenset(
-    {
-        "algorithm", "min_freq", "all_possible_states", "all_possible_transitions", "c1", "c2",
-        "max_iterations", "num_memories", "epsilon", "period", "delta", "linesearch",
-        "max_linesearch", "calibration_eta", "calibration_rate", "calibration_samples",
-        "calibration_candidates", "calibration_max_trials", "pa_type", "c", "error_sensitive",
-        "averaging", "variance", "gamma", "model_filename", "keep_tempfiles", "trainer_cls",
-    }
-)  # fmt: skip
 
 
 def pointing_to_the_drop_in(constructor: Callable[Arguments, None]) -> Callable[Arguments, None]:
@@ -41,7 +31,7 @@ def pointing_to_the_drop_in(constructor: Callable[Arguments, None]) -> Callable[
 
 def _refuse_crfsuite_arguments(names: Iterable[str], error: type[Exception]) -> None:
     for name in names:
-        if name in _CRFSUITE_ARGUMENTS:
+        if name in CRFSUITE_ARGUMENTS:
             raise error(
                 f"Tagger has no setting {name!r}, which is sklearn-crfsuite's: use "
                 "distrolearn.crfsuite.CRF, which takes that library's arguments, or leave them out"
