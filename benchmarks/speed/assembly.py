@@ -12,7 +12,7 @@ from distrolearn.core.gathering import gather_sums
 from distrolearn.core.scattering import scatter
 from distrolearn.inference import forward_backward, viterbi
 from distrolearn.inference.chain.batched_viterbi import decode_groups
-from distrolearn.inference.chain.forward_backward import scaled_passes
+from distrolearn.inference.chain.grouped_forward_backward import scaled_passes
 from distrolearn.inference.chain.pruned_viterbi import decode_pruned
 
 if TYPE_CHECKING:

@@ -1,6 +1,6 @@
 """`chain_marginals` under one shared table, for a batch of a few hundred tokens.
 
-The passes are those of `forward_backward`, but the numpy calls around them are compiled too. That
+The passes are those of `grouped_forward_backward`, with the numpy calls around them compiled. That
 wins when those calls cost more than the search, as in a step of the PyTorch layer: with 17 labels
 it is nearly three times as fast on 250 tokens, and level on 1,100. From 200 labels it never wins.
 """
@@ -10,7 +10,7 @@ import numpy as np
 from distrolearn.base.compiling import kernel, phase, unsigned
 from distrolearn.base.simd import LANES, full_like, load_row, load_whole, splat, store_row
 from distrolearn.base.types import FloatArray, IntArray
-from distrolearn.inference.chain.forward_backward import GROUP, PANEL, scaled_passes
+from distrolearn.inference.chain.grouped_forward_backward import GROUP, PANEL, scaled_passes
 
 _ROWS_AT_ONCE = 4  # Independent sums, enough to hide the latency of each.
 
