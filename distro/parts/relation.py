@@ -133,7 +133,7 @@ class Relation(Part):
             relation_vectors = None
         maps = self.maps(operands.dense, relation_vectors)
         images, images_backward = maps.forward(arguments, places)
-        table, table_backward = _negated_distances(images, vectors)
+        table, table_backward = negated_distances(images, vectors)
         table[values.barred] = -np.inf
 
         def backward(residual: FloatArray) -> Operands:
@@ -198,7 +198,7 @@ def _barred_cells(batch: Batch, sites: IntArray) -> tuple[IntArray, IntArray]:
     return rows[is_listed], columns[is_listed]
 
 
-def _negated_distances(
+def negated_distances(
     images: FloatArray, vectors: FloatArray
 ) -> tuple[FloatArray, Callable[[FloatArray], tuple[FloatArray, FloatArray]]]:
     """`−‖p − v‖²` (images, vectors), and the function from its gradient to those of both."""
