@@ -20,9 +20,11 @@ class PicklesAsFile:
         """Whether it is trained, under the name by which scikit-learn asks."""
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
-        # A user's subclass may hold anything, and an untrained model has no file.
-        if not classes.is_built_in(type(self)) or not self.__sklearn_is_fitted__():
+        if not self.__sklearn_is_fitted__():  # It has no file.
             return super().__reduce_ex__(protocol)
+        if not classes.is_built_in(type(self)):  # A user's subclass may hold anything.
+            make, arguments, *state = super().__reduce_ex__(protocol)
+            return make, arguments, *_as_files(state)
         others: list[object] = []
         data = model_file.to_bytes(self, others)
         in_file = {*arguments_of(self), *fitted_attributes(self)}
@@ -55,6 +57,28 @@ class PicklesAsFile:
             if not isinstance(value, Retired):
                 vars(self)[name] = _renewed(value)
         _add_new_arguments(self)
+
+
+class _AsFile:
+    """Stands in a pickle for a built-in object, without its caches or the path of its module."""
+
+    def __init__(self, value: object) -> None:
+        self._value = value
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        others: list[object] = []
+        return model_file.from_bytes, (model_file.to_bytes(self._value, others), others)
+
+
+def _as_files(value: Any) -> Any:
+    """What to pickle in a value's place, so that each built-in object goes as a file holds it."""
+    if type(value) in (list, tuple):
+        return type(value)(map(_as_files, value))
+    if type(value) is dict:
+        return {key: _as_files(item) for key, item in value.items()}
+    if isinstance(value, PicklesAsFile) or not classes.is_built_in(type(value)):
+        return value
+    return _AsFile(value)
 
 
 def _renewed(value: Any) -> Any:

@@ -266,6 +266,8 @@ def _built_in_class(name: str, arguments: Mapping[str, Node]) -> type:
 
 def _check_storable(kind: type[Any]) -> None:
     """Refuse what would be saved without a word and could then not be opened as it was."""
+    if classes.is_never_saved(kind):
+        raise ValueError(f"cannot save a {kind.__name__}: keep only strings or arrays from it")
     ours = any(base.__module__.startswith("distrolearn.") for base in kind.__mro__)
     is_bare_stage = kind.__init__ is object.__init__ and hasattr(kind, "predict")
     if not ours and not is_bare_stage and not inspect.isfunction(kind.__init__):
