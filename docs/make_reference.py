@@ -29,7 +29,9 @@ _OUTLINED = {("distrolearn.torch", "CRF"): "crf.py"}
 # The layers call these on each other. They are no part of the interface, and may change.
 _INTERNAL = re.compile(
     r"\w+\.(move|features_at)|Graph\.sites_of|LabelSet\.(matrix|parameters)|Stage\.sample_size"
-    r"|Target\.\w+|Document\.from_treebank"
+    r"|Target\.\w+|Document\.from_treebank|DocumentContext\.(features_in|folds|for_labels|read)"
+    r"|LinearConstraint\.inequalities|Parser\.predict_packed|SegmentEncoder\.kind"
+    r"|TokenEncoder\.feature_scales"
 )
 _SECTION = re.compile(r"^(Args|Attributes|Returns|Raises):\n((?: {4}.*\n?)+)", re.MULTILINE)
 _WIDTH = 100
