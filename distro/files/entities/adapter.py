@@ -164,6 +164,9 @@ class EntityAdapter(PipelineAdapter):
         first = next(stream, None)
         if first is None:
             return
+        if is_json and self.options.word is not None and first.words is None:
+            cause = "these rows are read by their text, so --word does not apply"
+            raise DataError(path, None, f"{cause}; leave it out, or name the text with --text")
         format = self._format_for_text
         if is_json and self._to is None and (is_alone or format != CONLLU):
             format = shapes.tool_of(first.fields)

@@ -130,6 +130,17 @@ def is_treebank(file: Peeked | TaggedFile, options: ReadOptions) -> TypeGuard[Ta
     return isinstance(file, TaggedFile) and file.layout.is_conll and options.label is None
 
 
+def check_flags_apply(files: Sequence[Peeked | TaggedFile], options: ReadOptions) -> None:
+    """Refuse the flags for tagged words, if all the files of a command hold offsets."""
+    stated = {"--word": options.word is not None, "--spans": options.spans != "auto"}
+    flags = [flag for flag, is_stated in stated.items() if is_stated]
+    of_offsets = [file for file in files if isinstance(file, Peeked)]
+    if flags and len(of_offsets) == len(files):
+        cause = f"this is read as texts with character offsets, to which {flags[0]} does not apply"
+        advice = "leave it out, and name the keys with --text and --label if need be"
+        raise DataError(of_offsets[0].file.path, None, f"{cause}; {advice}")
+
+
 def read_gold(files: Sequence[Peeked | TaggedFile], options: ReadOptions) -> Gold:
     """Some files end to end. Says what was read."""
     gold = Gold([], [], [], [], [])

@@ -8,7 +8,14 @@ from typing import Any, NamedTuple
 from distrolearn.base.errors import DataError, InstanceError
 from distrolearn.datasets.formats.tagged import TaggedFile
 from distrolearn.files.adapter import ReadOptions
-from distrolearn.files.entities.gold import Gold, Peeked, is_treebank, open_gold, read_gold
+from distrolearn.files.entities.gold import (
+    Gold,
+    Peeked,
+    check_flags_apply,
+    is_treebank,
+    open_gold,
+    read_gold,
+)
 from distrolearn.files.treebanks import read_treebanks
 
 
@@ -62,11 +69,13 @@ def read_training_data(
         dev_file = _as_treebank(open_gold(dev_path, options), dev_path)
         return TrainingData(documents, None, read_treebanks([dev_file]))
 
+    dev_files = [] if dev_path is None else [open_gold(dev_path, options)]
+    check_flags_apply([*files, *dev_files], options)
     gold = read_gold(files, options)
     texts = gold.items(with_tokens=with_tokens)
-    if dev_path is None:
+    if not dev_files:
         return TrainingData(texts, gold.spans, None, gold)
-    unseen = read_gold([open_gold(dev_path, options)], options)
+    unseen = read_gold(dev_files, options)
     dev = unseen.items(with_tokens=with_tokens), unseen.spans
     return TrainingData(texts, gold.spans, dev, gold, unseen)
 

@@ -18,7 +18,14 @@ from distrolearn.document.fitting_spans import MisfitCounts, distinct_spans, fit
 from distrolearn.files import treebank_scores
 from distrolearn.files.adapter import ReadOptions
 from distrolearn.files.analysing import Analyser, Origin
-from distrolearn.files.entities.gold import IN_CONLLU, Gold, is_treebank, open_gold, read_gold
+from distrolearn.files.entities.gold import (
+    IN_CONLLU,
+    Gold,
+    check_flags_apply,
+    is_treebank,
+    open_gold,
+    read_gold,
+)
 from distrolearn.files.entities.mistakes import log_text
 from distrolearn.metrics.calibration import CalibrationBins
 from distrolearn.metrics.entities import EntityCounts
@@ -45,6 +52,7 @@ def score_file(
             advice = f"for its entities, pass --label {IN_CONLLU}"
             raise DataError(path, None, f"--errors does not apply to a whole treebank; {advice}")
         return treebank_scores.score_treebank(analyser, file, options)
+    check_flags_apply([file], options)
     gold = read_gold([file], options)
     texts = compared(analyser, gold, options, chunk_bytes)
     return report_of(gold, texts if log is None else _logged(gold, texts, log))

@@ -160,6 +160,11 @@ def test_what_is_written_is_read_back(run, source, output):
     assert "recognizer" in run(f"train pipeline {name} --dry-run").err
 
 
+def test_a_flag_for_tags_may_serve_only_some_of_the_files(run):
+    run("train pipeline test.conll --dev test.jsonl --spans iob2 --dry-run")
+    run("train pipeline train.jsonl --dev test.conll --spans iob2 --dry-run")
+
+
 def test_a_dry_run_checks_the_evidence(run):
     refusal = run("train pipeline train.jsonl --context documents --dry-run", status=1)
     assert "context must be" in refusal.error
@@ -240,6 +245,9 @@ def test_a_tagger_reads_and_writes_rows_of_tokens(run):
         ("train tagger train.jsonl -o own", "train.jsonl:1: .*`train pipeline` learns"),
         ("train pipeline train.hf -o own", "train.hf:1: .*--tag-names"),
         ("evaluate m test.jsonl --gold-tokens", "test.jsonl: .*no tokens"),
+        ("train pipeline train.jsonl --spans io -o own", "train.jsonl: .*--spans does not apply"),
+        ("evaluate m test.jsonl --word text", "test.jsonl: .*--word does not apply; .*--text"),
+        ("predict m test.jsonl --word text", "test.jsonl: .*--word does not apply; .*--text"),
         ("predict m test.jsonl --to brat", "--to takes doccano"),
         ("predict m test.jsonl --offsets bytes", "offsets must be"),
         ("predict m test.jsonl --keep", "--keep needs CoNLL-U"),
