@@ -4,6 +4,7 @@ In that form a piece is plain bytes, and starts with a space if it starts a word
 """
 
 import json
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache, partial
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from distrolearn.base.errors import DataWarning
 from distrolearn.base.types import FloatArray
 from distrolearn.features.hub import TOKENIZER, HubError, HubModel
 from distrolearn.features.word_pieces.normaliser import Normaliser
@@ -21,6 +23,11 @@ _BERT_SETTINGS = "tokenizer_config.json"
 _BPE_VOCABULARY = "vocab.json"
 _BPE_MERGES = "merges.txt"
 _SENTENCEPIECE_SPACE = "▁"
+_NORMALISERS = {
+    *("BertNormalizer", "Lowercase", "NFKC", "NFKD", "Precompiled", "StripAccents"),
+    # These only group others, mark where words start, or change few words.
+    *("Sequence", "ByteLevel", "Prepend", "Replace", "Strip", "NFC", "NFD", "Nmt"),
+}
 
 Settings = Mapping[str, Any]
 """An object of a tokeniser's JSON."""
@@ -52,7 +59,9 @@ def read_vocabulary(model: HubModel) -> PieceVocabulary:
         if path is None:
             continue
         try:
-            return _vocabulary_of(read(path))
+            tokenizer = read(path)
+            _warn_of_unknown_normalisers(tokenizer, path)
+            return _vocabulary_of(tokenizer)
         except HubError:
             raise
         except KeyError as error:
@@ -164,6 +173,17 @@ def _steps(stage: Settings | None) -> Iterator[Settings]:
     yield stage
     for step in stage.get("normalizers") or stage.get("pretokenizers") or ():
         yield from _steps(step)
+
+
+def _warn_of_unknown_normalisers(tokenizer: Settings, path: Path) -> None:
+    kinds = {step["type"] for step in _steps(tokenizer.get("normalizer"))}
+    if unknown := kinds - _NORMALISERS:
+        warnings.warn(
+            f"{path} has the unknown normaliser {min(unknown)!r:.40}, which is left out, so words "
+            "may get the wrong pieces: normalise the words yourself, or choose another model",
+            DataWarning,
+            stacklevel=2,
+        )
 
 
 def _normaliser(steps: Mapping[str, Settings]) -> Normaliser:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
+from distrolearn.base.errors import DataWarning
 from distrolearn.features.hub import HubError
 from distrolearn.features.packing import pack
 from distrolearn.features.word_pieces.vectors import PieceVectors
@@ -138,3 +139,13 @@ def test_faults_are_named(write_model, filename, spoil, message):
 def test_what_the_kernels_trust_is_checked(write_model, change, message):
     with pytest.raises(ValueError, match=message):
         replace(PieceVectors.read(write_model(PIECES, TABLE)), **change)
+
+
+def test_an_unknown_normaliser_brings_a_warning(write_model):
+    normalisers = [{"type": "Lowercase"}, {"type": "Transliterate"}]
+    tokenizer = {
+        "normalizer": {"type": "Sequence", "normalizers": normalisers},
+        "model": {"continuing_subword_prefix": "##", "vocab": {"owl": 0, "##s": 1}},
+    }
+    with pytest.warns(DataWarning, match="tokenizer.json has the unknown normaliser 'Translit"):
+        PieceVectors.read(write_model(PIECES, tokenizer=tokenizer))
