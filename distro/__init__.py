@@ -6,10 +6,9 @@
 import lazy_loader
 
 from distrolearn import aliases, catalogue
+from distrolearn.base.version import __version__ as __version__
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
-
-__version__ = "0.1.0"
 
 aliases.install()
 

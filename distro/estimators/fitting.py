@@ -9,7 +9,7 @@ from distrolearn.base.threads import count_jobs
 from distrolearn.core.batch import Batch
 from distrolearn.estimators import calibration
 from distrolearn.estimators.calibration import Calibration
-from distrolearn.learning.callbacks import Monitor, Record, with_printing
+from distrolearn.learning.callbacks import Monitor, Record, prints, with_printing
 from distrolearn.model import Model
 
 
@@ -172,6 +172,7 @@ class _Stretch(Monitor):
     def __init__(self, whole: Monitor, start: float, stop: float) -> None:
         super().__init__()
         self._whole = whole
+        self._prints = prints(whole)
         self._start = start
         self._stop = stop
 

@@ -9,6 +9,7 @@ from distrolearn.base.errors import MissingClassError, on_dev
 from distrolearn.base.output import check_output
 from distrolearn.base.types import PathLike
 from distrolearn.base.validation import Boolean
+from distrolearn.base.version import __version__
 from distrolearn.core.bound_part import Weights
 from distrolearn.learning.optimisers.base import State
 from distrolearn.learning.schedule import Epoch
@@ -96,9 +97,7 @@ class Checkpoint(Callback):
 
 def stamped(identity: str) -> str:
     """A checkpoint's identity with the release, since an optimiser's state is no fixed format."""
-    from importlib.metadata import version
-
-    return f"{version('distrolearn')} {identity}"
+    return f"{__version__} {identity}"
 
 
 def read_checkpoint(path: PathLike, identity: str, classes: Iterable[type] = ()) -> dict[str, Any]:
@@ -147,7 +146,13 @@ class Monitor:
 def with_printing(monitor: Monitor | None, verbose: bool) -> Monitor:
     """A monitor that does all that this one does, and if `verbose` prints each epoch too."""
     monitor = monitor or Monitor()
-    return _Printing(monitor) if Boolean().check("verbose", verbose) else monitor
+    is_verbose = Boolean().check("verbose", verbose)
+    return _Printing(monitor) if is_verbose and not prints(monitor) else monitor
+
+
+def prints(monitor: Monitor) -> bool:
+    """Whether a `verbose` further out, such as a pipeline's, prints the epochs already."""
+    return getattr(monitor, "_prints", False)
 
 
 def epoch_line(record: Record, stage: str | None = None) -> str:
@@ -165,6 +170,8 @@ def measure_of(score: float) -> str:
 
 class _Printing(Monitor):
     """Stands in for another monitor, and prints to standard output what that is told of epochs."""
+
+    _prints = True
 
     def __init__(self, other: Monitor) -> None:
         super().__init__(checkpoint=other.checkpoint, resume=other.resume)

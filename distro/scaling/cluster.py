@@ -14,7 +14,6 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from importlib.metadata import version
 from io import BytesIO
 from pkgutil import resolve_name
 from queue import Empty, SimpleQueue
@@ -23,6 +22,7 @@ from uuid import uuid4
 
 from distrolearn.base.errors import missing_extra
 from distrolearn.base.threads import blas_threads
+from distrolearn.base.version import __version__
 from distrolearn.files.plugin_errors import locating_errors
 from distrolearn.files.plugins import Plugins
 from distrolearn.scaling import allocator
@@ -39,7 +39,7 @@ except ImportError as error:
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-RELEASE = version("distrolearn")
+RELEASE = __version__
 
 _TASKS_A_THREAD = 3  # Enough that a worker has its next task while the last one's result travels.
 _TASK_BYTES = 4 << 20  # A task costs Dask milliseconds, about as much as tagging half a megabyte.

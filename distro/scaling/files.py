@@ -17,6 +17,7 @@ from distrolearn.base.threads import count_jobs, in_order
 from distrolearn.base.types import PathLike
 from distrolearn.base.urls import is_url
 from distrolearn.base.validation import Whole
+from distrolearn.base.version import __version__
 from distrolearn.datasets.messages import Message, holding_messages
 from distrolearn.estimators.base import Estimator
 from distrolearn.files.adapter import FileAdapter, Merging, ReadOptions, with_split
@@ -192,12 +193,10 @@ class _Job(NamedTuple):
 
     def recipe(self) -> str:
         """All that decides an output, besides its input."""
-        from importlib.metadata import version
-
         model = model_file.digest(self.adapter.model)
         options = replace(self.adapter.options, jobs=1)
         sources = [plugin.source for plugin in self.plugins.loaded]
-        return repr((version("distrolearn"), model, options, *sources))
+        return repr((__version__, model, options, *sources))
 
 
 def _predict(adapter: FileAdapter, chunk: object) -> tuple[bytes | None, list[Message]]:

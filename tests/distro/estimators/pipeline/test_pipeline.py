@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from distrolearn import Document, Pipeline
+from distrolearn import Document, Pipeline, Tagger
 from distrolearn.base.errors import DataWarning
 from distrolearn.estimators.pipeline import defaults
 from distrolearn.inference.tree.arcs import is_tree
@@ -162,3 +162,10 @@ def test_stages_that_are_ready_need_no_fit(pipeline):
     assert (found.words[1].upos, found.words[1].lemma, found.words[1].head) == ("NOUN", None, None)
     with pytest.raises(ValueError, match="no tokenizer, so it cannot read raw text"):
         Pipeline.from_stages(tagger=pipeline.tagger_).predict(["the owl"])
+
+
+@pytest.mark.parametrize(("verbose", "start"), [(True, "tagger"), (False, "epoch")])
+def test_a_verbose_stage_prints_each_epoch_once(verbose, start, annotated, capsys):
+    stages = {"tokenizer": None, "lemmatizer": None, "parser": None}
+    Pipeline(tagger=Tagger(epochs=2, verbose=True), verbose=verbose, **stages).fit(annotated(5))
+    assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == [start] * 2
