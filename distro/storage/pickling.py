@@ -23,7 +23,9 @@ class PicklesAsFile:
         if not self.__sklearn_is_fitted__():  # It has no file.
             return super().__reduce_ex__(protocol)
         if not classes.is_built_in(type(self)):  # A user's subclass may hold anything.
-            make, arguments, *state = super().__reduce_ex__(protocol)
+            reduced = super().__reduce_ex__(protocol)
+            assert isinstance(reduced, tuple)
+            make, arguments, *state = reduced
             return make, arguments, *_as_files(state)
         others: list[object] = []
         data = model_file.to_bytes(self, others)
