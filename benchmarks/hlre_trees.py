@@ -14,14 +14,11 @@ from distrolearn.benchmarks import tree_corpora
 from distrolearn.benchmarks.raam import RAAM
 from distrolearn.benchmarks.tree_corpora import HeldOut, TreeCorpus
 from distrolearn.datasets.formats.trees import BracketedTree
-from distrolearn.estimators.hlre.codec import Codec
 from distrolearn.estimators.hlre.forest import Forest
 
 _log = logging.getLogger(__name__)
 
 _CLAIM = "none: the paper tried only sentences of four words"
-_WIDEST_FOR_ADAM = 64  # Wider ones take many minutes.
-_WIDEST_RAAM = 256
 
 # Chosen on dev, as were words as binary numbers over one-hot and random codes.
 _RAAM_STEPS = 24_000  # At 64 units, 48,000 did no better than 12,000.
@@ -47,7 +44,7 @@ def arithmetic_experiment(
 ) -> Report:
     """Expressions of depths 1 to 5 in training, with 20,000 subtrees, and of 2 to 6 in the test."""
     corpus = tree_corpora.arithmetic(trees, held_out)
-    return {"claim": _CLAIM, **_compare(corpus, dims, steps, classes=2, with_adam=True)}
+    return {"claim": _CLAIM, **_compare(corpus, dims, steps, classes=2)}
 
 
 def treebank_experiment(
@@ -61,24 +58,20 @@ def treebank_experiment(
     report: Report = {"claim": _CLAIM}
     for kind in leaves:
         corpus = tree_corpora.short_sentences(data, kind)
-        own = _compare(corpus, dims, steps, classes=4, with_adam=False)
+        own = _compare(corpus, dims, steps, classes=4)
         report |= {f"{kind}_{title}": section for title, section in own.items()}
     return report
 
 
-def _compare(
-    corpus: TreeCorpus, dims: Sequence[int], steps: int, *, classes: int, with_adam: bool
-) -> Report:
+def _compare(corpus: TreeCorpus, dims: Sequence[int], steps: int, *, classes: int) -> Report:
     """Each method's shares on the whole test set, and at each depth."""
     forest = Forest(corpus.train)
 
     def methods(dim: int) -> Iterator[tuple[str, Callable[[], _Judge]]]:
         yield "HLRE", lambda: _hlre(corpus, dim=dim, optimiser="exact")
         yield f"HLRE, {classes} classes", lambda: _hlre(corpus, dim=dim, word_classes=classes)
-        if with_adam and dim <= _WIDEST_FOR_ADAM:
-            yield "HLRE by Adam", lambda: _hlre(corpus, dim=dim, optimiser="adam")
-        if dim <= _WIDEST_RAAM:
-            yield "RAAM", lambda: _raam(corpus, _binary_codes(forest.words, dim), steps)
+        yield "HLRE by Adam", lambda: _hlre(corpus, dim=dim, optimiser="adam")
+        yield "RAAM", lambda: _raam(corpus, _binary_codes(forest.words, dim), steps)
 
     results = []
     by_depth = []
@@ -109,16 +102,12 @@ def _shares(judge: _Judge, held_out: Sequence[HeldOut]) -> Report:
 
 
 def _hlre(corpus: TreeCorpus, **settings: Any) -> _Judge:
-    """Adam leaves errors far above the usual tolerance, so it gets its own, as RAAM does."""
     model = HLRE(**settings).fit(corpus.train, dev=[own.tree for own in corpus.dev])
 
     def decodes(tree: BracketedTree) -> bool:
         return bool(model.evaluate([tree])["accuracy"])
 
-    if model.word_classes_:
-        return _Judge(decodes, model.is_well_formed)
-    codec = Codec(model.words_, model.model_)
-    return _Judge(decodes, _best_tolerance(lambda tree: codec.encode(tree).error, corpus.dev))
+    return _Judge(decodes, model.is_well_formed)
 
 
 def _raam(corpus: TreeCorpus, codes: dict[str, FloatArray], steps: int) -> _Judge:

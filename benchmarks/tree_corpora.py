@@ -1,8 +1,7 @@
 """Trees for HLRE to learn, with held-out ones and a spoilt copy of each of those."""
 
 import random
-from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +9,14 @@ from distrolearn.benchmarks.corpora import find_split
 from distrolearn.datasets import read_trees
 from distrolearn.datasets.formats.trees import BracketedTree
 from distrolearn.datasets.messages import holding_messages
-from distrolearn.estimators.hlre.trees import depth_of, leaves, nodes, with_leaves
+from distrolearn.estimators.hlre.trees import (
+    common_words,
+    depth_of,
+    leaves,
+    nodes,
+    with_leaves,
+    with_only,
+)
 
 DIGITS = "0123456789"
 OPERATORS = "+-*"
@@ -18,7 +24,7 @@ OPERATORS = "+-*"
 _DEEPEST_IN_TRAINING = 5
 _HELD_OUT_DEPTHS = range(2, _DEEPEST_IN_TRAINING + 2)  # At 1, training has nearly every tree.
 _LONGEST_SENTENCE = 15
-_RARE = "<rare>"
+_MIN_COUNT = 2
 _DEPTHS_OF_SENTENCES = {"1-6": range(1, 7), "7-9": range(7, 10), "10+": range(10, 100)}
 
 
@@ -81,12 +87,12 @@ def short_sentences(data: Path | None, kind_of_leaves: str, seed: int = 0) -> Tr
             )
 
     as_read = read("train")
-    counts = Counter(leaf for tree in as_read for leaf in leaves(tree))
-    train = [_with_rare_leaves_alike(tree, counts) for tree in as_read]
+    common = common_words(as_read, _MIN_COUNT)
+    train = [with_only(common, tree) for tree in as_read]
     seen = {node for tree in train for node in nodes(tree)}
 
     def held_out(split: str) -> list[HeldOut]:
-        trees = dict.fromkeys(_with_rare_leaves_alike(tree, counts) for tree in read(split))
+        trees = dict.fromkeys(with_only(common, tree) for tree in read(split))
         return [
             HeldOut(tree, _with_two_leaves_swapped(tree, generator), name)
             for name, depths in _DEPTHS_OF_SENTENCES.items()
@@ -128,7 +134,3 @@ def _with_two_leaves_swapped(tree: BracketedTree, generator: random.Random) -> B
     second = generator.choice([index for index, word in enumerate(words) if word != words[first]])
     words[first], words[second] = words[second], words[first]
     return with_leaves(tree, words)
-
-
-def _with_rare_leaves_alike(tree: BracketedTree, counts: Mapping[str, int]) -> BracketedTree:
-    return with_leaves(tree, [leaf if counts[leaf] > 1 else _RARE for leaf in leaves(tree)])

@@ -8,16 +8,18 @@ from distrolearn.datasets.formats.brackets import NumberedTree
 from distrolearn.datasets.formats.broken_rows import BrokenRowError
 from distrolearn.datasets.formats.sifting import sift
 from distrolearn.datasets.formats.trees import BracketedTree, TreeFile, TreeShaping, format_tree
-from distrolearn.datasets.messages import shorten
+from distrolearn.datasets.messages import counted, quote, shorten, warn
 from distrolearn.estimators.hlre.codec import Codec
 from distrolearn.estimators.hlre.estimator import HLRE
-from distrolearn.estimators.hlre.trees import as_tree, leaves, to_pairs
+from distrolearn.estimators.hlre.trees import RARE, as_tree, leaves, to_pairs, with_only
+from distrolearn.estimators.names import composed, unknown_name
 from distrolearn.files.adapter import FileAdapter, ReadOptions
 from distrolearn.files.numbered import NumberedChunk, in_chunks
 from distrolearn.files.remembering import remember, remembered
 from distrolearn.files.summaries import Summary, say_what_was_read
 
 _EXAMPLES = 2
+_ADVICE_ON_UNKNOWN_WORDS = "a model trained with --min-count 2 reads unknown words"
 
 
 class HLREAdapter(FileAdapter):
@@ -57,17 +59,13 @@ class HLREAdapter(FileAdapter):
     def _codec(self) -> Codec:
         return Codec(self.model.words_, self.model.model_)
 
-    @cached_property
-    def _words(self) -> frozenset[str]:
-        return frozenset(self.model.words_)
-
     def _open(self, path: str) -> TreeFile:
         return TreeFile(
             path,
             encoding=self.options.encoding,
             format=self.options.format,
             known_format=remembered(self.model).get("format"),
-            known_words=self._words,
+            known_words=self._codec.ids,
         )
 
     def _shaping(self, file: TreeFile) -> TreeShaping:
@@ -82,7 +80,16 @@ class HLREAdapter(FileAdapter):
     def _chunks_of(self, file: TreeFile) -> Iterator[NumberedChunk[BracketedTree]]:
         items = (self._checked(file, item) for item in file.items(self._shaping(file)))
         kept = sift(items, "tree", skip_bad=self.options.skip_bad)
-        return in_chunks(str(file.path), filter(None, kept))
+        word_count = 0
+        unknown_count = 0
+        for chunk in in_chunks(str(file.path), filter(None, kept)):
+            words = [composed(word) for tree in chunk.items for word in leaves(tree)]
+            word_count += len(words)
+            unknown_count += sum(word not in self._codec.ids for word in words)
+            yield chunk
+        if unknown_count:
+            share = f"{unknown_count:,} of {counted(word_count, 'word')}"
+            warn(file.path, f"read {share} as {quote(RARE)}, since the model does not know them")
 
     def _checked(
         self, file: TreeFile, item: NumberedTree | BrokenRowError
@@ -90,15 +97,24 @@ class HLREAdapter(FileAdapter):
         """A tree that the model has no code for is as good as broken."""
         if isinstance(item, BrokenRowError):
             return item
+        known = self._codec.ids
         try:
             tree = as_tree(item.tree)
-            # The codec would look for similar words, which is too slow for trees that are skipped.
-            if self.options.skip_bad and (unknown := set(leaves(tree)) - self._words):
-                raise ValueError(f"unknown word {min(unknown)!r}")
+            if RARE in known:
+                tree = with_only(known, tree)
+            elif unknown := [word for word in leaves(tree) if word not in known]:
+                raise self._unknown_word(unknown[0])
             self._codec.check(to_pairs(tree) if self.model.holds_lists_ else tree)
         except ValueError as error:
             return BrokenRowError(file.path, item.line, str(error))
         return item
+
+    def _unknown_word(self, word: str) -> ValueError:
+        """Looking for similar words is too slow to do for each tree that is skipped."""
+        if self.options.skip_bad:
+            return ValueError(f"unknown word {word!r:.80}; {_ADVICE_ON_UNKNOWN_WORDS}")
+        error = unknown_name("word", word, self.model.words_)
+        return ValueError(f"{error}; {_ADVICE_ON_UNKNOWN_WORDS}")
 
 
 def read_for_training(

@@ -5,7 +5,6 @@ from distrolearn.core.labels import LabelSet
 from distrolearn.estimators.base import Estimator
 from distrolearn.estimators.classifier.estimator import Classifier
 from distrolearn.estimators.classifier.multi_label import MultiLabelClassifier
-from distrolearn.estimators.hlre import defaults as hlre_defaults
 from distrolearn.estimators.hlre.estimator import HLRE
 from distrolearn.estimators.lemmatizer.estimator import Lemmatizer
 from distrolearn.estimators.lre import build as lre_build
@@ -46,7 +45,8 @@ def _chosen(estimator: Estimator) -> Report:
         case LRE():
             return _of_lre(estimator)
         case HLRE():
-            return _of_hlre(estimator)
+            dim = estimator.model_.labels_["concept"].dimension
+            return {"dim": dim, "lists": estimator.holds_lists_, **estimator.chosen_}
     return {}
 
 
@@ -83,27 +83,6 @@ def _of_lre(lre: LRE) -> Report:
         "committee": 1 + len(lre.others_),
         "balance": recipe.balance,
         "restarts": recipe.restarts,
-    }
-
-
-def _of_hlre(hlre: HLRE) -> Report:
-    """Those of the round whose restart was kept."""
-    model = hlre.model_
-    concepts = model.labels_["concept"]
-    shared = {"dim": concepts.dimension, "lists": hlre.holds_lists_}
-    if hlre.word_classes_:
-        return shared | {"optimiser": "exact", "word_classes": hlre.word_classes_}
-    alpha = min(stage.alpha for stage in model.stages if stage.decay)  # Polishing has no decay.
-    if model.stages[0].negatives:
-        kept = hlre_defaults.round_of_adam(concepts.dimension)
-    else:
-        rounds = hlre_defaults.rounds(len(concepts.names), concepts.dimension)
-        kept = rounds[0] if _vector_decay(model) == rounds[0].vector_decay else rounds[-1]
-    return shared | {
-        "optimiser": kept.optimiser,
-        "alpha": alpha,
-        "decay": {"vectors": _vector_decay(model), "matrices": _matrix_decay(model)},
-        "restarts": kept.restarts,
     }
 
 

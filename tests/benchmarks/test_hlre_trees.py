@@ -24,7 +24,7 @@ def test_held_out_expressions_are_unseen_and_spoilt_ones_are_none():
 
 
 def test_arithmetic_by_method_and_depth(monkeypatch):
-    monkeypatch.setattr(defaults, "EPOCHS_OF_ADAM", 1)
+    monkeypatch.setattr(defaults, "epochs_of_a_stage", lambda steps: 1)
     report = hlre_trees.arithmetic_experiment(trees=100, held_out=5, dims=(24,), steps=200)
     rows = {(row["method"], row["depth"]): row for row in report["by_depth"]}
     shallow = rows["HLRE, 2 classes", "2"]
@@ -32,7 +32,8 @@ def test_arithmetic_by_method_and_depth(monkeypatch):
     assert rows["HLRE", "6"]["decoded"] == rows["RAAM", "6"]["decoded"] == 0
 
 
-def test_the_treebank_gives_unseen_sentences_of_known_leaves(tmp_path):
+def test_the_treebank_gives_unseen_sentences_of_known_leaves(tmp_path, monkeypatch):
+    monkeypatch.setattr(defaults, "epochs_of_a_stage", lambda steps: 1)
     with pytest.raises(FileNotFoundError, match="ptb_trees"):
         hlre_trees.treebank_experiment(tmp_path)
     (tmp_path / "ptb_trees").mkdir()
@@ -48,4 +49,5 @@ def test_the_treebank_gives_unseen_sentences_of_known_leaves(tmp_path):
     assert held_out.tree == (("the", "<rare>"), "<rare>") != held_out.spoilt
     assert sorted(leaves(held_out.spoilt)) == sorted(leaves(held_out.tree))
     report = hlre_trees.treebank_experiment(tmp_path, dims=(16,), steps=10, leaves=("words",))
-    assert [row["method"] for row in report["words_results"]] == ["HLRE", "HLRE, 4 classes", "RAAM"]
+    methods = [row["method"] for row in report["words_results"]]
+    assert methods == ["HLRE", "HLRE, 4 classes", "HLRE by Adam", "RAAM"]

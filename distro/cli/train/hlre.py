@@ -1,5 +1,6 @@
 """`train hlre`."""
 
+import math
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -10,6 +11,7 @@ from distrolearn.cli.train.running import Fit, train_and_save
 from distrolearn.estimators.hlre import defaults
 
 if TYPE_CHECKING:
+    from distrolearn.estimators.hlre.estimator import HLRE
     from distrolearn.learning.callbacks import Monitor
 
 Dev = Annotated[
@@ -23,6 +25,9 @@ Optimiser = Annotated[
 WordClasses = Annotated[
     str, Option(metavar="auto|N", help="In the closed form, the kinds of word to tell apart.")
 ]
+MinCount = Annotated[
+    int, Option(metavar="N", help="Make rarer words one word, which unknown ones are read as too.")
+]
 Leaves = Annotated[str, Option(metavar="words|tags", help="What a treebank's trees are to hold.")]
 Binarise = Annotated[bool, Option("--binarise", help="Make each node a pair.")]
 MaxWords = Annotated[int | None, Option(metavar="N", help="Leave out longer trees.")]
@@ -35,7 +40,7 @@ Lists = Annotated[
 ]
 Alpha = Annotated[float | None, Option(help="The floor of annealing.")]
 Decay = Annotated[float | None, Option(help="The strength of weight decay.")]
-Polish = Annotated[bool, Option(help="End with least squares.")]
+Polish = Annotated[bool, Option(help="End L-BFGS with least squares.")]
 Restarts = Annotated[int | None, Option(help="Runs to make at each dimension.")]
 
 
@@ -48,6 +53,7 @@ def train(
     dim: Dim = defaults.DIM,
     optimiser: Optimiser = defaults.OPTIMISER,
     word_classes: WordClasses = defaults.WORD_CLASSES,
+    min_count: MinCount = defaults.MIN_COUNT,
     leaves: Leaves = "words",
     binarise: Binarise = False,
     max_words: MaxWords = None,
@@ -72,6 +78,7 @@ def train(
         dim=options.number_or_word(dim),
         optimiser=optimiser,
         word_classes=options.number_or_word(word_classes),
+        min_count=min_count,
         lists=lists,
         alpha=alpha,
         decay=decay,
@@ -89,13 +96,17 @@ def train(
             model.fit(trees, dev=held_out, monitor=monitor)
             share = model.score(trees)
             if share < 1:
-                advice = "try a larger --dim, or a smaller --max-words"
-                if model.word_classes_ is None:
-                    advice = "try a larger --dim, or --optimiser exact"
-                elif model.word_classes_ > 1:
-                    advice = "try a larger --dim, or fewer --word-classes"
-                alert(f"Only {share:.1%} of the training trees decode; {advice}.")
+                shown = math.floor(share * 1000) / 1000  # Rounding up could make it 100%.
+                alert(f"Only {shown:.1%} of the training trees decode; {_advice(model)}.")
 
         return fit
 
     train_and_save(model, read, output, [*files, dev], dry_run=dry_run, plugin=plugin)
+
+
+def _advice(model: "HLRE") -> str:
+    if model.word_classes_ is None:
+        return "try a larger --dim, or --optimiser exact"
+    if model.word_classes_ > 1:
+        return "try a larger --dim, or fewer --word-classes"
+    return "try a larger --dim, or a smaller --max-words"

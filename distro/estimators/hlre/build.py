@@ -1,6 +1,5 @@
 """How HLRE's settings become a `Model`."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -22,7 +21,6 @@ from distrolearn.estimators.relational import (
     given_settings,
     left_open,
 )
-from distrolearn.learning.optimisers.adam import Adam
 from distrolearn.learning.optimisers.full_batch import LBFGS
 from distrolearn.learning.schedule import Stage
 from distrolearn.model import Model
@@ -40,6 +38,7 @@ _OPEN_RANGES = {
 }
 RANGES = left_open(_OPEN_RANGES) | {
     "lists": Boolean(also=(None,)),
+    "min_count": Whole(1),
     "polish": Boolean(),
     "seed": SEED,
 }
@@ -100,17 +99,18 @@ def rounds(forest: Forest, settings: Mapping[str, Any], optimiser: str) -> list[
 
 
 def untrained_model(forest: Forest, settings: Round, *, polish: bool, seed: int) -> Model:
-    """The model of one restart, with a concept for each word and subtree."""
+    """The model of one restart of L-BFGS, with a concept for each word and subtree."""
     concepts = replace(free_vectors(settings.dim, settings.vector_decay), names=forest.names())
-    if settings.optimiser == "adam":
-        stages = _stages_of_adam(settings.alpha, forest)
-    else:
-        stages = _stages_of_lbfgs(settings.alpha, polish)
+    stages = _stages_of_lbfgs(settings.alpha, polish)
     return _assembled(concepts, forest.valence, core_decay(settings.matrix_decay), stages, seed)
 
 
 def model_with(
-    words: Sequence[str], vectors: FloatArray, compressor: FloatArray, reconstructor: FloatArray
+    words: Sequence[str],
+    vectors: FloatArray,
+    compressor: FloatArray,
+    reconstructor: FloatArray,
+    stages: Sequence[Stage] = (),
 ) -> Model:
     """A model with these weights, whose only concepts are the words.
 
@@ -118,16 +118,17 @@ def model_with(
         vectors: (words, dimension).
         compressor: (dimension, valence · dimension).
         reconstructor: (valence · dimension, dimension): each `Rᵢ` below the last.
+        stages: Those that learned the weights, if any did.
     """
     dim = vectors.shape[1]
     valence = len(reconstructor) // dim
-    model = _assembled(replace(free_vectors(dim, 0), names=words), valence)
+    model = _assembled(replace(free_vectors(dim, 0), names=words), valence, stages=stages)
     model.labels_ = dict(model.labels)
     model.history_ = []
     model.weights_ = {
         "concept.vectors": vectors,
-        "0.matrices": np.ascontiguousarray(compressor[None]),
-        "1.matrices": np.ascontiguousarray(reconstructor).reshape(valence, dim, dim),
+        "0.matrices": np.ascontiguousarray(compressor[None], np.float64),
+        "1.matrices": np.ascontiguousarray(reconstructor, np.float64).reshape(valence, dim, dim),
     }
     return model
 
@@ -154,13 +155,3 @@ def _stages_of_lbfgs(alpha: float, polish: bool) -> list[Stage]:
         optimiser = LBFGS(iterations=defaults.ITERATIONS_OF_POLISHING)
         stages.append(Stage(optimiser=optimiser, epochs=1, alpha=0.0, decay=False))
     return stages
-
-
-def _stages_of_adam(alpha: float, forest: Forest) -> list[Stage]:
-    queries = len(forest.children) * (1 + forest.valence)
-    batch_size = min(math.ceil(queries / defaults.STEPS_IN_AN_EPOCH), defaults.LARGEST_MINIBATCH)
-    adam = Adam(rate=defaults.RATE, batch_size=batch_size, average=defaults.EPOCHS_AVERAGED)
-    stage = Stage(
-        optimiser=adam, epochs=defaults.EPOCHS_OF_ADAM, alpha=alpha, negatives=defaults.NEGATIVES
-    )
-    return annealed(stage, defaults.SHARE_OF_ANNEALING)

@@ -13,7 +13,6 @@ import numpy as np
 
 from distrolearn.base.types import FloatArray, IntArray
 from distrolearn.estimators.hlre import build, defaults
-from distrolearn.estimators.hlre.codec import Codec
 from distrolearn.estimators.hlre.forest import Forest, in_minibatches
 from distrolearn.estimators.hlre.word_classes import word_vectors
 from distrolearn.learning.abstention import Abstention
@@ -45,20 +44,6 @@ def solve(forest: Forest, classes: IntArray, dim: int | None) -> Solution:
     padded = np.pad(vectors, ((0, 0), (0, size - vectors.shape[1])))
     model = build.model_with(forest.words, padded, compressor, compressor.T)
     return Solution(model, _stops(vectors, forest.valence), int(classes.max()) + 1)
-
-
-def refit_reconstructors(model: Model, forest: Forest) -> None:
-    """Polish a model that Adam has trained: each `Rᵢ` becomes the least-squares fit of its child.
-
-    Training saw the vectors that the subtrees learned. This sees the codes that they fold to.
-    """
-    codec = Codec(forest.words, model)
-    codes, _ = codec.encode_all(forest)
-    if not np.isfinite(codes).all():  # A deep tree has overflowed.
-        return
-    parents = codes[len(forest.words) :]
-    for matrix, children in zip(codec.reconstructors.matrices, forest.children.T, strict=True):
-        matrix[:] = np.linalg.lstsq(parents, codes[children])[0].T  # The model's own array.
 
 
 def _basis(forest: Forest, vectors: FloatArray, room: int) -> tuple[FloatArray, int]:

@@ -36,6 +36,7 @@ class Codec:
     """A model's words, with the maps of its two parts.
 
     Attributes:
+        ids: Each word's row of `vectors`.
         vectors: (words, dimension).
         compressor: `C`, from a node's children, end to end, to its code.
         reconstructors: Each `Rᵢ`, from a node's code to one child.
@@ -53,7 +54,7 @@ class Codec:
         self.vectors = model.vectors("concept")[: len(words)]
         self.valence = len(self.reconstructors.matrices)
         self.dimension = self.vectors.shape[1]
-        self._ids = {word: index for index, word in enumerate(words)}
+        self.ids = {word: index for index, word in enumerate(words)}
         self._used_by_words = self.vectors.any(0)  # In the closed form, only the first few are.
         self._word_components = self.vectors[:, self._used_by_words]
         self._word_squares = np.vecdot(self.vectors, self.vectors)
@@ -67,7 +68,7 @@ class Codec:
         """Refuse a tree that has no code."""
         for node in nodes(tree):
             if isinstance(node, str):
-                if node not in self._ids:
+                if node not in self.ids:
                     raise unknown_name("word", node, self.words)
             elif len(node) != self.valence:
                 raise ValueError(
@@ -81,7 +82,7 @@ class Codec:
 
     def _fold(self, tree: BracketedTree) -> Encoded:
         if isinstance(tree, str):
-            return Encoded(self.vectors[self._ids[tree]].copy(), 0.0)
+            return Encoded(self.vectors[self.ids[tree]].copy(), 0.0)
         codes, errors = zip(*map(self._fold, tree), strict=True)
         children = np.concatenate(codes)
         code = self.compress(children)
@@ -190,10 +191,8 @@ class Codec:
         radii = np.empty(self.valence)
         for index, children in enumerate(forest.children[::stride].T):
             answers = np.where(children < word_count, children, DONT_KNOW)
-            targets = np.zeros((len(children), word_count + 1))
-            targets[np.arange(len(children)), answers] = 1
             distances = self._distances(reconstructed[index])
-            sharpness[index], radii[index] = maximise_f(distances, targets)
+            sharpness[index], radii[index] = fit_stop(distances, answers)
         return Abstention(sharpness, radii)
 
     def closest_words(self) -> float:
@@ -221,3 +220,16 @@ class Codec:
         products = codes[:, self._used_by_words] @ self._word_components.T
         distances: FloatArray = np.maximum(squares - 2 * products, 0)
         return distances
+
+
+def fit_stop(distances: FloatArray, answers: IntArray) -> tuple[float, float]:
+    """The `1/2σ²` and `r²` that tell words from subtrees.
+
+    Args:
+        distances: (nodes, words), squared.
+        answers: (nodes,): each node's word, or `DONT_KNOW` for a subtree.
+    """
+    node_count, word_count = distances.shape
+    targets = np.zeros((node_count, word_count + 1))
+    targets[np.arange(node_count), answers] = 1
+    return maximise_f(distances, targets)

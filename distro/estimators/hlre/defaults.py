@@ -3,12 +3,14 @@
 The command line reads them for its help, so this module imports nothing heavy.
 """
 
+import math
 from typing import Final, NamedTuple
 
 DIM: Final = "auto"
 OPTIMISER: Final = "auto"
 WORD_CLASSES: Final = "auto"
 POLISH: Final = True
+MIN_COUNT: Final = 1
 SEED: Final = 0
 
 TOLERANCE = 0.1
@@ -20,14 +22,19 @@ TOLERANCE = 0.1
 MOST_CONCEPTS_FOR_MANY_RESTARTS = 200
 MOST_CONCEPTS_FOR_THE_FULL_GRADIENT = 2000
 
-# Adam, as tuned on generated arithmetic.
-EPOCHS_OF_ADAM = 40
-SHARE_OF_ANNEALING = 0.3
-RATE = 0.01
-EPOCHS_AVERAGED = 2
-STEPS_IN_AN_EPOCH = 32  # Unless that would make the minibatches larger than the next.
-LARGEST_MINIBATCH = 1024
-NEGATIVES = 128
+# Adam, as tuned on generated arithmetic and on short sentences.
+DIM_OF_ADAM = 128
+STAGES_OF_ADAM = 5
+RATE_TIMES_DIM = 0.13  # A step moves every weight alike, so its effect on a code grows with dim.
+RATE_OF_WORDS = 0.01
+LAST_SHARE_OF_THE_RATE = 0.1
+EPOCHS_AVERAGED = 1
+NEGATIVES = 256
+SHARE_WELL_FORMED = 0.99  # Of the training trees. The worst few would make the tolerance lax.
+_TREES_IN_A_MINIBATCH = 32
+_FEWEST_STEPS_IN_AN_EPOCH = 24
+_STEPS_IN_A_STAGE = 1200
+_EPOCHS_OF_A_STAGE = (4, 30)  # The fewest and the most.
 
 # The closed form.
 LARGEST_DIM = 512  # Unless the user asks for more. The matrices grow with its square.
@@ -72,8 +79,19 @@ def rounds(concepts: int, dim: int | None) -> list[Round]:
 
 def round_of_adam(dim: int | None) -> Round:
     """One run of sampled minibatches. No dimension makes it exact, so there is no series."""
-    dim = dim or DIMENSIONS[-1]
-    return Round(dim, alpha=0.5, vector_decay=0.1, matrix_decay=0.1, restarts=1, optimiser="adam")
+    dim = dim or DIM_OF_ADAM
+    return Round(dim, alpha=0.3, vector_decay=1, matrix_decay=1, restarts=1, optimiser="adam")
+
+
+def batch_size(trees: int) -> int:
+    """The trees in each of Adam's minibatches."""
+    return min(math.ceil(trees / _FEWEST_STEPS_IN_AN_EPOCH), _TREES_IN_A_MINIBATCH)
+
+
+def epochs_of_a_stage(steps_in_an_epoch: int) -> int:
+    """For Adam, which needs about as many steps whatever the number of trees."""
+    fewest, most = _EPOCHS_OF_A_STAGE
+    return min(max(math.ceil(_STEPS_IN_A_STAGE / steps_in_an_epoch), fewest), most)
 
 
 def _with_strong_decay(dim: int) -> Round:

@@ -1,7 +1,8 @@
 """Hierarchical LRE: a fixed-width code for each tree (Paccanaro and Hinton, section 3)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from operator import eq
+from types import MappingProxyType
 from typing import Any, Literal, Self
 from weakref import WeakKeyDictionary
 
@@ -20,7 +21,17 @@ from distrolearn.estimators.hlre.forest import Forest
 from distrolearn.estimators.hlre.generation import generate
 from distrolearn.estimators.hlre.restarts import best_restart
 from distrolearn.estimators.hlre.tightest import tightest
-from distrolearn.estimators.hlre.trees import END, as_tree, as_trees, from_pairs, nodes, to_pairs
+from distrolearn.estimators.hlre.trees import (
+    END,
+    RARE,
+    as_tree,
+    as_trees,
+    common_words,
+    from_pairs,
+    nodes,
+    to_pairs,
+    with_only,
+)
 from distrolearn.estimators.hlre.word_classes import word_classes
 from distrolearn.estimators.relational import given_settings
 from distrolearn.learning.abstention import Abstention
@@ -41,14 +52,16 @@ class HLRE(Estimator):
     Args:
         dim: The length of a code. "auto" raises it until the training trees are held exactly, to
             512 at most.
-        optimiser: "lbfgs", "exact" for the closed form, or "adam" for sampled minibatches. "auto"
+        optimiser: "lbfgs", "exact" for the closed form, or "adam" for minibatches of trees. "auto"
             takes the first for a small grammar, and otherwise the second.
         word_classes: In the closed form, how many kinds of word `is_well_formed` tells apart.
             "auto" takes the number that rejects most, at next to no cost in held-out trees.
+        min_count: Words that occur less often in training all become "<rare>". A model that has
+            that word reads every unknown one as it, where any other refuses them.
         lists: Read each tuple as a list of any length. By default, only if their lengths differ.
         alpha: The floor to which α is annealed from 1.
         decay: Adds this times the squared norm of all weights to the summed loss.
-        polish: End gradient steps with least squares, at α = 0 and with no decay.
+        polish: End L-BFGS with least squares, at α = 0 and with no decay.
         restarts: Runs of gradient steps to make at each dimension.
         verbose: Print a line for each epoch, or with several restarts for each of those.
 
@@ -56,12 +69,14 @@ class HLRE(Estimator):
         words_: The vocabulary, in the order of `vectors`.
         stops_: The rule that tells a decoded word from a subtree.
         word_classes_: The number of classes of words, or None if gradient steps made the model.
+        chosen_: What training took for the settings of its optimiser, by name.
     """
 
     model_: Model
     words_: list[str]
     stops_: Abstention
     word_classes_: int | None = None
+    chosen_: Mapping[str, Any] = MappingProxyType({})
 
     def __init__(
         self,
@@ -69,6 +84,7 @@ class HLRE(Estimator):
         dim: int | Literal["auto"] = defaults.DIM,
         optimiser: str = defaults.OPTIMISER,
         word_classes: int | Literal["auto"] = defaults.WORD_CLASSES,
+        min_count: int = defaults.MIN_COUNT,
         lists: bool | None = None,
         alpha: float | None = None,
         decay: float | None = None,
@@ -80,6 +96,7 @@ class HLRE(Estimator):
         self.dim = dim
         self.optimiser = optimiser
         self.word_classes = word_classes
+        self.min_count = min_count
         self.lists = lists
         self.alpha = alpha
         self.decay = decay
@@ -108,6 +125,10 @@ class HLRE(Estimator):
         settings = settled(self, build.RANGES)
         trees = as_trees(X)
         held_out = [] if dev is None else as_trees(dev, "dev")
+        if settings.min_count > 1:
+            words = common_words(trees, settings.min_count)
+            trees = [with_only(words, tree) for tree in trees]
+            held_out = [with_only(words, tree) for tree in held_out]
         if _are_lists(trees, settings.lists):
             trees = [to_pairs(tree) for tree in trees]
             held_out = [to_pairs(tree) for tree in held_out]
@@ -121,11 +142,12 @@ class HLRE(Estimator):
                 best = best_restart(
                     fitting, forest, held_out, rounds, polish=settings.polish, seed=settings.seed
                 )
-                self._keep(forest, best.model, best.stops)
+                self._keep(forest, best.model, best.stops, _as_settings(best.settings))
                 is_held = not best.faults.lost
             if "exact" in optimisers and not is_held and not fitting.is_interrupted:
                 progress = Monitor() if rounds else fitting.preliminary(1.0)
-                self._keep(forest, *_in_closed_form(forest, held_out, settings, progress))
+                model, stops, classes = _in_closed_form(forest, held_out, settings, progress)
+                self._keep(forest, model, stops, {"optimiser": "exact", "word_classes": classes})
         return self
 
     def encode(self, tree: Any) -> FloatArray:
@@ -179,10 +201,9 @@ class HLRE(Estimator):
         for forest in self._forests(trees):
             decoded += int(codec.are_decoded(forest, self.stops_).sum())
             well_formed += int(codec.are_well_formed(forest, defaults.TOLERANCE).sum())
-        if self.holds_lists_ and decoded < len(
-            trees
-        ):  # Wrong pairs may yet read as the right list.
-            decoded = sum(map(eq, self.predict(trees), trees))
+        if self.holds_lists_ and decoded < len(trees):
+            # Wrong pairs may yet read as the right list.
+            decoded = sum(map(eq, self.predict(trees), map(self._in_known_words, trees)))
         total = max(len(trees), 1)
         return {
             "accuracy": decoded / total,
@@ -204,13 +225,12 @@ class HLRE(Estimator):
         if not isinstance(self.stops_, Abstention) or len(self.stops_.radii) != codec.valence:
             raise ValueError("it lacks a stopping rule for each child")
 
-    def _keep(
-        self, forest: Forest, model: Model, stops: Abstention, classes: int | None = None
-    ) -> None:
+    def _keep(self, forest: Forest, model: Model, stops: Abstention, chosen: Report) -> None:
         self.model_ = model
         self.stops_ = stops
         self.words_ = forest.words
-        self.word_classes_ = classes
+        self.word_classes_ = chosen.get("word_classes")
+        self.chosen_ = chosen
 
     def _codec(self) -> Codec:
         self.check_fitted()
@@ -221,11 +241,25 @@ class HLRE(Estimator):
     def _forests(self, trees: Sequence[BracketedTree]) -> Iterator[Forest]:
         return self._codec().forests([self._as_held(tree) for tree in trees])
 
+    def _in_known_words(self, tree: BracketedTree) -> BracketedTree:
+        known = self._codec().ids
+        return with_only(known, tree) if RARE in known else tree
+
     def _as_held(self, tree: BracketedTree) -> BracketedTree:
+        tree = self._in_known_words(tree)
         return to_pairs(tree) if self.holds_lists_ else tree
 
     def _as_given(self, tree: BracketedTree) -> BracketedTree:
         return from_pairs(tree) if self.holds_lists_ else tree
+
+
+def _as_settings(kept: defaults.Round) -> Report:
+    return {
+        "optimiser": kept.optimiser,
+        "alpha": kept.alpha,
+        "decay": {"vectors": kept.vector_decay, "matrices": kept.matrix_decay},
+        "restarts": kept.restarts,
+    }
 
 
 def _in_closed_form(

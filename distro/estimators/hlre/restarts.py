@@ -9,11 +9,11 @@ import numpy as np
 from distrolearn.datasets.formats.trees import BracketedTree
 from distrolearn.estimators.fitting import Fitting
 from distrolearn.estimators.hlre import build, defaults
-from distrolearn.estimators.hlre.closed_form import refit_reconstructors
 from distrolearn.estimators.hlre.codec import Codec
 from distrolearn.estimators.hlre.defaults import Round
 from distrolearn.estimators.hlre.forest import Forest
 from distrolearn.estimators.hlre.generation import generate
+from distrolearn.estimators.hlre.minibatches import train_by_adam
 from distrolearn.estimators.hlre.trees import leaves
 from distrolearn.learning.abstention import Abstention
 from distrolearn.model import Model
@@ -42,10 +42,11 @@ class Faults(NamedTuple):
 
 
 class Restart(NamedTuple):
-    """A trained model, its stopping rule, and how they did."""
+    """A trained model, its stopping rule, the round that made them, and how they did."""
 
     model: Model
     stops: Abstention
+    settings: Round
     faults: Faults
 
 
@@ -59,21 +60,30 @@ def best_restart(
     seed: int,
 ) -> Restart:
     """The best of all restarts, up to the first round in which one holds the trees."""
-    data = forest.examples()
     held_out = forest.readable(dev)
     judged = [forest, Forest(held_out, forest.words)] if held_out else [forest]
     restarts = []
     for settings in rounds:
         for own_seed in fitting.seeds(seed, settings.restarts):
-            model = build.untrained_model(forest, settings, polish=polish, seed=own_seed)
-            if not fitting.train(model, data):
-                continue
-            if polish and settings.optimiser == "adam":
-                refit_reconstructors(model, forest)
-            restarts.append(_judged(model, *judged))
+            if settings.optimiser == "adam":
+                trained = train_by_adam(fitting, forest, settings, own_seed)
+            else:
+                trained = _train_by_lbfgs(fitting, forest, settings, polish=polish, seed=own_seed)
+            if trained:
+                model, stops = trained
+                restarts.append(Restart(model, stops, settings, _faults(model, stops, *judged)))
         if any(_holds_the_trees(restart.faults, polish) for restart in restarts):
             break
     return min(restarts, key=lambda restart: restart.faults)
+
+
+def _train_by_lbfgs(
+    fitting: Fitting, forest: Forest, settings: Round, *, polish: bool, seed: int
+) -> tuple[Model, Abstention] | None:
+    model = build.untrained_model(forest, settings, polish=polish, seed=seed)
+    if not fitting.train(model, forest.examples()):
+        return None
+    return model, Codec(forest.words, model).fit_stops(forest)
 
 
 def _holds_the_trees(faults: Faults, polished: bool) -> bool:
@@ -83,9 +93,8 @@ def _holds_the_trees(faults: Faults, polished: bool) -> bool:
     return not faults.inexact or not polished
 
 
-def _judged(model: Model, forest: Forest, dev: Forest | None = None) -> Restart:
+def _faults(model: Model, stops: Abstention, forest: Forest, dev: Forest | None = None) -> Faults:
     codec = Codec(forest.words, model)
-    stops = codec.fit_stops(forest)
     _, errors = codec.encode_all(forest)
     inexact = (
         errors.max() > defaults.LARGEST_SAFE_ERROR
@@ -97,14 +106,13 @@ def _judged(model: Model, forest: Forest, dev: Forest | None = None) -> Restart:
     annealing_losses = losses[:epochs_of_annealing]
     # Where an error is left, few trees are no sign of a tight grammar.
     is_solved = not inexact and abs(losses[-1]) <= _NEGLIGIBLE_LOSS
-    faults = Faults(
+    return Faults(
         lost=_count_lost(codec, stops, forest),
         inexact=inexact,
         lost_from_dev=_count_lost(codec, stops, dev) if dev else 0,
         generated=_count_generated(codec, forest) if is_solved else _MOST_COUNTED,
         loss=annealing_losses[-1],
     )
-    return Restart(model, stops, faults)
 
 
 def _count_lost(codec: Codec, stops: Abstention, forest: Forest) -> int:

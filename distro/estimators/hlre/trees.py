@@ -1,12 +1,16 @@
 """Trees as nested tuples of words, and lists of any length as trees of pairs."""
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator
 
 from distrolearn.datasets.formats.trees import MAX_TREE_DEPTH, BracketedTree
 from distrolearn.estimators.names import composed
 
 END = "()"
 """The word that ends a list. No tree can hold it."""
+
+RARE = "<rare>"
+"""The word that stands for all those that training saw too seldom, or never."""
 
 
 def as_trees(X: object, name: str = "X") -> list[BracketedTree]:
@@ -55,6 +59,17 @@ def with_leaves(tree: BracketedTree, words: Iterable[str]) -> BracketedTree:
         return next(remaining) if isinstance(node, str) else tuple(map(refill, node))
 
     return refill(tree)
+
+
+def common_words(trees: Iterable[BracketedTree], min_count: int) -> set[str]:
+    """Those that occur at least so often."""
+    counts = Counter(word for tree in trees for word in leaves(tree))
+    return {word for word, count in counts.items() if count >= min_count}
+
+
+def with_only(words: Container[str], tree: BracketedTree) -> BracketedTree:
+    """The tree with `RARE` for every other word."""
+    return with_leaves(tree, [word if word in words else RARE for word in leaves(tree)])
 
 
 def depth_of(tree: BracketedTree) -> int:

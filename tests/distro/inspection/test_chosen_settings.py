@@ -42,3 +42,9 @@ def test_hlre_shows_the_round_that_it_kept():
     kept = (settings["dim"], pytest.approx(settings["alpha"]), decay["vectors"], decay["matrices"])
     assert kept in [own[:4] for own in hlre_defaults.rounds(concepts=4, dim=None)]
     assert settings["lists"] is False
+
+
+def test_hlre_shows_the_restarts_of_its_first_round_whatever_the_decay():
+    settings = describe(HLRE(decay=0.02).fit([("a", "b"), ("b", "a")]))["settings"]
+    kept = (settings["dim"], settings["alpha"], settings["restarts"])
+    assert kept in [(10, 0.3, 5), (10, 0.9, 2)]

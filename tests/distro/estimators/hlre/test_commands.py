@@ -70,6 +70,16 @@ def test_trees_with_unknown_words_can_be_skipped():
         assert run("predict grammar.distro input.txt --skip-bad") == "(old dog)\n"
 
 
+def test_unknown_words_are_read_as_rare_ones_and_counted():
+    with pytest.raises(ValueError, match="--min-count 2"):
+        run("evaluate grammar.distro input.txt", "(old cat)\n")
+    trees = "(old dog)\n(old dog)\n(old fox)\n"
+    run("train hlre input.txt -o rare.distro --min-count 2 --optimiser exact", trees)
+    with pytest.warns(DataWarning, match="read 1 of 4 words as"):
+        decoded = run("predict rare.distro input.txt", "(old cat)\n(old dog)\n")
+    assert decoded == "(old <rare>)\n(old dog)\n"
+
+
 def test_the_first_chunk_comes_before_the_file_is_read(grammar, tmp_path):
     (tmp_path / "long.txt").write_text("(old dog)\n" * 3000 + "(broken\n")
     chunks = HLREAdapter(grammar, ReadOptions()).chunks("long.txt")

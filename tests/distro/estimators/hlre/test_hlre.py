@@ -81,3 +81,12 @@ def test_bad_input_is_explained(grammar):
     ]:
         with pytest.raises(ValueError, match=message):
             call()
+
+
+@pytest.mark.parametrize("lists", [False, True])
+def test_rare_and_unknown_words_are_one(lists):
+    trees = [("the", "owl"), ("the", "owl"), ("the", "fox"), ("the", "elk")]
+    model = HLRE(optimiser="exact", min_count=2, lists=lists).fit(trees)
+    assert "fox" not in model.words_
+    assert model.predict([("the", "owl"), ("the", "vole")]) == [("the", "owl"), ("the", "<rare>")]
+    assert model.score([("the", "vole"), (("the", "the"), ("owl", "owl"))]) == 0.5

@@ -79,20 +79,6 @@ def test_the_closed_form_takes_over_where_steps_lose_trees(monkeypatch):
     assert model.score(trees) == 1
 
 
-def test_adam_learns_in_minibatches_and_least_squares_lessens_its_error(monkeypatch):
-    monkeypatch.setattr(defaults, "EPOCHS_OF_ADAM", 12)
-    monkeypatch.setattr(defaults, "NEGATIVES", 16)
-    trees = grammar_sentences(60)
-    errors = []
-    for polish in (False, True):
-        model = HLRE(optimiser="adam", dim=24, polish=polish).fit(trees)
-        codec = Codec(model.words_, model.model_)
-        errors.append(codec.encode_all(Forest(trees))[1].mean())
-    assert errors[1] < errors[0] / 2
-    assert model.score(grammar_sentences()) > 0.9
-    assert describe(model)["settings"]["optimiser"] == "adam"
-
-
 @pytest.mark.parametrize("dim", [24, 60])
 def test_many_trees_at_once_fare_as_each_does_alone(corpus, dim):
     model = HLRE(dim=dim, word_classes=2).fit(corpus.train)
