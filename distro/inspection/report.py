@@ -55,7 +55,10 @@ def describe(model: Estimator | Model, *, count: int = 5) -> Report:
     report["phrases_by_list"] = _phrases_by_list(core)
     if states := learned_states(core):
         report["transformer"] = str(states.transformer_)  # With its revision.
-    report |= _geometry(core, count)
+    if isinstance(model, HLRE) and model.word_classes_:  # Near words are then not alike.
+        report["label_sets"]["concept"]["vectors"] = "made from classes"
+    else:
+        report |= _geometry(core, count)
     for name in core.labels_:
         section = strongest_features(core, name, count, limit=_MOST_LABELS)
         report[_title("strongest_features", core, name)] = section

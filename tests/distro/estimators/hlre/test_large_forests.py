@@ -34,7 +34,9 @@ def test_the_closed_form_learns_arithmetic_to_the_depth_of_training(corpus, solv
     assert all(map(model.is_well_formed, unseen))
     assert model.evaluate([own.spoilt for own in corpus.test])["well_formed"] == 0
     assert model.score([own.tree for own in corpus.test if own.depth == "6"]) == 0
-    settings = describe(model)["settings"]
+    report = describe(model)
+    assert report["label_sets"]["concept"]["vectors"] == "made from classes"
+    settings = report["settings"]
     assert (settings["optimiser"], settings["word_classes"]) == ("exact", 2)
 
 
