@@ -24,10 +24,10 @@ class Likeness(Enum):
 
 def likeness(trees: Sequence[Node]) -> Likeness:
     """Judge by the shapes and the labels. Up to half of the trees may be broken, with no label."""
-    labelled = [tree for tree in trees if all(map(_has_label, _nodes(_unwrapped(tree))))]
+    labelled = [tree for tree in trees if all(map(_has_label, _phrases(tree)))]
     if 2 * len(labelled) <= len(trees):
         return Likeness.IMPOSSIBLE
-    nodes = [node for tree in labelled for node in _nodes(_unwrapped(tree))]
+    nodes = [node for tree in labelled for node in _phrases(tree)]
     words = [child for node in nodes for child in node[1:] if isinstance(child, str)]
     is_wrapped = any(len(tree) == 1 for tree in labelled)
     is_nested = len(nodes) > len(labelled)
@@ -40,7 +40,7 @@ def likeness(trees: Sequence[Node]) -> Likeness:
     if has_capitals and tags_each_word:
         is_familiar = is_wrapped or _COMMONEST_PHRASE in categories
         return Likeness.CERTAIN if is_familiar else Likeness.LIKELY
-    if has_capitals and any(map(str.islower, words)):
+    if has_capitals and any(word != word.upper() for word in words):
         return Likeness.LIKELY
     return Likeness.POSSIBLE if tags_each_word and branches else Likeness.UNLIKELY
 
@@ -85,9 +85,15 @@ def _joined(children: Sequence["BracketedTree | None"]) -> "BracketedTree | None
     return kept[0] if kept else None
 
 
-def _unwrapped(tree: Node) -> Node:
-    (first, *others) = tree
-    return tree if others or isinstance(first, str) else first
+def _phrases(tree: Node) -> list[Node]:
+    """The nodes that would have labels: all but any outer brackets."""
+    nodes = list(_nodes(tree))
+    tops = [child for child in tree if not isinstance(child, str)]
+    if len(tops) < len(tree):
+        return nodes
+    # `((old dog) (annoy girl))` is bare. Beside a whole sentence may stand its stop, or its number.
+    has_a_sentence = any(len(top) > 2 and not _has_words(top) for top in tops)
+    return nodes[1:] if len(tree) == 1 or has_a_sentence else nodes
 
 
 def _nodes(tree: Node) -> Iterator[Node]:

@@ -26,6 +26,10 @@ def test_labels_traces_and_chains_are_dropped(save):
     assert tags == [(("DT", ("JJ", "NN")), (("VBD", "VBN"), ".")), ("NNS", "VBP")]
 
 
+def test_outer_brackets_may_hold_more_than_the_sentence(save):
+    assert read_trees(save(f"( {SENTENCE.strip()} (. .))")) == [(("owls", "hunt"), ".")]
+
+
 def test_the_format_can_keep_labels_as_words(save):
     expected = ("S", ("NP", ("NNS", "owls")), ("VP", ("VBP", "hunt")))
     assert read_trees(save(SENTENCE), format="brackets") == [expected]
@@ -40,6 +44,7 @@ def test_the_format_can_keep_labels_as_words(save):
         ("(I like owls)", ("I", "like", "owls")),
         ("(+ 1 (* 2 3))", ("+", "1", ("*", "2", "3"))),
         ("(DT JJ (IN NN))", ("DT", "JJ", ("IN", "NN"))),
+        ("((DT JJ NN) (VBZ (DT NN)))", (("DT", "JJ", "NN"), ("VBZ", ("DT", "NN")))),
         ("((a b))", (("a", "b"),)),
     ],
 )
@@ -52,6 +57,7 @@ def test_bare_trees_keep_their_first_items(save, text, tree):
     [
         ("(3 (2 It) (4 works))", "brackets", ("3", ("2", "It"), ("4", "works"))),
         ("(AND (NOT a) (NOT b))", "penn", ("a", "b")),
+        ("(S (NP the/DT owl/NN) hunts/VBZ)", "penn", (("the/DT", "owl/NN"), "hunts/VBZ")),
         ("(S (NP the owl) (VP hunts))", "penn", (("the", "owl"), "hunts")),
     ],
 )
