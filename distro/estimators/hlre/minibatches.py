@@ -21,6 +21,7 @@ from distrolearn.model import Model
 from distrolearn.structures.multiclass import Multiclass
 
 _MOST_DISTANCES = 1 << 21  # The stopping rule has two parameters, so a sample is enough.
+_ROOM_FOR_ROUNDING = 1.001
 
 
 def train_by_adam(
@@ -105,5 +106,5 @@ def _scale(codec: Codec, forest: Forest) -> float:
     The maps are linear, so their errors shrink with the words, and no tree decodes otherwise.
     """
     _, errors = codec.encode_all(forest)
-    usual = np.quantile(errors[forest.roots], defaults.SHARE_WELL_FORMED)
-    return float(defaults.TOLERANCE / max(usual, defaults.TOLERANCE))
+    usual = np.quantile(errors[forest.roots], defaults.SHARE_WELL_FORMED, method="higher")
+    return float(defaults.TOLERANCE / max(usual * _ROOM_FOR_ROUNDING, defaults.TOLERANCE))

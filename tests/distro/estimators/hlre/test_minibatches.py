@@ -75,4 +75,4 @@ def test_a_deep_tree_does_not_overflow(briefly):
     tree = "end"
     for word in "abcde" * 50:
         tree = (word, tree)
-    assert np.isfinite(HLRE(optimiser="adam", dim=8).fit([tree]).encode(tree)).all()
+    assert HLRE(optimiser="adam", dim=8).fit([tree]).is_well_formed(tree)
