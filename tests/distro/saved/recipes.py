@@ -19,6 +19,8 @@ from safetensors.numpy import save_file
 
 import distrolearn as dl
 from distrolearn import crfsuite
+from distrolearn.cli.app import app
+from distrolearn.estimators.hlre import defaults as hlre_defaults
 from distrolearn.features.hub import HubModel
 from distrolearn.shrinking import MEGABYTE, file_size
 
@@ -354,6 +356,45 @@ def model_sparse():
         stages=[dl.Stage(optimiser=dl.OWLQN(), epochs=10)],
     )
     return model.fit(WORDS, TAGS), [PREDICT, MARGINALS]
+
+
+SUMS = [(a, (sign, b)) for a in "123" for sign in "+*" for b in "123"]
+NESTED_SUMS = SUMS + [(a, ("+", tree)) for a, tree in zip("123" * 6, SUMS, strict=True)]
+SUM = ("2", ("+", ("3", ("*", "1"))))
+OF_SUMS = [
+    f"model.predict({[SUM, SUMS[0]]})",
+    f"model.encode({SUM})",
+    f"[model.is_well_formed(tree, tolerance=0.2) for tree in {[SUMS[0], ('+', ('1', '2'))]}]",
+    "model.words_",
+    "model.word_classes_",
+    "model.chosen_",
+]
+
+
+@recipe
+def hlre_word_classes():
+    model = dl.HLRE(word_classes=2).fit(NESTED_SUMS)
+    return model, [*OF_SUMS, "len(list(model.generate(3)))"]
+
+
+@recipe
+def hlre_adam():
+    with mock.patch.object(hlre_defaults, "epochs_of_a_stage", return_value=8):
+        model = dl.HLRE(optimiser="adam", dim=10, decay=0.01).fit(NESTED_SUMS)
+    return model, [*OF_SUMS, "len(model.history_)"]
+
+
+@recipe
+def hlre_treebank():
+    """The command trains it, so it remembers how to read a treebank."""
+    sentence = "( (S (NP (DT the) ({} old) (NN owl)) (VP (VBZ hunts))))\n".format
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        Path("trees.mrg").write_text("".join(map(sentence, ["JJ", "JJ", "JJR", "JJS"])))
+        flags = "--leaves tags --binarise --min-count 2 --optimiser exact"
+        app(f"train hlre trees.mrg -o trees.distro {flags}".split(), standalone_mode=False)
+        model = dl.load("trees.distro")
+    asked = [(("DT", (tag, "NN")), "VBZ") for tag in ("JJ", "VBG")]
+    return model, [f"model.predict({asked})", "model.layout_", "model.min_count"]
 
 
 if __name__ == "__main__":
