@@ -26,6 +26,7 @@ PUBLISHED: dict[str, Any] = {
     "no_self": False,
     "restarts": 3,  # The paper has none. With some, one unlucky start does not decide.
     "committee": 1,
+    "rule_steps": 0,
 }
 """The settings of `LRE` that switch off all that the paper lacks."""
 

@@ -68,7 +68,7 @@ class Fitting:
         """The monitor for a model that must be trained first, and takes this share of the time."""
         start = self._preliminary_share
         self._preliminary_share += share
-        return _Stretch(self._monitor, start, self._preliminary_share)
+        return Stretch(self._monitor, start, self._preliminary_share)
 
     def seeds(self, seed: int, count: int) -> Iterator[int]:
         """A seed of its own for each of the next `count` restarts. Ctrl-C ends the series."""
@@ -166,7 +166,7 @@ class Fitting:
         return monitor
 
 
-class _Stretch(Monitor):
+class Stretch(Monitor):
     """Shows some training as the stretch from `start` to `stop` of the whole's progress."""
 
     def __init__(self, whole: Monitor, start: float, stop: float) -> None:
@@ -180,14 +180,14 @@ class _Stretch(Monitor):
         self._whole.advance((1 - done) * self._start + done * self._stop)
 
 
-class ReportingStretch(_Stretch):
+class ReportingStretch(Stretch):
     """A stretch that also reports every epoch."""
 
     def report(self, record: Record) -> None:
         self._whole.report(record)
 
 
-class _Restart(_Stretch):
+class _Restart(Stretch):
     """Reports only the epoch that the run keeps, numbered on from the earlier runs."""
 
     def __init__(

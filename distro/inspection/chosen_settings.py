@@ -69,7 +69,7 @@ def _of_lre(lre: LRE) -> Report:
     last_stage = model.stages[-1]
     relations = model.labels_["relation"]
     optimisers: dict[type, str] = {kind: name for name, kind in lre_build.FULL_BATCH.items()}
-    # The model keeps no trace of these two, but the same facts lead to the same recipe.
+    # The model keeps no trace of the last three, but the same facts lead to the same recipe.
     recipe = lre_build.choose(lre.facts_, lre.get_params())
     return _of_a_model(model) | {
         "dim": model.labels_["concept"].dimension,
@@ -83,6 +83,7 @@ def _of_lre(lre: LRE) -> Report:
         "committee": 1 + len(lre.others_),
         "balance": recipe.balance,
         "restarts": recipe.restarts,
+        "rule_steps": recipe.rule_steps if lre.reasoner_ else 0,
     }
 
 

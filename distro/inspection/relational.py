@@ -1,6 +1,7 @@
 """What `inspect` says and draws of LRE and HLRE: the paper's figures 1 and 4."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from itertools import product
 from typing import TYPE_CHECKING
@@ -11,7 +12,11 @@ from distrolearn.base.types import FloatArray, IntArray, Report
 from distrolearn.estimators.hlre.codec import Codec
 from distrolearn.estimators.hlre.estimator import HLRE
 from distrolearn.estimators.hlre.trees import END
+from distrolearn.estimators.lre.defaults import CONFIDENCE
+from distrolearn.estimators.lre.embedding import Embedding
 from distrolearn.estimators.lre.estimator import LRE
+from distrolearn.estimators.lre.path_rules import list_path_rules
+from distrolearn.estimators.lre.rules import find_rules
 from distrolearn.inspection.plots import hinton
 
 if TYPE_CHECKING:
@@ -34,28 +39,36 @@ _MATRICES_IN_A_ROW = 3
 _LONGEST_NAME = 24
 _LONGEST_TITLE = 22
 
+_PATH_RULES_A_RELATION = 3
+
 _INCHES = (12, 10)
 _INCHES_WITH_CONTRIBUTIONS = (12, 14)
 
 
 def describe_lre(model: LRE) -> Report:
-    """The graph's size, and the rules that the matrices hold."""
-    rules = [
-        {
-            "rule": str(rule),
-            "similarity": rule.similarity,
-            "support": rule.support,
-            "confidence": rule.confidence,
-        }
-        for rule in model.rules()
-    ]
+    """The graph's size, the rules that the matrices hold, and each relation's surest path rules."""
+    of_matrices = find_rules(Embedding(model.facts_, [model.model_]), CONFIDENCE)
+    of_paths = list_path_rules(model.reasoner_, model.facts_, CONFIDENCE)
+    places: Counter[str] = Counter()
+    surest = []
+    for rule in of_paths.rules:
+        places[rule.relation] += 1
+        if places[rule.relation] <= _PATH_RULES_A_RELATION:
+            surest.append(rule)
+    reasons_for_none = filter(None, [of_matrices.why_none, of_paths.why_none])
     return {
         "concepts": len(model.concepts_),
         "relations": len(model.relations_),
         "facts": len(model.facts_.ids),
         "committee": 1 + len(model.others_),
-        "rules": rules,
+        "rules": [_row(rule, "similarity", "support", "confidence") for rule in of_matrices.rules],
+        "path_rules": [_row(rule, "support", "confidence") for rule in surest],
+        "notes": [{"note": reason} for reason in reasons_for_none],
     }
+
+
+def _row(rule: object, *figures: str) -> Report:
+    return {"rule": str(rule)} | {figure: getattr(rule, figure) for figure in figures}
 
 
 def describe_hlre(model: HLRE) -> Report:

@@ -30,6 +30,13 @@ NoSelf = Annotated[
 RelationWeight = Annotated[float | None, Option(help="The weight of predicting the relation.")]
 Restarts = Annotated[int | None, Option(help="Runs from different starts.")]
 Committee = Annotated[int | None, Option(help="How many of the best runs to average.")]
+RuleSteps = Annotated[
+    int | None, Option(help="The most steps in a path rule, up to 3; 0 for no rules.")
+]
+RuleFacts = Annotated[
+    str,
+    Option(metavar="known|completed", help="Whether rules also use what the embedding infers."),
+]
 Calibrate = Annotated[
     str | None,
     Option(
@@ -64,6 +71,8 @@ def train(
     relation_weight: RelationWeight = None,
     restarts: Restarts = None,
     committee: Committee = None,
+    rule_steps: RuleSteps = None,
+    rule_facts: RuleFacts = defaults.RULE_FACTS,
     plugin: options.Plugin = None,
     seed: options.Seed = defaults.SEED,
     checkpoint: options.Checkpoint = None,
@@ -94,6 +103,8 @@ def train(
         relation_weight=relation_weight,
         restarts=restarts,
         committee=committee,
+        rule_steps=rule_steps,
+        rule_facts=rule_facts,
         seed=seed,
     )
 

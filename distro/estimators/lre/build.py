@@ -23,6 +23,7 @@ from distrolearn.learning.optimisers.full_batch import LBFGS, ConjugateGradient
 from distrolearn.learning.relation_loss import RelationLoss
 from distrolearn.learning.schedule import Stage
 from distrolearn.model import Model
+from distrolearn.parts.path_products import MOST_STEPS
 from distrolearn.parts.relation import Relation
 from distrolearn.structures.multiclass import Multiclass
 
@@ -42,8 +43,13 @@ _RECIPE_RANGES = {
     "relation_weight": WEIGHT_OF_A_TERM,
     "restarts": Whole(1),
     "committee": Whole(1),
+    "rule_steps": Whole(0, MOST_STEPS),
 }
-RANGES = left_open(_RECIPE_RANGES) | {"no_self": Boolean(), "seed": SEED}
+RANGES = left_open(_RECIPE_RANGES) | {
+    "no_self": Boolean(),
+    "rule_facts": OneOf(("known", "completed")),
+    "seed": SEED,
+}
 
 
 def choose(facts: Facts, settings: Mapping[str, Any]) -> Recipe:
@@ -59,8 +65,13 @@ def choose(facts: Facts, settings: Mapping[str, Any]) -> Recipe:
         recipe = replace(recipe, relation_weight=0.0)
     if given.get("optimiser", recipe.optimiser) in FULL_BATCH:
         recipe = replace(recipe, epochs=defaults.EPOCHS_ON_THE_FULL_GRADIENT)
+    if len(facts.concepts) * len(facts.relations) > defaults.MOST_QUERIES_FOR_RULES:
+        recipe = replace(recipe, rule_steps=0)
     overruled = [field.name for field in fields(Recipe) if field.name in given]
-    return replace(recipe, **{name: given[name] for name in overruled})
+    recipe = replace(recipe, **{name: given[name] for name in overruled})
+    if recipe.rule_facts == "completed":
+        _check_completion(facts, recipe)
+    return recipe
 
 
 def untrained_model(recipe: Recipe, facts: Facts, seed: int) -> Model:
@@ -102,6 +113,17 @@ def check_model(model: Model, facts: Facts) -> None:
     for name, labels in named(model, facts).items():
         if len(model.labels_[name].names) != len(labels.names):
             raise ValueError(f"its {name} vectors are not those of its facts")
+
+
+def _check_completion(facts: Facts, recipe: Recipe) -> None:
+    if not recipe.rule_steps:
+        raise ValueError('rule_facts="completed" needs rules: set rule_steps to 1, 2 or 3')
+    triplets = len(facts.concepts) ** 2 * len(facts.relations)
+    if triplets > defaults.MOST_TRIPLETS_TO_COMPLETE:
+        raise ValueError(
+            f'rule_facts="completed" would judge {triplets:,} triplets, and its limit is '
+            f'{defaults.MOST_TRIPLETS_TO_COMPLETE:,}: use "known"'
+        )
 
 
 def _learner(recipe: Recipe) -> Learner:

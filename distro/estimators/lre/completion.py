@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distrolearn.base.types import FloatArray
+from distrolearn.base.types import FloatArray, IntArray
 from distrolearn.estimators.lre import defaults
 from distrolearn.estimators.lre.dont_know import DontKnow
 from distrolearn.estimators.lre.embedding import Embedding
 from distrolearn.estimators.lre.queries import forward
-from distrolearn.estimators.lre.rows import ASKED, FactIds, Question, Row
+from distrolearn.estimators.lre.rows import ASKED, HEAD, TRIPLET, FactIds, Question, Row
 from distrolearn.learning.abstention import DONT_KNOW, from_log_odds
 
 
@@ -74,6 +74,24 @@ def completions(
                 found = _complete_concepts(embedding, dont_know, ids.take(places), column)
             by_place.update(zip(places.tolist(), found, strict=True))
         yield from (by_place[place] for place in range(len(ids)))
+
+
+def completed_triplets(embedding: Embedding, dont_know: DontKnow) -> IntArray:
+    """(triplets, 3) ids: every answer to every query of one argument, known facts included."""
+    facts = embedding.facts
+    concepts = np.arange(len(facts.concepts))
+    found = [np.empty((0, TRIPLET), np.int32)]
+    for relation in np.flatnonzero(facts.arities == 1):
+        example = int((facts.ids.relation == relation).argmax())
+        every_query = facts.ids.variants(example, HEAD, concepts)
+        column = every_query.answer_column
+        for run in embedding.runs(len(every_query)):
+            queries = every_query.take(run)
+            distances = embedding.distances_in_column(queries, column)
+            rows, answers = dont_know.answers(distances, queries, column).nonzero()
+            triplets = [queries.head[rows], queries.relation[rows], answers]
+            found.append(np.column_stack(triplets).astype(np.int32))
+    return np.concatenate(found)
 
 
 def _complete_concepts(

@@ -12,7 +12,9 @@ LEARNER: Final = "crf"
 EPOCHS: Final = "auto"
 HIDDEN: Final = 0
 NO_SELF: Final = True
+RULE_FACTS: Final = "known"
 SEED: Final = 0
+CONFIDENCE: Final = 0.5  # The least of a rule that is listed.
 
 # Where one recipe ends and the next begins.
 MOST_FACTS_FOR_AN_EXACT_FIT = 1000
@@ -53,6 +55,33 @@ LEAST_SHARE_MISSING = 0.2
 MOST_SHARE_MISSING = 1.0
 DEV_FACTS_FOR_HALF_THE_SAY = 30  # Against the estimate from the training facts.
 
+# Path rules index every query in 8 bytes. With more than this, they are off by default.
+MOST_QUERIES_FOR_RULES = 1 << 26
+MOST_TRIPLETS_TO_COMPLETE = 10**11
+SHARE_OF_TIME_FOR_RULES = 0.1
+# Proposing them. The first three bound the work on a graph that is large or has hubs.
+FACTS_THAT_PROPOSE = 10_000  # Of one relation.
+WALKS_OF_A_FACT = 50_000
+WALKS_OF_A_RELATION = 1_000_000
+PROPOSALS_A_RELATION = 1000
+HANDICAP_OF_A_STEP = 10  # A path must join so many times the facts of one that is a step shorter.
+# Judging them.
+LEAST_SUPPORT = 2
+SUPPORT_FOR_HALF_THE_TRUST = 2
+RULES_A_STEP = 100  # Three times as many gain 0.001 in MRR, and slow every question.
+# Their weights, from the training facts.
+ODDS_OF_A_SURE_RULE = 0.2  # Before training, against all the concepts that it does not reach.
+TRUST_IN_A_STEP = 0.5  # Each after the first multiplies those odds.
+QUESTIONS_FOR_RULES = 64_000  # Shared among the steps.
+FEWEST_QUESTIONS_A_STEP = 100
+RULE_L2 = 0.3
+# Their gains, from dev.
+DEV_FACTS_FOR_RULES = 6000
+SHORTLIST_OF_AN_EXPERT = 50
+GAIN_L2 = 1.0
+SCALE_OF_A_STEP = 0.2  # Of its own features, so that it takes many facts to move its own weights.
+STANDARD_ERRORS_OF_A_CLEAR_GAIN = 2
+
 _ALL_QUERIES = 1 << 30  # A batch size that no graph reaches.
 
 
@@ -66,6 +95,8 @@ class Recipe:
         rate, batch_size, average: Adam's.
         negatives: The concepts that a step of Adam samples, or None for all.
         threads: For matrix products, or None for all cores.
+        rule_epochs: Those that train the rules' weights.
+        rule_gain: How much the rules count, unless dev clearly shows better.
     """
 
     dim: int
@@ -82,6 +113,9 @@ class Recipe:
     relation_weight: float = 0.0
     restarts: int = 1
     committee: int = 1
+    rule_steps: int = 3
+    rule_facts: str = RULE_FACTS
+    seed: int = SEED
 
     relation_decay: float
     annealing: float = 1.0
@@ -90,6 +124,8 @@ class Recipe:
     average: float = 0.0
     negatives: int | None = None
     threads: int | None = 1
+    rule_epochs: int = 1
+    rule_gain: float = 0.0
 
 
 def recipe(concepts: int, relations: int, facts: int) -> Recipe:
@@ -116,6 +152,11 @@ def for_a_hinge(recipe: Recipe) -> Recipe:
     )
 
 
+def effort_of_a_path(steps: int) -> int:
+    """How many concepts a path may meet while it is judged, in a graph of so many steps."""
+    return min(max(10_000_000 // steps, 20_000), 300_000)
+
+
 def _for_few_facts(concepts: int) -> Recipe:
     """Few dimensions force the facts into rules. They also make local minima, hence restarts."""
     return Recipe(
@@ -130,6 +171,8 @@ def _for_few_facts(concepts: int) -> Recipe:
         inverse=False,
         restarts=12,
         committee=6,
+        rule_epochs=10,
+        rule_gain=0.4,
     )
 
 
@@ -173,4 +216,5 @@ def _for_a_large_graph(concepts: int, matrices: int, facts: int) -> Recipe:
         average=2,
         negatives=1024,
         threads=None,
+        rule_gain=0.5,
     )

@@ -1,7 +1,7 @@
 """Linear Relational Embedding (Paccanaro and Hinton, 2001), ready to use."""
 
-import math
-from collections.abc import Callable, Iterable, Iterator
+import warnings
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, Literal, Self
 
@@ -16,16 +16,20 @@ from distrolearn.core.user_lists import instance_weights
 from distrolearn.estimators.base import Estimator
 from distrolearn.estimators.epochs import Epochs
 from distrolearn.estimators.fitting import Fitting
-from distrolearn.estimators.lre import build, defaults, growing, radii
+from distrolearn.estimators.lre import build, defaults, growing, radii, training
 from distrolearn.estimators.lre.completion import Completion, completions
-from distrolearn.estimators.lre.cutoffs import extended_cutoffs, fit_cutoffs
+from distrolearn.estimators.lre.cutoffs import extended_cutoffs
 from distrolearn.estimators.lre.dont_know import Cutoffs, DontKnow
 from distrolearn.estimators.lre.embedding import Embedding
+from distrolearn.estimators.lre.explaining import FactExplanation, explain
 from distrolearn.estimators.lre.facts import Facts
+from distrolearn.estimators.lre.path_rules import PathRule, list_path_rules
 from distrolearn.estimators.lre.queries import training_batch
 from distrolearn.estimators.lre.ranking import FilteredRanking
+from distrolearn.estimators.lre.reasoner import Reasoner
 from distrolearn.estimators.lre.rows import ASKED, FactIds, Row, as_rows, each_row
-from distrolearn.estimators.lre.rules import Rule, find_rules
+from distrolearn.estimators.lre.rule_training import extended_rules
+from distrolearn.estimators.lre.rules import AnyRule, Listing, Rule, find_rules
 from distrolearn.estimators.lre.set_measures import set_measures
 from distrolearn.learning.abstention import Abstention
 from distrolearn.learning.callbacks import Monitor
@@ -52,6 +56,9 @@ class LRE(Estimator):
         relation_weight: The weight of a term that predicts the relation from the concepts.
         restarts: Runs to make. The best on `dev`, and then in training loss, are kept.
         committee: How many of them to keep. Their distances are averaged.
+        rule_steps: The most steps in a path rule, up to 3, or 0 for no rules.
+        rule_facts: What the rules learn from and follow: the "known" facts, or those "completed"
+            by the embedding too.
         verbose: Print a line for each epoch, or with several restarts for each of those.
 
     Attributes:
@@ -60,6 +67,7 @@ class LRE(Estimator):
         outliers_: For each matrix, its variance, and the radius that `calibrate` sets.
         cutoffs_: When the answer is "don't know", for matrices that are not calibrated. A model
             of an earlier release has none, and keeps to its radii.
+        reasoner_: The path rules and their weights, if it has learned any.
     """
 
     model_: Model
@@ -67,6 +75,7 @@ class LRE(Estimator):
     others_: list[Model]
     outliers_: Abstention
     cutoffs_: Cutoffs | None
+    reasoner_: Reasoner | None = None  # As in a model of an earlier release.
 
     def __init__(
         self,
@@ -86,6 +95,8 @@ class LRE(Estimator):
         relation_weight: float | None = None,
         restarts: int | None = None,
         committee: int | None = None,
+        rule_steps: int | None = None,
+        rule_facts: str = defaults.RULE_FACTS,
         seed: int = defaults.SEED,
         verbose: bool = False,
     ) -> None:
@@ -104,6 +115,8 @@ class LRE(Estimator):
         self.relation_weight = relation_weight
         self.restarts = restarts
         self.committee = committee
+        self.rule_steps = rule_steps
+        self.rule_facts = rule_facts
         self.seed = seed
         self.verbose = verbose
 
@@ -128,8 +141,8 @@ class LRE(Estimator):
     ) -> Self:
         """Learn from facts, or from queries `X` and their answers `y`.
 
-        `dev`, a list of further facts, picks the epoch and the restarts, and tells "don't know"
-        how many facts are missing.
+        `dev`, a list of further facts, picks the epoch and the restarts, weighs the rules, and
+        tells "don't know" how many facts are missing.
         """
         settings = settled(self, build.RANGES)
         rows = as_rows(X, y)
@@ -145,25 +158,17 @@ class LRE(Estimator):
             every_relation=bool(recipe.relation_weight),
         )
         held_out = None if dev is None else _held_out(facts, dev)
-        evaluate = None if held_out is None else _dev_score(facts, held_out)
-
         with Fitting(monitor, restarts=recipe.restarts, verbose=self.verbose) as fitting:
-            models = []
-            for seed in fitting.seeds(settings.seed, recipe.restarts):
-                model = build.untrained_model(recipe, facts, seed)
-                labels = build.named(model, facts)
-                if fitting.train(
-                    model, data, labels=labels, evaluate=evaluate, threads=recipe.threads
-                ):
-                    models.append(model)
-            models.sort(key=_merit, reverse=True)
-            committee = Embedding(facts, models[: recipe.committee])
-            fixed = radii.wide_abstention(committee, held_out)
-            self._keep(committee, fixed, fit_cutoffs(committee, held_out))
+            embedding = training.train(fitting, recipe, facts, data, held_out)
+            dont_know = training.default_dont_know(embedding, held_out)
+            self._keep(embedding, dont_know.fixed, dont_know.cutoffs)
         return self
 
     def add(self, X: Any, y: Any = None) -> Self:
-        """Learn new concepts and relations from facts about them. All else stays as it is."""
+        """Learn new concepts and relations from facts about them.
+
+        All other weights stay as they are. The path rules follow the new facts too.
+        """
         rows = as_rows(X, y)
         old = self._embedding()
         index = first_true(old.facts.number(rows).is_known)
@@ -174,7 +179,11 @@ class LRE(Estimator):
         facts = old.facts.including(rows)
         balance = build.choose(old.facts, settled(self, build.RANGES).get_params()).balance
         data = growing.new_examples(old.facts, facts, balance)
-        grown = Embedding(facts, [growing.grow(model, facts, data) for model in old.models])
+        models = [growing.grow(model, facts, data) for model in old.models]
+        reasoner = old.reasoner
+        if reasoner is not None:
+            reasoner = extended_rules(reasoner, facts, facts.number(rows).triplets)
+        grown = Embedding(facts, models, reasoner)
         fixed = radii.extended_abstention(grown, self.outliers_)
         cutoffs = self._dont_know().cutoffs
         if cutoffs is not None:
@@ -257,12 +266,27 @@ class LRE(Estimator):
         matrix: FloatArray = maps.matrices[0]
         return matrix
 
-    def rules(self, *, confidence: float = 0.5) -> list[Rule]:
+    def rules(self, *, confidence: float = defaults.CONFIDENCE) -> list[Rule]:
         """Relations whose matrix acts like another or like a product of two, surest first.
 
-        `confidence` is the least share of a rule's conclusions that must be training facts.
+        `confidence` is the least share of a rule's conclusions that must be training facts. If
+        there are none, a warning says why.
         """
-        return find_rules(self._embedding(), confidence)
+        return _listed(find_rules(self._embedding(), confidence))
+
+    def path_rules(self, *, confidence: float = defaults.CONFIDENCE) -> list[PathRule]:
+        """The rules that were learned from the facts and score answers, surest first.
+
+        Those of less `confidence` are left out. If there are none, a warning says why.
+        """
+        self.check_fitted()
+        return _listed(list_path_rules(self.reasoner_, self.facts_, confidence))
+
+    def explain(self, *row: str) -> FactExplanation:
+        """The path rules and the facts behind a fact, or behind the likeliest name for its `?`."""
+        embedding = self._embedding()
+        (checked,) = as_rows([row], name="the question")
+        return explain(embedding, self._dont_know(), checked)
 
     def __post_load__(self) -> None:
         super().__post_load__()
@@ -273,6 +297,9 @@ class LRE(Estimator):
         cutoffs = self._dont_know().cutoffs
         if cutoffs is not None and not (isinstance(cutoffs, Cutoffs) and cutoffs.suit(self.facts_)):
             raise ValueError("its cutoffs are not those of its relations")
+        rules = self.reasoner_
+        if rules is not None and not (isinstance(rules, Reasoner) and rules.suits(self.facts_)):
+            raise ValueError("its rules are not those of its relations")
         for model in self._embedding().models:
             build.check_model(model, self.facts_)
 
@@ -280,11 +307,12 @@ class LRE(Estimator):
         self.facts_ = embedding.facts
         self.outliers_ = fixed
         self.cutoffs_ = cutoffs
+        self.reasoner_ = embedding.reasoner
         self.model_, *self.others_ = embedding.models
 
     def _embedding(self) -> Embedding:
         self.check_fitted()
-        return Embedding(self.facts_, [self.model_, *self.others_])
+        return Embedding(self.facts_, [self.model_, *self.others_], self.reasoner_)
 
     def _dont_know(self) -> DontKnow:
         return DontKnow(self.facts_, self.outliers_, getattr(self, "cutoffs_", None))
@@ -307,6 +335,12 @@ class LRE(Estimator):
         return completions(self._embedding(), self._dont_know(), questions)
 
 
+def _listed(listing: Listing[AnyRule]) -> list[AnyRule]:
+    if listing.why_none:
+        warnings.warn(listing.why_none, stacklevel=3)
+    return listing.rules
+
+
 def _only_facts(rows: Iterable[Row]) -> Iterator[Row]:
     for index, row in enumerate(rows):
         if ASKED in row:
@@ -319,19 +353,3 @@ def _held_out(facts: Facts, dev: Any) -> FactIds:
     if not len(held_out):
         raise ValueError("no fact in dev has only names that the training facts have")
     return held_out
-
-
-def _dev_score(facts: Facts, held_out: FactIds) -> Callable[[Model], float]:
-    """The filtered MRR of a sample of the held-out facts, as a function of the model."""
-    order = np.random.default_rng(0).permutation(len(held_out))
-    sample = held_out.take(order[: defaults.MOST_DEV_FACTS])
-    ranking = FilteredRanking(sample, facts.ids.plus(held_out))
-    return lambda model: Score(ranking.mrr(Embedding(facts, [model])), "MRR")
-
-
-def _merit(model: Model) -> tuple[float, float]:
-    """What orders restarts: the best dev score, and then a low training loss at the end."""
-    history = model.history_
-    best_score = max((record.get("score", 0) for record in history), default=0)
-    last_loss = history[-1]["loss"] if history else math.inf
-    return best_score, -last_loss

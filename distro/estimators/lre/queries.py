@@ -66,6 +66,13 @@ def both_ways(facts: Facts, ids: FactIds) -> tuple[Queries, IntArray]:
     return queries, np.concatenate([np.arange(len(ids)), invertible])
 
 
+def as_steps(questions: FactIds, column: int) -> tuple[IntArray, IntArray]:
+    """The concept from which path rules answer each question, and the step that they take."""
+    if column == questions.answer_column:
+        return questions.head, 2 * questions.relation
+    return questions.answer, 2 * questions.relation + 1
+
+
 def as_batch(facts: Facts, arguments: IntArray, matrix: IntArray, length: int = 1) -> Batch:
     """A position for each query, and an instance for each run of `length`."""
     columns = {"concept": arguments, "relation": matrix}

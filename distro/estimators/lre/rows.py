@@ -83,6 +83,12 @@ class FactIds:
         return arity
 
     @property
+    def triplets(self) -> IntArray:
+        """(facts, 3): the head, the relation and the tail of each fact that has one argument."""
+        binary = self.take(self.arity == 1)
+        return np.column_stack([binary.head, binary.relation, binary.answer])
+
+    @property
     def is_known(self) -> BoolArray:
         """(facts,): whether every name has an id."""
         return np.asarray((self.table != UNKNOWN).all(1))

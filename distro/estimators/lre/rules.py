@@ -1,9 +1,9 @@
 """Rules read out of the matrices: `aunt(x) ≈ wife(uncle(x))` where `R_aunt ≈ R_wife · R_uncle`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import reduce
 from operator import matmul
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from distrolearn.parts.relation_maps import RelationMaps
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+AnyRule = TypeVar("AnyRule")
 
 _MOST_RELATIONS = 50  # The search is cubic in them.
 _PROBES = 16  # The concepts on which two maps are compared.
@@ -40,27 +42,45 @@ class Rule(NamedTuple):
     confidence: float
 
     def __str__(self) -> str:
-        term = "x"
-        for step in self.path:
-            term = f"{step}({term})"
-        return f"{self.relation}(x) ≈ {term}"
+        return as_equation(self.relation, self.path)
 
 
-def find_rules(embedding: Embedding, least_confidence: float) -> list[Rule]:
+class Listing(NamedTuple, Generic[AnyRule]):
+    """Some rules, or else the reason why there are none."""
+
+    rules: list[AnyRule]
+    why_none: str | None
+
+
+def as_equation(relation: str, path: Sequence[str]) -> str:
+    """Such as `aunt(x) ≈ wife(uncle(x))`."""
+    term = "x"
+    for step in path:
+        term = f"{step}({term})"
+    return f"{relation}(x) ≈ {term}"
+
+
+def too_unsure(surest: str, confidence: float, least_confidence: float) -> str:
+    """Why no rule is listed, if the surest falls short."""
+    return f"the surest, {surest}, has a confidence of {confidence:.3f}, below {least_confidence}"
+
+
+def find_rules(embedding: Embedding, least_confidence: float) -> Listing[Rule]:
     """The matrices propose rules for the commonest binary relations, and the facts judge them."""
     facts = embedding.facts
     commonest = np.argsort(-np.bincount(facts.ids.relation), kind="stable")
     relations = commonest[facts.arities[commonest] == 1][:_MOST_RELATIONS]
     if not len(relations):
-        return []
+        return _none("no relation has just one argument")
     maps = embedding.maps(relations)
-    if maps.layer is not None:  # NLRE's matrices do not multiply.
-        return []
+    if maps.layer is not None:
+        return _none("with hidden units, they do not multiply")
     vectors = embedding.models[0].vectors("concept")
     names = [facts.relations[relation] for relation in relations]
     links = [_adjacency(facts, relation) for relation in relations]
 
     rules = []
+    supported = []
     for target, relation in enumerate(relations):
         heads = np.flatnonzero(links[target].sum(axis=1))
         probes = vectors[np.random.default_rng(0).permutation(heads)[:_PROBES]]
@@ -68,11 +88,22 @@ def find_rules(embedding: Embedding, least_confidence: float) -> list[Rule]:
         for path, similarity in _proposals(maps, target, probes):
             joined = reduce(matmul, [links[step] for step in path])
             support, confidence = _evidence(joined, links[target], facts.irreflexive[relation])
-            if support >= _LEAST_SUPPORT and confidence >= least_confidence:
+            if support >= _LEAST_SUPPORT:
                 steps = tuple(names[step] for step in path)
                 found.append(Rule(names[target], steps, similarity, support, confidence))
-        rules += sorted(found, key=_merit, reverse=True)[:_RULES_A_RELATION]
-    return sorted(rules, key=_merit, reverse=True)
+        supported += found
+        sure = [rule for rule in found if rule.confidence >= least_confidence]
+        rules += sorted(sure, key=_merit, reverse=True)[:_RULES_A_RELATION]
+    if not supported:
+        return _none(f"none that they propose holds for {_LEAST_SUPPORT} facts")
+    if not rules:
+        surest = max(supported, key=lambda rule: rule.confidence)
+        return _none(too_unsure(str(surest), surest.confidence, least_confidence))
+    return Listing(sorted(rules, key=_merit, reverse=True), None)
+
+
+def _none(cause: str) -> Listing[Rule]:
+    return Listing([], f"the matrices hold no rule: {cause}. Path rules are listed apart")
 
 
 def _adjacency(facts: Facts, relation: int) -> "csr_array[np.bool_]":

@@ -52,6 +52,16 @@ def test_predict_fills_each_question_mark():
     assert (set(last["answers"]), len(last["best"])) == ({"Margaret", "Jennifer"}, 3)
 
 
+def test_explain_prints_rules_and_facts():
+    lines = run("explain family.distro Sophia mother ? --top 100").splitlines()
+    assert lines[0].startswith("mother(Sophia) = Lucia: inferred")
+    assert "father(Sophia) = Marco; wife(Marco) = Lucia" in map(str.strip, lines)
+    report = json.loads(run("explain family.distro Sophia mother Lucia --json"))
+    assert ["father", "wife"] in [reason["rule"]["path"] for reason in report["reasons"]]
+    with pytest.raises(ValueError, match="--position does not apply"):
+        run("explain family.distro Sophia mother ? --position 1")
+
+
 def test_errors_name_the_line():
     with pytest.raises(ValueError, match=r"input.txt:2: unknown concept 'Colni'; did you mean"):
         run("predict family.distro input.txt", "Colin\tfather\t?\nColni\tfather\t?\n")

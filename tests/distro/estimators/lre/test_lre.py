@@ -67,7 +67,7 @@ def test_calibrating_separates_the_validation_set(family):
 @pytest.mark.parametrize("inverse", [False, True])
 def test_ranks_are_filtered_and_ties_have_their_mean(inverse):
     trained = [fact for index, fact in enumerate(FACTS) if index % 4]
-    model = LRE(inverse=inverse, dim=2, restarts=1, epochs=1).fit(trained)
+    model = LRE(inverse=inverse, dim=2, restarts=1, epochs=1, rule_steps=0).fit(trained)
     model.model_.weights_["concept.vectors"][10:] = 0  # Ties, in plenty.
     model = pickle.loads(pickle.dumps(model))
     test, known, ranks = FACTS[::8], FACTS[::2], []
