@@ -74,8 +74,9 @@ class LRE(Estimator):
     facts_: Facts
     others_: list[Model]
     outliers_: Abstention
-    cutoffs_: Cutoffs | None
-    reasoner_: Reasoner | None = None  # As in a model of an earlier release.
+    # A model of an earlier release has neither.
+    cutoffs_: Cutoffs | None = None
+    reasoner_: Reasoner | None = None
 
     def __init__(
         self,
@@ -185,7 +186,7 @@ class LRE(Estimator):
             reasoner = extended_rules(reasoner, facts, facts.number(rows).triplets)
         grown = Embedding(facts, models, reasoner)
         fixed = radii.extended_abstention(grown, self.outliers_)
-        cutoffs = self._dont_know().cutoffs
+        cutoffs = self.cutoffs_
         if cutoffs is not None:
             cutoffs = extended_cutoffs(grown, cutoffs)
         self._keep(grown, fixed, cutoffs)
@@ -205,7 +206,7 @@ class LRE(Estimator):
             return self
         ids = FactIds(np.array([self.facts_.question(row).ids for row in rows]))
         fixed = radii.published_abstention(embedding, self.outliers_, ids)
-        cutoffs = self._dont_know().cutoffs
+        cutoffs = self.cutoffs_
         if cutoffs is not None:
             cutoffs = cutoffs.with_calibrated(self.facts_.matrices_for(ids, ids.answer_column))
         self._keep(embedding, fixed, cutoffs)
@@ -240,8 +241,8 @@ class LRE(Estimator):
         name counts as missed, except in "seen_mrr".
 
         The other measures take all other facts to be false, and on a large graph are estimated
-        from a sample. Only "held_out_recall" and "new_answer_precision" give no credit for
-        repeating the training facts.
+        from a sample. They leave out facts with an unseen name. Only "held_out_recall" and
+        "new_answer_precision" give no credit for repeating the training facts.
         """
         embedding = self._embedding()
         test = self._test_facts(X, y)
@@ -294,7 +295,7 @@ class LRE(Estimator):
             raise ValueError("it lacks its facts or its radii")
         if len(self.outliers_.radii) != self.facts_.matrix_count:
             raise ValueError("its radii are not those of its relations")
-        cutoffs = self._dont_know().cutoffs
+        cutoffs = self.cutoffs_
         if cutoffs is not None and not (isinstance(cutoffs, Cutoffs) and cutoffs.suit(self.facts_)):
             raise ValueError("its cutoffs are not those of its relations")
         rules = self.reasoner_
@@ -315,7 +316,7 @@ class LRE(Estimator):
         return Embedding(self.facts_, [self.model_, *self.others_], self.reasoner_)
 
     def _dont_know(self) -> DontKnow:
-        return DontKnow(self.facts_, self.outliers_, getattr(self, "cutoffs_", None))
+        return DontKnow(self.facts_, self.outliers_, self.cutoffs_)
 
     def _test_facts(self, X: Any, y: Any) -> FactIds:
         test = self.facts_.number(_only_facts(each_row(X, y)))

@@ -60,12 +60,15 @@ class _ColumnRanking:
         self._column = column
         self._facts = test.take(asked)
 
+        # Each copy of a repeated fact would list all the others, in memory that is quadratic.
+        table, places = distinct(true.table)
         # Facts that agree in all other columns are a group, and hold each other's true answers.
-        _, groups = distinct(np.delete(true.table, column, axis=1))
+        _, groups = distinct(np.delete(table, column, axis=1))
         sizes = np.bincount(groups)
-        self._true_answers = true.table[groups.argsort(), column]
-        self._starts = offsets_of(sizes)[groups[asked]]
-        self._counts = sizes[groups[asked]]
+        own_groups = groups[places[asked]]
+        self._true_answers = table[groups.argsort(), column]
+        self._starts = offsets_of(sizes)[own_groups]
+        self._counts = sizes[own_groups]
 
     def ranks(self, embedding: Embedding) -> FloatArray:
         """From 1 up. Ties have their mean rank."""

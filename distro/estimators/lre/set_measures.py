@@ -27,6 +27,8 @@ def set_measures(
     column = facts.ids.answer_column
     concepts = len(facts.concepts)
     test = test.known()
+    if not len(test):  # The training facts alone would earn a perfect score.
+        return {}
     true = AnswerSets(facts.ids.plus(known.known()).plus(test), column, concepts)
     held_out = AnswerSets(test.take(~facts.holds(test)), column, concepts)
 

@@ -1,4 +1,5 @@
 import copy
+import tracemalloc
 from itertools import product
 from random import Random
 
@@ -99,6 +100,22 @@ def test_a_sample_places_the_cutoffs_nearly_as_well(large, monkeypatch):
 
 def test_measures_with_nothing_to_count_are_left_out(family):
     assert "held_out_recall" not in family.evaluate(FACTS[:1])
+
+
+def test_gold_facts_that_all_have_unseen_names_earn_no_score(family):
+    report = family.evaluate([("Nobody", "son", "Colin")])
+    assert report["unseen"] == 1
+    assert "exact_queries" not in report
+
+
+def test_repeated_gold_facts_take_memory_in_proportion(family, held_out):
+    once = family.evaluate(held_out[:1])
+    tracemalloc.start()
+    repeated = family.evaluate(held_out[:1] * 2000)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert repeated == pytest.approx(once | {"triplets": 2000})
+    assert peak < 8 * 2000**2
 
 
 def test_the_answers_are_the_names_that_beat_dont_know(large):
