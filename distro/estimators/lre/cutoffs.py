@@ -6,13 +6,13 @@ a limit is likely if it admits about as many candidates as are missing. Its post
 count against the width of the gaps between candidates, and the cutoff is the posterior's median.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from distrolearn.base.types import FloatArray
+from distrolearn.base.types import BoolArray, FloatArray
 from distrolearn.estimators.lre import defaults
 from distrolearn.estimators.lre.answer_sets import Sample, sample_of
 from distrolearn.estimators.lre.dont_know import (
@@ -63,6 +63,15 @@ class _Survey:
     facts: float
     weight: float
 
+    def including(self, table: FloatArray, is_known: BoolArray) -> "_Survey":
+        """The survey with the remoteness (questions, concepts) of some more of its questions."""
+        kept = _CANDIDATES_KEPT + round(_CANDIDATES_KEPT_FOR_A_FACT * self.facts)
+        candidates = np.concatenate([self.candidates, table[~is_known]])
+        if len(candidates) > kept:
+            candidates.partition(kept)
+        known = np.concatenate([self.known, table[is_known]])
+        return replace(self, known=known, candidates=np.sort(candidates[:kept]))
+
 
 class _Surveys(NamedTuple):
     """A survey for each direction and kind of question, all in one measure of remoteness."""
@@ -79,8 +88,7 @@ def fit_cutoffs(embedding: Embedding, dev: FactIds | None = None) -> Cutoffs:
     """
     facts = embedding.facts
     relations = range(len(facts.relations))
-    measures = (_surveys(embedding, relations, relative=relative) for relative in (False, True))
-    surveys = min(measures, key=_crowding)
+    surveys = min(_surveys(embedding, relations, measures=(False, True)), key=_crowding)
     share = _share_by_training(surveys)
     if dev is not None:
         share = _share_by_dev(embedding, surveys, dev, prior=share)
@@ -93,7 +101,7 @@ def extended_cutoffs(embedding: Embedding, earlier: Cutoffs) -> Cutoffs:
     facts = embedding.facts
     known, slots, _ = earlier.limits.shape
     new = range(known, len(facts.relations))
-    surveys = _surveys(embedding, new, relative=earlier.is_relative)
+    (surveys,) = _surveys(embedding, new, measures=(earlier.is_relative,))
     limits = _limits(facts, surveys, _share_by_training(surveys))
     limits[:known, :slots] = earlier.limits
     is_calibrated = np.zeros(facts.matrix_count, np.bool_)
@@ -133,37 +141,33 @@ def _limits(facts: Facts, surveys: _Surveys, share: float) -> FloatArray:
     return limits
 
 
-def _surveys(embedding: Embedding, relations: range, *, relative: bool) -> _Surveys:
+def _surveys(embedding: Embedding, relations: range, measures: Sequence[bool]) -> list[_Surveys]:
+    """Those in each measure, relative or not. They share the distances, which take the time."""
     facts = embedding.facts
     generator = np.random.default_rng(0)
-    by_direction = {}
+    by_measure = [_Surveys({}, relative) for relative in measures]
     for relation in relations:
         for column in (*range(facts.arities[relation]), facts.ids.answer_column):
             direction = _Direction(relation, column)
-            by_direction[direction] = _survey(embedding, direction, generator, relative=relative)
-    return _Surveys(by_direction, relative)
+            for kind, sample, own_facts in _samples(facts, direction, generator):
+                found = _survey(embedding, column, sample, own_facts, measures)
+                for surveys, survey in zip(by_measure, found, strict=True):
+                    surveys.by_direction.setdefault(direction, {})[kind] = survey
+    return by_measure
 
 
-def _survey(
-    embedding: Embedding, direction: _Direction, generator: np.random.Generator, *, relative: bool
-) -> dict[int, _Survey]:
-    facts = embedding.facts
-    relation, column = direction
-    known = facts.answer_sets(column)
-    answered = known.answered(relation)
+def _samples(
+    facts: Facts, direction: _Direction, generator: np.random.Generator
+) -> Iterator[tuple[int, Sample, int]]:
+    """Each kind of question, a sample of it, and the `facts` of a survey of them all."""
+    known = facts.answer_sets(direction.column)
+    answered = known.answered(direction.relation)
     counts = known.counts(answered)
     most = _sample_size(facts, direction, int(counts.sum()))
-    samples = {
-        ANSWERED: sample_of(answered, most, generator),
-        UNANSWERED: known.unanswered(relation, most, generator),
-    }
     # As in Good-Turing: hiding a fact leaves its question unanswered if it was the only answer.
     only_answers = int((counts == 1).sum())
-    facts_of_kind = {UNANSWERED: only_answers, ANSWERED: int(counts.sum()) - only_answers}
-    return {
-        kind: _measure(embedding, column, sample, facts_of_kind[kind], relative=relative)
-        for kind, sample in samples.items()
-    }
+    yield ANSWERED, sample_of(answered, most, generator), int(counts.sum()) - only_answers
+    yield UNANSWERED, known.unanswered(direction.relation, most, generator), only_answers
 
 
 def _sample_size(facts: Facts, direction: _Direction, own_facts: int) -> int:
@@ -174,23 +178,22 @@ def _sample_size(facts: Facts, direction: _Direction, own_facts: int) -> int:
     return min(max(own_cells // len(facts.concepts), _FEWEST_QUESTIONS), _MOST_QUESTIONS)
 
 
-def _measure(
-    embedding: Embedding, column: int, sample: Sample, facts: int, *, relative: bool
-) -> _Survey:
+def _survey(
+    embedding: Embedding, column: int, sample: Sample, facts: int, measures: Sequence[bool]
+) -> list[_Survey]:
+    """One in each measure."""
     facts_in_sample = facts / sample.weight if sample.population else 0.0
-    kept = _CANDIDATES_KEPT + round(_CANDIDATES_KEPT_FOR_A_FACT * facts_in_sample)
-    of_facts = np.empty(0)
-    nearest = np.empty(0, np.float32)
+    empty = _Survey(np.empty(0), np.empty(0, np.float32), facts_in_sample, sample.weight)
+    surveys = [empty] * len(measures)
     for run in embedding.runs(len(sample.questions)):
         questions = sample.questions.take(run)
-        table = remoteness(embedding.distances_in_column(questions, column), relative=relative)
+        distances = embedding.distances_in_column(questions, column)
         is_known = embedding.facts.answer_sets(column).table(questions)
-        of_facts = np.concatenate([of_facts, table[is_known]])
-        nearest = np.concatenate([nearest, table[~is_known]])
-        if len(nearest) > kept:
-            nearest.partition(kept)
-            nearest = nearest[:kept]
-    return _Survey(of_facts, np.sort(nearest), facts_in_sample, sample.weight)
+        surveys = [
+            survey.including(remoteness(distances, relative=relative), is_known)
+            for survey, relative in zip(surveys, measures, strict=True)
+        ]
+    return surveys
 
 
 def _crowding(surveys: _Surveys) -> float:
