@@ -32,6 +32,7 @@ def explain(
     For a pipeline that finds entities, that is its recogniser's tag, on its tokeniser's tokens.
     For LRE, show the rules and facts behind HEAD RELATION TAIL, one of which may be '?'.
     """
+    from distrolearn.estimators.lre.rows import TRIPLET
     from distrolearn.files.adapter import ReadOptions
     from distrolearn.files.kinds import adapter_for
     from distrolearn.files.lre import LREAdapter
@@ -51,6 +52,11 @@ def explain(
     elif isinstance(adapter, LREAdapter):
         if position:
             raise adapter.not_applicable("--position")
+        if len(words) < TRIPLET:
+            raise ValueError(
+                f"explain needs HEAD RELATION TAIL as separate arguments, but got {len(words)}; "
+                "one of them may be '?'"
+            )
         of_a_fact = adapter.model.explain(*words)
         rows = [each._asdict() | {"rule": each.rule._asdict()} for each in of_a_fact.reasons]
         record = asdict(of_a_fact) | {"reasons": rows}

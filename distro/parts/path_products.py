@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from distrolearn.base.arrays import ranges
-from distrolearn.base.compiling import phase, step
+from distrolearn.base.compiling import in_place, phase, step
 from distrolearn.base.types import BoolArray, IntArray
 from distrolearn.core.targets import OFF
 
@@ -56,20 +56,20 @@ class Links(NamedTuple):
 
     def neighbours(self, sources: IntArray, *, but_for: IntArray) -> BoolArray:
         """(sources, concepts): whether any step leads there, but for one step of each source."""
-        owners, steps = np.nonzero(np.arange(self.step_count) != but_for[:, None])
-        counts, targets = self.answers(sources[owners], steps)
         table = np.zeros((len(sources), self.concepts), np.bool_)
-        table[owners.repeat(counts), targets] = True
+        sources = sources.astype(np.int64)
+        _mark_neighbours(self, self.step_count, sources, but_for.astype(np.int64), table)
         return table
 
     def walks(self, so_far: list[int], path: Sequence[int], end: int) -> Iterator[list[int]]:
         """The concepts of each walk that goes on from these along a path, and stops at `end`."""
-        if not path:
-            if so_far[-1] == end:
-                yield so_far
-            return
         start, stop = span(self, path[0], so_far[-1])
-        for target in self.targets[start:stop].tolist():
+        targets = self.targets[start:stop]
+        if len(path) == 1:
+            if end in targets and end not in so_far:
+                yield [*so_far, end]
+            return
+        for target in targets.tolist():
             if target not in so_far:
                 yield from self.walks([*so_far, target], path[1:], end)
 
@@ -124,6 +124,19 @@ def span(links: Links, along: int, concept: int) -> tuple[int, int]:
     """The start and the stop, in `links.targets`, of where a step leads from a concept."""
     row = np.int64(along) * links.concepts + concept
     return links.starts[row], links.starts[row + 1]
+
+
+@in_place
+def _mark_neighbours(
+    links: Links, step_count: int, sources: IntArray, but_for: IntArray, table: BoolArray
+) -> None:
+    """In numpy, this would take several words of memory for each source and step."""
+    for site in range(len(sources)):
+        for along in range(step_count):
+            if along != but_for[site]:
+                start, stop = span(links, along, sources[site])
+                for link in range(start, stop):
+                    table[site, links.targets[link]] = True
 
 
 @step

@@ -133,6 +133,9 @@ class PathRules(Part):
             and _are_within(self.conclusions, 0, steps)
         ):
             raise ValueError("a fact or a rule of PathRules holds an id that has no name")
+        is_padding = self.paths == OFF
+        if is_padding[:, 0].any() or (is_padding[:, :-1] & ~is_padding[:, 1:]).any():
+            raise ValueError("a path of PathRules must have a step, and its padding at the end")
         are_positive = np.isfinite(self.priors).all() and (self.priors > 0).all()
         if (np.diff(self.conclusions) < 0).any() or not are_positive:
             raise ValueError("the rules of PathRules must be in order, with positive priors")

@@ -26,7 +26,13 @@ NEVER_IN_A_MODEL = {
     *("Graph", "Operands", "Parameter", "Table", "Wiring"),  # What parts take and give.
     *("Estimator", "Fitting", "Monitor"),
 }
-OF_RELATIONAL_MODELS = {"PathRules", "Reasoner", "Abstention", "Cutoffs", "RelationLoss"}  # No frozen one has these yet.
+OF_RELATIONAL_MODELS = {
+    "PathRules",
+    "Reasoner",
+    "Abstention",
+    "Cutoffs",
+    "RelationLoss",
+}  # No frozen one has these yet.
 
 
 @pytest.fixture

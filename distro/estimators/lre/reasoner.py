@@ -38,8 +38,9 @@ class Reasoner:
         by_step = {self.gains.shape, self.link_costs.shape, (2 * self.part.relations,)}
         if len(by_rule) != 1 or len(by_step) != 1:
             raise ValueError("the figures of the rules do not match their number")
-        if not np.isfinite([self.gains, self.link_costs]).all() or (self.gains < 0).any():
-            raise ValueError("the weights of the rules must be finite, and no gain below 0")
+        figures = (self.support, self.confidence, self.gains, self.link_costs)
+        if not all(np.isfinite(each).all() for each in figures) or (self.gains < 0).any():
+            raise ValueError("the figures of the rules must be finite, and no gain below 0")
 
     @property
     def part(self) -> PathRules:
@@ -86,8 +87,10 @@ class Reasoner:
         penalties = np.subtract(log_partition[:, None], scores, out=scores)
         penalties *= self.gains[steps, None]
 
-        # A reward for the linked concepts is a cost for all the others.
         costs = self.link_costs[steps, None]
+        if not costs.any():
+            return penalties
+        # A reward for the linked concepts is a cost for all the others.
         pays = self.linked(sources, steps) == (costs > 0)
         return np.add(penalties, np.abs(costs), out=penalties, where=pays)
 

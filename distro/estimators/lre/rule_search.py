@@ -48,11 +48,13 @@ class _Tally(NamedTuple):
         facts: Those that it might have found.
         hits: Those that it found.
         guesses: All the concepts that it reached.
+        costs: The concepts that it met from one of them, on average.
     """
 
     facts: IntArray
     hits: IntArray
     guesses: IntArray
+    costs: IntArray
 
 
 def search_rules(
@@ -87,7 +89,8 @@ def _best(links: Links, along: int, paths: IntArray, generator: np.random.Genera
     confidence = tally.hits / np.maximum(tally.guesses, 1)
     merit = discounted(confidence, tally.hits) * np.sqrt(recall)
     order = np.argsort(-merit, kind="stable")
-    kept = order[tally.hits[order] >= defaults.LEAST_SUPPORT][: defaults.RULES_A_STEP]
+    is_eligible = (tally.hits >= defaults.LEAST_SUPPORT) & (tally.costs <= defaults.MOST_MET)
+    kept = order[is_eligible[order]][: defaults.RULES_A_STEP]
     support = recall[kept] * len(pairs)
     return FoundRules(np.full(len(kept), along), paths[kept], support, confidence[kept])
 
@@ -105,7 +108,7 @@ def _try_paths(
     """Follow each path from the sources in turn, until it has met `effort` concepts."""
     for index in range(len(paths)):
         met = 0
-        for source in sources:
+        for tried, source in enumerate(sources):
             row = follow(links, source, paths[index], walks)
             start, stop = span(links, along, source)
             tally.facts[index] += stop - start
@@ -115,5 +118,6 @@ def _try_paths(
                 tally.guesses[index] += walks.counts[row, walks.reached[row, place]] > 0
             for taken in range(row + 1):
                 met += walks.sizes[taken]
+            tally.costs[index] = met // (tried + 1)
             if met > effort:
                 break

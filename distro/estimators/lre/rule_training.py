@@ -37,6 +37,8 @@ def learn_rules(facts: Facts, triplets: IntArray, recipe: Recipe, monitor: Monit
     searching = Stretch(monitor, 0, _SHARE_OF_THE_SEARCH)
     links = links_of(triplets, concepts, relations)
     found = search_rules(links, recipe.rule_steps, generator, searching.advance)
+    step_count = links.step_count
+    del links  # The part makes its own, and they may take half a gigabyte.
 
     further_steps = (found.paths[:, 1:] != OFF).sum(1)
     trust = discounted(found.confidence, found.support) * defaults.TRUST_IN_A_STEP**further_steps
@@ -53,13 +55,13 @@ def learn_rules(facts: Facts, triplets: IntArray, recipe: Recipe, monitor: Monit
     if len(found.paths):
         data = _questions(part, generator)
         model.train(data, monitor=Stretch(monitor, _SHARE_OF_THE_SEARCH, 1))
-    has_rules = np.isin(np.arange(links.step_count), found.conclusions)
+    has_rules = np.isin(np.arange(step_count), found.conclusions)
     return Reasoner(
         model=model,
         support=found.support,
         confidence=found.confidence,
         gains=recipe.rule_gain * has_rules,
-        link_costs=np.zeros(links.step_count),
+        link_costs=np.zeros(step_count),
     )
 
 

@@ -1,3 +1,4 @@
+import tracemalloc
 from itertools import pairwise, permutations, product
 
 import numpy as np
@@ -105,6 +106,18 @@ def test_neighbours_leave_out_one_step():
     assert table.tolist() == [[False, False, True], [False, True, True], [True, False, False]]
 
 
+def test_neighbours_take_no_memory_for_each_relation():
+    links = links_of(np.array([[0, 999, 1]]), 2, 1000)
+    sources = np.zeros(1000, np.int64)
+    links.neighbours(sources, but_for=sources)  # Compiling takes memory too.
+    tracemalloc.start()
+    table = links.neighbours(sources, but_for=sources)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert table[:, 1].all()
+    assert peak < len(sources) * links.step_count
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
@@ -112,6 +125,7 @@ def test_neighbours_leave_out_one_step():
         ({"paths": PATHS + 1}, "an id that has no name"),
         ({"paths": PATHS[1:]}, "do not fit"),
         ({"conclusions": np.arange(len(PATHS)) % 2}, "in order"),
+        ({"paths": PATHS[:, [0, 2, 1]]}, "padding at the end"),
         ({"priors": np.zeros(len(PATHS))}, "positive priors"),
     ],
 )

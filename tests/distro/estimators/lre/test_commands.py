@@ -60,6 +60,8 @@ def test_explain_prints_rules_and_facts():
     assert ["father", "wife"] in [reason["rule"]["path"] for reason in report["reasons"]]
     with pytest.raises(ValueError, match="--position does not apply"):
         run("explain family.distro Sophia mother ? --position 1")
+    with pytest.raises(ValueError, match="HEAD RELATION TAIL as separate arguments, but got 2"):
+        run("explain family.distro Sophia mother")
 
 
 def test_errors_name_the_line():

@@ -65,6 +65,21 @@ def test_support_and_confidence_are_those_of_enumeration(links):
         assert confidence == pytest.approx(len(concluded & true) / len(concluded))
 
 
+def test_no_rule_fans_out_through_too_large_a_hub(monkeypatch):
+    members = [(member, 0, 0) for member in range(1, 41)]
+    couples = [(member, 1, 41 - member) for member in range(1, 41)]
+    links = links_of(np.array(members + couples), 41, 2)
+
+    def paths():
+        found = search_rules(links, 2, np.random.default_rng(0), Monitor().advance)
+        return set(map(tuple, found.paths[found.conclusions == 2].tolist()))
+
+    to_the_hub_and_back, the_inverse = (0, 1, -1), (3, -1, -1)
+    assert paths() == {to_the_hub_and_back, the_inverse}
+    monkeypatch.setattr(defaults, "MOST_MET", 30)
+    assert paths() == {the_inverse}
+
+
 def test_rules_have_inverses_three_steps_and_nobody_as_their_own_brother(family):
     rules = {str(rule): rule for rule in family.path_rules(confidence=1)}
     assert rules["husband(x) ≈ wife⁻¹(x)"].support == 10
@@ -106,6 +121,15 @@ def test_penalties_are_never_negative_and_differ_as_the_pulls_do(family, link_co
     penalties = reasoner.penalties(sources, steps)
     assert penalties.min() >= 0
     assert np.ptp(penalties + reasoner.pulls(sources, steps), axis=1).max() < 1e-5
+
+
+@pytest.mark.parametrize(
+    ("figure", "value"), [("support", np.nan), ("gains", -1.0), ("link_costs", np.inf)]
+)
+def test_unsound_figures_of_the_rules_are_refused(family, figure, value):
+    unsound = np.full_like(getattr(family.reasoner_, figure), value)
+    with pytest.raises(ValueError, match="must be finite, and no gain below 0"):
+        replace(family.reasoner_, **{figure: unsound})
 
 
 def test_an_explanation_holds_true_walks_that_avoid_the_fact_itself(family, held_out):
