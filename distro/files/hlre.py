@@ -80,9 +80,10 @@ class HLREAdapter(FileAdapter):
     def _chunks_of(self, file: TreeFile) -> Iterator[NumberedChunk[BracketedTree]]:
         items = (self._checked(file, item) for item in file.items(self._shaping(file)))
         kept = sift(items, "tree", skip_bad=self.options.skip_bad)
+        numbered: Iterator[tuple[int, BracketedTree]] = filter(None, kept)
         word_count = 0
         unknown_count = 0
-        for chunk in in_chunks(str(file.path), filter(None, kept)):
+        for chunk in in_chunks(str(file.path), numbered):
             words = [composed(word) for tree in chunk.items for word in leaves(tree)]
             word_count += len(words)
             unknown_count += sum(word not in self._codec.ids for word in words)
