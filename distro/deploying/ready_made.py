@@ -63,8 +63,8 @@ def ready_made_models() -> Iterator[tuple[str, Estimator]]:
     for matrix in made_up.matrices(width=3):
         yield "a classifier of matrices", _trained(Classifier(epochs=_EPOCHS), matrix, [0, 1])
 
-    facts = family_tree()
-    yield "LRE", LRE(epochs=_EPOCHS, restarts=1).fit(facts, dev=facts)
+    held_out, *facts = family_tree()  # Only a new fact makes dev weigh the rules.
+    yield "LRE", LRE(epochs=_EPOCHS, restarts=1).fit(facts, dev=[held_out])
     yield "HLRE", HLRE(restarts=1).fit(grammar_sentences()[:2])
 
 
