@@ -67,7 +67,7 @@ PROPOSALS_A_RELATION = 1000
 HANDICAP_OF_A_STEP = 10  # A path must join so many times the facts of one that is a step shorter.
 # Judging them.
 LEAST_SUPPORT = 2
-MOST_MET = 20_000  # Concepts on a rule's walks from one source. Every question pays for them.
+BUDGET_OF_A_QUESTION = 20_000  # The concepts that all its rules meet, on average.
 SUPPORT_FOR_HALF_THE_TRUST = 2
 RULES_A_STEP = 100  # Three times as many gain 0.001 in MRR, and slow every question.
 # Their weights, from the training facts.

@@ -89,10 +89,20 @@ def _best(links: Links, along: int, paths: IntArray, generator: np.random.Genera
     confidence = tally.hits / np.maximum(tally.guesses, 1)
     merit = discounted(confidence, tally.hits) * np.sqrt(recall)
     order = np.argsort(-merit, kind="stable")
-    is_eligible = (tally.hits >= defaults.LEAST_SUPPORT) & (tally.costs <= defaults.MOST_MET)
-    kept = order[is_eligible[order]][: defaults.RULES_A_STEP]
+    kept = _affordable(order[tally.hits[order] >= defaults.LEAST_SUPPORT], tally.costs)
     support = recall[kept] * len(pairs)
     return FoundRules(np.full(len(kept), along), paths[kept], support, confidence[kept])
+
+
+def _affordable(in_order: IntArray, costs: IntArray) -> IntArray:
+    """The first paths, but for those that would take a question past its budget."""
+    kept = []
+    budget = defaults.BUDGET_OF_A_QUESTION
+    for path, cost in zip(in_order.tolist(), costs[in_order].tolist(), strict=True):
+        if cost <= budget:
+            kept.append(path)
+            budget -= cost
+    return np.array(kept[: defaults.RULES_A_STEP], np.int64)
 
 
 @in_place

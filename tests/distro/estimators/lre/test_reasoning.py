@@ -76,7 +76,7 @@ def test_no_rule_fans_out_through_too_large_a_hub(monkeypatch):
 
     to_the_hub_and_back, the_inverse = (0, 1, -1), (3, -1, -1)
     assert paths() == {to_the_hub_and_back, the_inverse}
-    monkeypatch.setattr(defaults, "MOST_MET", 30)
+    monkeypatch.setattr(defaults, "BUDGET_OF_A_QUESTION", 30)
     assert paths() == {the_inverse}
 
 
