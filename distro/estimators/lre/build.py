@@ -4,7 +4,10 @@ from collections.abc import Mapping
 from dataclasses import fields, replace
 from typing import Any
 
+import numpy as np
+
 from distrolearn.base.validation import SEED, Boolean, Number, OneOf, Whole
+from distrolearn.core.bound_part import Weights
 from distrolearn.core.labels import LabelSet
 from distrolearn.estimators.lre import defaults
 from distrolearn.estimators.lre.defaults import Recipe
@@ -88,6 +91,14 @@ def untrained_model(recipe: Recipe, facts: Facts, seed: int) -> Model:
         seed=seed,
         dtype="float64" if recipe.optimiser in FULL_BATCH else "float32",
     )
+
+
+def start(recipe: Recipe, facts: Facts) -> Weights | None:
+    """The weights that do not start at random. A shared basis has no matrix for each relation."""
+    if not recipe.starts_at_identity or recipe.basis or 1 not in facts.distinct_arities:
+        return None
+    identities = np.tile(np.eye(recipe.dim), (facts.matrix_count, 1, 1))
+    return {f"{facts.distinct_arities.index(1)}.matrices": identities}
 
 
 def relation_parts(facts: Facts, hidden: int, decay: float | None) -> list[Relation]:

@@ -19,6 +19,7 @@ CONFIDENCE: Final = 0.5  # The least of a rule that is listed.
 # Where one recipe ends and the next begins.
 MOST_FACTS_FOR_AN_EXACT_FIT = 1000
 MOST_CELLS_IN_A_DENSE_GRAPH = 1 << 22  # Concepts × matrices × concepts, all scored at each step.
+MOST_FACTS_A_CONCEPT_IN_A_SPARSE_GRAPH = 4
 
 EPOCHS_ON_THE_FULL_GRADIENT = 10  # Each is many iterations.
 MOST_DEV_FACTS = 3000  # More would cost as much as the epoch that they judge.
@@ -96,6 +97,7 @@ class Recipe:
         rate, batch_size, average: Adam's.
         negatives: The concepts that a step of Adam samples, or None for all.
         threads: For matrix products, or None for all cores.
+        starts_at_identity: Whether each square matrix does, and not at random.
         rule_epochs: Those that train the rules' weights.
         rule_gain: How much the rules count, unless dev clearly shows better.
     """
@@ -125,6 +127,7 @@ class Recipe:
     average: float = 0.0
     negatives: int | None = None
     threads: int | None = 1
+    starts_at_identity: bool = False
     rule_epochs: int = 1
     rule_gain: float = 0.0
 
@@ -136,7 +139,11 @@ def recipe(concepts: int, relations: int, facts: int) -> Recipe:
         return _for_few_facts(concepts)
     if concepts**2 * matrices <= MOST_CELLS_IN_A_DENSE_GRAPH:
         return _for_a_dense_graph(concepts, facts)
-    return _for_a_large_graph(concepts, matrices, facts)
+    large = _for_a_large_graph(concepts, matrices, facts)
+    if facts <= MOST_FACTS_A_CONCEPT_IN_A_SPARSE_GRAPH * concepts and not large.basis:
+        # A concept has too few facts to place it, unless it also stays near its neighbours.
+        return replace(large, starts_at_identity=True, alpha=0.5, epochs=40)
+    return large
 
 
 def for_a_hinge(recipe: Recipe) -> Recipe:
@@ -150,6 +157,7 @@ def for_a_hinge(recipe: Recipe) -> Recipe:
         matrix_decay=0.005,
         relation_decay=0.005,
         relation_weight=0.0,
+        starts_at_identity=False,
     )
 
 

@@ -51,11 +51,15 @@ def _committee(
     fitting: Fitting, recipe: Recipe, facts: Facts, data: Batch, dev: FactIds | None
 ) -> Embedding:
     evaluate = None if dev is None else _dev_score(facts, dev)
+    start = build.start(recipe, facts)
     models = []
     for seed in fitting.seeds(recipe.seed, recipe.restarts):
         model = build.untrained_model(recipe, facts, seed)
         labels = build.named(model, facts)
-        if fitting.train(model, data, labels=labels, evaluate=evaluate, threads=recipe.threads):
+        may_be_kept = fitting.train(
+            model, data, labels=labels, start=start, evaluate=evaluate, threads=recipe.threads
+        )
+        if may_be_kept:
             models.append(model)
     models.sort(key=_merit, reverse=True)
     return Embedding(facts, models[: recipe.committee])

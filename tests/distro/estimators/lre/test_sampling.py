@@ -33,3 +33,18 @@ def test_the_large_recipe_generalises_and_resumes(monkeypatch, tmp_path):
         model.add([("new", "likes", "right 3")]).predict([("new", "likes", "?")])[0][2] == "right 3"
     )
     assert np.array_equal(model.vectors()[:-1], before)
+
+
+def test_a_sparse_graph_starts_with_each_concept_near_its_neighbours(monkeypatch):
+    monkeypatch.setattr(defaults, "MOST_CELLS_IN_A_DENSE_GRAPH", 0)
+    tree = [(f"node {index}", "parent", f"node {index // 3}") for index in range(1, 1200)]
+    wider = [("node 1", "node 2", "meet at", "node 0")]
+
+    def mean_of_the_diagonal(**settings):
+        model = LRE(dim=8, epochs=1, rule_steps=0, **settings).fit(wider + tree)
+        return model.matrix("parent").diagonal().mean()
+
+    assert mean_of_the_diagonal() > 0.7
+    assert abs(mean_of_the_diagonal(basis=2)) < 0.3
+    monkeypatch.setattr(defaults, "MOST_FACTS_A_CONCEPT_IN_A_SPARSE_GRAPH", 0)
+    assert abs(mean_of_the_diagonal()) < 0.3
