@@ -26,13 +26,6 @@ NEVER_IN_A_MODEL = {
     *("Graph", "Operands", "Parameter", "Table", "Wiring"),  # What parts take and give.
     *("Estimator", "Fitting", "Monitor"),
 }
-OF_RELATIONAL_MODELS = {
-    "PathRules",
-    "Reasoner",
-    "Abstention",
-    "Cutoffs",
-    "RelationLoss",
-}  # No frozen one has these yet.
 
 
 @pytest.fixture
@@ -64,7 +57,7 @@ def test_every_class_that_a_file_may_name_is_in_a_frozen_model():
     classes = {name: catalogue.stored_class(name) for name in names}
     storable = {name for name, kind in classes.items() if kind and not isabstract(kind)}
     frozen = set().union(*map(classes_in, SAVED.glob("*/*.distro")))
-    assert storable - frozen - NEVER_IN_A_MODEL - OF_RELATIONAL_MODELS == set()
+    assert storable - frozen - NEVER_IN_A_MODEL == set()
 
 
 def test_every_recipe_is_frozen(freezing):

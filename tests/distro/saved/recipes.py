@@ -20,7 +20,9 @@ from safetensors.numpy import save_file
 import distrolearn as dl
 from distrolearn import crfsuite
 from distrolearn.cli.app import app
+from distrolearn.datasets import family_tree
 from distrolearn.estimators.hlre import defaults as hlre_defaults
+from distrolearn.estimators.lre import defaults as lre_defaults
 from distrolearn.features.hub import HubModel
 from distrolearn.shrinking import MEGABYTE, file_size
 
@@ -395,6 +397,55 @@ def hlre_treebank():
         model = dl.load("trees.distro")
     asked = [(("DT", (tag, "NN")), "VBZ") for tag in ("JJ", "VBG")]
     return model, [f"model.predict({asked})", "model.layout_", "model.min_count"]
+
+
+FAMILY = family_tree()
+KNOWN = [fact for at, fact in enumerate(FAMILY) if at % 4]
+HELD_OUT = FAMILY[::4]
+HASTY = {"restarts": 1, "epochs": 1}
+OF_THE_FAMILY = [
+    "model.complete('Colin', 'uncle', '?')",
+    "model.complete('?', 'father', 'James')",
+    "model.complete('Christopher', 'father', '?')",
+    "list(model.probabilities('Victoria', '?', 'James').values())",
+]
+OF_ITS_RULES = [
+    f"model.evaluate({HELD_OUT[:8]})",
+    "sorted(rule for rule in model.path_rules(confidence=0.9) if rule.relation == 'brother')",
+    f"model.explain(*{HELD_OUT[1]}).pull",
+]
+
+
+@recipe
+def lre_rules():
+    """The embedding is poor, so dev gives the rules gains and link costs of their own."""
+    model = dl.LRE(dim=2, rule_steps=2, **HASTY).fit(KNOWN, dev=HELD_OUT)
+    assert model.reasoner_.link_costs.any()
+    return model, OF_THE_FAMILY + OF_ITS_RULES
+
+
+@recipe
+def lre_completed():
+    """A committee whose rules follow its own answers, with one relation calibrated."""
+    model = dl.LRE(restarts=2, epochs=2, rule_steps=2, rule_facts="completed").fit(KNOWN)
+    model.calibrate([("Sophia", "mother", "Lucia"), ("Andrew", "mother", "?")])
+    model.add([("Dora", "father", "James"), ("Dora", "friend", "Colin")])
+    return model, [*OF_THE_FAMILY, *OF_ITS_RULES, "model.complete('Dora', 'mother', '?')"]
+
+
+@recipe
+def lre_dense():
+    with mock.patch.object(lre_defaults, "MOST_FACTS_FOR_AN_EXACT_FIT", 0):
+        model = dl.LRE(dim=6, basis=4, restarts=1, epochs=60, rule_steps=0).fit(KNOWN)
+    return model, OF_THE_FAMILY
+
+
+@recipe
+def lre_wide():
+    sums = [(str(a), str(b), "plus", str((a + b) % 3)) for a in range(3) for b in range(3)]
+    successors = [(str(a), "next", str((a + 1) % 3)) for a in range(3)]
+    model = dl.LRE(dim=4, hidden=6, alpha=1, matrix_decay=0.01, **HASTY).fit(sums + successors)
+    return model, ["model.complete('1', '2', 'plus', '?')", "model.complete('?', 'next', '2')"]
 
 
 if __name__ == "__main__":
