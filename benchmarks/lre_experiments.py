@@ -3,8 +3,12 @@
 import logging
 import time
 from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from distrolearn import LRE
 from distrolearn.base.types import Report
@@ -72,7 +76,24 @@ def _predict_links(data: Path | None, graph: str) -> list[Report]:
         report = model.evaluate(test, known=dev)
         scores = {metric: report[metric] for metric in _RANKS + _SETS if metric in report}
         rows.append({"graph": graph, "method": method, **scores, "cpu_seconds": seconds})
+
+    for method, model in _ablations(methods["default"]).items():
+        report = model.evaluate(test, known=dev)
+        ranks = {metric: report[metric] for metric in _RANKS}
+        rows.append({"graph": graph, "method": method, **ranks})
     return rows
+
+
+def _ablations(model: LRE) -> dict[str, LRE]:
+    """The same embedding with less of its reasoner. Its cutoffs no longer fit, so only ranks do."""
+    reasoner = model.reasoner_
+    if reasoner is None:
+        return {}
+    without_costs = copy(model)
+    without_costs.reasoner_ = replace(reasoner, link_costs=np.zeros_like(reasoner.link_costs))
+    without_rules = copy(model)
+    without_rules.reasoner_ = None
+    return {"without link costs": without_costs, "embedding alone": without_rules}
 
 
 EXPERIMENTS: dict[str, Callable[..., Report]] = {

@@ -57,5 +57,8 @@ def test_link_prediction_reads_the_graphs_that_there_are(tmp_path):
     for name, split in {"train": train, "dev": dev, "test": test}.items():
         (tmp_path / "umls" / f"{name}.tsv").write_text("\n".join(map("\t".join, split)))
     rows = lre_experiments.link_prediction_experiment(tmp_path)["results"]
-    assert [row["graph"] for row in rows] == ["umls"] * 3
-    assert 0.5 < rows[1]["mrr"] <= 1
+    assert [row["graph"] for row in rows] == ["umls"] * 5
+    mrr = {row["method"]: row["mrr"] for row in rows}
+    assert 0.5 < mrr["default"] <= 1
+    alone = lre_experiments.LRE(rule_steps=0).fit(train, dev=dev)
+    assert mrr["embedding alone"] == alone.evaluate(test, known=dev)["mrr"]
