@@ -96,7 +96,6 @@ class Recipe:
         annealing: The share of the epochs over which α falls to its floor.
         rate, batch_size, average: Adam's.
         negatives: The concepts that a step of Adam samples, or None for all.
-        threads: For matrix products, or None for all cores.
         starts_at_identity: Whether each square matrix does, and not at random.
         rule_epochs: Those that train the rules' weights.
         rule_gain: How much the rules count, unless dev clearly shows better.
@@ -126,7 +125,6 @@ class Recipe:
     batch_size: int = _ALL_QUERIES
     average: float = 0.0
     negatives: int | None = None
-    threads: int | None = 1
     starts_at_identity: bool = False
     rule_epochs: int = 1
     rule_gain: float = 0.0
@@ -224,6 +222,5 @@ def _for_a_large_graph(concepts: int, matrices: int, facts: int) -> Recipe:
         batch_size=min(facts // 32, 1024),  # So that a smaller graph still gets enough steps.
         average=2,
         negatives=1024,
-        threads=None,
         rule_gain=0.5,
     )

@@ -56,10 +56,7 @@ def _committee(
     for seed in fitting.seeds(recipe.seed, recipe.restarts):
         model = build.untrained_model(recipe, facts, seed)
         labels = build.named(model, facts)
-        may_be_kept = fitting.train(
-            model, data, labels=labels, start=start, evaluate=evaluate, threads=recipe.threads
-        )
-        if may_be_kept:
+        if fitting.train(model, data, labels=labels, start=start, evaluate=evaluate):
             models.append(model)
     models.sort(key=_merit, reverse=True)
     return Embedding(facts, models[: recipe.committee])
