@@ -9,6 +9,7 @@ import numpy as np
 from distrolearn.base.validation import SEED, Boolean, Number, OneOf, Whole
 from distrolearn.core.bound_part import Weights
 from distrolearn.core.labels import LabelSet
+from distrolearn.core.targets import OFF
 from distrolearn.estimators.lre import defaults
 from distrolearn.estimators.lre.defaults import Recipe
 from distrolearn.estimators.lre.facts import Facts
@@ -62,6 +63,10 @@ def choose(facts: Facts, settings: Mapping[str, Any]) -> Recipe:
     is_hinge = given.get("learner", defaults.LEARNER) != "crf"
     if is_hinge:
         recipe = defaults.for_a_hinge(recipe)
+    is_large = recipe.negatives is not None
+    has_basis = given.get("basis", recipe.basis) > 0
+    if is_large and not is_hinge and not has_basis and _is_sparse(facts):
+        recipe = defaults.for_a_sparse_graph(recipe)
     if is_hinge or len(facts.distinct_arities) > 1:
         if given.get("relation_weight"):
             raise ValueError('relation_weight needs the learner "crf", and facts of one width')
@@ -94,8 +99,8 @@ def untrained_model(recipe: Recipe, facts: Facts, seed: int) -> Model:
 
 
 def start(recipe: Recipe, facts: Facts) -> Weights | None:
-    """The weights that do not start at random. A shared basis has no matrix for each relation."""
-    if not recipe.starts_at_identity or recipe.basis or 1 not in facts.distinct_arities:
+    """The weights that do not start at random."""
+    if not recipe.starts_at_identity or 1 not in facts.distinct_arities:
         return None
     identities = np.tile(np.eye(recipe.dim), (facts.matrix_count, 1, 1))
     return {f"{facts.distinct_arities.index(1)}.matrices": identities}
@@ -124,6 +129,16 @@ def check_model(model: Model, facts: Facts) -> None:
     for name, labels in named(model, facts).items():
         if len(model.labels_[name].names) != len(labels.names):
             raise ValueError(f"its {name} vectors are not those of its facts")
+
+
+def _is_sparse(facts: Facts) -> bool:
+    """Whether concepts have few facts on average, and none is a hub."""
+    count = len(facts.table)
+    if count > defaults.MOST_FACTS_A_CONCEPT_IN_A_SPARSE_GRAPH * len(facts.concepts):
+        return False
+    mentions = np.delete(facts.table, facts.ids.relation_column, axis=1)
+    most_mentions = int(np.bincount(mentions[mentions != OFF]).max())
+    return most_mentions <= defaults.MOST_SHARE_OF_A_CONCEPT_IN_A_SPARSE_GRAPH * count
 
 
 def _check_completion(facts: Facts, recipe: Recipe) -> None:

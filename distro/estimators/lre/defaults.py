@@ -20,6 +20,7 @@ CONFIDENCE: Final = 0.5  # The least of a rule that is listed.
 MOST_FACTS_FOR_AN_EXACT_FIT = 1000
 MOST_CELLS_IN_A_DENSE_GRAPH = 1 << 22  # Concepts × matrices × concepts, all scored at each step.
 MOST_FACTS_A_CONCEPT_IN_A_SPARSE_GRAPH = 4
+MOST_SHARE_OF_A_CONCEPT_IN_A_SPARSE_GRAPH = 0.01  # Of the facts. Hubs make a low α unstable.
 
 EPOCHS_ON_THE_FULL_GRADIENT = 10  # Each is many iterations.
 MOST_DEV_FACTS = 3000  # More would cost as much as the epoch that they judge.
@@ -137,11 +138,12 @@ def recipe(concepts: int, relations: int, facts: int) -> Recipe:
         return _for_few_facts(concepts)
     if concepts**2 * matrices <= MOST_CELLS_IN_A_DENSE_GRAPH:
         return _for_a_dense_graph(concepts, facts)
-    large = _for_a_large_graph(concepts, matrices, facts)
-    if facts <= MOST_FACTS_A_CONCEPT_IN_A_SPARSE_GRAPH * concepts and not large.basis:
-        # A concept has too few facts to place it, unless it also stays near its neighbours.
-        return replace(large, starts_at_identity=True, alpha=0.5, epochs=40)
-    return large
+    return _for_a_large_graph(concepts, matrices, facts)
+
+
+def for_a_sparse_graph(large: Recipe) -> Recipe:
+    """A concept has too few facts to place it, unless it also stays near its neighbours."""
+    return replace(large, starts_at_identity=True, alpha=0.5, epochs=40)
 
 
 def for_a_hinge(recipe: Recipe) -> Recipe:
@@ -155,7 +157,6 @@ def for_a_hinge(recipe: Recipe) -> Recipe:
         matrix_decay=0.005,
         relation_decay=0.005,
         relation_weight=0.0,
-        starts_at_identity=False,
     )
 
 

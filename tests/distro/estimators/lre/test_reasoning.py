@@ -11,7 +11,7 @@ from distrolearn import LRE, Monitor
 from distrolearn.datasets import family_tree, large_family
 from distrolearn.estimators.lre import defaults
 from distrolearn.estimators.lre.rule_proposals import Proposer
-from distrolearn.estimators.lre.rule_search import search_rules
+from distrolearn.estimators.lre.rule_search import _affordable, search_rules
 from distrolearn.inspection.report import describe
 from distrolearn.parts.path_products import links_of
 
@@ -78,6 +78,12 @@ def test_no_rule_fans_out_through_too_large_a_hub(monkeypatch):
     assert paths() == {to_the_hub_and_back, the_inverse}
     monkeypatch.setattr(defaults, "BUDGET_OF_A_QUESTION", 30)
     assert paths() == {the_inverse}
+
+
+def test_rules_share_the_budget_of_a_question(monkeypatch):
+    monkeypatch.setattr(defaults, "BUDGET_OF_A_QUESTION", 30)
+    by_merit = np.array([1, 0, 2])
+    assert _affordable(by_merit, costs=np.array([20, 20, 5])).tolist() == [1, 2]
 
 
 def test_rules_have_inverses_three_steps_and_nobody_as_their_own_brother(family):

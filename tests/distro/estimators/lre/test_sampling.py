@@ -35,16 +35,26 @@ def test_the_large_recipe_generalises_and_resumes(monkeypatch, tmp_path):
     assert np.array_equal(model.vectors()[:-1], before)
 
 
-def test_a_sparse_graph_starts_with_each_concept_near_its_neighbours(monkeypatch):
-    monkeypatch.setattr(defaults, "MOST_CELLS_IN_A_DENSE_GRAPH", 0)
-    tree = [(f"node {index}", "parent", f"node {index // 3}") for index in range(1, 1200)]
-    wider = [("node 1", "node 2", "meet at", "node 0")]
+TREE = [(f"node {index}", "parent", f"node {index // 3}") for index in range(1, 1600)]
+HUB = [(f"node {index}", "is", "marked") for index in range(50)]
+KINDS = [(f"node {index}", f"kind {index}", f"node {index + 1}") for index in range(40)]
+CROWD = [(head, f"kind {kind}", tail) for head, _, tail in TREE for kind in range(5)]
 
-    def mean_of_the_diagonal(**settings):
-        model = LRE(dim=8, epochs=1, rule_steps=0, **settings).fit(wider + tree)
-        return model.matrix("parent").diagonal().mean()
 
-    assert mean_of_the_diagonal() > 0.7
-    assert abs(mean_of_the_diagonal(basis=2)) < 0.3
-    monkeypatch.setattr(defaults, "MOST_FACTS_A_CONCEPT_IN_A_SPARSE_GRAPH", 0)
-    assert abs(mean_of_the_diagonal()) < 0.3
+@pytest.mark.parametrize(
+    ("facts", "settings", "is_sparse"),
+    [
+        pytest.param(TREE, {}, True, id="tree"),
+        pytest.param([("node 1", "node 2", "meet at", "node 0"), *TREE], {}, True, id="wide"),
+        pytest.param(TREE + KINDS, {"basis": 0}, True, id="many relations and no basis"),
+        pytest.param(TREE + KINDS, {}, False, id="many relations"),
+        pytest.param(TREE + HUB, {}, False, id="hub"),
+        pytest.param(TREE + CROWD, {}, False, id="many facts a concept"),
+        pytest.param(TREE, {"basis": 2}, False, id="basis"),
+        pytest.param(TREE, {"learner": "svm"}, False, id="hinge"),
+    ],
+)
+def test_only_a_sparse_graph_starts_at_the_identity_with_a_low_alpha(facts, settings, is_sparse):
+    model = LRE(dim=8, epochs=2, rule_steps=0, **settings).fit(facts)
+    assert (model.matrix("parent").diagonal().mean() > 0.7) == is_sparse
+    assert (model.model_.stages[-1].alpha == 0.5) == is_sparse
