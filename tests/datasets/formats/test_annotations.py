@@ -94,7 +94,7 @@ def test_every_shape_reads_alike(read, row):
         json.dumps([ROW, ROW]).encode("utf-16"),
         "\ufeff" + json.dumps([ROW, ROW]),
         "\ufeff" + lines(ROW, ROW).replace("\n", "\r\n\r\n").strip(),
-        gzip.compress(lines(ROW, ROW).encode()),
+        gzip.compress(lines(ROW, ROW).encode(), mtime=0),
     ],
 )
 def test_every_way_of_saving_reads_alike(read, content):

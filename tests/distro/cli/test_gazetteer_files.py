@@ -29,7 +29,7 @@ def folder(tmp_path_factory):
         ("a.txt", TABLE.replace("Rome\tLOC", "\tORG\nRome\tloc")),
         ("a.txt", f"# Some names\n\n{TABLE}\t\n".replace("\n", "\r\n").encode("utf-8-sig")),
         ("a.txt", TABLE.encode("utf-16")),
-        ("a.tsv.gz", gzip.compress(TABLE.encode())),
+        ("a.tsv.gz", gzip.compress(TABLE.encode(), mtime=0)),
         ("a.tsv", "LOC\tSão Paulo\nLOC\tParis, Texas\nPER\tAda\nLOC\tRome"),
         ("a.csv", 'São Paulo,LOC\n"Paris, Texas", LOC\nAda,PER\n,\nRome,LOC'),
         ("a.txt", 'São Paulo,LOC\n"Paris, Texas",LOC\nAda,PER\nRome,LOC'),
