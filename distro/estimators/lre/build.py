@@ -9,10 +9,10 @@ import numpy as np
 from distrolearn.base.validation import SEED, Boolean, Number, OneOf, Whole
 from distrolearn.core.bound_part import Weights
 from distrolearn.core.labels import LabelSet
-from distrolearn.core.targets import OFF
 from distrolearn.estimators.lre import defaults
 from distrolearn.estimators.lre.defaults import Recipe
 from distrolearn.estimators.lre.facts import Facts
+from distrolearn.estimators.lre.rows import distinct
 from distrolearn.estimators.relational import (
     WEIGHT_OF_A_TERM,
     annealed,
@@ -59,13 +59,14 @@ RANGES = left_open(_RECIPE_RANGES) | {
 def choose(facts: Facts, settings: Mapping[str, Any]) -> Recipe:
     """The default recipe for these facts, overruled by an `LRE`'s settled settings."""
     given = given_settings(settings)
-    recipe = defaults.recipe(len(facts.concepts), len(facts.relations), len(facts.table))
+    distinct_facts, _ = distinct(facts.table)
+    sizes = len(facts.concepts), len(facts.relations), len(distinct_facts)
+    recipe = defaults.recipe(*sizes)
     is_hinge = given.get("learner", defaults.LEARNER) != "crf"
     if is_hinge:
         recipe = defaults.for_a_hinge(recipe)
-    is_large = recipe.negatives is not None
     has_basis = given.get("basis", recipe.basis) > 0
-    if is_large and not is_hinge and not has_basis and _is_sparse(facts):
+    if defaults.is_sparse(*sizes) and not is_hinge and not has_basis:
         recipe = defaults.for_a_sparse_graph(recipe)
     if is_hinge or len(facts.distinct_arities) > 1:
         if given.get("relation_weight"):
@@ -129,16 +130,6 @@ def check_model(model: Model, facts: Facts) -> None:
     for name, labels in named(model, facts).items():
         if len(model.labels_[name].names) != len(labels.names):
             raise ValueError(f"its {name} vectors are not those of its facts")
-
-
-def _is_sparse(facts: Facts) -> bool:
-    """Whether concepts have few facts on average, and none is a hub."""
-    count = len(facts.table)
-    if count > defaults.MOST_FACTS_A_CONCEPT_IN_A_SPARSE_GRAPH * len(facts.concepts):
-        return False
-    mentions = np.delete(facts.table, facts.ids.relation_column, axis=1)
-    most_mentions = int(np.bincount(mentions[mentions != OFF]).max())
-    return most_mentions <= defaults.MOST_SHARE_OF_A_CONCEPT_IN_A_SPARSE_GRAPH * count
 
 
 def _check_completion(facts: Facts, recipe: Recipe) -> None:

@@ -20,7 +20,6 @@ CONFIDENCE: Final = 0.5  # The least of a rule that is listed.
 MOST_FACTS_FOR_AN_EXACT_FIT = 1000
 MOST_CELLS_IN_A_DENSE_GRAPH = 1 << 22  # Concepts × matrices × concepts, all scored at each step.
 MOST_FACTS_A_CONCEPT_IN_A_SPARSE_GRAPH = 4
-MOST_SHARE_OF_A_CONCEPT_IN_A_SPARSE_GRAPH = 0.01  # Of the facts. Hubs make a low α unstable.
 
 EPOCHS_ON_THE_FULL_GRADIENT = 10  # Each is many iterations.
 MOST_DEV_FACTS = 3000  # More would cost as much as the epoch that they judge.
@@ -97,6 +96,7 @@ class Recipe:
         annealing: The share of the epochs over which α falls to its floor.
         rate, batch_size, average: Adam's.
         negatives: The concepts that a step of Adam samples, or None for all.
+        most_answers: Those of one query that a minibatch takes together, or None for all.
         starts_at_identity: Whether each square matrix does, and not at random.
         rule_epochs: Those that train the rules' weights.
         rule_gain: How much the rules count, unless dev clearly shows better.
@@ -126,6 +126,7 @@ class Recipe:
     batch_size: int = _ALL_QUERIES
     average: float = 0.0
     negatives: int | None = None
+    most_answers: int | None = None
     starts_at_identity: bool = False
     rule_epochs: int = 1
     rule_gain: float = 0.0
@@ -133,12 +134,17 @@ class Recipe:
 
 def recipe(concepts: int, relations: int, facts: int) -> Recipe:
     """Few facts can be fitted exactly. More are taken to be noisy, and need strong decay."""
-    matrices = 2 * relations  # With their inverses.
+    if _is_large(concepts, relations, facts):
+        return _for_a_large_graph(concepts, _matrices(relations), facts)
     if facts <= MOST_FACTS_FOR_AN_EXACT_FIT:
         return _for_few_facts(concepts)
-    if concepts**2 * matrices <= MOST_CELLS_IN_A_DENSE_GRAPH:
-        return _for_a_dense_graph(concepts, facts)
-    return _for_a_large_graph(concepts, matrices, facts)
+    return _for_a_dense_graph(concepts, facts)
+
+
+def is_sparse(concepts: int, relations: int, facts: int) -> bool:
+    """Whether the graph is large, and its concepts have few facts on average."""
+    has_few_facts = facts <= MOST_FACTS_A_CONCEPT_IN_A_SPARSE_GRAPH * concepts
+    return has_few_facts and _is_large(concepts, relations, facts)
 
 
 def for_a_sparse_graph(large: Recipe) -> Recipe:
@@ -157,12 +163,22 @@ def for_a_hinge(recipe: Recipe) -> Recipe:
         matrix_decay=0.005,
         relation_decay=0.005,
         relation_weight=0.0,
+        most_answers=None,  # In a piece of a query, its other answers would count as rivals.
     )
 
 
 def effort_of_a_path(steps: int) -> int:
     """How many concepts a path may meet while it is judged, in a graph of so many steps."""
     return min(max(10_000_000 // steps, 20_000), 300_000)
+
+
+def _matrices(relations: int) -> int:
+    return 2 * relations  # With their inverses.
+
+
+def _is_large(concepts: int, relations: int, facts: int) -> bool:
+    cells = concepts**2 * _matrices(relations)
+    return facts > MOST_FACTS_FOR_AN_EXACT_FIT and cells > MOST_CELLS_IN_A_DENSE_GRAPH
 
 
 def _for_few_facts(concepts: int) -> Recipe:
@@ -223,5 +239,6 @@ def _for_a_large_graph(concepts: int, matrices: int, facts: int) -> Recipe:
         batch_size=min(facts // 32, 1024),  # So that a smaller graph still gets enough steps.
         average=2,
         negatives=1024,
+        most_answers=32,  # A hub's would outweigh the rest of their step, and make the loss leap.
         rule_gain=0.5,
     )

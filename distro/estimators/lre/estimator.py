@@ -157,6 +157,7 @@ class LRE(Estimator):
             instance_weights(sample_weight, len(rows)),
             balance=recipe.balance,
             every_relation=bool(recipe.relation_weight),
+            most_answers=recipe.most_answers,
         )
         held_out = None if dev is None else _held_out(facts, dev)
         with Fitting(monitor, restarts=recipe.restarts, verbose=self.verbose) as fitting:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from distrolearn.base.arrays import offsets_of, ranges
 from distrolearn.base.types import BoolArray, FloatArray, IntArray
 from distrolearn.core.batch import Batch
 from distrolearn.core.targets import OFF, Target
@@ -88,6 +89,7 @@ def training_batch(
     *,
     balance: float = 1.0,
     every_relation: bool = False,
+    most_answers: int | None = None,
 ) -> Batch:
     """The facts as a batch in which equal queries are one position, with all their answers.
 
@@ -95,6 +97,8 @@ def training_batch(
         weights: (facts,). A fact that is repeated has the largest of its weights.
         balance: Each of a query's k answers weighs `1 / k ** balance` (equation 1).
         every_relation: Make an instance of each tuple of arguments, with a query for every matrix.
+        most_answers: Otherwise, repeat a query that has more, with some of them each time. That
+            spreads them over the minibatches, and leaves the sum of a CRF's losses as it is.
     """
     queries, answer_weights = _without_repeats(facts, weights)
     positions: IntArray  # Of each answer's query.
@@ -111,7 +115,27 @@ def training_batch(
     counts = np.bincount(positions, minlength=batch.size)
     shares = answer_weights / counts[positions] ** balance
     batch.target = Target(queries.answer[None], counts=counts, shares=shares)
-    return batch
+    if most_answers is None or every_relation:
+        return batch
+    return _in_pieces(batch, most_answers)
+
+
+def _in_pieces(batch: Batch, most_answers: int) -> Batch:
+    """The batch with each query's answers dealt in turn to as few copies of it as can hold them."""
+    target = batch.target
+    assert target is not None
+    assert target.counts is not None
+    copies = np.ceil(target.counts / most_answers).astype(np.int64)
+    query = target.positions  # Of each answer.
+    place_in_query = ranges(np.zeros_like(target.counts), target.counts)
+    piece = offsets_of(copies)[query] + place_in_query % copies[query]
+    order = piece.argsort(kind="stable")
+
+    columns = {name: column.repeat(copies, axis=0) for name, column in batch.columns.items()}
+    pieces = Batch(np.ones(copies.sum(), np.int64), columns=columns)
+    shares = target.entry_weights[order]
+    pieces.target = Target(target.labels[:, order], counts=np.bincount(piece), shares=shares)
+    return pieces
 
 
 def _without_repeats(facts: Facts, weights: FloatArray | None) -> tuple[Queries, FloatArray]:

@@ -20,11 +20,21 @@ def test_equal_queries_are_one_and_a_repeated_fact_has_its_largest_weight():
     assert data.target.shares.tolist() == [3, 2, 6, 4]
 
 
+def test_a_query_with_many_answers_is_dealt_into_pieces():
+    rows = [("a", "r", tail) for tail in "bcdef"] + [("b", "r", "a")]
+    data = training_batch(Facts().including(rows), 5 * np.arange(1.0, 7.0), most_answers=2)
+    assert data["concept"].ravel().tolist() == [0, 0, 0, 1]
+    assert data.target.counts.tolist() == [2, 2, 1, 1]
+    assert data.target.labels.tolist() == [[1, 4, 2, 5, 3, 0]]
+    assert data.target.shares.tolist() == [1, 4, 2, 5, 3, 30]
+
+
+@pytest.mark.parametrize("most_answers", [None, 1])
 @pytest.mark.parametrize("weight", [0.0, 0.7])
-def test_the_loss_is_equation_2_and_its_gradient_is_right(weight):
+def test_the_loss_is_equation_2_and_its_gradient_is_right(weight, most_answers):
     rows = [("a", "r", "b"), ("a", "r", "c"), ("b", "s", "c"), ("c", "r", "a"), ("a", "s", "b")]
     facts = Facts().including(rows)
-    data = training_batch(facts, every_relation=bool(weight))
+    data = training_batch(facts, every_relation=bool(weight), most_answers=most_answers)
     learner = RelationLoss(weight=weight) if weight else CRF()
     labels = {
         "concept": LabelSet(dim=4, unit=False, names=facts.concepts),

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from distrolearn import LRE, Monitor
-from distrolearn.estimators.lre import defaults
+from distrolearn.estimators.lre import build, defaults
+from distrolearn.estimators.lre.facts import Facts
 
 
 def test_the_large_recipe_generalises_and_resumes(monkeypatch, tmp_path):
@@ -36,7 +37,7 @@ def test_the_large_recipe_generalises_and_resumes(monkeypatch, tmp_path):
 
 
 TREE = [(f"node {index}", "parent", f"node {index // 3}") for index in range(1, 1600)]
-HUB = [(f"node {index}", "is", "marked") for index in range(50)]
+HUBS = [(f"node {index}", "is", f"class {index % 2}") for index in range(1600)]
 KINDS = [(f"node {index}", f"kind {index}", f"node {index + 1}") for index in range(40)]
 CROWD = [(head, f"kind {kind}", tail) for head, _, tail in TREE for kind in range(5)]
 
@@ -48,7 +49,9 @@ CROWD = [(head, f"kind {kind}", tail) for head, _, tail in TREE for kind in rang
         pytest.param([("node 1", "node 2", "meet at", "node 0"), *TREE], {}, True, id="wide"),
         pytest.param(TREE + KINDS, {"basis": 0}, True, id="many relations and no basis"),
         pytest.param(TREE + KINDS, {}, False, id="many relations"),
-        pytest.param(TREE + HUB, {}, False, id="hub"),
+        pytest.param(TREE + HUBS, {}, True, id="hubs"),
+        pytest.param(TREE * 5, {}, True, id="repeated facts"),
+        pytest.param(TREE[:1200], {"restarts": 1}, False, id="too few concepts to be large"),
         pytest.param(TREE + CROWD, {}, False, id="many facts a concept"),
         pytest.param(TREE, {"basis": 2}, False, id="basis"),
         pytest.param(TREE, {"learner": "svm"}, False, id="hinge"),
@@ -58,3 +61,22 @@ def test_only_a_sparse_graph_starts_at_the_identity_with_a_low_alpha(facts, sett
     model = LRE(dim=8, epochs=2, rule_steps=0, **settings).fit(facts)
     assert (model.matrix("parent").diagonal().mean() > 0.7) == is_sparse
     assert (model.model_.stages[-1].alpha == 0.5) == is_sparse
+
+
+def test_a_sparse_graph_trains_for_twice_as_long():
+    def epochs(rows):
+        return build.choose(Facts().including(rows), LRE().get_params()).epochs
+
+    assert epochs(TREE) == 2 * epochs(TREE + CROWD)
+
+
+def test_hubs_do_not_make_the_loss_leap():
+    model = LRE(dim=32, epochs=20, rule_steps=0).fit(TREE + HUBS)
+    losses = [record["loss"] for record in model.model_.history_]
+    assert np.diff(losses).max() < 0.1
+
+
+@pytest.mark.parametrize(("learner", "most_answers"), [("crf", 32), ("svm", None)])
+def test_a_hinge_sees_all_of_a_query_at_once(learner, most_answers):
+    recipe = build.choose(Facts().including(TREE), LRE(learner=learner).get_params())
+    assert recipe.most_answers == most_answers
