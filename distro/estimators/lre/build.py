@@ -9,10 +9,11 @@ import numpy as np
 from distrolearn.base.validation import SEED, Boolean, Number, OneOf, Whole
 from distrolearn.core.bound_part import Weights
 from distrolearn.core.labels import LabelSet
+from distrolearn.core.targets import OFF
 from distrolearn.estimators.lre import defaults
 from distrolearn.estimators.lre.defaults import Recipe
 from distrolearn.estimators.lre.facts import Facts
-from distrolearn.estimators.lre.rows import distinct
+from distrolearn.estimators.lre.rows import FactIds, distinct
 from distrolearn.estimators.relational import (
     WEIGHT_OF_A_TERM,
     annealed,
@@ -66,7 +67,8 @@ def choose(facts: Facts, settings: Mapping[str, Any]) -> Recipe:
     if is_hinge:
         recipe = defaults.for_a_hinge(recipe)
     has_basis = given.get("basis", recipe.basis) > 0
-    if defaults.is_sparse(*sizes) and not is_hinge and not has_basis:
+    is_sparse = defaults.is_sparse(*sizes, most_mentions=_most_mentions(FactIds(distinct_facts)))
+    if is_sparse and not is_hinge and not has_basis:
         recipe = defaults.for_a_sparse_graph(recipe)
     if is_hinge or len(facts.distinct_arities) > 1:
         if given.get("relation_weight"):
@@ -130,6 +132,12 @@ def check_model(model: Model, facts: Facts) -> None:
     for name, labels in named(model, facts).items():
         if len(model.labels_[name].names) != len(labels.names):
             raise ValueError(f"its {name} vectors are not those of its facts")
+
+
+def _most_mentions(ids: FactIds) -> int:
+    """How often these facts name their most frequent concept."""
+    mentions = np.delete(ids.table, ids.relation_column, axis=1)
+    return int(np.bincount(mentions[mentions != OFF]).max())
 
 
 def _check_completion(facts: Facts, recipe: Recipe) -> None:

@@ -20,6 +20,8 @@ CONFIDENCE: Final = 0.5  # The least of a rule that is listed.
 MOST_FACTS_FOR_AN_EXACT_FIT = 1000
 MOST_CELLS_IN_A_DENSE_GRAPH = 1 << 22  # Concepts × matrices × concepts, all scored at each step.
 MOST_FACTS_A_CONCEPT_IN_A_SPARSE_GRAPH = 4
+# Of the facts. The identity is a poor start for a relation that maps many concepts to one hub.
+MOST_SHARE_OF_A_CONCEPT_IN_A_SPARSE_GRAPH = 0.01
 
 EPOCHS_ON_THE_FULL_GRADIENT = 10  # Each is many iterations.
 MOST_DEV_FACTS = 3000  # More would cost as much as the epoch that they judge.
@@ -141,10 +143,11 @@ def recipe(concepts: int, relations: int, facts: int) -> Recipe:
     return _for_a_dense_graph(concepts, facts)
 
 
-def is_sparse(concepts: int, relations: int, facts: int) -> bool:
-    """Whether the graph is large, and its concepts have few facts on average."""
+def is_sparse(concepts: int, relations: int, facts: int, *, most_mentions: int) -> bool:
+    """Whether the graph is large, its concepts have few facts on average, and none is a hub."""
     has_few_facts = facts <= MOST_FACTS_A_CONCEPT_IN_A_SPARSE_GRAPH * concepts
-    return has_few_facts and _is_large(concepts, relations, facts)
+    has_a_hub = most_mentions > MOST_SHARE_OF_A_CONCEPT_IN_A_SPARSE_GRAPH * facts
+    return has_few_facts and not has_a_hub and _is_large(concepts, relations, facts)
 
 
 def for_a_sparse_graph(large: Recipe) -> Recipe:

@@ -97,8 +97,9 @@ def training_batch(
         weights: (facts,). A fact that is repeated has the largest of its weights.
         balance: Each of a query's k answers weighs `1 / k ** balance` (equation 1).
         every_relation: Make an instance of each tuple of arguments, with a query for every matrix.
-        most_answers: Otherwise, repeat a query that has more, with some of them each time. That
-            spreads them over the minibatches, and leaves the sum of a CRF's losses as it is.
+        most_answers: Repeat a query that has more, with some of them each time. That spreads them
+            over the minibatches, and leaves the sum of a CRF's losses as it is. It has no effect
+            with `every_relation`.
     """
     queries, answer_weights = _without_repeats(facts, weights)
     positions: IntArray  # Of each answer's query.

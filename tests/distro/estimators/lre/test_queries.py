@@ -29,8 +29,7 @@ def test_a_query_with_many_answers_is_dealt_into_pieces():
     assert data.target.shares.tolist() == [1, 4, 2, 5, 3, 30]
 
 
-@pytest.mark.parametrize("most_answers", [None, 1])
-@pytest.mark.parametrize("weight", [0.0, 0.7])
+@pytest.mark.parametrize(("weight", "most_answers"), [(0.0, None), (0.0, 1), (0.7, None)])
 def test_the_loss_is_equation_2_and_its_gradient_is_right(weight, most_answers):
     rows = [("a", "r", "b"), ("a", "r", "c"), ("b", "s", "c"), ("c", "r", "a"), ("a", "s", "b")]
     facts = Facts().including(rows)

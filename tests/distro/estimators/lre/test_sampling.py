@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from distrolearn import LRE, Monitor
-from distrolearn.estimators.lre import build, defaults
+from distrolearn.estimators.lre import build, defaults, queries
 from distrolearn.estimators.lre.facts import Facts
 
 
@@ -49,8 +49,10 @@ CROWD = [(head, f"kind {kind}", tail) for head, _, tail in TREE for kind in rang
         pytest.param([("node 1", "node 2", "meet at", "node 0"), *TREE], {}, True, id="wide"),
         pytest.param(TREE + KINDS, {"basis": 0}, True, id="many relations and no basis"),
         pytest.param(TREE + KINDS, {}, False, id="many relations"),
-        pytest.param(TREE + HUBS, {}, True, id="hubs"),
+        pytest.param(TREE + HUBS[:100], {}, False, id="hubs as answers"),
+        pytest.param(TREE + [fact[::-1] for fact in HUBS[:100]], {}, False, id="hubs as heads"),
         pytest.param(TREE * 5, {}, True, id="repeated facts"),
+        pytest.param(TREE + TREE[:1] * 50, {}, True, id="one fact repeated"),
         pytest.param(TREE[:1200], {"restarts": 1}, False, id="too few concepts to be large"),
         pytest.param(TREE + CROWD, {}, False, id="many facts a concept"),
         pytest.param(TREE, {"basis": 2}, False, id="basis"),
@@ -70,13 +72,19 @@ def test_a_sparse_graph_trains_for_twice_as_long():
     assert epochs(TREE) == 2 * epochs(TREE + CROWD)
 
 
-def test_hubs_do_not_make_the_loss_leap():
-    model = LRE(dim=32, epochs=20, rule_steps=0).fit(TREE + HUBS)
+def test_hubs_neither_make_the_loss_leap_nor_are_lost_as_answers():
+    held_out = HUBS[::9]
+    model = LRE(dim=32, rule_steps=0).fit(TREE + [fact for fact in HUBS if fact not in held_out])
     losses = [record["loss"] for record in model.model_.history_]
     assert np.diff(losses).max() < 0.1
+    assert model.evaluate(held_out)["tail_mrr"] > 0.2  # From the identity it would be under 0.1.
 
 
-@pytest.mark.parametrize(("learner", "most_answers"), [("crf", 32), ("svm", None)])
-def test_a_hinge_sees_all_of_a_query_at_once(learner, most_answers):
-    recipe = build.choose(Facts().including(TREE), LRE(learner=learner).get_params())
-    assert recipe.most_answers == most_answers
+@pytest.mark.parametrize(("learner", "is_in_pieces"), [("crf", True), ("svm", False)])
+def test_a_hinge_sees_all_of_a_query_at_once(monkeypatch, learner, is_in_pieces):
+    def vectors():
+        return LRE(dim=8, epochs=1, rule_steps=0, learner=learner).fit(TREE + HUBS).vectors()
+
+    usual = vectors()
+    monkeypatch.setattr(queries, "_in_pieces", lambda batch, most_answers: batch)
+    assert np.array_equal(vectors(), usual) != is_in_pieces
