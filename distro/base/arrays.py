@@ -39,6 +39,11 @@ def ranges(starts: IntArray, lengths: IntArray) -> IntArray:
     return indices
 
 
+def places_in_groups(lengths: IntArray) -> IntArray:
+    """Each item's index within its own group: the runs `0 : lengths[i]`, end to end."""
+    return ranges(np.zeros_like(lengths), lengths)
+
+
 def split_by_lengths(items: list[Item], lengths: IntArray) -> list[list[Item]]:
     """A flat list as a list of groups."""
     if len(lengths) == 1:

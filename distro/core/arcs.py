@@ -5,7 +5,7 @@ from typing import cast
 
 import numpy as np
 
-from distrolearn.base.arrays import offsets_of, ranges
+from distrolearn.base.arrays import offsets_of, places_in_groups, ranges
 from distrolearn.base.types import IntArray
 from distrolearn.core.batch import Batch
 from distrolearn.inference.tree.arcs import CandidateArcs
@@ -18,7 +18,7 @@ def every_arc(lengths: IntArray) -> Batch:
     """
     # Each node, the root too, heads a fan of arcs to all words but itself.
     node_sentences = np.arange(len(lengths)).repeat(lengths + 1)
-    nodes = ranges(np.zeros_like(lengths), lengths + 1)
+    nodes = places_in_groups(lengths + 1)
     fans = np.where(nodes == 0, lengths[node_sentences], lengths[node_sentences] - 1)
     heads = nodes.repeat(fans)
     dependents = ranges(np.ones_like(fans), fans)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from distrolearn.base.arrays import first_true, ranges
+from distrolearn.base.arrays import first_true, places_in_groups, ranges
 from distrolearn.base.errors import InstanceError
 from distrolearn.base.types import IntArray
 from distrolearn.base.validation import Whole
@@ -28,7 +28,7 @@ def every_span(lengths: IntArray, longest: int) -> Batch:
             f"{MOST_SPANS:,}: split it, or lower longest",
         )
     # Each word starts a fan of spans.
-    places = ranges(np.zeros_like(lengths), lengths)
+    places = places_in_groups(lengths)
     fans = np.minimum(lengths.repeat(lengths) - places, longest)
     columns = {
         "start": places.astype(np.int32).repeat(fans),

@@ -7,7 +7,7 @@ their predictions only if those keys go on finding what they did.
 
 import numpy as np
 
-from distrolearn.base.arrays import ranges
+from distrolearn.base.arrays import places_in_groups
 from distrolearn.base.compiling import in_place
 from distrolearn.base.types import IntArray, Keys
 
@@ -34,7 +34,7 @@ def with_near_keys(keys: Keys) -> tuple[Keys, IntArray]:
     opens_a_run = np.diff(slots, prepend=-2) > 1
     run_starts = np.maximum.accumulate(np.where(opens_a_run, slots, 0))
     counts = np.minimum(slots - run_starts + 1, _LONGEST_PROBE)
-    steps_back = ranges(np.zeros_like(counts), counts).astype(np.uint64)
+    steps_back = places_in_groups(counts).astype(np.uint64)
     displacements = (slots.astype(np.uint64) - keys[numbers]) & np.uint64(size - 1)
     near_keys = (keys[numbers] + displacements).repeat(counts) - steps_back
     return near_keys, numbers.repeat(counts)

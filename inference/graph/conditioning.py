@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distrolearn.base.arrays import offsets_of, ranges
+from distrolearn.base.arrays import offsets_of, places_in_groups, ranges
 from distrolearn.base.compiling import in_place, unsigned
 from distrolearn.base.simd import keep_scalar
 from distrolearn.base.types import BoolArray, FloatArray, IntArray, LabelIds
@@ -83,7 +83,7 @@ def _affordable(graph: FlatGraph, candidates: Candidates) -> Candidates:
     is_costly = sum_by_instance(graph, factor_owners(graph), cells) > _MOST_CELLS
     keeps_all = is_costly[variable_owners(graph)] & (counts > 1)
     new_counts = np.where(keeps_all, graph.sizes, counts)
-    labels = ranges(np.zeros_like(new_counts), new_counts).astype(np.int32)
+    labels = places_in_groups(new_counts).astype(np.int32)
     old_places = ranges(candidates.cuts[:-1][~keeps_all], counts[~keeps_all])
     labels[~keeps_all.repeat(new_counts)] = candidates.labels[old_places]
     return Candidates(labels, offsets_of(new_counts))

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from distrolearn.base.arrays import offsets_of, ranges
+from distrolearn.base.arrays import offsets_of, places_in_groups, ranges
 from distrolearn.base.types import FloatArray, IntArray, LabelIds
 from distrolearn.inference.graph.bounded import Bounded, Found
 from distrolearn.inference.graph.canonical import CanonicalGraph
@@ -192,7 +192,7 @@ class _Program:
         label_columns = ranges(self._label_columns[variables], sizes)
 
         slots = np.arange(len(factors)).repeat(self._cells[factors])
-        cells = ranges(np.zeros_like(factors), self._cells[factors])
+        cells = places_in_groups(self._cells[factors])
         labels = cells // graph.strides[self._slots][slots] % sizes[slots]
         zeros = np.zeros(len(label_columns))
         return _Rows(

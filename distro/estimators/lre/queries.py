@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from distrolearn.base.arrays import offsets_of, ranges
+from distrolearn.base.arrays import offsets_of, places_in_groups
 from distrolearn.base.types import BoolArray, FloatArray, IntArray
 from distrolearn.core.batch import Batch
 from distrolearn.core.targets import OFF, Target
@@ -115,28 +115,28 @@ def training_batch(
         batch = as_batch(facts, asked.arguments, asked.matrix)
     counts = np.bincount(positions, minlength=batch.size)
     shares = answer_weights / counts[positions] ** balance
-    batch.target = Target(queries.answer[None], counts=counts, shares=shares)
-    if most_answers is None or every_relation:
-        return batch
-    return _in_pieces(batch, most_answers)
+    target = Target(queries.answer[None], counts=counts, shares=shares)
+    if most_answers is not None and not every_relation:
+        origins, target = _in_pieces(target, most_answers)
+        batch = batch.take(origins)
+    batch.target = target
+    return batch
 
 
-def _in_pieces(batch: Batch, most_answers: int) -> Batch:
-    """The batch with each query's answers dealt in turn to as few copies of it as can hold them."""
-    target = batch.target
-    assert target is not None
+def _in_pieces(target: Target, most_answers: int) -> tuple[IntArray, Target]:
+    """Deal each query's answers in turn to as few pieces as can hold them.
+
+    Returns:
+        The query that each piece came from, (pieces,), and the pieces' target.
+    """
     assert target.counts is not None
     copies = np.ceil(target.counts / most_answers).astype(np.int64)
+    origins = np.arange(len(copies)).repeat(copies)
     query = target.positions  # Of each answer.
-    place_in_query = ranges(np.zeros_like(target.counts), target.counts)
-    piece = offsets_of(copies)[query] + place_in_query % copies[query]
+    piece = offsets_of(copies)[query] + places_in_groups(target.counts) % copies[query]
     order = piece.argsort(kind="stable")
-
-    columns = {name: column.repeat(copies, axis=0) for name, column in batch.columns.items()}
-    pieces = Batch(np.ones(copies.sum(), np.int64), columns=columns)
     shares = target.entry_weights[order]
-    pieces.target = Target(target.labels[:, order], counts=np.bincount(piece), shares=shares)
-    return pieces
+    return origins, Target(target.labels[:, order], counts=np.bincount(piece), shares=shares)
 
 
 def _without_repeats(facts: Facts, weights: FloatArray | None) -> tuple[Queries, FloatArray]:

@@ -85,6 +85,9 @@ def test_a_hinge_sees_all_of_a_query_at_once(monkeypatch, learner, is_in_pieces)
     def vectors():
         return LRE(dim=8, epochs=1, rule_steps=0, learner=learner).fit(TREE + HUBS).vectors()
 
+    def left_whole(target, most_answers):
+        return np.arange(len(target.counts)), target
+
     usual = vectors()
-    monkeypatch.setattr(queries, "_in_pieces", lambda batch, most_answers: batch)
+    monkeypatch.setattr(queries, "_in_pieces", left_whole)
     assert np.array_equal(vectors(), usual) != is_in_pieces
